@@ -1,0 +1,1 @@
+//! CSV, JSON, Arrow and Parquet files as record batches.

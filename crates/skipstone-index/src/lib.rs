@@ -1,0 +1,1 @@
+//! Typed predicates, and the indexes that answer them with an interval.

@@ -1,0 +1,1 @@
+//! Row addresses, masks and the interval algebra.

@@ -1,0 +1,1 @@
+//! Versioned tables over plain Parquet: manifests, commits, writing and page reading.

@@ -1,0 +1,1 @@
+//! Filtered queries on Parquet that read almost nothing and never lose a row.
