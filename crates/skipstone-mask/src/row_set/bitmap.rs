@@ -62,20 +62,12 @@ pub(super) fn from_runs(runs: &[Run]) -> RoaringBitmap {
 }
 
 /// The rows `start + i` for each set bit `i`. `start` is a multiple of 8, and the rows fit `u32`.
-pub(super) fn from_bits(start: u32, mut bytes: &[u8]) -> RoaringBitmap {
-    let mut bitmap = RoaringBitmap::new();
-    let mut at = start as usize / 8;
-    while !bytes.is_empty() {
-        let (chunk, later) = bytes.split_at(bytes.len().min(CHUNK_BYTES - at % CHUNK_BYTES));
-        let rows = RoaringBitmap::from_lsb0_bytes(at as u32 * 8, chunk);
-        if rows.len() == ARRAY_MAX {
-            // `from_lsb0_bytes` may make a bitset of exactly this many, unequal to the array.
-            bitmap.extend(&rows);
-        } else {
-            bitmap |= &rows;
-        }
-        at += chunk.len();
-        bytes = later;
+pub(super) fn from_bits(start: u32, bytes: &[u8]) -> RoaringBitmap {
+    // Roaring panics if given all 2^32 bits at once.
+    let (low, high) = bytes.split_at(bytes.len().min(1 << 28));
+    let mut bitmap = RoaringBitmap::from_lsb0_bytes(start, low);
+    if !high.is_empty() {
+        bitmap |= RoaringBitmap::from_lsb0_bytes(start + (1 << 31), high);
     }
     bitmap
 }

@@ -54,7 +54,10 @@ impl RowSet {
 /// `runs` as a bitmap, unless that could cost more than turning `other` into runs. This keeps a
 /// long run from becoming thousands of containers for the sake of a few scattered rows.
 fn bitmap_to_match(runs: &[Run], other: &RoaringBitmap) -> Option<RoaringBitmap> {
-    let budget = other.len() * size_of::<Run>() as u64;
+    // Half of what `RowSet::full` would take, so that no operand is large enough to justify that.
+    const MAX_BYTES: u64 = 1 << 28;
+
+    let budget = MAX_BYTES.min(other.len() * size_of::<Run>() as u64);
     bitmap::fits(runs, budget).then(|| bitmap::from_runs(runs))
 }
 
