@@ -1,1 +1,31 @@
-//! CSV, JSON, Arrow and Parquet files as record batches.
+//! CSV, TSV, JSON Lines, Arrow IPC and Parquet files as Arrow record batches.
+//!
+//! [`open`] surveys the files and settles one schema; the [`Input`] that it returns then streams
+//! their rows. Both passes run on all cores in bounded memory.
+//!
+//! ```no_run
+//! use std::sync::Arc;
+//!
+//! let mut options = skipstone_formats::ReadOptions::default();
+//! options.set("null", "NA")?;
+//! let input = skipstone_formats::open(&["flights.csv".into()], &options, None, Arc::new(|_, _| {}))?;
+//! for batch in input {
+//!     println!("{} rows", batch?.num_rows());
+//! }
+//! # Ok::<(), skipstone_formats::Error>(())
+//! ```
+
+mod columnar;
+mod error;
+mod files;
+mod format;
+mod input;
+mod options;
+mod pipeline;
+mod progress;
+mod schema;
+
+pub use error::{Error, ErrorKind};
+pub use format::is_data_file;
+pub use input::{Input, open};
+pub use options::{OptionInfo, ReadOptions};

@@ -1,0 +1,171 @@
+//! Runs jobs on all cores and yields their output in order, with a bounded read-ahead.
+
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, LazyLock, Mutex};
+use std::thread::{self, JoinHandle};
+
+use crate::error::{Error, ErrorKind, Result};
+
+/// The summed weight of the jobs that have started and whose output is not yet taken.
+pub(crate) const BUDGET: usize = 48 << 20;
+
+/// How many items a job may produce before it waits for the consumer.
+pub(crate) const ITEMS_AHEAD: usize = 8;
+
+pub(crate) static CORES: LazyLock<usize> =
+    LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
+
+/// Takes a job's next item, and returns false once nobody wants more.
+pub(crate) type Emit<'a, T> = &'a mut dyn FnMut(T) -> bool;
+
+/// Jobs in the order of their output. Pulling one is the sequential part of the work.
+pub(crate) type Jobs<T> = Box<dyn Iterator<Item = Job<T>> + Send>;
+
+type Work<T> = Box<dyn FnOnce(Emit<T>) -> Result<()> + Send>;
+
+/// `None` marks the end, so that a worker that died is not taken for one that finished.
+type Output<T> = Receiver<Result<Option<T>>>;
+
+pub(crate) struct Job<T> {
+    weight: usize,
+    work: Work<T>,
+}
+
+impl<T: 'static> Job<T> {
+    /// `weight` estimates the bytes that the job and its waiting output hold.
+    pub(crate) fn new(
+        weight: usize,
+        work: impl FnOnce(Emit<T>) -> Result<()> + Send + 'static,
+    ) -> Self {
+        Self {
+            weight: weight.clamp(BUDGET / 256, BUDGET),
+            work: Box::new(work),
+        }
+    }
+
+    pub(crate) fn single(weight: usize, work: impl FnOnce() -> Result<T> + Send + 'static) -> Self {
+        Self::new(weight, |emit| work().map(emit).map(drop))
+    }
+
+    pub(crate) fn failed(error: Error) -> Self {
+        Self::new(0, |_| Err(error))
+    }
+}
+
+/// Hands out jobs in order while the budget lasts.
+struct Dispatcher<T> {
+    jobs: Jobs<T>,
+    in_flight: usize,
+    released: Receiver<usize>,
+    started: Sender<Option<(Output<T>, usize)>>,
+}
+
+impl<T> Dispatcher<T> {
+    fn admit(&mut self, output: Output<T>) -> Option<Work<T>> {
+        let Some(job) = self.jobs.next() else {
+            self.started.send(None).ok();
+            return None;
+        };
+        while self.in_flight + job.weight > BUDGET {
+            self.in_flight -= self.released.recv().ok()?;
+        }
+        self.in_flight += job.weight;
+        self.started.send(Some((output, job.weight))).ok()?;
+        Some(job.work)
+    }
+}
+
+fn work<T>(dispatcher: &Mutex<Dispatcher<T>>) -> Option<()> {
+    loop {
+        let (sender, output) = mpsc::sync_channel(ITEMS_AHEAD + 1);
+        let work = dispatcher.lock().ok()?.admit(output)?;
+        let outcome = work(&mut |item| sender.send(Ok(Some(item))).is_ok());
+        sender.send(outcome.map(|()| None)).ok()?;
+    }
+}
+
+struct Consumer<T> {
+    started: Receiver<Option<(Output<T>, usize)>>,
+    current: Option<(Output<T>, usize)>,
+    released: Sender<usize>,
+}
+
+impl<T> Consumer<T> {
+    fn next(&mut self) -> Result<Option<T>> {
+        let died = |_| Error::new(ErrorKind::Io, "a thread that reads the input stopped early");
+        loop {
+            if let Some((output, weight)) = &self.current {
+                if let Some(item) = output.recv().map_err(died)?? {
+                    return Ok(Some(item));
+                }
+                // The workers are gone once the last job has started.
+                self.released.send(*weight).ok();
+            }
+            self.current = self.started.recv().map_err(died)?;
+            if self.current.is_none() {
+                return Ok(None);
+            }
+        }
+    }
+}
+
+/// The output of the jobs. It ends after the first error; dropping it stops the threads.
+pub(crate) struct Ordered<T> {
+    consumer: Option<Consumer<T>>,
+    workers: Vec<JoinHandle<Option<()>>>,
+}
+
+impl<T: Send + 'static> Ordered<T> {
+    pub(crate) fn start(jobs: Jobs<T>, threads: usize) -> Result<Self> {
+        let (start, started) = mpsc::channel();
+        let (release, released) = mpsc::channel();
+        let jobs = Box::new(jobs.fuse());
+        let dispatcher = Arc::new(Mutex::new(Dispatcher {
+            jobs,
+            in_flight: 0,
+            released,
+            started: start,
+        }));
+        let consumer = Some(Consumer {
+            started,
+            current: None,
+            released: release,
+        });
+        let mut ordered = Self {
+            consumer,
+            workers: Vec::new(),
+        };
+        for _ in 0..threads.max(1) {
+            let dispatcher = Arc::clone(&dispatcher);
+            let worker = thread::Builder::new()
+                .name("skipstone-read".into())
+                .spawn(move || work(&dispatcher));
+            ordered.workers.push(worker.map_err(|error| {
+                Error::new(ErrorKind::Io, format!("cannot start a thread: {error}"))
+            })?);
+        }
+        Ok(ordered)
+    }
+}
+
+impl<T> Iterator for Ordered<T> {
+    type Item = Result<T>;
+
+    fn next(&mut self) -> Option<Result<T>> {
+        let next = self.consumer.as_mut()?.next().transpose();
+        if !matches!(next, Some(Ok(_))) {
+            self.consumer = None;
+        }
+        next
+    }
+}
+
+impl<T> Drop for Ordered<T> {
+    fn drop(&mut self) {
+        // Closing the channels wakes every worker that waits.
+        self.consumer = None;
+        for worker in self.workers.drain(..) {
+            worker.join().ok();
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Puts one file's columns into batches of the settled schema.
+
+use std::sync::Arc;
+
+use arrow::array::{
+    Array, ArrayRef, AsArray, GenericListArray, OffsetSizeTrait, RecordBatch, RecordBatchOptions,
+    StructArray, new_null_array,
+};
+use arrow::compute::{CastOptions, cast_with_options};
+use arrow::datatypes::{DataType, Field, FieldRef, SchemaRef};
+use arrow::error::ArrowError;
+use arrow::util::display::array_value_to_string;
+
+use crate::error::{Error, Result, printable, shown};
+
+/// Where each column of a file goes.
+pub(crate) struct Mapping {
+    pub(super) file: String,
+    pub(super) schema: SchemaRef,
+    pub(super) positions: Vec<usize>,
+}
+
+impl Mapping {
+    /// The settled fields of the file's columns, in the file's order.
+    pub(crate) fn fields(&self) -> impl Iterator<Item = &Field> {
+        self.positions
+            .iter()
+            .map(|position| self.schema.field(*position))
+    }
+
+    /// `columns` are in the file's order. Those that the file lacks become NULL.
+    pub(crate) fn assemble(&self, columns: &[ArrayRef], rows: usize) -> Result<RecordBatch> {
+        let failed = |problem: String| Error::input(&self.file, printable(&problem, 400));
+        if columns.len() != self.positions.len() {
+            return Err(failed("it changed while it was being read".into()));
+        }
+        let mut placed = vec![None; self.schema.fields().len()];
+        for ((column, position), field) in columns.iter().zip(&self.positions).zip(self.fields()) {
+            let converted = convert(column, field.data_type());
+            placed[*position] = Some(converted.map_err(|error| {
+                let cause = match error {
+                    ArrowError::CastError(cause) => cause,
+                    other => other.to_string(),
+                };
+                failed(format!(
+                    "column {} does not fit {}, the type that the files share: {cause}",
+                    shown(field.name()),
+                    field.data_type()
+                ))
+            })?);
+        }
+        let filled = placed.into_iter().zip(self.schema.fields());
+        let filled = filled.map(|(column, field)| {
+            column.unwrap_or_else(|| new_null_array(field.data_type(), rows))
+        });
+        let options = RecordBatchOptions::new().with_row_count(Some(rows));
+        RecordBatch::try_new_with_options(Arc::clone(&self.schema), filled.collect(), &options)
+            .map_err(|error| failed(error.to_string()))
+    }
+}
+
+/// A cast that fails where Arrow's would give NULL or round.
+pub(crate) fn strict_cast(array: &dyn Array, to: &DataType) -> Result<ArrayRef, ArrowError> {
+    cast_with_options(
+        array,
+        to,
+        &CastOptions {
+            safe: false,
+            ..CastOptions::default()
+        },
+    )
+}
+
+/// Casts without loss, and matches the fields of structs by name.
+fn convert(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> {
+    match (array.data_type(), to) {
+        (from, _) if from == to => Ok(Arc::clone(array)),
+        (DataType::Null, _) => Ok(new_null_array(to, array.len())),
+        (DataType::Dictionary(_, values), _) => convert(&strict_cast(array, values)?, to),
+        (DataType::Struct(_), DataType::Struct(fields)) => {
+            let array = array.as_struct();
+            let children = fields
+                .iter()
+                .map(|field| match array.column_by_name(field.name()) {
+                    Some(child) => convert(child, field.data_type()),
+                    None => Ok(new_null_array(field.data_type(), array.len())),
+                });
+            let children = children.collect::<Result<_, _>>()?;
+            Ok(Arc::new(StructArray::try_new_with_length(
+                fields.clone(),
+                children,
+                array.nulls().cloned(),
+                array.len(),
+            )?))
+        }
+        (
+            DataType::List(from) | DataType::LargeList(from) | DataType::FixedSizeList(from, _),
+            DataType::List(item),
+        ) => list::<i32>(
+            &strict_cast(array, &DataType::List(Arc::clone(from)))?,
+            item,
+        ),
+        (
+            DataType::List(from) | DataType::LargeList(from) | DataType::FixedSizeList(from, _),
+            DataType::LargeList(item),
+        ) => list::<i64>(
+            &strict_cast(array, &DataType::LargeList(Arc::clone(from)))?,
+            item,
+        ),
+        (from, _) if to.is_floating() && !from.is_floating() => {
+            let floats = strict_cast(array, to)?;
+            let back = arrow::compute::cast(&floats, from)?;
+            let changed = arrow::compute::kernels::cmp::distinct(array, &back)?;
+            match changed.values().set_indices().next() {
+                Some(row) => Err(ArrowError::CastError(format!(
+                    "{} would be rounded",
+                    array_value_to_string(array, row)?
+                ))),
+                None => Ok(floats),
+            }
+        }
+        _ => strict_cast(array, to),
+    }
+}
+
+fn list<O: OffsetSizeTrait>(array: &ArrayRef, item: &FieldRef) -> Result<ArrayRef, ArrowError> {
+    let array = array.as_list::<O>();
+    let values = convert(array.values(), item.data_type())?;
+    Ok(Arc::new(GenericListArray::try_new(
+        Arc::clone(item),
+        array.offsets().clone(),
+        values,
+        array.nulls().cloned(),
+    )?))
+}
