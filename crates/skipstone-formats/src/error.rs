@@ -27,6 +27,7 @@ pub enum ErrorKind {
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    undecodable: bool,
 }
 
 impl Error {
@@ -37,7 +38,11 @@ impl Error {
 
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         let message = message.into();
-        Self { kind, message }
+        Self {
+            kind,
+            message,
+            undecodable: false,
+        }
     }
 
     pub(crate) fn option(message: impl Into<String>) -> Self {
@@ -54,6 +59,18 @@ impl Error {
 
     pub(crate) fn at(file: &str, line: u64, problem: impl Display) -> Self {
         Self::input(file, format_args!("line {line}: {problem}"))
+    }
+
+    /// Marks a failure that another encoding may cure.
+    pub(crate) fn undecodable(self) -> Self {
+        Self {
+            undecodable: true,
+            ..self
+        }
+    }
+
+    pub(crate) fn is_undecodable(&self) -> bool {
+        self.undecodable
     }
 
     /// Decompressors report damage as I/O errors too, but theirs have no code of the system.

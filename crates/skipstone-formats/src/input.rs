@@ -1,5 +1,6 @@
 //! The two passes: survey the files, then stream their rows.
 
+use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -7,58 +8,153 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::{Schema, SchemaRef};
 
 use crate::columnar::{ipc, parquet};
+use crate::csv::{self, Csv};
 use crate::error::{Error, Result};
+use crate::files::{self, DataFile};
 use crate::format::Format;
+use crate::json::{self, Json};
 use crate::options::ReadOptions;
-use crate::pipeline::{CORES, Job, Jobs, Ordered};
-use crate::progress::Progress;
-use crate::{files, schema};
+use crate::pipeline::{BUDGET, CORES, Job, Jobs, Ordered};
+use crate::progress::{Meter, Progress};
+use crate::schema::{self, Column, Told};
+use crate::text::{Request, with_encoding};
+use crate::value::Markers;
 
-/// The rows of the files, in order.
+/// Opens a file for the second pass, once its turn comes.
+pub(crate) type Start = Box<dyn FnOnce(Meter) -> Result<Jobs<RecordBatch>> + Send>;
+
+/// The rows of the files, in file order and row order, as batches of one schema.
+///
+/// `next` blocks. Threads read a bounded way ahead, and stop when this is dropped. No batch is
+/// empty, and nothing follows an error.
 pub struct Input {
     schema: SchemaRef,
     notes: Vec<String>,
     batches: Ordered<RecordBatch>,
 }
 
-/// Looks through the files and settles one schema.
+/// Looks through the files and settles one schema. Blocks until every CSV and JSON file has been
+/// read once.
+///
+/// A folder stands for the data files under it in name order, and `-` for standard input.
+///
+/// `target` is the schema of the table being appended to. A column of the same name, in any letter
+/// case, takes the table's spelling, and CSV and JSON parse it as the table's type. Columns of
+/// Parquet and Arrow files keep their types, and the table's other columns are not added.
+///
+/// `on_bytes` is told the bytes done and the bytes in total over both passes, from any thread.
 pub fn open(
     paths: &[PathBuf],
     options: &ReadOptions,
-    _target: Option<&Schema>,
+    target: Option<&Schema>,
     on_bytes: Arc<dyn Fn(u64, u64) + Send + Sync>,
 ) -> Result<Input, Error> {
     let mut notes = Vec::new();
     let files = files::list(paths, options, &mut notes)?;
-    let progress = Progress::new(files.iter().map(|file| file.size).sum(), on_bytes);
-    let schemas = files
+    let total = files
         .iter()
-        .map(|file| match file.format {
-            Format::Parquet => parquet::schema(file),
-            Format::Arrow => ipc::schema(file),
-            _ => Err(Error::input(
-                &file.name,
-                "only Parquet and Arrow files can be read",
-            )),
-        })
-        .collect::<Result<Vec<_>>>()?;
-    let (schema, mappings) = schema::settle(&files, &schemas)?;
-    let jobs =
-        files
-            .into_iter()
-            .zip(mappings)
-            .flat_map(move |(file, mapping)| -> Jobs<RecordBatch> {
-                let meter = progress.meter(file.size);
-                match file.format {
-                    Format::Arrow => ipc::jobs(file, mapping, meter),
-                    _ => parquet::jobs(file, mapping, meter)
-                        .unwrap_or_else(|error| Box::new(std::iter::once(Job::failed(error)))),
-                }
-            });
+        .map(|file| file.size * if file.format.is_text() { 2 } else { 1 });
+    let progress = Progress::new(total.sum(), on_bytes);
+    let request = Arc::new(Request {
+        options: options.clone(),
+        markers: Markers::new(options),
+        told: Told::new(options, target),
+    });
+
+    let surveys = survey_all(files, &request, &progress)?;
+    let columns: Vec<_> = surveys
+        .iter()
+        .map(|survey| (survey.file.name.as_str(), &survey.columns[..]))
+        .collect();
+    let (schema, mappings) = schema::settle(&columns, &request.told, &mut notes)?;
+
+    let mut starts = Vec::new();
+    for (survey, mapping) in surveys.into_iter().zip(mappings) {
+        let Survey {
+            file,
+            columns,
+            reader,
+            notes: own,
+        } = survey;
+        notes.extend(own);
+        let meter = progress.meter(file.size);
+        let start: Start = match reader {
+            Reader::Csv(csv) => csv.plan(&columns, mapping, &request, &mut notes)?,
+            Reader::Json(json) => json.plan(&columns, mapping, &request, &mut notes)?,
+            Reader::Arrow => Box::new(|meter| Ok(ipc::jobs(file, mapping, meter))),
+            Reader::Parquet => Box::new(|meter| parquet::jobs(file, mapping, meter)),
+        };
+        starts.push((start, meter));
+    }
+    let failed = |error| -> Jobs<RecordBatch> { Box::new(std::iter::once(Job::failed(error))) };
+    let jobs = starts
+        .into_iter()
+        .flat_map(move |(start, meter)| start(meter).unwrap_or_else(failed));
     Ok(Input {
         schema,
         notes,
         batches: Ordered::start(Box::new(jobs), *CORES)?,
+    })
+}
+
+/// What the first pass learned of one file.
+struct Survey {
+    file: Arc<DataFile>,
+    columns: Vec<Column>,
+    reader: Reader,
+    notes: Vec<String>,
+}
+
+enum Reader {
+    Csv(Csv),
+    Json(Json),
+    Arrow,
+    Parquet,
+}
+
+/// Small files are surveyed side by side. A large one takes the whole budget, and spreads its
+/// chunks over the cores itself.
+fn survey_all(
+    files: Vec<Arc<DataFile>>,
+    request: &Arc<Request>,
+    progress: &Arc<Progress>,
+) -> Result<Vec<Survey>> {
+    let threads = files.len().min(*CORES);
+    let (request, progress) = (Arc::clone(request), Arc::clone(progress));
+    let jobs = files.into_iter().map(move |file| {
+        let weight = if file.format.is_text() {
+            file.size.saturating_mul(8).min(BUDGET as u64)
+        } else {
+            0
+        };
+        let (request, meter) = (Arc::clone(&request), progress.meter(file.size));
+        Job::single(weight as usize, move || survey(file, &request, &meter))
+    });
+    Ordered::start(Box::new(jobs), threads)?.collect()
+}
+
+fn survey(file: Arc<DataFile>, request: &Arc<Request>, meter: &Meter) -> Result<Survey> {
+    let mut notes = Vec::new();
+    let stored = |schema: SchemaRef| schema.fields().iter().map(Column::stored).collect();
+    let (columns, reader) = match file.format {
+        Format::Parquet => (stored(parquet::schema(&file)?), Reader::Parquet),
+        Format::Arrow => (stored(ipc::schema(&file)?), Reader::Arrow),
+        Format::Csv | Format::Tsv => {
+            with_encoding(&file, &request.options, &mut notes, |text, notes| {
+                csv::survey(text, request, meter, notes)
+                    .map(|(columns, csv)| (columns, Reader::Csv(csv)))
+            })?
+        }
+        Format::Json => with_encoding(&file, &request.options, &mut notes, |text, notes| {
+            json::survey(text, request, meter, notes)
+                .map(|(columns, json)| (columns, Reader::Json(json)))
+        })?,
+    };
+    Ok(Survey {
+        file,
+        columns,
+        reader,
+        notes,
     })
 }
 
@@ -68,7 +164,7 @@ impl Input {
         Arc::clone(&self.schema)
     }
 
-    /// What was detected, one sentence each, naming the file.
+    /// What was detected, such as the NULL marker taken: one sentence each, naming the file.
     pub fn notes(&self) -> &[String] {
         &self.notes
     }
@@ -79,5 +175,15 @@ impl Iterator for Input {
 
     fn next(&mut self) -> Option<Self::Item> {
         self.batches.next()
+    }
+}
+
+impl fmt::Debug for Input {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Input")
+            .field("schema", &self.schema)
+            .field("notes", &self.notes)
+            .finish_non_exhaustive()
     }
 }

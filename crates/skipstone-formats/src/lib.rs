@@ -16,14 +16,18 @@
 //! ```
 
 mod columnar;
+mod csv;
 mod error;
 mod files;
 mod format;
 mod input;
+mod json;
 mod options;
 mod pipeline;
 mod progress;
 mod schema;
+mod text;
+mod value;
 
 pub use error::{Error, ErrorKind};
 pub use format::is_data_file;

@@ -18,6 +18,8 @@ pub(crate) struct Mapping {
     pub(super) file: String,
     pub(super) schema: SchemaRef,
     pub(super) positions: Vec<usize>,
+    /// For each field of the schema, the orders of day and month that all the files allow.
+    pub(super) orders: Arc<[[bool; 2]]>,
 }
 
 impl Mapping {
@@ -26,6 +28,37 @@ impl Mapping {
         self.positions
             .iter()
             .map(|position| self.schema.field(*position))
+    }
+
+    pub(crate) fn field(&self, column: usize) -> &Field {
+        self.schema.field(self.positions[column])
+    }
+
+    pub(crate) fn date_orders(&self) -> impl Iterator<Item = [bool; 2]> {
+        self.positions.iter().map(|position| self.orders[*position])
+    }
+
+    /// How many arrays a batch has, those within nested ones included.
+    pub(crate) fn leaves(&self) -> usize {
+        self.schema.flattened_fields().len()
+    }
+
+    /// As [`Self::assemble`], for arrays that may have failed to build.
+    pub(crate) fn finish(
+        &self,
+        columns: impl Iterator<Item = Result<ArrayRef, ArrowError>>,
+        rows: usize,
+    ) -> Result<RecordBatch> {
+        let named = columns.zip(self.fields()).map(|(column, field)| {
+            column.map_err(|error| {
+                let (name, cause) = (shown(field.name()), printable(&error.to_string(), 200));
+                Error::input(
+                    &self.file,
+                    format_args!("column {name} does not fit its type: {cause}"),
+                )
+            })
+        });
+        self.assemble(&named.collect::<Result<Vec<_>>>()?, rows)
     }
 
     /// `columns` are in the file's order. Those that the file lacks become NULL.

@@ -1,0 +1,213 @@
+//! Splits CSV text into records and cells.
+//!
+//! The `csv` crates hide whether a cell was quoted, which NULL markers depend on, and accept an
+//! unclosed quote.
+
+use std::borrow::Cow;
+
+use memchr::{memchr, memchr2};
+
+use crate::text::{last_line_end, line_ends};
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Dialect {
+    pub(super) delimiter: u8,
+    pub(super) quote: Option<u8>,
+    pub(super) escape: Option<u8>,
+    pub(super) trim: bool,
+}
+
+impl Dialect {
+    #[inline]
+    fn is_padding(self, byte: u8) -> bool {
+        matches!(byte, b' ' | b'\t') && self.trim && byte != self.delimiter
+    }
+
+    #[inline]
+    fn ends_cell(self, byte: u8) -> bool {
+        byte == self.delimiter || byte == b'\n' || byte == b'\r'
+    }
+
+    /// The offset of the quote that closes a cell whose content starts at `at`, and whether
+    /// anything before it was escaped.
+    #[inline]
+    fn closing(self, bytes: &[u8], quote: u8, mut at: usize) -> Option<(usize, bool)> {
+        let mut escaped = false;
+        loop {
+            at += memchr2(quote, self.escape.unwrap_or(quote), bytes.get(at..)?)?;
+            if bytes[at] == quote && bytes.get(at + 1) != Some(&quote) {
+                return Some((at, escaped));
+            }
+            escaped = true;
+            at += 2;
+        }
+    }
+
+    /// The end of the last whole record. It agrees with [`Records`] that a quote opens a cell only
+    /// at the cell's start, so `5" disk` is plain text.
+    pub(super) fn last_record_end(self, bytes: &[u8]) -> Option<usize> {
+        let Some(quote) = self.quote else {
+            return last_line_end(bytes);
+        };
+        let (mut at, mut outside, mut end) = (0, 0, None);
+        let line_end = |from: usize, to: usize| Some(from + last_line_end(&bytes[from..to])?);
+        while let Some(open) = memchr(quote, &bytes[at..]).map(|found| at + found) {
+            at = open + 1;
+            let before = bytes[..open].iter().rfind(|byte| !self.is_padding(**byte));
+            if before.is_none_or(|byte| self.ends_cell(*byte)) {
+                end = line_end(outside, at).or(end);
+                at = self
+                    .closing(bytes, quote, at)
+                    .map_or(bytes.len(), |(close, _)| close + 1);
+                outside = at;
+            }
+        }
+        line_end(outside, bytes.len()).or(end)
+    }
+
+    fn unescaped(self, content: &str, quote: u8) -> String {
+        let special = |c: char| c == char::from(quote) || Some(c) == self.escape.map(char::from);
+        let mut text = String::with_capacity(content.len());
+        let mut chars = content.chars().peekable();
+        while let Some(c) = chars.next() {
+            text.push(
+                chars
+                    .next_if(|next| special(c) && special(*next))
+                    .unwrap_or(c),
+            );
+        }
+        text
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Cell<'a> {
+    pub(super) text: Cow<'a, str>,
+    pub(super) quoted: bool,
+}
+
+impl Cell<'_> {
+    pub(super) fn is_absent(&self) -> bool {
+        self.text.is_empty() && !self.quoted
+    }
+}
+
+/// The line of a quote that is out of place, and what is wrong with it.
+pub(super) type Malformed = (u64, &'static str);
+
+pub(super) struct Records<'a> {
+    text: &'a str,
+    at: usize,
+    dialect: Dialect,
+    /// The line that the next record starts on.
+    pub(super) line: u64,
+    /// Whether spaces round a cell were dropped.
+    pub(super) trimmed: bool,
+}
+
+impl<'a> Records<'a> {
+    pub(super) fn new(text: &'a str, line: u64, dialect: Dialect) -> Self {
+        Self {
+            text,
+            at: 0,
+            dialect,
+            line,
+            trimmed: false,
+        }
+    }
+
+    /// Fills `cells` with the next record, and returns the line that it starts on.
+    pub(super) fn next(&mut self, cells: &mut Vec<Cell<'a>>) -> Result<Option<u64>, Malformed> {
+        let (bytes, dialect, line) = (self.text.as_bytes(), self.dialect, self.line);
+        cells.clear();
+        if self.at >= bytes.len() {
+            return Ok(None);
+        }
+        let mut at = self.at;
+        loop {
+            let unpadded = at;
+            while bytes.get(at).is_some_and(|byte| dialect.is_padding(*byte)) {
+                at += 1;
+            }
+            match bytes.get(at) {
+                Some(&quote) if Some(quote) == dialect.quote => {
+                    at = self.quoted(quote, at + 1, cells)?
+                }
+                _ => {
+                    let start = at;
+                    while bytes.get(at).is_some_and(|byte| !dialect.ends_cell(*byte)) {
+                        at += 1;
+                    }
+                    let mut end = at;
+                    while end > start && dialect.is_padding(bytes[end - 1]) {
+                        end -= 1;
+                    }
+                    self.trimmed |= end - start != at - unpadded && end > start;
+                    cells.push(Cell {
+                        text: Cow::Borrowed(&self.text[start..end]),
+                        quoted: false,
+                    });
+                }
+            }
+            if bytes.get(at) != Some(&dialect.delimiter) {
+                break;
+            }
+            at += 1;
+        }
+        self.at = at
+            + if bytes[at..].starts_with(b"\r\n") {
+                2
+            } else {
+                1
+            };
+        self.line += 1;
+        Ok(Some(line))
+    }
+
+    /// Takes the cell whose content starts at `start`, and returns the offset after it.
+    fn quoted(
+        &mut self,
+        quote: u8,
+        start: usize,
+        cells: &mut Vec<Cell<'a>>,
+    ) -> Result<usize, Malformed> {
+        let (bytes, dialect, line) = (self.text.as_bytes(), self.dialect, self.line);
+        let unclosed = "a quote opens a cell and is never closed; if quotes are plain text here, give --quote none";
+        let (close, escaped) = dialect
+            .closing(bytes, quote, start)
+            .ok_or((line, unclosed))?;
+        let content = &self.text[start..close];
+        if memchr2(b'\r', b'\n', content.as_bytes()).is_some() {
+            self.line += line_ends(content.as_bytes());
+        }
+        let after = close
+            + 1
+            + bytes[close + 1..]
+                .iter()
+                .take_while(|byte| dialect.is_padding(**byte))
+                .count();
+        if bytes
+            .get(after)
+            .is_some_and(|byte| !dialect.ends_cell(*byte))
+        {
+            return Err((
+                line,
+                match content.ends_with('\\') {
+                    true => {
+                        "text follows a cell's closing quote; if a backslash escapes quotes here, give --escape '\\'"
+                    }
+                    false => {
+                        "a quote opens a cell and is not closed at its end; if quotes are plain text here, give --quote none"
+                    }
+                },
+            ));
+        }
+        let text = if escaped {
+            Cow::Owned(dialect.unescaped(content, quote))
+        } else {
+            Cow::Borrowed(content)
+        };
+        cells.push(Cell { text, quoted: true });
+        Ok(after)
+    }
+}

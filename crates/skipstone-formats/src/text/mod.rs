@@ -1,0 +1,135 @@
+//! What CSV and JSON share: decoded chunks, the survey over them, and settling their columns.
+
+mod chunks;
+mod encoding;
+
+use std::sync::Arc;
+
+use arrow::datatypes::{DataType, Field};
+
+use crate::error::{Error, Result, printable, shown};
+use crate::options::{DateOrder, ReadOptions};
+use crate::pipeline::{CORES, Emit, Job, Jobs, Ordered};
+use crate::schema::{Column, Content, Mapping, Told};
+use crate::value::{Evidence, Kind, Markers};
+pub(crate) use chunks::{Chunk, Chunks, Text, last_line_end, line_ends};
+pub(crate) use encoding::with_encoding;
+
+/// What the caller asked for, shared by every survey.
+pub(crate) struct Request {
+    pub(crate) options: ReadOptions,
+    pub(crate) markers: Markers,
+    pub(crate) told: Told,
+}
+
+/// Surveys each chunk and merges the findings in order. A small file is not worth the threads.
+pub(crate) fn fold<T: Send + 'static>(
+    mut chunks: Chunks,
+    survey: impl Fn(&Chunk) -> Result<T> + Send + Sync + 'static,
+    mut merge: impl FnMut(T) -> Result<()>,
+) -> Result<()> {
+    if chunks.is_small() {
+        return chunks.try_for_each(|chunk| merge(survey(&chunk?)?));
+    }
+    let jobs = jobs(chunks, move |chunk, emit| survey(chunk).map(emit).map(drop));
+    Ordered::start(jobs, *CORES)?.try_for_each(|found| merge(found?))
+}
+
+/// One job for each chunk.
+pub(crate) fn jobs<T: 'static>(
+    chunks: Chunks,
+    work: impl Fn(&Chunk, Emit<T>) -> Result<()> + Send + Sync + 'static,
+) -> Jobs<T> {
+    let work = Arc::new(work);
+    Box::new(chunks.map(move |chunk| {
+        let work = Arc::clone(&work);
+        chunk.map_or_else(Job::failed, |chunk| {
+            Job::new(chunk.weight(), move |emit| work(&chunk, emit))
+        })
+    }))
+}
+
+/// A surveyed column. `kind` is the verdict on its values, or why they can only be text.
+pub(crate) fn column(
+    file: &str,
+    name: String,
+    evidence: &Evidence,
+    kind: Result<Kind, String>,
+    request: &Request,
+    notes: &mut Vec<String>,
+) -> Column {
+    let content = match (request.told.data_type(&name), kind) {
+        (Some(data_type), _) => Content::Told(data_type.clone()),
+        (None, Ok(kind)) => Content::Inferred(kind),
+        (None, Err(cause)) => {
+            notes.push(format!(
+                "{file}: column {} is text, because {cause}",
+                shown(&name)
+            ));
+            Content::Inferred(Kind::Text)
+        }
+    };
+    Column {
+        name,
+        content,
+        orders: evidence.orders.clone(),
+    }
+}
+
+/// The order of day and month for each of a file's columns: as told, as the column shows, or as
+/// the same column shows in the other files.
+pub(crate) fn date_orders(
+    file: &str,
+    columns: &[Column],
+    mapping: &Mapping,
+    options: &ReadOptions,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Option<DateOrder>>> {
+    let settle = |((column, field), pooled): ((&Column, &Field), [bool; 2])| {
+        let orders = &column.orders;
+        let evidence = orders.ruled_out.iter().flatten().next();
+        let Some(example) = evidence
+            .or(orders.ambiguous.as_ref())
+            .filter(|_| field.data_type().is_temporal())
+        else {
+            return Ok(options.date_order);
+        };
+        let (name, line, value) = (shown(&column.name), example.line, &example.shown);
+        let (order, first) = match (orders.possible(), pooled) {
+            ([true, false], _) | ([true, true], [true, false]) => (DateOrder::DayFirst, "day"),
+            ([false, true], _) | ([true, true], [false, true]) => (DateOrder::MonthFirst, "month"),
+            _ => {
+                let problem = format!(
+                    "column {name} has {value}, and does not show whether the day or the month comes first; give --date-order dmy or --date-order mdy"
+                );
+                return Err(Error::at(file, line, problem));
+            }
+        };
+        let basis = evidence.map_or("another file".to_owned(), |_| {
+            format!("{value} on line {line}")
+        });
+        notes.push(format!("{file}: read column {name} with the {first} first, as {basis} shows (--date-order sets it)"));
+        Ok(Some(order))
+    };
+    columns
+        .iter()
+        .zip(mapping.fields())
+        .zip(mapping.date_orders())
+        .map(settle)
+        .collect()
+}
+
+/// The message for a value that its column's type does not take.
+pub(crate) fn misfit(column: &str, value: &str, data_type: &DataType) -> String {
+    let data_type = printable(&data_type.to_string(), 100);
+    format!(
+        "column {} has {}, which is not a value of its type, {data_type}",
+        shown(column),
+        shown(value)
+    )
+}
+
+/// How many rows go in a batch, so that the NULLs of a wide, sparse schema stay bounded too.
+pub(crate) fn batch_rows(mapping: &Mapping) -> usize {
+    ((1 << 19) / mapping.leaves().max(1)).clamp(1, 65_536)
+}

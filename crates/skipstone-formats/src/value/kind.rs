@@ -1,0 +1,126 @@
+//! The types that inference gives, with what is needed to widen them across files.
+
+use std::collections::HashMap;
+
+use arrow::datatypes::{DataType, Field, TimeUnit};
+
+use super::number::Digits;
+
+#[derive(Debug, Clone)]
+pub(crate) enum Kind {
+    /// No value was seen.
+    Null,
+    Boolean,
+    Number(Digits),
+    Moment(Clock),
+    Time {
+        nanos: bool,
+    },
+    Text,
+    List(Box<Kind>),
+    Struct(Vec<(String, Kind)>),
+}
+
+/// What some dates and timestamps hold.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Clock {
+    pub(super) time: bool,
+    pub(super) nanos: bool,
+    pub(super) zoned: bool,
+    pub(super) unzoned: bool,
+    /// A year that 64 bits of nanoseconds do not reach.
+    pub(super) far: bool,
+}
+
+impl Clock {
+    pub(super) fn join(self, other: Self) -> Self {
+        Self {
+            time: self.time | other.time,
+            nanos: self.nanos | other.nanos,
+            zoned: self.zoned | other.zoned,
+            unzoned: self.unzoned | other.unzoned,
+            far: self.far | other.far,
+        }
+    }
+
+    pub(super) fn data_type(self) -> Option<DataType> {
+        if (self.zoned && self.unzoned) || (self.nanos && self.far) {
+            None
+        } else if self.time {
+            Some(DataType::Timestamp(
+                unit(self.nanos),
+                self.zoned.then(|| "UTC".into()),
+            ))
+        } else {
+            Some(DataType::Date32)
+        }
+    }
+}
+
+fn unit(nanos: bool) -> TimeUnit {
+    if nanos {
+        TimeUnit::Nanosecond
+    } else {
+        TimeUnit::Microsecond
+    }
+}
+
+impl Kind {
+    /// The kind of both. Scalars always meet, as text at worst; nested values may conflict.
+    pub(crate) fn join(&self, other: &Self) -> Option<Self> {
+        use Kind::*;
+        Some(match (self, other) {
+            (Null, kind) | (kind, Null) => kind.clone(),
+            (Boolean, Boolean) => Boolean,
+            (Number(a), Number(b)) => Number(a.join(*b)),
+            (Moment(a), Moment(b)) => Moment(a.join(*b)),
+            (Time { nanos: a }, Time { nanos: b }) => Time { nanos: a | b },
+            (List(a), List(b)) => List(Box::new(a.join(b)?)),
+            (Struct(a), Struct(b)) => {
+                let known: HashMap<_, _> = a.iter().map(|(name, _)| name).zip(0..).collect();
+                let mut fields = a.clone();
+                for (name, kind) in b {
+                    match known.get(name) {
+                        Some(&index) => fields[index].1 = kind.join(&fields[index].1)?,
+                        None => fields.push((name.clone(), kind.clone())),
+                    }
+                }
+                Struct(fields)
+            }
+            (List(_) | Struct(_), _) | (_, List(_) | Struct(_)) => return None,
+            _ => Text,
+        })
+    }
+
+    /// The type to load, where `unseen` stands in for that of no value.
+    pub(crate) fn data_type(&self, unseen: &DataType) -> DataType {
+        match self {
+            Self::Null => unseen.clone(),
+            Self::Boolean => DataType::Boolean,
+            Self::Number(digits) => digits.data_type().unwrap_or(DataType::Utf8),
+            Self::Moment(clock) => clock.data_type().unwrap_or(DataType::Utf8),
+            Self::Time { nanos } => DataType::Time64(unit(*nanos)),
+            Self::Text => DataType::Utf8,
+            Self::List(item) => DataType::new_list(item.data_type(unseen), true),
+            // Parquet cannot store a struct with no field.
+            Self::Struct(fields) if fields.is_empty() => unseen.clone(),
+            Self::Struct(fields) => DataType::Struct(
+                fields
+                    .iter()
+                    .map(|(name, kind)| Field::new(name, kind.data_type(unseen), true))
+                    .collect(),
+            ),
+        }
+    }
+
+    /// The type that goes best with `stored`, which a Parquet or Arrow file has for the column.
+    pub(crate) fn beside(&self, stored: &DataType) -> DataType {
+        let exact = match self {
+            Self::Null | Self::List(_) | Self::Struct(_) => None,
+            _ if stored.is_string() => Some(stored.clone()),
+            Self::Number(digits) if stored.is_decimal() => digits.decimal_type(),
+            _ => None,
+        };
+        exact.unwrap_or_else(|| self.data_type(&DataType::Null))
+    }
+}

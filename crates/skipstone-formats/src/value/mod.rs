@@ -1,0 +1,21 @@
+//! Values written as text: what type they suggest, and how they become arrays.
+
+mod builder;
+mod evidence;
+mod kind;
+mod markers;
+mod moment;
+mod number;
+
+pub(crate) use builder::{Builder, Style};
+pub(crate) use evidence::{Class, Evidence, Readings};
+pub(crate) use kind::Kind;
+pub(crate) use markers::{MarkerSet, Markers};
+
+fn boolean(text: &str) -> Option<bool> {
+    if text.eq_ignore_ascii_case("true") {
+        Some(true)
+    } else {
+        text.eq_ignore_ascii_case("false").then_some(false)
+    }
+}
