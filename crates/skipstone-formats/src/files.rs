@@ -8,7 +8,7 @@ use std::sync::Arc;
 use tempfile::{NamedTempFile, TempPath};
 use walkdir::{DirEntry, WalkDir};
 
-use crate::error::{Error, ErrorKind, Result, printable};
+use crate::error::{Error, ErrorKind, Result, counted, printable};
 use crate::format::{self, Format, is_data_file};
 use crate::options::ReadOptions;
 
@@ -130,10 +130,7 @@ fn walk(folder: &Path, notes: &mut Vec<String>) -> Result<Vec<PathBuf>> {
         return Err(Error::new(ErrorKind::NotFound, message));
     }
     if let Some(first) = others.first() {
-        let (count, first) = (
-            crate::error::counted(others.len() as u64, "file"),
-            label(first),
-        );
+        let (count, first) = (counted(others.len() as u64, "file"), label(first));
         notes.push(format!(
             "{name}: passed over {count} not named as data, such as {first}"
         ));

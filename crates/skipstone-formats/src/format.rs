@@ -151,7 +151,7 @@ pub(crate) fn detect(path: &Path, name: &str, file: File, options: &ReadOptions)
 
 enum Looks {
     Like(Format),
-    /// Blank, or either malformed JSON or a header in brackets.
+    /// Blank, or either malformed JSON or CSV with brackets in it.
     Unsure,
     OtherText(&'static str),
     OtherBinary(&'static str),
@@ -225,6 +225,7 @@ fn look(head: &[u8], encoding: Option<&'static Encoding>) -> Looks {
             Looks::Like(Format::Json)
         }
         (Some('{' | '['), _) | (None, _) => Looks::Unsure,
+        _ if start.lines().any(|line| line.starts_with("{\"")) => Looks::Unsure,
         _ => Looks::Like(Format::Csv),
     }
 }

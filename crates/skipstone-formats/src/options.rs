@@ -1,5 +1,6 @@
 //! The options that override what would be detected.
 
+use arrow::array::timezone::Tz;
 use arrow::datatypes::{DataType, TimeUnit};
 use encoding_rs::Encoding;
 
@@ -33,6 +34,16 @@ pub(crate) enum DecimalMark {
     #[default]
     Point,
     Comma,
+}
+
+impl DecimalMark {
+    /// The mark itself, and the one between thousands.
+    pub(crate) fn characters(self) -> (char, char) {
+        match self {
+            Self::Point => ('.', ','),
+            Self::Comma => (',', '.'),
+        }
+    }
 }
 
 /// How to read `01/02/2024`.
@@ -219,5 +230,9 @@ fn column_type(setting: &str) -> Option<(String, DataType)> {
             None => name.parse().ok()?,
         },
     };
-    Some((column.to_owned(), data_type))
+    match &data_type {
+        DataType::Timestamp(_, Some(zone)) if zone.parse::<Tz>().is_err() => None,
+        DataType::Dictionary(key, _) if !key.is_dictionary_key_type() => None,
+        _ => Some((column.to_owned(), data_type)),
+    }
 }

@@ -9,7 +9,7 @@ use arrow::error::ArrowError;
 use arrow::ipc::reader::{FileReader, StreamReader};
 
 use super::batch_rows;
-use crate::error::{Error, Result, contained, printable};
+use crate::error::{Error, Result, contained};
 use crate::files::DataFile;
 use crate::pipeline::{BUDGET, Emit, Job, Jobs};
 use crate::progress::{Meter, Metered};
@@ -36,7 +36,7 @@ fn read(file: &DataFile, mapping: &Mapping, meter: &Meter, emit: Emit<RecordBatc
             .columns()
             .iter()
             .map(|column| column.to_data().get_slice_memory_size());
-        let step = batch_rows(batch.num_rows(), sizes.flatten().sum());
+        let step = batch_rows(batch.num_rows(), sizes.flatten().sum(), mapping);
         for start in (0..batch.num_rows()).step_by(step) {
             let part = batch.slice(start, step.min(batch.num_rows() - start));
             if !emit(mapping.assemble(part.columns(), part.num_rows())?) {
@@ -67,12 +67,6 @@ fn damaged(file: &DataFile, error: &ArrowError) -> Error {
         ArrowError::IoError(_, error) if error.kind() != std::io::ErrorKind::InvalidInput => {
             Error::io(&file.name, error)
         }
-        _ => Error::input(
-            &file.name,
-            format_args!(
-                "it is damaged or cut short ({})",
-                printable(&error.to_string(), 200)
-            ),
-        ),
+        _ => super::damaged(file, error),
     }
 }

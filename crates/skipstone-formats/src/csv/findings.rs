@@ -26,6 +26,7 @@ pub(super) struct Findings {
     pub(super) first_line: Option<u64>,
     /// The line of the last row with a value, and whether it calls itself a total.
     pub(super) last_row: Option<(u64, bool)>,
+    pub(super) total_rows: u64,
     pub(super) trimmed: bool,
 }
 
@@ -36,7 +37,7 @@ impl Findings {
             ..Self::default()
         };
         let mut records = Records::new(chunk.text()?, chunk.line, layout.dialect);
-        let (mut cells, mut previous, mut last_line) = (Vec::new(), Vec::new(), None);
+        let mut cells = Vec::new();
         while let Some(line) = layout.next_row(chunk, &mut records, &mut cells)? {
             if cells.iter().all(Cell::is_absent) {
                 found.empty_rows += 1;
@@ -62,10 +63,11 @@ impl Findings {
                     column.numbers[quoted] += 1;
                 }
             }
-            last_line = Some(line);
-            std::mem::swap(&mut cells, &mut previous);
+            let is_total = is_total(&cells);
+            found.total_rows += u64::from(is_total);
+            found.last_row = Some((line, is_total));
         }
-        found.last_row = last_line.map(|line| (line, is_total(&previous)));
+
         found.trimmed = records.trimmed;
         Ok(found)
     }
@@ -87,6 +89,7 @@ impl Findings {
             later.trailing_empty_rows + later.last_row.map_or(self.trailing_empty_rows, |_| 0);
         self.first_line = self.first_line.or(later.first_line);
         self.last_row = later.last_row.or(self.last_row);
+        self.total_rows += later.total_rows;
         self.trimmed |= later.trimmed;
     }
 }
@@ -94,10 +97,10 @@ impl Findings {
 fn is_total(row: &[Cell]) -> bool {
     let label = row
         .iter()
-        .map(|cell| cell.text.trim_end_matches(':'))
+        .map(|cell| cell.text.strip_suffix(':').unwrap_or(&cell.text))
         .find(|text| !text.is_empty());
     label.is_some_and(|label| {
-        ["total", "totals", "grand total", "sum"]
+        ["total", "totals", "grand total"]
             .iter()
             .any(|word| label.eq_ignore_ascii_case(word))
     })

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use arrow::datatypes::DataType;
+use arrow::datatypes::{DataType, Field};
 
 use super::layout::Layout;
 use super::records::{Cell, Records};
@@ -109,7 +109,7 @@ impl Reader {
         let limit = text::batch_rows(&self.mapping);
         loop {
             let lines_left = (chunk.line + chunk.line_ends + 1).saturating_sub(records.line);
-            let builder = |(field, order): (&arrow::datatypes::Field, &Option<DateOrder>)| {
+            let builder = |(field, order): (&Field, &Option<DateOrder>)| {
                 Builder::new(
                     field.data_type(),
                     Style {

@@ -42,6 +42,7 @@ impl Findings {
         if let Some((line, true)) = self
             .last_row
             .filter(|_| request.options.footer_rows.is_none())
+            && self.total_rows == 1
             && evidence().any(|evidence| {
                 evidence
                     .of(Class::Number)
@@ -165,6 +166,14 @@ pub(crate) fn survey(
         .options
         .decimal
         .map_or_else(|| decimal_mark(&layout, &numeric, notes), Ok)?;
+    if let Some((name, _)) = numeric
+        .iter()
+        .find(|(_, evidence)| evidence.is_grouped(mark))
+        .filter(|_| request.options.decimal.is_none())
+    {
+        let (name, group) = (shown(name), mark.characters().1);
+        notes.push(format!("{file}: took `{group}` to group thousands, as in column {name} (--decimal or --column-type overrides this)"));
+    }
     // PostgreSQL can quote every value, and still leaves NULL bare.
     let quoted_empty_is_null =
         quotes_numbers && found.columns.iter().all(|cells| cells.empty[0] == 0);

@@ -1,5 +1,6 @@
 //! JSON objects: one a line, one after another, or in one array.
 
+mod arrays;
 mod framing;
 mod read;
 mod survey;

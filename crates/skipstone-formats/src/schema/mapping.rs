@@ -1,5 +1,6 @@
 //! Puts one file's columns into batches of the settled schema.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow::array::{
@@ -36,6 +37,24 @@ impl Mapping {
 
     pub(crate) fn date_orders(&self) -> impl Iterator<Item = [bool; 2]> {
         self.positions.iter().map(|position| self.orders[*position])
+    }
+
+    pub(super) fn note_on_missing(&self) -> Option<String> {
+        let present: HashSet<_> = self.positions.iter().copied().collect();
+        let mut missing =
+            (0..self.schema.fields().len()).filter(|position| !present.contains(position));
+        let (file, first) = (&self.file, shown(self.schema.field(missing.next()?).name()));
+        Some(match missing.count() {
+            0 => format!("{file}: it lacks column {first}, which is NULL in its rows"),
+            more => format!(
+                "{file}: it lacks column {first} and {more} more, which are NULL in its rows"
+            ),
+        })
+    }
+
+    /// About how many bytes the NULLs of the missing columns add to each row.
+    pub(crate) fn padding(&self) -> usize {
+        (self.schema.fields().len() - self.positions.len()) * 8
     }
 
     /// How many arrays a batch has, those within nested ones included.

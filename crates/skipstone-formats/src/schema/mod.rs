@@ -119,7 +119,8 @@ pub(crate) fn settle(
         positions,
         orders: Arc::clone(&orders),
     };
-    let mappings = files.iter().zip(placed).map(mapping).collect();
+    let mappings: Vec<_> = files.iter().zip(placed).map(mapping).collect();
+    notes.extend(mappings.iter().filter_map(Mapping::note_on_missing));
     Ok((schema, mappings))
 }
 

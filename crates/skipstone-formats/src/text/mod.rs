@@ -131,5 +131,5 @@ pub(crate) fn misfit(column: &str, value: &str, data_type: &DataType) -> String 
 
 /// How many rows go in a batch, so that the NULLs of a wide, sparse schema stay bounded too.
 pub(crate) fn batch_rows(mapping: &Mapping) -> usize {
-    ((1 << 19) / mapping.leaves().max(1)).clamp(1, 65_536)
+    ((1 << 18) / mapping.leaves().max(1)).clamp(1, 65_536)
 }

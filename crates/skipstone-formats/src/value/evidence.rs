@@ -2,10 +2,11 @@
 
 use chrono::Datelike;
 
-use super::kind::{Clock, Kind};
+use super::example::{Example, Readings, keep_first, remember};
+use super::kind::Clock;
 use super::moment::{self, Moment};
-use super::number::{Digits, respelled};
-use crate::error::shown;
+use super::number::{self, Digits};
+
 use crate::options::{DateOrder, DecimalMark};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -16,70 +17,21 @@ pub(crate) enum Class {
     Time,
     List,
     Object,
+    /// A number with a currency or a percent sign.
+    Amount,
     /// Digits that are not a quantity, such as `007`.
     Code,
     Text,
 }
 
-const CLASSES: [(Class, &str); 8] = [
-    (Class::Boolean, "booleans"),
-    (Class::Number, "numbers"),
-    (Class::Moment, "dates"),
-    (Class::Time, "times"),
-    (Class::List, "arrays"),
-    (Class::Object, "objects"),
-    (Class::Code, "codes"),
-    (Class::Text, "text"),
-];
-
-/// The first cell of some sort, for a message.
-#[derive(Debug, Clone)]
-pub(crate) struct Example {
-    pub(crate) line: u64,
-    pub(crate) shown: String,
-}
-
-#[inline]
-fn remember(slot: &mut Option<Example>, line: u64, text: &str) {
-    slot.get_or_insert_with(|| Example {
-        line,
-        shown: shown(text),
-    });
-}
-
-/// Two ways to read the same cells, indexed by [`DateOrder`] or [`DecimalMark`].
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Readings {
-    pub(crate) ruled_out: [Option<Example>; 2],
-    /// A cell that both ways read, to different values.
-    pub(crate) ambiguous: Option<Example>,
-}
-
-impl Readings {
-    fn merge(&mut self, later: Self) {
-        keep_first(&mut self.ruled_out, later.ruled_out);
-        self.ambiguous = self.ambiguous.take().or(later.ambiguous);
-    }
-
-    pub(crate) fn possible(&self) -> [bool; 2] {
-        self.ruled_out.each_ref().map(Option::is_none)
-    }
-}
-
-fn keep_first<const N: usize>(earlier: &mut [Option<Example>; N], later: [Option<Example>; N]) {
-    for (earlier, later) in earlier.iter_mut().zip(later) {
-        *earlier = earlier.take().or(later);
-    }
-}
-
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Evidence {
-    counts: [u64; 8],
-    firsts: [Option<Example>; 8],
+    pub(super) counts: [u64; 9],
+    firsts: [Option<Example>; 9],
     /// The numbers as read with each decimal mark.
-    digits: [Digits; 2],
+    pub(super) digits: [Digits; 2],
     pub(crate) marks: Readings,
-    clock: Clock,
+    pub(super) clock: Clock,
     pub(crate) orders: Readings,
 }
 
@@ -88,8 +40,8 @@ impl Evidence {
     #[inline]
     pub(crate) fn cell(&mut self, text: &str, line: u64, order: Option<DateOrder>) -> Class {
         let class = match text.as_bytes().first() {
-            _ if self.is_plainly_text() => None,
-            Some(b'0'..=b'9' | b'-' | b'+' | b'.' | b',' | 0xe2) => self
+            _ if self.is_plainly_text() => return self.count(Class::Text, text, line),
+            Some(b'0'..=b'9' | b'-' | b'+' | b'.' | b',' | b'(' | 0xe2) => self
                 .as_number(text, line)
                 .or_else(|| self.as_temporal(text, line, order, true)),
             Some(b't' | b'T' | b'f' | b'F') if super::boolean(text).is_some() => {
@@ -100,6 +52,7 @@ impl Evidence {
             }
             _ => self.as_temporal(text, line, order, true),
         };
+        let class = class.or_else(|| number::is_amount(text).then_some(Class::Amount));
         self.count(class.unwrap_or(Class::Text), text, line)
     }
 
@@ -140,7 +93,7 @@ impl Evidence {
 
     #[inline]
     fn as_number(&mut self, text: &str, line: u64) -> Option<Class> {
-        let spelled = |mark| Digits::of(&respelled(text, mark)?);
+        let spelled = |mark| Digits::spelled(text, mark);
         let readings = match Digits::of(text) {
             Some(digits) if digits.is_code() => return Some(Class::Code),
             Some(digits) if !digits.has_point() => {
@@ -149,9 +102,8 @@ impl Evidence {
             }
             Some(digits) if self.marks.ruled_out[1].is_some() => [Some(digits), None],
             Some(digits) => [Some(digits), spelled(DecimalMark::Comma)],
-            None if text.as_bytes().get(4) == Some(&b'-') && !text.contains(['e', 'E']) => {
-                return None;
-            }
+            // The commonest cell that starts with digits and is no number is an ISO date.
+            None if matches!(text.as_bytes(), [_, _, _, _, b'-', _, _, b'-', ..]) => return None,
             None => [DecimalMark::Point, DecimalMark::Comma]
                 .map(|mark| spelled(mark).filter(|digits| !digits.is_code())),
         };
@@ -230,84 +182,5 @@ impl Evidence {
             self.counts[class as usize],
             self.firsts[class as usize].as_ref()?,
         ))
-    }
-
-    /// The class of every value, if they share one.
-    pub(crate) fn class(&self) -> Option<Class> {
-        CLASSES.iter().map(|(class, _)| *class).find(|class| {
-            self.of(*class)
-                .is_some_and(|(count, _)| count == self.total())
-        })
-    }
-
-    /// The only decimal mark that reads the numbers. Points alone do not show a decimal comma:
-    /// `10.200.100.100` is no number.
-    pub(crate) fn shown_mark(&self) -> Option<DecimalMark> {
-        match self.marks.possible() {
-            [true, false] => Some(DecimalMark::Point),
-            [false, true] if self.digits[1].has_point() => Some(DecimalMark::Comma),
-            _ => None,
-        }
-    }
-
-    /// The kind of a column of scalars, or why it is text though most of its values are not.
-    pub(crate) fn kind(&self, mark: DecimalMark) -> Result<Kind, String> {
-        let cite = |example: &Example| format!("line {} has {}", example.line, example.shown);
-        match self.class() {
-            _ if self.total() == 0 => Ok(Kind::Null),
-            Some(Class::Boolean) => Ok(Kind::Boolean),
-            Some(Class::Time) => Ok(Kind::Time {
-                nanos: self.clock.nanos,
-            }),
-            Some(Class::Number) => match (
-                &self.marks.ruled_out[mark as usize],
-                self.digits[mark as usize],
-            ) {
-                (Some(misfit), _) => Err(format!(
-                    "{}, which does not fit the file's decimal mark (--decimal sets it)",
-                    cite(misfit)
-                )),
-                (None, digits) if digits.data_type().is_some() => Ok(Kind::Number(digits)),
-                _ => Err("no type of number holds its integers exactly".to_owned()),
-            },
-            Some(Class::Moment) => match &self.orders.ruled_out {
-                [Some(a), Some(b)] => Err(format!(
-                    "{} and {}, so no one order of day and month fits",
-                    cite(a),
-                    cite(b)
-                )),
-                _ if self.clock.data_type().is_some() => Ok(Kind::Moment(self.clock)),
-                _ if self.clock.zoned && self.clock.unzoned => {
-                    Err("only some of its times have an offset from UTC".to_owned())
-                }
-                _ => Err("no timestamp holds both its nanoseconds and its years".to_owned()),
-            },
-            Some(_) => Ok(Kind::Text),
-            None => {
-                let typed = &CLASSES[..Class::Code as usize];
-                let usual = typed
-                    .iter()
-                    .find(|(class, _)| self.counts[*class as usize] * 2 >= self.total());
-                let nested = || {
-                    typed[Class::List as usize..]
-                        .iter()
-                        .find(|(class, _)| self.of(*class).is_some())
-                };
-                let Some((usual, name)) = usual.or_else(nested) else {
-                    return Ok(Kind::Text);
-                };
-                let others = CLASSES
-                    .iter()
-                    .filter(|(class, _)| class != usual)
-                    .filter_map(|(class, _)| self.of(*class));
-                match others
-                    .map(|(_, first)| first)
-                    .min_by_key(|first| first.line)
-                {
-                    Some(odd) => Err(format!("{} among its {name}", cite(odd))),
-                    None => Ok(Kind::Text),
-                }
-            }
-        }
     }
 }

@@ -115,12 +115,27 @@ impl Kind {
 
     /// The type that goes best with `stored`, which a Parquet or Arrow file has for the column.
     pub(crate) fn beside(&self, stored: &DataType) -> DataType {
-        let exact = match self {
-            Self::Null | Self::List(_) | Self::Struct(_) => None,
-            _ if stored.is_string() => Some(stored.clone()),
-            Self::Number(digits) if stored.is_decimal() => digits.decimal_type(),
-            _ => None,
-        };
-        exact.unwrap_or_else(|| self.data_type(&DataType::Null))
+        use DataType::*;
+        match (self, stored) {
+            (_, Dictionary(_, values)) => self.beside(values),
+            (Self::List(kind), List(item) | LargeList(item) | FixedSizeList(item, _)) => {
+                DataType::new_list(kind.beside(item.data_type()), true)
+            }
+            (Self::Struct(kinds), Struct(fields)) => {
+                let field = |(name, kind): &(String, Self)| match fields.find(name) {
+                    Some((_, field)) => Field::new(name, kind.beside(field.data_type()), true),
+                    None => Field::new(name, kind.data_type(&Utf8), true),
+                };
+                Struct(kinds.iter().map(field).collect())
+            }
+            (Self::Null | Self::List(_) | Self::Struct(_), _) => self.data_type(&Null),
+            _ if stored.is_string() => stored.clone(),
+            // Only text would keep these, so they conflict with a float.
+            (Self::Number(digits), _) if stored.is_floating() && digits.is_beyond_floats() => Utf8,
+            (Self::Number(digits), _) if stored.is_decimal() => digits
+                .decimal_type()
+                .unwrap_or_else(|| self.data_type(&Null)),
+            _ => self.data_type(&Null),
+        }
     }
 }

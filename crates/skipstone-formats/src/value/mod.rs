@@ -2,13 +2,16 @@
 
 mod builder;
 mod evidence;
+mod example;
 mod kind;
 mod markers;
 mod moment;
 mod number;
+mod verdict;
 
 pub(crate) use builder::{Builder, Style};
-pub(crate) use evidence::{Class, Evidence, Readings};
+pub(crate) use evidence::{Class, Evidence};
+pub(crate) use example::Readings;
 pub(crate) use kind::Kind;
 pub(crate) use markers::{MarkerSet, Markers};
 

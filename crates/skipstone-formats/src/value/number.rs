@@ -22,6 +22,8 @@ const BEYOND_U64: u8 = 16;
 const BEYOND_F64: u8 = 32;
 /// A leading zero, or the plus of a telephone number.
 const CODE: u8 = 64;
+/// A point or a comma between thousands.
+const GROUPED: u8 = 128;
 
 impl Digits {
     /// `None` unless `text` is a plain number.
@@ -75,6 +77,27 @@ impl Digits {
         })
     }
 
+    /// As [`Self::of`], for any spelling. An accountant's `(7.25)` or `7.25-` needs its fraction,
+    /// since `(7)` and `7-` are as often a footnote or a range.
+    pub(super) fn spelled(text: &str, mark: DecimalMark) -> Option<Self> {
+        let owed = owed(text);
+        let mut digits = Self::of(&respelled(owed.unwrap_or(text), mark)?)?;
+        digits.flags |= GROUPED * u8::from(text.contains(mark.characters().1));
+        match owed {
+            Some(owed) => (digits.has_point() && owed.starts_with(|c: char| c.is_ascii_digit()))
+                .then_some(digits),
+            None => Some(digits),
+        }
+    }
+
+    pub(super) fn is_grouped(self) -> bool {
+        self.flags & GROUPED != 0
+    }
+
+    pub(super) fn is_beyond_floats(self) -> bool {
+        self.flags & BEYOND_F64 != 0
+    }
+
     pub(super) fn is_code(self) -> bool {
         self.flags & CODE != 0
     }
@@ -126,11 +149,8 @@ fn range(integer: &str, unsigned: &str) -> u8 {
 
 /// Rewrites a number with a decimal comma, grouped thousands or a typographic minus as plain.
 /// What follows the decimal mark is left for the caller's parser to check.
-pub(super) fn respelled(text: &str, mark: DecimalMark) -> Option<String> {
-    let (decimal, group) = match mark {
-        DecimalMark::Point => ('.', ','),
-        DecimalMark::Comma => (',', '.'),
-    };
+fn respelled(text: &str, mark: DecimalMark) -> Option<String> {
+    let (decimal, group) = mark.characters();
     let is_group = |c| c == group || matches!(c, '\u{a0}' | '\u{202f}' | '\'' | '’');
     let negative = text.strip_prefix(['-', '−']);
     let unsigned = negative.or_else(|| text.strip_prefix('+')).unwrap_or(text);
@@ -158,6 +178,27 @@ pub(super) fn respelled(text: &str, mark: DecimalMark) -> Option<String> {
     Some(plain)
 }
 
+/// The size of a negative number that is written as accountants do.
+fn owed(text: &str) -> Option<&str> {
+    let bracketed = text
+        .strip_prefix('(')
+        .and_then(|text| text.strip_suffix(')'));
+    bracketed.or_else(|| text.strip_suffix('-'))
+}
+
+pub(super) fn is_amount(text: &str) -> bool {
+    let is_unit = |c| matches!(c, '$' | '€' | '£' | '¥' | '₹' | '%');
+    let unsigned = text.strip_prefix('-').unwrap_or(text);
+    let number = unsigned
+        .strip_prefix(is_unit)
+        .or_else(|| unsigned.strip_suffix(is_unit));
+    number.is_some_and(|number| {
+        [DecimalMark::Point, DecimalMark::Comma]
+            .iter()
+            .any(|mark| Digits::spelled(number.trim(), *mark).is_some())
+    })
+}
+
 /// Applies a parser of plain numbers to `text`, which is known to be meant as a number.
 #[inline]
 pub(super) fn read<T>(
@@ -170,10 +211,7 @@ pub(super) fn read<T>(
     {
         return Some(value);
     }
-    let bracketed = text
-        .strip_prefix('(')
-        .and_then(|text| text.strip_suffix(')'));
-    match bracketed.or_else(|| text.strip_suffix('-')) {
+    match owed(text) {
         Some(owed) => parse(&format!("-{}", respelled(owed, mark)?)),
         None => parse(&respelled(text, mark)?),
     }

@@ -1,6 +1,8 @@
 //! Parquet: row groups are read side by side, and so are the columns of a large one.
 
-use std::fmt::Display;
+mod footer;
+mod sizes;
+
 use std::sync::{Arc, mpsc};
 use std::thread;
 
@@ -8,24 +10,17 @@ use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::SchemaRef;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader,
-    ParquetRecordBatchReaderBuilder,
-};
-use parquet::basic::Type;
-use parquet::errors::ParquetError;
-use parquet::file::metadata::{
-    ColumnChunkMetaData, ParquetMetaDataReader, ParquetStatisticsPolicy,
+    ArrowReaderMetadata, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
 };
 
-use super::{BATCH_BYTES, batch_rows};
-use crate::error::{Error, Result, contained, printable};
+use super::{batch_rows, damaged};
+use crate::error::{Result, contained};
 use crate::files::DataFile;
-use crate::pipeline::{BUDGET, CORES, Emit, ITEMS_AHEAD, Job, Jobs};
+use crate::pipeline::{BUDGET, Emit, Job, Jobs};
 use crate::progress::Meter;
 use crate::schema::Mapping;
-
-/// The decoded bytes of a row group that are worth a thread of their own.
-const LANE_BYTES: usize = BATCH_BYTES * ITEMS_AHEAD / 2;
+use footer::footer;
+use sizes::{decoded_size, hides_size, lanes, total};
 
 pub(crate) fn schema(file: &DataFile) -> Result<SchemaRef> {
     Ok(Arc::clone(footer(file)?.schema()))
@@ -41,6 +36,7 @@ pub(crate) fn jobs(
     let groups = footer.metadata().row_groups();
     let in_groups = groups
         .iter()
+        .filter(|group| group.num_rows() > 0)
         .flat_map(|group| group.columns())
         .map(|chunk| chunk.byte_range().1);
     meter.add(file.size.saturating_sub(in_groups.sum()));
@@ -63,56 +59,6 @@ pub(crate) fn jobs(
     })))
 }
 
-fn total(sizes: &[usize]) -> usize {
-    sizes.iter().fold(0, |sum, size| sum.saturating_add(*size))
-}
-
-fn damaged(file: &DataFile, cause: impl Display) -> Error {
-    Error::input(
-        &file.name,
-        format_args!(
-            "it is damaged or cut short ({})",
-            printable(&cause.to_string(), 200)
-        ),
-    )
-}
-
-/// The footer without its bounds, which leave out NaN and are not needed to read every row.
-fn footer(file: &DataFile) -> Result<ArrowReaderMetadata> {
-    let bytes = file.open()?;
-    let options =
-        ArrowReaderOptions::new().with_column_stats_policy(ParquetStatisticsPolicy::SkipAll);
-    let read = || {
-        let reader = ParquetMetaDataReader::new().with_arrow_reader_options(Some(&options));
-        let mut metadata = reader.parse_and_finish(&bytes)?.into_builder();
-        let mut groups = metadata.take_row_groups();
-        for chunk in groups.iter_mut().flat_map(|group| group.columns_mut()) {
-            // Some writers store 0 for "no dictionary", which would be read as a page at the magic.
-            if chunk.dictionary_page_offset() == Some(0) {
-                *chunk = chunk
-                    .clone()
-                    .into_builder()
-                    .set_dictionary_page_offset(None)
-                    .build()?;
-            }
-            let start = chunk
-                .dictionary_page_offset()
-                .unwrap_or(chunk.data_page_offset());
-            let length = chunk.compressed_size();
-            if start < 0 || length < 0 || start as u64 + length as u64 > file.size {
-                return Err(ParquetError::General(
-                    "a column lies outside the file".into(),
-                ));
-            }
-        }
-        ArrowReaderMetadata::try_new(
-            Arc::new(metadata.set_row_groups(groups).build()),
-            options.clone(),
-        )
-    };
-    contained(&file.name, || read().map_err(|error| damaged(file, error)))
-}
-
 struct Reader {
     file: Arc<DataFile>,
     footer: ArrowReaderMetadata,
@@ -128,14 +74,12 @@ impl Reader {
     fn sample_widths(&self) -> Result<Vec<usize>> {
         let mut widths = vec![0; self.footer.schema().fields().len()];
         let groups = self.footer.metadata().row_groups();
-        let Some(group) = groups.iter().position(|group| group.num_rows() > 0) else {
-            return Ok(widths);
-        };
-        for (leaf, chunk) in groups[group].columns().iter().enumerate() {
+        for leaf in 0..self.footer.parquet_schema().num_columns() {
             let column = self.footer.parquet_schema().get_column_root_idx(leaf);
-            if chunk.column_type() == Type::BYTE_ARRAY
-                && chunk.unencoded_byte_array_data_bytes().is_none()
-                && widths[column] == 0
+            if widths[column] == 0
+                && let Some(group) = groups
+                    .iter()
+                    .position(|group| hides_size(group.column(leaf)))
                 && let Some(batch) = self.open(group, &[column], 128)?.next()
             {
                 let batch = batch.map_err(|error| damaged(&self.file, error))?;
@@ -205,7 +149,7 @@ impl Reader {
         if rows == 0 {
             return Ok(());
         }
-        let step = batch_rows(rows, total(sizes));
+        let step = batch_rows(rows, total(sizes), &self.mapping);
         let lanes = lanes(sizes);
         let chunks = self.footer.metadata().row_group(group).columns();
         let stored: u64 = chunks.iter().map(|chunk| chunk.byte_range().1).sum();
@@ -256,35 +200,4 @@ impl Reader {
             Ok(())
         })
     }
-}
-
-fn decoded_size(chunk: &ColumnChunkMetaData) -> usize {
-    let width = match chunk.column_type() {
-        Type::BOOLEAN => 1,
-        Type::INT32 | Type::FLOAT | Type::BYTE_ARRAY => 4,
-        Type::INT64 | Type::DOUBLE | Type::INT96 => 8,
-        Type::FIXED_LEN_BYTE_ARRAY => chunk.column_descr().type_length().max(16),
-    };
-    let fixed = chunk.num_values().saturating_mul(width.into());
-    let decoded = fixed.saturating_add(chunk.unencoded_byte_array_data_bytes().unwrap_or(0));
-    decoded.max(chunk.uncompressed_size()).max(0) as usize
-}
-
-/// Shares the columns among threads, evenly by size. Each lane lists its columns in file order.
-fn lanes(sizes: &[usize]) -> Vec<Vec<usize>> {
-    let count = (total(sizes) / LANE_BYTES)
-        .min(*CORES)
-        .min(sizes.len())
-        .max(1);
-    let mut lanes = vec![(0_usize, Vec::new()); count];
-    let mut columns: Vec<_> = (0..sizes.len()).collect();
-    columns.sort_by_key(|column| std::cmp::Reverse(sizes[*column]));
-    for column in columns {
-        if let Some((load, lane)) = lanes.iter_mut().min_by_key(|(load, _)| *load) {
-            *load = load.saturating_add(sizes[column].max(1));
-            lane.push(column);
-        }
-    }
-    lanes.iter_mut().for_each(|(_, lane)| lane.sort_unstable());
-    lanes.into_iter().map(|(_, lane)| lane).collect()
 }

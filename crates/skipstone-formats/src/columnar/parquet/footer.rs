@@ -1,0 +1,47 @@
+//! Reads a Parquet footer, and mends or refuses what the decoder would trip on.
+
+use std::sync::Arc;
+
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
+use parquet::errors::ParquetError;
+use parquet::file::metadata::{ParquetMetaDataReader, ParquetStatisticsPolicy};
+
+use crate::columnar::damaged;
+use crate::error::{Result, contained};
+use crate::files::DataFile;
+
+/// The footer without its bounds, which leave out NaN and are not needed to read every row.
+pub(super) fn footer(file: &DataFile) -> Result<ArrowReaderMetadata> {
+    let bytes = file.open()?;
+    let options =
+        ArrowReaderOptions::new().with_column_stats_policy(ParquetStatisticsPolicy::SkipAll);
+    let read = || {
+        let reader = ParquetMetaDataReader::new().with_arrow_reader_options(Some(&options));
+        let mut metadata = reader.parse_and_finish(&bytes)?.into_builder();
+        let mut groups = metadata.take_row_groups();
+        for chunk in groups.iter_mut().flat_map(|group| group.columns_mut()) {
+            // Some writers store 0 for "no dictionary", which would be read as a page at the magic.
+            if chunk.dictionary_page_offset() == Some(0) {
+                *chunk = chunk
+                    .clone()
+                    .into_builder()
+                    .set_dictionary_page_offset(None)
+                    .build()?;
+            }
+            let start = chunk
+                .dictionary_page_offset()
+                .unwrap_or(chunk.data_page_offset());
+            let length = chunk.compressed_size();
+            if start < 0 || length < 0 || start as u64 + length as u64 > file.size {
+                return Err(ParquetError::General(
+                    "a column lies outside the file".into(),
+                ));
+            }
+        }
+        ArrowReaderMetadata::try_new(
+            Arc::new(metadata.set_row_groups(groups).build()),
+            options.clone(),
+        )
+    };
+    contained(&file.name, || read().map_err(|error| damaged(file, error)))
+}

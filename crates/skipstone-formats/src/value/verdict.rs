@@ -1,0 +1,108 @@
+//! From a column's evidence to its kind.
+
+use super::evidence::{Class, Evidence};
+use super::example::Example;
+use super::kind::Kind;
+use crate::options::DecimalMark;
+
+const CLASSES: [(Class, &str); 9] = [
+    (Class::Boolean, "booleans"),
+    (Class::Number, "numbers"),
+    (Class::Moment, "dates"),
+    (Class::Time, "times"),
+    (Class::List, "arrays"),
+    (Class::Object, "objects"),
+    (Class::Amount, "amounts"),
+    (Class::Code, "codes"),
+    (Class::Text, "text"),
+];
+
+impl Evidence {
+    /// The class of every value, if they share one.
+    pub(crate) fn class(&self) -> Option<Class> {
+        CLASSES.iter().map(|(class, _)| *class).find(|class| {
+            self.of(*class)
+                .is_some_and(|(count, _)| count == self.total())
+        })
+    }
+
+    /// The only decimal mark that reads the numbers. Points alone do not show a decimal comma:
+    /// `10.200.100.100` is no number.
+    pub(crate) fn shown_mark(&self) -> Option<DecimalMark> {
+        match self.marks.possible() {
+            [true, false] => Some(DecimalMark::Point),
+            [false, true] if self.digits[1].has_point() => Some(DecimalMark::Comma),
+            _ => None,
+        }
+    }
+
+    /// Whether some number has the other mark between its thousands.
+    pub(crate) fn is_grouped(&self, mark: DecimalMark) -> bool {
+        self.marks.possible()[mark as usize] && self.digits[mark as usize].is_grouped()
+    }
+
+    /// The kind of a column of scalars, or why it is text though most of its values are not.
+    pub(crate) fn kind(&self, mark: DecimalMark) -> Result<Kind, String> {
+        let cite = |example: &Example| format!("line {} has {}", example.line, example.shown);
+        match self.class() {
+            _ if self.total() == 0 => Ok(Kind::Null),
+            Some(Class::Boolean) => Ok(Kind::Boolean),
+            Some(Class::Time) => Ok(Kind::Time {
+                nanos: self.clock.nanos,
+            }),
+            Some(Class::Number) => match (
+                &self.marks.ruled_out[mark as usize],
+                self.digits[mark as usize],
+            ) {
+                (Some(misfit), _) => Err(format!(
+                    "{}, which does not fit the file's decimal mark (--decimal sets it)",
+                    cite(misfit)
+                )),
+                (None, digits) if digits.data_type().is_some() => Ok(Kind::Number(digits)),
+                _ => Err("no type of number holds its integers exactly".to_owned()),
+            },
+            Some(Class::Moment) => match &self.orders.ruled_out {
+                [Some(a), Some(b)] => Err(format!(
+                    "{} and {}, so no one order of day and month fits",
+                    cite(a),
+                    cite(b)
+                )),
+                _ if self.clock.data_type().is_some() => Ok(Kind::Moment(self.clock)),
+                _ if self.clock.zoned && self.clock.unzoned => {
+                    Err("only some of its times have an offset from UTC".to_owned())
+                }
+                _ => Err("no timestamp holds both its nanoseconds and its years".to_owned()),
+            },
+            Some(Class::Amount) => match self.of(Class::Amount) {
+                Some((_, first)) => Err(format!("{}, a number with a unit", cite(first))),
+                None => Ok(Kind::Text),
+            },
+            Some(_) => Ok(Kind::Text),
+            None => {
+                let typed = &CLASSES[..Class::Amount as usize];
+                let usual = typed
+                    .iter()
+                    .find(|(class, _)| self.counts[*class as usize] * 2 >= self.total());
+                let nested = || {
+                    typed[Class::List as usize..]
+                        .iter()
+                        .find(|(class, _)| self.of(*class).is_some())
+                };
+                let Some((usual, name)) = usual.or_else(nested) else {
+                    return Ok(Kind::Text);
+                };
+                let others = CLASSES
+                    .iter()
+                    .filter(|(class, _)| class != usual)
+                    .filter_map(|(class, _)| self.of(*class));
+                match others
+                    .map(|(_, first)| first)
+                    .min_by_key(|first| first.line)
+                {
+                    Some(odd) => Err(format!("{} among its {name}", cite(odd))),
+                    None => Ok(Kind::Text),
+                }
+            }
+        }
+    }
+}
