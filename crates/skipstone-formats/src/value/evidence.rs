@@ -17,7 +17,7 @@ pub(crate) enum Class {
     Time,
     List,
     Object,
-    /// A number with a currency or a percent sign.
+    /// A number with a currency or another unit.
     Amount,
     /// Digits that are not a quantity, such as `007`.
     Code,

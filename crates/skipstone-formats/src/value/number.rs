@@ -186,12 +186,17 @@ fn owed(text: &str) -> Option<&str> {
     bracketed.or_else(|| text.strip_suffix('-'))
 }
 
+/// Whether `text` is like `$1.50`, `12%` or `80 kg`.
 pub(super) fn is_amount(text: &str) -> bool {
     let is_unit = |c| matches!(c, '$' | '€' | '£' | '¥' | '₹' | '%');
     let unsigned = text.strip_prefix('-').unwrap_or(text);
     let number = unsigned
         .strip_prefix(is_unit)
-        .or_else(|| unsigned.strip_suffix(is_unit));
+        .or_else(|| unsigned.strip_suffix(is_unit))
+        .or_else(|| {
+            let (number, unit) = unsigned.rsplit_once(' ')?;
+            (unit.len() <= 4 && !unit.contains(|c: char| c.is_ascii_digit())).then_some(number)
+        });
     number.is_some_and(|number| {
         [DecimalMark::Point, DecimalMark::Comma]
             .iter()

@@ -92,6 +92,10 @@ fn numbers_as_people_write_them() {
         ("1.234|2.500", "Float64: 1.234|2.5"),
     ]);
     assert_has(
+        column("7.5 kg|80 kg").notes(),
+        &["`7.5 kg`, a number with a unit"],
+    );
+    assert_has(
         column("1,234,567").notes(),
         &["took `,` to group thousands"],
     );

@@ -1,5 +1,8 @@
 //! The crate through its public interface, on files that the tests write.
 
+// Lets the helpers unwrap, as `clippy.toml` lets the tests.
+#![cfg(test)]
+
 mod bad_input;
 mod columnar;
 mod csv_layout;
