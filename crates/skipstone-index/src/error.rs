@@ -1,0 +1,26 @@
+use arrow::error::ArrowError;
+
+/// The result of building or searching an index.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why an index could not be built or searched.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// Stored bytes are not what was written.
+    #[error("`{file}` is damaged: {reason}")]
+    Damaged {
+        /// The file that holds the bytes.
+        file: String,
+        /// What is wrong with them.
+        reason: String,
+    },
+    /// The source of the bytes failed.
+    #[error(transparent)]
+    Source(Box<dyn std::error::Error + Send + Sync>),
+    /// An array does not have the shape that its type promises.
+    #[error(transparent)]
+    Arrow(#[from] ArrowError),
+    /// An index gave a lower bound above its upper bound.
+    #[error("an index contradicted itself: {0}")]
+    Contradiction(#[from] skipstone_mask::NotNested),
+}

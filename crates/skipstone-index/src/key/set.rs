@@ -1,0 +1,138 @@
+//! Sets of keys: what a comparison or an IN list asks for.
+
+use std::ops::Not;
+
+use super::{Key, KeyType, Keys};
+
+/// How a value is compared with a literal.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Comparison {
+    /// `=`
+    Equal,
+    /// `<>`
+    NotEqual,
+    /// `<`
+    Less,
+    /// `<=`
+    LessOrEqual,
+    /// `>`
+    Greater,
+    /// `>=`
+    GreaterOrEqual,
+}
+
+/// A set of keys, held as the ascending keys at which membership flips.
+///
+/// A range of keys that spans no flip is wholly inside the set or wholly outside it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct KeySet {
+    starts_inside: bool,
+    flips: Vec<Key>,
+}
+
+impl KeySet {
+    /// The keys of the values `x` for which `x comparison literal` holds.
+    pub fn compare(key_type: KeyType, comparison: Comparison, literal: &Key) -> Self {
+        let (first, last) = key_type.equal_keys(literal);
+        match comparison {
+            Comparison::Equal => Self::any_of(key_type, [literal.clone()]),
+            Comparison::NotEqual => !Self::any_of(key_type, [literal.clone()]),
+            Comparison::GreaterOrEqual => Self::starting_at(Some(first)),
+            Comparison::Less => !Self::starting_at(Some(first)),
+            Comparison::Greater => Self::starting_at(last.successor()),
+            Comparison::LessOrEqual => !Self::starting_at(last.successor()),
+        }
+    }
+
+    /// The keys of the values that equal one of `literals`.
+    pub fn any_of(key_type: KeyType, literals: impl IntoIterator<Item = Key>) -> Self {
+        let equals = literals.into_iter().map(|key| key_type.equal_keys(&key));
+        let mut ranges: Vec<_> = equals.collect();
+        ranges.sort_unstable();
+        ranges.dedup();
+        let mut flips = Vec::with_capacity(2 * ranges.len());
+        for (first, last) in ranges {
+            // Neighbours join, so that `IN (1, 2, 3)` is certain of a zone from 1 to 3.
+            if flips.last() == Some(&first) {
+                flips.pop();
+            } else {
+                flips.push(first);
+            }
+            flips.extend(last.successor());
+        }
+        Self {
+            starts_inside: false,
+            flips,
+        }
+    }
+
+    /// The strings or binaries that start with `prefix`.
+    pub fn with_prefix(prefix: &[u8]) -> Self {
+        let mut flips = vec![Key::Bytes(prefix.to_vec())];
+        if let Some(last) = prefix.iter().rposition(|&byte| byte < u8::MAX) {
+            flips.push(Key::Bytes([&prefix[..last], &[prefix[last] + 1]].concat()));
+        }
+        Self {
+            starts_inside: false,
+            flips,
+        }
+    }
+
+    fn starting_at(first: Option<Key>) -> Self {
+        Self {
+            starts_inside: false,
+            flips: first.into_iter().collect(),
+        }
+    }
+
+    /// Whether `key` is in the set.
+    pub fn contains(&self, key: &Key) -> bool {
+        self.is_inside(self.flips.partition_point(|flip| flip <= key))
+    }
+
+    /// For each range from `min` to `max`, whether all of its keys are in the set or none is;
+    /// `None` where that varies. An absent end leaves the range open on that side.
+    pub fn decide(&self, min: &Keys, max: &Keys) -> Vec<Option<bool>> {
+        let firsts = self.flips_up_to(min, 0);
+        let lasts = self.flips_up_to(max, self.flips.len());
+        let decide = |(first, last)| (first == last).then(|| self.is_inside(first));
+        firsts.into_iter().zip(lasts).map(decide).collect()
+    }
+
+    fn is_inside(&self, flips_passed: usize) -> bool {
+        self.starts_inside != (flips_passed % 2 == 1)
+    }
+
+    fn flips_up_to(&self, keys: &Keys, if_absent: usize) -> Vec<usize> {
+        macro_rules! count {
+            ($keys:ident, $variant:ident, $flip:ident => $value:expr) => {
+                $keys
+                    .iter()
+                    .map(|key| {
+                        key.map_or(if_absent, |key| {
+                            self.flips.partition_point(
+                                |flip| matches!(flip, Key::$variant($flip) if $value <= key),
+                            )
+                        })
+                    })
+                    .collect()
+            };
+        }
+        match keys {
+            Keys::Narrow(keys) => count!(keys, Narrow, flip => *flip),
+            Keys::Wide(keys) => count!(keys, Wide, flip => *flip),
+            Keys::Bytes(keys) => count!(keys, Bytes, flip => flip.as_slice()),
+        }
+    }
+}
+
+impl Not for KeySet {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        Self {
+            starts_inside: !self.starts_inside,
+            flips: self.flips,
+        }
+    }
+}

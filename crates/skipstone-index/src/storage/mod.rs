@@ -1,0 +1,132 @@
+//! How indexes are stored: a file of checksummed blocks, each read only when it is needed.
+
+mod codec;
+
+use std::any::Any;
+use std::ops::Range;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+
+use crate::{Error, Result};
+pub use codec::{Decoder, Encoder, Malformed};
+
+/// A run of bytes in a file, and their checksum.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Block {
+    /// Where the bytes start.
+    pub offset: u64,
+    /// How many there are.
+    pub len: u64,
+    /// Their CRC-32.
+    pub checksum: u32,
+}
+
+impl Block {
+    /// Describes `bytes`, which lie at `offset`.
+    pub fn of(offset: u64, bytes: &[u8]) -> Self {
+        Self {
+            offset,
+            len: bytes.len() as u64,
+            checksum: crc32fast::hash(bytes),
+        }
+    }
+
+    /// The bytes to read.
+    pub fn range(&self) -> Range<u64> {
+        self.offset..self.offset.saturating_add(self.len)
+    }
+
+    /// Checks that `bytes` are the ones that were described.
+    pub fn verify(&self, bytes: &[u8]) -> Result<(), Malformed> {
+        if Self::of(self.offset, bytes) == *self {
+            Ok(())
+        } else {
+            Err(Malformed::new(format!(
+                "the checksum of bytes {:?} is wrong",
+                self.range()
+            )))
+        }
+    }
+}
+
+/// Lays blocks one after another.
+#[derive(Debug, Default)]
+pub struct BlockWriter {
+    bytes: Vec<u8>,
+}
+
+impl BlockWriter {
+    /// Appends `bytes`, and says where they went.
+    pub fn push(&mut self, bytes: &[u8]) -> Block {
+        let block = Block::of(self.bytes.len() as u64, bytes);
+        self.bytes.extend_from_slice(bytes);
+        block
+    }
+
+    /// All the blocks.
+    pub fn finish(self) -> Vec<u8> {
+        self.bytes
+    }
+}
+
+/// A decoded block, as a cache holds it.
+pub type Cached = Arc<dyn Any + Send + Sync>;
+
+/// A file of blocks, with a cache for their decoded forms.
+#[async_trait]
+pub trait BlockSource: Send + Sync {
+    /// The name to give in an error.
+    fn name(&self) -> String;
+
+    /// Reads the ranges, merging requests as it sees fit.
+    async fn read(&self, ranges: &[Range<u64>]) -> Result<Vec<Bytes>>;
+
+    /// What was last kept for `block`, if the cache still has it.
+    fn cached(&self, block: Block) -> Option<Cached>;
+
+    /// Offers the decoded form of `block`, which takes about `size` bytes of memory.
+    fn keep(&self, block: Block, value: Cached, size: usize);
+}
+
+/// What a block decodes to.
+pub trait Stored: Any + Send + Sync {
+    /// About how many bytes of memory it takes.
+    fn memory_size(&self) -> usize;
+}
+
+impl dyn BlockSource + '_ {
+    /// Decodes `blocks`, reading together those that are not cached. `decode` is given a block's
+    /// place in `blocks`, and bytes whose checksum was right.
+    pub async fn load<T: Stored>(
+        &self,
+        blocks: &[Block],
+        decode: impl Fn(usize, &[u8]) -> Result<T, Malformed> + Send,
+    ) -> Result<Vec<Arc<T>>> {
+        let from_cache = |block: &Block| self.cached(*block)?.downcast().ok();
+        let mut loaded: Vec<Option<Arc<T>>> = blocks.iter().map(from_cache).collect();
+        let missing: Vec<_> = (0..blocks.len())
+            .filter(|&at| loaded[at].is_none())
+            .collect();
+        if !missing.is_empty() {
+            let ranges: Vec<_> = missing.iter().map(|&at| blocks[at].range()).collect();
+            for (at, bytes) in missing.into_iter().zip(self.read(&ranges).await?) {
+                let value = blocks[at].verify(&bytes).and_then(|()| decode(at, &bytes));
+                let value = Arc::new(value.map_err(|reason| self.damaged(reason))?);
+                self.keep(blocks[at], value.clone(), value.memory_size());
+                loaded[at] = Some(value);
+            }
+        }
+        let loaded: Option<_> = loaded.into_iter().collect();
+        loaded.ok_or_else(|| self.damaged("a read came back short"))
+    }
+
+    /// An error that names this file.
+    pub fn damaged(&self, reason: impl ToString) -> Error {
+        Error::Damaged {
+            file: self.name(),
+            reason: reason.to_string(),
+        }
+    }
+}

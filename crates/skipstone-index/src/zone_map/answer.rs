@@ -1,0 +1,103 @@
+//! Gathers verdicts on rows into an interval.
+
+use std::ops::Range;
+
+use skipstone_mask::{
+    FragmentId, NullableIndexExprResult, NullableRowAddrMask, RowAddrMask, RowSet, RowSetBuilder,
+    Truth,
+};
+
+use super::judgement::Judgement;
+use super::{Strays, Verdict};
+use crate::Result;
+
+/// The four nested sets of an interval, in the order of [`levels`]. A row given no verdict is FALSE.
+#[derive(Default)]
+pub(super) struct Answer([Vec<(FragmentId, RowSet)>; 4]);
+
+fn levels(Verdict { lower, upper }: Verdict) -> [bool; 4] {
+    [
+        lower == Truth::True,
+        lower != Truth::False,
+        upper == Truth::True,
+        upper != Truth::False,
+    ]
+}
+
+/// For each level, the rows of the zones that reach it.
+fn rows_by_level(ends: &[u32], verdict: impl Fn(usize) -> Option<Verdict>) -> [RowSet; 4] {
+    let mut rows: [RowSetBuilder; 4] = Default::default();
+    let mut start = 0;
+    for (zone, &end) in ends.iter().enumerate() {
+        for (rows, reached) in rows
+            .iter_mut()
+            .zip(verdict(zone).map(levels).unwrap_or_default())
+        {
+            if reached {
+                rows.push_run(start..end);
+            }
+        }
+        start = end;
+    }
+    rows.map(RowSetBuilder::finish)
+}
+
+impl Answer {
+    pub(super) fn add_run(&mut self, fragment: FragmentId, rows: Range<u32>, verdict: Verdict) {
+        for (level, reached) in self.0.iter_mut().zip(levels(verdict)) {
+            if reached {
+                level.push((fragment, rows.clone().into()));
+            }
+        }
+    }
+
+    /// Adds zones that end at `ends`. With each field's `strays`, a mixed zone is split by class.
+    pub(super) fn add_zones(
+        &mut self,
+        fragment: FragmentId,
+        ends: &[u32],
+        judgement: &Judgement,
+        strays: Option<&[Strays]>,
+    ) {
+        let mut rows = match strays {
+            None => rows_by_level(ends, |zone| Some(judgement.hull(zone))),
+            // What holds for all classes of a zone needs no splitting.
+            Some(_) => rows_by_level(ends, |zone| {
+                let hull = judgement.hull(zone);
+                Some(if judgement.is_mixed(zone) {
+                    Verdict::exactly(hull.lower)
+                } else {
+                    hull
+                })
+            }),
+        };
+        for (case, strays) in judgement.cases.iter().zip(strays.into_iter().cycle()) {
+            let verdict = |zone: usize| case.verdicts[zone].filter(|_| judgement.is_mixed(zone));
+            let mut last = (RowSet::new(), RowSet::new());
+            for (rows, zones) in rows.iter_mut().zip(rows_by_level(ends, verdict)) {
+                // Levels often hold the same zones, and selecting from scattered strays is costly.
+                if zones != last.0 {
+                    let classes = strays.iter().zip(&case.classes);
+                    let selected = classes.fold(zones.clone(), |rows, (strays, &class)| {
+                        strays.select(class, &rows)
+                    });
+                    last = (zones, selected);
+                }
+                *rows = &*rows | &last.1;
+            }
+        }
+        for (level, rows) in self.0.iter_mut().zip(rows) {
+            level.push((fragment, rows));
+        }
+    }
+
+    pub(super) fn finish(self) -> Result<NullableIndexExprResult> {
+        let [lower_true, lower_not_false, upper_true, upper_not_false] = self
+            .0
+            .map(|level| RowAddrMask::allow(level.into_iter().collect()));
+        Ok(NullableIndexExprResult::new(
+            NullableRowAddrMask::from_levels(lower_true, lower_not_false)?,
+            NullableRowAddrMask::from_levels(upper_true, upper_not_false)?,
+        )?)
+    }
+}

@@ -1,0 +1,101 @@
+//! Zones turned column-wise for searching.
+//!
+//! The rows of a zone fall into four classes. Each is judged apart from the others, which is why
+//! a stray NULL or NaN costs its own row and not its zone.
+
+use arrow::error::ArrowError;
+
+use super::{NanRange, Nans, Zone};
+use crate::key::{Key, KeyType, Keys};
+
+/// The kinds of row in a zone. The first three are its strays, in their stored order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Class {
+    /// NULL, or a field of a NULL struct.
+    Null,
+    /// A NaN with the sign bit set.
+    NegativeNan,
+    /// Any other NaN.
+    PositiveNan,
+    /// Every other value.
+    Ordinary,
+}
+
+/// The rows of one class, zone by zone.
+#[derive(Debug, Clone)]
+pub struct Band {
+    /// Which rows these are.
+    pub class: Class,
+    /// Whether a zone may have such rows. Where it has none, the bounds mean nothing.
+    pub present: Vec<bool>,
+    /// No such row is below this key; absent if unknown.
+    pub min: Keys,
+    /// No such row is above this key; absent if unknown.
+    pub max: Keys,
+}
+
+impl Band {
+    /// The band of finer zones, each of which lies in the zone that `parents` names.
+    pub(super) fn spread(&self, parents: &[u32]) -> Result<Self, ArrowError> {
+        Ok(Self {
+            class: self.class,
+            present: parents
+                .iter()
+                .map(|&zone| self.present[zone as usize])
+                .collect(),
+            min: self.min.take_rows(parents)?,
+            max: self.max.take_rows(parents)?,
+        })
+    }
+}
+
+/// The bands that at least one of `zones` may have.
+pub(super) fn bands(key_type: KeyType, zones: &[Zone]) -> Vec<Band> {
+    let classes = [
+        Class::Ordinary,
+        Class::Null,
+        Class::NegativeNan,
+        Class::PositiveNan,
+    ];
+    let band = |class| {
+        let ends: Vec<_> = zones
+            .iter()
+            .map(|zone| ends(key_type, zone, class))
+            .collect();
+        let side = |side: usize| {
+            Keys::collect(
+                key_type,
+                ends.iter().map(|ends| ends.as_ref()?[side].as_ref()),
+            )
+        };
+        let present: Vec<_> = ends.iter().map(Option::is_some).collect();
+        present.contains(&true).then(|| Band {
+            class,
+            present,
+            min: side(0),
+            max: side(1),
+        })
+    };
+    classes.into_iter().filter_map(band).collect()
+}
+
+/// The bounds of a class in a zone, or `None` if the zone provably has no such row.
+fn ends(key_type: KeyType, zone: &Zone, class: Class) -> Option<[Option<Key>; 2]> {
+    let between = |min, max| [Some(Key::Narrow(min)), Some(Key::Narrow(max))];
+    let counted = |nans: Option<NanRange>| nans.map(|nans| between(nans.min, nans.max));
+    match (class, zone.nans) {
+        (Class::Null, _) => (zone.nulls != Some(0)).then_some([None, None]),
+        (Class::Ordinary, _) => zone
+            .may_hold_ordinary()
+            .then(|| [zone.min.key().cloned(), zone.max.key().cloned()]),
+        (Class::NegativeNan, Nans::Signed { negative, .. }) => counted(negative),
+        (Class::PositiveNan, Nans::Signed { positive, .. }) => counted(positive),
+        _ if zone.nulls == Some(zone.rows) => None,
+        (Class::NegativeNan, _) => key_type
+            .positive_nans()
+            .map(|n| between(!n.end(), !n.start())),
+        (Class::PositiveNan, _) => key_type
+            .positive_nans()
+            .map(|n| between(*n.start(), *n.end())),
+    }
+}

@@ -1,0 +1,84 @@
+//! The zone map: bounds and counts for each run of rows, and a roll-up for each fragment.
+
+mod answer;
+mod bands;
+mod build;
+mod format;
+mod judgement;
+mod rule;
+mod search;
+mod shorten;
+#[cfg(test)]
+mod tests;
+mod zone;
+
+use skipstone_mask::RowSet;
+
+use crate::key::KeyType;
+pub use bands::{Band, Class};
+pub use build::ZoneBuilder;
+pub use format::{read, write};
+pub use rule::{Verdict, ZoneRule};
+pub use search::{ZoneMap, ZoneSegment};
+pub use zone::{Bound, NanRange, Nans, Zone};
+
+/// The zones of one field in one fragment.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct FragmentZones {
+    key_type: KeyType,
+    zones: Vec<Zone>,
+    strays: Option<Strays>,
+}
+
+impl FragmentZones {
+    /// Zones that came from someone else's statistics, so the rows of their strays are not known.
+    pub fn from_statistics(key_type: KeyType, mut zones: Vec<Zone>) -> Self {
+        zones
+            .iter_mut()
+            .for_each(|zone| shorten::shorten(zone, key_type));
+        Self {
+            key_type,
+            zones,
+            strays: None,
+        }
+    }
+
+    /// The zones, in row order. Together they hold every row of the fragment.
+    pub fn zones(&self) -> &[Zone] {
+        &self.zones
+    }
+
+    /// The statistics of the whole fragment.
+    pub fn rollup(&self) -> Zone {
+        let empty = || Zone {
+            rows: 0,
+            nulls: Some(0),
+            nans: Nans::NONE,
+            min: Bound::Unknown,
+            max: Bound::Unknown,
+            sum: None,
+        };
+        self.zones
+            .iter()
+            .cloned()
+            .reduce(|all, zone| all.merge(&zone))
+            .unwrap_or_else(empty)
+    }
+}
+
+/// The exact rows of a fragment that are NULL, -NaN and NaN.
+#[derive(Debug, Clone, PartialEq, Eq)]
+struct Strays([RowSet; 3]);
+
+impl Strays {
+    /// Those of `rows` that are of `class`.
+    fn select(&self, class: Class, rows: &RowSet) -> RowSet {
+        match self.0.get(class as usize) {
+            Some(strays) => rows & strays,
+            None => self
+                .0
+                .iter()
+                .fold(rows.clone(), |rest, strays| &rest - strays),
+        }
+    }
+}

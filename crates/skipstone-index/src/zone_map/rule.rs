@@ -1,0 +1,79 @@
+//! From what is known of a zone's values to what is known of a filter on them.
+
+use skipstone_mask::Truth;
+
+use super::{Band, Class};
+use crate::Predicate;
+
+/// Bounds on a filter's truth that hold for each of some rows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Verdict {
+    /// No row's truth is below this.
+    pub lower: Truth,
+    /// No row's truth is above this.
+    pub upper: Truth,
+}
+
+impl Verdict {
+    /// Nothing is known.
+    pub const UNKNOWN: Self = Self {
+        lower: Truth::False,
+        upper: Truth::True,
+    };
+
+    /// Every row has this truth.
+    pub fn exactly(truth: Truth) -> Self {
+        Self {
+            lower: truth,
+            upper: truth,
+        }
+    }
+
+    /// Every row is TRUE, every row is FALSE, or nothing is known.
+    pub fn decided(answer: Option<bool>) -> Self {
+        match answer {
+            Some(true) => Self::exactly(Truth::True),
+            Some(false) => Self::exactly(Truth::False),
+            None => Self::UNKNOWN,
+        }
+    }
+
+    /// What holds for the rows of both.
+    pub fn hull(self, other: Self) -> Self {
+        Self {
+            lower: self.lower.min(other.lower),
+            upper: self.upper.max(other.upper),
+        }
+    }
+
+    pub(super) fn is_exact(self) -> bool {
+        self.lower == self.upper
+    }
+}
+
+/// A filter, as a zone map sees it.
+pub trait ZoneRule: Sync {
+    /// A verdict for each zone, on those of its rows that are in all of `bands`: one band for
+    /// each field of the map.
+    ///
+    /// Rows judged TRUE are returned unchecked, so one wrong verdict here is a wrong answer.
+    fn judge(&self, bands: &[&Band]) -> Vec<Verdict>;
+}
+
+impl ZoneRule for Predicate {
+    fn judge(&self, bands: &[&Band]) -> Vec<Verdict> {
+        let band = bands[0];
+        let everywhere = |verdict| vec![verdict; band.present.len()];
+        let is_null = band.class == Class::Null;
+        match self {
+            Self::IsNull => everywhere(Verdict::decided(Some(is_null))),
+            Self::IsNotNull => everywhere(Verdict::decided(Some(!is_null))),
+            Self::In(_) if is_null => everywhere(Verdict::exactly(Truth::Null)),
+            Self::In(keys) => keys
+                .decide(&band.min, &band.max)
+                .into_iter()
+                .map(Verdict::decided)
+                .collect(),
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! Searches from the roll-ups down, loading zones and strays only where they can tell more.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures::future::try_join_all;
+use skipstone_mask::{FragmentId, NullableIndexExprResult, RowAddrMask};
+
+use super::answer::Answer;
+use super::format::{Root, load_root, load_strays, load_zones};
+use super::judgement::Judgement;
+use super::{Strays, Verdict, ZoneRule};
+use crate::key::KeyType;
+use crate::storage::{Block, BlockSource};
+use crate::{Index, Predicate, Result};
+
+/// The stored zone maps of some fragments.
+pub struct ZoneSegment {
+    /// The file that holds them.
+    pub source: Arc<dyn BlockSource>,
+    /// The root block of each field; `None` if the segment lacks any of them.
+    pub roots: Option<Vec<Block>>,
+    /// The id of each stored fragment; `None` for one that this segment no longer answers for.
+    pub fragments: Arc<[Option<FragmentId>]>,
+}
+
+/// The zone maps of one or more fields, over a whole table.
+pub struct ZoneMap {
+    key_types: Vec<KeyType>,
+    segments: Vec<ZoneSegment>,
+}
+
+/// A fragment that its roll-up did not settle.
+struct Undecided {
+    id: FragmentId,
+    position: usize,
+    judgement: Judgement,
+    ends: Vec<u32>,
+}
+
+impl ZoneMap {
+    /// The name that users know a zone map by.
+    pub const KIND: &'static str = "zonemap";
+
+    /// Every fragment of the table must be named by exactly one of `segments`.
+    pub fn new(key_types: Vec<KeyType>, segments: Vec<ZoneSegment>) -> Self {
+        Self {
+            key_types,
+            segments,
+        }
+    }
+
+    /// Bounds the truth of `rule` on every row. Rows outside `open` may be left unknown.
+    pub async fn search_with(
+        &self,
+        rule: &dyn ZoneRule,
+        open: &RowAddrMask,
+    ) -> Result<NullableIndexExprResult> {
+        let roots = try_join_all(self.segments.iter().map(|segment| self.roots(segment))).await?;
+        let mut answer = Answer::default();
+        for (segment, roots) in self.segments.iter().zip(roots) {
+            match roots {
+                Some(roots) => {
+                    self.descend(segment, &roots, rule, open, &mut answer)
+                        .await?
+                }
+                None => (segment.fragments.iter().flatten())
+                    .for_each(|&id| answer.add_run(id, 0..u32::MAX, Verdict::UNKNOWN)),
+            }
+        }
+        answer.finish()
+    }
+
+    async fn roots(&self, segment: &ZoneSegment) -> Result<Option<Vec<Arc<Root>>>> {
+        let Some(blocks) = &segment.roots else {
+            return Ok(None);
+        };
+        let mut roots = Vec::new();
+        for (&block, &key_type) in blocks.iter().zip(&self.key_types) {
+            let Some(root) = load_root(&*segment.source, block, key_type).await? else {
+                return Ok(None);
+            };
+            if root.entries.len() != segment.fragments.len() {
+                return Err(segment
+                    .source
+                    .damaged("it covers other fragments than the table says"));
+            }
+            roots.push(root);
+        }
+        Ok(Some(roots))
+    }
+
+    async fn descend(
+        &self,
+        segment: &ZoneSegment,
+        roots: &[Arc<Root>],
+        rule: &dyn ZoneRule,
+        open: &RowAddrMask,
+        answer: &mut Answer,
+    ) -> Result<()> {
+        let source = &*segment.source;
+        let bands: Vec<_> = roots.iter().map(|root| &root.rollups.bands[..]).collect();
+        let rollups = Judgement::new(rule, &bands);
+        let has_strays = |at: usize| roots.iter().all(|root| root.entries[at].strays.is_some());
+
+        let (mut to_split, mut to_refine) = (Vec::new(), Vec::new());
+        for (position, id) in segment.fragments.iter().enumerate() {
+            let Some(id) = *id else { continue };
+            let (rows, hull) = (
+                roots[0].rollups.zones[position].rows,
+                rollups.hull(position),
+            );
+            if hull.is_exact() || open.rows_in(id, rows).is_empty() {
+                answer.add_run(id, 0..rows, hull);
+            } else if has_strays(position)
+                && rollups.is_mixed(position)
+                && rollups.verdicts(position).all(Verdict::is_exact)
+            {
+                let judgement = rollups.only(position);
+                to_split.push(Undecided {
+                    id,
+                    position,
+                    judgement,
+                    ends: vec![rows],
+                });
+            } else {
+                to_refine.push((id, position));
+            }
+        }
+
+        let mut zones = Vec::new();
+        for (root, &key_type) in roots.iter().zip(&self.key_types) {
+            let blocks: Vec<_> = to_refine
+                .iter()
+                .map(|&(_, at)| root.entries[at].zones)
+                .collect();
+            zones.push(load_zones(source, &blocks, key_type).await?);
+        }
+        for (nth, (id, position)) in to_refine.into_iter().enumerate() {
+            let fields: Vec<_> = zones.iter().map(|zones| &zones[nth]).collect();
+            let (judgement, ends) = Judgement::of_fragment(rule, &fields)?;
+            if ends.last() != Some(&roots[0].rollups.zones[position].rows) {
+                return Err(source.damaged("zones do not add up to their fragment"));
+            }
+            if has_strays(position) && (0..ends.len()).any(|zone| judgement.is_mixed(zone)) {
+                to_split.push(Undecided {
+                    id,
+                    position,
+                    judgement,
+                    ends,
+                });
+            } else {
+                answer.add_zones(id, &ends, &judgement, None);
+            }
+        }
+
+        let entries = |fragment: &Undecided| {
+            let position = fragment.position;
+            roots.iter().map(move |root| &root.entries[position])
+        };
+        let entries: Vec<_> = to_split.iter().flat_map(entries).collect();
+        let strays: Vec<Strays> = load_strays(source, &entries)
+            .await?
+            .into_iter()
+            .flatten()
+            .collect();
+        for (fragment, strays) in to_split.iter().zip(strays.chunks(roots.len())) {
+            answer.add_zones(
+                fragment.id,
+                &fragment.ends,
+                &fragment.judgement,
+                Some(strays),
+            );
+        }
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Index for ZoneMap {
+    fn kind(&self) -> &'static str {
+        Self::KIND
+    }
+
+    async fn search(
+        &self,
+        predicate: &Predicate,
+        open: &RowAddrMask,
+    ) -> Result<NullableIndexExprResult> {
+        self.search_with(predicate, open).await
+    }
+}
