@@ -48,6 +48,12 @@ impl FragmentZones {
         &self.zones
     }
 
+    /// About how many bytes they take when stored.
+    pub fn stored_size(&self) -> usize {
+        let strays = self.strays.iter().flat_map(|strays| &strays.0);
+        32 * self.zones.len() + strays.map(RowSet::heap_size).sum::<usize>()
+    }
+
     /// The statistics of the whole fragment.
     pub fn rollup(&self) -> Zone {
         let empty = || Zone {

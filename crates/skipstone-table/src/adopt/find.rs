@@ -1,0 +1,111 @@
+//! Finds the Parquet files that some paths stand for.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use futures::TryStreamExt;
+use object_store::{ObjectMeta, ObjectStoreExt};
+
+use crate::io::File;
+use crate::{Error, ErrorKind, Result, Store};
+
+/// What gives away a folder whose files, taken together, are not the rows of any one version.
+const TABLE_MARKS: [(&str, &str); 4] = [
+    ("_delta_log", "a Delta"),
+    (".metadata.json", "an Iceberg"),
+    (".hoodie", "a Hudi"),
+    (".manifest", "a Skipstone or Lance"),
+];
+
+pub(super) struct Found {
+    pub(super) file: Arc<File>,
+    pub(super) stamp: String,
+}
+
+impl Found {
+    pub(super) fn refused(&self, error: Error) -> Error {
+        error.context(format_args!("cannot adopt `{}`", self.file.name))
+    }
+}
+
+/// The files, each once and a folder's in name order, and notes on what was passed over.
+pub(super) async fn parquet_files(sources: &[Store]) -> Result<(Vec<Found>, Vec<String>)> {
+    let (mut found, mut notes, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+    for source in sources {
+        let files = match source.objects.head(&source.root).await {
+            Ok(file) => vec![file],
+            Err(object_store::Error::NotFound { .. }) => in_folder(source, &mut notes).await?,
+            Err(error) => return Err(error.into()),
+        };
+        for meta in files
+            .into_iter()
+            .filter(|meta| seen.insert(meta.location.clone()))
+        {
+            let stamp = File::stamp(source, &meta);
+            let file = File::adopted(source, &format!("/{}", meta.location), meta.size, &stamp)?;
+            found.push(Found {
+                file: Arc::new(file),
+                stamp,
+            });
+        }
+    }
+    Ok((found, notes))
+}
+
+async fn in_folder(folder: &Store, notes: &mut Vec<String>) -> Result<Vec<ObjectMeta>> {
+    let uri = folder.uri();
+    let mut listed: Vec<_> = folder
+        .objects
+        .list(Some(&folder.root))
+        .try_collect()
+        .await?;
+    listed.sort_by(|a, b| a.location.cmp(&b.location));
+    let (mut files, mut others, mut partitioned) = (Vec::new(), 0, false);
+    for file in listed {
+        let below = file
+            .location
+            .prefix_match(&folder.root)
+            .into_iter()
+            .flatten();
+        let parts: Vec<String> = below.map(|part| part.as_ref().into()).collect();
+        let Some((name, folders)) = parts.split_last() else {
+            continue;
+        };
+        let marks = |&&(mark, _): &&(&str, &str)| parts.iter().any(|part| part.ends_with(mark));
+        if let Some((_, kind)) = TABLE_MARKS.iter().find(marks) {
+            let reason =
+                format_args!("it holds {kind} table, whose files alone would give wrong rows");
+            return Err(Error::input(reason).context(format_args!("cannot adopt `{uri}`")));
+        }
+        if parts.iter().any(|part| part.starts_with(['.', '_'])) {
+            continue;
+        }
+        // Hive and Impala give their files no extension.
+        let extension = name
+            .rsplit_once('.')
+            .map(|(_, extension)| extension.to_lowercase());
+        if matches!(extension.as_deref(), None | Some("parquet" | "parq" | "pq")) {
+            partitioned |= folders.iter().any(|folder| folder.contains('='));
+            files.push(file);
+        } else {
+            others += 1;
+        }
+    }
+    if files.is_empty() {
+        return Err(Error::new(
+            ErrorKind::NotFound,
+            format_args!("there is no Parquet file at `{uri}`"),
+        ));
+    }
+    if others > 0 {
+        notes.push(format!(
+            "`{uri}`: passed over {others} file(s) not named as Parquet"
+        ));
+    }
+    if partitioned {
+        notes.push(format!(
+            "`{uri}`: folder names such as `key=value` do not become columns"
+        ));
+    }
+    Ok(files)
+}

@@ -1,0 +1,189 @@
+//! The footer of a file to adopt.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::datatypes::Schema;
+use parquet::arrow::parquet_to_arrow_schema;
+use parquet::errors::ParquetError;
+use parquet::file::metadata::{PageIndexPolicy, ParquetMetaData, ParquetMetaDataReader};
+
+use crate::io::{File, OpenFile, Purpose};
+use crate::manifest::Columns;
+use crate::pages::{Chunk, ColumnPages};
+use crate::task::without_panic;
+use crate::write::fit::is_same_but_for_layout;
+use crate::{Error, ErrorKind, Io, Result};
+
+/// The first read of a file's end, which holds most footers whole.
+const TAIL_BYTES: u64 = 64 << 10;
+
+pub(super) struct Footer {
+    pub(super) file: OpenFile,
+    pub(super) metadata: ParquetMetaData,
+    pub(super) schema: Schema,
+    /// The index and rows of each row group that has any.
+    pub(super) groups: Vec<(usize, Range<u32>)>,
+    /// For each of the file's columns, its first leaf.
+    first_leaves: Vec<usize>,
+}
+
+impl Footer {
+    pub(super) async fn read(file: &Arc<File>, with_page_index: bool, io: &Io) -> Result<Self> {
+        let (size, file) = (file.size, file.open(io).await?);
+        let tail = file
+            .read_one(size.saturating_sub(TAIL_BYTES)..size, Purpose::Index)
+            .await?;
+        match tail.last_chunk() {
+            Some(b"PAR1") => {}
+            Some(b"PARE") => return Err(Error::new(ErrorKind::Unsupported, "it is encrypted")),
+            _ if size == 0 => return Err(Error::input("it is empty")),
+            _ => return Err(Error::input("it is not a Parquet file, or is cut short")),
+        }
+        let metadata = match with_page_index {
+            true => parse(&file, tail.clone(), PageIndexPolicy::Optional)
+                .await
+                .ok(),
+            false => None,
+        };
+        // A page index that does not parse costs only the finer zones.
+        let metadata = match metadata {
+            Some(metadata) => metadata,
+            None => parse(&file, tail, PageIndexPolicy::Skip).await?,
+        };
+        let (leaves, pairs) = (
+            metadata.file_metadata().schema_descr(),
+            metadata.file_metadata().key_value_metadata(),
+        );
+        let mut schema = without_panic(|| Ok(parquet_to_arrow_schema(leaves, pairs)?))?;
+        schema.metadata.remove("skipstone.seed");
+        let roots = leaves.root_schema().get_fields().len();
+        if schema.fields().len() != roots {
+            return Err(Error::new(
+                ErrorKind::Unsupported,
+                "one of its columns is an empty group",
+            ));
+        }
+        let leaf_roots: Vec<_> = (0..leaves.num_columns())
+            .map(|leaf| leaves.get_column_root_idx(leaf))
+            .collect();
+        let first_leaves = (0..roots)
+            .map(|root| leaf_roots.partition_point(|&of| of < root))
+            .collect();
+
+        // The total in the footer is wrong in some files; the row groups are what is read.
+        let (mut groups, mut row) = (Vec::new(), 0_u32);
+        for (nth, group) in metadata
+            .row_groups()
+            .iter()
+            .enumerate()
+            .filter(|(_, group)| group.num_rows() != 0)
+        {
+            let end = u32::try_from(group.num_rows())
+                .ok()
+                .and_then(|rows| row.checked_add(rows));
+            let end = end.ok_or_else(|| {
+                Error::new(
+                    ErrorKind::Unsupported,
+                    "a fragment holds fewer than 2^32 rows",
+                )
+            })?;
+            groups.push((nth, std::mem::replace(&mut row, end)..end));
+        }
+        Ok(Self {
+            file,
+            metadata,
+            schema,
+            groups,
+            first_leaves,
+        })
+    }
+
+    pub(super) fn rows(&self) -> u32 {
+        self.groups.last().map_or(0, |(_, rows)| rows.end)
+    }
+
+    /// For each of the table's columns, its place in this file.
+    pub(super) fn places(&self, columns: &Columns) -> Result<Vec<usize>> {
+        let mut unused: HashMap<_, _> = self
+            .schema
+            .fields()
+            .iter()
+            .map(|field| field.name())
+            .zip(0..)
+            .collect();
+        if unused.len() < self.schema.fields().len() {
+            return Err(Error::input("two of its columns have the same name"));
+        }
+        let mut places = Vec::new();
+        for field in columns.schema.fields() {
+            let (name, wanted) = (field.name(), field.data_type());
+            let place = unused
+                .remove(name)
+                .ok_or_else(|| Error::input(format_args!("it lacks column `{name}`")))?;
+            let found = self.schema.field(place);
+            if !is_same_but_for_layout(found.data_type(), wanted) {
+                let found = found.data_type();
+                return Err(Error::input(format_args!(
+                    "column `{name}` is {found}, and the table has {wanted}"
+                )));
+            }
+            if found.is_nullable() && !field.is_nullable() {
+                return Err(Error::input(format_args!(
+                    "column `{name}` may be NULL, which the table does not allow"
+                )));
+            }
+            places.push(place);
+        }
+        match unused.into_keys().min() {
+            Some(name) => Err(Error::input(format_args!(
+                "the table has no column `{name}`"
+            ))),
+            None => Ok(places),
+        }
+    }
+
+    /// The first leaf of the file's column at `place`.
+    pub(super) fn first_leaf(&self, place: usize) -> usize {
+        self.first_leaves[place]
+    }
+
+    /// The directory of the file's column at `place`, with chunks whose pages are not known yet.
+    pub(super) fn directory(&self, place: usize) -> Result<ColumnPages> {
+        let root = self.metadata.file_metadata().schema_descr().root_schema();
+        let mut directory = ColumnPages::new(root.get_fields()[place].clone())?;
+        for (chunks, leaf) in directory.leaves.iter_mut().zip(self.first_leaf(place)..) {
+            for (nth, rows) in &self.groups {
+                let metadata = self.metadata.row_group(*nth).columns().get(leaf);
+                let chunk = metadata
+                    .map(|metadata| Chunk::new(rows.clone(), metadata))
+                    .transpose()?;
+                let chunk = chunk.filter(|chunk| chunk.bytes.end <= self.file.file.size);
+                chunks.push(chunk.ok_or_else(|| Error::input("a column lies outside the file"))?);
+            }
+        }
+        Ok(directory)
+    }
+}
+
+async fn parse(
+    file: &OpenFile,
+    mut tail: bytes::Bytes,
+    policy: PageIndexPolicy,
+) -> Result<ParquetMetaData> {
+    let size = file.file.size;
+    loop {
+        let mut reader = ParquetMetaDataReader::new().with_page_index_policy(policy);
+        match without_panic(|| Ok(reader.try_parse_sized(&tail, size)))? {
+            Err(ParquetError::NeedMoreData(bytes))
+                if bytes > tail.len() && bytes as u64 <= size =>
+            {
+                tail = file
+                    .read_one(size - bytes as u64..size, Purpose::Index)
+                    .await?;
+            }
+            parsed => return Ok(parsed.and_then(|()| reader.finish())?),
+        }
+    }
+}

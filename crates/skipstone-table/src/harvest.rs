@@ -1,0 +1,240 @@
+//! Harvesting: gathers seeds and small segments into larger segments.
+
+use crate::commit::{Change, Member, Operation};
+use crate::manifest::{Manifest, Origin, Segment};
+use crate::summary::{self, Summary, SummaryFile};
+use crate::{Fragment, Io, Result, Store, Table};
+
+/// A write harvests by itself once this many fragments wait.
+const MOST_WAITING: usize = 16;
+
+/// A segment is built in memory, so it takes no more summaries once it is about this large.
+const SEGMENT_BYTES: u64 = 16 << 20;
+
+/// What optimising a table's indexes did. If all are 0, there was nothing to do.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Optimized {
+    /// Fragments whose seeds were gathered.
+    pub harvested: usize,
+    /// Fragments whose zones came from footers, and now come from their values.
+    pub scanned: usize,
+    /// Segments that were merged.
+    pub merged: usize,
+}
+
+/// Packs summaries into segments, and adds those to a change.
+pub(crate) struct Harvest<'a> {
+    store: &'a Store,
+    change: &'a mut Change,
+    members: Vec<Member>,
+    summaries: Vec<Summary>,
+    bytes: u64,
+}
+
+impl<'a> Harvest<'a> {
+    pub(crate) fn new(store: &'a Store, change: &'a mut Change) -> Self {
+        Self {
+            store,
+            change,
+            members: Vec::new(),
+            summaries: Vec::new(),
+            bytes: 0,
+        }
+    }
+
+    /// Adds a fragment to the change, with its summary.
+    pub(crate) async fn add_new(&mut self, fragment: Fragment, summary: Summary) -> Result<()> {
+        self.change.fragments.push(fragment);
+        self.add(Member::New(self.change.fragments.len() - 1), summary)
+            .await
+    }
+
+    async fn add(&mut self, member: Member, summary: Summary) -> Result<()> {
+        self.bytes += summary.stored_size();
+        self.members.push(member);
+        self.summaries.push(summary);
+        if self.bytes >= SEGMENT_BYTES {
+            self.flush().await
+        } else {
+            Ok(())
+        }
+    }
+
+    async fn add_seed(&mut self, member: Member, fragment: &Fragment) -> Result<()> {
+        if let Origin::Written { seed } = &fragment.origin {
+            let file = self.store.file(&fragment.path, fragment.size);
+            let seed = SummaryFile::seed(file.into(), seed, fragment.id());
+            for summary in seed
+                .read(&self.change.columns, &[0], &Io::default())
+                .await?
+            {
+                self.add(member, summary).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes over the fragments of `file` that it answers for.
+    async fn add_segment(&mut self, segment: &Segment, file: &SummaryFile) -> Result<()> {
+        let live = file
+            .fragments
+            .iter()
+            .enumerate()
+            .filter_map(|(at, id)| Some((at, (*id)?)));
+        let (positions, ids): (Vec<_>, Vec<_>) = live.unzip();
+        let summaries = file
+            .read(&self.change.columns, &positions, &Io::default())
+            .await?;
+        for (id, summary) in ids.into_iter().zip(summaries) {
+            self.add(Member::Existing(id.0), summary).await?;
+        }
+        self.change.replaced.push(segment.path.clone());
+        Ok(())
+    }
+
+    /// Takes over the newest segments of `base` while they are small beside the `incoming`
+    /// fragments. The number of segments so stays logarithmic, as does the cost of a fragment.
+    pub(crate) async fn absorb_small(
+        &mut self,
+        base: &Manifest,
+        mut incoming: usize,
+    ) -> Result<()> {
+        let small = |segment: &&Segment| {
+            let fragments = segment.ids().count();
+            let small = fragments <= incoming && segment.size < SEGMENT_BYTES / 4;
+            incoming += fragments;
+            small
+        };
+        let count = base.segments.iter().rev().take_while(small).count();
+        for segment in &base.segments[base.segments.len() - count..] {
+            let ids = segment
+                .ids()
+                .map(|id| Some(skipstone_mask::FragmentId(id)))
+                .collect();
+            self.add_segment(segment, &SummaryFile::segment(self.store, segment, ids))
+                .await?;
+        }
+        Ok(())
+    }
+
+    /// Writes a segment of the summaries added since the last one.
+    pub(crate) async fn flush(&mut self) -> Result<()> {
+        if self.summaries.is_empty() {
+            return Ok(());
+        }
+        let (bytes, contents) = summary::encode(&self.change.columns, &self.summaries)?;
+        let (path, size) = (Store::fresh_name("_indices", "segment"), bytes.len() as u64);
+        self.change.written.push(path.clone());
+        self.store.put(&path, bytes).await?;
+        let segment = Segment {
+            path,
+            size,
+            contents,
+            fragments: Vec::new(),
+        };
+        self.change
+            .segments
+            .push((segment, std::mem::take(&mut self.members)));
+        (self.summaries, self.bytes) = (Vec::new(), 0);
+        Ok(())
+    }
+}
+
+/// Harvests as part of a write, if enough fragments would wait after it.
+pub(crate) async fn when_due(
+    store: &Store,
+    change: &mut Change,
+    kept: Option<&Table>,
+) -> Result<()> {
+    let old = kept.into_iter().flat_map(|table| table.manifest.waiting());
+    let old = old.map(|fragment| (Member::Existing(fragment.id), fragment.clone()));
+    let new = change
+        .fragments
+        .iter()
+        .enumerate()
+        .map(|(nth, one)| (Member::New(nth), one.clone()));
+    let waiting: Vec<_> = old.chain(new).collect();
+    if waiting.len() < MOST_WAITING {
+        return Ok(());
+    }
+    let mut harvest = Harvest::new(store, change);
+    if let Some(table) = kept {
+        harvest.absorb_small(&table.manifest, waiting.len()).await?;
+    }
+    for (member, fragment) in &waiting {
+        harvest.add_seed(*member, fragment).await?;
+    }
+    harvest.flush().await
+}
+
+/// Harvests every seed and merges small segments, without reading a data page. Zones that came
+/// from footers are replaced by a scan. What this reads is counted in `io`.
+pub async fn optimize(table: &Table, io: &Io) -> Result<(Table, Optimized)> {
+    let (store, manifest, catalog) = (&table.store, &*table.manifest, table.catalog(io).await?);
+    let mut to_scan = Vec::new();
+    for (place, &(nth, position)) in catalog.homes.iter().enumerate() {
+        if catalog.summaries[nth]
+            .contents(io)
+            .await?
+            .scanned
+            .get(position)
+            == Some(&false)
+        {
+            to_scan.push(place);
+        }
+    }
+    let is_stale = |nth: usize| to_scan.iter().any(|&place| catalog.homes[place].0 == nth);
+    let is_small = |nth: usize| manifest.segments[nth].size < SEGMENT_BYTES / 4;
+    let merged: Vec<_> = (0..manifest.segments.len())
+        .filter(|&n| is_small(n) || is_stale(n))
+        .collect();
+    let harvested = manifest.waiting().count();
+    if harvested == 0 && to_scan.is_empty() && merged.len() < 2 {
+        return Ok((table.clone(), Optimized::default()));
+    }
+
+    let mut change = Change::new(
+        Operation::Optimize,
+        manifest.columns.clone(),
+        manifest.zone_rows,
+    );
+    change.replaced.extend(
+        merged
+            .iter()
+            .map(|&nth| manifest.segments[nth].path.clone()),
+    );
+    let prepared = async {
+        let mut harvest = Harvest::new(store, &mut change);
+        for (place, &(nth, position)) in catalog.homes.iter().enumerate() {
+            let member = Member::Existing(catalog.fragments()[place].id);
+            if to_scan.binary_search(&place).is_ok() {
+                let file = &catalog.files[place];
+                harvest
+                    .add(member, crate::adopt::rescan(file, manifest, io).await?)
+                    .await?;
+            } else if nth >= manifest.segments.len() || merged.binary_search(&nth).is_ok() {
+                for summary in catalog.summaries[nth]
+                    .read(&manifest.columns, &[position], io)
+                    .await?
+                {
+                    harvest.add(member, summary).await?;
+                }
+            }
+        }
+        harvest.flush().await
+    };
+    let prepared = prepared.await;
+    let table = change
+        .commit(prepared, store, Some(table.clone()))
+        .await?
+        .table;
+    Ok((
+        table,
+        Optimized {
+            harvested,
+            scanned: to_scan.len(),
+            merged: merged.len(),
+        },
+    ))
+}

@@ -1,0 +1,224 @@
+//! Ranged reads of one file.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures::{StreamExt, TryStreamExt};
+use object_store::path::Path;
+use object_store::{GetOptions, GetResultPayload, ObjectMeta, ObjectStore, ObjectStoreExt};
+
+use super::{Io, Purpose, Store};
+use crate::{Error, ErrorKind, Result};
+
+/// Ranges this close share a request, where a request is slow.
+const REMOTE_GAP: u64 = 256 << 10;
+
+/// How many requests one read has in flight.
+const REMOTE_REQUESTS: usize = 16;
+
+/// A file as the table knows it.
+#[derive(Debug)]
+pub(crate) struct File {
+    store: Store,
+    path: Path,
+    pub(crate) name: String,
+    pub(crate) size: u64,
+    /// For an adopted file, what [`File::stamp`] gave when it was indexed.
+    stamp: Option<String>,
+    /// Differs whenever the bytes may: our files have unique names, and others have stamps.
+    pub(super) identity: Arc<str>,
+}
+
+impl File {
+    pub(crate) fn new(
+        store: &Store,
+        path: Path,
+        name: String,
+        size: u64,
+        stamp: Option<&str>,
+    ) -> Self {
+        let identity = format!("{path}\0{size}\0{}", stamp.unwrap_or_default()).into();
+        Self {
+            store: store.clone(),
+            path,
+            name,
+            size,
+            stamp: stamp.map(Into::into),
+            identity,
+        }
+    }
+
+    /// A file that someone else wrote, at the absolute `location`.
+    pub(crate) fn adopted(store: &Store, location: &str, size: u64, stamp: &str) -> Result<Self> {
+        let path = Path::parse(location).map_err(Error::input)?;
+        Ok(Self::new(store, path, location.into(), size, Some(stamp)))
+    }
+
+    /// What changes when the file does. A local etag holds the inode, which a faithful copy
+    /// changes, so the modification time stands in for it.
+    pub(crate) fn stamp(store: &Store, meta: &ObjectMeta) -> String {
+        let etag = meta.e_tag.clone().filter(|_| !store.is_local);
+        etag.unwrap_or_else(|| meta.last_modified.to_rfc3339())
+    }
+
+    /// Fails unless the file is still the one that the table knows.
+    pub(crate) async fn check(&self) -> Result<()> {
+        let meta = self
+            .store
+            .objects
+            .head(&self.path)
+            .await
+            .map_err(|error| self.failed(error))?;
+        self.compare(&meta)
+    }
+
+    pub(crate) async fn open(self: &Arc<Self>, io: &Io) -> Result<OpenFile> {
+        let mut handle = None;
+        if self.store.is_local && cfg!(unix) {
+            let opened = self
+                .store
+                .objects
+                .get(&self.path)
+                .await
+                .map_err(|e| self.failed(e))?;
+            self.compare(&opened.meta)?;
+            if let GetResultPayload::File(file, _) = opened.payload {
+                handle = Some(Arc::new(file));
+            }
+        }
+        Ok(OpenFile {
+            file: self.clone(),
+            handle,
+            io: io.clone(),
+        })
+    }
+
+    fn compare(&self, meta: &ObjectMeta) -> Result<()> {
+        match &self.stamp {
+            Some(stamp) if meta.size != self.size || *stamp != Self::stamp(&self.store, meta) => {
+                Err(self.no_longer_adopted("has changed"))
+            }
+            _ if meta.size != self.size => {
+                let reason = format_args!("it has {} bytes, not {}", meta.size, self.size);
+                Err(Error::damaged(&self.name, reason))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn failed(&self, error: object_store::Error) -> Error {
+        match error {
+            object_store::Error::NotFound { .. } if self.stamp.is_some() => {
+                self.no_longer_adopted("has gone")
+            }
+            error => Error::from(error).context(format_args!("cannot read `{}`", self.name)),
+        }
+    }
+
+    fn no_longer_adopted(&self, what: &str) -> Error {
+        let remedy = "put it back, or adopt the files into a new table";
+        let message = format_args!("`{}` {what} since it was adopted: {remedy}", self.name);
+        Error::new(ErrorKind::Damaged, message)
+    }
+}
+
+/// A file that is ready to read. A local one is read on the calling thread through the handle
+/// that the store gave, since handing each small read to another thread costs more than the read.
+#[derive(Debug, Clone)]
+pub(crate) struct OpenFile {
+    pub(crate) file: Arc<File>,
+    handle: Option<Arc<std::fs::File>>,
+    io: Io,
+}
+
+impl OpenFile {
+    /// The bytes of each of `ranges`, which may be in any order.
+    pub(crate) async fn read(&self, ranges: &[Range<u64>], purpose: Purpose) -> Result<Vec<Bytes>> {
+        if ranges
+            .iter()
+            .any(|range| range.start > range.end || range.end > self.file.size)
+        {
+            return Err(Error::damaged(
+                &self.file.name,
+                "it refers to bytes past its end",
+            ));
+        }
+        let requests = merge(ranges, if self.handle.is_some() { 0 } else { REMOTE_GAP });
+        let fetched: Vec<Bytes> = match &self.handle {
+            Some(handle) => {
+                let read = |range| read_local(handle, range);
+                requests
+                    .iter()
+                    .map(read)
+                    .collect::<std::io::Result<_>>()
+                    .map_err(|error| {
+                        Error::new(
+                            ErrorKind::Io,
+                            format_args!("cannot read `{}`: {error}", self.file.name),
+                        )
+                    })?
+            }
+            None => {
+                let reads = futures::stream::iter(requests.clone()).map(|range| self.fetch(range));
+                reads.buffered(REMOTE_REQUESTS).try_collect().await?
+            }
+        };
+        fetched
+            .iter()
+            .for_each(|bytes| self.io.record(purpose, bytes.len() as u64));
+        let cut = |range: &Range<u64>| {
+            let at = requests.partition_point(|request| request.start <= range.start) - 1;
+            let start = requests[at].start;
+            fetched[at].slice((range.start - start) as usize..(range.end - start) as usize)
+        };
+        Ok(ranges.iter().map(cut).collect())
+    }
+
+    pub(crate) async fn read_one(&self, range: Range<u64>, purpose: Purpose) -> Result<Bytes> {
+        Ok(self
+            .read(&[range], purpose)
+            .await?
+            .pop()
+            .unwrap_or_default())
+    }
+
+    async fn fetch(&self, range: Range<u64>) -> Result<Bytes> {
+        let file = &self.file;
+        let options = GetOptions::new().with_range(Some(range.clone()));
+        let reply = file.store.objects.get_opts(&file.path, options).await;
+        let reply = reply.map_err(|error| file.failed(error))?;
+        file.compare(&reply.meta)?;
+        let bytes = reply.bytes().await.map_err(|error| file.failed(error))?;
+        if bytes.len() as u64 != range.end - range.start {
+            return Err(Error::damaged(&file.name, "a read came back short"));
+        }
+        Ok(bytes)
+    }
+}
+
+/// Ascending ranges that cover `ranges`, joined where at most `gap` bytes lie between.
+fn merge(ranges: &[Range<u64>], gap: u64) -> Vec<Range<u64>> {
+    let mut merged = ranges.to_vec();
+    merged.sort_unstable_by_key(|range| range.start);
+    merged.dedup_by(|next, last| {
+        let joins = next.start <= last.end + gap;
+        if joins {
+            last.end = last.end.max(next.end);
+        }
+        joins
+    });
+    merged
+}
+
+#[cfg(unix)]
+fn read_local(file: &std::fs::File, range: &Range<u64>) -> std::io::Result<Bytes> {
+    let mut bytes = vec![0; (range.end - range.start) as usize];
+    std::os::unix::fs::FileExt::read_exact_at(file, &mut bytes, range.start)?;
+    Ok(bytes.into())
+}
+
+#[cfg(not(unix))]
+fn read_local(_: &std::fs::File, _: &Range<u64>) -> std::io::Result<Bytes> {
+    Err(std::io::ErrorKind::Unsupported.into())
+}

@@ -1,0 +1,60 @@
+//! The stored form of manifests and chunks: three lines, which are the CRC-32 of the other two in
+//! hexadecimal, a header in JSON, and the body in JSON.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{FORMAT_VERSION, WRITER};
+use crate::{Error, ErrorKind, Result};
+
+/// Read before the body, whose shape a later release may change.
+#[derive(Serialize, Deserialize)]
+struct Header {
+    format_version: u32,
+    writer: String,
+    /// What a reader must understand to give right answers.
+    reader_features: Vec<String>,
+}
+
+pub(crate) fn seal(body: &impl Serialize) -> Result<Vec<u8>> {
+    let header = Header {
+        format_version: FORMAT_VERSION,
+        writer: WRITER.into(),
+        reader_features: Vec::new(),
+    };
+    let header = serde_json::to_string(&header).map_err(Error::internal)?;
+    let body = serde_json::to_string(body).map_err(Error::internal)?;
+    let lines = format!("{header}\n{body}\n");
+    Ok(format!("{:08x}\n{lines}", crc32fast::hash(lines.as_bytes())).into_bytes())
+}
+
+pub(crate) fn open<T: DeserializeOwned>(name: &str, bytes: &[u8]) -> Result<T> {
+    let (checksum, lines) = bytes.split_at_checked(9).unwrap_or_default();
+    if checksum != format!("{:08x}\n", crc32fast::hash(lines)).as_bytes() {
+        return Err(Error::damaged(name, "its checksum is wrong"));
+    }
+    let mut json = serde_json::Deserializer::from_slice(lines);
+    let header = Header::deserialize(&mut json).map_err(|error| Error::damaged(name, error))?;
+    require_format(name, header.format_version, &header.writer)?;
+    require_features(name, "read", &header.reader_features)?;
+    T::deserialize(&mut json).map_err(|error| Error::damaged(name, error))
+}
+
+pub(crate) fn require_format(name: &str, version: u32, writer: &str) -> Result<()> {
+    if version == FORMAT_VERSION {
+        return Ok(());
+    }
+    let message = format!(
+        "cannot read `{name}`: {writer} wrote it in format {version}, and {WRITER} knows format \
+         {FORMAT_VERSION}"
+    );
+    Err(Error::new(ErrorKind::Unsupported, message))
+}
+
+/// Refuses the first unknown feature by name. This format has none that is optional.
+pub(crate) fn require_features(name: &str, verb: &str, features: &[String]) -> Result<()> {
+    features.first().map_or(Ok(()), |feature| {
+        let message = format!("cannot {verb} `{name}`: it needs `{feature}`, which {WRITER} lacks");
+        Err(Error::new(ErrorKind::Unsupported, message))
+    })
+}

@@ -1,0 +1,19 @@
+//! Reading Parquet page by page.
+//!
+//! The page directory says where each page is and which rows it holds, so a read needs neither
+//! the file's footer nor its page index.
+
+mod decode;
+mod directory;
+mod fetch;
+mod levels;
+mod reader;
+mod selection;
+mod steps;
+mod walk;
+
+pub(crate) use decode::{ColumnDecoder, LeafPages};
+pub(crate) use directory::{Chunk, ChunkPages, ColumnPages, Extent, PageRun};
+pub use reader::FragmentReader;
+pub use selection::Selection;
+pub(crate) use walk::Walk;

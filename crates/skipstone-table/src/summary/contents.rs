@@ -1,0 +1,94 @@
+//! The block that lists what a seed or a segment holds.
+
+use std::collections::BTreeMap;
+
+use skipstone_index::storage::{Block, Decoder, Encoder, Malformed, Stored};
+
+use crate::FieldPath;
+use crate::manifest::{Columns, FORMAT_VERSION, WRITER};
+
+#[derive(Debug)]
+pub(crate) struct Contents {
+    pub(super) format_version: u32,
+    pub(super) writer: String,
+    /// [`Summary::scanned`](super::Summary::scanned), for each fragment.
+    pub(crate) scanned: Vec<bool>,
+    /// By column id.
+    pub(super) columns: BTreeMap<u32, ColumnContents>,
+}
+
+#[derive(Debug)]
+pub(super) struct ColumnContents {
+    /// Lists the block of each fragment's page directory.
+    pub(super) pages: Block,
+    /// The root of a zone map, for the column and for each struct field in it.
+    pub(super) zones: Vec<(Vec<usize>, Block)>,
+}
+
+impl Contents {
+    pub(super) fn new(scanned: Vec<bool>) -> Self {
+        Self {
+            format_version: FORMAT_VERSION,
+            writer: WRITER.into(),
+            scanned,
+            columns: BTreeMap::new(),
+        }
+    }
+
+    /// The root of the zone map of `field`.
+    pub(crate) fn zones(&self, columns: &Columns, field: &FieldPath) -> Option<Block> {
+        let zones = &self.columns.get(&columns.ids[field.column])?.zones;
+        zones
+            .iter()
+            .find(|(path, _)| *path == field.children)
+            .map(|&(_, root)| root)
+    }
+
+    pub(super) fn encode(&self) -> Vec<u8> {
+        let mut out = Encoder::default();
+        out.number(self.format_version);
+        out.bytes(self.writer.as_bytes());
+        out.list(&self.scanned, |out, &scanned| out.number(scanned));
+        out.list(
+            &self.columns.iter().collect::<Vec<_>>(),
+            |out, &(&id, column)| {
+                out.number(id);
+                out.block(column.pages);
+                out.list(&column.zones, |out, (path, root)| {
+                    out.list(path, |out, &child| out.number(child as u64));
+                    out.block(*root);
+                });
+            },
+        );
+        out.finish()
+    }
+
+    /// Of another format, only the version and the writer are read.
+    pub(super) fn decode(bytes: &[u8]) -> Result<Self, Malformed> {
+        let mut input = Decoder::new(bytes);
+        let mut contents = Self::new(Vec::new());
+        contents.format_version = input.number()?;
+        contents.writer = String::from_utf8_lossy(input.bytes()?).into();
+        if contents.format_version == FORMAT_VERSION {
+            contents.scanned = input.list(Decoder::flag)?;
+            contents.columns.extend(input.list(|input| {
+                let (id, pages): (u32, _) = (input.number()?, input.block()?);
+                let zones =
+                    input.list(|input| Ok((input.list(Decoder::number)?, input.block()?)))?;
+                Ok((id, ColumnContents { pages, zones }))
+            })?);
+        }
+        Ok(contents)
+    }
+}
+
+impl Stored for Contents {
+    fn memory_size(&self) -> usize {
+        let fields: usize = self
+            .columns
+            .values()
+            .map(|column| 1 + column.zones.len())
+            .sum();
+        self.scanned.len() + fields * size_of::<ColumnContents>()
+    }
+}

@@ -1,0 +1,230 @@
+//! A fragment's *summary*: the zones and the page directory of each column.
+//!
+//! A seed stores one summary and a segment stores many, in the same form, so a query reads either
+//! alike and harvesting touches no data page.
+
+mod contents;
+
+use std::sync::Arc;
+
+use skipstone_index::key::KeyType;
+use skipstone_index::storage::{Block, BlockSource, BlockWriter, Decoder, Encoder, Stored};
+use skipstone_index::zone_map::{self, FragmentZones};
+use skipstone_mask::FragmentId;
+
+use crate::field::nested_fields;
+use crate::io::{BlockFile, File};
+use crate::manifest::{Columns, Seed, Segment, envelope};
+use crate::pages::ColumnPages;
+use crate::{Error, FieldPath, Io, Result, Store};
+use contents::{ColumnContents, Contents};
+
+#[derive(Debug)]
+pub(crate) struct Summary {
+    /// Whether the zones come from the values, and not from the file's own statistics.
+    pub(crate) scanned: bool,
+    /// In the order of the table's columns.
+    pub(crate) columns: Vec<ColumnSummary>,
+}
+
+impl Summary {
+    /// About how many bytes it takes when stored.
+    pub(crate) fn stored_size(&self) -> u64 {
+        let column = |column: &ColumnSummary| {
+            let zones: usize = column.zones.iter().map(FragmentZones::stored_size).sum();
+            zones + column.pages.memory_size() / 4
+        };
+        self.columns.iter().map(column).sum::<usize>() as u64
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct ColumnSummary {
+    pub(crate) pages: Arc<ColumnPages>,
+    /// For each of the column's [`nested_fields`].
+    pub(crate) zones: Vec<FragmentZones>,
+}
+
+/// Stores `summaries`, and says which block of the bytes lists their contents.
+pub(crate) fn encode(columns: &Columns, summaries: &[Summary]) -> Result<(Vec<u8>, Block)> {
+    let mut out = BlockWriter::default();
+    // A query wants the pages of several columns of few fragments, but the zones of few columns
+    // of several fragments. Each kind is laid out so that those blocks are neighbours.
+    let mut directories = vec![Vec::new(); columns.ids.len()];
+    for summary in summaries {
+        for (blocks, column) in directories.iter_mut().zip(&summary.columns) {
+            blocks.push(out.push(&column.pages.encode()?));
+        }
+    }
+    let mut contents = Contents::new(summaries.iter().map(|summary| summary.scanned).collect());
+    for (&id, blocks) in columns.ids.iter().zip(directories) {
+        let mut list = Encoder::default();
+        list.list(&blocks, |list, block| list.block(*block));
+        let column = ColumnContents {
+            pages: out.push(&list.finish()),
+            zones: Vec::new(),
+        };
+        contents.columns.insert(id, column);
+    }
+    for (at, (field, id)) in columns
+        .schema
+        .fields()
+        .iter()
+        .zip(&*columns.ids)
+        .enumerate()
+    {
+        for (nth, (path, data_type)) in nested_fields(field.data_type()).into_iter().enumerate() {
+            let zones: Vec<_> = summaries
+                .iter()
+                .map(|one| &one.columns[at].zones[nth])
+                .collect();
+            let root = zone_map::write(&mut out, KeyType::of(data_type), &zones);
+            contents
+                .columns
+                .entry(*id)
+                .and_modify(|column| column.zones.push((path, root)));
+        }
+    }
+    let contents = out.push(&contents.encode());
+    Ok((out.finish(), contents))
+}
+
+/// A segment or a seed.
+#[derive(Debug)]
+pub(crate) struct SummaryFile {
+    file: Arc<File>,
+    base: u64,
+    contents: Block,
+    pub(crate) size: u64,
+    /// The id of each stored fragment; `None` where this file does not answer for it.
+    pub(crate) fragments: Arc<[Option<FragmentId>]>,
+}
+
+/// The block of one column's page directory, for each fragment.
+struct DirectoryList(Vec<Block>);
+
+impl Stored for DirectoryList {
+    fn memory_size(&self) -> usize {
+        size_of_val(&self.0[..])
+    }
+}
+
+impl SummaryFile {
+    pub(crate) fn segment(
+        store: &Store,
+        segment: &Segment,
+        fragments: Arc<[Option<FragmentId>]>,
+    ) -> Self {
+        let file = Arc::new(store.file(&segment.path, segment.size));
+        Self {
+            file,
+            base: 0,
+            contents: segment.contents,
+            size: segment.size,
+            fragments,
+        }
+    }
+
+    pub(crate) fn seed(file: Arc<File>, seed: &Seed, id: FragmentId) -> Self {
+        let Seed {
+            offset,
+            size,
+            contents,
+        } = *seed;
+        Self {
+            file,
+            base: offset,
+            contents,
+            size,
+            fragments: [Some(id)].into(),
+        }
+    }
+
+    pub(crate) fn source(&self, io: &Io) -> Arc<dyn BlockSource> {
+        Arc::new(BlockFile {
+            file: self.file.clone(),
+            base: self.base,
+            io: io.clone(),
+        })
+    }
+
+    pub(crate) async fn contents(&self, io: &Io) -> Result<Arc<Contents>> {
+        let decode = |_, bytes: &[u8]| Contents::decode(bytes);
+        let contents = self
+            .source(io)
+            .load(&[self.contents], decode)
+            .await?
+            .remove(0);
+        envelope::require_format(&self.file.name, contents.format_version, &contents.writer)?;
+        Ok(contents)
+    }
+
+    /// The page directories of the table's columns at `wanted`, for the fragment at `position`.
+    pub(crate) async fn pages(
+        &self,
+        columns: &Columns,
+        wanted: &[usize],
+        position: usize,
+        io: &Io,
+    ) -> Result<Vec<Arc<ColumnPages>>> {
+        let (source, contents) = (self.source(io), self.contents(io).await?);
+        let list = |&column: &usize| Some(contents.columns.get(&columns.ids[column])?.pages);
+        let lists: Vec<_> = wanted
+            .iter()
+            .map(list)
+            .collect::<Option<_>>()
+            .ok_or_else(|| self.lacks())?;
+        let decode = |_, bytes: &[u8]| Decoder::new(bytes).list(Decoder::block).map(DirectoryList);
+        let lists = source.load(&lists, decode).await?;
+        let blocks: Option<Vec<_>> = lists
+            .iter()
+            .map(|list| list.0.get(position).copied())
+            .collect();
+        let blocks = blocks.ok_or_else(|| self.lacks())?;
+        Ok(source
+            .load(&blocks, |_, bytes| ColumnPages::decode(bytes))
+            .await?)
+    }
+
+    /// The whole summaries of the fragments at `positions`.
+    pub(crate) async fn read(
+        &self,
+        columns: &Columns,
+        positions: &[usize],
+        io: &Io,
+    ) -> Result<Vec<Summary>> {
+        let (source, contents) = (self.source(io), self.contents(io).await?);
+        let all: Vec<_> = (0..columns.ids.len()).collect();
+        let mut summaries = Vec::new();
+        for &position in positions {
+            let pages = self.pages(columns, &all, position, io).await?.into_iter();
+            summaries.push(Summary {
+                scanned: *contents.scanned.get(position).ok_or_else(|| self.lacks())?,
+                columns: pages
+                    .map(|pages| ColumnSummary {
+                        pages,
+                        zones: Vec::new(),
+                    })
+                    .collect(),
+            });
+        }
+        for field in FieldPath::all(&columns.schema) {
+            let root = contents
+                .zones(columns, &field)
+                .ok_or_else(|| self.lacks())?;
+            let key_type = KeyType::of(field.data_type(&columns.schema));
+            let zones = zone_map::read(&*source, root, key_type, positions, true).await?;
+            for (summary, zones) in summaries.iter_mut().zip(zones.ok_or_else(|| self.lacks())?) {
+                summary.columns[field.column].zones.push(zones);
+            }
+        }
+        Ok(summaries)
+    }
+
+    fn lacks(&self) -> Error {
+        Error::damaged(
+            &self.file.name,
+            "it lacks a column or a fragment of the table",
+        )
+    }
+}

@@ -1,0 +1,95 @@
+//! Running work on other threads, and hearing how it goes.
+
+use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Arc, LazyLock, Once};
+
+use tokio::task::{AbortHandle, JoinHandle};
+
+use crate::{Error, Result};
+
+/// Hears how much of a long job is done, and how much there is in all. Any thread may call it.
+#[derive(Clone, Default)]
+pub struct Progress(Option<Arc<dyn Fn(u64, u64) + Send + Sync>>);
+
+impl Progress {
+    /// Calls `listener` with the work done and the work in all.
+    pub fn new(listener: impl Fn(u64, u64) + Send + Sync + 'static) -> Self {
+        Self(Some(Arc::new(listener)))
+    }
+
+    /// Tells the listener, if there is one.
+    pub fn report(&self, done: u64, total: u64) {
+        if let Some(listener) = &self.0 {
+            listener(done, total);
+        }
+    }
+}
+
+impl std::fmt::Debug for Progress {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Progress")
+    }
+}
+
+/// How many cores there are to use.
+pub fn parallelism() -> usize {
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    *CORES
+}
+
+/// Starts `work` on the runtime. Dropping the returned future stops it.
+pub fn spawn<T: Send + 'static, F: Future<Output = Result<T>> + Send + 'static>(
+    work: F,
+) -> impl Future<Output = Result<T>> + use<T, F> {
+    joined(tokio::spawn(work))
+}
+
+/// Starts `work` on a thread that may block.
+pub fn blocking<T: Send + 'static, F: FnOnce() -> Result<T> + Send + 'static>(
+    work: F,
+) -> impl Future<Output = Result<T>> + use<T, F> {
+    joined(tokio::task::spawn_blocking(work))
+}
+
+fn joined<T>(task: JoinHandle<Result<T>>) -> impl Future<Output = Result<T>> {
+    struct AbortOnDrop(AbortHandle);
+    impl Drop for AbortOnDrop {
+        fn drop(&mut self) {
+            self.0.abort();
+        }
+    }
+    let guard = AbortOnDrop(task.abort_handle());
+    async move {
+        let _guard = guard;
+        task.await.map_err(Error::internal)?
+    }
+}
+
+/// Runs a call into the Parquet library, which panics on some files and types. Such a panic
+/// becomes an error, and prints nothing.
+pub(crate) fn without_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    thread_local!(static QUIET: Cell<bool> = const { Cell::new(false) });
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let usual = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            if QUIET.get() {
+            } else {
+                usual(info)
+            }
+        }));
+    });
+    let was_quiet = QUIET.replace(true);
+    let result = panic::catch_unwind(AssertUnwindSafe(work));
+    QUIET.set(was_quiet);
+    result.unwrap_or_else(|cause| {
+        let text = cause.downcast_ref::<&str>().copied();
+        let text = text.or(cause.downcast_ref::<String>().map(String::as_str));
+        Err(Error::input(format_args!(
+            "the Parquet library gave up: {}",
+            text.unwrap_or("?")
+        )))
+    })
+}

@@ -1,0 +1,204 @@
+//! Fits incoming rows to a table's columns, or says which column does not fit.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, RecordBatch, new_null_array};
+use arrow::compute::{CastOptions, cast_with_options};
+use arrow::datatypes::{DataType, Field, FieldRef, IntervalUnit, Schema, SchemaRef};
+
+use crate::{Error, ErrorKind, Result};
+
+/// The schema of a new table for rows of `schema`.
+pub(crate) fn table_schema(schema: &SchemaRef) -> Result<SchemaRef> {
+    if schema.fields().is_empty() {
+        return Err(Error::input("a table needs at least one column"));
+    }
+    let mut names = HashSet::new();
+    for field in schema.fields() {
+        let name = field.name();
+        if !names.insert(name) {
+            return Err(Error::input(format_args!("two columns are named `{name}`")));
+        }
+        if let Some(part) = unstorable(field.data_type()) {
+            let message = format!("cannot store column `{name}`: Parquet has no form for {part}");
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
+    }
+    Ok(schema.clone())
+}
+
+fn unstorable(data_type: &DataType) -> Option<&DataType> {
+    use DataType::*;
+    match data_type {
+        Union(..)
+        | RunEndEncoded(..)
+        | Interval(IntervalUnit::MonthDayNano)
+        | FixedSizeBinary(0) => Some(data_type),
+        Struct(fields) if fields.is_empty() => Some(data_type),
+        Struct(fields) => fields
+            .iter()
+            .find_map(|field| unstorable(field.data_type())),
+        Dictionary(_, values) if values.is_nested() => Some(data_type),
+        Dictionary(_, values) => unstorable(values),
+        _ => unstorable(item(data_type)?.data_type()),
+    }
+}
+
+/// The field of the items of a list, or of the entries of a map.
+fn item(data_type: &DataType) -> Option<&FieldRef> {
+    use DataType::*;
+    match data_type {
+        List(item)
+        | LargeList(item)
+        | ListView(item)
+        | LargeListView(item)
+        | FixedSizeList(item, _)
+        | Map(item, _) => Some(item),
+        _ => None,
+    }
+}
+
+/// Whether the types have the same shape, with `leaves` holding wherever they differ otherwise
+/// than in how Arrow lays them out.
+fn alike(from: &DataType, to: &DataType, leaves: fn(&DataType, &DataType) -> bool) -> bool {
+    use DataType::*;
+    let fields = |from: &Field, to: &Field| alike(from.data_type(), to.data_type(), leaves);
+    match (from, to) {
+        _ if from == to => true,
+        (Dictionary(_, from), to) => alike(from, to, leaves),
+        (from, Dictionary(_, to)) => alike(from, to, leaves),
+        (Utf8 | LargeUtf8 | Utf8View, Utf8 | LargeUtf8 | Utf8View) => true,
+        (Binary | LargeBinary | BinaryView, Binary | LargeBinary | BinaryView) => true,
+        (Struct(from), Struct(to)) => {
+            let found =
+                |from: &FieldRef| to.find(from.name()).is_some_and(|(_, to)| fields(from, to));
+            from.len() == to.len() && from.iter().all(found)
+        }
+        _ => match (item(from), item(to)) {
+            (Some(from), Some(to)) => fields(from, to),
+            _ => leaves(from, to),
+        },
+    }
+}
+
+/// Whether a file's column can be read as the table's, whatever values it holds.
+pub(crate) fn is_same_but_for_layout(from: &DataType, to: &DataType) -> bool {
+    alike(from, to, |_, _| false)
+}
+
+/// Whether some values of one type are values of the other. Text never becomes a number.
+fn may_fit(from: &DataType, to: &DataType) -> bool {
+    use DataType::*;
+    alike(from, to, |from, to| match (from, to) {
+        (Null, _) | (Duration(_), Duration(_)) | (Date32 | Date64, Date32 | Date64) => true,
+        (Time32(_) | Time64(_), Time32(_) | Time64(_)) => true,
+        (Timestamp(_, from), Timestamp(_, to)) => from.is_some() == to.is_some(),
+        _ => from.is_numeric() && to.is_numeric(),
+    })
+}
+
+/// For each of the table's columns, the incoming column that fills it.
+pub(super) struct Fit {
+    schema: SchemaRef,
+    sources: Vec<Option<usize>>,
+    incoming: usize,
+}
+
+impl Fit {
+    /// Matches columns by name, in any letter case where the exact name is absent.
+    pub(super) fn new(incoming: &Schema, schema: &SchemaRef) -> Result<Self> {
+        let fields = schema.fields();
+        let exact: HashMap<_, _> = fields.iter().map(|field| field.name()).zip(0..).collect();
+        let mut sources = vec![None; fields.len()];
+        for (source, field) in incoming.fields().iter().enumerate() {
+            let (name, found) = (field.name(), field.data_type());
+            let folded = || {
+                fields
+                    .iter()
+                    .position(|ours| ours.name().to_lowercase() == name.to_lowercase())
+            };
+            let Some(column) = exact.get(name).copied().or_else(folded) else {
+                return Err(Error::input(format_args!(
+                    "the table has no column `{name}`"
+                )));
+            };
+            let wanted = fields[column].data_type();
+            if sources[column].replace(source).is_some() {
+                return Err(Error::input(format_args!("two columns are named `{name}`")));
+            }
+            if !may_fit(found, wanted) {
+                return Err(Error::input(format_args!(
+                    "column `{name}` is {found}, and the table has {wanted}"
+                )));
+            }
+        }
+        if let Some((field, _)) = fields
+            .iter()
+            .zip(&sources)
+            .find(|(f, s)| s.is_none() && !f.is_nullable())
+        {
+            return Err(Error::input(format_args!(
+                "column `{}` is missing, and cannot be NULL",
+                field.name()
+            )));
+        }
+        Ok(Self {
+            schema: schema.clone(),
+            sources,
+            incoming: incoming.fields().len(),
+        })
+    }
+
+    pub(super) fn apply(&self, batch: &RecordBatch) -> Result<RecordBatch> {
+        if batch.num_columns() != self.incoming {
+            return Err(Error::input(
+                "a batch has other columns than its stream announced",
+            ));
+        }
+        let column = |(field, source): (&FieldRef, &Option<usize>)| match source {
+            Some(source) => convert(batch.column(*source), field),
+            None => Ok(new_null_array(field.data_type(), batch.num_rows())),
+        };
+        let columns = self
+            .schema
+            .fields()
+            .iter()
+            .zip(&self.sources)
+            .map(column)
+            .collect::<Result<_>>()?;
+        Ok(RecordBatch::try_new(Arc::clone(&self.schema), columns)?)
+    }
+}
+
+/// `values` as the type of `field`, provided that none of them changes.
+fn convert(values: &ArrayRef, field: &Field) -> Result<ArrayRef> {
+    let (name, from, to) = (field.name(), values.data_type(), field.data_type());
+    if !field.is_nullable() && !to.is_null() && values.logical_null_count() > 0 {
+        return Err(Error::input(format_args!(
+            "column `{name}` holds a NULL, which the table does not allow"
+        )));
+    }
+    if from == to {
+        return Ok(values.clone());
+    }
+    let strict = CastOptions {
+        safe: false,
+        ..CastOptions::default()
+    };
+    let unchanged = |converted: &ArrayRef| {
+        from.is_null()
+            || is_same_but_for_layout(from, to)
+            || may_fit(from, to)
+                && cast_with_options(converted, from, &strict)
+                    .is_ok_and(|back| back.as_ref() == values.as_ref())
+    };
+    cast_with_options(values, to, &strict)
+        .ok()
+        .filter(unchanged)
+        .ok_or_else(|| {
+            Error::input(format_args!(
+                "column `{name}` is {from}, with a value that the table's {to} cannot hold"
+            ))
+        })
+}

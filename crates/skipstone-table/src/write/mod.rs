@@ -1,0 +1,151 @@
+//! Writes record batches as Parquet fragments with seeds.
+//!
+//! One thread cuts the input into row groups, all cores encode them, and they are appended to
+//! their files in order. Memory is bounded by the row groups in flight.
+
+mod encode;
+mod encoding;
+mod file;
+pub(crate) mod fit;
+mod groups;
+
+use std::num::NonZeroU32;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+use futures::{StreamExt, TryStreamExt};
+
+use crate::commit::{self, Change, Committed, Operation};
+use crate::manifest::{Columns, DEFAULT_ZONE_ROWS};
+use crate::table::{not_a_table, require_room};
+use crate::{Progress, Result, Store, Table, blocking, harvest, parallelism};
+use file::FileWriter;
+use fit::Fit;
+use groups::Cutter;
+pub(crate) use groups::decoded_bytes;
+
+const DEFAULT_FILE_ROWS: u32 = 1 << 20;
+
+/// More row groups than this in flight would only cost memory: one thread feeds them.
+const MOST_IN_FLIGHT: usize = 12;
+
+/// What a write does about a table that is already there.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum WriteMode {
+    /// Fails if there is one.
+    #[default]
+    Create,
+    /// Adds rows to it, and fails if there is none.
+    Append,
+    /// Replaces its columns and rows in a new version, if there is one.
+    Overwrite,
+    /// Adds rows to it, if there is one.
+    CreateOrAppend,
+}
+
+/// How to write.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct WriteOptions {
+    /// What to do about an existing table.
+    pub mode: WriteMode,
+    /// The rows in a zone: 8,192 unless given. It stays with the table.
+    pub zone_rows: Option<NonZeroU32>,
+    /// The most rows in a fragment: 1,048,576 unless given.
+    pub max_rows_per_file: Option<NonZeroU32>,
+    /// Hears how many bytes of the input files are read.
+    pub progress: Progress,
+}
+
+/// Writes a new version. `open` is given the schema that the rows must fit, if any, and returns
+/// their own schema and batches; it and the iterator may block.
+pub async fn write<I>(
+    store: &Store,
+    options: &WriteOptions,
+    open: impl FnOnce(Option<SchemaRef>) -> Result<(SchemaRef, I)> + Send + 'static,
+) -> Result<Committed>
+where
+    I: Iterator<Item = Result<RecordBatch>> + Send + 'static,
+{
+    let base = Table::open_if_exists(store).await?;
+    let operation = match (options.mode, &base) {
+        (WriteMode::Create, Some(_)) => return Err(commit::already_exists(store.uri())),
+        (WriteMode::Append, None) => return Err(not_a_table(store).await),
+        (WriteMode::Create, None) => Operation::Create,
+        (WriteMode::Overwrite, _) => Operation::Overwrite,
+        (WriteMode::Append | WriteMode::CreateOrAppend, _) => Operation::Append,
+    };
+    if base.is_none() {
+        require_room(store, options.mode != WriteMode::CreateOrAppend).await?;
+    }
+    let kept = base.as_ref().filter(|_| operation == Operation::Append);
+    let zone_rows = match (kept, &base) {
+        (Some(table), _) => commit::zone_rows(table, options.zone_rows)?,
+        (None, Some(old)) => options.zone_rows.unwrap_or(old.manifest.zone_rows),
+        (None, None) => options.zone_rows.unwrap_or(DEFAULT_ZONE_ROWS),
+    };
+    let target = kept.map(|table| table.schema().clone());
+    let (schema, batches) = blocking(move || open(target)).await?;
+    let columns = match kept {
+        Some(table) => table.manifest.columns.clone(),
+        None => Columns::new(fit::table_schema(&schema)?),
+    };
+    let fit = Fit::new(&schema, &columns.schema)
+        .map_err(|error| error.context(format_args!("cannot append to `{}`", store.uri())))?;
+    let file_rows = options
+        .max_rows_per_file
+        .map_or(DEFAULT_FILE_ROWS, NonZeroU32::get);
+    let groups = Cutter::new(
+        batches.map(move |batch| fit.apply(&batch?)),
+        zone_rows,
+        file_rows,
+    );
+
+    let mut change = Change::new(operation, columns, zone_rows);
+    let mut prepared = write_fragments(store, &mut change, groups).await;
+    if prepared.is_ok() {
+        prepared = harvest::when_due(store, &mut change, kept).await;
+    }
+    change.commit(prepared, store, base).await
+}
+
+async fn write_fragments<I>(store: &Store, change: &mut Change, groups: Cutter<I>) -> Result<()>
+where
+    I: Iterator<Item = Result<RecordBatch>> + Send + 'static,
+{
+    let (schema, zone_rows) = (change.columns.schema.clone(), change.zone_rows);
+    let groups = futures::stream::try_unfold(groups, |mut groups| {
+        blocking(move || Ok(groups.next_group()?.map(|group| (group, groups))))
+    });
+    let encoded = groups.map_ok(move |group| {
+        let schema = schema.clone();
+        blocking(move || encode::encode(&schema, &group, zone_rows))
+    });
+    let mut encoded = encoded
+        .try_buffered((parallelism() + 1).min(MOST_IN_FLIGHT))
+        .boxed();
+
+    let mut open: Option<FileWriter> = None;
+    let written = async {
+        while let Some(group) = encoded.try_next().await? {
+            if let Some(full) = open.as_mut().filter(|_| group.rows.start == 0) {
+                change.fragments.push(full.finish().await?);
+                open = None;
+            }
+            let file = match &mut open {
+                Some(file) => file,
+                None => open.insert(FileWriter::new(store, change)?),
+            };
+            file.append(group).await?;
+        }
+        if let Some(last) = &mut open {
+            change.fragments.push(last.finish().await?);
+        }
+        Ok(())
+    };
+    let written = written.await;
+    if let (Err(_), Some(file)) = (&written, open) {
+        file.abort().await;
+    }
+    written
+}
