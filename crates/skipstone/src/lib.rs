@@ -1,1 +1,44 @@
 //! Filtered queries on Parquet that read almost nothing and never lose a row.
+//!
+//! A [`Dataset`] is one version of a table. Make one with [`write_dataset`], [`load`] or
+//! [`adopt`], and ask it questions in SQL, where it is called `t`.
+//!
+//! ```
+//! use std::sync::Arc;
+//! use skipstone::arrow::array::{Int64Array, RecordBatch, RecordBatchIterator};
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let folder = tempfile::tempdir()?;
+//! # let uri = folder.path().to_str().ok_or("not UTF-8")?;
+//! let ids = Int64Array::from_iter_values(0..100_000);
+//! let batch = RecordBatch::try_from_iter([("id", Arc::new(ids) as _)])?;
+//! let rows = RecordBatchIterator::new([Ok(batch.clone())], batch.schema());
+//! let dataset = skipstone::write_dataset(rows, uri, &Default::default()).await?;
+//!
+//! let query = dataset.sql("SELECT count(*) FROM t WHERE id >= 90000");
+//! let explanation = query.analyze().await?;
+//! let counters = explanation.counters().ok_or("not analysed")?;
+//! assert_eq!(counters.rows_rechecked, 8192);
+//! # Ok(()) }
+//! ```
+
+mod dataset;
+mod explain;
+mod filter;
+mod info;
+mod query;
+mod scan;
+mod sql;
+mod write;
+
+pub use arrow;
+pub use skipstone_formats::{OptionInfo, ReadOptions, is_data_file};
+pub use skipstone_table::{
+    AdoptOptions, Error, ErrorKind, Optimized, Progress, Result, Version, WriteMode, WriteOptions,
+};
+
+pub use dataset::{Dataset, dataset};
+pub use explain::{Counters, Explanation};
+pub use info::{ColumnInfo, Info};
+pub use query::{Batches, Query};
+pub use write::{Written, adopt, load, write_dataset};

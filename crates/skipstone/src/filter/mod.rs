@@ -1,0 +1,79 @@
+//! A scan's filter: what the indexes make of it, and how it is run on the rows that they leave.
+
+mod describe;
+mod index_expr;
+mod recheck;
+mod search;
+mod translate;
+
+use std::sync::Arc;
+
+use arrow::datatypes::{Schema, SchemaRef};
+use datafusion::catalog::Session;
+use datafusion::common::DFSchema;
+use datafusion::logical_expr::Expr;
+use datafusion::logical_expr::utils::split_conjunction;
+use datafusion::physical_expr::PhysicalExpr;
+
+pub(crate) use describe::describe;
+pub(crate) use search::Found;
+
+pub(crate) type ExprRef = Arc<dyn PhysicalExpr>;
+
+/// Conjuncts, in the order in which they must run: one that can fail may rely on those before it.
+#[derive(Debug)]
+pub(crate) struct Filter {
+    pub(crate) conjuncts: Vec<Conjunct>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Conjunct {
+    /// The table's columns that it reads, ascending.
+    pub(crate) columns: Vec<usize>,
+    /// The schema of those columns alone, which `expr` runs on.
+    pub(crate) schema: SchemaRef,
+    pub(crate) expr: ExprRef,
+}
+
+impl Filter {
+    pub(crate) fn new(
+        state: &dyn Session,
+        table: &Schema,
+        filters: &[Expr],
+    ) -> datafusion::error::Result<Self> {
+        let conjunct = |expr: &Expr| {
+            let places = expr
+                .column_refs()
+                .into_iter()
+                .map(|column| table.index_of(&column.name));
+            let mut columns: Vec<_> = places.collect::<Result<_, _>>()?;
+            columns.sort_unstable();
+            columns.dedup();
+            let schema = Arc::new(table.project(&columns)?);
+            let expr =
+                state.create_physical_expr(expr.clone(), &DFSchema::try_from(schema.clone())?)?;
+            Ok(Conjunct {
+                columns,
+                schema,
+                expr,
+            })
+        };
+        let conjuncts = filters.iter().flat_map(split_conjunction).map(conjunct);
+        Ok(Self {
+            conjuncts: conjuncts.collect::<datafusion::error::Result<_>>()?,
+        })
+    }
+
+    /// The filter for people to read, unless it has no conjunct.
+    pub(crate) fn text(&self) -> Option<String> {
+        let several = self.conjuncts.len() > 1;
+        let text = |conjunct: &Conjunct| match describe(&conjunct.expr) {
+            text if several && text.contains(" OR ") => format!("({text})"),
+            text => text,
+        };
+        self.conjuncts
+            .iter()
+            .map(text)
+            .reduce(|all, next| format!("{all} AND {next}"))
+    }
+}

@@ -1,0 +1,76 @@
+//! What a table holds.
+
+use serde::Serialize;
+use skipstone_index::zone_map::ZoneMap;
+use skipstone_table::Io;
+
+use crate::{Dataset, Result};
+
+/// The size and shape of one version of a table.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Info {
+    /// Where the table is.
+    pub uri: String,
+    /// Which version this is.
+    pub version: u64,
+    /// How many rows it has.
+    pub rows: u64,
+    /// How many Parquet files hold them.
+    pub fragments: usize,
+    /// How many of those were adopted.
+    pub adopted_fragments: usize,
+    /// How many are indexed by their seeds alone.
+    pub unharvested_fragments: usize,
+    /// The size of the Parquet files.
+    pub data_bytes: u64,
+    /// The size of the segments and of the unharvested seeds.
+    pub index_bytes: u64,
+    /// How many rows a zone has.
+    pub zone_rows: u32,
+    /// The columns, in order.
+    pub columns: Vec<ColumnInfo>,
+}
+
+/// One column of a table.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct ColumnInfo {
+    /// Its name.
+    pub name: String,
+    /// Its type, as `arrow_cast` spells it.
+    pub data_type: String,
+    /// Whether it may hold NULL.
+    pub nullable: bool,
+    /// The kinds of index on it.
+    pub indexes: Vec<String>,
+}
+
+impl Dataset {
+    /// Describes this version.
+    pub async fn info(&self) -> Result<Info> {
+        let (table, catalog) = (&self.table, self.table.catalog(&Io::default()).await?);
+        let fragments = catalog.fragments();
+        let columns = table.schema().fields().iter().map(|field| ColumnInfo {
+            name: field.name().clone(),
+            data_type: field.data_type().to_string(),
+            nullable: field.is_nullable(),
+            indexes: vec![ZoneMap::KIND.into()],
+        });
+        Ok(Info {
+            uri: table.store().uri().into(),
+            version: table.version(),
+            rows: table.rows(),
+            fragments: fragments.len(),
+            adopted_fragments: fragments
+                .iter()
+                .filter(|fragment| fragment.is_adopted())
+                .count(),
+            unharvested_fragments: table.unharvested_fragments(),
+            data_bytes: fragments.iter().map(|fragment| fragment.size()).sum(),
+            index_bytes: catalog.index_bytes(),
+            zone_rows: table.zone_rows(),
+            columns: columns.collect(),
+        })
+    }
+}

@@ -1,0 +1,137 @@
+//! Running a query, and explaining it.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::Instant;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+use datafusion::execution::SendableRecordBatchStream;
+use datafusion::execution::SessionState;
+use datafusion::physical_plan::{ExecutionPlan, execute_stream};
+use futures::{Stream, StreamExt, TryStreamExt};
+
+use crate::scan::ScanOptions;
+use crate::sql::{self, QueryContext};
+use crate::{Dataset, Explanation, Progress, Result};
+
+/// A question to a table. It can be run any number of times.
+#[derive(Debug, Clone)]
+#[must_use = "a query does nothing until its result is asked for"]
+pub struct Query {
+    dataset: Dataset,
+    sql: String,
+    options: ScanOptions,
+}
+
+/// A query whose indexes have been searched.
+struct Planned {
+    state: SessionState,
+    context: Arc<QueryContext>,
+    plan: Arc<dyn ExecutionPlan>,
+}
+
+impl Query {
+    pub(crate) fn sql(dataset: &Dataset, sql: &str) -> Self {
+        Self {
+            dataset: dataset.clone(),
+            sql: sql.into(),
+            options: ScanOptions::default(),
+        }
+    }
+
+    /// Whether to use indexes, as is the default. Without them, no statistics of any kind are
+    /// used and every row is checked.
+    pub fn use_scalar_index(mut self, yes: bool) -> Self {
+        self.options.ignore_indexes = !yes;
+        self
+    }
+
+    /// Tells `progress` how many of the rows that must be read have been.
+    pub fn progress(mut self, progress: Progress) -> Self {
+        self.options.progress = progress;
+        self
+    }
+
+    /// The result as a stream, with bounded memory. Dropping it stops the query.
+    pub async fn to_batches(&self) -> Result<Batches> {
+        self.plan().await?.execute()
+    }
+
+    /// The whole result. It has no batch if it has no row; [`Batches::schema`] has the columns.
+    pub async fn to_table(&self) -> Result<Vec<RecordBatch>> {
+        self.to_batches().await?.try_collect().await
+    }
+
+    /// Searches the indexes and says what the query would read, without reading it.
+    pub async fn explain(&self) -> Result<Explanation> {
+        let planned = self.plan().await?;
+        Ok(Explanation::new(
+            &*planned.plan,
+            &planned.context.scans(),
+            None,
+        ))
+    }
+
+    /// Runs the query, drops its result, and says what it read.
+    pub async fn analyze(&self) -> Result<Explanation> {
+        let start = Instant::now();
+        let planned = self.plan().await?;
+        let count = |rows, batch: RecordBatch| async move { Ok(rows + batch.num_rows() as u64) };
+        let rows = planned.execute()?.try_fold(0, count).await?;
+        Ok(Explanation::new(
+            &*planned.plan,
+            &planned.context.scans(),
+            Some((rows, start.elapsed())),
+        ))
+    }
+
+    async fn plan(&self) -> Result<Planned> {
+        let (state, context) = self.dataset.session()?.begin(self.options.clone());
+        let logical = sql::parse_query(&state, &self.sql).await?;
+        let plan = state
+            .create_physical_plan(&logical)
+            .await
+            .map_err(sql::error)?;
+        Ok(Planned {
+            state,
+            context,
+            plan,
+        })
+    }
+}
+
+impl Planned {
+    fn execute(&self) -> Result<Batches> {
+        execute_stream(self.plan.clone(), self.state.task_ctx())
+            .map(Batches)
+            .map_err(sql::error)
+    }
+}
+
+/// The result of a query, batch by batch.
+pub struct Batches(SendableRecordBatchStream);
+
+impl Batches {
+    /// The columns of the result.
+    pub fn schema(&self) -> SchemaRef {
+        self.0.schema()
+    }
+}
+
+impl Stream for Batches {
+    type Item = Result<RecordBatch>;
+
+    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        self.0.poll_next_unpin(context).map_err(sql::error)
+    }
+}
+
+impl std::fmt::Debug for Batches {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Batches")
+            .field("schema", &self.schema())
+            .finish_non_exhaustive()
+    }
+}

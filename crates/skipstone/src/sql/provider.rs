@@ -1,0 +1,91 @@
+//! A table as DataFusion plans with it.
+
+use std::sync::Arc;
+
+use arrow::datatypes::SchemaRef;
+use async_trait::async_trait;
+use datafusion::catalog::{Session, TableProvider};
+use datafusion::common::Result;
+use datafusion::common::tree_node::TreeNode;
+use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
+use datafusion::physical_plan::ExecutionPlan;
+use skipstone_table::Table;
+
+use super::exec::ScanExec;
+use super::{QueryContext, external};
+use crate::filter::Filter;
+use crate::scan::Scan;
+
+#[derive(Debug)]
+pub(super) struct Provider(pub(super) Table);
+
+#[async_trait]
+impl TableProvider for Provider {
+    fn schema(&self) -> SchemaRef {
+        self.0.schema().clone()
+    }
+
+    fn table_type(&self) -> TableType {
+        TableType::Base
+    }
+
+    /// The scan runs whole filters, whether or not an index understands them. It cannot run a
+    /// subquery, and a conjunct that can fail must not move ahead of one that stays behind.
+    fn supports_filters_pushdown(
+        &self,
+        filters: &[&Expr],
+    ) -> Result<Vec<TableProviderFilterPushDown>> {
+        let mut overtakes = false;
+        let mut support = Vec::new();
+        for filter in filters {
+            let stays = filter.exists(|expr| Ok(needs_a_plan(expr)))?
+                || overtakes && filter.exists(|expr| Ok(can_fail(expr)))?;
+            overtakes |= stays;
+            support.push(match stays {
+                true => TableProviderFilterPushDown::Unsupported,
+                false => TableProviderFilterPushDown::Exact,
+            });
+        }
+        Ok(support)
+    }
+
+    async fn scan(
+        &self,
+        state: &dyn Session,
+        projection: Option<&[usize]>,
+        filters: &[Expr],
+        limit: Option<usize>,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        let query = state
+            .config()
+            .get_extension::<QueryContext>()
+            .unwrap_or_default();
+        let schema = self.0.schema();
+        let columns =
+            projection.map_or_else(|| (0..schema.fields().len()).collect(), <[_]>::to_vec);
+        let filter = Filter::new(state, schema, filters)?;
+        let scan = Scan::plan(&self.0, columns, filter, limit, &query.options).await;
+        let scan = Arc::new(scan.map_err(external)?);
+        query.add(scan.clone());
+        Ok(Arc::new(ScanExec::new(scan)))
+    }
+}
+
+fn needs_a_plan(expr: &Expr) -> bool {
+    use Expr::*;
+    matches!(
+        expr,
+        ScalarSubquery(_) | Exists(_) | InSubquery(_) | SetComparison(_) | OuterReferenceColumn(..)
+    )
+}
+
+fn can_fail(expr: &Expr) -> bool {
+    use Expr::*;
+    match expr {
+        BinaryExpr(binary) => !binary.op.is_logic_operator() && binary.op.negate().is_none(),
+        Column(_) | Literal(..) | Not(_) | IsNull(_) | IsNotNull(_) | Between(_) | InList(_) => {
+            false
+        }
+        _ => true,
+    }
+}
