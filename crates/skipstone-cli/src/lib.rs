@@ -1,1 +1,51 @@
-//! The skipstone command.
+//! The `skipstone` command, as a library so that other programs can carry it.
+
+mod bar;
+mod command;
+mod console;
+mod escape;
+mod failure;
+mod grid;
+mod output;
+mod reading;
+mod scratch;
+mod session;
+mod shell;
+
+use std::ffi::OsString;
+
+use clap::Parser;
+use clap::error::ErrorKind;
+
+use crate::command::Command;
+use crate::failure::{Failure, Result};
+
+/// Runs the command and returns its exit status: 0, 1 for a failure, or 2 for a wrong call.
+///
+/// The first of `args` is the program's name. The command owns the process's standard streams and
+/// may handle its signals. It starts its own runtime, so call it from outside any other.
+pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
+    let outcome = match Command::try_parse_from(args) {
+        Ok(command) => execute(command),
+        Err(error) => match error.kind() {
+            ErrorKind::DisplayHelp | ErrorKind::DisplayVersion => {
+                error.print().map_err(console::write_failure)
+            }
+            ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
+                console::tell_lines(&error.to_string());
+                return failure::WRONG_CALL;
+            }
+            _ => Err(error.into()),
+        },
+    };
+    outcome.map_or_else(Failure::report, |()| 0)
+}
+
+fn execute(command: Command) -> Result<()> {
+    let runtime = tokio::runtime::Runtime::new()
+        .map_err(|error| Failure::Failed(format!("cannot start threads: {error}")))?;
+    let outcome = runtime.block_on(command.run());
+    // Reads that a closed pipe or an error left behind are not worth waiting for.
+    runtime.shutdown_background();
+    outcome
+}

@@ -1,0 +1,61 @@
+//! `skipstone info`.
+
+use clap::Args;
+use indicatif::{BinaryBytes, HumanCount};
+use skipstone::Dataset;
+
+use super::ReportFormat;
+use crate::failure::Result;
+use crate::grid::{Align, Grid};
+use crate::{console, escape};
+
+const EXAMPLES: &str = "\
+Examples:
+  skipstone info flights
+  skipstone info flights --format json";
+
+/// Show a table's size and columns
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Info {
+    /// The table's folder
+    table: String,
+    /// The form of the report
+    #[arg(long, default_value = "text")]
+    format: ReportFormat,
+}
+
+impl Info {
+    pub(super) async fn run(self) -> Result<()> {
+        let info = Dataset::open(&self.table).await?.info().await?;
+        match self.format {
+            ReportFormat::Text => console::print(text(&info)),
+            ReportFormat::Json => console::print_json(&serde_json::to_value(&info)?),
+        }
+    }
+}
+
+fn text(info: &skipstone::Info) -> String {
+    let fragments = format!(
+        "{} ({} adopted, {} not yet harvested)",
+        info.fragments, info.adopted_fragments, info.unharvested_fragments
+    );
+    let facts = [
+        ("table", escape::text(&info.uri).into_owned()),
+        ("version", info.version.to_string()),
+        ("rows", HumanCount(info.rows).to_string()),
+        ("fragments", fragments),
+        ("zone rows", HumanCount(info.zone_rows.into()).to_string()),
+        ("data", BinaryBytes(info.data_bytes).to_string()),
+        ("indexes", BinaryBytes(info.index_bytes).to_string()),
+    ];
+    let facts = facts.map(|(label, value)| format!("{label:<11}{value}\n"));
+    let names = ["column", "type", "nullable", "indexes"];
+    let mut grid = Grid::new(names.map(|name| (name, Align::Left)));
+    for column in &info.columns {
+        let nullable = if column.nullable { "yes" } else { "no" };
+        let indexes = column.indexes.join(", ");
+        grid.push([&column.name, &column.data_type, nullable, &indexes]);
+    }
+    format!("{}\n{}", facts.concat(), grid.drain())
+}

@@ -1,0 +1,68 @@
+//! `skipstone load`.
+
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use skipstone::{WriteMode, WriteOptions};
+
+use super::{row_count, tell_written};
+use crate::bar::{Bar, Unit};
+use crate::failure::Result;
+use crate::reading::Reading;
+
+const EXAMPLES: &str = "\
+Examples:
+  skipstone load flights flights.csv
+  skipstone load events exports/ --mode overwrite
+  skipstone load places places.tsv.gz --null NA --column-type zip=text";
+
+/// Copy CSV, TSV, JSON, Arrow or Parquet files into a table
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Load {
+    /// The table's folder
+    table: String,
+    /// Files, or folders of them; - is standard input
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+    /// Without this, create the table or append to it, as needed
+    #[arg(long)]
+    mode: Option<Mode>,
+    /// Rows in a zone, the unit that is skipped; stays with the table [default: 8192]
+    #[arg(long, value_name = "N", value_parser = row_count)]
+    zone_rows: Option<NonZeroU32>,
+    /// The most rows in one of the table's Parquet files
+    #[arg(long, value_name = "N", value_parser = row_count)]
+    rows_per_file: Option<NonZeroU32>,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Mode {
+    Create,
+    Append,
+    Overwrite,
+}
+
+impl Load {
+    pub(super) async fn run(self) -> Result<()> {
+        let read = self.reading.options()?;
+        let mut bar = Bar::start("Loading", Unit::Bytes);
+        let mut options = WriteOptions::default();
+        options.mode = match self.mode {
+            None => WriteMode::CreateOrAppend,
+            Some(Mode::Create) => WriteMode::Create,
+            Some(Mode::Append) => WriteMode::Append,
+            Some(Mode::Overwrite) => WriteMode::Overwrite,
+        };
+        options.zone_rows = self.zone_rows;
+        options.max_rows_per_file = self.rows_per_file;
+        options.progress = bar.progress();
+        let written = skipstone::load(&self.files, &self.table, &read, &options).await?;
+        bar.clear();
+        tell_written("loaded", &self.table, &written);
+        Ok(())
+    }
+}

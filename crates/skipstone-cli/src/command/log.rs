@@ -1,0 +1,58 @@
+//! `skipstone log`.
+
+use clap::Args;
+use indicatif::HumanCount;
+use skipstone::{Dataset, Version};
+
+use super::ReportFormat;
+use crate::console;
+use crate::failure::Result;
+use crate::grid::{Align, Grid};
+
+const EXAMPLES: &str = "\
+Examples:
+  skipstone log flights
+  skipstone sql flights --at 1 \"SELECT count(*) FROM t\"";
+
+/// List a table's versions, oldest first
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Log {
+    /// The table's folder
+    table: String,
+    /// The form of the list; json is one object a line
+    #[arg(long, default_value = "text")]
+    format: ReportFormat,
+}
+
+impl Log {
+    pub(super) async fn run(self) -> Result<()> {
+        let versions = Dataset::open(&self.table).await?.versions().await?;
+        match self.format {
+            ReportFormat::Text => console::print(text(&versions)),
+            ReportFormat::Json => versions
+                .iter()
+                .try_for_each(|version| console::print_json(&serde_json::to_value(version)?)),
+        }
+    }
+}
+
+fn text(versions: &[Version]) -> String {
+    let mut grid = Grid::new([
+        ("version", Align::Right),
+        ("time (UTC)", Align::Left),
+        ("operation", Align::Left),
+        ("rows", Align::Right),
+        ("fragments", Align::Right),
+    ]);
+    for version in versions {
+        grid.push([
+            version.version.to_string(),
+            version.timestamp.format("%F %T").to_string(),
+            version.operation.clone(),
+            HumanCount(version.rows).to_string(),
+            version.fragments.to_string(),
+        ]);
+    }
+    grid.drain()
+}

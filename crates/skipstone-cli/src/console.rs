@@ -1,0 +1,65 @@
+//! Standard output, for results, and standard error, for everything else.
+
+use std::io::{self, Write};
+
+use serde_json::Value;
+
+use crate::escape;
+use crate::failure::{Failure, Result};
+
+/// A folder of thousands of files can give a note for each.
+const MAX_NOTES: usize = 10;
+
+/// Writes `bytes` to standard output as they are.
+pub(crate) fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    stdout
+        .write_all(bytes.as_ref())
+        .and_then(|()| stdout.flush())
+        .map_err(write_failure)
+}
+
+/// Prints text that may hold users' names and values.
+pub(crate) fn print_lines(text: &str) -> Result<()> {
+    print(escape::lines(text))
+}
+
+/// Prints `value` on one line.
+pub(crate) fn print_json(value: &Value) -> Result<()> {
+    print(escape::json(&format!("{value}\n")))
+}
+
+pub(crate) fn write_failure(error: io::Error) -> Failure {
+    match error.kind() {
+        io::ErrorKind::BrokenPipe => Failure::ClosedPipe,
+        _ => Failure::Failed(format!("cannot write to standard output: {error}")),
+    }
+}
+
+/// Writes `message` to standard error as one line.
+pub(crate) fn tell(message: &str) {
+    let lines = message.lines().map(str::trim);
+    let lines: Vec<_> = lines.filter(|line| !line.is_empty()).collect();
+    tell_lines(&lines.join(" "));
+}
+
+pub(crate) fn tell_lines(text: &str) {
+    // A failure here has nowhere to be reported, and must not undo work that succeeded.
+    let _ = io::stderr().write_all(escape::lines(text).as_bytes());
+}
+
+pub(crate) fn tell_notes(notes: &[String]) {
+    for note in notes.iter().take(MAX_NOTES) {
+        tell(&format!("note: {note}"));
+    }
+    if notes.len() > MAX_NOTES {
+        let more = counted((notes.len() - MAX_NOTES) as u64, "more note");
+        tell(&format!("note: and {more}"));
+    }
+}
+
+/// `1 row`, `1,200 rows`.
+pub(crate) fn counted(count: u64, noun: &str) -> String {
+    let plural = if count == 1 { "" } else { "s" };
+    format!("{} {noun}{plural}", indicatif::HumanCount(count))
+}

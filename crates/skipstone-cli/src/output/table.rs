@@ -1,0 +1,64 @@
+//! Aligned columns for people to read.
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::Schema;
+
+use super::{Encode, cells};
+use crate::console::counted;
+use crate::failure::Result;
+use crate::grid::{Align, Grid};
+
+/// About how much is held back to align it. A result that is smaller has one header.
+const BLOCK_BYTES: usize = 1 << 20;
+
+pub(super) struct Table {
+    grid: Grid,
+    rows: u64,
+    held_bytes: usize,
+}
+
+impl Table {
+    pub(super) fn new(schema: &Schema) -> Self {
+        let columns = schema.fields().iter().map(|field| {
+            let align = if field.data_type().is_numeric() {
+                Align::Right
+            } else {
+                Align::Left
+            };
+            (field.name().as_str(), align)
+        });
+        Self {
+            grid: Grid::new(columns),
+            rows: 0,
+            held_bytes: 0,
+        }
+    }
+}
+
+impl Encode for Table {
+    fn encode(&mut self, batch: &RecordBatch) -> Result<Vec<u8>> {
+        let mut out = String::new();
+        cells::for_each_row(batch, |cells| {
+            self.held_bytes += size_of::<Vec<String>>();
+            self.grid.push(cells.map(|cell| {
+                self.held_bytes += size_of::<String>() + cell.map_or(0, str::len);
+                match cell {
+                    None => "NULL",
+                    Some("NULL") => "\"NULL\"",
+                    Some(text) => text,
+                }
+            }));
+            if self.held_bytes >= BLOCK_BYTES {
+                out += &self.grid.drain();
+                self.held_bytes = 0;
+            }
+        })?;
+        self.rows += batch.num_rows() as u64;
+        Ok(out.into_bytes())
+    }
+
+    fn finish(mut self: Box<Self>) -> Result<Vec<u8>> {
+        let count = counted(self.rows, "row");
+        Ok(format!("{}({count})\n", self.grid.drain()).into_bytes())
+    }
+}

@@ -1,0 +1,9 @@
+//! Runs the real binary, as a user does.
+#![cfg(test)]
+
+mod bad_input;
+mod explain;
+mod formats;
+mod sql;
+mod support;
+mod tables;

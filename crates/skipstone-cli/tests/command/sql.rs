@@ -1,0 +1,68 @@
+//! Where `sql` takes its data and its statements from.
+
+use crate::support::{Folder, assert_has, stderr, stdout};
+
+#[test]
+fn a_data_file_is_queried_through_a_table_that_is_then_removed() {
+    let folder = Folder::new();
+    folder.write("readings.txt", "x;y\n1;-999\n2;5\n");
+    let sql = "SELECT sum(y) AS total FROM t";
+    let rows = folder.json(&["sql", "readings.txt", sql, "--null", "-999"]);
+    assert_eq!(rows[0]["total"], 5);
+    let piped = folder.feed(&["sql", "-", sql, "--format", "csv"], "y\n3\n4\n");
+    assert_eq!(stdout(&piped), "total\n7\n");
+    assert_eq!(folder.temporary_entries(), 0);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_signal_removes_the_temporary_table_too() {
+    use std::io::{Read, Write};
+    use std::process::Command;
+
+    let folder = Folder::with_numbers(3);
+    for (signal, status) in [("INT", 130), ("TERM", 143)] {
+        let mut child = folder.command(&["sql", "numbers.csv"]).spawn().unwrap();
+        let mut stdin = child.stdin.take().unwrap();
+        stdin.write_all(b"SELECT * FROM t;\n").unwrap();
+        child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+        assert_eq!(folder.temporary_entries(), 1);
+        let kill = format!("kill -{signal} {}", child.id());
+        Command::new("sh").args(["-c", &kill]).status().unwrap();
+        assert_eq!(child.wait().unwrap().code(), Some(status));
+        assert_eq!(folder.temporary_entries(), 0);
+    }
+}
+
+#[test]
+fn a_table_may_be_named_like_a_data_file() {
+    let folder = Folder::with_numbers(3);
+    folder.run(&["load", "copy.parquet", "numbers.csv"]);
+    assert_eq!(folder.count(&["copy.parquet"]), 3);
+}
+
+#[test]
+fn statements_come_from_standard_input() {
+    let script = "SELECT ';' AS a; -- one\nSELECT max(id) AS b\nFROM t;\nSELECT 3 AS c";
+    let output = Folder::with_numbers(3).feed(&["sql", "table", "--format", "csv"], script);
+    assert_eq!(stdout(&output), "a\n;\nb\n2\nc\n3\n");
+    assert_eq!(stderr(&output), "");
+    assert!(output.status.success());
+}
+
+#[test]
+fn a_script_stops_at_its_first_error() {
+    let script = "SELECT 1 AS a; SELECT oops FROM t; SELECT 2 AS b;";
+    let output = Folder::with_numbers(3).feed(&["sql", "table", "--format", "csv"], script);
+    assert_eq!(stdout(&output), "a\n1\n");
+    assert_has(&stderr(&output), &["error: ", "oops"]);
+    assert_eq!(output.status.code(), Some(1));
+}
+
+#[test]
+fn a_binary_format_takes_one_statement() {
+    let args = ["sql", "table", "--format", "parquet"];
+    let output = Folder::with_numbers(3).feed(&args, "SELECT 1; SELECT 2;");
+    assert_has(&stderr(&output), &["second statement"]);
+    assert_eq!(output.status.code(), Some(2));
+}
