@@ -4,7 +4,6 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt};
-use parquet::arrow::arrow_reader::RowSelector;
 use tokio::sync::Semaphore;
 
 use super::footer::Footer;
@@ -122,10 +121,10 @@ impl Scan {
             .iter()
             .map(|walk| -> LeafPages { vec![Box::new(walk.clone())] })
             .collect();
-        let everything = vec![RowSelector::select(rows.len())].into();
+        let everything = 0..rows.end - rows.start;
         let mut zones = ColumnZones::new(data_type, self.zone_rows, rows.start);
         let (mut decoded_rows, mut bytes) = (0, 0);
-        for values in decoder.decode(pages, everything, batch_rows as usize)? {
+        for values in decoder.decode(pages, &[everything], batch_rows as usize)? {
             let values = values?;
             (decoded_rows, bytes) = (decoded_rows + values.len(), bytes + decoded_bytes(&values));
             // A dictionary that outgrows its keys here is split up when it is read.

@@ -1,6 +1,7 @@
 //! Pages to Arrow arrays, through the Parquet library's readers.
 
 use std::cell::RefCell;
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray};
@@ -44,14 +45,19 @@ impl ColumnDecoder {
         })
     }
 
-    /// Arrays of up to `batch_rows` of the selected rows. They may need [`Self::conform`].
+    /// Arrays of up to `batch_rows` of the rows in `runs`. They may need [`Self::conform`].
     pub(crate) fn decode(
         &self,
         leaves: Vec<LeafPages>,
-        selection: RowSelection,
+        runs: &[Range<u32>],
         batch_rows: usize,
     ) -> Result<impl Iterator<Item = Result<ArrayRef>> + use<>> {
-        let rows = selection.row_count() + selection.skipped_row_count();
+        // Given short runs, the library decodes the gaps too, but their pages were never fetched.
+        // It goes by the mean length of a run, so a long skip at the end keeps it from that.
+        let rows = runs.last().map_or(0, |run| run.end as usize);
+        let ranges = runs.iter().map(|run| run.start as usize..run.end as usize);
+        let selection =
+            RowSelection::from_consecutive_ranges(ranges, rows + 128 * (runs.len() + 1));
         let source = Source {
             metadata: &self.metadata,
             leaves: RefCell::new(leaves),

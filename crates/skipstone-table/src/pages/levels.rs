@@ -50,13 +50,13 @@ fn count_zeros(levels: &[u8], width: usize, mut left: usize) -> Option<PageRows>
     };
     while left > 0 {
         let header = input.number::<u32>().ok()? as usize;
-        let len = if header % 2 == 0 {
+        let len = if header.is_multiple_of(2) {
             header / 2
         } else {
             header / 2 * 8
         }
         .min(left);
-        if header % 2 == 0 {
+        if header.is_multiple_of(2) {
             count(
                 input
                     .take(width.div_ceil(8))

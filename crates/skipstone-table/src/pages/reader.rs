@@ -4,7 +4,6 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, BooleanArray, BooleanBufferBuilder, new_empty_array};
-use parquet::arrow::arrow_reader::RowSelection;
 use tokio::sync::OnceCell;
 
 use super::fetch::fetch_leaf;
@@ -119,12 +118,9 @@ async fn read_column(
     for (leaf, chunks) in directory.leaves.iter().enumerate() {
         leaves.push(fetch_leaf(file, chunks, directory.schema().column(leaf), &runs).await?);
     }
-    let end = runs.last().map_or(0, |run| run.end as usize);
-    let ranges = runs.iter().map(|run| run.start as usize..run.end as usize);
-    let selection = RowSelection::from_consecutive_ranges(ranges, end);
     let decoded = without_panic(|| {
         decoder
-            .decode(leaves, selection, keep.len())?
+            .decode(leaves, &runs, keep.len())?
             .next()
             .transpose()
     })?;
