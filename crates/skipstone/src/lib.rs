@@ -29,6 +29,7 @@ mod info;
 mod query;
 mod scan;
 mod sql;
+mod statistics;
 mod write;
 
 pub use arrow;

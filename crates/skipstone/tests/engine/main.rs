@@ -2,7 +2,14 @@
 
 #![allow(clippy::unwrap_used, clippy::panic, unreachable_pub)]
 
+mod cases;
 mod errors;
+mod floats;
+mod footers;
+mod other_engines;
+mod parquet_testing;
 mod random;
+mod statistics;
 mod support;
+mod types;
 mod work;
