@@ -51,6 +51,11 @@ impl RowAddrMask {
         self.blocks.then_some(&self.listed)
     }
 
+    /// The rows that are allowed or blocked.
+    pub(crate) fn listed(&self) -> &RowAddrSet {
+        &self.listed
+    }
+
     /// Whether `addr` is selected.
     pub fn contains(&self, addr: RowAddr) -> bool {
         self.listed.contains(addr) != self.blocks

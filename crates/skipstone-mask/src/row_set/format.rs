@@ -1,27 +1,10 @@
 //! The stored form of a set, which [`RowSet::to_bytes`] specifies.
 
 use super::{RowSet, RowSetBuilder, bitmap};
+use crate::wire::{DecodeError, put_number, take_number};
 
 const RUNS: u8 = 0;
 const BITS: u8 = 1;
-
-/// Why some bytes are not a stored [`RowSet`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum DecodeError {
-    /// The first byte names no known encoding.
-    #[error("cannot decode a row set: expected encoding 0 or 1, found {0}")]
-    UnknownEncoding(u8),
-    /// The bytes end before the set does.
-    #[error("cannot decode a row set: the bytes end early")]
-    Truncated,
-    /// The set ends before the bytes do.
-    #[error("cannot decode a row set: bytes follow its end")]
-    TrailingBytes,
-    /// A number is too large, such as an offset of `u32::MAX` or more.
-    #[error("cannot decode a row set: a number is out of range")]
-    OutOfRange,
-}
 
 impl RowSet {
     /// The stored form. Equal sets give equal bytes.
@@ -133,25 +116,4 @@ fn decode_bits(mut bytes: &[u8]) -> Result<RowSet, DecodeError> {
         return Err(DecodeError::OutOfRange);
     }
     Ok(RowSet::from_bitmap(bitmap::from_bits(start, bytes)))
-}
-
-fn put_number(out: &mut Vec<u8>, mut number: u64) {
-    while number >= 0x80 {
-        out.push(number as u8 | 0x80);
-        number >>= 7;
-    }
-    out.push(number as u8);
-}
-
-/// Reads at most five bytes. That holds any valid number, and sums of a few cannot overflow.
-fn take_number(bytes: &mut &[u8]) -> Result<u64, DecodeError> {
-    let mut number = 0;
-    for shift in [0, 7, 14, 21, 28] {
-        let byte = bytes.split_off_first().ok_or(DecodeError::Truncated)?;
-        number |= u64::from(byte & 0x7f) << shift;
-        if byte & 0x80 == 0 {
-            return Ok(number);
-        }
-    }
-    Err(DecodeError::OutOfRange)
 }

@@ -14,7 +14,6 @@ use std::{fmt, iter, slice};
 use roaring::RoaringBitmap;
 
 pub use builder::RowSetBuilder;
-pub use format::DecodeError;
 
 type Run = Range<u32>;
 

@@ -6,6 +6,7 @@
 mod algebra;
 mod cost;
 mod format;
+mod mask_format;
 mod row_model;
 mod row_set;
 mod table_model;
