@@ -1,1 +1,293 @@
 //! Zones, as users see them.
+
+use std::sync::Arc;
+
+use arrow::array::{
+    Array, ArrayRef, BooleanArray, Decimal256Array, RecordBatch, UInt32Array, new_null_array,
+};
+use arrow::compute::cast;
+use arrow::compute::kernels::zip::zip;
+use arrow::datatypes::{DataType, Schema, i256};
+use datafusion::common::ScalarValue;
+use futures::{StreamExt, TryStreamExt};
+use skipstone_index::key::{Key, KeyType, Keys};
+use skipstone_index::zone_map::{Bound, Nans, Zone};
+use skipstone_table::{FieldPath, Io};
+
+use crate::{Dataset, Error, ErrorKind, Result};
+
+/// How many fragments' zones are read at once.
+const READS_IN_FLIGHT: usize = 16;
+
+impl Dataset {
+    /// The zones of `column`, a row each, in table order. A struct's field is `parent.field`.
+    ///
+    /// The columns are `fragment_id`, `first_row` (in the fragment), `rows`, `min`, `max`,
+    /// `min_attained`, `max_attained`, `null_count`, `nan_count`, `negative_nan_count` and `sum`.
+    /// The bounds leave out NULL and NaN. Whatever is absent or unknown is NULL.
+    ///
+    /// With `legacy` they are `min`, `max`, `null_count` and `nan_count`, for readers that look
+    /// only at the bounds: `max` is +NaN wherever a NaN of either sign may be, `min` is never NaN,
+    /// and an unknown bound is the end of the type's range. Strings and binaries have no greatest
+    /// value, so for them an unknown `max` is an error.
+    pub async fn zone_statistics(&self, column: &str, legacy: bool) -> Result<RecordBatch> {
+        let zones = self.column_zones(column).await?;
+        let batch = if legacy { zones.legacy() } else { zones.full() };
+        batch.map_err(|error| error.context(format_args!("cannot list the zones of `{column}`")))
+    }
+
+    /// A low and a high value, each an array of one row, that enclose every value of `column`
+    /// that is not NULL. No row need hold either, and no data is read.
+    ///
+    /// `None` if the type has no order, there is no value, there may be a NaN, or some zone with
+    /// values lacks a bound.
+    pub async fn column_value_range(&self, column: &str) -> Result<Option<(ArrayRef, ArrayRef)>> {
+        self.column_zones(column).await?.range()
+    }
+
+    async fn column_zones(&self, column: &str) -> Result<ColumnZones> {
+        let (schema, io) = (self.schema(), Io::default());
+        let field = find_field(&schema, column)?;
+        let catalog = self.table.catalog(&io).await?;
+        catalog.check_adopted_files().await?;
+        let read: Vec<_> = futures::stream::iter(0..catalog.fragments().len())
+            .map(|place| catalog.zones(place, &field, &io))
+            .buffered(READS_IN_FLIGHT)
+            .try_collect()
+            .await?;
+
+        let mut all = ColumnZones::new(field.data_type(&schema));
+        for (fragment, zones) in catalog.fragments().iter().zip(read) {
+            let unknown = [all.unknown_zone(fragment.rows())];
+            let mut first_row = 0;
+            for zone in zones.as_ref().map_or(&unknown[..], |zones| zones.zones()) {
+                all.starts.push((fragment.id().0, first_row));
+                all.zones.push(zone.clone());
+                first_row += zone.rows;
+            }
+        }
+        Ok(all)
+    }
+}
+
+/// A column whose own name has dots comes before a struct's field that is spelled the same.
+fn find_field(schema: &Schema, name: &str) -> Result<FieldPath> {
+    let fields = FieldPath::all(schema);
+    let named = fields.iter().filter(|field| field.name(schema) == name);
+    if let Some(field) = named.min_by_key(|field| field.children.len()) {
+        return Ok(field.clone());
+    }
+    let folded = name.to_lowercase();
+    let nearest = (fields.iter().map(|field| field.name(schema)))
+        .min_by_key(|known| strsim::damerau_levenshtein(&folded, &known.to_lowercase()));
+    let hint = nearest.map_or_else(String::new, |name| format!("; did you mean `{name}`?"));
+    let message = format!("there is no column `{name}`{hint}");
+    Err(Error::new(ErrorKind::InvalidInput, message))
+}
+
+/// The zones of one field in every fragment.
+struct ColumnZones {
+    /// For a dictionary, the type of its values: its keys may be too narrow to number the zones.
+    value_type: DataType,
+    key_type: KeyType,
+    /// The fragment and first row of each zone.
+    starts: Vec<(u32, u32)>,
+    zones: Vec<Zone>,
+}
+
+impl ColumnZones {
+    fn new(data_type: &DataType) -> Self {
+        match data_type {
+            DataType::Dictionary(_, values) => Self::new(values),
+            _ => Self {
+                value_type: data_type.clone(),
+                key_type: KeyType::of(data_type),
+                starts: Vec::new(),
+                zones: Vec::new(),
+            },
+        }
+    }
+
+    fn unknown_zone(&self, rows: u32) -> Zone {
+        let is_float = self.key_type.is_float();
+        Zone {
+            rows,
+            nulls: None,
+            nans: if is_float {
+                Nans::Uncounted
+            } else {
+                Nans::NONE
+            },
+            min: Bound::Unknown,
+            max: Bound::Unknown,
+            sum: None,
+        }
+    }
+
+    fn full(&self) -> Result<RecordBatch> {
+        let (fragments, first_rows): (Vec<_>, Vec<_>) = self.starts.iter().copied().unzip();
+        let (min, max) = (
+            self.bounds(|zone| &zone.min)?,
+            self.bounds(|zone| &zone.max)?,
+        );
+        let attained = |values: &ArrayRef, end: fn(&Zone) -> &Bound| -> ArrayRef {
+            let is_attained = |row| matches!(end(&self.zones[row]), Bound::Attained(_));
+            let flags = (0..values.len()).map(|row| values.is_valid(row).then(|| is_attained(row)));
+            Arc::new(flags.collect::<BooleanArray>())
+        };
+        let negative_nans = self.counts(|zone| zone.nans.negative_count());
+        Ok(RecordBatch::try_from_iter_with_nullable([
+            (
+                "fragment_id",
+                Arc::new(UInt32Array::from(fragments)) as _,
+                false,
+            ),
+            (
+                "first_row",
+                Arc::new(UInt32Array::from(first_rows)) as _,
+                false,
+            ),
+            ("rows", self.counts(|zone| Some(zone.rows)), false),
+            ("min", min.clone(), true),
+            ("max", max.clone(), true),
+            ("min_attained", attained(&min, |zone| &zone.min), true),
+            ("max_attained", attained(&max, |zone| &zone.max), true),
+            ("null_count", self.counts(|zone| zone.nulls), true),
+            ("nan_count", self.counts(|zone| zone.nans.count()), true),
+            ("negative_nan_count", negative_nans, true),
+            ("sum", self.sums()?, true),
+        ])?)
+    }
+
+    fn legacy(&self) -> Result<RecordBatch> {
+        let (least, greatest) = self.extremes();
+        let min = self.or_extreme(self.bounds(|zone| &zone.min)?, least)?;
+        let mut max = self.or_extreme(self.bounds(|zone| &zone.max)?, greatest)?;
+        if let Some(nans) = self.key_type.positive_nans() {
+            let quiet = Key::Narrow(nans.start().midpoint(*nans.end()));
+            let marked: Vec<_> = self.zones.iter().map(may_hold_nan).collect();
+            let nans = self.values(marked.iter().map(|_| Some(&quiet)))?;
+            max = zip(&marked.into(), &nans, &max)?;
+        }
+        Ok(RecordBatch::try_from_iter_with_nullable([
+            ("min", min, true),
+            ("max", max, true),
+            ("null_count", self.counts(|zone| zone.nulls), true),
+            ("nan_count", self.counts(|zone| zone.nans.count()), true),
+        ])?)
+    }
+
+    fn range(&self) -> Result<Option<(ArrayRef, ArrayRef)>> {
+        if self.zones.iter().any(may_hold_nan) {
+            return Ok(None);
+        }
+        let with_values = self.zones.iter().filter(|zone| zone.may_hold_ordinary());
+        let ends = with_values.map(|zone| zone.min.key().zip(zone.max.key()));
+        let widest = ends.reduce(|all, zone| {
+            let ((low, high), (min, max)) = all.zip(zone)?;
+            Some((low.min(min), high.max(max)))
+        });
+        let Some((low, high)) = widest.flatten() else {
+            return Ok(None);
+        };
+        let ends = self.values([Some(low), Some(high)].into_iter())?;
+        Ok((ends.logical_null_count() == 0).then(|| (ends.slice(0, 1), ends.slice(1, 1))))
+    }
+
+    fn counts(&self, count: impl Fn(&Zone) -> Option<u32>) -> ArrayRef {
+        Arc::new(self.zones.iter().map(count).collect::<UInt32Array>())
+    }
+
+    fn bounds(&self, end: fn(&Zone) -> &Bound) -> Result<ArrayRef> {
+        self.values(self.zones.iter().map(|zone| end(zone).key()))
+    }
+
+    fn values<'a>(&self, keys: impl Iterator<Item = Option<&'a Key>>) -> Result<ArrayRef> {
+        // A shortened bound is no value of a fixed size. Padded with zeros it is one, and holds.
+        let padded = |key: &Key| match (key, &self.value_type) {
+            (Key::Bytes(bytes), DataType::FixedSizeBinary(size)) => {
+                let mut bytes = bytes.clone();
+                bytes.resize(bytes.len().max(*size as usize), 0);
+                Key::Bytes(bytes)
+            }
+            _ => key.clone(),
+        };
+        let keys: Vec<_> = keys.map(|key| key.map(padded)).collect();
+        let keys = Keys::collect(self.key_type, keys.iter().map(Option::as_ref));
+        Ok(keys.to_array(&self.value_type)?)
+    }
+
+    /// A legacy reader takes a NULL bound for a zone without values, and would skip it.
+    fn or_extreme(&self, bounds: ArrayRef, extreme: Option<ScalarValue>) -> Result<ArrayRef> {
+        let is_missing = |row| bounds.is_null(row) && self.zones[row].may_hold_ordinary();
+        let missing: Vec<_> = (0..bounds.len()).map(is_missing).collect();
+        if self.key_type == KeyType::Unordered || !missing.contains(&true) {
+            return Ok(bounds);
+        }
+        let Some(extreme) = extreme.and_then(|extreme| extreme.to_scalar().ok()) else {
+            let message = "a zone lacks a bound, which the legacy shape cannot express";
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        };
+        Ok(zip(&missing.into(), &extreme, &bounds)?)
+    }
+
+    /// The least and greatest ordinary value of the type, where it has them.
+    fn extremes(&self) -> (Option<ScalarValue>, Option<ScalarValue>) {
+        let value = |key| {
+            let values = self.values([Some(&key)].into_iter()).ok()?;
+            ScalarValue::try_from_array(&values, 0).ok()
+        };
+        if let Some(nans) = self.key_type.positive_nans() {
+            let infinity = nans.start() - 1;
+            return (value(Key::Narrow(!infinity)), value(Key::Narrow(infinity)));
+        }
+        let empty = || value(Key::Bytes(Vec::new()));
+        match (&self.value_type, self.key_type) {
+            (DataType::Boolean, _) => (Some(false.into()), Some(true.into())),
+            (DataType::FixedSizeBinary(size), _) => {
+                (empty(), value(Key::Bytes(vec![u8::MAX; *size as usize])))
+            }
+            (_, KeyType::Text | KeyType::Binary) => (empty(), None),
+            (DataType::Decimal32(digits, _) | DataType::Decimal64(digits, _), _) => {
+                let most = 10_i64.saturating_pow((*digits).into()) - 1;
+                (value(Key::Narrow(-most)), value(Key::Narrow(most)))
+            }
+            (other, _) => (ScalarValue::min(other), ScalarValue::max(other)),
+        }
+    }
+
+    fn sums(&self) -> Result<ArrayRef> {
+        let (is_long, scale) = match self.value_type {
+            DataType::Decimal128(_, scale) | DataType::Decimal256(_, scale) => (true, scale),
+            DataType::Decimal32(_, scale) | DataType::Decimal64(_, scale) => (false, scale),
+            ref other if other.is_integer() => (false, 0),
+            _ => {
+                return Ok(new_null_array(
+                    &DataType::Decimal128(38, 0),
+                    self.zones.len(),
+                ));
+            }
+        };
+        let sums: Decimal256Array = self.zones.iter().map(exact_sum).collect();
+        let sums = sums.with_precision_and_scale(76, scale)?;
+        Ok(if is_long {
+            Arc::new(sums.null_if_overflow_precision(76))
+        } else {
+            cast(&sums, &DataType::Decimal128(38, scale))?
+        })
+    }
+}
+
+fn may_hold_nan(zone: &Zone) -> bool {
+    zone.nans.count() != Some(0) && zone.nulls != Some(zone.rows)
+}
+
+/// The stored sum, unless the zone's values are so large that it may have wrapped.
+fn exact_sum(zone: &Zone) -> Option<i256> {
+    let rows = i256::from_i128(zone.rows.into());
+    let fits = |bound: &Bound| match bound.key() {
+        Some(Key::Wide(value)) => value.checked_mul(rows).is_some(),
+        _ => true,
+    };
+    zone.sum.filter(|_| fits(&zone.min) && fits(&zone.max))
+}
