@@ -7,7 +7,10 @@ use std::sync::Arc;
 use arrow::datatypes::Schema;
 use parquet::arrow::parquet_to_arrow_schema;
 use parquet::errors::ParquetError;
-use parquet::file::metadata::{PageIndexPolicy, ParquetMetaData, ParquetMetaDataReader};
+use parquet::file::metadata::{
+    PageIndexPolicy, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader,
+    ParquetStatisticsPolicy,
+};
 
 use crate::io::{File, OpenFile, Purpose};
 use crate::manifest::Columns;
@@ -30,7 +33,7 @@ pub(super) struct Footer {
 }
 
 impl Footer {
-    pub(super) async fn read(file: &Arc<File>, with_page_index: bool, io: &Io) -> Result<Self> {
+    pub(super) async fn read(file: &Arc<File>, with_statistics: bool, io: &Io) -> Result<Self> {
         let (size, file) = (file.size, file.open(io).await?);
         let tail = file
             .read_one(size.saturating_sub(TAIL_BYTES)..size, Purpose::Index)
@@ -41,16 +44,16 @@ impl Footer {
             _ if size == 0 => return Err(Error::input("it is empty")),
             _ => return Err(Error::input("it is not a Parquet file, or is cut short")),
         }
-        let metadata = match with_page_index {
-            true => parse(&file, tail.clone(), PageIndexPolicy::Optional)
-                .await
-                .ok(),
-            false => None,
-        };
-        // A page index that does not parse costs only the finer zones.
+        // Statistics that do not parse cost only the zones that they would have given.
+        let mut metadata = None;
+        for detail in [Detail::Pages, Detail::Groups] {
+            if with_statistics && metadata.is_none() {
+                metadata = parse(&file, tail.clone(), detail).await.ok();
+            }
+        }
         let metadata = match metadata {
             Some(metadata) => metadata,
-            None => parse(&file, tail, PageIndexPolicy::Skip).await?,
+            None => parse(&file, tail, Detail::None).await?,
         };
         let (leaves, pairs) = (
             metadata.file_metadata().schema_descr(),
@@ -167,14 +170,26 @@ impl Footer {
     }
 }
 
-async fn parse(
-    file: &OpenFile,
-    mut tail: bytes::Bytes,
-    policy: PageIndexPolicy,
-) -> Result<ParquetMetaData> {
+/// The finest statistics to parse.
+#[derive(Clone, Copy)]
+enum Detail {
+    Pages,
+    Groups,
+    None,
+}
+
+async fn parse(file: &OpenFile, mut tail: bytes::Bytes, detail: Detail) -> Result<ParquetMetaData> {
     let size = file.file.size;
+    let (pages, groups) = match detail {
+        Detail::Pages => (PageIndexPolicy::Optional, ParquetStatisticsPolicy::KeepAll),
+        Detail::Groups => (PageIndexPolicy::Skip, ParquetStatisticsPolicy::KeepAll),
+        Detail::None => (PageIndexPolicy::Skip, ParquetStatisticsPolicy::SkipAll),
+    };
+    let options = ParquetMetaDataOptions::new().with_column_stats_policy(groups);
     loop {
-        let mut reader = ParquetMetaDataReader::new().with_page_index_policy(policy);
+        let mut reader = ParquetMetaDataReader::new()
+            .with_page_index_policy(pages)
+            .with_metadata_options(Some(options.clone()));
         match without_panic(|| Ok(reader.try_parse_sized(&tail, size)))? {
             Err(ParquetError::NeedMoreData(bytes))
                 if bytes > tail.len() && bytes as u64 <= size =>

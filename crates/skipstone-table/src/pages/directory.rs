@@ -14,6 +14,7 @@ use skipstone_index::storage::{Decoder, Encoder, Malformed, Stored};
 use tokio::sync::OnceCell;
 
 use super::ColumnDecoder;
+use super::annotations::without_unknown;
 use crate::{Error, Result};
 
 /// Codecs by their number in the Parquet format.
@@ -147,7 +148,7 @@ impl ColumnPages {
     /// The directory of a column of `parquet_type`, with no chunks yet.
     pub(crate) fn new(parquet_type: TypePtr) -> Result<Self> {
         let root = Type::group_type_builder("schema")
-            .with_fields(vec![parquet_type])
+            .with_fields(vec![without_unknown(&parquet_type)?])
             .build()?;
         Ok(Self::of_schema(Arc::new(SchemaDescriptor::new(Arc::new(
             root,

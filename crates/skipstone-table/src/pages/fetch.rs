@@ -91,9 +91,7 @@ pub(super) async fn fetch_leaf(
                 .flat_map(Fetch::runs)
                 .any(|run| run.needs_dictionary)
         {
-            steps.push_back(Step::Dictionary(
-                dictionary(file, extent, chunk, &leaf).await?,
-            ));
+            steps.push_back(Step::Ready(dictionary(file, extent, chunk, &leaf).await?));
         }
         for (fetch, bytes) in fetches.iter().zip(&mut fetched) {
             verify(file, fetch.runs().iter().map(|run| run.extent), &bytes)?;

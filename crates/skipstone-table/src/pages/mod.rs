@@ -3,6 +3,7 @@
 //! The page directory says where each page is and which rows it holds, so a read needs neither
 //! the file's footer nor its page index.
 
+mod annotations;
 mod decode;
 mod directory;
 mod fetch;
@@ -16,4 +17,5 @@ pub(crate) use decode::{ColumnDecoder, LeafPages};
 pub(crate) use directory::{Chunk, ChunkPages, ColumnPages, Extent, PageRun};
 pub use reader::FragmentReader;
 pub use selection::Selection;
+pub(crate) use steps::single_page;
 pub(crate) use walk::Walk;

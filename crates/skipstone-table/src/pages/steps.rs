@@ -14,7 +14,8 @@ use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::ColumnDescPtr;
 
 pub(super) enum Step {
-    Dictionary(Page),
+    /// A page that is parsed already, as a cached dictionary is.
+    Ready(Page),
     /// Rows whose pages were not fetched. They pose as one page, which can only be skipped.
     Skip(u32),
     /// Neighbouring pages.
@@ -47,13 +48,18 @@ pub(super) fn pages_in<R: ChunkReader>(
     SerializedPageReader::new(source, &chunk.build()?, 0, None)
 }
 
+/// The pages of a leaf that has only `page`.
+pub(crate) fn single_page(page: Page) -> super::LeafPages {
+    vec![Box::new(Steps([Step::Ready(page)].into()))]
+}
+
 pub(super) struct Steps(pub(super) VecDeque<Step>);
 
 impl PageReader for Steps {
     fn get_next_page(&mut self) -> Result<Option<Page>> {
         while let Some(step) = self.0.pop_front() {
             match step {
-                Step::Dictionary(page) => return Ok(Some(page)),
+                Step::Ready(page) => return Ok(Some(page)),
                 Step::Skip(_) => {
                     return Err(ParquetError::General(
                         "a page holds fewer rows than was recorded".into(),
@@ -81,7 +87,7 @@ impl PageReader for Steps {
         loop {
             match self.0.front_mut() {
                 None => return Ok(None),
-                Some(Step::Dictionary(_)) => return posing(None, true),
+                Some(Step::Ready(page)) => return posing(None, page.is_dictionary_page()),
                 Some(Step::Skip(rows)) => return posing(Some(*rows as usize), false),
                 // A header's row count is left out: where rows span pages it cannot be skipped by.
                 Some(Step::Read(pages)) => match pages.peek_next_page()? {

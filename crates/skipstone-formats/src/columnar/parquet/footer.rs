@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use parquet::errors::ParquetError;
-use parquet::file::metadata::{ParquetMetaDataReader, ParquetStatisticsPolicy};
+use parquet::file::metadata::{
+    FileMetaData, ParquetMetaData, ParquetMetaDataReader, ParquetStatisticsPolicy,
+};
 
 use crate::columnar::damaged;
 use crate::error::{Result, contained};
@@ -17,8 +19,9 @@ pub(super) fn footer(file: &DataFile) -> Result<ArrowReaderMetadata> {
         ArrowReaderOptions::new().with_column_stats_policy(ParquetStatisticsPolicy::SkipAll);
     let read = || {
         let reader = ParquetMetaDataReader::new().with_arrow_reader_options(Some(&options));
-        let mut metadata = reader.parse_and_finish(&bytes)?.into_builder();
-        let mut groups = metadata.take_row_groups();
+        let metadata = reader.parse_and_finish(&bytes)?;
+        let told = metadata.file_metadata().clone();
+        let mut groups = metadata.into_builder().take_row_groups();
         for chunk in groups.iter_mut().flat_map(|group| group.columns_mut()) {
             // Some writers store 0 for "no dictionary", which would be read as a page at the magic.
             if chunk.dictionary_page_offset() == Some(0) {
@@ -38,8 +41,18 @@ pub(super) fn footer(file: &DataFile) -> Result<ArrowReaderMetadata> {
                 ));
             }
         }
+        // The total is wrong in some files, and the decoder makes no batch longer than it.
+        let rows = groups.iter().map(|group| group.num_rows().max(0));
+        let mended = FileMetaData::new(
+            told.version(),
+            rows.fold(0, i64::saturating_add),
+            told.created_by().map(String::from),
+            told.key_value_metadata().cloned(),
+            told.schema_descr_ptr(),
+            told.column_orders().cloned(),
+        );
         ArrowReaderMetadata::try_new(
-            Arc::new(metadata.set_row_groups(groups).build()),
+            Arc::new(ParquetMetaData::new(mended, groups)),
             options.clone(),
         )
     };

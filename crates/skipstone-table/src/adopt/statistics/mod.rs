@@ -1,0 +1,115 @@
+//! Indexes a file from its footer and page index, without reading a data page.
+//!
+//! These statistics are another program's claims, and a wrong bound is a wrong answer. Whatever is
+//! missing, ambiguous or contradicted becomes "unknown".
+
+mod bounds;
+mod claim;
+mod fields;
+mod leaf;
+mod plain;
+mod writer;
+
+use std::sync::Arc;
+
+use parquet::basic::Type as Physical;
+use parquet::file::metadata::ColumnChunkMetaData;
+
+use super::footer::Footer;
+use crate::Result;
+use crate::manifest::Columns;
+use crate::pages::ColumnPages;
+use crate::summary::{ColumnSummary, Summary};
+use writer::Writer;
+
+/// The file's summary, and an estimate of the bytes in a decoded row.
+pub(super) fn summarize(footer: &Footer, columns: &Columns) -> Result<(Summary, u64)> {
+    let writer = Writer::new(footer.metadata.file_metadata().created_by());
+    let (mut summaries, mut row_bytes) = (Vec::new(), 0_u64);
+    for (field, place) in columns.schema.fields().iter().zip(footer.places(columns)?) {
+        let column = Column::new(footer, place, writer)?;
+        row_bytes = row_bytes.saturating_add(column.row_bytes());
+        summaries.push(ColumnSummary {
+            zones: fields::zones(&column, field.data_type()),
+            pages: Arc::new(column.directory),
+        });
+    }
+    let summary = Summary {
+        scanned: false,
+        columns: summaries,
+    };
+    Ok((summary, row_bytes))
+}
+
+/// One column of the file. Its leaves count from 0, and its groups as in [`Footer::groups`].
+struct Column<'a> {
+    footer: &'a Footer,
+    writer: Writer,
+    first_leaf: usize,
+    directory: ColumnPages,
+}
+
+impl<'a> Column<'a> {
+    /// The column at `place`, with the pages of each chunk that has a sound offset index.
+    fn new(footer: &'a Footer, place: usize, writer: Writer) -> Result<Self> {
+        let (mut directory, first_leaf) = (footer.directory(place)?, footer.first_leaf(place));
+        for leaf in 0..directory.leaves.len() {
+            if directory.schema().column(leaf).max_rep_level() > 0 && writer.may_split_rows() {
+                continue;
+            }
+            for (chunk, (nth, _)) in directory.leaves[leaf].iter_mut().zip(&footer.groups) {
+                let index = footer.metadata.page_index_for_row_group(*nth);
+                let locations = index.page_locations(first_leaf + leaf);
+                let pages = locations.and_then(|locations| chunk.pages_from_index(locations));
+                chunk.pages = tokio::sync::OnceCell::new_with(pages);
+            }
+        }
+        Ok(Self {
+            footer,
+            writer,
+            first_leaf,
+            directory,
+        })
+    }
+
+    fn chunk(&self, leaf: usize, group: usize) -> &'a ColumnChunkMetaData {
+        let group = self.footer.metadata.row_group(self.footer.groups[group].0);
+        group.column(self.first_leaf + leaf)
+    }
+
+    /// The rows in each group.
+    fn group_rows(&self) -> impl Iterator<Item = u32> + use<'a> {
+        let groups = self.footer.groups.iter();
+        groups.map(|(_, rows)| rows.end - rows.start)
+    }
+
+    fn row_bytes(&self) -> u64 {
+        let of_group = |(group, rows): (usize, u32)| {
+            (0..self.directory.leaves.len())
+                .map(|leaf| decoded_bytes(self.chunk(leaf, group)))
+                .fold(0, u64::saturating_add)
+                .div_ceil(rows.into())
+        };
+        let widths = self.group_rows().enumerate().map(of_group);
+        widths.max().unwrap_or(0)
+    }
+}
+
+fn decoded_bytes(chunk: &ColumnChunkMetaData) -> u64 {
+    let width = match chunk.column_type() {
+        Physical::BOOLEAN => 1,
+        Physical::INT32 | Physical::FLOAT | Physical::BYTE_ARRAY => 4,
+        Physical::INT64 | Physical::DOUBLE | Physical::INT96 => 8,
+        Physical::FIXED_LEN_BYTE_ARRAY => chunk.column_descr().type_length(),
+    };
+    // A dictionary hides how long the strings are, so the greatest one stands in for all.
+    let guess = || {
+        let sample = chunk.statistics()?.max_bytes_opt()?.len() as i64;
+        (chunk.column_type() == Physical::BYTE_ARRAY)
+            .then(|| chunk.num_values().saturating_mul(sample))
+    };
+    let strings = chunk.unencoded_byte_array_data_bytes().or_else(guess);
+    let fixed = chunk.num_values().saturating_mul(width.into());
+    let bytes = fixed.saturating_add(strings.unwrap_or(0));
+    bytes.max(chunk.uncompressed_size()).max(0) as u64
+}
