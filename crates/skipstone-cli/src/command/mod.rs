@@ -7,6 +7,7 @@ mod info;
 mod load;
 mod log;
 mod sql;
+mod zones;
 
 use std::num::NonZeroU32;
 
@@ -34,6 +35,7 @@ pub(crate) enum Command {
     Explain(explain::Explain),
     #[command(subcommand)]
     Index(index::Index),
+    Zones(zones::Zones),
     Info(info::Info),
     Log(log::Log),
 }
@@ -46,6 +48,7 @@ impl Command {
             Self::Sql(command) => command.run().await,
             Self::Explain(command) => command.run().await,
             Self::Index(command) => command.run().await,
+            Self::Zones(command) => command.run().await,
             Self::Info(command) => command.run().await,
             Self::Log(command) => command.run().await,
         }

@@ -13,7 +13,7 @@ mod table;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use arrow::array::{RecordBatch, RecordBatchOptions};
+use arrow::array::{Array, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Schema, SchemaRef};
 use clap::ValueEnum;
 
@@ -72,6 +72,13 @@ impl Output {
     pub(crate) fn finish(self) -> Result<Vec<u8>> {
         self.encoder.finish()
     }
+}
+
+/// The first of `values`, which is neither NULL nor nested, as the table format prints it.
+pub(crate) fn text(values: &dyn Array) -> Result<String> {
+    let mut text = String::new();
+    scalar::Scalars::new(values)?.write(0, &mut text);
+    Ok(text)
 }
 
 /// A join can repeat a name, and most readers then drop a column or refuse the file.

@@ -7,3 +7,4 @@ mod formats;
 mod sql;
 mod support;
 mod tables;
+mod zones;
