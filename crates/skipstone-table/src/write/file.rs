@@ -13,6 +13,7 @@ use parquet::file::writer::SerializedFileWriter;
 use tokio::io::AsyncWriteExt;
 
 use super::encode::EncodedGroup;
+use super::hint::readable_schema;
 use crate::commit::Change;
 use crate::field::ColumnZones;
 use crate::manifest::{Columns, Origin, Seed, runs};
@@ -41,7 +42,8 @@ impl FileWriter {
         let (path, columns) = (Store::fresh_name("data", "parquet"), change.columns.clone());
         change.written.push(path.clone());
         let properties = Some(WriterProperties::default());
-        let writer = ArrowWriter::try_new(Vec::new(), columns.schema.clone(), properties)?;
+        let writer =
+            ArrowWriter::try_new(Vec::new(), readable_schema(&columns.schema), properties)?;
         let (parquet, _) = writer.into_serialized_writer()?;
         let types = parquet.schema_descr().root_schema().get_fields().iter();
         let summary = types

@@ -8,6 +8,7 @@ mod encoding;
 mod file;
 pub(crate) mod fit;
 mod groups;
+mod hint;
 
 use std::num::NonZeroU32;
 
