@@ -87,6 +87,11 @@ impl Table {
         self.manifest.version
     }
 
+    /// What tells this version from every other, of this table or any.
+    pub fn commit_id(&self) -> &str {
+        &self.manifest.commit_id
+    }
+
     /// The columns.
     pub fn schema(&self) -> &SchemaRef {
         &self.manifest.columns.schema

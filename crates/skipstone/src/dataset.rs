@@ -3,6 +3,7 @@ use std::sync::{Arc, OnceLock};
 use arrow::datatypes::SchemaRef;
 use skipstone_table::{Io, Store, Table};
 
+use crate::query::Source;
 use crate::sql::Session;
 use crate::{Optimized, Query, Result, Version};
 
@@ -55,7 +56,7 @@ impl Dataset {
 
     /// A query in which this table is `t`. Nothing runs until its result is asked for.
     pub fn sql(&self, sql: &str) -> Query {
-        Query::sql(self, sql)
+        Query::new(self, Source::Sql(sql.into()), None)
     }
 
     /// Gathers the fragments' seeds into segments and merges small segments, without reading a

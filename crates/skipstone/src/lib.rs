@@ -22,17 +22,22 @@
 //! # Ok(()) }
 //! ```
 
+mod bounds;
 mod dataset;
 mod explain;
 mod filter;
 mod info;
 mod query;
 mod scan;
+mod scanner;
+mod search;
 mod sql;
 mod statistics;
+mod take;
 mod write;
 
 pub use arrow;
+pub use skipstone_mask as mask;
 pub use skipstone_formats::{OptionInfo, ReadOptions, is_data_file};
 pub use skipstone_table::{
     AdoptOptions, Error, ErrorKind, Optimized, Progress, Result, Version, WriteMode, WriteOptions,
@@ -42,4 +47,6 @@ pub use dataset::{Dataset, dataset};
 pub use explain::{Counters, Explanation};
 pub use info::{ColumnInfo, Info};
 pub use query::{Batches, Query};
+pub use scanner::Scanner;
+pub use search::SearchResult;
 pub use write::{Written, adopt, load, write_dataset};

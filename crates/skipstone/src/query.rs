@@ -11,18 +11,25 @@ use datafusion::execution::SendableRecordBatchStream;
 use datafusion::execution::SessionState;
 use datafusion::physical_plan::{ExecutionPlan, execute_stream};
 use futures::{Stream, StreamExt, TryStreamExt};
+use skipstone_mask::IndexExprResult;
 
 use crate::scan::ScanOptions;
 use crate::sql::{self, QueryContext};
-use crate::{Dataset, Explanation, Progress, Result};
+use crate::{Dataset, Explanation, Progress, Result, Scanner};
 
 /// A question to a table. It can be run any number of times.
 #[derive(Debug, Clone)]
 #[must_use = "a query does nothing until its result is asked for"]
 pub struct Query {
     dataset: Dataset,
-    sql: String,
+    source: Source,
     options: ScanOptions,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Source {
+    Sql(String),
+    Scanner(Box<Scanner>),
 }
 
 /// A query whose indexes have been searched.
@@ -33,11 +40,18 @@ struct Planned {
 }
 
 impl Query {
-    pub(crate) fn sql(dataset: &Dataset, sql: &str) -> Self {
+    pub(crate) fn new(
+        dataset: &Dataset,
+        source: Source,
+        interval: Option<IndexExprResult>,
+    ) -> Self {
         Self {
             dataset: dataset.clone(),
-            sql: sql.into(),
-            options: ScanOptions::default(),
+            source,
+            options: ScanOptions {
+                interval,
+                ..Default::default()
+            },
         }
     }
 
@@ -89,7 +103,10 @@ impl Query {
 
     async fn plan(&self) -> Result<Planned> {
         let (state, context) = self.dataset.session()?.begin(self.options.clone());
-        let logical = sql::parse_query(&state, &self.sql).await?;
+        let logical = match &self.source {
+            Source::Sql(sql) => sql::parse_query(&state, sql).await?,
+            Source::Scanner(scanner) => scanner.logical_plan(&state)?,
+        };
         let plan = state
             .create_physical_plan(&logical)
             .await

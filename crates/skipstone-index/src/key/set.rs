@@ -85,9 +85,10 @@ impl KeySet {
         }
     }
 
-    /// Whether `key` is in the set.
-    pub fn contains(&self, key: &Key) -> bool {
-        self.is_inside(self.flips.partition_point(|flip| flip <= key))
+    /// Whether all keys from `min` to `max` are in the set or none is; `None` if that varies.
+    pub fn decide_one(&self, min: &Key, max: &Key) -> Option<bool> {
+        let [first, last] = [min, max].map(|key| self.flips.partition_point(|flip| flip <= key));
+        (first == last).then(|| self.is_inside(first))
     }
 
     /// For each range from `min` to `max`, whether all of its keys are in the set or none is;

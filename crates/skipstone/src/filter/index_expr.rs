@@ -3,6 +3,7 @@ use skipstone_mask::Truth;
 use skipstone_table::FieldPath;
 
 use super::ExprRef;
+use crate::bounds::ExprBounds;
 
 /// A filter as three-valued logic over questions that an index may answer.
 #[derive(Debug)]
@@ -23,6 +24,8 @@ pub(super) enum Question {
     Unknown,
     /// For every index on the field.
     Predicate(FieldPath, Predicate),
+    /// For the zone maps of its fields.
+    Bounds(ExprBounds),
 }
 
 impl std::ops::Not for IndexExpr {

@@ -4,21 +4,37 @@ mod describe;
 mod index_expr;
 mod recheck;
 mod search;
+mod set_test;
 mod translate;
 
 use std::sync::Arc;
 
-use arrow::datatypes::{Schema, SchemaRef};
+use arrow::datatypes::{DataType, Schema, SchemaRef};
 use datafusion::catalog::Session;
-use datafusion::common::DFSchema;
+use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::logical_expr::Expr;
 use datafusion::logical_expr::utils::split_conjunction;
 use datafusion::physical_expr::PhysicalExpr;
+use datafusion::physical_expr::expressions::Literal;
 
 pub(crate) use describe::describe;
 pub(crate) use search::Found;
+pub(crate) use set_test::SetTest;
 
 pub(crate) type ExprRef = Arc<dyn PhysicalExpr>;
+
+pub(crate) fn literal(expr: &ExprRef) -> Option<&ScalarValue> {
+    expr.downcast_ref::<Literal>().map(Literal::value)
+}
+
+/// The type of the values, whether or not a dictionary holds them.
+pub(crate) fn plain(data_type: &DataType) -> &DataType {
+    if let DataType::Dictionary(_, values) = data_type {
+        values
+    } else {
+        data_type
+    }
+}
 
 /// Conjuncts, in the order in which they must run: one that can fail may rely on those before it.
 #[derive(Debug)]

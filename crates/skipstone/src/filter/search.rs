@@ -128,6 +128,10 @@ impl Search<'_> {
     ) -> Result<NullableIndexExprResult> {
         let (index, answer) = match question {
             Question::Unknown => (None, NullableIndexExprResult::unknown()),
+            Question::Bounds(bounds) => {
+                let index = self.catalog.zone_map(&bounds.fields, self.io).await?;
+                (Some(index.kind()), index.search_with(bounds, open).await?)
+            }
             Question::Predicate(field, predicate) => {
                 let index = self
                     .catalog

@@ -10,7 +10,7 @@ use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::SchemaRef;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
-use skipstone_mask::RowAddrMask;
+use skipstone_mask::{IndexExprResult, RowAddrMask};
 use skipstone_table::{Catalog, FragmentReader, Io, Table, parallelism, spawn};
 
 use crate::filter::{Filter, Found};
@@ -25,6 +25,8 @@ const COUNT_ROWS: u64 = 64 << 10;
 #[derive(Debug, Clone, Default)]
 pub(crate) struct ScanOptions {
     pub(crate) ignore_indexes: bool,
+    /// The result of a search that was made before, to use in place of another.
+    pub(crate) interval: Option<IndexExprResult>,
     pub(crate) progress: Progress,
 }
 
@@ -63,9 +65,13 @@ impl Scan {
         let work = Work::default();
         let catalog = table.catalog(&work.io).await?;
         catalog.check_adopted_files().await?;
-        let found = match options.ignore_indexes {
-            true => filter.unsearched(),
-            false => filter.search(table.schema(), &catalog, &work.io).await?,
+        let found = match &options.interval {
+            _ if options.ignore_indexes => filter.unsearched(),
+            Some(interval) => Found {
+                interval: interval.clone(),
+                ..filter.unsearched()
+            },
+            None => filter.search(table.schema(), &catalog, &work.io).await?,
         };
         let plan = ReadPlan::new(
             shapes(&catalog, found.interval.upper()),

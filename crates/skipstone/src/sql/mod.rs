@@ -6,14 +6,15 @@ mod provider;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
+use datafusion::datasource::provider_as_source;
 use datafusion::execution::SessionState;
 use datafusion::execution::context::{SQLOptions, SessionContext};
-use datafusion::logical_expr::LogicalPlan;
+use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
 use skipstone_table::Table;
 
 use crate::scan::{Scan, ScanOptions};
 use crate::{Error, ErrorKind, Result};
-pub(crate) use error::{error, external};
+pub(crate) use error::{column_index, error, external};
 use provider::Provider;
 
 /// The name of the table in SQL.
@@ -67,6 +68,15 @@ impl QueryContext {
             .unwrap_or_else(PoisonError::into_inner)
             .push(scan);
     }
+}
+
+/// A plan that reads all of `table`, to build on.
+pub(crate) fn whole_table(table: &Table) -> datafusion::error::Result<LogicalPlanBuilder> {
+    LogicalPlanBuilder::scan(
+        TABLE,
+        provider_as_source(Arc::new(Provider(table.clone()))),
+        None,
+    )
 }
 
 /// Plans one statement, which must only read.

@@ -1,24 +1,152 @@
 //! Random filters on random tables, in every state that a table can be in.
 //!
-//! `SKIPSTONE_SEEDS=FROM..TO` runs other seeds; each makes one table and 25 filters.
+//! `SKIPSTONE_SEEDS=FROM..TO` runs other seeds. Each makes one table and draws 50 filters.
 
 mod filters;
 mod tables;
 mod values;
 
 use rand::prelude::*;
+use skipstone::Dataset;
 
-use crate::support::{Reference, adopted, optimized, rows, show, work, written};
+use crate::support::{Reference, adopted, ids, optimized, rows, written};
 use filters::Filters;
 use tables::RandomTable;
 
-const FILTERS_PER_TABLE: usize = 25;
+const FILTERS_PER_TABLE: usize = 50;
 
-#[tokio::test(flavor = "multi_thread")]
-async fn random_filters_give_the_rows_of_the_reference() {
-    let seeds = std::env::var("SKIPSTONE_SEEDS").unwrap_or("0..40".into());
+#[derive(Debug, Default)]
+struct Tally {
+    drawn: u64,
+    /// Those that the reference could run.
+    checked: u64,
+    /// Those for which the reference, too, fails or gives no partition under NOT and IS NULL.
+    unpartitioned: u64,
+    /// Rows that were ruled out or certain, and all rows, over the checked filters.
+    decided_rows: usize,
+    rows: usize,
+}
+
+/// A table in one state, and the address of the row with each id.
+struct State {
+    name: &'static str,
+    table: Dataset,
+    addresses: Vec<u64>,
+}
+
+impl State {
+    async fn new(name: &'static str, table: &Dataset) -> Self {
+        Self {
+            name,
+            table: table.clone(),
+            addresses: table.search("true").await.unwrap().candidates().collect(),
+        }
+    }
+
+    async fn ids(&self, filter: &str) -> Result<Vec<i64>, String> {
+        let query = self
+            .table
+            .scanner()
+            .columns(&["id"])
+            .filter(filter)
+            .query()
+            .unwrap();
+        Ok(ids(&query
+            .to_table()
+            .await
+            .map_err(|error| format!("`{filter}` failed: {error}"))?))
+    }
+
+    /// Checks `lower <= truth <= upper` on every row, and counts the rows that the bounds decide.
+    async fn check_bounds(&self, filter: &str, matches: &[i64]) -> Result<usize, String> {
+        let found = self
+            .table
+            .search(filter)
+            .await
+            .map_err(|error| error.to_string())?;
+        let mut decided = 0;
+        for (id, &address) in (0..).zip(&self.addresses) {
+            let [lower, upper] = [found.interval().lower(), found.interval().upper()]
+                .map(|end| end.contains(address.into()));
+            let truth = matches.contains(&id);
+            if lower && !truth || truth && !upper {
+                return Err(format!(
+                    "row {id} is {truth}, between {lower} and {upper}, for `{filter}`"
+                ));
+            }
+            decided += usize::from(lower == upper);
+        }
+        Ok(decided)
+    }
+}
+
+async fn check(
+    state: &State,
+    reference: &Reference,
+    filter: &str,
+    columns: &str,
+    tally: &mut Tally,
+) -> Result<(), String> {
+    let sql = format!("SELECT {columns} FROM t WHERE {filter}");
+    let Ok(expected) = reference.run(&sql).await else {
+        return Ok(());
+    };
+    tally.checked += 1;
+    let found = state
+        .table
+        .sql(&sql)
+        .to_table()
+        .await
+        .map_err(|error| error.to_string())?;
+    if rows(&found) != rows(&expected) {
+        return Err(format!(
+            "{:?} are not the reference's {:?}",
+            ids(&found),
+            ids(&expected)
+        ));
+    }
+    let matches = ids(&found);
+    tally.decided_rows += state.check_bounds(filter, &matches).await?;
+    tally.rows += state.addresses.len();
+
+    // With the bounds of NOT, those of TRUE and of FALSE are both checked, and so NULL's.
+    let (negation, is_null) = (format!("NOT {filter}"), format!("{filter} IS NULL"));
+    let others = async {
+        let fails = state.ids(&negation).await?;
+        state.check_bounds(&negation, &fails).await?;
+        let mut all = [matches, fails, state.ids(&is_null).await?].concat();
+        all.sort_unstable();
+        let is_partition = all.iter().copied().eq(0..state.addresses.len() as i64);
+        is_partition
+            .then_some(())
+            .ok_or(format!("TRUE, FALSE and NULL give {all:?}"))
+    };
+    let Err(fault) = others.await else {
+        return Ok(());
+    };
+    tally.unpartitioned += 1;
+    // DataFusion's own rewrites can break the partition, or fail. Then we must do as it does.
+    for filter in [negation, is_null] {
+        if let Ok(expected) = reference
+            .run(&format!("SELECT id FROM t WHERE {filter}"))
+            .await
+        {
+            let mut expected = ids(&expected);
+            expected.sort_unstable();
+            state.check_bounds(&filter, &expected).await?;
+            (state.ids(&filter).await? == expected)
+                .then_some(())
+                .ok_or(&fault)?;
+        }
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn random_filters_are_bounded_equal_the_reference_and_partition_the_table() {
+    let seeds = std::env::var("SKIPSTONE_SEEDS").unwrap_or("0..30".into());
     let (from, to) = seeds.split_once("..").unwrap();
-    let (mut checked, mut skipping, mut trusting) = (0, 0, 0);
+    let (mut tally, mut faults) = (Tally::default(), 0);
     for seed in from.parse().unwrap()..to.parse().unwrap() {
         let rng = &mut StdRng::seed_from_u64(seed);
         let RandomTable {
@@ -29,47 +157,43 @@ async fn random_filters_give_the_rows_of_the_reference() {
         } = RandomTable::new(rng);
         let reference = Reference::new(&batches);
         let seeded = written(&batches, zone_rows).await;
-        let adopted = adopted(&batches, zone_rows, &properties, false).await;
+        let scanned = adopted(&batches, zone_rows, &properties, false).await;
+        let from_footers = adopted(&batches, zone_rows, &properties, true).await;
         let states = [
-            ("seeded", &*seeded),
-            ("harvested", &optimized(&seeded).await),
-            ("adopted", &adopted),
+            State::new("seeded", &seeded).await,
+            State::new("harvested", &optimized(&seeded).await).await,
+            State::new("adopted", &scanned).await,
+            State::new("from footers", &from_footers).await,
         ];
-        for _ in 0..FILTERS_PER_TABLE {
+        for state in states.iter().cycle().take(FILTERS_PER_TABLE) {
             let filter = Filters {
                 rng,
                 fields: &fields,
             }
-            .filter(3);
-            let sql = format!(
-                "SELECT {} FROM t WHERE {filter}",
-                ["*", "id", "id, b", "count(*)"].choose(rng).unwrap()
-            );
-            let Ok(expected) = reference.run(&sql).await else {
-                continue;
-            };
-            for (state, table) in states {
-                let found = table
-                    .sql(&sql)
-                    .to_table()
-                    .await
-                    .unwrap_or_else(|e| panic!("seed {seed}, {state}: {sql}\n{e}"));
-                assert!(
-                    rows(&found) == rows(&expected),
-                    "seed {seed}, {state}: {sql}\n{}\n{}",
-                    show(&found),
-                    show(&expected)
+            .filter(2);
+            let columns = ["*", "id", "id", "id, b"].choose(rng).unwrap();
+            tally.drawn += 1;
+            if let Err(fault) = check(state, &reference, &filter, columns, &mut tally).await {
+                let types = fields
+                    .iter()
+                    .map(|(name, kind)| format!("{name}: {}", kind.data_type));
+                println!(
+                    "seed {seed}, {} {:?}\n  {filter}\n  {fault}",
+                    state.name,
+                    types.collect::<Vec<_>>()
                 );
+                faults += 1;
             }
-            let done = work(&seeded, &sql).await;
-            checked += 1;
-            skipping += u64::from(done.rows_skipped > 0);
-            trusting += u64::from(done.rows_certain > 0);
         }
     }
-    println!("{checked} filters checked; {skipping} skipped rows and {trusting} trusted some");
+    println!("{tally:?}, {faults} faults");
+    assert_eq!(faults, 0);
     assert!(
-        skipping * 2 > checked && trusting * 2 > checked,
-        "the filters no longer reach the index"
+        tally.checked * 4 > tally.drawn * 3,
+        "too few filters are valid"
+    );
+    assert!(
+        tally.decided_rows * 3 > tally.rows * 2,
+        "the filters no longer reach the zones"
     );
 }

@@ -8,7 +8,7 @@ use arrow::datatypes::{Field, Float64Type};
 use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterVersion};
 use rand::prelude::*;
 
-use super::values::{Kind, kinds};
+use super::values::{KINDS, Kind};
 use crate::support::{parse, with_ids};
 
 pub struct RandomTable {
@@ -22,7 +22,7 @@ pub struct RandomTable {
 
 impl RandomTable {
     pub fn new(rng: &mut StdRng) -> Self {
-        let kinds = kinds();
+        let kinds = &*KINDS;
         let mut fields =
             ["a", "b", "c", "s.x"].map(|name| (name, kinds.choose(rng).unwrap().clone()));
         // Two columns that can be compared with each other.

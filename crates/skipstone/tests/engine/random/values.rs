@@ -1,5 +1,7 @@
 //! Types, and the values at their edges.
 
+use std::sync::LazyLock;
+
 use arrow::datatypes::DataType;
 
 /// Which types an expression may mix.
@@ -27,7 +29,9 @@ pub struct Kind {
     pub values: Vec<String>,
 }
 
-pub fn kinds() -> Vec<Kind> {
+pub static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(kinds);
+
+fn kinds() -> Vec<Kind> {
     let mut kinds = Vec::new();
     let mut add = |family, types: &str, values: &str| {
         let values: Vec<_> = values.split('|').map(String::from).collect();

@@ -1,0 +1,52 @@
+//! Casts that keep order, including those that coercion puts on a column.
+
+use arrow::datatypes::DataType::{self, *};
+use datafusion::physical_expr::expressions::{CastExpr, TryCastExpr};
+use skipstone_index::key::{Key, KeyType};
+
+use super::calendar::{Calendar, has_daylight_saving};
+use crate::bounds::Compiler;
+use crate::bounds::call::Shape;
+use crate::filter::ExprRef;
+
+/// The values that such a cast accepts lie together, so none fails between two that pass.
+#[derive(Debug)]
+struct KeepsOrder;
+
+pub(super) fn shape(compiler: &Compiler, expr: &ExprRef) -> Option<Box<dyn Shape>> {
+    let (operand, gives_null) = match expr.downcast_ref::<CastExpr>() {
+        Some(cast) => (cast.expr(), cast.cast_options().safe),
+        None => (expr.downcast_ref::<TryCastExpr>()?.expr(), true),
+    };
+    let (from, to) = (compiler.data_type(operand)?, compiler.data_type(expr)?);
+    match (&from, &to) {
+        (Date32 | Date64 | Timestamp(_, None), Timestamp(..)) if has_daylight_saving(&to) => {
+            // A local time that the clocks skipped may fail between two that pass.
+            Calendar::new(&from, &to)?
+                .always_wider()
+                .filter(|_| !gives_null)
+        }
+        (Date32 | Date64 | Timestamp(..), Date32 | Date64 | Timestamp(..))
+        | (Time32(_) | Time64(_), Time32(_) | Time64(_))
+        | (Duration(_), Duration(_)) => Some(Box::new(Calendar::new(&from, &to)?)),
+        _ => keeps_order(&from, &to).then(|| Box::new(KeepsOrder) as _),
+    }
+}
+
+fn keeps_order(from: &DataType, to: &DataType) -> bool {
+    match (KeyType::of(from), KeyType::of(to)) {
+        (KeyType::Text, KeyType::Text) => true,
+        (KeyType::Text | KeyType::Binary, KeyType::Binary) => !matches!(to, FixedSizeBinary(_)),
+        _ => {
+            from.is_numeric() && to.is_numeric()
+                || from.is_temporal() && to.is_integer()
+                || from.is_integer() && matches!(to, Date32 | Timestamp(_, None) | Duration(_))
+        }
+    }
+}
+
+impl Shape for KeepsOrder {
+    fn accepts(&self, first: &Key, last: &Key) -> bool {
+        first <= last
+    }
+}

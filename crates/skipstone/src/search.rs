@@ -1,0 +1,192 @@
+//! The interval as a product: searching without reading data, and sending the answer elsewhere.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, RecordBatch};
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::logical_expr::expr_rewriter::unnormalize_cols;
+use skipstone_index::storage::{Decoder, Encoder, Malformed};
+use skipstone_mask::{IndexExprResult, RowAddr, RowAddrMask, RowSet};
+use skipstone_table::{Catalog, Io};
+
+use crate::filter::Filter;
+use crate::{Dataset, Error, ErrorKind, Result, sql};
+
+const COLUMNS: [&str; 3] = ["lower", "upper", "fragments_covered"];
+const WIRE_VERSION: u8 = 1;
+
+/// What the indexes know of a filter on one version: rows that match, and rows that may.
+///
+/// A row's address is `fragment id << 32 | offset in the fragment`.
+#[derive(Debug, Clone)]
+pub struct SearchResult {
+    /// Both ends are lists of rows that exist.
+    interval: IndexExprResult,
+    covered: RowAddrMask,
+    filter: String,
+    version: (u64, String),
+}
+
+impl Dataset {
+    /// Asks the indexes about `filter`, which is what would follow WHERE. No data is read.
+    pub async fn search(&self, filter: &str) -> Result<SearchResult> {
+        let (state, _) = self.session()?.begin(Default::default());
+        let plan = self.scanner().filter(filter).logical_plan(&state)?;
+        let (plan, io) = (state.optimize(&plan).map_err(sql::error)?, Io::default());
+        let catalog = self.table.catalog(&io).await?;
+        catalog.check_adopted_files().await?;
+
+        // Whatever the optimiser left above the scan may drop rows that the scan is certain of.
+        let (mut node, mut is_whole) = (&plan, true);
+        while let [input] = node.inputs()[..] {
+            is_whole &= !matches!(node, LogicalPlan::Filter(_));
+            node = input;
+        }
+        let interval = match node {
+            LogicalPlan::EmptyRelation(_) => IndexExprResult::exact(RowAddrMask::allow_nothing()),
+            LogicalPlan::TableScan(scan) => {
+                let (schema, conjuncts) =
+                    (self.table.schema(), unnormalize_cols(scan.filters.clone()));
+                let filter = Filter::new(&state, schema, &conjuncts).map_err(sql::error)?;
+                let found = filter.search(schema, &catalog, &io).await?.interval;
+                if is_whole {
+                    found
+                } else {
+                    found & IndexExprResult::unknown()
+                }
+            }
+            _ => IndexExprResult::unknown(),
+        };
+        Ok(SearchResult {
+            interval: interval
+                & IndexExprResult::exact(fragments(&catalog, |rows| (0..rows).into())),
+            covered: fragments(&catalog, |_| RowSet::full()),
+            filter: filter.into(),
+            version: (self.version(), self.table.commit_id().into()),
+        })
+    }
+}
+
+fn fragments(catalog: &Catalog, rows: impl Fn(u32) -> RowSet) -> RowAddrMask {
+    RowAddrMask::allow(
+        catalog
+            .fragments()
+            .iter()
+            .map(|one| (one.id(), rows(one.rows())))
+            .collect(),
+    )
+}
+
+fn addresses(mask: &RowAddrMask) -> impl Iterator<Item = u64> + '_ {
+    let fragments = mask.allow_list().into_iter().flat_map(|rows| rows.iter());
+    fragments.flat_map(|(id, rows)| {
+        rows.iter()
+            .map(move |offset| RowAddr::new(id, offset).into())
+    })
+}
+
+impl SearchResult {
+    /// Both bounds, as masks that can be combined.
+    pub fn interval(&self) -> &IndexExprResult {
+        &self.interval
+    }
+
+    /// The addresses of the rows that certainly match, ascending: `lower`.
+    pub fn certain(&self) -> impl Iterator<Item = u64> + '_ {
+        addresses(self.interval.lower())
+    }
+
+    /// The addresses of all rows that may match, the certain ones included, ascending: `upper`.
+    pub fn candidates(&self) -> impl Iterator<Item = u64> + '_ {
+        addresses(self.interval.upper())
+    }
+
+    /// One row of `(lower, upper, fragments_covered)`, for [`Scanner::interval`].
+    ///
+    /// The last cell also holds the filter, the version, and a checksum of all three.
+    ///
+    /// [`Scanner::interval`]: crate::Scanner::interval
+    pub fn to_arrow(&self) -> Result<RecordBatch> {
+        let (lower, upper) = (
+            self.interval.lower().to_bytes(),
+            self.interval.upper().to_bytes(),
+        );
+        let mut out = Encoder::default();
+        out.number(WIRE_VERSION);
+        out.number(self.version.0);
+        out.bytes(self.version.1.as_bytes());
+        out.bytes(self.filter.as_bytes());
+        out.bytes(&self.covered.to_bytes());
+        let mut covered = out.finish();
+        covered.extend(checksum([&lower, &upper, &covered]));
+        let cell = |bytes: Vec<u8>| Arc::new(BinaryArray::from_vec(vec![&bytes])) as ArrayRef;
+        Ok(RecordBatch::try_from_iter(
+            COLUMNS.into_iter().zip([lower, upper, covered].map(cell)),
+        )?)
+    }
+
+    /// The interval in `batch`, if it is whole and was found for `filter` on this very version.
+    /// It is unknown on the fragments that it does not cover.
+    pub(crate) fn decode(
+        batch: &RecordBatch,
+        dataset: &Dataset,
+        filter: &str,
+    ) -> Result<IndexExprResult> {
+        let refuse = |reason: String| {
+            Error::new(
+                ErrorKind::InvalidInput,
+                format_args!("cannot use the interval: {reason}"),
+            )
+        };
+        let sent = Self::from_arrow(batch).map_err(|reason| refuse(reason.to_string()))?;
+        if sent.version.1 != dataset.table.commit_id() {
+            let (theirs, ours) = (sent.version.0, dataset.version());
+            return Err(refuse(match theirs == ours {
+                true => "it is of another table".into(),
+                false => format!("it is of version {theirs}, and this is version {ours}"),
+            }));
+        }
+        if sent.filter != filter {
+            return Err(refuse(format!("it is for the filter `{}`", sent.filter)));
+        }
+        Ok(sent.interval | IndexExprResult::at_most(!sent.covered))
+    }
+
+    fn from_arrow(batch: &RecordBatch) -> Result<Self, Malformed> {
+        let cell = |name| {
+            let cells = batch
+                .column_by_name(name)
+                .and_then(|cells| cells.as_binary_opt::<i32>());
+            let cells = cells.filter(|cells| cells.len() == 1 && cells.is_valid(0));
+            cells
+                .map(|cells| cells.value(0))
+                .ok_or_else(|| Malformed::new(format!("it needs one Binary `{name}`")))
+        };
+        let [lower, upper, covered] = COLUMNS.map(cell);
+        let (lower, upper) = (lower?, upper?);
+        let covered = covered?
+            .split_last_chunk()
+            .filter(|(rest, sum)| **sum == checksum([lower, upper, rest]));
+        let mut input = Decoder::new(covered.ok_or_else(|| Malformed::new("it is damaged"))?.0);
+        if input.number::<u8>()? != WIRE_VERSION {
+            return Err(Malformed::new("another release of Skipstone wrote it"));
+        }
+        let mask = |bytes| RowAddrMask::from_bytes(bytes).map_err(Malformed::new);
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        Ok(Self {
+            interval: IndexExprResult::new(mask(lower)?, mask(upper)?).map_err(Malformed::new)?,
+            version: (input.number()?, text(input.bytes()?)),
+            filter: text(input.bytes()?),
+            covered: mask(input.bytes()?)?,
+        })
+    }
+}
+
+fn checksum(cells: [&[u8]; 3]) -> [u8; 4] {
+    let mut checksum = crc32fast::Hasher::new();
+    for cell in cells {
+        checksum.update(&(cell.len() as u64).to_le_bytes());
+        checksum.update(cell);
+    }
+    checksum.finalize().to_le_bytes()
+}
