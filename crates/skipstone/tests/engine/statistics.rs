@@ -36,7 +36,10 @@ fn batch(cells: &str, data_type: &DataType) -> RecordBatch {
 }
 
 async fn range(table: &Dataset, name: &str) -> Option<String> {
-    let (low, high) = table.column_value_range(name).await.unwrap()?;
+    // Spawned, so that the future is held to be `Send`.
+    let (table, name) = (table.clone(), name.to_owned());
+    let range = tokio::spawn(async move { table.column_value_range(&name).await });
+    let (low, high) = range.await.unwrap().unwrap()?;
     Some(format!("{} {}", text(&low), text(&high)))
 }
 
