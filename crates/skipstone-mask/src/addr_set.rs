@@ -1,8 +1,8 @@
 //! Sets of rows across fragments.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::sync::Arc;
+use std::{fmt, mem};
 
 use crate::search::seek;
 use crate::{FragmentId, RowAddr, RowSet, RowSetBuilder};
@@ -12,22 +12,23 @@ type Entry = (FragmentId, RowSet);
 /// An immutable set of row addresses. Cloning it is O(1).
 #[derive(Clone, Default, Eq)]
 pub struct RowAddrSet {
-    /// Strictly ascending by fragment, with no empty set.
-    entries: Arc<[Entry]>,
+    /// Strictly ascending by fragment, with no empty set. `None` if there are no entries, because
+    /// most intervals have an empty end, and even an empty `Arc` is counted atomically.
+    entries: Option<Arc<[Entry]>>,
 }
 
 impl RowAddrSet {
     /// The members in `fragment`, or `None` if it has none.
     pub fn get(&self, fragment: FragmentId) -> Option<&RowSet> {
         let found = self
-            .entries
+            .entries()
             .binary_search_by_key(&fragment, |entry| entry.0);
-        found.ok().map(|at| &self.entries[at].1)
+        found.ok().map(|at| &self.entries()[at].1)
     }
 
     /// The fragments that have members, ascending.
     pub fn iter(&self) -> impl Iterator<Item = (FragmentId, &RowSet)> {
-        self.entries.iter().map(|(id, rows)| (*id, rows))
+        self.entries().iter().map(|(id, rows)| (*id, rows))
     }
 
     /// The number of rows.
@@ -37,7 +38,7 @@ impl RowAddrSet {
 
     /// Whether there are no rows.
     pub fn is_empty(&self) -> bool {
-        self.entries.is_empty()
+        self.entries.is_none()
     }
 
     /// Whether `addr` is a member.
@@ -48,92 +49,114 @@ impl RowAddrSet {
 
     /// An O(1) test that implies equality.
     pub(crate) fn shares(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.entries, &other.entries) || (self.is_empty() && other.is_empty())
+        std::ptr::eq(self.entries(), other.entries()) || (self.is_empty() && other.is_empty())
     }
 
     pub(crate) fn is_subset(&self, other: &Self) -> bool {
+        let mut theirs = other.cursor();
         self.shares(other)
             || self
-                .paired_with(other)
-                .all(|(_, ours, theirs)| theirs.is_some_and(|theirs| ours.is_subset(theirs)))
+                .iter()
+                .all(|(id, ours)| theirs(id).is_some_and(|theirs| ours.is_subset(theirs)))
     }
 
-    pub(crate) fn intersection(&self, other: &Self) -> Self {
-        let (few, many) = if self.entries.len() <= other.entries.len() {
+    pub(crate) fn is_disjoint(&self, other: &Self) -> bool {
+        self.clone().intersection(other.clone()).is_empty()
+    }
+
+    pub(crate) fn intersection(self, other: Self) -> Self {
+        let cost = |set: &Self| (set.entries().len(), set.has_other_owners());
+        let (few, many) = if cost(&self) <= cost(&other) {
             (self, other)
         } else {
             (other, self)
         };
-        few.combine(many, |ours, theirs| {
-            theirs.map_or_else(RowSet::new, |theirs| ours & theirs)
+        few.combine(&many, |ours, theirs| {
+            theirs.map_or_else(RowSet::new, |theirs| ours.into_intersection(theirs))
         })
     }
 
-    pub(crate) fn difference(&self, other: &Self) -> Self {
-        self.combine(other, |ours, theirs| {
-            theirs.map_or_else(|| ours.clone(), |theirs| ours - theirs)
+    pub(crate) fn difference(self, other: &Self) -> Self {
+        self.combine(other, |ours, theirs| match theirs {
+            Some(theirs) => ours.into_difference(theirs),
+            None => ours,
         })
     }
 
-    pub(crate) fn union(&self, other: &Self) -> Self {
-        let mut entries = Vec::with_capacity(self.entries.len() + other.entries.len());
-        let mut rest = other.entries.iter().peekable();
-        for (id, ours) in self.iter() {
+    pub(crate) fn union(mut self, mut other: Self) -> Self {
+        if self.has_other_owners() {
+            mem::swap(&mut self, &mut other);
+        }
+        let mut entries = Vec::with_capacity(self.entries().len() + other.entries().len());
+        let mut rest = other.entries().iter().peekable();
+        for (id, ours) in self.entries_mut() {
+            let (id, ours) = (*id, mem::take(ours));
             while let Some(earlier) = rest.next_if(|entry| entry.0 < id) {
                 entries.push(earlier.clone());
             }
             entries.push(match rest.next_if(|entry| entry.0 == id) {
-                Some((_, theirs)) => (id, ours | theirs),
-                None => (id, ours.clone()),
+                Some((_, theirs)) => (id, ours.into_union(theirs)),
+                None => (id, ours),
             });
         }
         entries.extend(rest.cloned());
         Self::from_sorted(entries)
     }
 
-    /// Maps each of our fragments, given the other set's rows in it.
-    fn combine(&self, other: &Self, op: impl Fn(&RowSet, Option<&RowSet>) -> RowSet) -> Self {
-        let mut entries = Vec::with_capacity(self.entries.len());
-        for (id, ours, theirs) in self.paired_with(other) {
-            let rows = op(ours, theirs);
-            if !rows.is_empty() {
-                entries.push((id, rows));
-            }
-        }
-        Self::from_sorted(entries)
+    #[inline]
+    fn entries(&self) -> &[Entry] {
+        self.entries.as_deref().unwrap_or_default()
     }
 
-    /// Each of our fragments beside the other set's rows in it, without visiting all of `other`.
-    fn paired_with<'a>(
-        &'a self,
-        other: &'a Self,
-    ) -> impl Iterator<Item = (FragmentId, &'a RowSet, Option<&'a RowSet>)> {
-        let mut rest = &other.entries[..];
-        self.iter().map(move |(id, ours)| {
+    /// Copies the entries first if they have other owners.
+    fn entries_mut(&mut self) -> &mut [Entry] {
+        self.entries.as_mut().map_or(&mut [], Arc::make_mut)
+    }
+
+    fn has_other_owners(&self) -> bool {
+        self.entries
+            .as_ref()
+            .is_some_and(|entries| Arc::strong_count(entries) > 1)
+    }
+
+    /// Maps each of our fragments, given the other set's rows in it.
+    fn combine(mut self, other: &Self, op: impl Fn(RowSet, Option<&RowSet>) -> RowSet) -> Self {
+        let mut theirs = other.cursor();
+        for (id, ours) in self.entries_mut() {
+            *ours = op(mem::take(ours), theirs(*id));
+        }
+        let has_rows = |entry: &&Entry| !entry.1.is_empty();
+        if self.entries().iter().all(|entry| has_rows(&entry)) {
+            return self;
+        }
+        Self::from_sorted(self.entries().iter().filter(has_rows).cloned().collect())
+    }
+
+    /// [`get`](Self::get) for strictly ascending fragments, which resumes where it left off.
+    fn cursor<'a>(&'a self) -> impl FnMut(FragmentId) -> Option<&'a RowSet> {
+        let mut rest = self.entries();
+        move |id| {
             rest = seek(rest, |entry| entry.0 < id);
             match rest {
-                [(found, theirs), later @ ..] if *found == id => {
+                [(found, rows), later @ ..] if *found == id => {
                     rest = later;
-                    (id, ours, Some(theirs))
+                    Some(rows)
                 }
-                _ => (id, ours, None),
+                _ => None,
             }
-        })
+        }
     }
 
     fn from_sorted(entries: Vec<Entry>) -> Self {
-        if entries.is_empty() {
-            return Self::default();
-        }
         Self {
-            entries: entries.into(),
+            entries: (!entries.is_empty()).then(|| entries.into()),
         }
     }
 }
 
 impl PartialEq for RowAddrSet {
     fn eq(&self, other: &Self) -> bool {
-        self.shares(other) || self.entries == other.entries
+        self.shares(other) || self.entries() == other.entries()
     }
 }
 

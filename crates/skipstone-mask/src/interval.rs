@@ -4,6 +4,8 @@ use crate::RowAddrMask;
 use crate::operators::logic_operators;
 
 /// A mask that can bound an [`Interval`]. Not exported, so only this crate's masks can.
+///
+/// The operations consume their operands, so that rows with no other owner can change in place.
 pub trait Endpoint: Clone + Eq {
     /// FALSE on every row.
     fn least() -> Self;
@@ -14,11 +16,11 @@ pub trait Endpoint: Clone + Eq {
     /// Whether `self <= other` on every row.
     fn implies(&self, other: &Self) -> bool;
     /// NOT on every row.
-    fn negate(&self) -> Self;
+    fn negate(self) -> Self;
     /// The minimum on every row.
-    fn and(&self, other: &Self) -> Self;
+    fn and(self, other: Self) -> Self;
     /// The maximum on every row.
-    fn or(&self, other: &Self) -> Self;
+    fn or(self, other: Self) -> Self;
 }
 
 /// A lower bound exceeded its upper bound on some row, so one of them is wrong.
@@ -108,7 +110,8 @@ impl<M: Endpoint> Interval<M> {
     ///
     /// If the answers contradict each other on any row.
     pub fn meet(&self, other: &Self) -> Result<Self, NotNested> {
-        Self::new(self.lower.or(&other.lower), self.upper.and(&other.upper))
+        let (ours, theirs) = (self.clone(), other.clone());
+        Self::new(ours.lower.or(theirs.lower), ours.upper.and(theirs.upper))
     }
 
     /// For bounds that are nested by construction.
@@ -121,25 +124,26 @@ impl<M: Endpoint> Interval<M> {
         self.lower.shares(&self.upper)
     }
 
-    pub(crate) fn negate(&self) -> Self {
+    pub(crate) fn negate(self) -> Self {
         Self::nested(self.upper.negate(), self.lower.negate())
     }
 
-    pub(crate) fn and(&self, other: &Self) -> Self {
+    pub(crate) fn and(self, other: Self) -> Self {
         self.end_by_end(other, M::and)
     }
 
-    pub(crate) fn or(&self, other: &Self) -> Self {
+    pub(crate) fn or(self, other: Self) -> Self {
         self.end_by_end(other, M::or)
     }
 
     /// `op` must be monotone, which keeps the ends nested.
-    fn end_by_end(&self, other: &Self, op: impl Fn(&M, &M) -> M) -> Self {
-        let lower = op(&self.lower, &other.lower);
+    fn end_by_end(self, other: Self, op: impl Fn(M, M) -> M) -> Self {
         if self.is_shared() && other.is_shared() {
-            return Self::exact(lower);
+            // While they live, the lower ends cannot be changed in place.
+            drop((self.upper, other.upper));
+            return Self::exact(op(self.lower, other.lower));
         }
-        Self::nested(lower, op(&self.upper, &other.upper))
+        Self::nested(op(self.lower, other.lower), op(self.upper, other.upper))
     }
 }
 

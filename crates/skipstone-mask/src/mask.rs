@@ -77,7 +77,7 @@ impl RowAddrMask {
     pub fn is_subset(&self, other: &Self) -> bool {
         match (self.blocks, other.blocks) {
             (false, false) => self.listed.is_subset(&other.listed),
-            (false, true) => self.listed.intersection(&other.listed).is_empty(),
+            (false, true) => self.listed.is_disjoint(&other.listed),
             (true, false) => false,
             (true, true) => other.listed.is_subset(&self.listed),
         }
@@ -112,41 +112,41 @@ impl Endpoint for RowAddrMask {
         self.is_subset(other)
     }
 
-    fn negate(&self) -> Self {
+    fn negate(self) -> Self {
         Self {
-            listed: self.listed.clone(),
+            listed: self.listed,
             blocks: !self.blocks,
         }
     }
 
-    fn and(&self, other: &Self) -> Self {
-        if self.is_nothing() || other.is_all() || self.shares(other) {
-            return self.clone();
+    fn and(self, other: Self) -> Self {
+        if self.is_nothing() || other.is_all() || self.shares(&other) {
+            return self;
         }
         if other.is_nothing() || self.is_all() {
-            return other.clone();
+            return other;
         }
-        let (ours, theirs) = (&self.listed, &other.listed);
+        let (ours, theirs) = (self.listed, other.listed);
         match (self.blocks, other.blocks) {
             (false, false) => Self::allow(ours.intersection(theirs)),
-            (false, true) => Self::allow(ours.difference(theirs)),
-            (true, false) => Self::allow(theirs.difference(ours)),
+            (false, true) => Self::allow(ours.difference(&theirs)),
+            (true, false) => Self::allow(theirs.difference(&ours)),
             (true, true) => Self::block(ours.union(theirs)),
         }
     }
 
-    fn or(&self, other: &Self) -> Self {
-        if self.is_all() || other.is_nothing() || self.shares(other) {
-            return self.clone();
+    fn or(self, other: Self) -> Self {
+        if self.is_all() || other.is_nothing() || self.shares(&other) {
+            return self;
         }
         if other.is_all() || self.is_nothing() {
-            return other.clone();
+            return other;
         }
-        let (ours, theirs) = (&self.listed, &other.listed);
+        let (ours, theirs) = (self.listed, other.listed);
         match (self.blocks, other.blocks) {
             (false, false) => Self::allow(ours.union(theirs)),
-            (false, true) => Self::block(theirs.difference(ours)),
-            (true, false) => Self::block(ours.difference(theirs)),
+            (false, true) => Self::block(theirs.difference(&ours)),
+            (true, false) => Self::block(ours.difference(&theirs)),
             (true, true) => Self::block(ours.intersection(theirs)),
         }
     }

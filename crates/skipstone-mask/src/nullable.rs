@@ -110,21 +110,21 @@ impl Endpoint for NullableRowAddrMask {
             && (self.levels.is_shared() || self.not_false_rows().is_subset(other.not_false_rows()))
     }
 
-    fn negate(&self) -> Self {
+    fn negate(self) -> Self {
         Self {
             levels: self.levels.negate(),
         }
     }
 
-    fn and(&self, other: &Self) -> Self {
+    fn and(self, other: Self) -> Self {
         Self {
-            levels: self.levels.and(&other.levels),
+            levels: self.levels.and(other.levels),
         }
     }
 
-    fn or(&self, other: &Self) -> Self {
+    fn or(self, other: Self) -> Self {
         Self {
-            levels: self.levels.or(&other.levels),
+            levels: self.levels.or(other.levels),
         }
     }
 }

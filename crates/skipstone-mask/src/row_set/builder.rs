@@ -63,7 +63,7 @@ impl RowSetBuilder {
 
 impl RowSet {
     /// Takes the smaller form. The runs must be ascending, not empty and not touching.
-    fn from_runs(runs: &[Run]) -> Self {
+    pub(super) fn from_runs(runs: &[Run]) -> Self {
         match runs {
             [] => Self::new(),
             [run] => run.clone().into(),

@@ -4,6 +4,8 @@ mod bitmap;
 mod bits;
 mod builder;
 mod format;
+mod in_place;
+mod merge;
 mod ops;
 mod runs;
 

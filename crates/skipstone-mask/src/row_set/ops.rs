@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use roaring::RoaringBitmap;
 
-use super::{Form, RowSet, Run, Storage, bitmap, runs};
+use super::{Form, RowSet, Run, Storage, bitmap, merge, runs};
 use crate::search::seek;
 
 impl RowSet {
@@ -84,6 +84,7 @@ impl BitAnd for &RowSet {
             return other.clone();
         }
         match (self.form(), other.form()) {
+            (Form::Runs(a), Form::Runs(b)) if merge::suits(a, b) => merge::intersection(a, b),
             (Form::Runs(a), Form::Runs(b)) => runs::intersection(a, b),
             (Form::Runs(a), Form::Bitmap(b)) => keep(other, b, a),
             (Form::Bitmap(a), Form::Runs(b)) => keep(self, a, b),
@@ -103,6 +104,7 @@ impl BitOr for &RowSet {
             return other.clone();
         }
         match (self.form(), other.form()) {
+            (Form::Runs(a), Form::Runs(b)) if merge::suits(a, b) => merge::union(a, b),
             (Form::Runs(a), Form::Runs(b)) => runs::union(a.iter().cloned(), b),
             (Form::Runs(_), Form::Bitmap(_)) => other | self,
             (Form::Bitmap(a), Form::Runs(b)) => match bitmap_to_match(b, a) {

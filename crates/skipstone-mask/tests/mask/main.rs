@@ -6,7 +6,9 @@
 mod algebra;
 mod cost;
 mod format;
+mod long_runs;
 mod mask_format;
+mod ownership;
 mod row_model;
 mod row_set;
 mod table_model;
