@@ -14,15 +14,29 @@ import pyarrow.parquet as pq
 WAYS = [["adopt"], ["adopt", "--from-footers"], ["load"]]
 
 
-def values(column):
-    """Values that compare equal when they are the same, as a NaN and a far date would not."""
-    column = column.combine_chunks()
-    if pa.types.is_floating(column.type) or pa.types.is_timestamp(column.type):
-        column = column.view(pa.type_for_alias(f"int{column.type.bit_width}"))
-    return repr(column.to_pylist())
+def same(found, expected):
+    """Whether two columns hold the same values. Floats go by their bits, so that NaNs count."""
+    found, expected = found.combine_chunks(), expected.combine_chunks()
+    if found.type == expected.type and pa.types.is_floating(found.type):
+        bits = pa.type_for_alias(f"int{found.type.bit_width}")
+        return found.view(bits).equals(expected.view(bits))
+    return found.equals(expected) or found.to_pylist() == expected.to_pylist()
 
 
-def fault(skipstone, way, file, expected):
+def representable(file, expected):
+    """For each row, whether its INT96 timestamps fit nanoseconds. Readers wrap the others."""
+    fits = [True] * expected.num_rows
+    for leaf in pq.read_metadata(file).schema:
+        if leaf.physical_type == "INT96" and leaf.path in expected.column_names:
+            micros = pq.read_table(file, columns=[leaf.path], coerce_int96_timestamp_unit="us")[0]
+            for row, value in enumerate(micros.cast(pa.int64()).to_pylist()):
+                fits[row] &= abs(value or 0) * 1000 < 2**63
+    if not all(fits):
+        print(f"{file.name}: {fits.count(False)} rows not compared, since their INT96 overflows")
+    return pa.array(fits, pa.bool_())
+
+
+def fault(skipstone, way, file, expected, compared):
     """What is wrong with the table made from `file`, or None."""
     with tempfile.TemporaryDirectory() as folder:
         table = f"{folder}/table"
@@ -34,7 +48,10 @@ def fault(skipstone, way, file, expected):
     found = opener(done.stdout).read_all()
     if found.column_names != expected.column_names:
         return f"the columns are {found.column_names}"
-    wrong = [name for name in found.column_names if values(found[name]) != values(expected[name])]
+    if found.num_rows != expected.num_rows:
+        return f"there are {found.num_rows} rows"
+    found, expected = found.filter(compared), expected.filter(compared)
+    wrong = [name for name in found.column_names if not same(found[name], expected[name])]
     return f"other values in {wrong}" if wrong else None
 
 
@@ -47,8 +64,9 @@ def main(skipstone, folder):
             print(f"{file.name}: passed over, since pyarrow says: {error}")
             continue
         files += 1
+        compared = representable(file, expected)
         for way in WAYS:
-            if found := fault(skipstone, way, file, expected):
+            if found := fault(skipstone, way, file, expected, compared):
                 faults += 1
                 print(f"{file.name}, {' '.join(way)}: {found}")
     print(f"{files} files, {len(WAYS)} ways each, {faults} faults")

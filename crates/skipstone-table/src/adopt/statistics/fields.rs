@@ -16,6 +16,7 @@ use crate::field::nested_fields;
 pub(super) fn zones(column: &Column, data_type: &DataType) -> Vec<FragmentZones> {
     let of_field = |(path, field): (Vec<usize>, &DataType)| {
         let (key_type, node) = (KeyType::of(field), Node::at(column, data_type, &path));
+        let node = node.filter(|_| column.credible);
         let groups = column.group_rows().enumerate();
         let zones: Vec<Zone> = match node {
             Some(node) if node.is_flat_leaf() && !field.is_null() => {

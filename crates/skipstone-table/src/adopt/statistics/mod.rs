@@ -12,11 +12,13 @@ mod writer;
 
 use std::sync::Arc;
 
+use arrow::datatypes::DataType;
 use parquet::basic::Type as Physical;
 use parquet::file::metadata::ColumnChunkMetaData;
 
 use super::footer::Footer;
 use crate::Result;
+use crate::field::nested_fields;
 use crate::manifest::Columns;
 use crate::pages::ColumnPages;
 use crate::summary::{ColumnSummary, Summary};
@@ -45,6 +47,8 @@ pub(super) fn summarize(footer: &Footer, columns: &Columns) -> Result<(Summary, 
 struct Column<'a> {
     footer: &'a Footer,
     writer: Writer,
+    /// Whether its statistics are worth reading at all.
+    credible: bool,
     first_leaf: usize,
     directory: ColumnPages,
 }
@@ -64,9 +68,13 @@ impl<'a> Column<'a> {
                 chunk.pages = tokio::sync::OnceCell::new_with(pages);
             }
         }
+        let fields = nested_fields(footer.schema.field(place).data_type());
+        let has_dictionary =
+            (fields.iter()).any(|(_, field)| matches!(field, DataType::Dictionary(..)));
         Ok(Self {
             footer,
             writer,
+            credible: !(has_dictionary && writer.miscounts_dictionaries()),
             first_leaf,
             directory,
         })

@@ -8,6 +8,7 @@ pub(super) enum Writer {
     Java(Version),
     Cpp(Version),
     Rust(Version),
+    Arrow2,
     Other,
 }
 
@@ -25,6 +26,7 @@ impl Writer {
             Some("parquet-mr") => Self::Java(version),
             Some("parquet-cpp" | "parquet-cpp-arrow") => Self::Cpp(version),
             Some("parquet-rs") => Self::Rust(version),
+            Some("Arrow2") => Self::Arrow2,
             _ => Self::Other,
         }
     }
@@ -48,9 +50,14 @@ impl Writer {
         matches!(self, Self::Cpp(version) if version < (1, 4))
     }
 
+    /// Whether it got the bounds and NULL counts of Arrow dictionaries wrong.
+    pub(super) fn miscounts_dictionaries(self) -> bool {
+        matches!(self, Self::Cpp(version) if version < (12, 0)) || matches!(self, Self::Arrow2)
+    }
+
     /// Whether a `max` that it shortens is known to be rounded up, and never a bare prefix.
     pub(super) fn rounds_max_up(self) -> bool {
-        !matches!(self, Self::Other)
+        !matches!(self, Self::Arrow2 | Self::Other)
     }
 
     /// Whether a list may span two pages, though the offset index says that pages start rows.
