@@ -15,6 +15,7 @@ mod pages;
 mod summary;
 mod table;
 mod task;
+mod types;
 mod write;
 
 pub use adopt::{AdoptOptions, adopt};
@@ -28,4 +29,5 @@ pub use manifest::Fragment;
 pub use pages::{FragmentReader, Selection};
 pub use table::{Table, Version};
 pub use task::{Progress, blocking, parallelism, spawn};
+pub use types::{decodable_schema, parquet_file_schema};
 pub use write::{WriteMode, WriteOptions, write};

@@ -1,8 +1,16 @@
-use arrow::array::{Array, Float64Array, Int64Array, RecordBatch, StringArray};
+use std::sync::Arc;
+
+use arrow::array::{
+    Array, Decimal128Array, DictionaryArray, Float64Array, Int8Array, Int64Array, RecordBatch,
+    StringArray,
+};
 use arrow::ipc::CompressionType;
 use arrow::ipc::writer::{FileWriter, IpcWriteOptions, StreamWriter};
+use parquet::data_type::{DataType, FixedLenByteArrayType, Int96Type};
 use parquet::file::metadata::{ParquetMetaDataReader, ParquetMetaDataWriter};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::parser::parse_message_type;
 
 use crate::support::{assert_has, batch, file, parquet, parquet_with};
 
@@ -42,6 +50,48 @@ fn rows_come_back_as_they_were_written() {
             }
         }
     }
+}
+
+/// A file of one value, without an Arrow schema.
+fn bare<T: DataType>(column: &str, value: T::T) -> Vec<u8> {
+    let schema = parse_message_type(&format!("message m {{ required {column}; }}")).unwrap();
+    let mut file = SerializedFileWriter::new(Vec::new(), schema.into(), Arc::default()).unwrap();
+    let mut group = file.next_row_group().unwrap();
+    let mut column = group.next_column().unwrap().unwrap();
+    column
+        .typed::<T>()
+        .write_batch(&[value], None, None)
+        .unwrap();
+    column.close().unwrap();
+    group.close().unwrap();
+    file.into_inner().unwrap()
+}
+
+#[test]
+fn int96_reaches_past_the_range_of_nanoseconds() {
+    for (julian_day, date) in [(1_721_426, "0001-01-01"), (5_373_484, "9999-12-31")] {
+        let bytes = bare::<Int96Type>("int96 at", vec![1_000, 0, julian_day].into());
+        let expected = format!("at Timestamp(µs): {date}T00:00:00.000001");
+        assert_eq!(file("t.parquet", bytes).columns(), [expected]);
+    }
+}
+
+#[test]
+fn an_interval_is_refused_by_name() {
+    let column = "fixed_len_byte_array(12) term (INTERVAL)";
+    let bytes = bare::<FixedLenByteArrayType>(column, vec![1; 12].into());
+    assert_has(
+        file("t.parquet", bytes).error(),
+        &["t.parquet", "`term`", "months"],
+    );
+}
+
+#[test]
+fn a_dictionary_of_decimals_is_read_as_its_values() {
+    let values = Decimal128Array::from(vec![15, -20]).with_precision_and_scale(30, 1);
+    let values = DictionaryArray::new(Int8Array::from(vec![1, 0, 1]), Arc::new(values.unwrap()));
+    let case = file("t.parquet", parquet(&batch([("x", &values)])));
+    assert_eq!(case.columns(), ["x Decimal128(30, 1): -2.0|1.5|-2.0"]);
 }
 
 #[test]

@@ -115,6 +115,16 @@ impl Keys {
     pub fn to_array(&self, data_type: &DataType) -> Result<ArrayRef> {
         use DataType::*;
         Ok(match (self, data_type) {
+            // Arrow cannot pack these values, but it can cast those of a dictionary.
+            (Self::Narrow(keys), Dictionary(index, values))
+                if matches!(**values, Boolean | Duration(_)) =>
+            {
+                let packed = cast(keys, &Dictionary(index.clone(), Box::new(Int64)))?;
+                cast(&packed, data_type)?
+            }
+            (_, Dictionary(_, values)) if matches!(**values, Null | Interval(_)) => {
+                new_null_array(data_type, self.as_array().len())
+            }
             (_, Dictionary(_, values)) => cast(&self.to_array(values)?, data_type)?,
             (Self::Narrow(keys), Boolean | Int8 | Int16 | Int32 | UInt8 | UInt16 | UInt32) => {
                 cast(keys, data_type)?

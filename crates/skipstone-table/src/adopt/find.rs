@@ -37,12 +37,13 @@ pub(super) async fn parquet_files(sources: &[Store]) -> Result<(Vec<Found>, Vec<
             Err(object_store::Error::NotFound { .. }) => in_folder(source, &mut notes).await?,
             Err(error) => return Err(error.into()),
         };
-        for meta in files
-            .into_iter()
-            .filter(|meta| seen.insert(meta.location.clone()))
-        {
+        for meta in files {
+            let path = source.real_path(&meta.location);
+            if !seen.insert(path.clone()) {
+                continue;
+            }
             let stamp = File::stamp(source, &meta);
-            let file = File::adopted(source, &format!("/{}", meta.location), meta.size, &stamp)?;
+            let file = File::adopted(source, &format!("/{path}"), meta.size, &stamp)?;
             found.push(Found {
                 file: Arc::new(file),
                 stamp,
@@ -84,7 +85,11 @@ async fn in_folder(folder: &Store, notes: &mut Vec<String>) -> Result<Vec<Object
         let extension = name
             .rsplit_once('.')
             .map(|(_, extension)| extension.to_lowercase());
-        if matches!(extension.as_deref(), None | Some("parquet" | "parq" | "pq")) {
+        let is_parquet = match extension.as_deref() {
+            Some(extension) => matches!(extension, "parquet" | "parq" | "pq"),
+            None => starts_as_parquet(folder, &file).await?,
+        };
+        if is_parquet {
             partitioned |= folders.iter().any(|folder| folder.contains('='));
             files.push(file);
         } else {
@@ -108,4 +113,13 @@ async fn in_folder(folder: &Store, notes: &mut Vec<String>) -> Result<Vec<Object
         ));
     }
     Ok(files)
+}
+
+/// Goes by the start, so that a file that is cut short is refused and not passed over.
+async fn starts_as_parquet(folder: &Store, file: &ObjectMeta) -> Result<bool> {
+    if file.size < 4 {
+        return Ok(false);
+    }
+    let magic = folder.objects.get_range(&file.location, 0..4).await?;
+    Ok(matches!(&magic[..], b"PAR1" | b"PARE"))
 }

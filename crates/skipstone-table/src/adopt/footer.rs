@@ -5,7 +5,6 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::datatypes::Schema;
-use parquet::arrow::parquet_to_arrow_schema;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{
     PageIndexPolicy, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader,
@@ -16,6 +15,7 @@ use crate::io::{File, OpenFile, Purpose};
 use crate::manifest::Columns;
 use crate::pages::{Chunk, ColumnPages};
 use crate::task::without_panic;
+use crate::types::parquet_file_schema;
 use crate::write::fit::is_same_but_for_layout;
 use crate::{Error, ErrorKind, Io, Result};
 
@@ -55,11 +55,8 @@ impl Footer {
             Some(metadata) => metadata,
             None => parse(&file, tail, Detail::None).await?,
         };
-        let (leaves, pairs) = (
-            metadata.file_metadata().schema_descr(),
-            metadata.file_metadata().key_value_metadata(),
-        );
-        let mut schema = without_panic(|| Ok(parquet_to_arrow_schema(leaves, pairs)?))?;
+        let leaves = metadata.file_metadata().schema_descr();
+        let mut schema = without_panic(|| parquet_file_schema(metadata.file_metadata()))?;
         schema.metadata.remove("skipstone.seed");
         let roots = leaves.root_schema().get_fields().len();
         if schema.fields().len() != roots {

@@ -1,5 +1,6 @@
 //! Adopts Parquet files where they are. They are only ever read.
 
+mod columns;
 mod find;
 mod footer;
 mod scan;
@@ -10,17 +11,15 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use arrow::datatypes::{Field, Schema};
 use futures::{StreamExt, TryStreamExt};
 use tokio::sync::Semaphore;
 
 use crate::commit::{self, Change, Committed, Operation};
 use crate::harvest::Harvest;
 use crate::io::File;
-use crate::manifest::{Columns, DEFAULT_ZONE_ROWS, Manifest, Origin, runs};
+use crate::manifest::{DEFAULT_ZONE_ROWS, Manifest, Origin, runs};
 use crate::summary::Summary;
 use crate::table::require_room;
-use crate::write::fit::table_schema;
 use crate::{Error, Fragment, Io, Progress, Result, Store, Table, parallelism, spawn};
 use find::Found;
 use footer::Footer;
@@ -66,11 +65,8 @@ pub async fn adopt(
         }
         None => {
             require_room(store, false).await?;
-            let first = found
-                .first()
-                .ok_or_else(|| Error::input("no files were given"))?;
             (
-                first_columns(first, io).await?,
+                columns::new_columns(&found, io).await?,
                 options.zone_rows.unwrap_or(DEFAULT_ZONE_ROWS),
             )
         }
@@ -124,40 +120,26 @@ pub(crate) async fn rescan(file: &Arc<File>, manifest: &Manifest, io: &Io) -> Re
     Ok(scan.summarize(Arc::new(footer)).await?.0)
 }
 
-/// Every column may be NULL, since files adopted later need not share this one's constraints.
-async fn first_columns(first: &Found, io: &Io) -> Result<Columns> {
-    let columns = async {
-        let schema = Footer::read(&first.file, false, io).await?.schema;
-        let fields: Vec<_> = schema
-            .fields()
-            .iter()
-            .map(|f| Field::clone(f).with_nullable(true))
-            .collect();
-        table_schema(&Arc::new(Schema::new_with_metadata(
-            fields,
-            schema.metadata().clone(),
-        )))
-    };
-    columns
-        .await
-        .map(Columns::new)
-        .map_err(|error| first.refused(error))
-}
-
 /// Passes over the files that the table has already, which would otherwise count twice.
 async fn drop_known(table: &Table, found: &mut Vec<Found>, notes: &mut Vec<String>) -> Result<()> {
     let catalog = table.catalog(&Io::default()).await?;
-    let known: HashMap<_, _> = catalog
-        .fragments()
+    let store = &table.store;
+    let own = store.real_path(&store.path("data"));
+    let mut known = HashMap::new();
+    for file in &catalog.files {
+        known.insert(store.real_path(&file.path), file);
+    }
+    if let Some(found) = found
         .iter()
-        .map(|one| &one.path)
-        .zip(&catalog.files)
-        .collect();
-    for file in found.iter().filter_map(|found| known.get(&found.file.name)) {
+        .find(|found| found.file.path.prefix_matches(&own))
+    {
+        return Err(found.refused(Error::input("it is in the table's own `data` folder")));
+    }
+    for file in found.iter().filter_map(|found| known.get(&found.file.path)) {
         file.check().await?;
         notes.push(format!("`{}` is in the table already", file.name));
     }
-    found.retain(|found| !known.contains_key(&found.file.name));
+    found.retain(|found| !known.contains_key(&found.file.path));
     Ok(())
 }
 

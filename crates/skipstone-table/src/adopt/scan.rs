@@ -129,7 +129,7 @@ impl Scan {
             (decoded_rows, bytes) = (decoded_rows + values.len(), bytes + decoded_bytes(&values));
             // A dictionary that outgrows its keys here is split up when it is read.
             let is_dictionary = matches!(data_type, arrow::datatypes::DataType::Dictionary(..));
-            zones.push(&if is_dictionary {
+            zones.push(&if is_dictionary && !values.data_type().is_null() {
                 values
             } else {
                 decoder.conform(values)?

@@ -21,7 +21,7 @@ const REMOTE_REQUESTS: usize = 16;
 #[derive(Debug)]
 pub(crate) struct File {
     store: Store,
-    path: Path,
+    pub(crate) path: Path,
     pub(crate) name: String,
     pub(crate) size: u64,
     /// For an adopted file, what [`File::stamp`] gave when it was indexed.

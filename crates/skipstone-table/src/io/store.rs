@@ -67,6 +67,16 @@ impl Store {
             .fold(self.root.clone(), |path, part| path.join(part))
     }
 
+    /// `path` with symbolic links followed, so that a file has one name however it is reached.
+    pub(crate) fn real_path(&self, path: &Path) -> Path {
+        let real = || {
+            let local = LocalFileSystem::new().path_to_filesystem(path).ok()?;
+            Path::from_filesystem_path(local).ok()
+        };
+        let real = self.is_local.then(real).flatten();
+        real.unwrap_or_else(|| path.clone())
+    }
+
     /// How messages name something in this folder.
     pub(crate) fn name(&self, relative: &str) -> String {
         format!("{}/{relative}", self.uri.trim_end_matches('/'))

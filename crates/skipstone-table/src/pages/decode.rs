@@ -4,16 +4,18 @@ use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray};
-use arrow::compute::{CastOptions, cast_with_options, take};
-use arrow::datatypes::{DataType, Field, FieldRef};
+use arrow::array::ArrayRef;
+use arrow::datatypes::{DataType, FieldRef};
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowGroups, RowSelection};
-use parquet::arrow::{FieldLevels, ProjectionMask, parquet_to_arrow_field_levels};
+use parquet::arrow::{
+    FieldLevels, ProjectionMask, parquet_to_arrow_field_levels, parquet_to_arrow_schema,
+};
 use parquet::column::page::{PageIterator, PageReader};
 use parquet::errors::Result as ParquetResult;
 use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
 
 use super::ColumnPages;
+use crate::types::{conform, decodable, item, map_children, retyped};
 use crate::{Error, ErrorKind, Result};
 
 /// The pages of one leaf: a reader for each of its chunks.
@@ -29,13 +31,12 @@ pub(crate) struct ColumnDecoder {
 
 impl ColumnDecoder {
     pub(crate) fn new(column: &ColumnPages, data_type: &DataType) -> Result<Self> {
-        let name = column
-            .schema()
-            .root_schema()
-            .get_fields()
-            .first()
-            .map(|field| field.name());
-        let hint = vec![Field::new(name.unwrap_or_default(), roomy(data_type), true)].into();
+        let (stored, wanted) = (
+            parquet_to_arrow_schema(column.schema(), None)?,
+            decodable(data_type),
+        );
+        let hint = |stored: &FieldRef| retyped(stored, as_stored(&wanted, stored.data_type()));
+        let hint = stored.fields().iter().map(hint).collect();
         let levels =
             parquet_to_arrow_field_levels(column.schema(), ProjectionMask::all(), Some(&hint))?;
         Ok(Self {
@@ -84,44 +85,26 @@ impl ColumnDecoder {
 
     /// `decoded` as exactly the table's type.
     pub(crate) fn conform(&self, decoded: ArrayRef) -> Result<ArrayRef> {
-        if *decoded.data_type() == self.data_type {
-            return Ok(decoded);
-        }
-        let strict = CastOptions {
-            safe: false,
-            ..CastOptions::default()
-        };
-        cast_with_options(&decoded, &self.data_type, &strict)
-            .or_else(|error| {
-                // The rows at hand may use few enough values, though the whole dictionary is long.
-                let dictionary = decoded.as_any_dictionary_opt().ok_or(error)?;
-                let values = take(dictionary.values(), dictionary.keys(), None)?;
-                cast_with_options(&values, &self.data_type, &strict)
-            })
-            .map_err(|error| Error::new(ErrorKind::TooLarge, error))
+        conform(&decoded, &self.data_type).map_err(|error| Error::new(ErrorKind::TooLarge, error))
     }
 }
 
-/// The type to decode as. A chunk's dictionary can outgrow short keys, and the library keeps only
-/// dictionaries of strings and binaries.
-fn roomy(data_type: &DataType) -> DataType {
-    use DataType::*;
-    let field =
-        |field: &FieldRef| Arc::new(Field::clone(field).with_data_type(roomy(field.data_type())));
-    match data_type {
-        Dictionary(keys, values) => match **values {
-            Utf8 | LargeUtf8 | Binary | LargeBinary if keys.primitive_width() < Some(4) => {
-                Dictionary(Box::new(Int32), values.clone())
-            }
-            Utf8 | LargeUtf8 | Binary | LargeBinary => data_type.clone(),
-            _ => roomy(values),
+/// `wanted` in the shape that the file has, which the library insists on: with its order of
+/// struct fields, and untyped where it is.
+fn as_stored(wanted: &DataType, stored: &DataType) -> DataType {
+    let child = |wanted: &FieldRef, stored: &FieldRef| {
+        retyped(wanted, as_stored(wanted.data_type(), stored.data_type()))
+    };
+    match (wanted, stored) {
+        (_, DataType::Null) => DataType::Null,
+        (DataType::Struct(fields), DataType::Struct(_)) => map_children(stored, |stored| {
+            let wanted = fields.find(stored.name());
+            wanted.map_or_else(|| stored.clone(), |(_, wanted)| child(wanted, stored))
+        }),
+        _ => match item(stored) {
+            Some(stored) => map_children(wanted, |wanted| child(wanted, stored)),
+            None => wanted.clone(),
         },
-        Struct(fields) => Struct(fields.iter().map(field).collect()),
-        List(item) => List(field(item)),
-        LargeList(item) => LargeList(field(item)),
-        FixedSizeList(item, size) => FixedSizeList(field(item), *size),
-        Map(entries, sorted) => Map(field(entries), *sorted),
-        other => other.clone(),
     }
 }
 

@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use arrow::array::ArrayRef;
-use arrow::datatypes::{FieldRef, Schema};
+use arrow::datatypes::{DataType, FieldRef, Schema};
 use parquet::arrow::ArrowSchemaConverter;
 use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowRowGroupWriterFactory, compute_leaves};
 use parquet::basic::{Compression, Encoding, Type};
@@ -13,6 +13,7 @@ use parquet::file::writer::SerializedFileWriter;
 
 use super::decoded_bytes;
 use crate::Result;
+use crate::types::{decodable, leaves};
 
 /// Small pages make a stray row cheap to fetch; much smaller ones would slow long reads.
 const PAGE_ROWS: u32 = 2048;
@@ -117,8 +118,11 @@ fn encode_as(
         .set_dictionary_page_size_limit(PAGE_BYTES as usize)
         .set_dictionary_enabled(layout.dictionary)
         .set_compression(layout.compression);
-    for leaf in parquet_schema.columns() {
+    let hints = leaves(&decodable(field.data_type()));
+    for (leaf, hint) in parquet_schema.columns().iter().zip(hints) {
         let encoding = match leaf.physical_type() {
+            // pyarrow cannot read delta-encoded strings into a dictionary.
+            _ if matches!(hint, DataType::Dictionary(..)) => Encoding::PLAIN,
             Type::INT32 | Type::INT64 => Encoding::DELTA_BINARY_PACKED,
             Type::BYTE_ARRAY => Encoding::DELTA_LENGTH_BYTE_ARRAY,
             _ => Encoding::PLAIN,

@@ -13,12 +13,12 @@ use parquet::file::writer::SerializedFileWriter;
 use tokio::io::AsyncWriteExt;
 
 use super::encode::EncodedGroup;
-use super::hint::readable_schema;
 use crate::commit::Change;
 use crate::field::ColumnZones;
 use crate::manifest::{Columns, Origin, Seed, runs};
 use crate::pages::{Chunk, ColumnPages};
 use crate::summary::{self, ColumnSummary, Summary};
+use crate::types::decodable_schema;
 use crate::{Error, ErrorKind, Fragment, Result, Store};
 
 /// The key under which a file's metadata gives its [`Seed`], in JSON.
@@ -42,8 +42,9 @@ impl FileWriter {
         let (path, columns) = (Store::fresh_name("data", "parquet"), change.columns.clone());
         change.written.push(path.clone());
         let properties = Some(WriterProperties::default());
-        let writer =
-            ArrowWriter::try_new(Vec::new(), readable_schema(&columns.schema), properties)?;
+        // Only other engines go by the Arrow schema in the footer; a table has its own.
+        let hint = Arc::new(decodable_schema(&columns.schema));
+        let writer = ArrowWriter::try_new(Vec::new(), hint, properties)?;
         let (parquet, _) = writer.into_serialized_writer()?;
         let types = parquet.schema_descr().root_schema().get_fields().iter();
         let summary = types

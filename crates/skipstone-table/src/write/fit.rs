@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, RecordBatch, new_null_array};
-use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, Field, FieldRef, IntervalUnit, Schema, SchemaRef};
 
+use crate::types::{conform, item};
 use crate::{Error, ErrorKind, Result};
 
 /// The schema of a new table for rows of `schema`.
@@ -45,20 +45,6 @@ fn unstorable(data_type: &DataType) -> Option<&DataType> {
     }
 }
 
-/// The field of the items of a list, or of the entries of a map.
-fn item(data_type: &DataType) -> Option<&FieldRef> {
-    use DataType::*;
-    match data_type {
-        List(item)
-        | LargeList(item)
-        | ListView(item)
-        | LargeListView(item)
-        | FixedSizeList(item, _)
-        | Map(item, _) => Some(item),
-        _ => None,
-    }
-}
-
 /// Whether the types have the same shape, with `leaves` holding wherever they differ otherwise
 /// than in how Arrow lays them out.
 fn alike(from: &DataType, to: &DataType, leaves: fn(&DataType, &DataType) -> bool) -> bool {
@@ -84,7 +70,7 @@ fn alike(from: &DataType, to: &DataType, leaves: fn(&DataType, &DataType) -> boo
 
 /// Whether a file's column can be read as the table's, whatever values it holds.
 pub(crate) fn is_same_but_for_layout(from: &DataType, to: &DataType) -> bool {
-    alike(from, to, |_, _| false)
+    alike(from, to, |from, _| from.is_null())
 }
 
 /// Whether some values of one type are values of the other. Text never becomes a number.
@@ -182,23 +168,14 @@ fn convert(values: &ArrayRef, field: &Field) -> Result<ArrayRef> {
     if from == to {
         return Ok(values.clone());
     }
-    let strict = CastOptions {
-        safe: false,
-        ..CastOptions::default()
-    };
     let unchanged = |converted: &ArrayRef| {
-        from.is_null()
-            || is_same_but_for_layout(from, to)
+        is_same_but_for_layout(from, to)
             || may_fit(from, to)
-                && cast_with_options(converted, from, &strict)
-                    .is_ok_and(|back| back.as_ref() == values.as_ref())
+                && conform(converted, from).is_ok_and(|back| back.as_ref() == values.as_ref())
     };
-    cast_with_options(values, to, &strict)
-        .ok()
-        .filter(unchanged)
-        .ok_or_else(|| {
-            Error::input(format_args!(
-                "column `{name}` is {from}, with a value that the table's {to} cannot hold"
-            ))
-        })
+    conform(values, to).ok().filter(unchanged).ok_or_else(|| {
+        Error::input(format_args!(
+            "column `{name}` is {from}, with a value that the table's {to} cannot hold"
+        ))
+    })
 }

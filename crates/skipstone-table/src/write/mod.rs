@@ -8,7 +8,6 @@ mod encoding;
 mod file;
 pub(crate) mod fit;
 mod groups;
-mod hint;
 
 use std::num::NonZeroU32;
 

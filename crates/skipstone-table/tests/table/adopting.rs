@@ -130,3 +130,43 @@ async fn a_file_that_does_not_fit_is_named_and_nothing_is_committed() {
         ErrorKind::NotFound
     );
 }
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_file_counts_once_however_it_is_reached() {
+    use std::os::unix::fs::symlink;
+    let [files, links, folder] = [(); 3].map(|()| tempdir().unwrap());
+    let (file, io) = (files.path().join("a.parquet"), Io::default());
+    write_parquet(&file, &numbers([1, 2]), None);
+    symlink(&file, files.path().join("latest.parquet")).unwrap();
+    symlink(files.path(), links.path().join("all")).unwrap();
+    for source in [&files, &links] {
+        let table = adopt(folder.path(), source.path(), &io).await.unwrap();
+        assert_eq!(all_numbers(&table).await, [1, 2]);
+    }
+
+    let more = vec![numbers([3])];
+    write(&store(folder.path()), WriteMode::Append, more)
+        .await
+        .unwrap();
+    let data = folder.path().join("data");
+    symlink(&data, links.path().join("own")).unwrap();
+    for source in [&data, links.path()] {
+        let error = adopt(folder.path(), source, &io).await.unwrap_err();
+        assert!(error.to_string().ends_with("own `data` folder"), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn a_file_without_an_extension_is_known_by_its_start() {
+    let (files, folder, io) = (tempdir().unwrap(), tempdir().unwrap(), Io::default());
+    write_parquet(&files.path().join("000000_0"), &numbers([1]), None);
+    std::fs::write(files.path().join("README"), "Trips by month").unwrap();
+    std::fs::write(files.path().join("DONE"), "").unwrap();
+    let table = adopt(folder.path(), files.path(), &io).await.unwrap();
+    assert_eq!(all_numbers(&table).await, [1]);
+
+    std::fs::write(files.path().join("000001_0"), "PAR1 and no more").unwrap();
+    let error = adopt(folder.path(), files.path(), &io).await.unwrap_err();
+    assert!(error.to_string().ends_with("is cut short"), "{error}");
+}

@@ -6,3 +6,4 @@ mod adopting;
 mod commits;
 mod reading;
 mod support;
+mod types;

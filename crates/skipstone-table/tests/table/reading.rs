@@ -74,6 +74,8 @@ async fn any_rows_of_any_layout_read_back() {
             tables.push(adopt(&file.with_extension(""), &file, &io).await);
         }
         for table in tables.into_iter().map(Result::unwrap) {
+            // Adopting widens the dictionary's keys.
+            let values = cast(&values, table.schema().field(0).data_type()).unwrap();
             for density in [0.005, 0.02, 0.2, 0.9, 1.0] {
                 let wanted: RowSet = (0..ROWS).filter(|_| rng.random_bool(density)).collect();
                 let expected =

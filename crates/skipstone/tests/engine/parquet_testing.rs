@@ -2,11 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use arrow::array::{Array, RecordBatch};
-use arrow::compute::{concat_batches, sort_to_indices};
-use arrow::datatypes::DataType;
+use arrow::array::{Array, AsArray, RecordBatch};
+use arrow::compute::{cast, concat_batches, sort_to_indices};
+use arrow::datatypes::{DataType, TimestampMicrosecondType};
 use arrow::util::display::array_value_to_string;
-use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
+};
 use parquet::file::metadata::{FileMetaData, ParquetMetaData};
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use skipstone::{AdoptOptions, Dataset};
@@ -44,8 +46,14 @@ fn expected(file: &Path) -> Vec<RecordBatch> {
         told.schema_descr_ptr(),
         None,
     );
+    let mut options = ArrowReaderOptions::new();
+    let mut leaves = mended.schema_descr().columns().iter();
+    if leaves.any(|leaf| leaf.physical_type() == parquet::basic::Type::INT96) {
+        let schema = skipstone_table::parquet_file_schema(&mended).unwrap();
+        options = options.with_schema(schema.into());
+    }
     let metadata = ParquetMetaData::new(mended, reader.metadata().row_groups().to_vec());
-    let metadata = ArrowReaderMetadata::try_new(metadata.into(), Default::default()).unwrap();
+    let metadata = ArrowReaderMetadata::try_new(metadata.into(), options).unwrap();
     let file = std::fs::File::open(file).unwrap();
     let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata);
     reader.build().unwrap().map(Result::unwrap).collect()
@@ -77,6 +85,22 @@ async fn every_file_adopts_both_ways_and_loads() {
     }
 }
 
+#[tokio::test]
+async fn spark_timestamps_beyond_the_range_of_nanoseconds_keep_their_values() {
+    let is_spark = |file: &PathBuf| file.ends_with("int96_from_spark.parquet");
+    let Some(file) = files().into_iter().find(is_spark) else {
+        return;
+    };
+    let folder = TempDir::new().unwrap();
+    let table = adopt(&file, &folder, false).await;
+    let found = table.sql("SELECT * FROM t").to_table().await.unwrap();
+    let found = found[0]
+        .column(0)
+        .as_primitive::<TimestampMicrosecondType>();
+    assert_eq!(found.value(2), 253_402_225_200_000_000);
+    assert_eq!(found.value(5), 9_089_380_393_200_000_000);
+}
+
 /// Filters on the column called `name`, around its least and greatest values.
 fn filters(name: &str, values: &dyn Array) -> Vec<String> {
     let name = format!("\"{}\"", name.replace('"', "\"\""));
@@ -89,8 +113,16 @@ fn filters(name: &str, values: &dyn Array) -> Vec<String> {
     let order = &order.values()[values.null_count()..];
     for (row, operators) in [(order.first(), ["<=", ">"]), (order.last(), [">=", "<"])] {
         let Some(&row) = row else { continue };
-        let text = array_value_to_string(values, row as usize).unwrap();
+        let text = match data_type {
+            // Some are past the years that text can spell.
+            DataType::Timestamp(..) => {
+                array_value_to_string(&cast(values, &DataType::Int64).unwrap(), row as usize)
+            }
+            _ => array_value_to_string(values, row as usize),
+        };
+        let text = text.unwrap();
         let literal = match data_type {
+            DataType::Timestamp(..) => text,
             DataType::Binary | DataType::FixedSizeBinary(_) => format!("X'{text}'"),
             _ => format!("'{}'", text.replace('\'', "''")),
         };

@@ -21,7 +21,7 @@ use crate::support::{Fixture, Reference, adopted, ids, rows, uri, with_ids, work
 const ZONE_ROWS: u32 = 2;
 
 /// Value types that the Parquet library's dictionary reader and writer each treat in their own way.
-pub const DICTIONARY_VALUES: [&str; 8] = [
+pub const DICTIONARY_VALUES: [&str; 9] = [
     "Utf8",
     "Utf8View",
     "Float16",
@@ -30,6 +30,7 @@ pub const DICTIONARY_VALUES: [&str; 8] = [
     "Decimal256(50, 1)",
     "FixedSizeBinary(1)",
     "Boolean",
+    "Duration(ms)",
 ];
 
 pub fn dictionary_of(values: &str) -> RecordBatch {
@@ -186,16 +187,60 @@ async fn strings_and_binaries() {
 #[tokio::test]
 async fn dictionaries() {
     let text = [
-        "Dictionary(Int8, Utf8)",
+        "Dictionary(Int32, Utf8)",
         "Dictionary(UInt32, LargeUtf8)",
-        "Dictionary(Int16, Binary)",
+        "Dictionary(Int64, Binary)",
     ];
     check_ordered(&text, ["a", "b", "c"]).await;
     let numbers = [
         "Dictionary(Int32, Int64)",
-        "Dictionary(UInt8, Decimal128(20, 1))",
+        "Dictionary(UInt32, Decimal128(20, 1))",
     ];
     check_ordered(&numbers, ["-5", "0", "7"]).await;
+}
+
+#[tokio::test]
+async fn short_dictionary_keys_are_kept_by_writing_and_widened_by_adopting() {
+    for (keys, values) in [
+        ("Int8", "Utf8"),
+        ("Int16", "Binary"),
+        ("UInt8", "Decimal128(20, 1)"),
+    ] {
+        let [short, wide] = [keys, "Int32"].map(|keys| {
+            let data_type = format!("Dictionary({keys}, {values})").parse().unwrap();
+            with_ids(0, [("x", column("1 1 _ 7", &data_type))])
+        });
+        for (table, expected) in tables(&short).await.iter().zip([&short, &wide, &wide]) {
+            assert_round_trip(table, expected).await;
+            let sql = format!("SELECT id FROM t WHERE x < arrow_cast('7', '{values}')");
+            assert_eq!(ids(&table.sql(&sql).to_table().await.unwrap()), [0, 1]);
+            assert!(work(table, &sql).await.rows_skipped >= 2, "{sql}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn adopted_files_sort_together_whatever_their_dictionaries() {
+    let (files, folder) = (TempDir::new().unwrap(), TempDir::new().unwrap());
+    let [first, second, third] = crowded_dictionaries();
+    let plain = with_ids(
+        200,
+        [("x", cast(third.column(1), &DataType::Utf8).unwrap())],
+    );
+    for (nth, batch) in [first, second, plain].iter().enumerate() {
+        let file = File::create(files.path().join(format!("{nth}.parquet"))).unwrap();
+        let mut writer = ArrowWriter::try_new(file, batch.schema(), None).unwrap();
+        writer.write(batch).unwrap();
+        writer.close().unwrap();
+    }
+    let sources = [files.path().to_str().unwrap()];
+    let table = skipstone::adopt(&sources, &uri(&folder), &Default::default()).await;
+    let table = table.unwrap().dataset;
+    let sorted = table
+        .sql("SELECT * FROM t ORDER BY x DESC")
+        .to_table()
+        .await;
+    assert_eq!(ids(&sorted.unwrap()), (0..300).rev().collect::<Vec<_>>());
 }
 
 #[tokio::test]

@@ -7,9 +7,10 @@ use parquet::errors::ParquetError;
 use parquet::file::metadata::{
     FileMetaData, ParquetMetaData, ParquetMetaDataReader, ParquetStatisticsPolicy,
 };
+use skipstone_table::{ErrorKind, decodable_schema, parquet_file_schema};
 
 use crate::columnar::damaged;
-use crate::error::{Result, contained};
+use crate::error::{Error, Result, contained, printable};
 use crate::files::DataFile;
 
 /// The footer without its bounds, which leave out NaN and are not needed to read every row.
@@ -51,10 +52,24 @@ pub(super) fn footer(file: &DataFile) -> Result<ArrowReaderMetadata> {
             told.schema_descr_ptr(),
             told.column_orders().cloned(),
         );
-        ArrowReaderMetadata::try_new(
-            Arc::new(ParquetMetaData::new(mended, groups)),
-            options.clone(),
-        )
+        Ok(Arc::new(ParquetMetaData::new(mended, groups)))
     };
-    contained(&file.name, || read().map_err(|error| damaged(file, error)))
+    contained(&file.name, || {
+        let metadata = read().map_err(|error| damaged(file, error))?;
+        let schema = parquet_file_schema(metadata.file_metadata());
+        let schema = schema.map_err(|error| match error.kind() {
+            ErrorKind::Unsupported => Error::input(&file.name, printable(&error.to_string(), 400)),
+            _ => damaged(file, error),
+        })?;
+        let schema = Arc::new(decodable_schema(&schema));
+        let mut footer = ArrowReaderMetadata::try_new(metadata.clone(), options.clone());
+        // The library holds a given schema to stricter rules, so it gets one only where needed.
+        if footer
+            .as_ref()
+            .is_ok_and(|footer| *footer.schema() != schema)
+        {
+            footer = ArrowReaderMetadata::try_new(metadata, options.clone().with_schema(schema));
+        }
+        footer.map_err(|error| damaged(file, error))
+    })
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use arrow::datatypes::DataType;
-use parquet::basic::Repetition;
+use parquet::basic::{LogicalType, Repetition};
 use parquet::schema::types::Type;
 use skipstone_index::key::KeyType;
 use skipstone_index::zone_map::{FragmentZones, Zone};
@@ -19,6 +19,10 @@ pub(super) fn zones(column: &Column, data_type: &DataType) -> Vec<FragmentZones>
         let node = node.filter(|_| column.credible);
         let groups = column.group_rows().enumerate();
         let zones: Vec<Zone> = match node {
+            Some(node) if node.is_untyped() => {
+                let zone = |(_, rows)| unbounded(key_type, rows, Some(rows));
+                groups.map(zone).collect()
+            }
             Some(node) if node.is_flat_leaf() && !field.is_null() => {
                 let leaf = Leaf::new(column, node.leaves.start, field);
                 let zones = groups.flat_map(|(group, rows)| leaf.zones(group, rows));
@@ -73,6 +77,12 @@ impl<'a> Node<'a> {
             leaves: start..start + leaves(stored),
             level: self.level + usize::from(stored.is_optional()),
         })
+    }
+
+    /// Whether the file gives the field the Null type, whatever type the table gives it.
+    fn is_untyped(&self) -> bool {
+        let logical = self.stored.get_basic_info().logical_type_ref();
+        self.is_flat_leaf() && logical == Some(&LogicalType::Unknown)
     }
 
     fn is_flat_leaf(&self) -> bool {
