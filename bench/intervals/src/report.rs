@@ -36,14 +36,9 @@ pub fn print(shapes: &[(&str, Vec<Timing>)]) {
             let pairs = || timings.iter().filter(|t| t.case.operator() == operator);
             let logs: f64 = pairs().map(|timing| timing.ratio().ln()).sum();
             let mean = (logs / pairs().count() as f64).exp();
-            let worst = pairs()
-                .min_by(|a, b| a.ratio().total_cmp(&b.ratio()))
-                .expect("a pair");
+            let worst = pairs().min_by(|a, b| a.ratio().total_cmp(&b.ratio())).expect("a pair");
             let (operator, pair) = (code(operator), code(worst.case));
-            println!(
-                "| {shape} | {operator} | {mean:.2} | {pair} | {} |",
-                worst.cells()
-            );
+            println!("| {shape} | {operator} | {mean:.2} | {pair} | {} |", worst.cells());
         }
     }
 }

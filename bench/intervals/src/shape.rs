@@ -26,10 +26,7 @@ pub struct Shape {
 
 pub fn shapes() -> [Shape; 4] {
     let tenths = |run: Range<u32>| Vec::from([run.start * (ROWS / 10)..run.end * (ROWS / 10)]);
-    let run = |inner, outer| Operand {
-        inner: tenths(inner),
-        outer: tenths(outer),
-    };
+    let run = |inner, outer| Operand { inner: tenths(inner), outer: tenths(outer) };
     let random = |name, unit, percent, batch| Shape {
         name,
         operands: [1, 2].map(|seed| Operand {
@@ -39,11 +36,7 @@ pub fn shapes() -> [Shape; 4] {
         batch,
     };
     [
-        Shape {
-            name: "one run",
-            operands: [run(1..6, 0..8), run(4..9, 2..10)],
-            batch: 32,
-        },
+        Shape { name: "one run", operands: [run(1..6, 0..8), run(4..9, 2..10)], batch: 32 },
         random("zones of 8192 rows, 30%", 8192, 30.0, 8),
         // Roaring stores the first as arrays and the second as bitsets.
         random("scattered rows, 1%", 1, 1.0, 1),
@@ -68,7 +61,5 @@ fn pick(unit: u32, percent: f64, seed: u64) -> Runs {
 }
 
 fn hash(key: u64) -> u64 {
-    (0..3).fold(key, |x, _| {
-        (x ^ x >> 31).wrapping_mul(0x9e37_79b9_7f4a_7c15)
-    })
+    (0..3).fold(key, |x, _| (x ^ x >> 31).wrapping_mul(0x9e37_79b9_7f4a_7c15))
 }

@@ -22,14 +22,14 @@ pub fn time<S: Side>(name: &str, inputs: &Inputs<S>, case: Case, batch: u64) -> 
         .nresamples(1001);
     let batch = BatchSize::NumIterations(batch);
     let pair = |a, b| move || (inputs.left(a), inputs.right(b));
-    criterion
-        .benchmark_group(name)
-        .sampling_mode(SamplingMode::Flat)
-        .bench_function(case.to_string(), |timer| match case {
+    criterion.benchmark_group(name).sampling_mode(SamplingMode::Flat).bench_function(
+        case.to_string(),
+        |timer| match case {
             Case::Not(a) => timer.iter_batched(|| inputs.left(a), |a| !a, batch),
             Case::And(a, b) => timer.iter_batched(pair(a, b), |(a, b)| a & b, batch),
             Case::Or(a, b) => timer.iter_batched(pair(a, b), |(a, b)| a | b, batch),
-        });
+        },
+    );
 
     // The group and the function each get a directory, under a name that criterion chooses.
     let only_child = |dir| {
@@ -39,7 +39,5 @@ pub fn time<S: Side>(name: &str, inputs: &Inputs<S>, case: Case, batch: u64) -> 
     let path = only_child(only_child(dir.path().to_owned())).join("new/estimates.json");
     let estimates = fs::read(path).expect("criterion's estimates");
     let estimates: Value = serde_json::from_slice(&estimates).expect("JSON");
-    estimates["median"]["point_estimate"]
-        .as_f64()
-        .expect("a median")
+    estimates["median"]["point_estimate"].as_f64().expect("a median")
 }

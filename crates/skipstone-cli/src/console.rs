@@ -13,10 +13,7 @@ const MAX_NOTES: usize = 10;
 /// Writes `bytes` to standard output as they are.
 pub(crate) fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
     let mut stdout = io::stdout().lock();
-    stdout
-        .write_all(bytes.as_ref())
-        .and_then(|()| stdout.flush())
-        .map_err(write_failure)
+    stdout.write_all(bytes.as_ref()).and_then(|()| stdout.flush()).map_err(write_failure)
 }
 
 /// Prints text that may hold users' names and values.

@@ -35,11 +35,7 @@ impl Grid {
             let width = width(&name);
             Column { name, align, width }
         });
-        Self {
-            columns: columns.collect(),
-            rows: Vec::new(),
-            needs_header: true,
-        }
+        Self { columns: columns.collect(), rows: Vec::new(), needs_header: true }
     }
 
     pub(crate) fn push(&mut self, cells: impl IntoIterator<Item = impl AsRef<str>>) {

@@ -12,9 +12,7 @@ impl Reading {
     pub(crate) fn options(&self) -> Result<ReadOptions> {
         let mut options = ReadOptions::default();
         for (name, value) in &self.0 {
-            options
-                .set(name, value)
-                .map_err(|error| Failure::wrong_call(error.to_string()))?;
+            options.set(name, value).map_err(|error| Failure::wrong_call(error.to_string()))?;
         }
         Ok(options)
     }
@@ -35,11 +33,7 @@ impl Args for Reading {
                 .help_heading("Reading data files")
                 // As in `--null -999`.
                 .allow_negative_numbers(true)
-                .action(if option.repeats {
-                    ArgAction::Append
-                } else {
-                    ArgAction::Set
-                })
+                .action(if option.repeats { ArgAction::Append } else { ArgAction::Set })
         }))
     }
 

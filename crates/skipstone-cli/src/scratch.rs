@@ -21,15 +21,10 @@ impl Scratch {
         let parent = env::temp_dir();
         let path = create_in(&parent).map_err(|error| {
             let parent = parent.display();
-            Failure::Failed(format!(
-                "cannot make a temporary table in `{parent}`: {error}"
-            ))
+            Failure::Failed(format!("cannot make a temporary table in `{parent}`: {error}"))
         })?;
         #[cfg(unix)]
-        for kind in [
-            signal::unix::SignalKind::terminate(),
-            signal::unix::SignalKind::hangup(),
-        ] {
+        for kind in [signal::unix::SignalKind::terminate(), signal::unix::SignalKind::hangup()] {
             if let Ok(mut signals) = signal::unix::signal(kind) {
                 let arrived = async move { signals.recv().await.is_some() };
                 exit_on(arrived, kind.as_raw_value(), path.clone());
@@ -61,9 +56,7 @@ const SIGINT: i32 = 2;
 fn create_in(parent: &Path) -> io::Result<String> {
     let unguessable = RandomState::new().hash_one(process::id());
     let path = parent.join(format!("skipstone-{unguessable:016x}"));
-    let path = path
-        .to_str()
-        .ok_or_else(|| io::Error::other("its name is not UTF-8"))?;
+    let path = path.to_str().ok_or_else(|| io::Error::other("its name is not UTF-8"))?;
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);

@@ -38,11 +38,7 @@ impl Error {
 
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         let message = message.into();
-        Self {
-            kind,
-            message,
-            undecodable: false,
-        }
+        Self { kind, message, undecodable: false }
     }
 
     pub(crate) fn option(message: impl Into<String>) -> Self {
@@ -51,10 +47,7 @@ impl Error {
 
     /// `file` is a name as [`crate::files::label`] gives it.
     pub(crate) fn input(file: &str, problem: impl Display) -> Self {
-        Self::new(
-            ErrorKind::InvalidInput,
-            format!("cannot read {file}: {problem}"),
-        )
+        Self::new(ErrorKind::InvalidInput, format!("cannot read {file}: {problem}"))
     }
 
     pub(crate) fn at(file: &str, line: u64, problem: impl Display) -> Self {
@@ -63,10 +56,7 @@ impl Error {
 
     /// Marks a failure that another encoding may cure.
     pub(crate) fn undecodable(self) -> Self {
-        Self {
-            undecodable: true,
-            ..self
-        }
+        Self { undecodable: true, ..self }
     }
 
     pub(crate) fn is_undecodable(&self) -> bool {
@@ -78,10 +68,7 @@ impl Error {
         let (kind, problem) = match error.kind() {
             io::ErrorKind::NotFound => (ErrorKind::NotFound, "no such file or folder".to_owned()),
             _ if error.raw_os_error().is_some() => (ErrorKind::Io, error.to_string()),
-            _ => (
-                ErrorKind::InvalidInput,
-                format!("it is damaged or cut short ({error})"),
-            ),
+            _ => (ErrorKind::InvalidInput, format!("it is damaged or cut short ({error})")),
         };
         Self::new(kind, format!("cannot read {file}: {problem}"))
     }
@@ -138,9 +125,6 @@ pub(crate) fn contained<T>(file: &str, work: impl FnOnce() -> Result<T>) -> Resu
         let owned = payload.downcast_ref::<String>().map(String::as_str);
         let cause = owned.or_else(|| payload.downcast_ref::<&str>().copied());
         let cause = printable(cause.unwrap_or("no cause given"), 200);
-        Err(Error::input(
-            file,
-            format_args!("it is damaged, and its decoder failed ({cause})"),
-        ))
+        Err(Error::input(file, format_args!("it is damaged, and its decoder failed ({cause})")))
     })
 }

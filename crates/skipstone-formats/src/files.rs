@@ -32,21 +32,12 @@ impl DataFile {
         let name = label(path);
         let stored = copy.as_deref().unwrap_or(path).to_owned();
         let file = File::open(&stored).map_err(|error| Error::io(&name, &error))?;
-        let size = file
-            .metadata()
-            .map_err(|error| Error::io(&name, &error))?
-            .len();
+        let size = file.metadata().map_err(|error| Error::io(&name, &error))?.len();
         if size == 0 {
             return Err(Error::input(&name, "it is empty (0 bytes)"));
         }
         let format = format::detect(path, &name, file, options)?;
-        Ok(Arc::new(Self {
-            name,
-            size,
-            format,
-            path: stored,
-            _copy: copy,
-        }))
+        Ok(Arc::new(Self { name, size, format, path: stored, _copy: copy }))
     }
 }
 
@@ -82,11 +73,7 @@ pub(crate) fn list(
             }
         } else {
             let copy = (!metadata.is_file()).then(|| File::open(path).and_then(spool));
-            files.push(DataFile::new(
-                path,
-                copy.transpose().map_err(failed)?,
-                options,
-            )?);
+            files.push(DataFile::new(path, copy.transpose().map_err(failed)?, options)?);
         }
     }
     Ok(files)
@@ -131,9 +118,7 @@ fn walk(folder: &Path, notes: &mut Vec<String>) -> Result<Vec<PathBuf>> {
     }
     if let Some(first) = others.first() {
         let (count, first) = (counted(others.len() as u64, "file"), label(first));
-        notes.push(format!(
-            "{name}: passed over {count} not named as data, such as {first}"
-        ));
+        notes.push(format!("{name}: passed over {count} not named as data, such as {first}"));
     }
     if let Some(partition) = partition {
         notes.push(format!(
@@ -147,23 +132,14 @@ fn walk(folder: &Path, notes: &mut Vec<String>) -> Result<Vec<PathBuf>> {
 /// A table's folder also holds deleted and replaced rows, which only its log tells apart.
 fn refuse_table(folder: &Path) -> Result<()> {
     let iceberg = fs::read_dir(folder.join("metadata")).is_ok_and(|entries| {
-        entries.flatten().any(|entry| {
-            entry
-                .file_name()
-                .as_encoded_bytes()
-                .ends_with(b".metadata.json")
-        })
+        entries
+            .flatten()
+            .any(|entry| entry.file_name().as_encoded_bytes().ends_with(b".metadata.json"))
     });
-    let logs = [
-        ("_delta_log", "a Delta"),
-        (".hoodie", "a Hudi"),
-        ("_versions", "a Skipstone or Lance"),
-    ];
+    let logs =
+        [("_delta_log", "a Delta"), (".hoodie", "a Hudi"), ("_versions", "a Skipstone or Lance")];
     let logged = logs.iter().find(|(log, _)| folder.join(log).is_dir());
-    match logged
-        .map(|(_, kind)| *kind)
-        .or(iceberg.then_some("an Iceberg"))
-    {
+    match logged.map(|(_, kind)| *kind).or(iceberg.then_some("an Iceberg")) {
         Some(kind) => Err(Error::input(
             &label(folder),
             format_args!(

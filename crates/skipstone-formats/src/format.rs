@@ -32,9 +32,8 @@ impl Format {
 
     fn from_name(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy().to_ascii_lowercase();
-        let packed = [".gz", ".gzip", ".zst", ".zstd"]
-            .iter()
-            .find_map(|end| name.strip_suffix(end));
+        let packed =
+            [".gz", ".gzip", ".zst", ".zstd"].iter().find_map(|end| name.strip_suffix(end));
         Self::from_extension(packed.unwrap_or(&name).rsplit_once('.')?.1)
     }
 
@@ -65,10 +64,7 @@ fn is_gzip(head: &[u8]) -> bool {
 
 /// `pzstd` starts its files with a skippable frame.
 fn is_zstd(head: &[u8]) -> bool {
-    matches!(
-        head,
-        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..]
-    )
+    matches!(head, [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..])
 }
 
 /// The bytes of `raw`, decompressed if they are gzip or zstd, and whether they were.
@@ -109,24 +105,16 @@ pub(crate) fn detect(path: &Path, name: &str, file: File, options: &ReadOptions)
             told
         }
         (Looks::Like(format), _) => format,
-        (Looks::Unsure, _) => claimed
-            .filter(|format| format.is_text())
-            .unwrap_or(Format::Csv),
+        (Looks::Unsure, _) => claimed.filter(|format| format.is_text()).unwrap_or(Format::Csv),
         (Looks::OtherText(what) | Looks::OtherBinary(what), _) => {
             let wanted = claimed.map_or("CSV, JSON, Arrow or Parquet", Format::name);
-            return Err(Error::input(
-                name,
-                format_args!("it looks like {what}, not {wanted}"),
-            ));
+            return Err(Error::input(name, format_args!("it looks like {what}, not {wanted}")));
         }
     };
     match (claimed.unwrap_or(seen), seen) {
         (_, Format::Arrow | Format::Parquet) if packed => Err(Error::input(
             name,
-            format_args!(
-                "it is {} inside gzip or zstd; decompress it first",
-                seen.name()
-            ),
+            format_args!("it is {} inside gzip or zstd; decompress it first", seen.name()),
         )),
         (Format::Tsv, Format::Csv) => Ok(Format::Tsv),
         (claimed, seen) if claimed == seen => Ok(seen),
@@ -195,9 +183,7 @@ fn look(head: &[u8], encoding: Option<&'static Encoding>) -> Looks {
             }
             _ => {}
         }
-        if let Some((_, what)) = BINARY_SIGNATURES
-            .iter()
-            .find(|(start, _)| head.starts_with(start))
+        if let Some((_, what)) = BINARY_SIGNATURES.iter().find(|(start, _)| head.starts_with(start))
         {
             return Looks::OtherBinary(what);
         }
@@ -212,10 +198,7 @@ fn look(head: &[u8], encoding: Option<&'static Encoding>) -> Looks {
         return Looks::OtherText("binary data");
     }
     let start = text.trim_start().to_ascii_lowercase();
-    if let Some((_, what)) = TEXT_SIGNATURES
-        .iter()
-        .find(|(sign, _)| start.starts_with(sign))
-    {
+    if let Some((_, what)) = TEXT_SIGNATURES.iter().find(|(sign, _)| start.starts_with(sign)) {
         return Looks::OtherText(what);
     }
     let code = start.lines().filter(|line| !line.starts_with("//"));

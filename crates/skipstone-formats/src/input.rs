@@ -51,9 +51,7 @@ pub fn open(
 ) -> Result<Input, Error> {
     let mut notes = Vec::new();
     let files = files::list(paths, options, &mut notes)?;
-    let total = files
-        .iter()
-        .map(|file| file.size * if file.format.is_text() { 2 } else { 1 });
+    let total = files.iter().map(|file| file.size * if file.format.is_text() { 2 } else { 1 });
     let progress = Progress::new(total.sum(), on_bytes);
     let request = Arc::new(Request {
         options: options.clone(),
@@ -62,20 +60,13 @@ pub fn open(
     });
 
     let surveys = survey_all(files, &request, &progress)?;
-    let columns: Vec<_> = surveys
-        .iter()
-        .map(|survey| (survey.file.name.as_str(), &survey.columns[..]))
-        .collect();
+    let columns: Vec<_> =
+        surveys.iter().map(|survey| (survey.file.name.as_str(), &survey.columns[..])).collect();
     let (schema, mappings) = schema::settle(&columns, &request.told, &mut notes)?;
 
     let mut starts = Vec::new();
     for (survey, mapping) in surveys.into_iter().zip(mappings) {
-        let Survey {
-            file,
-            columns,
-            reader,
-            notes: own,
-        } = survey;
+        let Survey { file, columns, reader, notes: own } = survey;
         notes.extend(own);
         let meter = progress.meter(file.size);
         let start: Start = match reader {
@@ -87,14 +78,9 @@ pub fn open(
         starts.push((start, meter));
     }
     let failed = |error| -> Jobs<RecordBatch> { Box::new(std::iter::once(Job::failed(error))) };
-    let jobs = starts
-        .into_iter()
-        .flat_map(move |(start, meter)| start(meter).unwrap_or_else(failed));
-    Ok(Input {
-        schema,
-        notes,
-        batches: Ordered::start(Box::new(jobs), *CORES)?,
-    })
+    let jobs =
+        starts.into_iter().flat_map(move |(start, meter)| start(meter).unwrap_or_else(failed));
+    Ok(Input { schema, notes, batches: Ordered::start(Box::new(jobs), *CORES)? })
 }
 
 /// What the first pass learned of one file.
@@ -122,11 +108,8 @@ fn survey_all(
     let threads = files.len().min(*CORES);
     let (request, progress) = (Arc::clone(request), Arc::clone(progress));
     let jobs = files.into_iter().map(move |file| {
-        let weight = if file.format.is_text() {
-            file.size.saturating_mul(8).min(BUDGET as u64)
-        } else {
-            0
-        };
+        let weight =
+            if file.format.is_text() { file.size.saturating_mul(8).min(BUDGET as u64) } else { 0 };
         let (request, meter) = (Arc::clone(&request), progress.meter(file.size));
         Job::single(weight as usize, move || survey(file, &request, &meter))
     });
@@ -150,12 +133,7 @@ fn survey(file: Arc<DataFile>, request: &Arc<Request>, meter: &Meter) -> Result<
                 .map(|(columns, json)| (columns, Reader::Json(json)))
         })?,
     };
-    Ok(Survey {
-        file,
-        columns,
-        reader,
-        notes,
-    })
+    Ok(Survey { file, columns, reader, notes })
 }
 
 impl Input {

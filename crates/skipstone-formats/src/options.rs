@@ -68,29 +68,17 @@ pub struct OptionInfo {
 }
 
 const fn once(name: &'static str, value_name: &'static str, help: &'static str) -> OptionInfo {
-    OptionInfo {
-        name,
-        value_name,
-        help,
-        repeats: false,
-    }
+    OptionInfo { name, value_name, help, repeats: false }
 }
 
 const fn many(name: &'static str, value_name: &'static str, help: &'static str) -> OptionInfo {
-    OptionInfo {
-        repeats: true,
-        ..once(name, value_name, help)
-    }
+    OptionInfo { repeats: true, ..once(name, value_name, help) }
 }
 
 impl ReadOptions {
     /// Every option, for the command's flags and help and for Python's keywords.
     pub const ALL: &[OptionInfo] = &[
-        many(
-            "null",
-            "TEXT",
-            "Text that means NULL, in place of the detected markers; '' for none",
-        ),
+        many("null", "TEXT", "Text that means NULL, in place of the detected markers; '' for none"),
         many(
             "column-type",
             "COLUMN=TYPE",
@@ -107,37 +95,21 @@ impl ReadOptions {
             "Encoding of text files, such as utf-8, utf-16le, windows-1252 or shift_jis",
         ),
         once("delimiter", "CHAR", "Character between CSV cells, or 'tab'"),
-        once(
-            "quote",
-            "CHAR",
-            "Character that quotes CSV cells, or 'none'",
-        ),
+        once("quote", "CHAR", "Character that quotes CSV cells, or 'none'"),
         once(
             "escape",
             "CHAR",
             "Character that escapes a quote in a quoted cell, if not a second quote",
         ),
-        once(
-            "trim",
-            "true|false",
-            "Whether to drop the spaces round unquoted CSV cells",
-        ),
+        once("trim", "true|false", "Whether to drop the spaces round unquoted CSV cells"),
         once("skip-rows", "N", "Lines to pass over above the CSV header"),
         once(
             "header-rows",
             "N",
             "Rows of the CSV header, of which the first names the columns; 0 for none",
         ),
-        once(
-            "footer-rows",
-            "N",
-            "Rows to pass over at the end of a CSV file",
-        ),
-        once(
-            "empty-rows",
-            "keep|skip",
-            "Whether a CSV row of empty cells is a row of NULLs",
-        ),
+        once("footer-rows", "N", "Rows to pass over at the end of a CSV file"),
+        once("empty-rows", "keep|skip", "Whether a CSV row of empty cells is a row of NULLs"),
         once(
             "decimal",
             "point|comma",
@@ -163,9 +135,7 @@ impl ReadOptions {
         let character = || match word.as_bytes() {
             b"tab" | b"\\t" => Ok(b'\t'),
             &[byte] if !byte.is_ascii_alphanumeric() && !b"\r\n".contains(&byte) => Ok(byte),
-            _ => Err(bad(
-                "one ASCII character that is no letter, digit or line end",
-            )),
+            _ => Err(bad("one ASCII character that is no letter, digit or line end")),
         };
         match (name.as_str(), word.as_str()) {
             ("null", _) => self.null.get_or_insert_default().push(value.to_owned()),

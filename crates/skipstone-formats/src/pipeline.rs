@@ -37,10 +37,7 @@ impl<T: 'static> Job<T> {
         weight: usize,
         work: impl FnOnce(Emit<T>) -> Result<()> + Send + 'static,
     ) -> Self {
-        Self {
-            weight: weight.clamp(BUDGET / 256, BUDGET),
-            work: Box::new(work),
-        }
+        Self { weight: weight.clamp(BUDGET / 256, BUDGET), work: Box::new(work) }
     }
 
     pub(crate) fn single(weight: usize, work: impl FnOnce() -> Result<T> + Send + 'static) -> Self {
@@ -120,21 +117,10 @@ impl<T: Send + 'static> Ordered<T> {
         let (start, started) = mpsc::channel();
         let (release, released) = mpsc::channel();
         let jobs = Box::new(jobs.fuse());
-        let dispatcher = Arc::new(Mutex::new(Dispatcher {
-            jobs,
-            in_flight: 0,
-            released,
-            started: start,
-        }));
-        let consumer = Some(Consumer {
-            started,
-            current: None,
-            released: release,
-        });
-        let mut ordered = Self {
-            consumer,
-            workers: Vec::new(),
-        };
+        let dispatcher =
+            Arc::new(Mutex::new(Dispatcher { jobs, in_flight: 0, released, started: start }));
+        let consumer = Some(Consumer { started, current: None, released: release });
+        let mut ordered = Self { consumer, workers: Vec::new() };
         for _ in 0..threads.max(1) {
             let dispatcher = Arc::clone(&dispatcher);
             let worker = thread::Builder::new()

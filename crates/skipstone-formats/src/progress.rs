@@ -13,19 +13,12 @@ pub(crate) struct Progress {
 impl Progress {
     pub(crate) fn new(total: u64, on_bytes: Arc<dyn Fn(u64, u64) + Send + Sync>) -> Arc<Self> {
         on_bytes(0, total);
-        Arc::new(Self {
-            total,
-            done: Mutex::new(0),
-            on_bytes,
-        })
+        Arc::new(Self { total, done: Mutex::new(0), on_bytes })
     }
 
     /// A meter for one pass over a file of `size` bytes.
     pub(crate) fn meter(self: &Arc<Self>, size: u64) -> Meter {
-        Meter {
-            progress: Arc::clone(self),
-            left: Arc::new(Mutex::new(size)),
-        }
+        Meter { progress: Arc::clone(self), left: Arc::new(Mutex::new(size)) }
     }
 }
 

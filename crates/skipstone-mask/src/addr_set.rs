@@ -20,9 +20,7 @@ pub struct RowAddrSet {
 impl RowAddrSet {
     /// The members in `fragment`, or `None` if it has none.
     pub fn get(&self, fragment: FragmentId) -> Option<&RowSet> {
-        let found = self
-            .entries()
-            .binary_search_by_key(&fragment, |entry| entry.0);
+        let found = self.entries().binary_search_by_key(&fragment, |entry| entry.0);
         found.ok().map(|at| &self.entries()[at].1)
     }
 
@@ -43,8 +41,7 @@ impl RowAddrSet {
 
     /// Whether `addr` is a member.
     pub fn contains(&self, addr: RowAddr) -> bool {
-        self.get(addr.fragment())
-            .is_some_and(|rows| rows.contains(addr.offset()))
+        self.get(addr.fragment()).is_some_and(|rows| rows.contains(addr.offset()))
     }
 
     /// An O(1) test that implies equality.
@@ -55,9 +52,7 @@ impl RowAddrSet {
     pub(crate) fn is_subset(&self, other: &Self) -> bool {
         let mut theirs = other.cursor();
         self.shares(other)
-            || self
-                .iter()
-                .all(|(id, ours)| theirs(id).is_some_and(|theirs| ours.is_subset(theirs)))
+            || self.iter().all(|(id, ours)| theirs(id).is_some_and(|theirs| ours.is_subset(theirs)))
     }
 
     pub(crate) fn is_disjoint(&self, other: &Self) -> bool {
@@ -66,11 +61,7 @@ impl RowAddrSet {
 
     pub(crate) fn intersection(self, other: Self) -> Self {
         let cost = |set: &Self| (set.entries().len(), set.has_other_owners());
-        let (few, many) = if cost(&self) <= cost(&other) {
-            (self, other)
-        } else {
-            (other, self)
-        };
+        let (few, many) = if cost(&self) <= cost(&other) { (self, other) } else { (other, self) };
         few.combine(&many, |ours, theirs| {
             theirs.map_or_else(RowSet::new, |theirs| ours.into_intersection(theirs))
         })
@@ -114,9 +105,7 @@ impl RowAddrSet {
     }
 
     fn has_other_owners(&self) -> bool {
-        self.entries
-            .as_ref()
-            .is_some_and(|entries| Arc::strong_count(entries) > 1)
+        self.entries.as_ref().is_some_and(|entries| Arc::strong_count(entries) > 1)
     }
 
     /// Maps each of our fragments, given the other set's rows in it.
@@ -148,9 +137,7 @@ impl RowAddrSet {
     }
 
     fn from_sorted(entries: Vec<Entry>) -> Self {
-        Self {
-            entries: (!entries.is_empty()).then(|| entries.into()),
-        }
+        Self { entries: (!entries.is_empty()).then(|| entries.into()) }
     }
 }
 
@@ -163,14 +150,10 @@ impl PartialEq for RowAddrSet {
 /// Takes fragments in any order, drops empty sets and unites those of a repeated fragment.
 impl FromIterator<(FragmentId, RowSet)> for RowAddrSet {
     fn from_iter<I: IntoIterator<Item = Entry>>(entries: I) -> Self {
-        let mut entries: Vec<Entry> = entries
-            .into_iter()
-            .filter(|entry| !entry.1.is_empty())
-            .collect();
+        let mut entries: Vec<Entry> =
+            entries.into_iter().filter(|entry| !entry.1.is_empty()).collect();
         entries.sort_unstable_by_key(|entry| entry.0);
-        let united = entries
-            .chunk_by(|a, b| a.0 == b.0)
-            .map(|group| (group[0].0, unite(group)));
+        let united = entries.chunk_by(|a, b| a.0 == b.0).map(|group| (group[0].0, unite(group)));
         Self::from_sorted(united.collect())
     }
 }
@@ -192,22 +175,14 @@ impl FromIterator<RowAddr> for RowAddrSet {
     fn from_iter<I: IntoIterator<Item = RowAddr>>(addrs: I) -> Self {
         let mut builders = BTreeMap::<FragmentId, RowSetBuilder>::new();
         for addr in addrs {
-            builders
-                .entry(addr.fragment())
-                .or_default()
-                .push(addr.offset());
+            builders.entry(addr.fragment()).or_default().push(addr.offset());
         }
-        builders
-            .into_iter()
-            .map(|(id, builder)| (id, builder.finish()))
-            .collect()
+        builders.into_iter().map(|(id, builder)| (id, builder.finish())).collect()
     }
 }
 
 impl fmt::Debug for RowAddrSet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_map()
-            .entries(self.iter().map(|(id, rows)| (id.0, rows)))
-            .finish()
+        f.debug_map().entries(self.iter().map(|(id, rows)| (id.0, rows))).finish()
     }
 }

@@ -27,18 +27,12 @@ impl RowAddrMask {
 
     /// Selects only `rows`.
     pub fn allow(rows: RowAddrSet) -> Self {
-        Self {
-            listed: rows,
-            blocks: false,
-        }
+        Self { listed: rows, blocks: false }
     }
 
     /// Selects all but `rows`.
     pub fn block(rows: RowAddrSet) -> Self {
-        Self {
-            listed: rows,
-            blocks: true,
-        }
+        Self { listed: rows, blocks: true }
     }
 
     /// The selected rows, if this is an allow list.
@@ -113,10 +107,7 @@ impl Endpoint for RowAddrMask {
     }
 
     fn negate(self) -> Self {
-        Self {
-            listed: self.listed,
-            blocks: !self.blocks,
-        }
+        Self { listed: self.listed, blocks: !self.blocks }
     }
 
     fn and(self, other: Self) -> Self {

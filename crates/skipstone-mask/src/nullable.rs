@@ -27,9 +27,7 @@ impl NullableRowAddrMask {
 
     /// NULL on every row.
     pub fn all_null() -> Self {
-        Self {
-            levels: Interval::unknown(),
-        }
+        Self { levels: Interval::unknown() }
     }
 
     /// NULL on `null_rows`, TRUE on the rest of `true_rows`, and FALSE elsewhere.
@@ -85,9 +83,7 @@ impl NullableRowAddrMask {
 /// TRUE on the selected rows and FALSE elsewhere.
 impl From<RowAddrMask> for NullableRowAddrMask {
     fn from(mask: RowAddrMask) -> Self {
-        Self {
-            levels: Interval::exact(mask),
-        }
+        Self { levels: Interval::exact(mask) }
     }
 }
 
@@ -111,21 +107,15 @@ impl Endpoint for NullableRowAddrMask {
     }
 
     fn negate(self) -> Self {
-        Self {
-            levels: self.levels.negate(),
-        }
+        Self { levels: self.levels.negate() }
     }
 
     fn and(self, other: Self) -> Self {
-        Self {
-            levels: self.levels.and(other.levels),
-        }
+        Self { levels: self.levels.and(other.levels) }
     }
 
     fn or(self, other: Self) -> Self {
-        Self {
-            levels: self.levels.or(other.levels),
-        }
+        Self { levels: self.levels.or(other.levels) }
     }
 }
 

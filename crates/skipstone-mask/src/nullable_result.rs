@@ -25,9 +25,6 @@ impl NullableIndexExprResult {
 
     /// The tightest bounds on `p IS TRUE`, where `self` bounds `p`.
     pub fn is_true(&self) -> Self {
-        Self::nested(
-            self.lower().drop_nulls().into(),
-            self.upper().drop_nulls().into(),
-        )
+        Self::nested(self.lower().drop_nulls().into(), self.upper().drop_nulls().into())
     }
 }

@@ -42,10 +42,8 @@ impl Catalog {
             Origin::Written { .. } => Ok(store.file(&fragment.path, fragment.size)),
             Origin::Adopted { stamp } => File::adopted(store, &fragment.path, fragment.size, stamp),
         };
-        let files: Vec<_> = fragments
-            .iter()
-            .map(|f| file(f).map(Arc::new))
-            .collect::<Result<_>>()?;
+        let files: Vec<_> =
+            fragments.iter().map(|f| file(f).map(Arc::new)).collect::<Result<_>>()?;
         let places: HashMap<_, _> = fragments.iter().map(Fragment::id).zip(0..).collect();
 
         let mut covered = vec![None; fragments.len()];
@@ -60,9 +58,7 @@ impl Catalog {
         for (nth, segment) in manifest.segments.iter().enumerate() {
             let answers = |(position, id)| {
                 Some(FragmentId(id)).filter(|id| {
-                    places
-                        .get(id)
-                        .is_some_and(|&place| covered[place] == Some((nth, position)))
+                    places.get(id).is_some_and(|&place| covered[place] == Some((nth, position)))
                 })
             };
             let ids = segment.ids().enumerate().map(answers).collect();
@@ -86,16 +82,7 @@ impl Catalog {
         }
         let (columns, is_local, checked) =
             (manifest.columns.clone(), store.is_local, OnceCell::new());
-        Ok(Self {
-            columns,
-            fragments,
-            files,
-            places,
-            summaries,
-            homes,
-            is_local,
-            checked,
-        })
+        Ok(Self { columns, fragments, files, places, summaries, homes, is_local, checked })
     }
 
     /// The fragments, in table order.
@@ -120,10 +107,7 @@ impl Catalog {
             let files = self.fragments.iter().zip(&self.files);
             let adopted = files.filter(|(fragment, _)| self.is_local && fragment.is_adopted());
             let checks: Vec<_> = adopted.map(|(_, file)| file.check()).collect();
-            futures::stream::iter(checks)
-                .buffered(16)
-                .try_collect::<()>()
-                .await
+            futures::stream::iter(checks).buffered(16).try_collect::<()>().await
         };
         self.checked.get_or_try_init(check).await.copied()
     }
@@ -132,16 +116,9 @@ impl Catalog {
     pub async fn zone_map(&self, fields: &[FieldPath], io: &Io) -> Result<ZoneMap> {
         let segments = self.summaries.iter().map(|summary| async {
             let contents = summary.contents(io).await?;
-            let roots = fields
-                .iter()
-                .map(|field| contents.zones(&self.columns, field))
-                .collect();
+            let roots = fields.iter().map(|field| contents.zones(&self.columns, field)).collect();
             let fragments = summary.fragments.clone();
-            Ok::<_, Error>(ZoneSegment {
-                source: summary.source(io),
-                roots,
-                fragments,
-            })
+            Ok::<_, Error>(ZoneSegment { source: summary.source(io), roots, fragments })
         });
         let key_types = fields.iter().map(|field| self.key_type(field)).collect();
         Ok(ZoneMap::new(key_types, try_join_all(segments).await?))

@@ -61,15 +61,7 @@ pub struct Committed {
 impl Change {
     pub(crate) fn new(operation: Operation, columns: Columns, zone_rows: NonZeroU32) -> Self {
         let (fragments, segments, replaced, written) = Default::default();
-        Self {
-            operation,
-            columns,
-            zone_rows,
-            fragments,
-            segments,
-            replaced,
-            written,
-        }
+        Self { operation, columns, zone_rows, fragments, segments, replaced, written }
     }
 
     /// Commits on top of `base`, or of whatever has come after it. If `prepared` is an error, or
@@ -86,8 +78,7 @@ impl Change {
             let next = async {
                 let base = base?;
                 if let Some(base) = &base {
-                    self.check(base, Some(base.version()) != read_version)
-                        .await?;
+                    self.check(base, Some(base.version()) != read_version).await?;
                 }
                 let mut manifest = self.apply(base.as_ref().map(|base| &*base.manifest))?;
                 self.seal_chunk(store, &mut manifest).await?;
@@ -104,11 +95,7 @@ impl Change {
             if versions::create(store, &manifest).await? {
                 return Ok(Committed {
                     table: Table::new(store, manifest, Io::default()),
-                    rows: self
-                        .fragments
-                        .iter()
-                        .map(|fragment| u64::from(fragment.rows))
-                        .sum(),
+                    rows: self.fragments.iter().map(|fragment| u64::from(fragment.rows)).sum(),
                     fragments: self.fragments.len(),
                     notes: Vec::new(),
                 });
@@ -149,18 +136,12 @@ impl Change {
         let first_id = base.map_or(0, |base| base.next_fragment_id);
         let next_fragment_id =
             u32::try_from(first_id as usize + self.fragments.len()).map_err(|_| {
-                Error::new(
-                    ErrorKind::Unsupported,
-                    "the table has used every fragment id",
-                )
+                Error::new(ErrorKind::Unsupported, "the table has used every fragment id")
             })?;
 
         let mut recent = kept.map(|kept| kept.recent.clone()).unwrap_or_default();
         let numbered = self.fragments.iter().zip(first_id..);
-        recent.extend(numbered.map(|(fragment, id)| Fragment {
-            id,
-            ..fragment.clone()
-        }));
+        recent.extend(numbered.map(|(fragment, id)| Fragment { id, ..fragment.clone() }));
 
         let mut segments = kept.map(|kept| kept.segments.clone()).unwrap_or_default();
         segments.retain(|segment| !self.replaced.contains(&segment.path));
@@ -169,10 +150,7 @@ impl Change {
                 Member::Existing(id) => id,
                 Member::New(nth) => first_id + nth as u32,
             };
-            segments.push(Segment {
-                fragments: runs(members.iter().map(id)),
-                ..segment.clone()
-            });
+            segments.push(Segment { fragments: runs(members.iter().map(id)), ..segment.clone() });
         }
 
         let operation = match (self.operation, base) {
@@ -198,22 +176,14 @@ impl Change {
     }
 
     async fn seal_chunk(&mut self, store: &Store, manifest: &mut Manifest) -> Result<()> {
-        let harvested = manifest
-            .recent
-            .iter()
-            .take_while(|one| manifest.is_harvested(one))
-            .count();
+        let harvested = manifest.recent.iter().take_while(|one| manifest.is_harvested(one)).count();
         if harvested >= CHUNK_FRAGMENTS {
             let sealed: Vec<_> = manifest.recent.drain(..harvested).collect();
             let path = Store::fresh_name("_fragments", "chunk");
             self.written.push(path.clone());
             store.put(&path, envelope::seal(&sealed)?).await?;
             let rows = sealed.iter().map(|fragment| u64::from(fragment.rows)).sum();
-            manifest.chunks.push(Chunk {
-                path,
-                fragments: sealed.len(),
-                rows,
-            });
+            manifest.chunks.push(Chunk { path, fragments: sealed.len(), rows });
         }
         Ok(())
     }

@@ -43,10 +43,7 @@ pub struct Error {
 impl Error {
     /// An error of `kind` that reads as `message`.
     pub fn new(kind: ErrorKind, message: impl Display) -> Self {
-        Self {
-            kind,
-            message: message.to_string(),
-        }
+        Self { kind, message: message.to_string() }
     }
 
     /// What the user can do about it.
@@ -65,17 +62,11 @@ impl Error {
     }
 
     pub(crate) fn damaged(file: &str, reason: impl Display) -> Self {
-        Self::new(
-            ErrorKind::Damaged,
-            format_args!("`{file}` is damaged: {reason}"),
-        )
+        Self::new(ErrorKind::Damaged, format_args!("`{file}` is damaged: {reason}"))
     }
 
     pub(crate) fn internal(message: impl Display) -> Self {
-        Self::new(
-            ErrorKind::Internal,
-            format_args!("internal error: {message}"),
-        )
+        Self::new(ErrorKind::Internal, format_args!("internal error: {message}"))
     }
 
     /// Finds one of our errors inside another library's, or else wraps theirs.

@@ -21,26 +21,16 @@ pub struct FieldPath {
 impl FieldPath {
     /// A whole column.
     pub fn column(column: usize) -> Self {
-        Self {
-            column,
-            children: Vec::new(),
-        }
+        Self { column, children: Vec::new() }
     }
 
     /// Every column and struct field of `schema`, each struct before its fields.
     pub fn all(schema: &Schema) -> Vec<Self> {
         let of_column = |(column, field): (usize, &FieldRef)| {
             let fields = nested_fields(field.data_type()).into_iter();
-            fields
-                .map(move |(children, _)| Self { column, children })
-                .collect::<Vec<_>>()
+            fields.map(move |(children, _)| Self { column, children }).collect::<Vec<_>>()
         };
-        schema
-            .fields()
-            .iter()
-            .enumerate()
-            .flat_map(of_column)
-            .collect()
+        schema.fields().iter().enumerate().flat_map(of_column).collect()
     }
 
     /// The field called `name` of the struct at this path.
@@ -49,25 +39,17 @@ impl FieldPath {
             return None;
         };
         let children = [&self.children[..], &[fields.find(name)?.0]].concat();
-        Some(Self {
-            column: self.column,
-            children,
-        })
+        Some(Self { column: self.column, children })
     }
 
     /// The type of the values at this path.
     pub fn data_type<'a>(&self, schema: &'a Schema) -> &'a DataType {
-        self.fields(schema)
-            .last()
-            .map_or(&DataType::Null, |field| field.data_type())
+        self.fields(schema).last().map_or(&DataType::Null, |field| field.data_type())
     }
 
     /// The names on the way down, joined by dots.
     pub fn name(&self, schema: &Schema) -> String {
-        self.fields(schema)
-            .map(|field| field.name().as_str())
-            .collect::<Vec<_>>()
-            .join(".")
+        self.fields(schema).map(|field| field.name().as_str()).collect::<Vec<_>>().join(".")
     }
 
     fn fields<'a>(&self, schema: &'a Schema) -> impl Iterator<Item = &'a FieldRef> {
@@ -96,10 +78,7 @@ pub(crate) fn nested_fields(data_type: &DataType) -> Vec<(Vec<usize>, &DataType)
 /// The values of [`nested_fields`]. A field of a NULL struct is NULL, whatever its slot holds.
 pub(crate) fn nested_values(column: &ArrayRef) -> Result<Vec<ArrayRef>> {
     let mut all = vec![column.clone()];
-    for child in column
-        .as_struct_opt()
-        .map_or(&[][..], |parent| parent.columns())
-    {
+    for child in column.as_struct_opt().map_or(&[][..], |parent| parent.columns()) {
         let child = if column.null_count() == 0 || child.data_type().is_null() {
             child.clone()
         } else {
@@ -117,11 +96,7 @@ pub(crate) struct ColumnZones(Vec<ZoneBuilder>);
 impl ColumnZones {
     pub(crate) fn new(data_type: &DataType, zone_rows: NonZeroU32, first_row: u32) -> Self {
         let fields = nested_fields(data_type).into_iter();
-        Self(
-            fields
-                .map(|(_, field)| ZoneBuilder::new(field, zone_rows, first_row))
-                .collect(),
-        )
+        Self(fields.map(|(_, field)| ZoneBuilder::new(field, zone_rows, first_row)).collect())
     }
 
     pub(crate) fn push(&mut self, column: &ArrayRef) -> Result<()> {
@@ -132,10 +107,7 @@ impl ColumnZones {
     }
 
     pub(crate) fn append(&mut self, next: Self) {
-        self.0
-            .iter_mut()
-            .zip(next.0)
-            .for_each(|(ours, theirs)| ours.append(theirs));
+        self.0.iter_mut().zip(next.0).for_each(|(ours, theirs)| ours.append(theirs));
     }
 
     pub(crate) fn finish(self) -> Vec<FragmentZones> {

@@ -34,41 +34,27 @@ pub(crate) struct Harvest<'a> {
 
 impl<'a> Harvest<'a> {
     pub(crate) fn new(store: &'a Store, change: &'a mut Change) -> Self {
-        Self {
-            store,
-            change,
-            members: Vec::new(),
-            summaries: Vec::new(),
-            bytes: 0,
-        }
+        Self { store, change, members: Vec::new(), summaries: Vec::new(), bytes: 0 }
     }
 
     /// Adds a fragment to the change, with its summary.
     pub(crate) async fn add_new(&mut self, fragment: Fragment, summary: Summary) -> Result<()> {
         self.change.fragments.push(fragment);
-        self.add(Member::New(self.change.fragments.len() - 1), summary)
-            .await
+        self.add(Member::New(self.change.fragments.len() - 1), summary).await
     }
 
     async fn add(&mut self, member: Member, summary: Summary) -> Result<()> {
         self.bytes += summary.stored_size();
         self.members.push(member);
         self.summaries.push(summary);
-        if self.bytes >= SEGMENT_BYTES {
-            self.flush().await
-        } else {
-            Ok(())
-        }
+        if self.bytes >= SEGMENT_BYTES { self.flush().await } else { Ok(()) }
     }
 
     async fn add_seed(&mut self, member: Member, fragment: &Fragment) -> Result<()> {
         if let Origin::Written { seed } = &fragment.origin {
             let file = self.store.file(&fragment.path, fragment.size);
             let seed = SummaryFile::seed(file.into(), seed, fragment.id());
-            for summary in seed
-                .read(&self.change.columns, &[0], &Io::default())
-                .await?
-            {
+            for summary in seed.read(&self.change.columns, &[0], &Io::default()).await? {
                 self.add(member, summary).await?;
             }
         }
@@ -77,15 +63,9 @@ impl<'a> Harvest<'a> {
 
     /// Takes over the fragments of `file` that it answers for.
     async fn add_segment(&mut self, segment: &Segment, file: &SummaryFile) -> Result<()> {
-        let live = file
-            .fragments
-            .iter()
-            .enumerate()
-            .filter_map(|(at, id)| Some((at, (*id)?)));
+        let live = file.fragments.iter().enumerate().filter_map(|(at, id)| Some((at, (*id)?)));
         let (positions, ids): (Vec<_>, Vec<_>) = live.unzip();
-        let summaries = file
-            .read(&self.change.columns, &positions, &Io::default())
-            .await?;
+        let summaries = file.read(&self.change.columns, &positions, &Io::default()).await?;
         for (id, summary) in ids.into_iter().zip(summaries) {
             self.add(Member::Existing(id.0), summary).await?;
         }
@@ -108,12 +88,8 @@ impl<'a> Harvest<'a> {
         };
         let count = base.segments.iter().rev().take_while(small).count();
         for segment in &base.segments[base.segments.len() - count..] {
-            let ids = segment
-                .ids()
-                .map(|id| Some(skipstone_mask::FragmentId(id)))
-                .collect();
-            self.add_segment(segment, &SummaryFile::segment(self.store, segment, ids))
-                .await?;
+            let ids = segment.ids().map(|id| Some(skipstone_mask::FragmentId(id))).collect();
+            self.add_segment(segment, &SummaryFile::segment(self.store, segment, ids)).await?;
         }
         Ok(())
     }
@@ -127,15 +103,8 @@ impl<'a> Harvest<'a> {
         let (path, size) = (Store::fresh_name("_indices", "segment"), bytes.len() as u64);
         self.change.written.push(path.clone());
         self.store.put(&path, bytes).await?;
-        let segment = Segment {
-            path,
-            size,
-            contents,
-            fragments: Vec::new(),
-        };
-        self.change
-            .segments
-            .push((segment, std::mem::take(&mut self.members)));
+        let segment = Segment { path, size, contents, fragments: Vec::new() };
+        self.change.segments.push((segment, std::mem::take(&mut self.members)));
         (self.summaries, self.bytes) = (Vec::new(), 0);
         Ok(())
     }
@@ -149,11 +118,7 @@ pub(crate) async fn when_due(
 ) -> Result<()> {
     let old = kept.into_iter().flat_map(|table| table.manifest.waiting());
     let old = old.map(|fragment| (Member::Existing(fragment.id), fragment.clone()));
-    let new = change
-        .fragments
-        .iter()
-        .enumerate()
-        .map(|(nth, one)| (Member::New(nth), one.clone()));
+    let new = change.fragments.iter().enumerate().map(|(nth, one)| (Member::New(nth), one.clone()));
     let waiting: Vec<_> = old.chain(new).collect();
     if waiting.len() < MOST_WAITING {
         return Ok(());
@@ -174,49 +139,31 @@ pub async fn optimize(table: &Table, io: &Io) -> Result<(Table, Optimized)> {
     let (store, manifest, catalog) = (&table.store, &*table.manifest, table.catalog(io).await?);
     let mut to_scan = Vec::new();
     for (place, &(nth, position)) in catalog.homes.iter().enumerate() {
-        if catalog.summaries[nth]
-            .contents(io)
-            .await?
-            .scanned
-            .get(position)
-            == Some(&false)
-        {
+        if catalog.summaries[nth].contents(io).await?.scanned.get(position) == Some(&false) {
             to_scan.push(place);
         }
     }
     let is_stale = |nth: usize| to_scan.iter().any(|&place| catalog.homes[place].0 == nth);
     let is_small = |nth: usize| manifest.segments[nth].size < SEGMENT_BYTES / 4;
-    let merged: Vec<_> = (0..manifest.segments.len())
-        .filter(|&n| is_small(n) || is_stale(n))
-        .collect();
+    let merged: Vec<_> =
+        (0..manifest.segments.len()).filter(|&n| is_small(n) || is_stale(n)).collect();
     let harvested = manifest.waiting().count();
     if harvested == 0 && to_scan.is_empty() && merged.len() < 2 {
         return Ok((table.clone(), Optimized::default()));
     }
 
-    let mut change = Change::new(
-        Operation::Optimize,
-        manifest.columns.clone(),
-        manifest.zone_rows,
-    );
-    change.replaced.extend(
-        merged
-            .iter()
-            .map(|&nth| manifest.segments[nth].path.clone()),
-    );
+    let mut change = Change::new(Operation::Optimize, manifest.columns.clone(), manifest.zone_rows);
+    change.replaced.extend(merged.iter().map(|&nth| manifest.segments[nth].path.clone()));
     let prepared = async {
         let mut harvest = Harvest::new(store, &mut change);
         for (place, &(nth, position)) in catalog.homes.iter().enumerate() {
             let member = Member::Existing(catalog.fragments()[place].id);
             if to_scan.binary_search(&place).is_ok() {
                 let file = &catalog.files[place];
-                harvest
-                    .add(member, crate::adopt::rescan(file, manifest, io).await?)
-                    .await?;
+                harvest.add(member, crate::adopt::rescan(file, manifest, io).await?).await?;
             } else if nth >= manifest.segments.len() || merged.binary_search(&nth).is_ok() {
-                for summary in catalog.summaries[nth]
-                    .read(&manifest.columns, &[position], io)
-                    .await?
+                for summary in
+                    catalog.summaries[nth].read(&manifest.columns, &[position], io).await?
                 {
                     harvest.add(member, summary).await?;
                 }
@@ -225,16 +172,6 @@ pub async fn optimize(table: &Table, io: &Io) -> Result<(Table, Optimized)> {
         harvest.flush().await
     };
     let prepared = prepared.await;
-    let table = change
-        .commit(prepared, store, Some(table.clone()))
-        .await?
-        .table;
-    Ok((
-        table,
-        Optimized {
-            harvested,
-            scanned: to_scan.len(),
-            merged: merged.len(),
-        },
-    ))
+    let table = change.commit(prepared, store, Some(table.clone())).await?.table;
+    Ok((table, Optimized { harvested, scanned: to_scan.len(), merged: merged.len() }))
 }

@@ -63,11 +63,7 @@ impl Table {
             let message = format!("cannot open `{uri}` at version {version}: {those}");
             return Err(Error::new(ErrorKind::NotFound, message));
         }
-        Ok(Self::new(
-            store,
-            versions::read(store, version, &io).await?,
-            io,
-        ))
+        Ok(Self::new(store, versions::read(store, version, &io).await?, io))
     }
 
     /// Opens the latest version, or finds that there is no table yet.
@@ -116,9 +112,7 @@ impl Table {
     pub async fn catalog(&self, io: &Io) -> Result<Arc<Catalog>> {
         let load = || async {
             io.absorb(&self.opening);
-            Catalog::load(&self.store, &self.manifest, io)
-                .await
-                .map(Arc::new)
+            Catalog::load(&self.store, &self.manifest, io).await.map(Arc::new)
         };
         self.catalog.get_or_try_init(load).await.cloned()
     }
@@ -129,18 +123,8 @@ impl Table {
         let entry = |version| async move {
             let manifest = versions::read(&self.store, version, io).await?;
             let (rows, fragments) = (manifest.rows(), manifest.fragment_count());
-            let Manifest {
-                timestamp,
-                operation,
-                ..
-            } = manifest;
-            Ok(Version {
-                version,
-                timestamp,
-                operation,
-                rows,
-                fragments,
-            })
+            let Manifest { timestamp, operation, .. } = manifest;
+            Ok(Version { version, timestamp, operation, rows, fragments })
         };
         let numbers = futures::stream::iter(versions::list(&self.store, io).await?);
         numbers.map(entry).buffered(16).try_collect().await
@@ -152,11 +136,7 @@ pub(crate) async fn not_a_table(store: &Store) -> Error {
     let uri = store.uri();
     let message = if store.is_file().await {
         format!("`{uri}` is a file, not a table")
-    } else if store
-        .entries()
-        .await
-        .is_ok_and(|entries| !entries.is_empty())
-    {
+    } else if store.entries().await.is_ok_and(|entries| !entries.is_empty()) {
         format!(
             "`{uri}` is not a table: it has no versions; `load` and `adopt` make tables of files"
         )
@@ -176,10 +156,7 @@ pub(crate) async fn require_room(store: &Store, among_others: bool) -> Result<()
     }
     if !among_others && store.entries().await?.iter().any(foreign) {
         let message = format!("`{}` is not a table, and holds other files", store.uri());
-        return Err(Error::new(
-            ErrorKind::AlreadyExists,
-            message + ": choose a new folder",
-        ));
+        return Err(Error::new(ErrorKind::AlreadyExists, message + ": choose a new folder"));
     }
     Ok(())
 }

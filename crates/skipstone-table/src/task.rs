@@ -87,9 +87,6 @@ pub(crate) fn without_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     result.unwrap_or_else(|cause| {
         let text = cause.downcast_ref::<&str>().copied();
         let text = text.or(cause.downcast_ref::<String>().map(String::as_str));
-        Err(Error::input(format_args!(
-            "the Parquet library gave up: {}",
-            text.unwrap_or("?")
-        )))
+        Err(Error::input(format_args!("the Parquet library gave up: {}", text.unwrap_or("?"))))
     })
 }

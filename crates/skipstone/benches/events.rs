@@ -53,11 +53,7 @@ async fn run() -> Result<()> {
     for query in &queries {
         let outcome = measure(&engines, query).await?;
         let [written, adopted, peer] = outcome.milliseconds;
-        let mark = if outcome.peer_is_right {
-            ""
-        } else {
-            " (wrong)"
-        };
+        let mark = if outcome.peer_is_right { "" } else { " (wrong)" };
         println!(
             "| {} | {} | {written:.2} | {adopted:.2} | {peer:.2}{mark} | {:.2} | {:.2} |",
             query.name,
@@ -158,9 +154,7 @@ impl Engines {
         parquet.pushdown_filters = true;
         parquet.reorder_filters = true;
         let datafusion = SessionContext::new_with_config(config);
-        datafusion
-            .register_parquet("t", &tuned, ParquetReadOptions::default())
-            .await?;
+        datafusion.register_parquet("t", &tuned, ParquetReadOptions::default()).await?;
         Ok(Self {
             written: Dataset::open(&written).await?,
             adopted: Dataset::open(&adopted).await?,
@@ -211,11 +205,7 @@ async fn measure(engines: &Engines, query: &Query) -> Result<Outcome> {
         times.sort_unstable();
         times[times.len() / 2].as_secs_f64() * 1e3
     });
-    Ok(Outcome {
-        rows,
-        peer_is_right,
-        milliseconds,
-    })
+    Ok(Outcome { rows, peer_is_right, milliseconds })
 }
 
 /// The rows of the answer, and whether DataFusion gives it. A wrong answer of ours is an error.

@@ -21,10 +21,7 @@ pub async fn dataset(uri: &str) -> Result<Dataset> {
 
 impl Dataset {
     pub(crate) fn new(table: Table) -> Self {
-        Self {
-            table,
-            session: Arc::default(),
-        }
+        Self { table, session: Arc::default() }
     }
 
     /// Opens the latest version of the table at `uri`, a path or a `file://` URL.
@@ -34,9 +31,7 @@ impl Dataset {
 
     /// Opens the table at `uri` as it was at `version`.
     pub async fn open_version(uri: &str, version: u64) -> Result<Self> {
-        Table::open(&Store::at(uri)?, Some(version))
-            .await
-            .map(Self::new)
+        Table::open(&Store::at(uri)?, Some(version)).await.map(Self::new)
     }
 
     /// The columns.
@@ -56,7 +51,7 @@ impl Dataset {
 
     /// A query in which this table is `t`. Nothing runs until its result is asked for.
     pub fn sql(&self, sql: &str) -> Query {
-        Query::new(self, Source::Sql(sql.into()), None)
+        Query::new(self, Source::Sql(sql.into()), Default::default())
     }
 
     /// Gathers the fragments' seeds into segments and merges small segments, without reading a
@@ -70,9 +65,6 @@ impl Dataset {
     }
 
     pub(crate) fn session(&self) -> Result<&Session> {
-        self.session
-            .get_or_init(|| Session::new(&self.table))
-            .as_ref()
-            .map_err(Clone::clone)
+        self.session.get_or_init(|| Session::new(&self.table)).as_ref().map_err(Clone::clone)
     }
 }

@@ -76,11 +76,7 @@ struct Shares {
 impl Shares {
     fn new(scan: &Scan, interval: &IndexExprResult) -> Self {
         let (certain, candidates) = (scan.count(interval.lower()), scan.count(interval.upper()));
-        Self {
-            ruled_out: scan.table_rows - candidates,
-            certain,
-            to_recheck: candidates - certain,
-        }
+        Self { ruled_out: scan.table_rows - candidates, certain, to_recheck: candidates - certain }
     }
 }
 
@@ -93,19 +89,10 @@ impl Explanation {
         let run = ran.map(|(rows_returned, time)| {
             let mut counters = Counters::default();
             scans.iter().for_each(|scan| scan.add_to(&mut counters));
-            Run {
-                counters,
-                rows_returned,
-                seconds: time.as_secs_f64(),
-            }
+            Run { counters, rows_returned, seconds: time.as_secs_f64() }
         });
         let report = |scan: &Arc<Scan>| ScanReport {
-            columns: scan
-                .schema
-                .fields()
-                .iter()
-                .map(|field| field.name().clone())
-                .collect(),
+            columns: scan.schema.fields().iter().map(|field| field.name().clone()).collect(),
             filter: scan.filter.text(),
             shares: Shares::new(scan, &scan.found.interval),
             predicates: (scan.found.leaves.iter())
@@ -117,11 +104,7 @@ impl Explanation {
                 .collect(),
         };
         let plan = displayable(plan).indent(false).to_string();
-        Self {
-            run,
-            scans: scans.iter().map(report).collect(),
-            plan,
-        }
+        Self { run, scans: scans.iter().map(report).collect(), plan }
     }
 
     /// The work done, if the query was run.
@@ -133,20 +116,12 @@ impl Explanation {
 impl Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for scan in &self.scans {
-            let columns = if scan.columns.is_empty() {
-                "no column".into()
-            } else {
-                scan.columns.join(", ")
-            };
+            let columns =
+                if scan.columns.is_empty() { "no column".into() } else { scan.columns.join(", ") };
             writeln!(f, "Scan of {columns}")?;
             writeln!(f, "  where {}", scan.filter.as_deref().unwrap_or("true"))?;
             writeln!(f, "  rows: {}", scan.shares)?;
-            for PredicateReport {
-                predicate,
-                index,
-                shares,
-            } in &scan.predicates
-            {
+            for PredicateReport { predicate, index, shares } in &scan.predicates {
                 match index {
                     Some(index) => writeln!(f, "    {predicate}: {index}; {shares}")?,
                     None => writeln!(f, "    {predicate}: no index")?,
@@ -155,23 +130,11 @@ impl Display for Explanation {
             writeln!(f)?;
         }
         writeln!(f, "Plan")?;
-        self.plan
-            .lines()
-            .try_for_each(|line| writeln!(f, "  {line}"))?;
-        let Some(Run {
-            counters: done,
-            rows_returned,
-            seconds,
-        }) = &self.run
-        else {
+        self.plan.lines().try_for_each(|line| writeln!(f, "  {line}"))?;
+        let Some(Run { counters: done, rows_returned, seconds }) = &self.run else {
             return Ok(());
         };
-        writeln!(
-            f,
-            "\nReturned {} row(s) in {:.1} ms",
-            Grouped(*rows_returned),
-            seconds * 1e3
-        )?;
+        writeln!(f, "\nReturned {} row(s) in {:.1} ms", Grouped(*rows_returned), seconds * 1e3)?;
         let mut line = |name, count, is_share: bool| {
             write!(f, "  {name:<17}{:>15}", Grouped(count).to_string())?;
             if is_share && done.rows_live > 0 {

@@ -62,10 +62,7 @@ impl Dataset {
             version: table.version(),
             rows: table.rows(),
             fragments: fragments.len(),
-            adopted_fragments: fragments
-                .iter()
-                .filter(|fragment| fragment.is_adopted())
-                .count(),
+            adopted_fragments: fragments.iter().filter(|fragment| fragment.is_adopted()).count(),
             unharvested_fragments: table.unharvested_fragments(),
             data_bytes: fragments.iter().map(|fragment| fragment.size()).sum(),
             index_bytes: catalog.index_bytes(),

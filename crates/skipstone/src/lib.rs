@@ -36,9 +36,13 @@ mod statistics;
 mod take;
 mod write;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+struct Manual;
+
 pub use arrow;
-pub use skipstone_mask as mask;
 pub use skipstone_formats::{OptionInfo, ReadOptions, is_data_file};
+pub use skipstone_mask as mask;
 pub use skipstone_table::{
     AdoptOptions, Error, ErrorKind, Optimized, Progress, Result, Version, WriteMode, WriteOptions,
 };

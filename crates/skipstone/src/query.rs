@@ -11,7 +11,6 @@ use datafusion::execution::SendableRecordBatchStream;
 use datafusion::execution::SessionState;
 use datafusion::physical_plan::{ExecutionPlan, execute_stream};
 use futures::{Stream, StreamExt, TryStreamExt};
-use skipstone_mask::IndexExprResult;
 
 use crate::scan::ScanOptions;
 use crate::sql::{self, QueryContext};
@@ -40,19 +39,8 @@ struct Planned {
 }
 
 impl Query {
-    pub(crate) fn new(
-        dataset: &Dataset,
-        source: Source,
-        interval: Option<IndexExprResult>,
-    ) -> Self {
-        Self {
-            dataset: dataset.clone(),
-            source,
-            options: ScanOptions {
-                interval,
-                ..Default::default()
-            },
-        }
+    pub(crate) fn new(dataset: &Dataset, source: Source, options: ScanOptions) -> Self {
+        Self { dataset: dataset.clone(), source, options }
     }
 
     /// Whether to use indexes, as is the default. Without them, no statistics of any kind are
@@ -81,11 +69,7 @@ impl Query {
     /// Searches the indexes and says what the query would read, without reading it.
     pub async fn explain(&self) -> Result<Explanation> {
         let planned = self.plan().await?;
-        Ok(Explanation::new(
-            &*planned.plan,
-            &planned.context.scans(),
-            None,
-        ))
+        Ok(Explanation::new(&*planned.plan, &planned.context.scans(), None))
     }
 
     /// Runs the query, drops its result, and says what it read.
@@ -107,23 +91,14 @@ impl Query {
             Source::Sql(sql) => sql::parse_query(&state, sql).await?,
             Source::Scanner(scanner) => scanner.logical_plan(&state)?,
         };
-        let plan = state
-            .create_physical_plan(&logical)
-            .await
-            .map_err(sql::error)?;
-        Ok(Planned {
-            state,
-            context,
-            plan,
-        })
+        let plan = state.create_physical_plan(&logical).await.map_err(sql::error)?;
+        Ok(Planned { state, context, plan })
     }
 }
 
 impl Planned {
     fn execute(&self) -> Result<Batches> {
-        execute_stream(self.plan.clone(), self.state.task_ctx())
-            .map(Batches)
-            .map_err(sql::error)
+        execute_stream(self.plan.clone(), self.state.task_ctx()).map(Batches).map_err(sql::error)
     }
 }
 
@@ -147,8 +122,6 @@ impl Stream for Batches {
 
 impl std::fmt::Debug for Batches {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Batches")
-            .field("schema", &self.schema())
-            .finish_non_exhaustive()
+        f.debug_struct("Batches").field("schema", &self.schema()).finish_non_exhaustive()
     }
 }

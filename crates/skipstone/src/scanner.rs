@@ -23,22 +23,13 @@ pub struct Scanner {
 impl Dataset {
     /// A scanner of every column and row.
     pub fn scanner(&self) -> Scanner {
-        Scanner {
-            dataset: self.clone(),
-            columns: None,
-            filter: None,
-            limit: None,
-            interval: None,
-        }
+        Scanner { dataset: self.clone(), columns: None, filter: None, limit: None, interval: None }
     }
 
     /// How many rows match `filter`, which is what would follow WHERE.
     pub async fn count_rows(&self, filter: Option<&str>) -> Result<u64> {
-        let scanner = Scanner {
-            columns: Some(Vec::new()),
-            filter: filter.map(Into::into),
-            ..self.scanner()
-        };
+        let scanner =
+            Scanner { columns: Some(Vec::new()), filter: filter.map(Into::into), ..self.scanner() };
         let add = |rows, batch: RecordBatch| async move { Ok(rows + batch.num_rows() as u64) };
         scanner.query()?.to_batches().await?.try_fold(0, add).await
     }
@@ -73,12 +64,8 @@ impl Scanner {
     pub fn query(self) -> Result<Query> {
         let filter = self.filter.as_deref().unwrap_or_default();
         let decode = |batch| SearchResult::decode(batch, &self.dataset, filter);
-        let interval = self.interval.as_ref().map(decode).transpose()?;
-        Ok(Query::new(
-            &self.dataset.clone(),
-            Source::Scanner(Box::new(self)),
-            interval,
-        ))
+        let options = self.interval.as_ref().map(decode).transpose()?.unwrap_or_default();
+        Ok(Query::new(&self.dataset.clone(), Source::Scanner(Box::new(self)), options))
     }
 
     pub(crate) fn logical_plan(&self, state: &SessionState) -> Result<LogicalPlan> {
@@ -90,9 +77,7 @@ impl Scanner {
             }
             if let Some(names) = &self.columns {
                 plan = plan.project(
-                    names
-                        .iter()
-                        .map(|name| Expr::Column(Column::new_unqualified(name))),
+                    names.iter().map(|name| Expr::Column(Column::new_unqualified(name))),
                 )?;
             }
             plan.limit(0, self.limit)?.build()

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, RecordBatch};
+use chrono::{DateTime, Utc};
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::logical_expr::expr_rewriter::unnormalize_cols;
 use skipstone_index::storage::{Decoder, Encoder, Malformed};
@@ -10,6 +11,7 @@ use skipstone_mask::{IndexExprResult, RowAddr, RowAddrMask, RowSet};
 use skipstone_table::{Catalog, Io};
 
 use crate::filter::Filter;
+use crate::scan::ScanOptions;
 use crate::{Dataset, Error, ErrorKind, Result, sql};
 
 const COLUMNS: [&str; 3] = ["lower", "upper", "fragments_covered"];
@@ -25,12 +27,16 @@ pub struct SearchResult {
     covered: RowAddrMask,
     filter: String,
     version: (u64, String),
+    /// What `now()` was. A scan that trusts the interval must use the same.
+    now: DateTime<Utc>,
 }
 
 impl Dataset {
     /// Asks the indexes about `filter`, which is what would follow WHERE. No data is read.
     pub async fn search(&self, filter: &str) -> Result<SearchResult> {
-        let (state, _) = self.session()?.begin(Default::default());
+        let now = Utc::now();
+        let (state, _) =
+            self.session()?.begin(ScanOptions { now: Some(now), ..Default::default() });
         let plan = self.scanner().filter(filter).logical_plan(&state)?;
         let (plan, io) = (state.optimize(&plan).map_err(sql::error)?, Io::default());
         let catalog = self.table.catalog(&io).await?;
@@ -49,11 +55,7 @@ impl Dataset {
                     (self.table.schema(), unnormalize_cols(scan.filters.clone()));
                 let filter = Filter::new(&state, schema, &conjuncts).map_err(sql::error)?;
                 let found = filter.search(schema, &catalog, &io).await?.interval;
-                if is_whole {
-                    found
-                } else {
-                    found & IndexExprResult::unknown()
-                }
+                if is_whole { found } else { found & IndexExprResult::unknown() }
             }
             _ => IndexExprResult::unknown(),
         };
@@ -63,26 +65,18 @@ impl Dataset {
             covered: fragments(&catalog, |_| RowSet::full()),
             filter: filter.into(),
             version: (self.version(), self.table.commit_id().into()),
+            now,
         })
     }
 }
 
 fn fragments(catalog: &Catalog, rows: impl Fn(u32) -> RowSet) -> RowAddrMask {
-    RowAddrMask::allow(
-        catalog
-            .fragments()
-            .iter()
-            .map(|one| (one.id(), rows(one.rows())))
-            .collect(),
-    )
+    RowAddrMask::allow(catalog.fragments().iter().map(|one| (one.id(), rows(one.rows()))).collect())
 }
 
 fn addresses(mask: &RowAddrMask) -> impl Iterator<Item = u64> + '_ {
     let fragments = mask.allow_list().into_iter().flat_map(|rows| rows.iter());
-    fragments.flat_map(|(id, rows)| {
-        rows.iter()
-            .map(move |offset| RowAddr::new(id, offset).into())
-    })
+    fragments.flat_map(|(id, rows)| rows.iter().map(move |offset| RowAddr::new(id, offset).into()))
 }
 
 impl SearchResult {
@@ -103,26 +97,22 @@ impl SearchResult {
 
     /// One row of `(lower, upper, fragments_covered)`, for [`Scanner::interval`].
     ///
-    /// The last cell also holds the filter, the version, and a checksum of all three.
+    /// The last cell also holds the filter, the version, the time of the search, and a checksum of all three.
     ///
     /// [`Scanner::interval`]: crate::Scanner::interval
     pub fn to_arrow(&self) -> Result<RecordBatch> {
-        let (lower, upper) = (
-            self.interval.lower().to_bytes(),
-            self.interval.upper().to_bytes(),
-        );
+        let (lower, upper) = (self.interval.lower().to_bytes(), self.interval.upper().to_bytes());
         let mut out = Encoder::default();
         out.number(WIRE_VERSION);
         out.number(self.version.0);
         out.bytes(self.version.1.as_bytes());
+        out.signed(self.now.timestamp_nanos_opt().unwrap_or_default());
         out.bytes(self.filter.as_bytes());
         out.bytes(&self.covered.to_bytes());
         let mut covered = out.finish();
         covered.extend(checksum([&lower, &upper, &covered]));
         let cell = |bytes: Vec<u8>| Arc::new(BinaryArray::from_vec(vec![&bytes])) as ArrayRef;
-        Ok(RecordBatch::try_from_iter(
-            COLUMNS.into_iter().zip([lower, upper, covered].map(cell)),
-        )?)
+        Ok(RecordBatch::try_from_iter(COLUMNS.into_iter().zip([lower, upper, covered].map(cell)))?)
     }
 
     /// The interval in `batch`, if it is whole and was found for `filter` on this very version.
@@ -131,12 +121,9 @@ impl SearchResult {
         batch: &RecordBatch,
         dataset: &Dataset,
         filter: &str,
-    ) -> Result<IndexExprResult> {
+    ) -> Result<ScanOptions> {
         let refuse = |reason: String| {
-            Error::new(
-                ErrorKind::InvalidInput,
-                format_args!("cannot use the interval: {reason}"),
-            )
+            Error::new(ErrorKind::InvalidInput, format_args!("cannot use the interval: {reason}"))
         };
         let sent = Self::from_arrow(batch).map_err(|reason| refuse(reason.to_string()))?;
         if sent.version.1 != dataset.table.commit_id() {
@@ -149,14 +136,13 @@ impl SearchResult {
         if sent.filter != filter {
             return Err(refuse(format!("it is for the filter `{}`", sent.filter)));
         }
-        Ok(sent.interval | IndexExprResult::at_most(!sent.covered))
+        let interval = sent.interval | IndexExprResult::at_most(!sent.covered);
+        Ok(ScanOptions { interval: Some(interval), now: Some(sent.now), ..Default::default() })
     }
 
     fn from_arrow(batch: &RecordBatch) -> Result<Self, Malformed> {
         let cell = |name| {
-            let cells = batch
-                .column_by_name(name)
-                .and_then(|cells| cells.as_binary_opt::<i32>());
+            let cells = batch.column_by_name(name).and_then(|cells| cells.as_binary_opt::<i32>());
             let cells = cells.filter(|cells| cells.len() == 1 && cells.is_valid(0));
             cells
                 .map(|cells| cells.value(0))
@@ -176,6 +162,7 @@ impl SearchResult {
         Ok(Self {
             interval: IndexExprResult::new(mask(lower)?, mask(upper)?).map_err(Malformed::new)?,
             version: (input.number()?, text(input.bytes()?)),
+            now: DateTime::from_timestamp_nanos(input.signed()?),
             filter: text(input.bytes()?),
             covered: mask(input.bytes()?)?,
         })

@@ -113,11 +113,7 @@ impl ColumnZones {
         Zone {
             rows,
             nulls: None,
-            nans: if is_float {
-                Nans::Uncounted
-            } else {
-                Nans::NONE
-            },
+            nans: if is_float { Nans::Uncounted } else { Nans::NONE },
             min: Bound::Unknown,
             max: Bound::Unknown,
             sum: None,
@@ -126,10 +122,7 @@ impl ColumnZones {
 
     fn full(&self) -> Result<RecordBatch> {
         let (fragments, first_rows): (Vec<_>, Vec<_>) = self.starts.iter().copied().unzip();
-        let (min, max) = (
-            self.bounds(|zone| &zone.min)?,
-            self.bounds(|zone| &zone.max)?,
-        );
+        let (min, max) = (self.bounds(|zone| &zone.min)?, self.bounds(|zone| &zone.max)?);
         let attained = |values: &ArrayRef, end: fn(&Zone) -> &Bound| -> ArrayRef {
             let is_attained = |row| matches!(end(&self.zones[row]), Bound::Attained(_));
             let flags = (0..values.len()).map(|row| values.is_valid(row).then(|| is_attained(row)));
@@ -137,16 +130,8 @@ impl ColumnZones {
         };
         let negative_nans = self.counts(|zone| zone.nans.negative_count());
         Ok(RecordBatch::try_from_iter_with_nullable([
-            (
-                "fragment_id",
-                Arc::new(UInt32Array::from(fragments)) as _,
-                false,
-            ),
-            (
-                "first_row",
-                Arc::new(UInt32Array::from(first_rows)) as _,
-                false,
-            ),
+            ("fragment_id", Arc::new(UInt32Array::from(fragments)) as _, false),
+            ("first_row", Arc::new(UInt32Array::from(first_rows)) as _, false),
             ("rows", self.counts(|zone| Some(zone.rows)), false),
             ("min", min.clone(), true),
             ("max", max.clone(), true),
@@ -262,10 +247,7 @@ impl ColumnZones {
             DataType::Decimal32(_, scale) | DataType::Decimal64(_, scale) => (false, scale),
             ref other if other.is_integer() => (false, 0),
             _ => {
-                return Ok(new_null_array(
-                    &DataType::Decimal128(38, 0),
-                    self.zones.len(),
-                ));
+                return Ok(new_null_array(&DataType::Decimal128(38, 0), self.zones.len()));
             }
         };
         let sums: Decimal256Array = self.zones.iter().map(exact_sum).collect();

@@ -20,10 +20,7 @@ impl Dataset {
         addresses: &[u64],
         columns: Option<&[&str]>,
     ) -> Result<RecordBatch> {
-        let (catalog, schema) = (
-            self.table.catalog(&Io::default()).await?,
-            self.table.schema(),
-        );
+        let (catalog, schema) = (self.table.catalog(&Io::default()).await?, self.table.schema());
         let in_table_order = |&address: &u64| {
             let row = RowAddr::from(address);
             let place = catalog
@@ -37,52 +34,30 @@ impl Dataset {
             };
             Ok((place.ok_or_else(missing)?, row.offset()))
         };
-        let wanted: Vec<_> = addresses
-            .iter()
-            .map(in_table_order)
-            .collect::<Result<_>>()?;
+        let wanted: Vec<_> = addresses.iter().map(in_table_order).collect::<Result<_>>()?;
         let columns = match columns {
-            Some(names) => names
-                .iter()
-                .map(|name| sql::column_index(schema, name))
-                .collect::<Result<_>>()?,
+            Some(names) => {
+                names.iter().map(|name| sql::column_index(schema, name)).collect::<Result<_>>()?
+            }
             None => (0..schema.fields().len()).collect(),
         };
 
-        let rows = RowAddrMask::allow(
-            addresses
-                .iter()
-                .map(|&address| RowAddr::from(address))
-                .collect(),
-        );
-        let options = ScanOptions {
-            interval: Some(IndexExprResult::exact(rows)),
-            ..Default::default()
-        };
+        let rows =
+            RowAddrMask::allow(addresses.iter().map(|&address| RowAddr::from(address)).collect());
+        let options =
+            ScanOptions { interval: Some(IndexExprResult::exact(rows)), ..Default::default() };
         let scan = Arc::new(
-            Scan::plan(
-                &self.table,
-                columns,
-                Filter {
-                    conjuncts: Vec::new(),
-                },
-                None,
-                &options,
-            )
-            .await?,
+            Scan::plan(&self.table, columns, Filter { conjuncts: Vec::new() }, None, &options)
+                .await?,
         );
-        let read = concat_batches(
-            &scan.schema,
-            &scan.clone().run().try_collect::<Vec<_>>().await?,
-        )?;
+        let read =
+            concat_batches(&scan.schema, &scan.clone().run().try_collect::<Vec<_>>().await?)?;
 
         let mut sorted = wanted.clone();
         sorted.sort_unstable();
         sorted.dedup();
         let order = UInt64Array::from_iter_values(
-            wanted
-                .iter()
-                .map(|row| sorted.partition_point(|other| other < row) as u64),
+            wanted.iter().map(|row| sorted.partition_point(|other| other < row) as u64),
         );
         let options = RecordBatchOptions::new().with_row_count(Some(order.len()));
         Ok(RecordBatch::try_new_with_options(

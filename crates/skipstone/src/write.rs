@@ -23,20 +23,8 @@ pub struct Written {
 }
 
 impl Written {
-    fn new(
-        Committed {
-            table,
-            rows,
-            fragments,
-            notes,
-        }: Committed,
-    ) -> Self {
-        Self {
-            dataset: Dataset::new(table),
-            rows,
-            fragments,
-            notes,
-        }
+    fn new(Committed { table, rows, fragments, notes }: Committed) -> Self {
+        Self { dataset: Dataset::new(table), rows, fragments, notes }
     }
 }
 
@@ -47,11 +35,7 @@ pub async fn write_dataset(
     options: &WriteOptions,
 ) -> Result<Dataset> {
     let open = move |_| Ok((data.schema(), data.map(|batch| Ok(batch?))));
-    Ok(Dataset::new(
-        skipstone_table::write(&Store::at(uri)?, options, open)
-            .await?
-            .table,
-    ))
+    Ok(Dataset::new(skipstone_table::write(&Store::at(uri)?, options, open).await?.table))
 }
 
 /// Copies the rows of Parquet, Arrow IPC, CSV, TSV and JSON files to the table at `uri` in one
@@ -72,10 +56,7 @@ pub async fn load(
         Ok((input.schema(), input.map(|batch| batch.map_err(unreadable))))
     };
     let committed = skipstone_table::write(&Store::at(uri)?, options, open).await?;
-    Ok(Written {
-        notes: notes.try_iter().flatten().collect(),
-        ..Written::new(committed)
-    })
+    Ok(Written { notes: notes.try_iter().flatten().collect(), ..Written::new(committed) })
 }
 
 /// Indexes Parquet files, or folders of them, where they are, and adds them to the table at
@@ -85,10 +66,8 @@ pub async fn adopt(
     uri: &str,
     options: &AdoptOptions,
 ) -> Result<Written> {
-    let sources: Vec<_> = paths
-        .iter()
-        .map(|path| Store::at(path.as_ref()))
-        .collect::<Result<_>>()?;
+    let sources: Vec<_> =
+        paths.iter().map(|path| Store::at(path.as_ref())).collect::<Result<_>>()?;
     skipstone_table::adopt(&Store::at(uri)?, &sources, options, &Io::default())
         .await
         .map(Written::new)

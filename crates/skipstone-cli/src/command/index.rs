@@ -78,11 +78,7 @@ async fn optimize(table: &str) -> Result<()> {
         .filter(|&(_, count, _)| count > 0)
         .map(|(verb, count, noun)| format!("{verb} {}", counted(count as u64, noun)))
         .collect();
-    let summary = if steps.is_empty() {
-        "nothing to do".to_owned()
-    } else {
-        steps.join(", ")
-    };
+    let summary = if steps.is_empty() { "nothing to do".to_owned() } else { steps.join(", ") };
     let version = dataset.version();
     console::tell(&format!("{summary}; `{table}` is at version {version}"));
     Ok(())

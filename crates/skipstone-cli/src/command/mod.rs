@@ -6,7 +6,9 @@ mod index;
 mod info;
 mod load;
 mod log;
+mod search;
 mod sql;
+mod take;
 mod zones;
 
 use std::num::NonZeroU32;
@@ -36,6 +38,8 @@ pub(crate) enum Command {
     #[command(subcommand)]
     Index(index::Index),
     Zones(zones::Zones),
+    Search(search::Search),
+    Take(take::Take),
     Info(info::Info),
     Log(log::Log),
 }
@@ -49,6 +53,8 @@ impl Command {
             Self::Explain(command) => command.run().await,
             Self::Index(command) => command.run().await,
             Self::Zones(command) => command.run().await,
+            Self::Search(command) => command.run().await,
+            Self::Take(command) => command.run().await,
             Self::Info(command) => command.run().await,
             Self::Log(command) => command.run().await,
         }
@@ -63,8 +69,7 @@ pub(crate) enum ReportFormat {
 }
 
 fn row_count(text: &str) -> std::result::Result<NonZeroU32, String> {
-    text.parse()
-        .map_err(|_| format!("expected a whole number from 1 to {}", u32::MAX))
+    text.parse().map_err(|_| format!("expected a whole number from 1 to {}", u32::MAX))
 }
 
 fn tell_written(verb: &str, table: &str, written: &Written) {

@@ -44,22 +44,14 @@ pub(crate) struct Sql {
 
 impl Sql {
     pub(super) async fn run(self) -> Result<()> {
-        if self.format.is_binary() && io::stdout().is_terminal() {
-            return Err(Failure::wrong_call(
-                "this --format is binary, so redirect the output to a file or a pipe",
-            ));
-        }
+        self.format.suits_stdout()?;
         let (dataset, scratch) = if names_data(&self.source) {
             let (dataset, scratch) = self.load_file().await?;
             (dataset, Some(scratch))
         } else {
             (self.open_table().await?, None)
         };
-        let session = Session {
-            dataset,
-            format: self.format,
-            use_index: !self.no_index,
-        };
+        let session = Session { dataset, format: self.format, use_index: !self.no_index };
         match &self.sql {
             Some(sql) => session.run(sql).await,
             None if io::stdin().is_terminal() && !self.format.is_binary() => {
@@ -87,9 +79,7 @@ impl Sql {
 
     async fn load_file(&self) -> Result<(Dataset, Scratch)> {
         if self.at.is_some() {
-            return Err(Failure::wrong_call(
-                "--at is for a table: a data file has no versions",
-            ));
+            return Err(Failure::wrong_call("--at is for a table: a data file has no versions"));
         }
         if self.source == "-" && self.sql.is_none() {
             return Err(Failure::wrong_call(

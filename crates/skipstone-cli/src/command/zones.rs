@@ -1,13 +1,10 @@
 //! `skipstone zones`.
 
-use std::io::{self, IsTerminal};
-
-use arrow::array::RecordBatch;
 use clap::{Args, ValueEnum};
 use skipstone::Dataset;
 
 use crate::failure::Result;
-use crate::output::{self, Format, Output};
+use crate::output::{self, Format};
 use crate::{console, escape};
 
 const EXAMPLES: &str = "\
@@ -42,7 +39,7 @@ impl Zones {
         let dataset = Dataset::open(&self.table).await?;
         let zones = dataset.zone_statistics(&self.column, self.legacy).await?;
         match self.format {
-            ZonesFormat::Csv => print(&zones, Format::Csv),
+            ZonesFormat::Csv => output::print(&zones, Format::Csv),
             ZonesFormat::Text => {
                 let range = match dataset.column_value_range(&self.column).await? {
                     Some((low, high)) => {
@@ -50,15 +47,9 @@ impl Zones {
                     }
                     None => "none".into(),
                 };
-                print(&zones, Format::Table)?;
+                output::print(&zones, Format::Table)?;
                 console::print(format!("value range: {}\n", escape::text(&range)))
             }
         }
     }
-}
-
-fn print(zones: &RecordBatch, format: Format) -> Result<()> {
-    let mut output = Output::new(format, &zones.schema(), io::stdout().is_terminal())?;
-    console::print(output.encode(zones)?)?;
-    console::print(output.finish()?)
 }

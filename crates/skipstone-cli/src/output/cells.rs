@@ -53,11 +53,7 @@ impl<'a> Column<'a> {
         } else {
             Values::Scalar(Scalars::new(array.as_ref())?)
         };
-        Ok(Self {
-            values,
-            nulls: array.logical_nulls(),
-            text: String::new(),
-        })
+        Ok(Self { values, nulls: array.logical_nulls(), text: String::new() })
     }
 
     fn cell(&mut self, row: usize) -> Option<&str> {

@@ -49,9 +49,7 @@ pub(super) fn encoder<'a>(
     array: &'a dyn Array,
 ) -> Result<NullableEncoder<'a>, ArrowError> {
     static OPTIONS: LazyLock<EncoderOptions> = LazyLock::new(|| {
-        EncoderOptions::default()
-            .with_explicit_nulls(true)
-            .with_encoder_factory(Arc::new(Lossless))
+        EncoderOptions::default().with_explicit_nulls(true).with_encoder_factory(Arc::new(Lossless))
     });
     make_encoder(field, array, &OPTIONS)
 }
@@ -142,11 +140,8 @@ fn dictionary<'a>(field: &'a FieldRef, array: &'a dyn Array) -> Result<EncodeRow
     let dictionary = array.as_any_dictionary();
     let mut values = encoder(field, dictionary.values().as_ref())?;
     // With no values every row is NULL, and asking for the keys would panic.
-    let keys = if dictionary.values().is_empty() {
-        Vec::new()
-    } else {
-        dictionary.normalized_keys()
-    };
+    let keys =
+        if dictionary.values().is_empty() { Vec::new() } else { dictionary.normalized_keys() };
     Ok(Box::new(move |row, out| values.encode(keys[row], out)))
 }
 

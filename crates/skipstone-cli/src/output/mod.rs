@@ -11,13 +11,15 @@ mod scalar;
 mod table;
 
 use std::collections::HashSet;
+use std::io::{self, IsTerminal};
 use std::sync::Arc;
 
 use arrow::array::{Array, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Schema, SchemaRef};
 use clap::ValueEnum;
 
-use crate::failure::Result;
+use crate::console;
+use crate::failure::{Failure, Result};
 
 #[derive(Clone, Copy, ValueEnum)]
 pub(crate) enum Format {
@@ -31,6 +33,15 @@ pub(crate) enum Format {
 impl Format {
     pub(crate) fn is_binary(self) -> bool {
         matches!(self, Self::Arrow | Self::Parquet)
+    }
+
+    pub(crate) fn suits_stdout(self) -> Result<()> {
+        if self.is_binary() && io::stdout().is_terminal() {
+            return Err(Failure::wrong_call(
+                "this --format is binary, so redirect the output to a file or a pipe",
+            ));
+        }
+        Ok(())
     }
 }
 
@@ -72,6 +83,14 @@ impl Output {
     pub(crate) fn finish(self) -> Result<Vec<u8>> {
         self.encoder.finish()
     }
+}
+
+/// Prints a whole result.
+pub(crate) fn print(batch: &RecordBatch, format: Format) -> Result<()> {
+    format.suits_stdout()?;
+    let mut output = Output::new(format, &batch.schema(), io::stdout().is_terminal())?;
+    console::print(output.encode(batch)?)?;
+    console::print(output.finish()?)
 }
 
 /// The first of `values`, which is neither NULL nor nested, as the table format prints it.
@@ -142,9 +161,6 @@ mod tests {
     fn a_repeated_name_takes_a_number_that_is_free() {
         let column: ArrayRef = Arc::new(Int8Array::from(vec![1]));
         let columns = ["a", "a", "a_1", "a"].map(|name| (name, column.clone()));
-        assert_eq!(
-            printed(Format::Csv, &columns, false),
-            "a,a_2,a_1,a_3\n1,1,1,1\n"
-        );
+        assert_eq!(printed(Format::Csv, &columns, false), "a,a_2,a_1,a_3\n1,1,1,1\n");
     }
 }

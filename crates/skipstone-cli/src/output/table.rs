@@ -20,18 +20,10 @@ pub(super) struct Table {
 impl Table {
     pub(super) fn new(schema: &Schema) -> Self {
         let columns = schema.fields().iter().map(|field| {
-            let align = if field.data_type().is_numeric() {
-                Align::Right
-            } else {
-                Align::Left
-            };
+            let align = if field.data_type().is_numeric() { Align::Right } else { Align::Left };
             (field.name().as_str(), align)
         });
-        Self {
-            grid: Grid::new(columns),
-            rows: 0,
-            held_bytes: 0,
-        }
+        Self { grid: Grid::new(columns), rows: 0, held_bytes: 0 }
     }
 }
 

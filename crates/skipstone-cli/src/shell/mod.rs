@@ -55,9 +55,7 @@ pub(crate) async fn interact(session: &Session) -> Result<()> {
             Err(error) => return Err(unreadable(error)),
         };
         for sql in statements.push_line(&line) {
-            editor
-                .add_history_entry(format!("{sql};"))
-                .map_err(unreadable)?;
+            editor.add_history_entry(format!("{sql};")).map_err(unreadable)?;
             let outcome = tokio::select! {
                 biased;
                 Ok(()) = tokio::signal::ctrl_c() => Err(Failure::Failed("interrupted".to_owned())),

@@ -51,10 +51,7 @@ fn code(text: &str) -> impl Iterator<Item = (usize, &str)> {
                 [b'\'' | b'"' | b'`', ..] => (rest[1..].find(first).map(|at| at + 2), true),
                 [b'e' | b'E', b'\'', ..] => (escaped_string(rest), true),
                 [b'$', ..] => (dollar_string(rest), true),
-                _ => (
-                    Some(word(rest).max(first.len_utf8())),
-                    !first.is_whitespace(),
-                ),
+                _ => (Some(word(rest).max(first.len_utf8())), !first.is_whitespace()),
             };
             offset += length.unwrap_or(rest.len());
             if is_code || length.is_none() {
@@ -99,8 +96,7 @@ fn dollar_string(text: &str) -> Option<usize> {
 }
 
 fn word(text: &str) -> usize {
-    text.find(|c: char| !c.is_alphanumeric() && c != '_')
-        .unwrap_or(text.len())
+    text.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(text.len())
 }
 
 #[cfg(test)]

@@ -24,11 +24,9 @@ fn a_schema_with_no_rows_does_load() {
     let folder = Folder::with_numbers(3);
     folder.write("header.csv", "id,name\n");
     folder.export("none.parquet", "SELECT * FROM t WHERE id < 0");
-    for (verb, table, file) in [
-        ("load", "a", "header.csv"),
-        ("load", "b", "none.parquet"),
-        ("adopt", "c", "none.parquet"),
-    ] {
+    for (verb, table, file) in
+        [("load", "a", "header.csv"), ("load", "b", "none.parquet"), ("adopt", "c", "none.parquet")]
+    {
         folder.run(&[verb, table, file]);
         let output = folder.run(&["sql", table, "SELECT * FROM t", "--format", "csv"]);
         assert_eq!(stdout(&output), "id,name\n");

@@ -61,10 +61,8 @@ NULL   |      -NaN
 
 #[test]
 fn a_long_table_repeats_its_header_where_a_column_grows() {
-    let printed = Folder::with_numbers(30_000).print(
-        "SELECT id, repeat('x', 5 + id / 29000) AS s FROM t ORDER BY id",
-        "table",
-    );
+    let printed = Folder::with_numbers(30_000)
+        .print("SELECT id, repeat('x', 5 + id / 29000) AS s FROM t ORDER BY id", "table");
     let headers = printed.lines().filter(|line| line.starts_with("   id"));
     assert_eq!(headers.count(), 2);
     assert_eq!(printed.lines().count(), 30_005);
@@ -125,10 +123,7 @@ fn a_time_beyond_the_calendar_prints_as_its_number() {
     let folder = awkward();
     let sql = "SELECT arrow_cast(9223372036854775807, 'Timestamp(Microsecond, None)') AS t";
     assert_eq!(folder.print(sql, "csv"), "t\n9223372036854775807\n");
-    assert_eq!(
-        folder.print(sql, "json"),
-        "{\"t\":\"9223372036854775807\"}\n"
-    );
+    assert_eq!(folder.print(sql, "json"), "{\"t\":\"9223372036854775807\"}\n");
 }
 
 #[test]
@@ -157,10 +152,7 @@ fn parquet_has_no_bounds_for_floats() {
 fn an_empty_result_keeps_its_columns() {
     let folder = Folder::with_numbers(3);
     let sql = "SELECT * FROM t WHERE id < 0";
-    assert_eq!(
-        folder.print(sql, "table"),
-        "id | name\n---+-----\n(0 rows)\n"
-    );
+    assert_eq!(folder.print(sql, "table"), "id | name\n---+-----\n(0 rows)\n");
     assert_eq!(folder.print(sql, "csv"), "id,name\n");
     assert_eq!(folder.print(sql, "json"), "");
     for format in ["arrow", "parquet"] {

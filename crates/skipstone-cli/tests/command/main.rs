@@ -4,6 +4,7 @@
 mod bad_input;
 mod explain;
 mod formats;
+mod search;
 mod sql;
 mod support;
 mod tables;

@@ -98,10 +98,7 @@ impl Folder {
         let message = stderr(&output);
         assert_eq!(output.status.code(), Some(status), "{args:?}: {message}");
         let line = message.strip_suffix('\n').unwrap();
-        assert!(
-            line.starts_with("error: ") && !line.contains(char::is_control),
-            "{message:?}"
-        );
+        assert!(line.starts_with("error: ") && !line.contains(char::is_control), "{message:?}");
         assert_has(line, parts);
         assert_eq!(stdout(&output), "");
         let after = self.files("");

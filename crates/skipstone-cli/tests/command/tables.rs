@@ -36,10 +36,7 @@ fn options_reach_the_table() {
     let call = "load small numbers.csv --zone-rows 2 --rows-per-file 4 --column-type id=Int16";
     let output = folder.run(&call.split(' ').collect::<Vec<_>>());
     assert_eq!(stdout(&output), "");
-    assert_eq!(
-        stderr(&output),
-        "loaded 10 rows in 3 fragments; `small` is at version 1\n"
-    );
+    assert_eq!(stderr(&output), "loaded 10 rows in 3 fragments; `small` is at version 1\n");
     let info = info(&folder, "small");
     assert_eq!(info["zone_rows"], 2);
     assert_eq!(info["fragments"], 3);
@@ -57,10 +54,7 @@ fn notes_say_what_was_guessed_and_are_capped() {
     let notes = stderr(&folder.run(&["load", "table", "in"]));
     assert_has(&notes, &["note: ", "took `NA` as NULL"]);
     assert!(notes.lines().count() <= 12, "{notes}");
-    assert_eq!(
-        folder.print("SELECT count(x) AS n FROM t", "csv"),
-        "n\n25\n"
-    );
+    assert_eq!(folder.print("SELECT count(x) AS n FROM t", "csv"), "n\n25\n");
 }
 
 #[test]
@@ -85,10 +79,7 @@ fn optimize_harvests_once() {
     let folder = Folder::with_numbers(10);
     assert_eq!(info(&folder, "table")["unharvested_fragments"], 1);
     let optimize = || stderr(&folder.run(&["index", "optimize", "table"]));
-    assert_eq!(
-        optimize(),
-        "harvested 1 fragment; `table` is at version 2\n"
-    );
+    assert_eq!(optimize(), "harvested 1 fragment; `table` is at version 2\n");
     assert_eq!(optimize(), "nothing to do; `table` is at version 2\n");
     assert_eq!(info(&folder, "table")["unharvested_fragments"], 0);
 }

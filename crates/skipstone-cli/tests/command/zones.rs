@@ -7,10 +7,7 @@ fn text_lists_the_zones_and_ends_with_the_range() {
     let folder = Folder::with_numbers(150);
     let text = stdout(&folder.run(&["zones", "table", "id"]));
     assert_has(&text, &["fragment_id | first_row | rows", "4950", "6225"]);
-    assert!(
-        text.ends_with("(2 rows)\nvalue range: 0 to 149\n"),
-        "{text}"
-    );
+    assert!(text.ends_with("(2 rows)\nvalue range: 0 to 149\n"), "{text}");
     folder.refuses(&["zones", "table", "nmae"], 1, &["did you mean `name`?"]);
     folder.refuses(&["zones", "table", "id", "--format", "xml"], 2, &["xml"]);
 }

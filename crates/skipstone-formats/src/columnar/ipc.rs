@@ -32,10 +32,7 @@ fn read(file: &DataFile, mapping: &Mapping, meter: &Meter, emit: Emit<RecordBatc
     for batch in reader(file, Some(meter.clone()))? {
         let batch = batch.map_err(|error| damaged(file, &error))?;
         // The columns share one allocation, which `get_array_memory_size` would count for each.
-        let sizes = batch
-            .columns()
-            .iter()
-            .map(|column| column.to_data().get_slice_memory_size());
+        let sizes = batch.columns().iter().map(|column| column.to_data().get_slice_memory_size());
         let step = batch_rows(batch.num_rows(), sizes.flatten().sum(), mapping);
         for start in (0..batch.num_rows()).step_by(step) {
             let part = batch.slice(start, step.min(batch.num_rows() - start));

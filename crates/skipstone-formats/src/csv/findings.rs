@@ -32,10 +32,8 @@ pub(super) struct Findings {
 
 impl Findings {
     pub(super) fn of(chunk: &Chunk, layout: &Layout, request: &Request) -> Result<Self> {
-        let mut found = Self {
-            columns: vec![Cells::default(); layout.names.len()],
-            ..Self::default()
-        };
+        let mut found =
+            Self { columns: vec![Cells::default(); layout.names.len()], ..Self::default() };
         let mut records = Records::new(chunk.text()?, chunk.line, layout.dialect);
         let mut cells = Vec::new();
         while let Some(line) = layout.next_row(chunk, &mut records, &mut cells)? {
@@ -53,9 +51,7 @@ impl Findings {
                 } else if let marker @ 1.. = request.markers.find(text) {
                     column.markers[quoted] |= marker;
                     if cell.quoted {
-                        column
-                            .quoted_marker
-                            .get_or_insert_with(|| (line, text.to_owned()));
+                        column.quoted_marker.get_or_insert_with(|| (line, text.to_owned()));
                     }
                 } else if column.evidence.cell(text, line, request.options.date_order)
                     == Class::Number
@@ -73,8 +69,7 @@ impl Findings {
     }
 
     pub(super) fn merge(&mut self, later: Self) {
-        self.columns
-            .resize_with(later.columns.len(), Cells::default);
+        self.columns.resize_with(later.columns.len(), Cells::default);
         for (column, later) in self.columns.iter_mut().zip(later.columns) {
             column.evidence.merge(later.evidence);
             column.quoted_marker = column.quoted_marker.take().or(later.quoted_marker);
@@ -100,8 +95,6 @@ fn is_total(row: &[Cell]) -> bool {
         .map(|cell| cell.text.strip_suffix(':').unwrap_or(&cell.text))
         .find(|text| !text.is_empty());
     label.is_some_and(|label| {
-        ["total", "totals", "grand total"]
-            .iter()
-            .any(|word| label.eq_ignore_ascii_case(word))
+        ["total", "totals", "grand total"].iter().any(|word| label.eq_ignore_ascii_case(word))
     })
 }

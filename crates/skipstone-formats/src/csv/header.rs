@@ -13,16 +13,11 @@ pub(super) struct Record<'a> {
 
 impl Record<'_> {
     fn filled(&self) -> usize {
-        self.cells
-            .iter()
-            .filter(|cell| !cell.text.is_empty())
-            .count()
+        self.cells.iter().filter(|cell| !cell.text.is_empty()).count()
     }
 
     fn is_comment(&self) -> bool {
-        self.cells
-            .first()
-            .is_some_and(|cell| !cell.quoted && cell.text.starts_with('#'))
+        self.cells.first().is_some_and(|cell| !cell.quoted && cell.text.starts_with('#'))
     }
 }
 
@@ -41,39 +36,24 @@ impl<'a> Sample<'a> {
         let mut source = Records::new(text, line, dialect);
         let (mut records, mut malformed, mut cells) = (Vec::new(), None, Vec::new());
         while records.len() < SAMPLE_RECORDS {
-            let Ok(Some(line)) = source
-                .next(&mut cells)
-                .inspect_err(|error| malformed = Some(*error))
+            let Ok(Some(line)) =
+                source.next(&mut cells).inspect_err(|error| malformed = Some(*error))
             else {
                 break;
             };
             if !cells.iter().all(Cell::is_absent) {
-                records.push(Record {
-                    line,
-                    next_line: source.line,
-                    cells: cells.clone(),
-                });
+                records.push(Record { line, next_line: source.line, cells: cells.clone() });
             }
         }
-        let mut sample = Self {
-            dialect,
-            records,
-            malformed,
-            width: 0,
-        };
+        let mut sample = Self { dialect, records, malformed, width: 0 };
         let widths = sample.records.iter().map(|record| record.cells.len());
         // Of equally common widths the later wins, since titles come first.
-        sample.width = widths
-            .max_by_key(|width| sample.count_of(*width))
-            .unwrap_or(0);
+        sample.width = widths.max_by_key(|width| sample.count_of(*width)).unwrap_or(0);
         sample
     }
 
     pub(super) fn count_of(&self, width: usize) -> usize {
-        self.records
-            .iter()
-            .filter(|record| record.cells.len() == width)
-            .count()
+        self.records.iter().filter(|record| record.cells.len() == width).count()
     }
 
     /// The index of the header: the first record, unless that is plainly a title.
@@ -93,31 +73,20 @@ impl<'a> Sample<'a> {
                 || (record.filled() + index) * 2 <= widest
                 || (record.is_comment() && record.cells.len() != self.width)
         };
-        let first = self
-            .records
-            .iter()
-            .position(|record| !is_title(record))
-            .unwrap_or(0);
+        let first = self.records.iter().position(|record| !is_title(record)).unwrap_or(0);
         if first == 0 {
             return 0;
         }
         let (above, header) = (&self.records[first - 1], &self.records[first]);
         let set_apart = above.next_line < header.line || above.is_comment();
         let fits = header.cells.len() == self.width && header.filled() + 1 >= widest;
-        let named = header
-            .cells
-            .iter()
-            .all(|cell| class(&cell.text) == Class::Text);
+        let named = header.cells.iter().all(|cell| class(&cell.text) == Class::Text);
         let typed = self.typed_columns(first, markers);
         let heads_values = !typed.is_empty()
             && typed.iter().all(|(cell, below)| {
                 class(cell) != *below && markers.find(cell) == 0 && !cell.is_empty()
             });
-        if fits && (heads_values || (named && set_apart)) {
-            first
-        } else {
-            0
-        }
+        if fits && (heads_values || (named && set_apart)) { first } else { 0 }
     }
 
     /// Whether the record at `header` is of the same sort as those below it.
@@ -149,9 +118,7 @@ impl<'a> Sample<'a> {
             evidence.class().filter(|class| *class != Class::Text)
         };
         let cells = self.records[header].cells.iter().enumerate();
-        cells
-            .filter_map(|(column, cell)| Some((&*cell.text, typed(column)?)))
-            .collect()
+        cells.filter_map(|(column, cell)| Some((&*cell.text, typed(column)?))).collect()
     }
 }
 

@@ -33,18 +33,9 @@ impl Layout {
             (None, None | Some(1)) => sample.header(&request.markers),
             _ => 0,
         };
-        let usual = if text.file.format == Format::Tsv {
-            b'\t'
-        } else {
-            b','
-        };
-        let sample = choose_delimiter(
-            &head,
-            options.delimiter.or(declared),
-            usual,
-            request,
-            find_header,
-        )?;
+        let usual = if text.file.format == Format::Tsv { b'\t' } else { b',' };
+        let sample =
+            choose_delimiter(&head, options.delimiter.or(declared), usual, request, find_header)?;
         let (dialect, index) = (sample.dialect, find_header(&sample));
         let Some(header) = sample.records.get(index) else {
             return Err(sample.malformed.map_or_else(
@@ -65,38 +56,22 @@ impl Layout {
             let problem = "it looks like a row of values, not a header; give --header-rows 0 if the file has none, or --header-rows 1 if this is it";
             return Err(head.error(header.line, problem));
         }
-        let mut names: Vec<_> = header
-            .cells
-            .iter()
-            .map(|cell| cell.text.to_string())
-            .collect();
+        let mut names: Vec<_> = header.cells.iter().map(|cell| cell.text.to_string()).collect();
         let header_rows = usize::try_from(options.header_rows.unwrap_or(1)).unwrap_or(usize::MAX);
         let (top, rows) = sample.records[index..]
             .split_at_checked(header_rows)
             .ok_or_else(|| Error::input(&file, "it has fewer rows than --header-rows"))?;
         if top.is_empty() {
-            names = (1..=names.len())
-                .map(|column| format!("column_{column}"))
-                .collect();
+            names = (1..=names.len()).map(|column| format!("column_{column}")).collect();
         }
-        let required = names
-            .iter()
-            .rposition(|name| !name.is_empty())
-            .map_or(1, |last| last + 1);
+        let required = names.iter().rposition(|name| !name.is_empty()).map_or(1, |last| last + 1);
         let trailing =
             |cells: &[Cell]| cells.len() == names.len() + 1 && cells[names.len()].is_absent();
         if !rows.is_empty() && rows.iter().all(|row| trailing(&row.cells)) {
             names.push(String::new());
         }
         let first_line = top.last().map_or(head.line, |last| last.next_line);
-        let mut layout = Self {
-            text,
-            dialect,
-            names,
-            required,
-            first_line,
-            end_line: u64::MAX,
-        };
+        let mut layout = Self { text, dialect, names, required, first_line, end_line: u64::MAX };
         if let Some(rows @ 1..) = options.footer_rows {
             layout.end_line = layout.footer_line(rows)?;
         }
@@ -108,13 +83,10 @@ impl Layout {
         let mut lines = VecDeque::new();
         for chunk in self.chunks(None)? {
             let chunk = chunk?;
-            let (mut records, mut cells) = (
-                Records::new(chunk.text()?, chunk.line, self.dialect),
-                Vec::new(),
-            );
-            while let Some(line) = records
-                .next(&mut cells)
-                .map_err(|(line, problem)| chunk.error(line, problem))?
+            let (mut records, mut cells) =
+                (Records::new(chunk.text()?, chunk.line, self.dialect), Vec::new());
+            while let Some(line) =
+                records.next(&mut cells).map_err(|(line, problem)| chunk.error(line, problem))?
             {
                 if !cells.iter().all(Cell::is_absent) {
                     lines.push_back(line);
@@ -129,9 +101,7 @@ impl Layout {
 
     pub(super) fn chunks(&self, meter: Option<Meter>) -> Result<Chunks> {
         let dialect = self.dialect;
-        self.text.chunks(self.first_line, meter, move |bytes| {
-            dialect.last_record_end(bytes)
-        })
+        self.text.chunks(self.first_line, meter, move |bytes| dialect.last_record_end(bytes))
     }
 
     /// Fills `cells` with the next row, one for each of `names`, and returns its line.
@@ -143,9 +113,8 @@ impl Layout {
     ) -> Result<Option<u64>> {
         let width = self.names.len();
         while records.line < self.end_line
-            && let Some(line) = records
-                .next(cells)
-                .map_err(|(line, problem)| chunk.error(line, problem))?
+            && let Some(line) =
+                records.next(cells).map_err(|(line, problem)| chunk.error(line, problem))?
         {
             if cells.len() == width {
                 return Ok(Some(line));
@@ -203,9 +172,7 @@ fn choose_delimiter<'a>(
     let (options, text) = (&request.options, head.text()?);
     let quote = options.quote.unwrap_or(Some(b'"'));
     if told.is_some() && (told == quote || told == options.escape) {
-        return Err(Error::option(
-            "--delimiter must differ from --quote and --escape",
-        ));
+        return Err(Error::option("--delimiter must differ from --quote and --escape"));
     }
     let sample = |delimiter| {
         Sample::new(

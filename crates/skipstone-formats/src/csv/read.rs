@@ -48,37 +48,23 @@ impl Csv {
             let numbers = field.data_type().is_numeric()
                 || matches!(column.content, Content::Inferred(Kind::Number(_)));
             if numbers && source.markers & !taken != 0 {
-                let (new, name) = (
-                    markers.describe(source.markers & !taken),
-                    shown(&column.name),
-                );
+                let (new, name) = (markers.describe(source.markers & !taken), shown(&column.name));
                 notes.push(format!("{file}: took {new} as NULL in every column, since column {name} has it among numbers (--null overrides this)"));
                 taken |= source.markers;
             }
         }
         for ((source, column), field) in each() {
             if source.markers & !taken != 0 && !is_text(field.data_type()) {
-                let (new, name) = (
-                    markers.describe(source.markers & !taken),
-                    shown(&column.name),
-                );
+                let (new, name) = (markers.describe(source.markers & !taken), shown(&column.name));
                 notes.push(format!(
                     "{file}: took {new} as NULL in column {name} (--null overrides this)"
                 ));
             }
         }
-        let reader = Reader {
-            csv: self,
-            mapping,
-            orders,
-            taken,
-            request: Arc::clone(request),
-        };
+        let reader = Reader { csv: self, mapping, orders, taken, request: Arc::clone(request) };
         Ok(Box::new(move |meter| {
             let chunks = reader.csv.layout.chunks(Some(meter))?;
-            Ok(text::jobs(chunks, move |chunk, emit| {
-                reader.read(chunk, emit)
-            }))
+            Ok(text::jobs(chunks, move |chunk, emit| reader.read(chunk, emit)))
         }))
     }
 }
@@ -98,12 +84,7 @@ struct Reader {
 
 impl Reader {
     fn read(&self, chunk: &Chunk, emit: Emit<RecordBatch>) -> Result<()> {
-        let Csv {
-            layout,
-            sources,
-            mark,
-            ..
-        } = &self.csv;
+        let Csv { layout, sources, mark, .. } = &self.csv;
         let mut records = Records::new(chunk.text()?, chunk.line, layout.dialect);
         let mut cells = Vec::new();
         let limit = text::batch_rows(&self.mapping);
@@ -112,19 +93,12 @@ impl Reader {
             let builder = |(field, order): (&Field, &Option<DateOrder>)| {
                 Builder::new(
                     field.data_type(),
-                    Style {
-                        mark: *mark,
-                        order: *order,
-                    },
+                    Style { mark: *mark, order: *order },
                     limit.min(lines_left as usize),
                 )
             };
-            let mut builders: Vec<_> = self
-                .mapping
-                .fields()
-                .zip(&self.orders)
-                .map(builder)
-                .collect();
+            let mut builders: Vec<_> =
+                self.mapping.fields().zip(&self.orders).map(builder).collect();
             let mut rows = 0;
             while rows < limit
                 && let Some(line) = layout.next_row(chunk, &mut records, &mut cells)?
@@ -147,10 +121,7 @@ impl Reader {
                 rows += 1;
             }
             if rows == 0
-                || !emit(
-                    self.mapping
-                        .finish(builders.into_iter().map(Builder::finish), rows)?,
-                )
+                || !emit(self.mapping.finish(builders.into_iter().map(Builder::finish), rows)?)
                 || rows < limit
             {
                 return Ok(());
@@ -166,11 +137,7 @@ impl Reader {
         if source.markers == 0 || (cell.quoted && !self.csv.quotes_numbers) {
             return false;
         }
-        let nulls = if builder.is_text() {
-            self.taken
-        } else {
-            MarkerSet::MAX
-        };
+        let nulls = if builder.is_text() { self.taken } else { MarkerSet::MAX };
         self.request.markers.find(&cell.text) & nulls != 0
     }
 }

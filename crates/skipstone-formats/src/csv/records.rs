@@ -56,9 +56,7 @@ impl Dialect {
             let before = bytes[..open].iter().rfind(|byte| !self.is_padding(**byte));
             if before.is_none_or(|byte| self.ends_cell(*byte)) {
                 end = line_end(outside, at).or(end);
-                at = self
-                    .closing(bytes, quote, at)
-                    .map_or(bytes.len(), |(close, _)| close + 1);
+                at = self.closing(bytes, quote, at).map_or(bytes.len(), |(close, _)| close + 1);
                 outside = at;
             }
         }
@@ -70,11 +68,7 @@ impl Dialect {
         let mut text = String::with_capacity(content.len());
         let mut chars = content.chars().peekable();
         while let Some(c) = chars.next() {
-            text.push(
-                chars
-                    .next_if(|next| special(c) && special(*next))
-                    .unwrap_or(c),
-            );
+            text.push(chars.next_if(|next| special(c) && special(*next)).unwrap_or(c));
         }
         text
     }
@@ -107,13 +101,7 @@ pub(super) struct Records<'a> {
 
 impl<'a> Records<'a> {
     pub(super) fn new(text: &'a str, line: u64, dialect: Dialect) -> Self {
-        Self {
-            text,
-            at: 0,
-            dialect,
-            line,
-            trimmed: false,
-        }
+        Self { text, at: 0, dialect, line, trimmed: false }
     }
 
     /// Fills `cells` with the next record, and returns the line that it starts on.
@@ -143,10 +131,7 @@ impl<'a> Records<'a> {
                         end -= 1;
                     }
                     self.trimmed |= end - start != at - unpadded && end > start;
-                    cells.push(Cell {
-                        text: Cow::Borrowed(&self.text[start..end]),
-                        quoted: false,
-                    });
+                    cells.push(Cell { text: Cow::Borrowed(&self.text[start..end]), quoted: false });
                 }
             }
             if bytes.get(at) != Some(&dialect.delimiter) {
@@ -154,12 +139,7 @@ impl<'a> Records<'a> {
             }
             at += 1;
         }
-        self.at = at
-            + if bytes[at..].starts_with(b"\r\n") {
-                2
-            } else {
-                1
-            };
+        self.at = at + if bytes[at..].starts_with(b"\r\n") { 2 } else { 1 };
         self.line += 1;
         Ok(Some(line))
     }
@@ -173,23 +153,15 @@ impl<'a> Records<'a> {
     ) -> Result<usize, Malformed> {
         let (bytes, dialect, line) = (self.text.as_bytes(), self.dialect, self.line);
         let unclosed = "a quote opens a cell and is never closed; if quotes are plain text here, give --quote none";
-        let (close, escaped) = dialect
-            .closing(bytes, quote, start)
-            .ok_or((line, unclosed))?;
+        let (close, escaped) = dialect.closing(bytes, quote, start).ok_or((line, unclosed))?;
         let content = &self.text[start..close];
         if memchr2(b'\r', b'\n', content.as_bytes()).is_some() {
             self.line += line_ends(content.as_bytes());
         }
         let after = close
             + 1
-            + bytes[close + 1..]
-                .iter()
-                .take_while(|byte| dialect.is_padding(**byte))
-                .count();
-        if bytes
-            .get(after)
-            .is_some_and(|byte| !dialect.ends_cell(*byte))
-        {
+            + bytes[close + 1..].iter().take_while(|byte| dialect.is_padding(**byte)).count();
+        if bytes.get(after).is_some_and(|byte| !dialect.ends_cell(*byte)) {
             return Err((
                 line,
                 match content.ends_with('\\') {

@@ -16,15 +16,9 @@ impl Findings {
     /// Refuses a row of units or of totals, which would load as if it were data.
     fn refuse_strays(&self, file: &str, request: &Request) -> Result<()> {
         let evidence = || self.columns.iter().map(|column| &column.evidence);
-        if let Some(line) = self
-            .first_line
-            .filter(|_| request.options.header_rows.is_none())
-        {
+        if let Some(line) = self.first_line.filter(|_| request.options.header_rows.is_none()) {
             let starts_here = |evidence: &Evidence, class| {
-                evidence
-                    .of(class)
-                    .filter(|(_, first)| first.line == line)
-                    .map(|(count, _)| count)
+                evidence.of(class).filter(|(_, first)| first.line == line).map(|(count, _)| count)
             };
             let is_label = |evidence: &&Evidence| {
                 starts_here(evidence, Class::Text) == Some(1) && evidence.total() > 2
@@ -39,15 +33,10 @@ impl Findings {
                 return Err(Error::at(file, line, problem));
             }
         }
-        if let Some((line, true)) = self
-            .last_row
-            .filter(|_| request.options.footer_rows.is_none())
+        if let Some((line, true)) = self.last_row.filter(|_| request.options.footer_rows.is_none())
             && self.total_rows == 1
-            && evidence().any(|evidence| {
-                evidence
-                    .of(Class::Number)
-                    .is_some_and(|(count, _)| count > 2)
-            })
+            && evidence()
+                .any(|evidence| evidence.of(Class::Number).is_some_and(|(count, _)| count > 2))
         {
             return Err(Error::at(
                 file,
@@ -87,14 +76,9 @@ fn decimal_mark(
     notes: &mut Vec<String>,
 ) -> Result<DecimalMark> {
     let (file, semicolons) = (&layout.text.file.name, layout.dialect.delimiter == b';');
-    let showing = |mark| {
-        numeric
-            .iter()
-            .find(|(_, evidence)| evidence.shown_mark() == Some(mark))
-    };
-    let ambiguous = numeric
-        .iter()
-        .filter(|(_, evidence)| evidence.marks.possible() == [true, true]);
+    let showing = |mark| numeric.iter().find(|(_, evidence)| evidence.shown_mark() == Some(mark));
+    let ambiguous =
+        numeric.iter().filter(|(_, evidence)| evidence.marks.possible() == [true, true]);
     let mut ambiguous =
         ambiguous.filter_map(|(name, evidence)| Some((name, evidence.marks.ambiguous.as_ref()?)));
     match (showing(DecimalMark::Point), showing(DecimalMark::Comma)) {
@@ -145,27 +129,15 @@ pub(crate) fn survey(
 
     let may_be_numbers = |(name, cells): &(&String, &Cells)| {
         cells.evidence.class() == Some(Class::Number)
-            && request
-                .told
-                .data_type(name)
-                .is_none_or(|told| told.is_numeric())
+            && request.told.data_type(name).is_none_or(|told| told.is_numeric())
     };
-    let numeric: Vec<_> = layout
-        .names
-        .iter()
-        .zip(&found.columns)
-        .filter(may_be_numbers)
-        .collect();
+    let numeric: Vec<_> = layout.names.iter().zip(&found.columns).filter(may_be_numbers).collect();
     let quotes_numbers =
         !numeric.is_empty() && numeric.iter().all(|(_, cells)| cells.numbers[0] == 0);
-    let numeric: Vec<_> = numeric
-        .iter()
-        .map(|(name, cells)| (name.as_str(), &cells.evidence))
-        .collect();
-    let mark = request
-        .options
-        .decimal
-        .map_or_else(|| decimal_mark(&layout, &numeric, notes), Ok)?;
+    let numeric: Vec<_> =
+        numeric.iter().map(|(name, cells)| (name.as_str(), &cells.evidence)).collect();
+    let mark =
+        request.options.decimal.map_or_else(|| decimal_mark(&layout, &numeric, notes), Ok)?;
     if let Some((name, _)) = numeric
         .iter()
         .find(|(_, evidence)| evidence.is_grouped(mark))
@@ -209,13 +181,6 @@ pub(crate) fn survey(
     }
     Ok((
         columns,
-        Csv {
-            layout,
-            sources,
-            mark,
-            quotes_numbers,
-            quoted_empty_is_null,
-            skip_empty_rows,
-        },
+        Csv { layout, sources, mark, quotes_numbers, quoted_empty_is_null, skip_empty_rows },
     ))
 }

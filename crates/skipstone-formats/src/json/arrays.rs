@@ -26,22 +26,14 @@ impl<'a> Members<'a> {
     pub(super) fn new(nodes: impl Iterator<Item = (&'a str, Node<'a>)>) -> Self {
         let nodes: Vec<_> = nodes.collect();
         let positions = nodes.iter().map(|(key, _)| *key).zip(0..).collect();
-        Self {
-            nodes,
-            positions,
-            count: 0,
-        }
+        Self { nodes, positions, count: 0 }
     }
 
     pub(super) fn push(&mut self, object: Value, request: &Request) -> Result<(), String> {
         let mut guess = 0;
         for (key, value) in object.entries() {
             let in_order = self.nodes.get(guess).is_some_and(|(name, _)| *name == key);
-            let position = if in_order {
-                Some(guess)
-            } else {
-                self.positions.get(key).copied()
-            };
+            let position = if in_order { Some(guess) } else { self.positions.get(key).copied() };
             let position = position.ok_or_else(|| {
                 format!("the key {} is not a field of its column's type", shown(key))
             })?;
@@ -93,16 +85,8 @@ impl<'a> Node<'a> {
         let inner = |suffix: &str, field: &'a FieldRef| {
             Self::new(format!("{path}{suffix}"), field.data_type(), order)
         };
-        let scalar = || {
-            Content::Scalar(Builder::new(
-                data_type,
-                Style {
-                    order,
-                    ..Style::default()
-                },
-                0,
-            ))
-        };
+        let scalar =
+            || Content::Scalar(Builder::new(data_type, Style { order, ..Style::default() }, 0));
         let content = match data_type {
             DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _) => {
                 Content::List(item, Box::new(inner("[]", item)))
@@ -110,10 +94,7 @@ impl<'a> Node<'a> {
             DataType::Struct(fields) => Content::Struct(
                 fields,
                 Members::new(fields.iter().map(|field| {
-                    (
-                        field.name().as_str(),
-                        inner(&format!(".{}", field.name()), field),
-                    )
+                    (field.name().as_str(), inner(&format!(".{}", field.name()), field))
                 })),
             ),
             DataType::Map(entries, _) => match entries.data_type() {
@@ -148,9 +129,7 @@ impl<'a> Node<'a> {
             (Content::Scalar(builder), _) => return builder.push(text).ok_or_else(misfit),
             (Content::List(_, item), Token::Array) => {
                 let before = item.count;
-                value
-                    .items()
-                    .try_for_each(|value| item.push(value, request))?;
+                value.items().try_for_each(|value| item.push(value, request))?;
                 if matches!(self.data_type, DataType::FixedSizeList(_, size) if *size as usize != item.count - before)
                 {
                     return Err(misfit());
@@ -183,10 +162,7 @@ impl<'a> Node<'a> {
     }
 
     fn finish(mut self) -> Result<ArrayRef, ArrowError> {
-        let (nulls, offsets) = (
-            self.nulls.finish(),
-            OffsetBuffer::from_lengths(self.lengths),
-        );
+        let (nulls, offsets) = (self.nulls.finish(), OffsetBuffer::from_lengths(self.lengths));
         match self.content {
             Content::Scalar(builder) => builder.finish(),
             Content::List(item, node) => strict_cast(
@@ -203,19 +179,10 @@ impl<'a> Node<'a> {
                 )?))
             }
             Content::Map(entries, fields, pair) => {
-                let children = (*pair)
-                    .into_iter()
-                    .map(Self::finish)
-                    .collect::<Result<_, _>>()?;
+                let children = (*pair).into_iter().map(Self::finish).collect::<Result<_, _>>()?;
                 let pairs = StructArray::try_new(fields.clone(), children, None)?;
                 let sorted = matches!(self.data_type, DataType::Map(_, true));
-                Ok(Arc::new(MapArray::try_new(
-                    Arc::clone(entries),
-                    offsets,
-                    pairs,
-                    nulls,
-                    sorted,
-                )?))
+                Ok(Arc::new(MapArray::try_new(Arc::clone(entries), offsets, pairs, nulls, sorted)?))
             }
         }
     }

@@ -33,32 +33,20 @@ impl Framing {
         text.chunks(
             1,
             Some(meter),
-            if self == Self::Lines {
-                last_line_end
-            } else {
-                last_object_end
-            },
+            if self == Self::Lines { last_line_end } else { last_object_end },
         )
     }
 
     pub(super) fn objects(self, chunk: &Chunk) -> Result<Objects<'_>> {
         let parser = Parser::new(chunk.text()?, chunk.line, self != Self::Lines);
-        Ok(Objects {
-            chunk,
-            parser,
-            in_array: self == Self::Array,
-            started: !chunk.first,
-        })
+        Ok(Objects { chunk, parser, in_array: self == Self::Array, started: !chunk.first })
     }
 }
 
 /// The offset after the last brace that closes an outermost object.
 fn last_object_end(bytes: &[u8]) -> Option<usize> {
     let (mut at, mut depth, mut end) = (0, 0_usize, None);
-    while let Some(found) = bytes
-        .get(at..)
-        .and_then(|rest| memchr3(b'{', b'}', b'"', rest))
-    {
+    while let Some(found) = bytes.get(at..).and_then(|rest| memchr3(b'{', b'}', b'"', rest)) {
         at += found + 1;
         match bytes[at - 1] {
             b'{' => depth += 1,
@@ -91,8 +79,7 @@ pub(super) struct Objects<'a> {
 impl Objects<'_> {
     /// Parses the next object, and returns the line that it starts on.
     pub(super) fn next(&mut self) -> Result<Option<u64>> {
-        self.advance()
-            .map_err(|problem| self.chunk.error(self.parser.line, problem))
+        self.advance().map_err(|problem| self.chunk.error(self.parser.line, problem))
     }
 
     fn advance(&mut self) -> Result<Option<u64>, String> {
@@ -121,10 +108,7 @@ impl Objects<'_> {
         parser.parse()?;
         match parser.parsed().node() {
             node if node.token == Token::Object => Ok(Some(line)),
-            node => Err(format!(
-                "each row must be a JSON object, not {}",
-                shown(&node.text)
-            )),
+            node => Err(format!("each row must be a JSON object, not {}", shown(&node.text))),
         }
     }
 }

@@ -27,26 +27,14 @@ impl Json {
         request: &Arc<Request>,
         notes: &mut Vec<String>,
     ) -> Result<Start> {
-        let orders = text::date_orders(
-            &self.text.file.name,
-            columns,
-            &mapping,
-            &request.options,
-            notes,
-        )?;
+        let orders =
+            text::date_orders(&self.text.file.name, columns, &mapping, &request.options, notes)?;
         let keys = columns.iter().map(|column| column.name.clone()).collect();
-        let reader = Reader {
-            framing: self.framing,
-            mapping,
-            keys,
-            orders,
-            request: Arc::clone(request),
-        };
+        let reader =
+            Reader { framing: self.framing, mapping, keys, orders, request: Arc::clone(request) };
         Ok(Box::new(move |meter| {
             let chunks = self.framing.chunks(&self.text, meter)?;
-            Ok(text::jobs(chunks, move |chunk, emit| {
-                reader.read(chunk, emit)
-            }))
+            Ok(text::jobs(chunks, move |chunk, emit| reader.read(chunk, emit)))
         }))
     }
 }
@@ -64,16 +52,9 @@ impl Reader {
         let mut objects = self.framing.objects(chunk)?;
         let limit = text::batch_rows(&self.mapping);
         loop {
-            let columns = self
-                .keys
-                .iter()
-                .zip(self.mapping.fields())
-                .zip(&self.orders);
+            let columns = self.keys.iter().zip(self.mapping.fields()).zip(&self.orders);
             let mut row = Members::new(columns.map(|((key, field), order)| {
-                (
-                    key.as_str(),
-                    Node::new(key.clone(), field.data_type(), *order),
-                )
+                (key.as_str(), Node::new(key.clone(), field.data_type(), *order))
             }));
             while row.count < limit
                 && let Some(line) = objects.next()?

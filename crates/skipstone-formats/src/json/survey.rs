@@ -66,13 +66,9 @@ impl Shape {
             Token::Number => evidence.number(text, line),
             Token::String if super::is_told_null(text, request) => {}
             Token::String
-                if matches!(
-                    text,
-                    "NaN" | "-NaN" | "Infinity" | "-Infinity" | "inf" | "-inf"
-                ) =>
+                if matches!(text, "NaN" | "-NaN" | "Infinity" | "-Infinity" | "inf" | "-inf") =>
             {
-                self.quoted_floats
-                    .get_or_insert_with(|| (line, text.to_owned()));
+                self.quoted_floats.get_or_insert_with(|| (line, text.to_owned()));
             }
             Token::String => evidence.string(text, line, request.options.date_order, depth == 1),
             Token::Array | Token::Object if self.told => {}
@@ -160,8 +156,7 @@ pub(crate) fn survey(
     };
     let mut rows = Shape::default();
     text::fold(framing.chunks(&text, meter.clone())?, survey, |later| {
-        rows.merge(later)
-            .map_err(|problem| Error::input(file, problem))
+        rows.merge(later).map_err(|problem| Error::input(file, problem))
     })?;
     let mut columns = Vec::new();
     for (name, mut shape) in rows.fields {
@@ -170,14 +165,7 @@ pub(crate) fn survey(
         notes.extend(nested.iter().map(|(path, cause)| {
             format!("{file}: field {} is text, because {cause}", shown(path))
         }));
-        columns.push(text::column(
-            file,
-            name,
-            &shape.evidence,
-            kind,
-            request,
-            notes,
-        ));
+        columns.push(text::column(file, name, &shape.evidence, kind, request, notes));
     }
     Ok((columns, Json { text, framing }))
 }

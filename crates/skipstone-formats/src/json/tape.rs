@@ -64,13 +64,7 @@ pub(super) struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     pub(super) fn new(text: &'a str, line: u64, multiline: bool) -> Self {
-        Self {
-            text,
-            at: 0,
-            tape: Vec::new(),
-            line,
-            multiline,
-        }
+        Self { text, at: 0, tape: Vec::new(), line, multiline }
     }
 
     /// The next byte that is not white space, passing line ends only if `across_lines`.
@@ -117,9 +111,9 @@ impl<'a> Parser<'a> {
     fn value(&mut self, depth: usize) -> Result<(), String> {
         match self.peek(self.multiline) {
             Some(b'"') => self.string(),
-            Some(b'{' | b'[') if depth == MAX_DEPTH => Err(format!(
-                "its values are nested deeper than the limit of {MAX_DEPTH}"
-            )),
+            Some(b'{' | b'[') if depth == MAX_DEPTH => {
+                Err(format!("its values are nested deeper than the limit of {MAX_DEPTH}"))
+            }
             Some(b'{') => self.container(Token::Object, b'}', depth),
             Some(b'[') => self.container(Token::Array, b']', depth),
             _ => self.literal(),
@@ -128,11 +122,7 @@ impl<'a> Parser<'a> {
 
     fn container(&mut self, token: Token, close: u8, depth: usize) -> Result<(), String> {
         let (start, index) = (self.at, self.tape.len());
-        self.tape.push(Node {
-            token,
-            text: Cow::Borrowed(""),
-            span: 1,
-        });
+        self.tape.push(Node { token, text: Cow::Borrowed(""), span: 1 });
         self.at += 1;
         let mut more = !self.take(close);
         while more {
@@ -180,11 +170,7 @@ impl<'a> Parser<'a> {
             false => Cow::Borrowed(&self.text[start + 1..at]),
         };
         self.at = at + 1;
-        self.tape.push(Node {
-            token: Token::String,
-            text,
-            span: 1,
-        });
+        self.tape.push(Node { token: Token::String, text, span: 1 });
         Ok(())
     }
 
@@ -203,27 +189,18 @@ impl<'a> Parser<'a> {
             _ => return Err(self.expected("a value")),
         };
         self.at += length;
-        self.tape.push(Node {
-            token,
-            text: Cow::Borrowed(text),
-            span: 1,
-        });
+        self.tape.push(Node { token, text: Cow::Borrowed(text), span: 1 });
         Ok(())
     }
 }
 
 fn is_number(text: &[u8]) -> bool {
     fn after_digits(bytes: &[u8]) -> Option<&[u8]> {
-        let count = bytes
-            .iter()
-            .take_while(|byte| byte.is_ascii_digit())
-            .count();
+        let count = bytes.iter().take_while(|byte| byte.is_ascii_digit()).count();
         (count > 0).then(|| &bytes[count..])
     }
     let unsigned = text.strip_prefix(b"-").unwrap_or(text);
-    let rest = unsigned
-        .strip_prefix(b"0")
-        .or_else(|| after_digits(unsigned));
+    let rest = unsigned.strip_prefix(b"0").or_else(|| after_digits(unsigned));
     let rest = rest.and_then(|rest| rest.strip_prefix(b".").map_or(Some(rest), after_digits));
     match rest {
         Some([b'e' | b'E', b'+' | b'-', exponent @ ..] | [b'e' | b'E', exponent @ ..]) => {

@@ -26,9 +26,7 @@ pub(crate) struct Mapping {
 impl Mapping {
     /// The settled fields of the file's columns, in the file's order.
     pub(crate) fn fields(&self) -> impl Iterator<Item = &Field> {
-        self.positions
-            .iter()
-            .map(|position| self.schema.field(*position))
+        self.positions.iter().map(|position| self.schema.field(*position))
     }
 
     pub(crate) fn field(&self, column: usize) -> &Field {
@@ -113,14 +111,7 @@ impl Mapping {
 
 /// A cast that fails where Arrow's would give NULL or round.
 pub(crate) fn strict_cast(array: &dyn Array, to: &DataType) -> Result<ArrayRef, ArrowError> {
-    cast_with_options(
-        array,
-        to,
-        &CastOptions {
-            safe: false,
-            ..CastOptions::default()
-        },
-    )
+    cast_with_options(array, to, &CastOptions { safe: false, ..CastOptions::default() })
 }
 
 /// Casts without loss, and matches the fields of structs by name.
@@ -131,12 +122,10 @@ fn convert(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> {
         (DataType::Dictionary(_, values), _) => convert(&strict_cast(array, values)?, to),
         (DataType::Struct(_), DataType::Struct(fields)) => {
             let array = array.as_struct();
-            let children = fields
-                .iter()
-                .map(|field| match array.column_by_name(field.name()) {
-                    Some(child) => convert(child, field.data_type()),
-                    None => Ok(new_null_array(field.data_type(), array.len())),
-                });
+            let children = fields.iter().map(|field| match array.column_by_name(field.name()) {
+                Some(child) => convert(child, field.data_type()),
+                None => Ok(new_null_array(field.data_type(), array.len())),
+            });
             let children = children.collect::<Result<_, _>>()?;
             Ok(Arc::new(StructArray::try_new_with_length(
                 fields.clone(),
@@ -148,17 +137,11 @@ fn convert(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> {
         (
             DataType::List(from) | DataType::LargeList(from) | DataType::FixedSizeList(from, _),
             DataType::List(item),
-        ) => list::<i32>(
-            &strict_cast(array, &DataType::List(Arc::clone(from)))?,
-            item,
-        ),
+        ) => list::<i32>(&strict_cast(array, &DataType::List(Arc::clone(from)))?, item),
         (
             DataType::List(from) | DataType::LargeList(from) | DataType::FixedSizeList(from, _),
             DataType::LargeList(item),
-        ) => list::<i64>(
-            &strict_cast(array, &DataType::LargeList(Arc::clone(from)))?,
-            item,
-        ),
+        ) => list::<i64>(&strict_cast(array, &DataType::LargeList(Arc::clone(from)))?, item),
         (from, _) if to.is_floating() && !from.is_floating() => {
             let floats = strict_cast(array, to)?;
             let back = arrow::compute::cast(&floats, from)?;

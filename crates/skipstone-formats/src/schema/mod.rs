@@ -83,10 +83,7 @@ pub(crate) fn settle(
             };
             let position = known.unwrap_or_else(|| {
                 names.insert(name, shared.len());
-                shared.push(Shared {
-                    name,
-                    parts: Vec::new(),
-                });
+                shared.push(Shared { name, parts: Vec::new() });
                 shared.len() - 1
             });
             shared[position].parts.push((file, column));
@@ -107,10 +104,8 @@ pub(crate) fn settle(
     if let ([], Some((file, _))) = (&shared[..], files.first()) {
         return Err(Error::input(file, "it has no columns"));
     }
-    let fields = shared
-        .iter()
-        .map(|column| column.field(files.len(), notes))
-        .collect::<Result<Vec<_>>>()?;
+    let fields =
+        shared.iter().map(|column| column.field(files.len(), notes)).collect::<Result<Vec<_>>>()?;
     let schema = Arc::new(Schema::new(fields));
     let orders: Arc<[_]> = shared.iter().map(Shared::date_orders).collect();
     let mapping = |(&(file, _), positions): (&(&str, _), _)| Mapping {
@@ -134,20 +129,14 @@ impl Shared<'_> {
                 Content::Stored(field) => Arc::clone(field),
                 Content::Told(data_type) => nullable(data_type.clone()),
                 Content::Inferred(kind) => {
-                    inferred = Some(
-                        inferred
-                            .unwrap_or(Kind::Null)
-                            .join(kind)
-                            .ok_or_else(conflict)?,
-                    );
+                    inferred =
+                        Some(inferred.unwrap_or(Kind::Null).join(kind).ok_or_else(conflict)?);
                     continue;
                 }
             };
             fixed = Some(
                 fixed
-                    .map_or(Some(Arc::clone(&field)), |fixed| {
-                        widen::field(&fixed, &field)
-                    })
+                    .map_or(Some(Arc::clone(&field)), |fixed| widen::field(&fixed, &field))
                     .ok_or_else(conflict)?,
             );
         }
@@ -172,9 +161,7 @@ impl Shared<'_> {
             notes.push(format!("{file}: column {name} is text, because other files have values that are not {alone}"));
         }
         let nullable = field.is_nullable() || self.parts.len() < files;
-        Ok(Field::clone(&field)
-            .with_name(self.name)
-            .with_nullable(nullable))
+        Ok(Field::clone(&field).with_name(self.name).with_nullable(nullable))
     }
 
     /// Names two files, up to the one at `last`, whose types do not go together.
@@ -189,18 +176,13 @@ impl Shared<'_> {
             }
             _ => widen::widen(&a.data_type(), &b.data_type()).is_none(),
         };
-        let mut pairs = (0..=last)
-            .rev()
-            .flat_map(|later| (0..later).map(move |earlier| (earlier, later)));
-        let (earlier, later) = pairs
-            .find(|(a, b)| clash(self.parts[*a].1, self.parts[*b].1))
-            .unwrap_or((0, last));
+        let mut pairs =
+            (0..=last).rev().flat_map(|later| (0..later).map(move |earlier| (earlier, later)));
+        let (earlier, later) =
+            pairs.find(|(a, b)| clash(self.parts[*a].1, self.parts[*b].1)).unwrap_or((0, last));
         let side = |index: usize| {
             let (file, column) = self.parts[index];
-            format!(
-                "{} in {file}",
-                printable(&column.data_type().to_string(), 100)
-            )
+            format!("{} in {file}", printable(&column.data_type().to_string(), 100))
         };
         let message = format!(
             "cannot read the files together: column {} is {}, but {}",
@@ -213,10 +195,6 @@ impl Shared<'_> {
 
     /// Which orders of day and month all the files allow.
     fn date_orders(&self) -> [bool; 2] {
-        [0, 1].map(|order| {
-            self.parts
-                .iter()
-                .all(|(_, column)| column.orders.possible()[order])
-        })
+        [0, 1].map(|order| self.parts.iter().all(|(_, column)| column.orders.possible()[order]))
     }
 }

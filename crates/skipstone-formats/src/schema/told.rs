@@ -27,8 +27,7 @@ impl Names {
     }
 
     pub(super) fn find(&self, name: &str) -> Option<usize> {
-        self.exact(name)
-            .or_else(|| *self.folded.get(&name.to_lowercase())?)
+        self.exact(name).or_else(|| *self.folded.get(&name.to_lowercase())?)
     }
 }
 
@@ -41,10 +40,7 @@ struct Columns {
 impl Columns {
     fn new(columns: Vec<(String, DataType)>) -> Self {
         let mut names = Names::default();
-        columns
-            .iter()
-            .zip(0..)
-            .for_each(|((name, _), position)| names.insert(name, position));
+        columns.iter().zip(0..).for_each(|((name, _), position)| names.insert(name, position));
         Self { names, columns }
     }
 
@@ -61,21 +57,13 @@ pub(crate) struct Told {
 impl Told {
     pub(crate) fn new(options: &ReadOptions, target: Option<&Schema>) -> Self {
         let fields = target.iter().flat_map(|schema| schema.fields());
-        let table = fields
-            .map(|field| (field.name().clone(), field.data_type().clone()))
-            .collect();
-        Self {
-            options: Columns::new(options.column_types.clone()),
-            table: Columns::new(table),
-        }
+        let table = fields.map(|field| (field.name().clone(), field.data_type().clone())).collect();
+        Self { options: Columns::new(options.column_types.clone()), table: Columns::new(table) }
     }
 
     /// The type to parse a text column as, in place of inferring one.
     pub(crate) fn data_type(&self, name: &str) -> Option<&DataType> {
-        self.options
-            .find(name)
-            .or_else(|| self.table.find(name))
-            .map(|(_, data_type)| data_type)
+        self.options.find(name).or_else(|| self.table.find(name)).map(|(_, data_type)| data_type)
     }
 
     /// `name` as the table spells it.

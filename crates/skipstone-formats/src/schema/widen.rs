@@ -16,11 +16,7 @@ pub(crate) fn widen(a: &DataType, b: &DataType) -> Option<DataType> {
         (Dictionary(_, values), other) | (other, Dictionary(_, values)) => widen(values, other)?,
         _ if a.is_numeric() && b.is_numeric() => number(a, b)?,
         (Utf8 | LargeUtf8 | Utf8View, Utf8 | LargeUtf8 | Utf8View) => {
-            if [a, b].contains(&&LargeUtf8) {
-                LargeUtf8
-            } else {
-                Utf8
-            }
+            if [a, b].contains(&&LargeUtf8) { LargeUtf8 } else { Utf8 }
         }
         (
             Binary | LargeBinary | BinaryView | FixedSizeBinary(_),
@@ -35,14 +31,9 @@ pub(crate) fn widen(a: &DataType, b: &DataType) -> Option<DataType> {
         (Date32 | Date64, Date32 | Date64) => Date64,
         (Date32 | Date64, stamp @ Timestamp(_, None))
         | (stamp @ Timestamp(_, None), Date32 | Date64) => stamp.clone(),
-        (Timestamp(x, p), Timestamp(y, q)) if p.is_some() == q.is_some() => Timestamp(
-            *x.max(y),
-            if p == q {
-                p.clone()
-            } else {
-                Some("UTC".into())
-            },
-        ),
+        (Timestamp(x, p), Timestamp(y, q)) if p.is_some() == q.is_some() => {
+            Timestamp(*x.max(y), if p == q { p.clone() } else { Some("UTC".into()) })
+        }
         (Time32(x) | Time64(x), Time32(y) | Time64(y)) => match *x.max(y) {
             unit @ (TimeUnit::Second | TimeUnit::Millisecond) => Time32(unit),
             unit => Time64(unit),
@@ -54,14 +45,10 @@ pub(crate) fn widen(a: &DataType, b: &DataType) -> Option<DataType> {
         (Struct(xs), Struct(ys)) => {
             let optional =
                 |field: &FieldRef| Some(Arc::new(Field::clone(field).with_nullable(true)));
-            let shared = xs.iter().map(|x| {
-                ys.find(x.name())
-                    .map_or_else(|| optional(x), |(_, y)| field(x, y))
-            });
-            let added = ys
+            let shared = xs
                 .iter()
-                .filter(|y| xs.find(y.name()).is_none())
-                .map(optional);
+                .map(|x| ys.find(x.name()).map_or_else(|| optional(x), |(_, y)| field(x, y)));
+            let added = ys.iter().filter(|y| xs.find(y.name()).is_none()).map(optional);
             Struct(shared.chain(added).collect::<Option<_>>()?)
         }
         // Writers disagree on the names of a map's parts, which mean nothing.
@@ -88,18 +75,10 @@ fn number(a: &DataType, b: &DataType) -> Option<DataType> {
         needed(a).max(needed(b))
     };
     if a.is_floating() || b.is_floating() {
-        return Some(if bytes(DataType::is_floating)? <= 4 {
-            Float32
-        } else {
-            Float64
-        });
+        return Some(if bytes(DataType::is_floating)? <= 4 { Float32 } else { Float64 });
     }
     if a.is_unsigned_integer() && b.is_unsigned_integer() {
-        return Some(if a.primitive_width() > b.primitive_width() {
-            a.clone()
-        } else {
-            b.clone()
-        });
+        return Some(if a.primitive_width() > b.primitive_width() { a.clone() } else { b.clone() });
     }
     if a.is_integer() && b.is_integer() {
         match bytes(DataType::is_signed_integer)? {

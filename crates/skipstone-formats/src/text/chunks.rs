@@ -42,17 +42,11 @@ impl Text {
             unpacked(Metered(self.file.open()?, meter.clone())).map_err(failed)?;
         if self.encoding != UTF_8 {
             bytes = Box::new(
-                DecodeReaderBytesBuilder::new()
-                    .encoding(Some(self.encoding))
-                    .build(bytes),
+                DecodeReaderBytesBuilder::new().encoding(Some(self.encoding)).build(bytes),
             );
         }
         let mut reader = BufReader::new(bytes);
-        if reader
-            .fill_buf()
-            .map_err(failed)?
-            .starts_with("\u{feff}".as_bytes())
-        {
+        if reader.fill_buf().map_err(failed)?.starts_with("\u{feff}".as_bytes()) {
             reader.consume(3);
         }
         skip_lines(&mut reader, line - 1).map_err(failed)?;
@@ -133,16 +127,9 @@ impl Chunk {
     pub(crate) fn text(&self) -> Result<&str> {
         let Text { file, encoding } = &self.source;
         let invalid = |at: usize| {
-            let problem = format!(
-                "it is not {} text; name its encoding with --encoding",
-                encoding.name()
-            );
-            Error::at(
-                &file.name,
-                self.line + line_ends(&self.bytes[..at]),
-                problem,
-            )
-            .undecodable()
+            let problem =
+                format!("it is not {} text; name its encoding with --encoding", encoding.name());
+            Error::at(&file.name, self.line + line_ends(&self.bytes[..at]), problem).undecodable()
         };
         let text = str::from_utf8(&self.bytes).map_err(|error| invalid(error.valid_up_to()))?;
         // The transcoder replaces what is malformed, and only Unicode can itself hold U+FFFD.
@@ -186,10 +173,7 @@ impl Chunks {
         let mut bytes = std::mem::take(&mut self.carried);
         let mut reader = self.reader.take();
         while let Some(source) = &mut reader {
-            let wanted = self
-                .size
-                .max(bytes.len())
-                .min(MAX_RECORD.saturating_sub(bytes.len()));
+            let wanted = self.size.max(bytes.len()).min(MAX_RECORD.saturating_sub(bytes.len()));
             if wanted == 0 {
                 let problem = "the row is longer than the limit of 32 MiB; is a quote or a bracket not closed?";
                 return Err(Error::at(name, self.line, problem));
@@ -208,14 +192,7 @@ impl Chunks {
         let (line, line_ends) = (self.line, line_ends(&bytes));
         self.line += line_ends;
         let (first, last) = (std::mem::take(&mut self.first), self.reader.is_none());
-        Ok(Chunk {
-            source: self.text.clone(),
-            bytes,
-            line,
-            line_ends,
-            first,
-            last,
-        })
+        Ok(Chunk { source: self.text.clone(), bytes, line, line_ends, first, last })
     }
 }
 

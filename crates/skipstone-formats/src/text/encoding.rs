@@ -23,13 +23,8 @@ pub(crate) fn with_encoding<T>(
     let read = unpacked(file.open()?).and_then(|(bytes, _)| bytes.take(4).read_to_end(&mut head));
     read.map_err(|error| Error::io(&file.name, &error))?;
     let marked = Encoding::for_bom(&head).map(|(encoding, _)| encoding);
-    let known = marked
-        .or(options.encoding)
-        .or_else(|| evident_encoding(&head));
-    let text = |encoding| Text {
-        file: Arc::clone(file),
-        encoding,
-    };
+    let known = marked.or(options.encoding).or_else(|| evident_encoding(&head));
+    let text = |encoding| Text { file: Arc::clone(file), encoding };
     let attempt = |encoding: &'static Encoding| {
         let mut notes = Vec::new();
         if encoding != UTF_8 && marked.or(options.encoding).is_none() {
@@ -56,18 +51,12 @@ pub(crate) fn with_encoding<T>(
 fn looks_western(text: &Text) -> Result<bool> {
     let (mut high, mut in_long_runs, mut in_utf8) = (0, 0, 0);
     for chunk in text.chunks(1, None, last_line_end)? {
-        for run in chunk?
-            .bytes
-            .split(u8::is_ascii)
-            .filter(|run| !run.is_empty())
-        {
+        for run in chunk?.bytes.split(u8::is_ascii).filter(|run| !run.is_empty()) {
             high += run.len();
             if str::from_utf8(run).is_ok() {
                 in_utf8 += run.len();
             } else if run.len() > 3
-                || run
-                    .iter()
-                    .any(|byte| matches!(byte, 0x81 | 0x8d | 0x8f | 0x90 | 0x9d))
+                || run.iter().any(|byte| matches!(byte, 0x81 | 0x8d | 0x8f | 0x90 | 0x9d))
             {
                 in_long_runs += run.len();
             }

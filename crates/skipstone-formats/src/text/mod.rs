@@ -62,18 +62,11 @@ pub(crate) fn column(
         (Some(data_type), _) => Content::Told(data_type.clone()),
         (None, Ok(kind)) => Content::Inferred(kind),
         (None, Err(cause)) => {
-            notes.push(format!(
-                "{file}: column {} is text, because {cause}",
-                shown(&name)
-            ));
+            notes.push(format!("{file}: column {} is text, because {cause}", shown(&name)));
             Content::Inferred(Kind::Text)
         }
     };
-    Column {
-        name,
-        content,
-        orders: evidence.orders.clone(),
-    }
+    Column { name, content, orders: evidence.orders.clone() }
 }
 
 /// The order of day and month for each of a file's columns: as told, as the column shows, or as
@@ -88,9 +81,8 @@ pub(crate) fn date_orders(
     let settle = |((column, field), pooled): ((&Column, &Field), [bool; 2])| {
         let orders = &column.orders;
         let evidence = orders.ruled_out.iter().flatten().next();
-        let Some(example) = evidence
-            .or(orders.ambiguous.as_ref())
-            .filter(|_| field.data_type().is_temporal())
+        let Some(example) =
+            evidence.or(orders.ambiguous.as_ref()).filter(|_| field.data_type().is_temporal())
         else {
             return Ok(options.date_order);
         };
@@ -105,18 +97,12 @@ pub(crate) fn date_orders(
                 return Err(Error::at(file, line, problem));
             }
         };
-        let basis = evidence.map_or("another file".to_owned(), |_| {
-            format!("{value} on line {line}")
-        });
+        let basis =
+            evidence.map_or("another file".to_owned(), |_| format!("{value} on line {line}"));
         notes.push(format!("{file}: read column {name} with the {first} first, as {basis} shows (--date-order sets it)"));
         Ok(Some(order))
     };
-    columns
-        .iter()
-        .zip(mapping.fields())
-        .zip(mapping.date_orders())
-        .map(settle)
-        .collect()
+    columns.iter().zip(mapping.fields()).zip(mapping.date_orders()).map(settle).collect()
 }
 
 /// The message for a value that its column's type does not take.

@@ -69,21 +69,15 @@ impl Builder {
             }
             Date32 | Date64 => Values::Date(Date32Builder::with_capacity(rows)),
             Time32(unit) | Time64(unit) => Values::Time(longs(), *unit),
-            Timestamp(unit, zone) => Values::Timestamp(
-                longs(),
-                *unit,
-                zone.as_ref().and_then(|zone| zone.parse().ok()),
-            ),
+            Timestamp(unit, zone) => {
+                Values::Timestamp(longs(), *unit, zone.as_ref().and_then(|zone| zone.parse().ok()))
+            }
             Utf8 | LargeUtf8 | Utf8View | Binary | LargeBinary | BinaryView => {
                 Values::Text(StringBuilder::with_capacity(rows, rows * 4))
             }
             _ => Values::Other(StringBuilder::new()),
         };
-        Self {
-            data_type: data_type.clone(),
-            style,
-            values,
-        }
+        Self { data_type: data_type.clone(), style, values }
     }
 
     pub(crate) fn is_text(&self) -> bool {
@@ -123,9 +117,8 @@ impl Builder {
             Values::Date(values) => {
                 let (moment, order) = ordered(text, order)?;
                 let midnight = moment.time.is_none_or(|time| time == NaiveTime::MIN);
-                let date = moment
-                    .date(order)
-                    .filter(|_| midnight && moment.offset.unwrap_or(0) == 0)?;
+                let date =
+                    moment.date(order).filter(|_| midnight && moment.offset.unwrap_or(0) == 0)?;
                 values.append_value(Date32Type::from_naive_date(date));
             }
             Values::Time(values, unit) => {
@@ -224,8 +217,5 @@ fn ordered(text: &str, order: Option<DateOrder>) -> Option<(Moment, DateOrder)> 
         !moment.needs_order()
             || moment.date(DateOrder::DayFirst) == moment.date(DateOrder::MonthFirst)
     };
-    Some((
-        moment,
-        order.or_else(|| agree().then_some(DateOrder::DayFirst))?,
-    ))
+    Some((moment, order.or_else(|| agree().then_some(DateOrder::DayFirst))?))
 }

@@ -41,9 +41,9 @@ impl Evidence {
     pub(crate) fn cell(&mut self, text: &str, line: u64, order: Option<DateOrder>) -> Class {
         let class = match text.as_bytes().first() {
             _ if self.is_plainly_text() => return self.count(Class::Text, text, line),
-            Some(b'0'..=b'9' | b'-' | b'+' | b'.' | b',' | b'(' | 0xe2) => self
-                .as_number(text, line)
-                .or_else(|| self.as_temporal(text, line, order, true)),
+            Some(b'0'..=b'9' | b'-' | b'+' | b'.' | b',' | b'(' | 0xe2) => {
+                self.as_number(text, line).or_else(|| self.as_temporal(text, line, order, true))
+            }
             Some(b't' | b'T' | b'f' | b'F') if super::boolean(text).is_some() => {
                 Some(Class::Boolean)
             }
@@ -161,10 +161,7 @@ impl Evidence {
     }
 
     pub(crate) fn merge(&mut self, later: Self) {
-        self.counts
-            .iter_mut()
-            .zip(later.counts)
-            .for_each(|(count, more)| *count += more);
+        self.counts.iter_mut().zip(later.counts).for_each(|(count, more)| *count += more);
         keep_first(&mut self.firsts, later.firsts);
         self.digits = [0, 1].map(|mark| self.digits[mark].join(later.digits[mark]));
         self.marks.merge(later.marks);
@@ -178,9 +175,6 @@ impl Evidence {
 
     /// How many values are of `class`, and the first of them.
     pub(crate) fn of(&self, class: Class) -> Option<(u64, &Example)> {
-        Some((
-            self.counts[class as usize],
-            self.firsts[class as usize].as_ref()?,
-        ))
+        Some((self.counts[class as usize], self.firsts[class as usize].as_ref()?))
     }
 }

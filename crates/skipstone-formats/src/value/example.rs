@@ -11,10 +11,7 @@ pub(crate) struct Example {
 
 #[inline]
 pub(super) fn remember(slot: &mut Option<Example>, line: u64, text: &str) {
-    slot.get_or_insert_with(|| Example {
-        line,
-        shown: shown(text),
-    });
+    slot.get_or_insert_with(|| Example { line, shown: shown(text) });
 }
 
 /// Two ways to read the same cells, indexed by `DateOrder` or `DecimalMark`.

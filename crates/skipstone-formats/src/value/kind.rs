@@ -47,10 +47,7 @@ impl Clock {
         if (self.zoned && self.unzoned) || (self.nanos && self.far) {
             None
         } else if self.time {
-            Some(DataType::Timestamp(
-                unit(self.nanos),
-                self.zoned.then(|| "UTC".into()),
-            ))
+            Some(DataType::Timestamp(unit(self.nanos), self.zoned.then(|| "UTC".into())))
         } else {
             Some(DataType::Date32)
         }
@@ -58,11 +55,7 @@ impl Clock {
 }
 
 fn unit(nanos: bool) -> TimeUnit {
-    if nanos {
-        TimeUnit::Nanosecond
-    } else {
-        TimeUnit::Microsecond
-    }
+    if nanos { TimeUnit::Nanosecond } else { TimeUnit::Microsecond }
 }
 
 impl Kind {
@@ -132,9 +125,9 @@ impl Kind {
             _ if stored.is_string() => stored.clone(),
             // Only text would keep these, so they conflict with a float.
             (Self::Number(digits), _) if stored.is_floating() && digits.is_beyond_floats() => Utf8,
-            (Self::Number(digits), _) if stored.is_decimal() => digits
-                .decimal_type()
-                .unwrap_or_else(|| self.data_type(&Null)),
+            (Self::Number(digits), _) if stored.is_decimal() => {
+                digits.decimal_type().unwrap_or_else(|| self.data_type(&Null))
+            }
             _ => self.data_type(&Null),
         }
     }

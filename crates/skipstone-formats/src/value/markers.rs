@@ -29,11 +29,7 @@ impl Markers {
                 lengths[usize::from(first)] |= 1 << (text.len() % 32);
             }
         }
-        Self {
-            texts,
-            told: options.null.is_some(),
-            lengths,
-        }
+        Self { texts, told: options.null.is_some(), lengths }
     }
 
     /// The set of the marker that `text` is, or the empty set.
@@ -53,9 +49,6 @@ impl Markers {
 
     pub(crate) fn describe(&self, set: MarkerSet) -> String {
         let members = self.texts.iter().filter(|text| self.find(text) & set != 0);
-        members
-            .map(|text| shown(text))
-            .collect::<Vec<_>>()
-            .join(" and ")
+        members.map(|text| shown(text)).collect::<Vec<_>>().join(" and ")
     }
 }

@@ -29,12 +29,7 @@ impl Moment {
     pub(super) fn parse(text: &str) -> Option<Self> {
         let mut scan = Scanner(text.as_bytes());
         let (date, short_year) = scan.date()?;
-        let mut moment = Self {
-            date,
-            time: None,
-            offset: None,
-            short_year,
-        };
+        let mut moment = Self { date, time: None, offset: None, short_year };
         if !scan.0.is_empty() {
             scan.take(b",");
             scan.take(b"Tt ")?;
@@ -62,10 +57,7 @@ impl Moment {
 
     /// The wall clock, before any offset.
     pub(super) fn local(&self, order: DateOrder) -> Option<NaiveDateTime> {
-        Some(
-            self.date(order)?
-                .and_time(self.time.unwrap_or(NaiveTime::MIN)),
-        )
+        Some(self.date(order)?.and_time(self.time.unwrap_or(NaiveTime::MIN)))
     }
 }
 
@@ -87,10 +79,7 @@ pub(super) fn ticks(seconds: i64, nanos: u32, unit: TimeUnit) -> Option<i64> {
         TimeUnit::Microsecond => (1_000_000, nanos / 1_000, nanos % 1_000),
         TimeUnit::Nanosecond => (1_000_000_000, nanos, 0),
     };
-    seconds
-        .checked_mul(per_second)?
-        .checked_add(fraction.into())
-        .filter(|_| lost == 0)
+    seconds.checked_mul(per_second)?.checked_add(fraction.into()).filter(|_| lost == 0)
 }
 
 struct Scanner<'a>(&'a [u8]);
@@ -98,10 +87,8 @@ struct Scanner<'a>(&'a [u8]);
 impl Scanner<'_> {
     #[inline]
     fn take(&mut self, any_of: &[u8]) -> Option<u8> {
-        let (first, rest) = self
-            .0
-            .split_first()
-            .filter(|(first, _)| any_of.iter().any(|byte| byte == *first))?;
+        let (first, rest) =
+            self.0.split_first().filter(|(first, _)| any_of.iter().any(|byte| byte == *first))?;
         self.0 = rest;
         Some(*first)
     }
@@ -128,27 +115,14 @@ impl Scanner<'_> {
 
     #[inline]
     fn exactly(&mut self, count: usize) -> Option<u32> {
-        self.digits(count)
-            .filter(|(_, found)| *found == count)
-            .map(|(value, _)| value)
+        self.digits(count).filter(|(_, found)| *found == count).map(|(value, _)| value)
     }
 
     fn month(&mut self) -> Option<u32> {
-        let length = self
-            .0
-            .iter()
-            .take(10)
-            .take_while(|byte| byte.is_ascii_alphabetic())
-            .count();
+        let length = self.0.iter().take(10).take_while(|byte| byte.is_ascii_alphabetic()).count();
         let (name, rest) = self.0.split_at(length);
         self.0 = rest;
-        Some(
-            str::from_utf8(name)
-                .ok()?
-                .parse::<Month>()
-                .ok()?
-                .number_from_month(),
-        )
+        Some(str::from_utf8(name).ok()?.parse::<Month>().ok()?.number_from_month())
     }
 
     /// A year, and whether it had two digits. Those mean 1969 to 2068, as in POSIX.
@@ -162,10 +136,7 @@ impl Scanner<'_> {
 
     fn date(&mut self) -> Option<(Date, bool)> {
         let plain = |(year, short), month, day| {
-            Some((
-                Date::Plain(NaiveDate::from_ymd_opt(year, month, day)?),
-                short,
-            ))
+            Some((Date::Plain(NaiveDate::from_ymd_opt(year, month, day)?), short))
         };
         let Some((first, length)) = self.digits(4) else {
             let month = self.month()?;
@@ -187,8 +158,7 @@ impl Scanner<'_> {
                 if length == 4 {
                     return plain((first as i32, false), second, self.digits(2)?.0);
                 }
-                self.year()
-                    .map(|(year, short)| (Date::Unordered(first, second, year), short))
+                self.year().map(|(year, short)| (Date::Unordered(first, second, year), short))
             }
             _ => None,
         }
@@ -210,9 +180,7 @@ impl Scanner<'_> {
             self.take(b" ");
             let afternoon = self.word("pm");
             if afternoon || self.word("am") {
-                hour = (1..=12)
-                    .contains(&hour)
-                    .then_some(hour % 12 + 12 * u32::from(afternoon))?;
+                hour = (1..=12).contains(&hour).then_some(hour % 12 + 12 * u32::from(afternoon))?;
             }
         }
         NaiveTime::from_hms_nano_opt(hour, minute, second, nanos)
@@ -225,11 +193,8 @@ impl Scanner<'_> {
         }
         let sign = if self.take(b"+-")? == b'-' { -1 } else { 1 };
         let hours = self.exactly(2)?;
-        let minutes = if self.take(b":").is_some() || !self.0.is_empty() {
-            self.exactly(2)?
-        } else {
-            0
-        };
+        let minutes =
+            if self.take(b":").is_some() || !self.0.is_empty() { self.exactly(2)? } else { 0 };
         (hours < 24 && minutes < 60).then_some(sign * (hours * 3600 + minutes * 60) as i32)
     }
 }

@@ -31,12 +31,7 @@ impl Digits {
     pub(super) fn of(text: &str) -> Option<Self> {
         let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
         let bytes = unsigned.as_bytes();
-        let run = |bytes: &[u8]| {
-            bytes
-                .iter()
-                .take_while(|byte| byte.is_ascii_digit())
-                .count()
-        };
+        let run = |bytes: &[u8]| bytes.iter().take_while(|byte| byte.is_ascii_digit()).count();
         let whole = run(bytes);
         let (mut flags, mut scale, mut rest) = (0, 0, &bytes[whole..]);
         if let [b'.', fraction @ ..] = rest {
@@ -45,14 +40,9 @@ impl Digits {
             flags |= POINT;
         }
         if whole + scale == 0 {
-            let special = ["nan", "inf", "infinity"]
-                .iter()
-                .any(|word| unsigned.eq_ignore_ascii_case(word));
-            return special.then_some(Self {
-                flags: FLOAT_ONLY,
-                whole: 0,
-                scale: 0,
-            });
+            let special =
+                ["nan", "inf", "infinity"].iter().any(|word| unsigned.eq_ignore_ascii_case(word));
+            return special.then_some(Self { flags: FLOAT_ONLY, whole: 0, scale: 0 });
         }
         match rest {
             [] if whole < 300 => {}
@@ -70,11 +60,7 @@ impl Digits {
             flags |= CODE;
         }
         flags |= NEGATIVE * u8::from(text.starts_with('-'));
-        Some(Self {
-            flags,
-            whole: whole.min(100) as u8,
-            scale: scale.min(100) as u8,
-        })
+        Some(Self { flags, whole: whole.min(100) as u8, scale: scale.min(100) as u8 })
     }
 
     /// As [`Self::of`], for any spelling. An accountant's `(7.25)` or `7.25-` needs its fraction,
@@ -180,9 +166,7 @@ fn respelled(text: &str, mark: DecimalMark) -> Option<String> {
 
 /// The size of a negative number that is written as accountants do.
 fn owed(text: &str) -> Option<&str> {
-    let bracketed = text
-        .strip_prefix('(')
-        .and_then(|text| text.strip_suffix(')'));
+    let bracketed = text.strip_prefix('(').and_then(|text| text.strip_suffix(')'));
     bracketed.or_else(|| text.strip_suffix('-'))
 }
 
@@ -190,10 +174,8 @@ fn owed(text: &str) -> Option<&str> {
 pub(super) fn is_amount(text: &str) -> bool {
     let is_unit = |c| matches!(c, '$' | '€' | '£' | '¥' | '₹' | '%');
     let unsigned = text.strip_prefix('-').unwrap_or(text);
-    let number = unsigned
-        .strip_prefix(is_unit)
-        .or_else(|| unsigned.strip_suffix(is_unit))
-        .or_else(|| {
+    let number =
+        unsigned.strip_prefix(is_unit).or_else(|| unsigned.strip_suffix(is_unit)).or_else(|| {
             let (number, unit) = unsigned.rsplit_once(' ')?;
             (unit.len() <= 4 && !unit.contains(|c: char| c.is_ascii_digit())).then_some(number)
         });
@@ -236,9 +218,7 @@ pub(super) fn scaled(text: &str, scale: i8) -> Option<i128> {
     let fraction = fraction.trim_end_matches('0');
     let mut value = 0_i128;
     for digit in whole.chars().chain(fraction.chars()) {
-        value = value
-            .checked_mul(10)?
-            .checked_add(digit.to_digit(10)?.into())?;
+        value = value.checked_mul(10)?.checked_add(digit.to_digit(10)?.into())?;
     }
     let shift = i64::from(exponent) + i64::from(scale) - fraction.len() as i64;
     let power = 10_i128.checked_pow(shift.unsigned_abs().try_into().ok()?)?;
@@ -247,9 +227,5 @@ pub(super) fn scaled(text: &str, scale: i8) -> Option<i128> {
     } else {
         (value % power == 0).then(|| value / power)?
     };
-    Some(if mantissa.starts_with('-') {
-        -value
-    } else {
-        value
-    })
+    Some(if mantissa.starts_with('-') { -value } else { value })
 }

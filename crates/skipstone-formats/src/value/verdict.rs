@@ -20,10 +20,10 @@ const CLASSES: [(Class, &str); 9] = [
 impl Evidence {
     /// The class of every value, if they share one.
     pub(crate) fn class(&self) -> Option<Class> {
-        CLASSES.iter().map(|(class, _)| *class).find(|class| {
-            self.of(*class)
-                .is_some_and(|(count, _)| count == self.total())
-        })
+        CLASSES
+            .iter()
+            .map(|(class, _)| *class)
+            .find(|class| self.of(*class).is_some_and(|(count, _)| count == self.total()))
     }
 
     /// The only decimal mark that reads the numbers. Points alone do not show a decimal comma:
@@ -47,20 +47,17 @@ impl Evidence {
         match self.class() {
             _ if self.total() == 0 => Ok(Kind::Null),
             Some(Class::Boolean) => Ok(Kind::Boolean),
-            Some(Class::Time) => Ok(Kind::Time {
-                nanos: self.clock.nanos,
-            }),
-            Some(Class::Number) => match (
-                &self.marks.ruled_out[mark as usize],
-                self.digits[mark as usize],
-            ) {
-                (Some(misfit), _) => Err(format!(
-                    "{}, which does not fit the file's decimal mark (--decimal sets it)",
-                    cite(misfit)
-                )),
-                (None, digits) if digits.data_type().is_some() => Ok(Kind::Number(digits)),
-                _ => Err("no type of number holds its integers exactly".to_owned()),
-            },
+            Some(Class::Time) => Ok(Kind::Time { nanos: self.clock.nanos }),
+            Some(Class::Number) => {
+                match (&self.marks.ruled_out[mark as usize], self.digits[mark as usize]) {
+                    (Some(misfit), _) => Err(format!(
+                        "{}, which does not fit the file's decimal mark (--decimal sets it)",
+                        cite(misfit)
+                    )),
+                    (None, digits) if digits.data_type().is_some() => Ok(Kind::Number(digits)),
+                    _ => Err("no type of number holds its integers exactly".to_owned()),
+                }
+            }
             Some(Class::Moment) => match &self.orders.ruled_out {
                 [Some(a), Some(b)] => Err(format!(
                     "{} and {}, so no one order of day and month fits",
@@ -95,10 +92,7 @@ impl Evidence {
                     .iter()
                     .filter(|(class, _)| class != usual)
                     .filter_map(|(class, _)| self.of(*class));
-                match others
-                    .map(|(_, first)| first)
-                    .min_by_key(|first| first.line)
-                {
+                match others.map(|(_, first)| first).min_by_key(|first| first.line) {
                     Some(odd) => Err(format!("{} among its {name}", cite(odd))),
                     None => Ok(Kind::Text),
                 }

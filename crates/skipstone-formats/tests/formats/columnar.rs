@@ -16,16 +16,11 @@ use crate::support::{assert_has, batch, file, parquet, parquet_with};
 
 fn sample() -> RecordBatch {
     let floats = Float64Array::from(vec![Some(1.0), Some(-f64::NAN), None, Some(1.0)]);
-    batch([
-        ("x", &floats),
-        ("s", &StringArray::from(vec!["a", "b", "c", "a"])),
-    ])
+    batch([("x", &floats), ("s", &StringArray::from(vec!["a", "b", "c", "a"]))])
 }
 
 fn ipc(batch: &RecordBatch, compression: Option<CompressionType>) -> [Vec<u8>; 2] {
-    let options = IpcWriteOptions::default()
-        .try_with_compression(compression)
-        .unwrap();
+    let options = IpcWriteOptions::default().try_with_compression(compression).unwrap();
     let mut file =
         FileWriter::try_new_with_options(Vec::new(), &batch.schema(), options.clone()).unwrap();
     let mut stream =
@@ -40,11 +35,7 @@ fn rows_come_back_as_they_were_written() {
     for rows in [sample(), sample().slice(0, 0)] {
         assert_eq!(file("t.parquet", parquet(&rows)).read().unwrap(), rows);
         assert_eq!(file("unnamed", parquet(&rows)).read().unwrap(), rows);
-        for compression in [
-            None,
-            Some(CompressionType::LZ4_FRAME),
-            Some(CompressionType::ZSTD),
-        ] {
+        for compression in [None, Some(CompressionType::LZ4_FRAME), Some(CompressionType::ZSTD)] {
             for bytes in ipc(&rows, compression) {
                 assert_eq!(file("t.arrow", bytes).read().unwrap(), rows);
             }
@@ -58,10 +49,7 @@ fn bare<T: DataType>(column: &str, value: T::T) -> Vec<u8> {
     let mut file = SerializedFileWriter::new(Vec::new(), schema.into(), Arc::default()).unwrap();
     let mut group = file.next_row_group().unwrap();
     let mut column = group.next_column().unwrap().unwrap();
-    column
-        .typed::<T>()
-        .write_batch(&[value], None, None)
-        .unwrap();
+    column.typed::<T>().write_batch(&[value], None, None).unwrap();
     column.close().unwrap();
     group.close().unwrap();
     file.into_inner().unwrap()
@@ -80,10 +68,7 @@ fn int96_reaches_past_the_range_of_nanoseconds() {
 fn an_interval_is_refused_by_name() {
     let column = "fixed_len_byte_array(12) term (INTERVAL)";
     let bytes = bare::<FixedLenByteArrayType>(column, vec![1; 12].into());
-    assert_has(
-        file("t.parquet", bytes).error(),
-        &["t.parquet", "`term`", "months"],
-    );
+    assert_has(file("t.parquet", bytes).error(), &["t.parquet", "`term`", "months"]);
 }
 
 #[test]
@@ -96,25 +81,14 @@ fn a_dictionary_of_decimals_is_read_as_its_values() {
 
 #[test]
 fn a_dictionary_offset_of_zero_means_none() {
-    let mut bytes = parquet_with(
-        &sample(),
-        WriterProperties::builder()
-            .set_dictionary_enabled(false)
-            .build(),
-    );
+    let mut bytes =
+        parquet_with(&sample(), WriterProperties::builder().set_dictionary_enabled(false).build());
     let written = std::fs::File::open(&file("t.parquet", &bytes).paths[0]).unwrap();
-    let mut metadata = ParquetMetaDataReader::new()
-        .parse_and_finish(&written)
-        .unwrap()
-        .into_builder();
+    let mut metadata =
+        ParquetMetaDataReader::new().parse_and_finish(&written).unwrap().into_builder();
     let mut groups = metadata.take_row_groups();
     for chunk in groups[0].columns_mut() {
-        *chunk = chunk
-            .clone()
-            .into_builder()
-            .set_dictionary_page_offset(Some(0))
-            .build()
-            .unwrap();
+        *chunk = chunk.clone().into_builder().set_dictionary_page_offset(Some(0)).build().unwrap();
     }
     ParquetMetaDataWriter::new(&mut bytes, &metadata.set_row_groups(groups).build())
         .finish()
@@ -154,23 +128,17 @@ fn large_files_keep_their_order_in_small_batches() {
 #[test]
 fn damage_gives_an_error_that_names_the_file() {
     let [arrow, stream] = ipc(&sample(), None);
-    for (name, bytes) in [
-        ("t.parquet", parquet(&sample())),
-        ("t.arrow", arrow),
-        ("t.arrows", stream),
-    ] {
-        assert_has(
-            file(name, &bytes[..bytes.len() - 20]).error(),
-            &[name, "damaged or cut short"],
-        );
+    for (name, bytes) in
+        [("t.parquet", parquet(&sample())), ("t.arrow", arrow), ("t.arrows", stream)]
+    {
+        assert_has(file(name, &bytes[..bytes.len() - 20]).error(), &[name, "damaged or cut short"]);
         let (case, mut refused) = (file(name, &bytes), 0);
         for at in 0..bytes.len() {
             let mut damaged = bytes.clone();
             damaged[at] ^= 0x55;
             std::fs::write(&case.paths[0], damaged).unwrap();
-            if let Err(error) = case
-                .open()
-                .and_then(|mut input| input.try_for_each(|batch| batch.map(drop)))
+            if let Err(error) =
+                case.open().and_then(|mut input| input.try_for_each(|batch| batch.map(drop)))
             {
                 assert_has(error.to_string(), &[name]);
                 refused += 1;

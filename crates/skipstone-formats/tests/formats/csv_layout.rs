@@ -3,11 +3,8 @@ use std::io::Write;
 use crate::support::{assert_has, csv, file};
 
 const CLEAN: &str = "id,name,price\n1,Zoë,1.5\n2,Bob,20\n3,Al,3\n";
-const COLUMNS: [&str; 3] = [
-    "id Int64: 1|2|3",
-    "name Utf8: Zoë|Bob|Al",
-    "price Float64: 1.5|20.0|3.0",
-];
+const COLUMNS: [&str; 3] =
+    ["id Int64: 1|2|3", "name Utf8: Zoë|Bob|Al", "price Float64: 1.5|20.0|3.0"];
 
 #[test]
 fn ways_to_write_the_same_table() {
@@ -27,14 +24,8 @@ fn ways_to_write_the_same_table() {
         (CLEAN.replace(',', ";").replace('.', ","), "decimal comma"),
         (format!("sep=:\n{}", CLEAN.replace(',', ":")), "`:`"),
         (format!("Sales report\n\n{CLEAN}"), "line 3 as the header"),
-        (
-            format!("Sales report,,\n,,\n{CLEAN}"),
-            "line 3 as the header",
-        ),
-        (
-            format!("By,Ann\nOn,2024-01-31\n{CLEAN}"),
-            "line 3 as the header",
-        ),
+        (format!("Sales report,,\n,,\n{CLEAN}"), "line 3 as the header"),
+        (format!("By,Ann\nOn,2024-01-31\n{CLEAN}"), "line 3 as the header"),
         (format!("# a, b, c, d\n{CLEAN}"), "line 2 as the header"),
     ] {
         let case = csv(&text);
@@ -63,14 +54,8 @@ fn encodings() {
 
     let cyrillic = csv(encoding_rs::WINDOWS_1251.encode("city\nМосква\n").0);
     assert_has(cyrillic.error(), &["line 2", "not UTF-8", "--encoding"]);
-    assert_eq!(
-        cyrillic.with("encoding", "windows-1251").columns(),
-        ["city Utf8: Москва"]
-    );
-    assert_has(
-        csv(b"name\nZo\xc3\xab\nZo\xeb\n").error(),
-        &["line 3", "not UTF-8"],
-    );
+    assert_eq!(cyrillic.with("encoding", "windows-1251").columns(), ["city Utf8: Москва"]);
+    assert_has(csv(b"name\nZo\xc3\xab\nZo\xeb\n").error(), &["line 3", "not UTF-8"]);
 }
 
 #[test]
@@ -84,10 +69,7 @@ fn compressed_files() {
     let zstd = zstd::encode_all(CLEAN.as_bytes(), 1).unwrap();
     for (name, bytes) in [("t.csv.gz", members), ("t.CSV.zst", zstd)] {
         assert_eq!(file(name, &bytes).columns(), COLUMNS);
-        assert_has(
-            file(name, &bytes[..bytes.len() - 5]).error(),
-            &[name, "damaged or cut short"],
-        );
+        assert_has(file(name, &bytes[..bytes.len() - 5]).error(), &[name, "damaged or cut short"]);
     }
 }
 
@@ -99,55 +81,29 @@ fn quotes() {
     );
     let backslashes = csv("a\n\"say \\\"hi\\\" \\\\\"\n");
     assert_has(backslashes.error(), &["line 2", "--escape"]);
-    assert_eq!(
-        backslashes.with("escape", "\\").columns(),
-        ["a Utf8: say \"hi\" \\"]
-    );
+    assert_eq!(backslashes.with("escape", "\\").columns(), ["a Utf8: say \"hi\" \\"]);
     let prose = file("t.tsv", "a\tb\n\"Hi\" she said\t1\n");
     assert_has(prose.error(), &["line 2", "--quote none"]);
-    assert_eq!(
-        prose.with("quote", "none").columns()[0],
-        "a Utf8: \"Hi\" she said"
-    );
-    assert_eq!(
-        csv("a,b\n x ,1\n").with("trim", "false").columns()[0],
-        "a Utf8:  x "
-    );
+    assert_eq!(prose.with("quote", "none").columns()[0], "a Utf8: \"Hi\" she said");
+    assert_eq!(csv("a,b\n x ,1\n").with("trim", "false").columns()[0], "a Utf8:  x ");
 }
 
 #[test]
 fn separators_within_values_do_not_mislead() {
     assert_eq!(csv("tags\na|b\nc|d\n").columns(), ["tags Utf8: a|b|c|d"]);
-    assert_eq!(
-        csv("id,tags\n1,a;b;c\n2,d;e;f\n").columns()[1],
-        "tags Utf8: a;b;c|d;e;f"
-    );
+    assert_eq!(csv("id,tags\n1,a;b;c\n2,d;e;f\n").columns()[1], "tags Utf8: a;b;c|d;e;f");
     let either = csv("a,b;c\nx,y;z\n");
     assert_has(either.error(), &["either", "--delimiter"]);
-    assert_eq!(
-        either.with("delimiter", ";").columns(),
-        ["a,b Utf8: x,y", "c Utf8: z"]
-    );
+    assert_eq!(either.with("delimiter", ";").columns(), ["a,b Utf8: x,y", "c Utf8: z"]);
 }
 
 #[test]
 fn headers() {
     assert_eq!(csv("a,b").columns(), ["a Utf8: ", "b Utf8: "]);
-    assert_eq!(
-        csv(",a\n0,x\n").columns(),
-        ["column_1 Int64: 0", "a Utf8: x"]
-    );
+    assert_eq!(csv(",a\n0,x\n").columns(), ["column_1 Int64: 0", "a Utf8: x"]);
     assert_eq!(csv("land,2020,2021\nx,5,6\n").columns()[1], "2020 Int64: 5");
-    assert_eq!(
-        csv("a,,c\nx,y,z\nq,r,s\n").columns()[1],
-        "column_2 Utf8: y|r"
-    );
-    assert_eq!(
-        csv(format!("\"Title\n{CLEAN}"))
-            .with("skip-rows", "1")
-            .columns(),
-        COLUMNS
-    );
+    assert_eq!(csv("a,,c\nx,y,z\nq,r,s\n").columns()[1], "column_2 Utf8: y|r");
+    assert_eq!(csv(format!("\"Title\n{CLEAN}")).with("skip-rows", "1").columns(), COLUMNS);
     let headless = csv("1,x\n2,y\n");
     assert_has(headless.error(), &["line 1", "--header-rows 0"]);
     assert_eq!(
@@ -166,8 +122,5 @@ fn rows_of_units_and_totals_are_refused() {
         assert_has(case.error(), &["line 5", "--footer-rows 1"]);
         assert_eq!(case.with("footer-rows", "1").columns(), COLUMNS);
     }
-    assert_eq!(
-        csv("sex,n\nF,1\nTotal,1\nF,2\nTotal,2\n").columns()[1],
-        "n Int64: 1|1|2|2"
-    );
+    assert_eq!(csv("sex,n\nF,1\nTotal,1\nF,2\nTotal,2\n").columns()[1], "n Int64: 1|1|2|2");
 }

@@ -4,19 +4,13 @@ use crate::support::{assert_has, csv};
 fn a_marker_among_numbers_is_null_in_the_whole_file() {
     let case = csv("n,s\n1,NA\nNA,None\n");
     assert_eq!(case.columns(), ["n Int64: 1|∅", "s Utf8: ∅|None"]);
-    assert_has(
-        case.notes(),
-        &["`t.csv`", "took `NA` as NULL", "`n`", "--null"],
-    );
+    assert_has(case.notes(), &["`t.csv`", "took `NA` as NULL", "`n`", "--null"]);
 }
 
 #[test]
 fn without_evidence_a_marker_is_text() {
     let case = csv("n,country,all\n1,NA,NA\n2,DE,NA\n");
-    assert_eq!(
-        case.columns()[1..],
-        ["country Utf8: NA|DE", "all Utf8: NA|NA"]
-    );
+    assert_eq!(case.columns()[1..], ["country Utf8: NA|DE", "all Utf8: NA|NA"]);
     assert_eq!(case.notes(), "");
 }
 
@@ -37,18 +31,12 @@ fn each_file_has_its_own_marker() {
 fn a_quoted_marker_is_text_unless_numbers_are_quoted_too() {
     assert_eq!(csv("n,s\n1,\"NA\"\nNA,NA\n").columns()[1], "s Utf8: NA|∅");
     assert_eq!(csv("n,s\n1,a\n\"NA\",b\n").columns()[0], "n Utf8: 1|NA");
-    assert_eq!(
-        csv("n,s\n\"1\",\"NA\"\n\"NA\",\"b\"\n").columns(),
-        ["n Int64: 1|∅", "s Utf8: ∅|b"]
-    );
+    assert_eq!(csv("n,s\n\"1\",\"NA\"\n\"NA\",\"b\"\n").columns(), ["n Int64: 1|∅", "s Utf8: ∅|b"]);
 }
 
 #[test]
 fn empty_cells() {
-    assert_eq!(
-        csv("n,s\n1,\n2,\"\"\n\"\",c\n").columns(),
-        ["n Int64: 1|2|∅", "s Utf8: ∅||c"]
-    );
+    assert_eq!(csv("n,s\n1,\n2,\"\"\n\"\",c\n").columns(), ["n Int64: 1|2|∅", "s Utf8: ∅||c"]);
     assert_eq!(csv("n,s\n\"1\",\"\"\n").columns()[1], "s Utf8: ∅");
     assert_eq!(csv("n,s\n\"1\",\"\"\n\"2\",\n").columns()[1], "s Utf8: |∅");
 }
@@ -56,14 +44,8 @@ fn empty_cells() {
 #[test]
 fn the_option_overrides_detection() {
     let case = || csv("n,s\n-999,NA\nNA,x\n");
-    assert_eq!(
-        case().with("null", "").columns(),
-        ["n Utf8: -999|NA", "s Utf8: NA|x"]
-    );
-    assert_eq!(
-        case().with("null", "x").columns(),
-        ["n Utf8: -999|NA", "s Utf8: NA|∅"]
-    );
+    assert_eq!(case().with("null", "").columns(), ["n Utf8: -999|NA", "s Utf8: NA|x"]);
+    assert_eq!(case().with("null", "x").columns(), ["n Utf8: -999|NA", "s Utf8: NA|∅"]);
     assert_eq!(
         case().with("null", "-999").with("null", "NA").columns(),
         ["n Utf8: ∅|∅", "s Utf8: ∅|x"]
@@ -78,15 +60,9 @@ fn rows_of_nulls_are_kept_and_a_spreadsheets_debris_is_not() {
     assert_eq!(csv("a,b\n1,2\n,\n3,4\n").columns()[0], "a Int64: 1|∅|3");
     assert_eq!(csv("a,b\n1,\n,2\n,\n").columns()[0], "a Int64: 1|∅|∅");
     assert_eq!(csv("a\n1\n\n3\n").columns(), ["a Int64: 1|∅|3"]);
-    assert_eq!(
-        csv("a\n1\n\n3\n").with("empty-rows", "skip").columns(),
-        ["a Int64: 1|3"]
-    );
+    assert_eq!(csv("a\n1\n\n3\n").with("empty-rows", "skip").columns(), ["a Int64: 1|3"]);
     let debris = csv("a,b\n1,2\n,\n,\n");
     assert_eq!(debris.columns()[0], "a Int64: 1");
     assert_has(debris.notes(), &["2 empty rows", "--empty-rows"]);
-    assert_eq!(
-        debris.with("empty-rows", "keep").columns()[0],
-        "a Int64: 1|∅|∅"
-    );
+    assert_eq!(debris.with("empty-rows", "keep").columns()[0], "a Int64: 1|∅|∅");
 }

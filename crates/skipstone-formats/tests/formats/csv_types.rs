@@ -13,11 +13,7 @@ fn column(cells: &str) -> Case {
 #[track_caller]
 fn check(cases: &[(&str, &str)]) {
     for (cells, expected) in cases {
-        assert_eq!(
-            column(cells).columns(),
-            [format!("x {expected}")],
-            "{cells}"
-        );
+        assert_eq!(column(cells).columns(), [format!("x {expected}")], "{cells}");
     }
 }
 
@@ -31,14 +27,8 @@ fn numbers_stay_exact() {
             "Int64: -9223372036854775808|9223372036854775807",
         ),
         ("1|18446744073709551615", "UInt64: 1|18446744073709551615"),
-        (
-            "-1|18446744073709551615",
-            "Decimal128(38, 0): -1|18446744073709551615",
-        ),
-        (
-            "0.5|9007199254740993",
-            "Decimal128(38, 1): 0.5|9007199254740993.0",
-        ),
+        ("-1|18446744073709551615", "Decimal128(38, 0): -1|18446744073709551615"),
+        ("0.5|9007199254740993", "Decimal128(38, 1): 0.5|9007199254740993.0"),
         ("0.5|100000000000000000000", "Float64: 0.5|1e20"),
         ("NaN|9007199254740993", "Utf8: NaN|9007199254740993"),
         (
@@ -67,18 +57,8 @@ fn codes_stay_text() {
 fn special_floats_keep_their_bits() {
     let batch = column("NaN|-NaN|-nan|inf|-Infinity|-0.0").read().unwrap();
     let values = batch.column(0).as_primitive::<Float64Type>();
-    let bits: Vec<_> = values
-        .iter()
-        .map(|value| value.unwrap().to_bits())
-        .collect();
-    let expected = [
-        f64::NAN,
-        -f64::NAN,
-        -f64::NAN,
-        f64::INFINITY,
-        f64::NEG_INFINITY,
-        -0.0,
-    ];
+    let bits: Vec<_> = values.iter().map(|value| value.unwrap().to_bits()).collect();
+    let expected = [f64::NAN, -f64::NAN, -f64::NAN, f64::INFINITY, f64::NEG_INFINITY, -0.0];
     assert_eq!(bits, expected.map(f64::to_bits));
 }
 
@@ -91,35 +71,17 @@ fn numbers_as_people_write_them() {
         ("(7.25)|1.5-|3", "Float64: -7.25|-1.5|3.0"),
         ("1.234|2.500", "Float64: 1.234|2.5"),
     ]);
-    assert_has(
-        column("7.5 kg|80 kg").notes(),
-        &["`7.5 kg`, a number with a unit"],
-    );
-    assert_has(
-        column("1,234,567").notes(),
-        &["took `,` to group thousands"],
-    );
-    assert_has(
-        column("$1.50|$2").notes(),
-        &["is text", "`$1.50`, a number with a unit"],
-    );
+    assert_has(column("7.5 kg|80 kg").notes(), &["`7.5 kg`, a number with a unit"]);
+    assert_has(column("1,234,567").notes(), &["took `,` to group thousands"]);
+    assert_has(column("$1.50|$2").notes(), &["is text", "`$1.50`, a number with a unit"]);
 }
 
 #[test]
 fn a_doubtful_decimal_mark_is_refused_unless_another_column_shows_it() {
     let doubtful = || csv("a;b\nx;1.234\n");
-    assert_has(
-        doubtful().error(),
-        &["line 2", "`b`", "`1.234`", "--decimal"],
-    );
-    assert_eq!(
-        doubtful().with("decimal", "comma").columns()[1],
-        "b Int64: 1234"
-    );
-    assert_eq!(
-        doubtful().with("decimal", "point").columns()[1],
-        "b Float64: 1.234"
-    );
+    assert_has(doubtful().error(), &["line 2", "`b`", "`1.234`", "--decimal"]);
+    assert_eq!(doubtful().with("decimal", "comma").columns()[1], "b Int64: 1234");
+    assert_eq!(doubtful().with("decimal", "point").columns()[1], "b Float64: 1.234");
     assert_has(column("1,234").error(), &["--decimal"]);
     let shown = csv("a;b\n0,5;1.234\n");
     assert_eq!(shown.columns(), ["a Float64: 0.5", "b Int64: 1234"]);
@@ -133,30 +95,18 @@ fn dates_and_times() {
             "2024-01-31|2024/2/1|31 Jan 2024|1-FEB-2024|March 5, 2024",
             "Date32: 2024-01-31|2024-02-01|2024-01-31|2024-02-01|2024-03-05",
         ),
-        (
-            "08:05|1:02:03.5|12:15 am|1:00 PM",
-            "Time64(µs): 08:05:00|01:02:03.500|00:15:00|13:00:00",
-        ),
+        ("08:05|1:02:03.5|12:15 am|1:00 PM", "Time64(µs): 08:05:00|01:02:03.500|00:15:00|13:00:00"),
         (
             "2024-01-31|1969-12-31 23:59:59.25",
             "Timestamp(µs): 2024-01-31T00:00:00|1969-12-31T23:59:59.250",
         ),
-        (
-            "2024-01-31T01:02:03.000000001",
-            "Timestamp(ns): 2024-01-31T01:02:03.000000001",
-        ),
-        (
-            "2024-01-31T01:02:03.000001000",
-            "Timestamp(µs): 2024-01-31T01:02:03.000001",
-        ),
+        ("2024-01-31T01:02:03.000000001", "Timestamp(ns): 2024-01-31T01:02:03.000000001"),
+        ("2024-01-31T01:02:03.000001000", "Timestamp(µs): 2024-01-31T01:02:03.000001"),
         (
             "2024-01-31T12:00:00Z|2024-01-31 12:00+05:30|2024-01-31 12:00:00 -0800|2024-01-31 12:00:00 UTC",
             "Timestamp(µs, \"UTC\"): 2024-01-31T12:00:00Z|2024-01-31T06:30:00Z|2024-01-31T20:00:00Z|2024-01-31T12:00:00Z",
         ),
-        (
-            "2024-01-31T12:00Z|2024-01-31T12:00",
-            "Utf8: 2024-01-31T12:00Z|2024-01-31T12:00",
-        ),
+        ("2024-01-31T12:00Z|2024-01-31T12:00", "Utf8: 2024-01-31T12:00Z|2024-01-31T12:00"),
     ]);
 }
 
@@ -167,24 +117,14 @@ fn day_and_month_order_needs_evidence() {
         ("01/02/2024|1/31/2024", "Date32: 2024-01-02|2024-01-31"),
         ("31/01/2024|1/31/2024", "Utf8: 31/01/2024|1/31/2024"),
     ]);
-    assert_has(
-        column("01.02.2024|31.01.2024").notes(),
-        &["day first", "line 3"],
-    );
-    assert_has(
-        column("01/02/2024").error(),
-        &["line 2", "`01/02/2024`", "--date-order"],
-    );
+    assert_has(column("01.02.2024|31.01.2024").notes(), &["day first", "line 3"]);
+    assert_has(column("01/02/2024").error(), &["line 2", "`01/02/2024`", "--date-order"]);
     assert_eq!(
-        column("01/02/2024|1/3/99")
-            .with("date-order", "mdy")
-            .columns(),
+        column("01/02/2024|1/3/99").with("date-order", "mdy").columns(),
         ["x Date32: 2024-01-02|1999-01-03"]
     );
     assert_eq!(
-        column("01/02/2024")
-            .and("u.csv", "x\n13/02/2024\n")
-            .columns(),
+        column("01/02/2024").and("u.csv", "x\n13/02/2024\n").columns(),
         ["x Date32: 2024-02-01|2024-02-13"]
     );
 }
@@ -252,12 +192,6 @@ fn the_user_can_give_a_type() {
     let case = csv("zip,price\n10001,1.5\n")
         .with("column-type", "zip=text")
         .with("column_type", "price=decimal(6,2)");
-    assert_eq!(
-        case.columns(),
-        ["zip Utf8: 10001", "price Decimal128(6, 2): 1.50"]
-    );
-    assert_has(
-        case.with("column-type", "zap=int").error(),
-        &["--column-type", "`zap`"],
-    );
+    assert_eq!(case.columns(), ["zip Utf8: 10001", "price Decimal128(6, 2): 1.50"]);
+    assert_has(case.with("column-type", "zap=int").error(), &["--column-type", "`zap`"]);
 }

@@ -7,12 +7,7 @@ fn keys_may_be_missing_or_reordered() {
     );
     assert_eq!(
         case.columns(),
-        [
-            "a Float64: 1.0|2.5|∅",
-            "b Utf8: x\né|∅|∅",
-            "c Boolean: ∅|true|∅",
-            "d Utf8: ∅|∅|∅"
-        ]
+        ["a Float64: 1.0|2.5|∅", "b Utf8: x\né|∅|∅", "c Boolean: ∅|true|∅", "d Utf8: ∅|∅|∅"]
     );
 }
 
@@ -55,10 +50,7 @@ fn values_keep_their_meaning() {
     }
     let mixed = json("{\"x\":[1,2,\"n/a\"]}");
     assert_has(mixed.notes(), &["`x[]` is text", "`n/a`"]);
-    assert_eq!(
-        mixed.with("null", "n/a").columns(),
-        ["x List(Int64): [1, 2, ∅]"]
-    );
+    assert_eq!(mixed.with("null", "n/a").columns(), ["x List(Int64): [1, 2, ∅]"]);
 }
 
 #[test]
@@ -93,21 +85,13 @@ fn an_append_parses_as_the_table_does() {
         json("{}\n{\"s\":{\"x\":\"no\"}}").onto(&table).error(),
         &["line 2", "`s.x`", "`no`", "Float32"],
     );
-    assert_has(
-        json("{\"s\":{\"z\":1}}").onto(&table).error(),
-        &["line 1", "`z`"],
-    );
-    assert_has(
-        json("{\"v\":[1]}").onto(&table).error(),
-        &["line 1", "`v`", "`[1]`"],
-    );
+    assert_has(json("{\"s\":{\"z\":1}}").onto(&table).error(), &["line 1", "`z`"]);
+    assert_has(json("{\"v\":[1]}").onto(&table).error(), &["line 1", "`v`", "`[1]`"]);
 
     let map =
         "Map(\"entries\": non-null Struct(\"key\": non-null Utf8, \"value\": Int64), unsorted)";
     assert_eq!(
-        json("{\"m\":{\"a\":1,\"b\":null}}")
-            .onto(&[("m", map)])
-            .columns(),
+        json("{\"m\":{\"a\":1,\"b\":null}}").onto(&[("m", map)]).columns(),
         [format!("m {map}: {{a: 1, b: ∅}}")]
     );
 }
@@ -130,29 +114,14 @@ fn bad_json_names_its_line() {
         );
     }
     assert_has(json("oops\n{\"a\":1}\n").error(), &["line 1", "`oops`"]);
-    assert_has(
-        json("[{\"a\":1},\n{\"a\":2}").error(),
-        &["line 2", "the end of the file"],
-    );
-    assert_has(
-        json("[{\"a\":1}]\n[{\"a\":2}]").error(),
-        &["line 2", "nothing after the array"],
-    );
+    assert_has(json("[{\"a\":1},\n{\"a\":2}").error(), &["line 2", "the end of the file"]);
+    assert_has(json("[{\"a\":1}]\n[{\"a\":2}]").error(), &["line 2", "nothing after the array"]);
 }
 
 #[test]
 fn keys_that_are_data_meet_a_limit() {
-    let case = json(
-        (0..10_001)
-            .map(|key| format!("{{\"m\":{{\"k{key}\":1}}}}\n"))
-            .collect::<String>(),
-    );
+    let case =
+        json((0..10_001).map(|key| format!("{{\"m\":{{\"k{key}\":1}}}}\n")).collect::<String>());
     assert_has(case.error(), &["limit of 10000", "--column-type"]);
-    assert_eq!(
-        case.with("column-type", "m=text")
-            .read()
-            .unwrap()
-            .num_rows(),
-        10_001
-    );
+    assert_eq!(case.with("column-type", "m=text").read().unwrap().num_rows(), 10_001);
 }

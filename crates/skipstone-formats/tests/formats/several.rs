@@ -7,37 +7,25 @@ use crate::support::{assert_has, batch, csv, file, json, parquet};
 
 #[test]
 fn mixed_formats_give_one_schema() {
-    let stored = batch([
-        ("id", &Int32Array::from(vec![1])),
-        ("zip", &StringArray::from(vec!["007"])),
-    ]);
+    let stored =
+        batch([("id", &Int32Array::from(vec![1])), ("zip", &StringArray::from(vec!["007"]))]);
     let case = file("a.parquet", parquet(&stored))
         .and("b.csv", "price,ID,zip\n1,2,10001\n")
         .and("c.jsonl", "{\"price\":2.5,\"id\":3}");
     assert_eq!(
         case.columns(),
-        [
-            "id Int64: 1|2|3",
-            "zip Utf8: 007|10001|∅",
-            "price Float64: ∅|1.0|2.5"
-        ]
+        ["id Int64: 1|2|3", "zip Utf8: 007|10001|∅", "price Float64: ∅|1.0|2.5"]
     );
     assert_has(
         case.notes(),
-        &[
-            "`a.parquet`: it lacks column `price`",
-            "`c.jsonl`: it lacks column `zip`",
-        ],
+        &["`a.parquet`: it lacks column `price`", "`c.jsonl`: it lacks column `zip`"],
     );
 }
 
 #[test]
 fn text_is_inferred_across_files() {
     let case = csv("a,b,A\n1.50,,x\n").and("u.csv", "a,b\nx,2024-01-31\n");
-    assert_eq!(
-        case.columns(),
-        ["a Utf8: 1.50|x", "b Date32: ∅|2024-01-31", "A Utf8: x|∅"]
-    );
+    assert_eq!(case.columns(), ["a Utf8: 1.50|x", "b Date32: ∅|2024-01-31", "A Utf8: x|∅"]);
     assert_has(case.notes(), &["`t.csv`: column `a` is text"]);
 }
 
@@ -46,20 +34,11 @@ fn numbers_widen_without_loss() {
     let pair = |a, b| {
         file("a.parquet", parquet(&batch([("x", a)]))).and("b.parquet", parquet(&batch([("x", b)])))
     };
-    let (small, large) = (
-        Int32Array::from(vec![-1]),
-        Int64Array::from(vec![(1 << 53) + 1]),
-    );
-    let (u32s, u64s) = (
-        UInt32Array::from(vec![u32::MAX]),
-        UInt64Array::from(vec![u64::MAX]),
-    );
+    let (small, large) = (Int32Array::from(vec![-1]), Int64Array::from(vec![(1 << 53) + 1]));
+    let (u32s, u64s) = (UInt32Array::from(vec![u32::MAX]), UInt64Array::from(vec![u64::MAX]));
     let (f32s, f64s) = (Float32Array::from(vec![0.5]), Float64Array::from(vec![0.5]));
     assert_eq!(pair(&small, &u32s).columns(), ["x Int64: -1|4294967295"]);
-    assert_eq!(
-        pair(&small, &u64s).columns(),
-        ["x Decimal128(20, 0): -1|18446744073709551615"]
-    );
+    assert_eq!(pair(&small, &u64s).columns(), ["x Decimal128(20, 0): -1|18446744073709551615"]);
     assert_eq!(pair(&small, &f32s).columns(), ["x Float64: -1.0|0.5"]);
     assert_has(
         pair(&large, &f64s).error(),
@@ -86,9 +65,7 @@ fn structs_merge_by_field_name() {
 #[test]
 fn a_conflict_names_both_files_and_the_column() {
     let numbers = parquet(&batch([("x", &Int32Array::from(vec![1]))]));
-    let case = file("a.parquet", numbers)
-        .and("b.csv", "x\n2\n")
-        .and("c.csv", "x\nword\n");
+    let case = file("a.parquet", numbers).and("b.csv", "x\n2\n").and("c.csv", "x\nword\n");
     assert_eq!(
         case.error(),
         "cannot read the files together: column `x` is Int32 in `a.parquet`, but Utf8 in `c.csv`"
@@ -111,14 +88,7 @@ fn a_folder_stands_for_its_data_files_in_name_order() {
         .whole_folder();
     assert_eq!(case.columns(), ["x Int64: 1|2|3"]);
     assert_has(case.notes(), &["passed over 1 file", "`README.md`"]);
-    assert_eq!(
-        file("_SUCCESS", "")
-            .whole_folder()
-            .open()
-            .unwrap_err()
-            .kind(),
-        ErrorKind::NotFound
-    );
+    assert_eq!(file("_SUCCESS", "").whole_folder().open().unwrap_err().kind(), ErrorKind::NotFound);
 }
 
 #[test]
@@ -128,10 +98,7 @@ fn the_folder_of_a_table_is_refused() {
         ("metadata/v1.metadata.json", "Iceberg"),
         ("_versions/1", "Skipstone"),
     ] {
-        assert_has(
-            csv("x\n1\n").and(log, "{}").whole_folder().error(),
-            &[kind, "wrong rows"],
-        );
+        assert_has(csv("x\n1\n").and(log, "{}").whole_folder().error(), &[kind, "wrong rows"]);
     }
 }
 

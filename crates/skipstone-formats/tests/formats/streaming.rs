@@ -17,62 +17,34 @@ fn awkward(row: i64) -> String {
 
 /// Each row takes two lines.
 fn long_csv() -> String {
-    let rows = (0..ROWS).map(|row| {
-        format!(
-            "{row},\"{}\",5\" disk,1\r\n",
-            awkward(row).replace('"', "\"\"")
-        )
-    });
-    std::iter::once("id,s,size,late\r\n".to_owned())
-        .chain(rows)
-        .collect()
+    let rows = (0..ROWS)
+        .map(|row| format!("{row},\"{}\",5\" disk,1\r\n", awkward(row).replace('"', "\"\"")));
+    std::iter::once("id,s,size,late\r\n".to_owned()).chain(rows).collect()
 }
 
 #[test]
 fn rows_keep_their_order_across_chunks() {
-    let objects: Vec<_> = (0..ROWS)
-        .map(|row| format!("{{\"id\":{row},\"s\":{:?}}}", awkward(row)))
-        .collect();
+    let objects: Vec<_> =
+        (0..ROWS).map(|row| format!("{{\"id\":{row},\"s\":{:?}}}", awkward(row))).collect();
     for case in [
         csv(long_csv()),
         file("t.jsonl", objects.join("\n")),
         file("t.json", format!("[{}]", objects.join(","))),
     ] {
         let rows = case.read().unwrap();
-        assert!(
-            rows.column(0)
-                .as_primitive::<Int64Type>()
-                .values()
-                .iter()
-                .copied()
-                .eq(0..ROWS)
-        );
-        assert!(
-            rows.column(1)
-                .as_string::<i32>()
-                .iter()
-                .flatten()
-                .eq((0..ROWS).map(awkward))
-        );
+        assert!(rows.column(0).as_primitive::<Int64Type>().values().iter().copied().eq(0..ROWS));
+        assert!(rows.column(1).as_string::<i32>().iter().flatten().eq((0..ROWS).map(awkward)));
     }
 }
 
 #[test]
 fn the_last_row_still_counts() {
-    let rows = csv([long_csv().as_bytes(), b"NA,Zo\xeb,x,0.5"].concat())
-        .read()
-        .unwrap();
+    let rows = csv([long_csv().as_bytes(), b"NA,Zo\xeb,x,0.5"].concat()).read().unwrap();
     let last = ROWS as usize;
     assert!(rows.column(0).is_null(last));
     assert_eq!(rows.column(1).as_string::<i32>().value(last), "Zoë");
-    assert_eq!(
-        rows.column(3).as_primitive::<Float64Type>().value(last),
-        0.5
-    );
-    assert_has(
-        csv(long_csv() + "1,2").error(),
-        &[&format!("line {}:", 2 * ROWS + 2)],
-    );
+    assert_eq!(rows.column(3).as_primitive::<Float64Type>().value(last), 0.5);
+    assert_has(csv(long_csv() + "1,2").error(), &[&format!("line {}:", 2 * ROWS + 2)]);
 }
 
 type Reports = Arc<Mutex<Vec<(u64, u64)>>>;
@@ -81,18 +53,12 @@ fn open_reporting(case: &Case) -> (Input, Reports) {
     let reports = Reports::default();
     let shared = Arc::clone(&reports);
     let report = Arc::new(move |done, total| shared.lock().unwrap().push((done, total)));
-    (
-        open(&case.paths, &case.options, None, report).unwrap(),
-        reports,
-    )
+    (open(&case.paths, &case.options, None, report).unwrap(), reports)
 }
 
 #[test]
 fn progress_rises_to_its_total() {
-    let (text, stored) = (
-        long_csv(),
-        parquet(&batch([("id", &Int32Array::from(vec![1]))])),
-    );
+    let (text, stored) = (long_csv(), parquet(&batch([("id", &Int32Array::from(vec![1]))])));
     let total = (2 * text.len() + stored.len()) as u64;
     let case = csv(text).and("u.parquet", stored);
     let (input, reports) = open_reporting(&case);
@@ -105,29 +71,20 @@ fn progress_rises_to_its_total() {
 
 #[test]
 fn reading_ahead_is_bounded_and_stops_on_drop() {
-    let case = csv(format!(
-        "s\n{}",
-        format!("\"{}\"\n", "x".repeat(100_000)).repeat(300)
-    ));
+    let case = csv(format!("s\n{}", format!("\"{}\"\n", "x".repeat(100_000)).repeat(300)));
     let (mut input, reports) = open_reporting(&case);
     assert!(input.next().unwrap().is_ok());
     std::thread::sleep(std::time::Duration::from_millis(300));
     drop(input);
-    assert_eq!(
-        Arc::strong_count(&reports),
-        1,
-        "a thread still holds the callback"
-    );
+    assert_eq!(Arc::strong_count(&reports), 1, "a thread still holds the callback");
     let (done, total) = *reports.lock().unwrap().last().unwrap();
     assert!(total - done > 10 << 20, "{done} of {total}");
 }
 
 #[test]
 fn nothing_follows_an_error() {
-    let case = csv("x\n1\n")
-        .and("u.csv", "x\nword\n")
-        .and("v.csv", "x\n3\n")
-        .onto(&[("x", "Int64")]);
+    let case =
+        csv("x\n1\n").and("u.csv", "x\nword\n").and("v.csv", "x\n3\n").onto(&[("x", "Int64")]);
     let outcomes: Vec<_> = case.open().unwrap().map(|batch| batch.is_ok()).collect();
     assert_eq!(outcomes, [true, false]);
 }

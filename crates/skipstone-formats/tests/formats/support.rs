@@ -67,23 +67,14 @@ impl Case {
     }
 
     pub(crate) fn open(&self) -> Result<Input, Error> {
-        open(
-            &self.paths,
-            &self.options,
-            self.target.as_ref(),
-            Arc::new(|_, _| {}),
-        )
+        open(&self.paths, &self.options, self.target.as_ref(), Arc::new(|_, _| {}))
     }
 
     pub(crate) fn read(&self) -> Result<RecordBatch, Error> {
         let input = self.open()?;
         let schema = input.schema();
         let batches = input.collect::<Result<Vec<_>, _>>()?;
-        assert!(
-            batches
-                .iter()
-                .all(|batch| batch.schema() == schema && batch.num_rows() > 0)
-        );
+        assert!(batches.iter().all(|batch| batch.schema() == schema && batch.num_rows() > 0));
         Ok(concat_batches(&schema, &batches).unwrap())
     }
 
@@ -93,23 +84,11 @@ impl Case {
         let options = FormatOptions::new().with_null("∅");
         let render = |(field, column): (&arrow::datatypes::FieldRef, &ArrayRef)| {
             let values = ArrayFormatter::try_new(column, &options).unwrap();
-            let values: Vec<_> = (0..column.len())
-                .map(|row| values.value(row).to_string())
-                .collect();
-            format!(
-                "{} {}: {}",
-                field.name(),
-                field.data_type(),
-                values.join("|")
-            )
+            let values: Vec<_> =
+                (0..column.len()).map(|row| values.value(row).to_string()).collect();
+            format!("{} {}: {}", field.name(), field.data_type(), values.join("|"))
         };
-        batch
-            .schema()
-            .fields()
-            .iter()
-            .zip(batch.columns())
-            .map(render)
-            .collect()
+        batch.schema().fields().iter().zip(batch.columns()).map(render).collect()
     }
 
     pub(crate) fn notes(&self) -> String {
@@ -121,23 +100,14 @@ impl Case {
     }
 
     fn relative(&self, message: &str) -> String {
-        message.replace(
-            &format!(
-                "{}{}",
-                self.folder.path().display(),
-                std::path::MAIN_SEPARATOR
-            ),
-            "",
-        )
+        message
+            .replace(&format!("{}{}", self.folder.path().display(), std::path::MAIN_SEPARATOR), "")
     }
 }
 
 #[track_caller]
 pub(crate) fn assert_has(message: String, parts: &[&str]) {
-    assert!(
-        parts.iter().all(|part| message.contains(part)),
-        "expected {parts:?} in: {message}"
-    );
+    assert!(parts.iter().all(|part| message.contains(part)), "expected {parts:?} in: {message}");
 }
 
 pub(crate) fn batch<const N: usize>(columns: [(&str, &dyn Array); N]) -> RecordBatch {

@@ -76,11 +76,9 @@ impl Keys {
             Float64 => {
                 narrow::<Float64Type>(array, |value| total_order(value.to_bits() as i64, i64::MAX))
             }
-            Decimal128(..) => Self::Wide(
-                array
-                    .as_primitive::<Decimal128Type>()
-                    .unary(i256::from_i128),
-            ),
+            Decimal128(..) => {
+                Self::Wide(array.as_primitive::<Decimal128Type>().unary(i256::from_i128))
+            }
             Decimal256(..) => Self::Wide(array.as_primitive().clone()),
             BinaryView => Self::Bytes(array.as_binary_view().clone()),
             Utf8View => Self::Bytes(array.as_string_view().clone().to_binary_view()),
@@ -160,9 +158,7 @@ impl Keys {
             (Self::Bytes(keys), FixedSizeBinary(size)) => {
                 let whole = |key: &&[u8]| key.len() == *size as usize;
                 let values = keys.iter().map(|key| key.filter(whole));
-                Arc::new(FixedSizeBinaryArray::try_from_sparse_iter_with_size(
-                    values, *size,
-                )?)
+                Arc::new(FixedSizeBinaryArray::try_from_sparse_iter_with_size(values, *size)?)
             }
             _ => new_null_array(data_type, self.as_array().len()),
         })

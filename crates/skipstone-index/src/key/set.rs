@@ -60,10 +60,7 @@ impl KeySet {
             }
             flips.extend(last.successor());
         }
-        Self {
-            starts_inside: false,
-            flips,
-        }
+        Self { starts_inside: false, flips }
     }
 
     /// The strings or binaries that start with `prefix`.
@@ -72,17 +69,30 @@ impl KeySet {
         if let Some(last) = prefix.iter().rposition(|&byte| byte < u8::MAX) {
             flips.push(Key::Bytes([&prefix[..last], &[prefix[last] + 1]].concat()));
         }
-        Self {
-            starts_inside: false,
-            flips,
-        }
+        Self { starts_inside: false, flips }
     }
 
     fn starting_at(first: Option<Key>) -> Self {
-        Self {
-            starts_inside: false,
-            flips: first.into_iter().collect(),
-        }
+        Self { starts_inside: false, flips: first.into_iter().collect() }
+    }
+
+    /// The keys that are in both sets.
+    #[must_use]
+    pub fn intersect(&self, other: &Self) -> Self {
+        let starts_inside = self.starts_inside && other.starts_inside;
+        let mut flips = [&self.flips[..], &other.flips].concat();
+        flips.sort_unstable();
+        let mut inside = starts_inside;
+        flips.retain(|key| {
+            let in_both = [self, other].iter().all(|set| set.decide_one(key, key) == Some(true));
+            std::mem::replace(&mut inside, in_both) != in_both
+        });
+        Self { starts_inside, flips }
+    }
+
+    /// Whether the set certainly has no key.
+    pub fn is_empty(&self) -> bool {
+        !self.starts_inside && self.flips.is_empty()
     }
 
     /// Whether all keys from `min` to `max` are in the set or none is; `None` if that varies.
@@ -131,9 +141,6 @@ impl Not for KeySet {
     type Output = Self;
 
     fn not(self) -> Self {
-        Self {
-            starts_inside: !self.starts_inside,
-            flips: self.flips,
-        }
+        Self { starts_inside: !self.starts_inside, flips: self.flips }
     }
 }

@@ -42,10 +42,7 @@ impl Encoder {
     pub fn wide(&mut self, number: i256) {
         let bytes = number.to_le_bytes();
         let fill = if number.is_negative() { 0xff } else { 0 };
-        let digits = bytes
-            .iter()
-            .rposition(|&byte| byte != fill)
-            .map_or(0, |at| at + 1);
+        let digits = bytes.iter().rposition(|&byte| byte != fill).map_or(0, |at| at + 1);
         self.bytes(&bytes[..(digits + 1).min(bytes.len())]);
     }
 
@@ -94,9 +91,7 @@ impl<'a> Decoder<'a> {
 
     /// The next `len` bytes, as they are.
     pub fn take(&mut self, len: usize) -> Result<&'a [u8]> {
-        self.0
-            .split_off(..len)
-            .ok_or_else(|| Malformed::new("a block ends early"))
+        self.0.split_off(..len).ok_or_else(|| Malformed::new("a block ends early"))
     }
 
     /// See [`Encoder::number`].
@@ -129,8 +124,7 @@ impl<'a> Decoder<'a> {
         let negative = digits.last().is_some_and(|&byte| byte >= 0x80);
         let mut bytes = [if negative { 0xff } else { 0 }; 32];
         let low = bytes.get_mut(..digits.len());
-        low.ok_or_else(|| Malformed::new("a number is too large"))?
-            .copy_from_slice(digits);
+        low.ok_or_else(|| Malformed::new("a number is too large"))?.copy_from_slice(digits);
         Ok(i256::from_le_bytes(bytes))
     }
 
@@ -144,11 +138,7 @@ impl<'a> Decoder<'a> {
     pub fn block(&mut self) -> Result<Block> {
         let (offset, len) = (self.number()?, self.number()?);
         let checksum = self.take(4)?.try_into().map_err(Malformed::new)?;
-        Ok(Block {
-            offset,
-            len,
-            checksum: u32::from_le_bytes(checksum),
-        })
+        Ok(Block { offset, len, checksum: u32::from_le_bytes(checksum) })
     }
 
     /// See [`Encoder::option`].

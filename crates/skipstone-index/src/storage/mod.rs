@@ -26,11 +26,7 @@ pub struct Block {
 impl Block {
     /// Describes `bytes`, which lie at `offset`.
     pub fn of(offset: u64, bytes: &[u8]) -> Self {
-        Self {
-            offset,
-            len: bytes.len() as u64,
-            checksum: crc32fast::hash(bytes),
-        }
+        Self { offset, len: bytes.len() as u64, checksum: crc32fast::hash(bytes) }
     }
 
     /// The bytes to read.
@@ -43,10 +39,7 @@ impl Block {
         if Self::of(self.offset, bytes) == *self {
             Ok(())
         } else {
-            Err(Malformed::new(format!(
-                "the checksum of bytes {:?} is wrong",
-                self.range()
-            )))
+            Err(Malformed::new(format!("the checksum of bytes {:?} is wrong", self.range())))
         }
     }
 }
@@ -106,9 +99,7 @@ impl dyn BlockSource + '_ {
     ) -> Result<Vec<Arc<T>>> {
         let from_cache = |block: &Block| self.cached(*block)?.downcast().ok();
         let mut loaded: Vec<Option<Arc<T>>> = blocks.iter().map(from_cache).collect();
-        let missing: Vec<_> = (0..blocks.len())
-            .filter(|&at| loaded[at].is_none())
-            .collect();
+        let missing: Vec<_> = (0..blocks.len()).filter(|&at| loaded[at].is_none()).collect();
         if !missing.is_empty() {
             let ranges: Vec<_> = missing.iter().map(|&at| blocks[at].range()).collect();
             for (at, bytes) in missing.into_iter().zip(self.read(&ranges).await?) {
@@ -124,9 +115,6 @@ impl dyn BlockSource + '_ {
 
     /// An error that names this file.
     pub fn damaged(&self, reason: impl ToString) -> Error {
-        Error::Damaged {
-            file: self.name(),
-            reason: reason.to_string(),
-        }
+        Error::Damaged { file: self.name(), reason: reason.to_string() }
     }
 }

@@ -16,12 +16,7 @@ use crate::Result;
 pub(super) struct Answer([Vec<(FragmentId, RowSet)>; 4]);
 
 fn levels(Verdict { lower, upper }: Verdict) -> [bool; 4] {
-    [
-        lower == Truth::True,
-        lower != Truth::False,
-        upper == Truth::True,
-        upper != Truth::False,
-    ]
+    [lower == Truth::True, lower != Truth::False, upper == Truth::True, upper != Truth::False]
 }
 
 /// For each level, the rows of the zones that reach it.
@@ -29,10 +24,7 @@ fn rows_by_level(ends: &[u32], verdict: impl Fn(usize) -> Option<Verdict>) -> [R
     let mut rows: [RowSetBuilder; 4] = Default::default();
     let mut start = 0;
     for (zone, &end) in ends.iter().enumerate() {
-        for (rows, reached) in rows
-            .iter_mut()
-            .zip(verdict(zone).map(levels).unwrap_or_default())
-        {
+        for (rows, reached) in rows.iter_mut().zip(verdict(zone).map(levels).unwrap_or_default()) {
             if reached {
                 rows.push_run(start..end);
             }
@@ -64,11 +56,7 @@ impl Answer {
             // What holds for all classes of a zone needs no splitting.
             Some(_) => rows_by_level(ends, |zone| {
                 let hull = judgement.hull(zone);
-                Some(if judgement.is_mixed(zone) {
-                    Verdict::exactly(hull.lower)
-                } else {
-                    hull
-                })
+                Some(if judgement.is_mixed(zone) { Verdict::exactly(hull.lower) } else { hull })
             }),
         };
         for (case, strays) in judgement.cases.iter().zip(strays.into_iter().cycle()) {
@@ -78,9 +66,11 @@ impl Answer {
                 // Levels often hold the same zones, and selecting from scattered strays is costly.
                 if zones != last.0 {
                     let classes = strays.iter().zip(&case.classes);
-                    let selected = classes.fold(zones.clone(), |rows, (strays, &class)| {
-                        strays.select(class, &rows)
-                    });
+                    let selected =
+                        classes.fold(zones.clone(), |rows, (strays, class)| match class {
+                            Some(class) => strays.select(*class, &rows),
+                            None => rows,
+                        });
                     last = (zones, selected);
                 }
                 *rows = &*rows | &last.1;
@@ -92,9 +82,8 @@ impl Answer {
     }
 
     pub(super) fn finish(self) -> Result<NullableIndexExprResult> {
-        let [lower_true, lower_not_false, upper_true, upper_not_false] = self
-            .0
-            .map(|level| RowAddrMask::allow(level.into_iter().collect()));
+        let [lower_true, lower_not_false, upper_true, upper_not_false] =
+            self.0.map(|level| RowAddrMask::allow(level.into_iter().collect()));
         Ok(NullableIndexExprResult::new(
             NullableRowAddrMask::from_levels(lower_true, lower_not_false)?,
             NullableRowAddrMask::from_levels(upper_true, upper_not_false)?,

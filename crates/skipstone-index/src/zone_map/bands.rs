@@ -39,10 +39,7 @@ impl Band {
     pub(super) fn spread(&self, parents: &[u32]) -> Result<Self, ArrowError> {
         Ok(Self {
             class: self.class,
-            present: parents
-                .iter()
-                .map(|&zone| self.present[zone as usize])
-                .collect(),
+            present: parents.iter().map(|&zone| self.present[zone as usize]).collect(),
             min: self.min.take_rows(parents)?,
             max: self.max.take_rows(parents)?,
         })
@@ -51,30 +48,14 @@ impl Band {
 
 /// The bands that at least one of `zones` may have.
 pub(super) fn bands(key_type: KeyType, zones: &[Zone]) -> Vec<Band> {
-    let classes = [
-        Class::Ordinary,
-        Class::Null,
-        Class::NegativeNan,
-        Class::PositiveNan,
-    ];
+    let classes = [Class::Ordinary, Class::Null, Class::NegativeNan, Class::PositiveNan];
     let band = |class| {
-        let ends: Vec<_> = zones
-            .iter()
-            .map(|zone| ends(key_type, zone, class))
-            .collect();
+        let ends: Vec<_> = zones.iter().map(|zone| ends(key_type, zone, class)).collect();
         let side = |side: usize| {
-            Keys::collect(
-                key_type,
-                ends.iter().map(|ends| ends.as_ref()?[side].as_ref()),
-            )
+            Keys::collect(key_type, ends.iter().map(|ends| ends.as_ref()?[side].as_ref()))
         };
         let present: Vec<_> = ends.iter().map(Option::is_some).collect();
-        present.contains(&true).then(|| Band {
-            class,
-            present,
-            min: side(0),
-            max: side(1),
-        })
+        present.contains(&true).then(|| Band { class, present, min: side(0), max: side(1) })
     };
     classes.into_iter().filter_map(band).collect()
 }
@@ -85,17 +66,13 @@ fn ends(key_type: KeyType, zone: &Zone, class: Class) -> Option<[Option<Key>; 2]
     let counted = |nans: Option<NanRange>| nans.map(|nans| between(nans.min, nans.max));
     match (class, zone.nans) {
         (Class::Null, _) => (zone.nulls != Some(0)).then_some([None, None]),
-        (Class::Ordinary, _) => zone
-            .may_hold_ordinary()
-            .then(|| [zone.min.key().cloned(), zone.max.key().cloned()]),
+        (Class::Ordinary, _) => {
+            zone.may_hold_ordinary().then(|| [zone.min.key().cloned(), zone.max.key().cloned()])
+        }
         (Class::NegativeNan, Nans::Signed { negative, .. }) => counted(negative),
         (Class::PositiveNan, Nans::Signed { positive, .. }) => counted(positive),
         _ if zone.nulls == Some(zone.rows) => None,
-        (Class::NegativeNan, _) => key_type
-            .positive_nans()
-            .map(|n| between(!n.end(), !n.start())),
-        (Class::PositiveNan, _) => key_type
-            .positive_nans()
-            .map(|n| between(*n.start(), *n.end())),
+        (Class::NegativeNan, _) => key_type.positive_nans().map(|n| between(!n.end(), !n.start())),
+        (Class::PositiveNan, _) => key_type.positive_nans().map(|n| between(*n.start(), *n.end())),
     }
 }

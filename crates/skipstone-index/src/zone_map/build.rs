@@ -79,11 +79,7 @@ impl ZoneBuilder {
             runs.into_iter().for_each(|run| rows.push_run(run));
             rows.finish()
         });
-        FragmentZones {
-            key_type: self.key_type,
-            zones: self.zones,
-            strays: Some(Strays(strays)),
-        }
+        FragmentZones { key_type: self.key_type, zones: self.zones, strays: Some(Strays(strays)) }
     }
 
     fn add(&mut self, zone: Zone) {
@@ -115,10 +111,7 @@ impl ZoneBuilder {
                 (ends.0.map(Key::Narrow), ends.1.map(Key::Narrow))
             }
             Keys::Wide(keys) => (min(keys).map(Key::Wide), max(keys).map(Key::Wide)),
-            Keys::Bytes(keys) => (
-                min_binary_view(keys).map(head),
-                max_binary_view(keys).map(head),
-            ),
+            Keys::Bytes(keys) => (min_binary_view(keys).map(head), max_binary_view(keys).map(head)),
         };
         Zone {
             rows: keys.as_array().len() as u32,
@@ -145,11 +138,7 @@ impl ZoneBuilder {
                 continue;
             }
             let sign = usize::from(key > 0);
-            let nan = NanRange {
-                count: 1,
-                min: key,
-                max: key,
-            };
+            let nan = NanRange { count: 1, min: key, max: key };
             by_sign[sign] = NanRange::merge(by_sign[sign], Some(nan));
             match self.strays[1 + sign].last_mut() {
                 Some(run) if run.end == row => run.end += 1,
@@ -157,10 +146,7 @@ impl ZoneBuilder {
             }
         }
         let [negative, positive] = by_sign;
-        (
-            (low <= high).then_some((low, high)).unzip(),
-            Nans::Signed { negative, positive },
-        )
+        ((low <= high).then_some((low, high)).unzip(), Nans::Signed { negative, positive })
     }
 
     fn sum(&self, keys: &Keys) -> i256 {
@@ -171,11 +157,7 @@ impl ZoneBuilder {
                     _ => keys.iter().flatten().map(i128::from).sum(),
                 };
                 let values = (keys.len() - keys.null_count()) as i128;
-                let bias = if self.key_type == KeyType::Unsigned {
-                    values << 63
-                } else {
-                    0
-                };
+                let bias = if self.key_type == KeyType::Unsigned { values << 63 } else { 0 };
                 i256::from_i128(sum + bias)
             }
             Keys::Wide(keys) => keys.iter().flatten().fold(i256::ZERO, i256::wrapping_add),

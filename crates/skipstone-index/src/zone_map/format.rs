@@ -46,10 +46,7 @@ pub fn write(out: &mut BlockWriter, key_type: KeyType, fragments: &[&FragmentZon
         root.block(out.push(&zones.finish()));
         root.option(fragment.strays.as_ref(), |root, Strays(classes)| {
             for rows in classes {
-                root.option(
-                    (!rows.is_empty()).then(|| out.push(&rows.to_bytes())),
-                    Encoder::block,
-                );
+                root.option((!rows.is_empty()).then(|| out.push(&rows.to_bytes())), Encoder::block);
             }
         });
     });
@@ -102,16 +99,9 @@ pub(super) async fn load_root(
             Ok((rollup, Entry { zones, strays }))
         })?;
         let (rollups, entries) = fragments.into_iter().unzip();
-        Ok(RootOfType(Some(Arc::new(Root {
-            rollups: Zones::new(key_type, rollups),
-            entries,
-        }))))
+        Ok(RootOfType(Some(Arc::new(Root { rollups: Zones::new(key_type, rollups), entries }))))
     };
-    Ok(source
-        .load(&[block], decode)
-        .await?
-        .pop()
-        .and_then(|root| root.0.clone()))
+    Ok(source.load(&[block], decode).await?.pop().and_then(|root| root.0.clone()))
 }
 
 pub(super) async fn load_zones(
@@ -121,9 +111,7 @@ pub(super) async fn load_zones(
 ) -> Result<Vec<Arc<Zones>>> {
     let decode = |_, bytes: &[u8]| {
         let zones = Decoder::new(bytes).list(|input| decode_zone(input, key_type))?;
-        let rows = zones
-            .iter()
-            .try_fold(0_u32, |rows, zone| rows.checked_add(zone.rows));
+        let rows = zones.iter().try_fold(0_u32, |rows, zone| rows.checked_add(zone.rows));
         rows.ok_or_else(|| Malformed::new("zones hold more rows than a fragment can"))?;
         Ok(Zones::new(key_type, zones))
     };
@@ -134,24 +122,14 @@ pub(super) async fn load_strays(
     source: &dyn BlockSource,
     entries: &[&Entry],
 ) -> Result<Vec<Option<Strays>>> {
-    let blocks: Vec<_> = entries
-        .iter()
-        .filter_map(|entry| entry.strays)
-        .flatten()
-        .flatten()
-        .collect();
+    let blocks: Vec<_> =
+        entries.iter().filter_map(|entry| entry.strays).flatten().flatten().collect();
     let decode = |_, bytes: &[u8]| RowSet::from_bytes(bytes).map_err(Malformed::new);
     let mut sets = source.load(&blocks, decode).await?.into_iter();
     let mut rows = |block: Option<Block>| {
-        block
-            .and_then(|_| sets.next())
-            .map(Arc::unwrap_or_clone)
-            .unwrap_or_default()
+        block.and_then(|_| sets.next()).map(Arc::unwrap_or_clone).unwrap_or_default()
     };
-    Ok(entries
-        .iter()
-        .map(|entry| Some(Strays(entry.strays?.map(&mut rows))))
-        .collect())
+    Ok(entries.iter().map(|entry| Some(Strays(entry.strays?.map(&mut rows)))).collect())
 }
 
 fn encode_zone(out: &mut Encoder, zone: &Zone) {
@@ -203,10 +181,7 @@ fn decode_zone(input: &mut Decoder, key_type: KeyType) -> Result<Zone, Malformed
                     })
                 })
             };
-            Nans::Signed {
-                negative: range()?,
-                positive: range()?,
-            }
+            Nans::Signed { negative: range()?, positive: range()? }
         }
         1 => Nans::Unsigned(count(input)?),
         2 => Nans::Uncounted,
@@ -215,29 +190,15 @@ fn decode_zone(input: &mut Decoder, key_type: KeyType) -> Result<Zone, Malformed
     if counted > rows.into() {
         return Err(Malformed::new("a zone has more NULLs and NaNs than rows"));
     }
-    let (min, max) = (
-        decode_bound(input, key_type)?,
-        decode_bound(input, key_type)?,
-    );
-    Ok(Zone {
-        rows,
-        nulls,
-        nans,
-        min,
-        max,
-        sum: input.option(Decoder::wide)?,
-    })
+    let (min, max) = (decode_bound(input, key_type)?, decode_bound(input, key_type)?);
+    Ok(Zone { rows, nulls, nans, min, max, sum: input.option(Decoder::wide)? })
 }
 
 fn decode_bound(input: &mut Decoder, key_type: KeyType) -> Result<Bound, Malformed> {
     if !input.flag()? {
         return Ok(Bound::Unknown);
     }
-    let trust = if input.flag()? {
-        Bound::Attained
-    } else {
-        Bound::Loose
-    };
+    let trust = if input.flag()? { Bound::Attained } else { Bound::Loose };
     Ok(trust(match key_type {
         KeyType::Wide => Key::Wide(input.wide()?),
         KeyType::Text | KeyType::Binary => Key::Bytes(input.bytes()?.to_vec()),
@@ -247,10 +208,7 @@ fn decode_bound(input: &mut Decoder, key_type: KeyType) -> Result<Bound, Malform
 
 impl Zones {
     fn new(key_type: KeyType, zones: Vec<Zone>) -> Self {
-        Self {
-            bands: bands(key_type, &zones),
-            zones,
-        }
+        Self { bands: bands(key_type, &zones), zones }
     }
 }
 

@@ -7,17 +7,17 @@ use arrow::error::ArrowError;
 use super::format::Zones;
 use super::{Band, Class, Verdict, ZoneRule};
 
-/// Past this many combinations of classes, a rule is not asked, and its rows are unknown.
+/// Past this many combinations of classes, the rows that have any stray are unknown.
 const MOST_CASES: usize = 64;
 
-/// The rows whose fields are of the given classes.
+/// The rows whose fields are of the given classes, where `None` is any.
 pub(super) struct Case {
-    pub(super) classes: Vec<Class>,
+    pub(super) classes: Vec<Option<Class>>,
     /// For each zone; `None` where it has no such row.
     pub(super) verdicts: Vec<Option<Verdict>>,
 }
 
-/// Every row of a zone is in exactly one case.
+/// Every row of a zone is in a case, and in several only if all of those are unknown.
 pub(super) struct Judgement {
     pub(super) cases: Vec<Case>,
 }
@@ -28,28 +28,46 @@ impl Judgement {
         let mut combinations: Vec<Vec<&Band>> = vec![Vec::new()];
         for bands in fields {
             if combinations.len() * bands.len() > MOST_CASES {
-                return Self { cases: Vec::new() };
+                return Self::of_ordinary_rows(rule, fields);
             }
-            let extend = |chosen: Vec<_>| {
-                bands
-                    .iter()
-                    .map(move |band| [&chosen[..], &[band]].concat())
-            };
+            let extend =
+                |chosen: Vec<_>| bands.iter().map(move |band| [&chosen[..], &[band]].concat());
             combinations = combinations.into_iter().flat_map(extend).collect();
         }
         let case = |bands: Vec<&Band>| {
             let present = |zone: usize| bands.iter().all(|band| band.present[zone]);
             let verdicts = rule.judge(&bands).into_iter().enumerate();
             Case {
-                classes: bands.iter().map(|band| band.class).collect(),
+                classes: bands.iter().map(|band| Some(band.class)).collect(),
                 verdicts: verdicts
                     .map(|(zone, verdict)| present(zone).then_some(verdict))
                     .collect(),
             }
         };
-        Self {
-            cases: combinations.into_iter().map(case).collect(),
+        Self { cases: combinations.into_iter().map(case).collect() }
+    }
+
+    fn of_ordinary_rows(rule: &dyn ZoneRule, fields: &[&[Band]]) -> Self {
+        let ordinary =
+            fields.iter().map(|bands| bands.iter().find(|band| band.class == Class::Ordinary));
+        let ordinary: Option<Vec<_>> =
+            ordinary.map(|band| band.map(std::slice::from_ref)).collect();
+        let mut cases = ordinary.map_or_else(Vec::new, |fields| Self::new(rule, &fields).cases);
+        for (field, bands) in fields.iter().enumerate() {
+            cases.extend(bands.iter().filter(|band| band.class != Class::Ordinary).map(|band| {
+                Case {
+                    classes: (0..fields.len())
+                        .map(|nth| (nth == field).then_some(band.class))
+                        .collect(),
+                    verdicts: band
+                        .present
+                        .iter()
+                        .map(|present| present.then_some(Verdict::UNKNOWN))
+                        .collect(),
+                }
+            }));
         }
+        Self { cases }
     }
 
     /// Judges one fragment, and gives the row at which each judged zone ends. Where the fields'
@@ -63,13 +81,7 @@ impl Judgement {
             let bands: Vec<_> = fields.iter().map(|zones| &zones.bands[..]).collect();
             return Ok((Self::new(rule, &bands), ends.pop().unwrap_or_default()));
         }
-        let shortest = ends
-            .iter()
-            .map(|ends| ends.last())
-            .min()
-            .flatten()
-            .copied()
-            .unwrap_or(0);
+        let shortest = ends.iter().map(|ends| ends.last()).min().flatten().copied().unwrap_or(0);
         let mut cuts = ends.concat();
         cuts.retain(|&cut| cut <= shortest);
         cuts.sort_unstable();
@@ -87,16 +99,12 @@ impl Judgement {
 
     /// The verdicts of the cases that `zone` may have.
     pub(super) fn verdicts(&self, zone: usize) -> impl Iterator<Item = Verdict> + '_ {
-        self.cases
-            .iter()
-            .filter_map(move |case| case.verdicts[zone])
+        self.cases.iter().filter_map(move |case| case.verdicts[zone])
     }
 
     /// What holds for every row of `zone`.
     pub(super) fn hull(&self, zone: usize) -> Verdict {
-        self.verdicts(zone)
-            .reduce(Verdict::hull)
-            .unwrap_or(Verdict::UNKNOWN)
+        self.verdicts(zone).reduce(Verdict::hull).unwrap_or(Verdict::UNKNOWN)
     }
 
     /// Whether knowing each row's class would tell more than the hull does.
@@ -112,9 +120,7 @@ impl Judgement {
             classes: case.classes.clone(),
             verdicts: vec![case.verdicts[zone]],
         };
-        Self {
-            cases: self.cases.iter().map(case).collect(),
-        }
+        Self { cases: self.cases.iter().map(case).collect() }
     }
 }
 
@@ -124,10 +130,5 @@ fn zone_ends(zones: &Zones) -> Vec<u32> {
         end += rows;
         end
     };
-    zones
-        .zones
-        .iter()
-        .map(|zone| zone.rows)
-        .map(advance)
-        .collect()
+    zones.zones.iter().map(|zone| zone.rows).map(advance).collect()
 }

@@ -33,14 +33,8 @@ pub struct FragmentZones {
 impl FragmentZones {
     /// Zones that came from someone else's statistics, so the rows of their strays are not known.
     pub fn from_statistics(key_type: KeyType, mut zones: Vec<Zone>) -> Self {
-        zones
-            .iter_mut()
-            .for_each(|zone| shorten::shorten(zone, key_type));
-        Self {
-            key_type,
-            zones,
-            strays: None,
-        }
+        zones.iter_mut().for_each(|zone| shorten::shorten(zone, key_type));
+        Self { key_type, zones, strays: None }
     }
 
     /// The zones, in row order. Together they hold every row of the fragment.
@@ -64,11 +58,7 @@ impl FragmentZones {
             max: Bound::Unknown,
             sum: None,
         };
-        self.zones
-            .iter()
-            .cloned()
-            .reduce(|all, zone| all.merge(&zone))
-            .unwrap_or_else(empty)
+        self.zones.iter().cloned().reduce(|all, zone| all.merge(&zone)).unwrap_or_else(empty)
     }
 }
 
@@ -81,10 +71,7 @@ impl Strays {
     fn select(&self, class: Class, rows: &RowSet) -> RowSet {
         match self.0.get(class as usize) {
             Some(strays) => rows & strays,
-            None => self
-                .0
-                .iter()
-                .fold(rows.clone(), |rest, strays| &rest - strays),
+            None => self.0.iter().fold(rows.clone(), |rest, strays| &rest - strays),
         }
     }
 }

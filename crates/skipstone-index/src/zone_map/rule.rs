@@ -16,17 +16,11 @@ pub struct Verdict {
 
 impl Verdict {
     /// Nothing is known.
-    pub const UNKNOWN: Self = Self {
-        lower: Truth::False,
-        upper: Truth::True,
-    };
+    pub const UNKNOWN: Self = Self { lower: Truth::False, upper: Truth::True };
 
     /// Every row has this truth.
     pub fn exactly(truth: Truth) -> Self {
-        Self {
-            lower: truth,
-            upper: truth,
-        }
+        Self { lower: truth, upper: truth }
     }
 
     /// Every row is TRUE, every row is FALSE, or nothing is known.
@@ -40,10 +34,7 @@ impl Verdict {
 
     /// What holds for the rows of both.
     pub fn hull(self, other: Self) -> Self {
-        Self {
-            lower: self.lower.min(other.lower),
-            upper: self.upper.max(other.upper),
-        }
+        Self { lower: self.lower.min(other.lower), upper: self.upper.max(other.upper) }
     }
 
     pub(super) fn is_exact(self) -> bool {
@@ -69,11 +60,9 @@ impl ZoneRule for Predicate {
             Self::IsNull => everywhere(Verdict::decided(Some(is_null))),
             Self::IsNotNull => everywhere(Verdict::decided(Some(!is_null))),
             Self::In(_) if is_null => everywhere(Verdict::exactly(Truth::Null)),
-            Self::In(keys) => keys
-                .decide(&band.min, &band.max)
-                .into_iter()
-                .map(Verdict::decided)
-                .collect(),
+            Self::In(keys) => {
+                keys.decide(&band.min, &band.max).into_iter().map(Verdict::decided).collect()
+            }
         }
     }
 }

@@ -44,10 +44,7 @@ impl ZoneMap {
 
     /// Every fragment of the table must be named by exactly one of `segments`.
     pub fn new(key_types: Vec<KeyType>, segments: Vec<ZoneSegment>) -> Self {
-        Self {
-            key_types,
-            segments,
-        }
+        Self { key_types, segments }
     }
 
     /// Bounds the truth of `rule` on every row. Rows outside `open` may be left unknown.
@@ -60,10 +57,7 @@ impl ZoneMap {
         let mut answer = Answer::default();
         for (segment, roots) in self.segments.iter().zip(roots) {
             match roots {
-                Some(roots) => {
-                    self.descend(segment, &roots, rule, open, &mut answer)
-                        .await?
-                }
+                Some(roots) => self.descend(segment, &roots, rule, open, &mut answer).await?,
                 None => (segment.fragments.iter().flatten())
                     .for_each(|&id| answer.add_run(id, 0..u32::MAX, Verdict::UNKNOWN)),
             }
@@ -106,10 +100,7 @@ impl ZoneMap {
         let (mut to_split, mut to_refine) = (Vec::new(), Vec::new());
         for (position, id) in segment.fragments.iter().enumerate() {
             let Some(id) = *id else { continue };
-            let (rows, hull) = (
-                roots[0].rollups.zones[position].rows,
-                rollups.hull(position),
-            );
+            let (rows, hull) = (roots[0].rollups.zones[position].rows, rollups.hull(position));
             if hull.is_exact() || open.rows_in(id, rows).is_empty() {
                 answer.add_run(id, 0..rows, hull);
             } else if has_strays(position)
@@ -117,12 +108,7 @@ impl ZoneMap {
                 && rollups.verdicts(position).all(Verdict::is_exact)
             {
                 let judgement = rollups.only(position);
-                to_split.push(Undecided {
-                    id,
-                    position,
-                    judgement,
-                    ends: vec![rows],
-                });
+                to_split.push(Undecided { id, position, judgement, ends: vec![rows] });
             } else {
                 to_refine.push((id, position));
             }
@@ -130,10 +116,7 @@ impl ZoneMap {
 
         let mut zones = Vec::new();
         for (root, &key_type) in roots.iter().zip(&self.key_types) {
-            let blocks: Vec<_> = to_refine
-                .iter()
-                .map(|&(_, at)| root.entries[at].zones)
-                .collect();
+            let blocks: Vec<_> = to_refine.iter().map(|&(_, at)| root.entries[at].zones).collect();
             zones.push(load_zones(source, &blocks, key_type).await?);
         }
         for (nth, (id, position)) in to_refine.into_iter().enumerate() {
@@ -143,12 +126,7 @@ impl ZoneMap {
                 return Err(source.damaged("zones do not add up to their fragment"));
             }
             if has_strays(position) && (0..ends.len()).any(|zone| judgement.is_mixed(zone)) {
-                to_split.push(Undecided {
-                    id,
-                    position,
-                    judgement,
-                    ends,
-                });
+                to_split.push(Undecided { id, position, judgement, ends });
             } else {
                 answer.add_zones(id, &ends, &judgement, None);
             }
@@ -159,18 +137,10 @@ impl ZoneMap {
             roots.iter().map(move |root| &root.entries[position])
         };
         let entries: Vec<_> = to_split.iter().flat_map(entries).collect();
-        let strays: Vec<Strays> = load_strays(source, &entries)
-            .await?
-            .into_iter()
-            .flatten()
-            .collect();
+        let strays: Vec<Strays> =
+            load_strays(source, &entries).await?.into_iter().flatten().collect();
         for (fragment, strays) in to_split.iter().zip(strays.chunks(roots.len())) {
-            answer.add_zones(
-                fragment.id,
-                &fragment.ends,
-                &fragment.judgement,
-                Some(strays),
-            );
+            answer.add_zones(fragment.id, &fragment.ends, &fragment.judgement, Some(strays));
         }
         Ok(())
     }

@@ -30,9 +30,7 @@ fn long_prefix(bound: &Bound, key_type: KeyType) -> Option<Vec<u8>> {
     let Key::Bytes(bytes) = bound.key()? else {
         return None;
     };
-    let prefix = bytes
-        .get(..BOUND_BYTES)
-        .filter(|_| bytes.len() > BOUND_BYTES)?;
+    let prefix = bytes.get(..BOUND_BYTES).filter(|_| bytes.len() > BOUND_BYTES)?;
     Some(match key_type {
         KeyType::Text => prefix.utf8_chunks().next()?.valid().into(),
         _ => prefix.to_vec(),

@@ -31,10 +31,7 @@ impl BlockSource for Memory {
 
     async fn read(&self, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
         self.blocks_read.fetch_add(ranges.len(), Ordering::Relaxed);
-        Ok(ranges
-            .iter()
-            .map(|r| self.bytes.slice(r.start as usize..r.end as usize))
-            .collect())
+        Ok(ranges.iter().map(|r| self.bytes.slice(r.start as usize..r.end as usize)).collect())
     }
 
     fn cached(&self, _: Block) -> Option<Cached> {
@@ -53,13 +50,7 @@ fn build(values: &dyn Array, zone_rows: u32) -> FragmentZones {
 fn store(zones: &FragmentZones) -> (Arc<Memory>, Block) {
     let mut out = BlockWriter::default();
     let root = write(&mut out, zones.key_type, &[zones]);
-    (
-        Arc::new(Memory {
-            bytes: out.finish().into(),
-            blocks_read: 0.into(),
-        }),
-        root,
-    )
+    (Arc::new(Memory { bytes: out.finish().into(), blocks_read: 0.into() }), root)
 }
 
 /// The answer, and how many blocks it took.
@@ -70,29 +61,18 @@ fn search_as(
 ) -> (NullableIndexExprResult, usize) {
     let (source, root) = store(zones);
     let fragments = [Some(FragmentId(0))].into();
-    let segment = ZoneSegment {
-        source: source.clone(),
-        roots: Some(vec![root]),
-        fragments,
-    };
+    let segment = ZoneSegment { source: source.clone(), roots: Some(vec![root]), fragments };
     let map = ZoneMap::new(vec![key_type], vec![segment]);
     let answer = block_on(map.search(predicate, &RowAddrMask::all_rows())).unwrap();
     (answer, source.blocks_read.load(Ordering::Relaxed))
 }
 
 fn float_key(value: f64) -> Key {
-    Keys::from_array(&Float64Array::from(vec![value]))
-        .unwrap()
-        .get(0)
-        .unwrap()
+    Keys::from_array(&Float64Array::from(vec![value])).unwrap().get(0).unwrap()
 }
 
 fn compare(comparison: Comparison, literal: f64) -> Predicate {
-    Predicate::In(KeySet::compare(
-        KeyType::Float64,
-        comparison,
-        &float_key(literal),
-    ))
+    Predicate::In(KeySet::compare(KeyType::Float64, comparison, &float_key(literal)))
 }
 
 fn row(offset: usize) -> RowAddr {
@@ -107,10 +87,7 @@ fn bounds_leave_nan_out_and_count_it_by_sign() {
         let zone = build(&values, 4).rollup();
         assert_eq!(zone.min, Bound::Attained(keys.get(1).unwrap()));
         assert_eq!(zone.max, Bound::Attained(keys.get(2).unwrap()));
-        assert_eq!(
-            (zone.nans.count(), zone.nans.negative_count()),
-            (Some(1), Some(1))
-        );
+        assert_eq!((zone.nans.count(), zone.nans.negative_count()), (Some(1), Some(1)));
     }
 }
 
@@ -119,10 +96,7 @@ fn a_stray_nan_costs_its_own_row_and_no_zones_are_read() {
     let zones = build(&Float64Array::from(vec![-f64::NAN, 5.0, 8.0, 6.0]), 2);
     let (answer, blocks) = search_as(KeyType::Float64, &zones, &compare(Comparison::Less, 0.0));
     assert!(answer.is_exact());
-    assert_eq!(
-        answer.lower().true_rows().rows_in(FragmentId(0), 4),
-        (0..1).into()
-    );
+    assert_eq!(answer.lower().true_rows().rows_in(FragmentId(0), 4), (0..1).into());
     assert_eq!(blocks, 2, "the root and the strays");
 }
 
@@ -136,11 +110,7 @@ fn another_key_type_is_uncovered() {
 
 #[test]
 fn sums_do_not_wrap() {
-    let zone = build(
-        &UInt64Array::from(vec![Some(u64::MAX), None, Some(u64::MAX)]),
-        2,
-    )
-    .rollup();
+    let zone = build(&UInt64Array::from(vec![Some(u64::MAX), None, Some(u64::MAX)]), 2).rollup();
     assert_eq!(zone.sum, Some(i256::from_i128(2 * i128::from(u64::MAX))));
 }
 

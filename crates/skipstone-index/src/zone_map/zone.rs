@@ -78,21 +78,14 @@ pub enum Nans {
 
 impl Nans {
     /// There is no NaN.
-    pub const NONE: Self = Self::Signed {
-        negative: None,
-        positive: None,
-    };
+    pub const NONE: Self = Self::Signed { negative: None, positive: None };
 
     /// How many there are, if that is known.
     pub fn count(&self) -> Option<u32> {
         match *self {
-            Self::Signed { negative, positive } => Some(
-                [negative, positive]
-                    .iter()
-                    .flatten()
-                    .map(|nans| nans.count)
-                    .sum(),
-            ),
+            Self::Signed { negative, positive } => {
+                Some([negative, positive].iter().flatten().map(|nans| nans.count).sum())
+            }
             Self::Unsigned(count) => Some(count),
             Self::Uncounted => None,
         }
@@ -108,16 +101,12 @@ impl Nans {
 
     fn merge(self, other: Self) -> Self {
         match (self, other) {
-            (
-                Self::Signed { negative, positive },
+            (Self::Signed { negative, positive }, Self::Signed { negative: n, positive: p }) => {
                 Self::Signed {
-                    negative: n,
-                    positive: p,
-                },
-            ) => Self::Signed {
-                negative: NanRange::merge(negative, n),
-                positive: NanRange::merge(positive, p),
-            },
+                    negative: NanRange::merge(negative, n),
+                    positive: NanRange::merge(positive, p),
+                }
+            }
             _ => match self.count().zip(other.count()) {
                 Some((ours, theirs)) => Self::Unsigned(ours + theirs),
                 None => Self::Uncounted,

@@ -69,13 +69,7 @@ impl RowSet {
         let lead = skipped as usize % 8;
         let mut words = vec![0; (lead + n).div_ceil(8)];
         self.write_bits(span.start / 64 * 64, &mut words);
-        out.extend(
-            words
-                .into_iter()
-                .flat_map(u64::to_le_bytes)
-                .skip(lead)
-                .take(n),
-        );
+        out.extend(words.into_iter().flat_map(u64::to_le_bytes).skip(lead).take(n));
         Some(out)
     }
 }
@@ -86,11 +80,7 @@ fn decode_runs(mut bytes: &[u8]) -> Result<RowSet, DecodeError> {
     for _ in 0..take_number(&mut bytes)? {
         let head = take_number(&mut bytes)?;
         let start = earliest + head / 2;
-        let len = if head % 2 == 0 {
-            1
-        } else {
-            take_number(&mut bytes)? + 2
-        };
+        let len = if head % 2 == 0 { 1 } else { take_number(&mut bytes)? + 2 };
         let end = u32::try_from(start + len).map_err(|_| DecodeError::OutOfRange)?;
         builder.push_run(start as u32..end);
         earliest = u64::from(end) + 1;

@@ -73,9 +73,9 @@ impl RowSet {
     /// Whether `row` is a member.
     pub fn contains(&self, row: u32) -> bool {
         match self.form() {
-            Form::Runs(runs) => runs::ending_after(runs, row)
-                .first()
-                .is_some_and(|run| run.start <= row),
+            Form::Runs(runs) => {
+                runs::ending_after(runs, row).first().is_some_and(|run| run.start <= row)
+            }
             Form::Bitmap(bitmap) => bitmap.contains(row),
         }
     }
@@ -83,27 +83,20 @@ impl RowSet {
     /// The members, ascending.
     pub fn iter(&self) -> impl Iterator<Item = u32> {
         let (runs, bitmap) = self.parts();
-        runs.iter()
-            .cloned()
-            .flatten()
-            .chain(bitmap.into_iter().flatten())
+        runs.iter().cloned().flatten().chain(bitmap.into_iter().flatten())
     }
 
     /// The maximal runs of members, ascending.
     pub fn runs(&self) -> impl Iterator<Item = Range<u32>> {
         let (runs, bitmap) = self.parts();
         let mut members = bitmap.map(RoaringBitmap::iter);
-        runs.iter()
-            .cloned()
-            .chain(iter::from_fn(move || bitmap::next_run(members.as_mut()?)))
+        runs.iter().cloned().chain(iter::from_fn(move || bitmap::next_run(members.as_mut()?)))
     }
 
     /// The least member that is `row` or greater.
     pub fn next_from(&self, row: u32) -> Option<u32> {
         match self.form() {
-            Form::Runs(runs) => runs::ending_after(runs, row)
-                .first()
-                .map(|run| run.start.max(row)),
+            Form::Runs(runs) => runs::ending_after(runs, row).first().map(|run| run.start.max(row)),
             Form::Bitmap(bitmap) => bitmap.range(row..).next(),
         }
     }
@@ -165,11 +158,7 @@ impl Default for RowSet {
 impl From<Range<u32>> for RowSet {
     #[inline]
     fn from(run: Range<u32>) -> Self {
-        if run.is_empty() {
-            Self::new()
-        } else {
-            Self(Storage::Inline(run))
-        }
+        if run.is_empty() { Self::new() } else { Self(Storage::Inline(run)) }
     }
 }
 

@@ -32,10 +32,7 @@ pub(super) fn clipped(runs: &[Run], window: Run) -> impl Iterator<Item = Run> {
 pub(super) fn gaps(runs: &[Run]) -> impl Iterator<Item = Run> {
     let starts = iter::once(0).chain(runs.iter().map(|run| run.end));
     let ends = runs.iter().map(|run| run.start).chain([u32::MAX]);
-    starts
-        .zip(ends)
-        .map(|(start, end)| start..end)
-        .filter(|gap| !gap.is_empty())
+    starts.zip(ends).map(|(start, end)| start..end).filter(|gap| !gap.is_empty())
 }
 
 pub(super) fn nth(runs: &[Run], mut n: u32) -> Option<u32> {

@@ -20,28 +20,16 @@ fn assert_bounds(result: &NullableIndexExprResult, lower: &[Truth], upper: &[Tru
     assert_eq!(result.lower(), &nullable_of(lower));
     assert_eq!(result.upper(), &nullable_of(upper));
     assert_eq!(result.is_exact(), lower == upper);
-    assert_eq!(
-        result.is_at_most(),
-        lower.iter().all(|truth| *truth == False)
-    );
-    assert_eq!(
-        result.is_at_least(),
-        upper.iter().all(|truth| *truth == True)
-    );
+    assert_eq!(result.is_at_most(), lower.iter().all(|truth| *truth == False));
+    assert_eq!(result.is_at_least(), upper.iter().all(|truth| *truth == True));
 }
 
 #[test]
 fn truth_follows_sql() {
     let values = [False, Null, True];
     assert_eq!(values.map(|a| !a), [True, Null, False]);
-    assert_eq!(
-        values.map(|a| values.map(|b| a & b)),
-        [[False; 3], [False, Null, Null], values]
-    );
-    assert_eq!(
-        values.map(|a| values.map(|b| a | b)),
-        [values, [Null, Null, True], [True; 3]]
-    );
+    assert_eq!(values.map(|a| values.map(|b| a & b)), [[False; 3], [False, Null, Null], values]);
+    assert_eq!(values.map(|a| values.map(|b| a | b)), [values, [Null, Null, True], [True; 3]]);
 }
 
 #[test]
@@ -49,10 +37,7 @@ fn an_address_is_a_fragment_above_an_offset() {
     let addr = RowAddr::new(FragmentId(3), 5);
     assert_eq!(u64::from(addr), 3 << 32 | 5);
     assert_eq!(RowAddr::from(3 << 32 | 5), addr);
-    assert_eq!(
-        (addr.fragment().to_string(), addr.offset()),
-        ("3".to_owned(), 5)
-    );
+    assert_eq!((addr.fragment().to_string(), addr.offset()), ("3".to_owned(), 5));
 }
 
 proptest! {

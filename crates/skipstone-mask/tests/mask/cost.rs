@@ -22,10 +22,7 @@ fn shared(a: &RowAddrMask, b: &RowAddrMask) -> bool {
 fn a_run_costs_the_same_whatever_its_length() {
     assert_eq!(RowSet::full().heap_size(), 0);
     assert_eq!(build([0..5, 5..9, 9..4_000_000_000]).heap_size(), 0);
-    assert_eq!(
-        build([0..1, 2..3]).heap_size(),
-        build([0..1 << 30, 1 << 31..u32::MAX]).heap_size()
-    );
+    assert_eq!(build([0..1, 2..3]).heap_size(), build([0..1 << 30, 1 << 31..u32::MAX]).heap_size());
     let zones = build((0..600).map(|zone| 2 * zone * 8192..(2 * zone + 1) * 8192));
     assert_eq!(zones.heap_size(), 600 * 8);
 }
@@ -44,12 +41,8 @@ fn a_huge_run_never_becomes_containers() {
     let scattered: RowSet = (0..1000).step_by(2).chain([u32::MAX - 1]).collect();
     assert!(is_bitmap(&scattered));
     for huge in [RowSet::full(), RowSet::from(7..u32::MAX - 7)] {
-        for set in [
-            &huge & &scattered,
-            &huge | &scattered,
-            &huge - &scattered,
-            &scattered - &huge,
-        ] {
+        for set in [&huge & &scattered, &huge | &scattered, &huge - &scattered, &scattered - &huge]
+        {
             assert!(set.heap_size() <= 8 * 502);
         }
     }
@@ -59,33 +52,19 @@ fn a_huge_run_never_becomes_containers() {
 fn empty_and_universal_operands_return_the_other_operand() {
     let (all, nothing) = (RowAddrMask::all_rows(), RowAddrMask::allow_nothing());
     for mask in [allow(0..10), !allow(0..10)] {
-        for result in [
-            &mask & &all,
-            &all & &mask,
-            &mask | &nothing,
-            &nothing | &mask,
-            &mask & &mask,
-            !&mask,
-        ] {
+        for result in
+            [&mask & &all, &all & &mask, &mask | &nothing, &nothing | &mask, &mask & &mask, !&mask]
+        {
             assert!(shared(&result, &mask));
         }
     }
 
     let refined = IndexExprResult::new(allow(0..10), allow(0..20)).unwrap();
-    for result in [
-        &refined & Interval::exact(all),
-        Interval::exact(nothing) | &refined,
-    ] {
+    for result in [&refined & Interval::exact(all), Interval::exact(nothing) | &refined] {
         assert!(shared(result.lower(), refined.lower()) && shared(result.upper(), refined.upper()));
     }
-    assert!(shared(
-        (&refined & Interval::unknown()).upper(),
-        refined.upper()
-    ));
-    assert!(shared(
-        (&refined | Interval::unknown()).lower(),
-        refined.lower()
-    ));
+    assert!(shared((&refined & Interval::unknown()).upper(), refined.upper()));
+    assert!(shared((&refined | Interval::unknown()).lower(), refined.lower()));
 }
 
 #[test]
@@ -99,10 +78,7 @@ fn exact_with_exact_computes_one_mask() {
 
 #[test]
 fn without_nulls_all_four_levels_are_one_mask() {
-    let a = Interval::exact(NullableRowAddrMask::new(
-        allow(0..10),
-        RowAddrMask::allow_nothing(),
-    ));
+    let a = Interval::exact(NullableRowAddrMask::new(allow(0..10), RowAddrMask::allow_nothing()));
     let b = Interval::exact(NullableRowAddrMask::from_levels(allow(5..20), allow(5..20)).unwrap());
     for result in [&a & &b, &a | !&b, a.is_true()] {
         for end in [result.lower(), result.upper()] {
@@ -117,13 +93,7 @@ fn with_nulls_exact_ends_still_share_each_level() {
     let a = Interval::exact(NullableRowAddrMask::new(allow(0..10), allow(8..12)));
     let b = Interval::exact(NullableRowAddrMask::from(allow(5..11)));
     for result in [&a & &b, &a | &b, a.is_null()] {
-        assert!(shared(
-            result.lower().true_rows(),
-            result.upper().true_rows()
-        ));
-        assert!(shared(
-            result.lower().not_false_rows(),
-            result.upper().not_false_rows()
-        ));
+        assert!(shared(result.lower().true_rows(), result.upper().true_rows()));
+        assert!(shared(result.lower().not_false_rows(), result.upper().not_false_rows()));
     }
 }

@@ -12,10 +12,7 @@ fn the_bytes_are_pinned() {
     let cases: [(RowSet, &[u8]); 5] = [
         (RowSet::new(), &[0, 0]),
         (RowSet::full(), &[0, 1, 1, 0xfd, 0xff, 0xff, 0xff, 0x0f]),
-        (
-            build([3..4, 10..20, 300..301]),
-            &[0, 3, 6, 11, 8, 0xae, 0x04],
-        ),
+        (build([3..4, 10..20, 300..301]), &[0, 3, 6, 11, 8, 0xae, 0x04]),
         ((72..88).step_by(2).collect(), &[1, 9, 2, 0x55, 0x55]),
         (build([0..1, 2..3]), &[0, 2, 0, 0]),
     ];
@@ -27,13 +24,7 @@ fn the_bytes_are_pinned() {
 
 #[test]
 fn scattered_rows_are_compact() {
-    let every = |step| {
-        (0..200_000)
-            .step_by(step)
-            .collect::<RowSet>()
-            .to_bytes()
-            .len()
-    };
+    let every = |step| (0..200_000).step_by(step).collect::<RowSet>().to_bytes().len();
     assert!(every(2) <= 200_000 / 8 + 8);
     assert!(every(50) <= 200_000 / 50 + 8);
     assert!(every(1000) <= 2 * 200 + 8);
@@ -46,31 +37,13 @@ fn bad_bytes_say_what_is_wrong() {
         (&[2], DecodeError::UnknownEncoding(2)),
         (&[0, 0, 0], DecodeError::TrailingBytes),
         (&[1, 0, 1, 1, 1], DecodeError::TrailingBytes),
-        (
-            &[0, 0xff, 0xff, 0xff, 0xff, 0x7f, 0],
-            DecodeError::Truncated,
-        ),
-        (
-            &[1, 0, 0xff, 0xff, 0xff, 0xff, 0x7f],
-            DecodeError::Truncated,
-        ),
-        (
-            &[0, 0x80, 0x80, 0x80, 0x80, 0x80, 0],
-            DecodeError::OutOfRange,
-        ),
+        (&[0, 0xff, 0xff, 0xff, 0xff, 0x7f, 0], DecodeError::Truncated),
+        (&[1, 0, 0xff, 0xff, 0xff, 0xff, 0x7f], DecodeError::Truncated),
+        (&[0, 0x80, 0x80, 0x80, 0x80, 0x80, 0], DecodeError::OutOfRange),
         // A run, then a bit, on the offset `u32::MAX`, then a byte beyond it.
-        (
-            &[0, 1, 1, 0xfe, 0xff, 0xff, 0xff, 0x0f],
-            DecodeError::OutOfRange,
-        ),
-        (
-            &[1, 0xff, 0xff, 0xff, 0xff, 0x01, 1, 0x80],
-            DecodeError::OutOfRange,
-        ),
-        (
-            &[1, 0xff, 0xff, 0xff, 0xff, 0x01, 2, 0x80, 0],
-            DecodeError::OutOfRange,
-        ),
+        (&[0, 1, 1, 0xfe, 0xff, 0xff, 0xff, 0x0f], DecodeError::OutOfRange),
+        (&[1, 0xff, 0xff, 0xff, 0xff, 0x01, 1, 0x80], DecodeError::OutOfRange),
+        (&[1, 0xff, 0xff, 0xff, 0xff, 0x01, 2, 0x80, 0], DecodeError::OutOfRange),
     ];
     for (bytes, error) in cases {
         assert_eq!(RowSet::from_bytes(bytes), Err(error), "{bytes:?}");

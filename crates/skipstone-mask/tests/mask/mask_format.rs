@@ -44,12 +44,7 @@ fn bad_bytes_say_what_is_wrong() {
         (&[0, 0xff, 0xff, 0xff, 0xff, 0x7f], Truncated),
         (&[0, 1, 0, 0xff, 0xff, 0xff, 0xff, 0x7f, 0], Truncated),
         // The fragment after `u32::MAX`.
-        (
-            &[
-                0, 2, 0xff, 0xff, 0xff, 0xff, 0x0f, 3, 0, 1, 0, 0, 3, 0, 1, 0,
-            ],
-            OutOfRange,
-        ),
+        (&[0, 2, 0xff, 0xff, 0xff, 0xff, 0x0f, 3, 0, 1, 0, 0, 3, 0, 1, 0], OutOfRange),
         // A padded count, an empty fragment, and bits where runs are shorter.
         (&[0, 0x80, 0], NotCanonical),
         (&[0, 1, 0, 2, 0, 0], NotCanonical),

@@ -49,11 +49,7 @@ impl Shape {
     pub(crate) fn cells(&self, width: u32) -> Cells {
         let stretch = width.div_ceil(self.stretches.len() as u32);
         let rows = (0..width).map(|row| self.stretches[(row / stretch) as usize].holds(row, width));
-        [self.before]
-            .into_iter()
-            .chain(rows)
-            .chain([self.after])
-            .collect()
+        [self.before].into_iter().chain(rows).chain([self.after]).collect()
     }
 }
 
@@ -66,13 +62,8 @@ pub(crate) fn shape() -> impl Strategy<Value = Shape> {
         3 => (density, any::<u64>()).prop_map(|(per_mille, seed)| Pattern::Noise { per_mille, seed }),
     ];
     let outside = || prop::bool::weighted(0.15);
-    (outside(), outside(), prop::collection::vec(pattern, 1..4)).prop_map(
-        |(before, after, stretches)| Shape {
-            before,
-            after,
-            stretches,
-        },
-    )
+    (outside(), outside(), prop::collection::vec(pattern, 1..4))
+        .prop_map(|(before, after, stretches)| Shape { before, after, stretches })
 }
 
 /// Windows at both ends of the offsets, and across a chunk boundary.

@@ -14,16 +14,9 @@ fn operations_match_the_model_in_every_pair_of_forms() {
     let forms = std::cell::RefCell::new(BTreeSet::new());
     let outcome = TestRunner::new(seeded(200)).run(&(base(), shape(), shape()), |(base, a, b)| {
         let (a_cells, b_cells) = (a.cells(WIDTH), b.cells(WIDTH));
-        let (a, b) = (
-            build(runs_of(&a_cells, base)),
-            build(runs_of(&b_cells, base)),
-        );
+        let (a, b) = (build(runs_of(&a_cells, base)), build(runs_of(&b_cells, base)));
         let model = |op: fn(bool, bool) -> bool| {
-            let cells: Cells = a_cells
-                .iter()
-                .zip(&b_cells)
-                .map(|(a, b)| op(*a, *b))
-                .collect();
+            let cells: Cells = a_cells.iter().zip(&b_cells).map(|(a, b)| op(*a, *b)).collect();
             runs_of(&cells, base)
         };
         let (and, or, a_only) = (&a & &b, &a | &b, &a - &b);
@@ -49,11 +42,7 @@ fn operations_match_the_model_in_every_pair_of_forms() {
         Ok(())
     });
     outcome.unwrap();
-    assert_eq!(
-        forms.into_inner().len(),
-        8,
-        "each pair of forms must give both forms"
-    );
+    assert_eq!(forms.into_inner().len(), 8, "each pair of forms must give both forms");
 }
 
 proptest! {
@@ -127,10 +116,7 @@ fn windows_span_sparse_dense_and_absent_chunks() {
         let mut window = vec![u64::MAX; words];
         set.write_bits(start, &mut window);
         for bit in 0..64 * words {
-            assert_eq!(
-                window[bit / 64] >> (bit % 64) & 1 == 1,
-                holds(start + bit as u32)
-            );
+            assert_eq!(window[bit / 64] >> (bit % 64) & 1 == 1, holds(start + bit as u32));
         }
     }
 }

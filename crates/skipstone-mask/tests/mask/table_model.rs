@@ -9,18 +9,12 @@ use crate::row_model::{build, runs_of, shape};
 pub(crate) const ROWS: u32 = 160;
 
 /// The last is never listed, and so stands for all other fragments.
-pub(crate) const FRAGMENTS: [FragmentId; 4] = [
-    FragmentId(0),
-    FragmentId(1),
-    FragmentId(u32::MAX),
-    FragmentId(9),
-];
+pub(crate) const FRAGMENTS: [FragmentId; 4] =
+    [FragmentId(0), FragmentId(1), FragmentId(u32::MAX), FragmentId(9)];
 
 /// Every row that a model has a value for. Offset `ROWS` stands for all later offsets.
 pub(crate) fn addrs() -> impl Iterator<Item = RowAddr> {
-    FRAGMENTS
-        .into_iter()
-        .flat_map(|id| (0..=ROWS).map(move |offset| RowAddr::new(id, offset)))
+    FRAGMENTS.into_iter().flat_map(|id| (0..=ROWS).map(move |offset| RowAddr::new(id, offset)))
 }
 
 pub(crate) fn zip<T: Copy, U>(a: &[T], b: &[T], op: impl Fn(T, T) -> U) -> Vec<U> {
@@ -37,18 +31,12 @@ pub(crate) fn below<T: Ord>(a: &[T], b: &[T]) -> bool {
 
 pub(crate) fn mask_of(selected: &[bool]) -> RowAddrMask {
     let blocks = selected[selected.len() - 1];
-    let fragments = FRAGMENTS
-        .into_iter()
-        .zip(selected.chunks(ROWS as usize + 1));
+    let fragments = FRAGMENTS.into_iter().zip(selected.chunks(ROWS as usize + 1));
     let listed = fragments.map(|(id, rows)| {
         let cells = [vec![false], map(rows, |row| row != blocks)].concat();
         (id, build(runs_of(&cells, 0)))
     });
-    let mask = if blocks {
-        RowAddrMask::block
-    } else {
-        RowAddrMask::allow
-    };
+    let mask = if blocks { RowAddrMask::block } else { RowAddrMask::allow };
     mask(listed.collect())
 }
 
@@ -110,10 +98,6 @@ pub(crate) fn answer() -> impl Strategy<Value = Answer> {
             4 => (all(Truth::False), all(Truth::True)),
             _ => (low, high),
         };
-        Answer {
-            lower,
-            truth,
-            upper,
-        }
+        Answer { lower, truth, upper }
     })
 }

@@ -22,9 +22,7 @@ pub(super) async fn new_columns(files: &[Found], io: &Io) -> Result<Columns> {
         let fields = ours.fields().iter().map(|field| {
             let other = theirs.field_with_name(field.name()).unwrap_or(field);
             let data_type = with_wide_keys(&typed(field.data_type(), other.data_type()));
-            Field::clone(field)
-                .with_data_type(data_type)
-                .with_nullable(true)
+            Field::clone(field).with_data_type(data_type).with_nullable(true)
         });
         let merged = Schema::new_with_metadata(fields.collect::<Vec<_>>(), ours.metadata().clone());
         let merged = table_schema(&Arc::new(merged)).map_err(|error| found.refused(error))?;

@@ -44,10 +44,7 @@ pub(super) async fn parquet_files(sources: &[Store]) -> Result<(Vec<Found>, Vec<
             }
             let stamp = File::stamp(source, &meta);
             let file = File::adopted(source, &format!("/{path}"), meta.size, &stamp)?;
-            found.push(Found {
-                file: Arc::new(file),
-                stamp,
-            });
+            found.push(Found { file: Arc::new(file), stamp });
         }
     }
     Ok((found, notes))
@@ -55,19 +52,11 @@ pub(super) async fn parquet_files(sources: &[Store]) -> Result<(Vec<Found>, Vec<
 
 async fn in_folder(folder: &Store, notes: &mut Vec<String>) -> Result<Vec<ObjectMeta>> {
     let uri = folder.uri();
-    let mut listed: Vec<_> = folder
-        .objects
-        .list(Some(&folder.root))
-        .try_collect()
-        .await?;
+    let mut listed: Vec<_> = folder.objects.list(Some(&folder.root)).try_collect().await?;
     listed.sort_by(|a, b| a.location.cmp(&b.location));
     let (mut files, mut others, mut partitioned) = (Vec::new(), 0, false);
     for file in listed {
-        let below = file
-            .location
-            .prefix_match(&folder.root)
-            .into_iter()
-            .flatten();
+        let below = file.location.prefix_match(&folder.root).into_iter().flatten();
         let parts: Vec<String> = below.map(|part| part.as_ref().into()).collect();
         let Some((name, folders)) = parts.split_last() else {
             continue;
@@ -82,9 +71,7 @@ async fn in_folder(folder: &Store, notes: &mut Vec<String>) -> Result<Vec<Object
             continue;
         }
         // Hive and Impala give their files no extension.
-        let extension = name
-            .rsplit_once('.')
-            .map(|(_, extension)| extension.to_lowercase());
+        let extension = name.rsplit_once('.').map(|(_, extension)| extension.to_lowercase());
         let is_parquet = match extension.as_deref() {
             Some(extension) => matches!(extension, "parquet" | "parq" | "pq"),
             None => starts_as_parquet(folder, &file).await?,
@@ -103,14 +90,10 @@ async fn in_folder(folder: &Store, notes: &mut Vec<String>) -> Result<Vec<Object
         ));
     }
     if others > 0 {
-        notes.push(format!(
-            "`{uri}`: passed over {others} file(s) not named as Parquet"
-        ));
+        notes.push(format!("`{uri}`: passed over {others} file(s) not named as Parquet"));
     }
     if partitioned {
-        notes.push(format!(
-            "`{uri}`: folder names such as `key=value` do not become columns"
-        ));
+        notes.push(format!("`{uri}`: folder names such as `key=value` do not become columns"));
     }
     Ok(files)
 }

@@ -35,9 +35,7 @@ pub(super) struct Footer {
 impl Footer {
     pub(super) async fn read(file: &Arc<File>, with_statistics: bool, io: &Io) -> Result<Self> {
         let (size, file) = (file.size, file.open(io).await?);
-        let tail = file
-            .read_one(size.saturating_sub(TAIL_BYTES)..size, Purpose::Index)
-            .await?;
+        let tail = file.read_one(size.saturating_sub(TAIL_BYTES)..size, Purpose::Index).await?;
         match tail.last_chunk() {
             Some(b"PAR1") => {}
             Some(b"PARE") => return Err(Error::new(ErrorKind::Unsupported, "it is encrypted")),
@@ -60,44 +58,25 @@ impl Footer {
         schema.metadata.remove("skipstone.seed");
         let roots = leaves.root_schema().get_fields().len();
         if schema.fields().len() != roots {
-            return Err(Error::new(
-                ErrorKind::Unsupported,
-                "one of its columns is an empty group",
-            ));
+            return Err(Error::new(ErrorKind::Unsupported, "one of its columns is an empty group"));
         }
-        let leaf_roots: Vec<_> = (0..leaves.num_columns())
-            .map(|leaf| leaves.get_column_root_idx(leaf))
-            .collect();
-        let first_leaves = (0..roots)
-            .map(|root| leaf_roots.partition_point(|&of| of < root))
-            .collect();
+        let leaf_roots: Vec<_> =
+            (0..leaves.num_columns()).map(|leaf| leaves.get_column_root_idx(leaf)).collect();
+        let first_leaves =
+            (0..roots).map(|root| leaf_roots.partition_point(|&of| of < root)).collect();
 
         // The total in the footer is wrong in some files; the row groups are what is read.
         let (mut groups, mut row) = (Vec::new(), 0_u32);
-        for (nth, group) in metadata
-            .row_groups()
-            .iter()
-            .enumerate()
-            .filter(|(_, group)| group.num_rows() != 0)
+        for (nth, group) in
+            metadata.row_groups().iter().enumerate().filter(|(_, group)| group.num_rows() != 0)
         {
-            let end = u32::try_from(group.num_rows())
-                .ok()
-                .and_then(|rows| row.checked_add(rows));
+            let end = u32::try_from(group.num_rows()).ok().and_then(|rows| row.checked_add(rows));
             let end = end.ok_or_else(|| {
-                Error::new(
-                    ErrorKind::Unsupported,
-                    "a fragment holds fewer than 2^32 rows",
-                )
+                Error::new(ErrorKind::Unsupported, "a fragment holds fewer than 2^32 rows")
             })?;
             groups.push((nth, std::mem::replace(&mut row, end)..end));
         }
-        Ok(Self {
-            file,
-            metadata,
-            schema,
-            groups,
-            first_leaves,
-        })
+        Ok(Self { file, metadata, schema, groups, first_leaves })
     }
 
     pub(super) fn rows(&self) -> u32 {
@@ -106,13 +85,8 @@ impl Footer {
 
     /// For each of the table's columns, its place in this file.
     pub(super) fn places(&self, columns: &Columns) -> Result<Vec<usize>> {
-        let mut unused: HashMap<_, _> = self
-            .schema
-            .fields()
-            .iter()
-            .map(|field| field.name())
-            .zip(0..)
-            .collect();
+        let mut unused: HashMap<_, _> =
+            self.schema.fields().iter().map(|field| field.name()).zip(0..).collect();
         if unused.len() < self.schema.fields().len() {
             return Err(Error::input("two of its columns have the same name"));
         }
@@ -137,9 +111,7 @@ impl Footer {
             places.push(place);
         }
         match unused.into_keys().min() {
-            Some(name) => Err(Error::input(format_args!(
-                "the table has no column `{name}`"
-            ))),
+            Some(name) => Err(Error::input(format_args!("the table has no column `{name}`"))),
             None => Ok(places),
         }
     }
@@ -156,9 +128,8 @@ impl Footer {
         for (chunks, leaf) in directory.leaves.iter_mut().zip(self.first_leaf(place)..) {
             for (nth, rows) in &self.groups {
                 let metadata = self.metadata.row_group(*nth).columns().get(leaf);
-                let chunk = metadata
-                    .map(|metadata| Chunk::new(rows.clone(), metadata))
-                    .transpose()?;
+                let chunk =
+                    metadata.map(|metadata| Chunk::new(rows.clone(), metadata)).transpose()?;
                 let chunk = chunk.filter(|chunk| chunk.bytes.end <= self.file.file.size);
                 chunks.push(chunk.ok_or_else(|| Error::input("a column lies outside the file"))?);
             }
@@ -191,9 +162,7 @@ async fn parse(file: &OpenFile, mut tail: bytes::Bytes, detail: Detail) -> Resul
             Err(ParquetError::NeedMoreData(bytes))
                 if bytes > tail.len() && bytes as u64 <= size =>
             {
-                tail = file
-                    .read_one(size - bytes as u64..size, Purpose::Index)
-                    .await?;
+                tail = file.read_one(size - bytes as u64..size, Purpose::Index).await?;
             }
             parsed => return Ok(parsed.and_then(|()| reader.finish())?),
         }

@@ -51,17 +51,9 @@ pub async fn adopt(
         Some(table) => {
             drop_known(table, &mut found, &mut notes).await?;
             if found.is_empty() {
-                return Ok(Committed {
-                    table: table.clone(),
-                    rows: 0,
-                    fragments: 0,
-                    notes,
-                });
+                return Ok(Committed { table: table.clone(), rows: 0, fragments: 0, notes });
             }
-            (
-                table.manifest.columns.clone(),
-                commit::zone_rows(table, options.zone_rows)?,
-            )
+            (table.manifest.columns.clone(), commit::zone_rows(table, options.zone_rows)?)
         }
         None => {
             require_room(store, false).await?;
@@ -85,10 +77,7 @@ pub async fn adopt(
     let (from_footers, io) = (options.from_footers, io.clone());
     let count = found.len();
     let index = move |found| spawn(index(found, scan.clone(), from_footers, io.clone()));
-    let mut indexed = futures::stream::iter(found)
-        .map(index)
-        .buffered(parallelism() + 1)
-        .boxed();
+    let mut indexed = futures::stream::iter(found).map(index).buffered(parallelism() + 1).boxed();
 
     let mut change = Change::new(Operation::Adopt, columns, zone_rows);
     let prepared = async {
@@ -102,10 +91,7 @@ pub async fn adopt(
         harvest.flush().await
     };
     let prepared = prepared.await;
-    Ok(Committed {
-        notes,
-        ..change.commit(prepared, store, base).await?
-    })
+    Ok(Committed { notes, ..change.commit(prepared, store, base).await? })
 }
 
 /// The summary of an adopted file from its values, to replace one from its footer.
@@ -129,10 +115,7 @@ async fn drop_known(table: &Table, found: &mut Vec<Found>, notes: &mut Vec<Strin
     for file in &catalog.files {
         known.insert(store.real_path(&file.path), file);
     }
-    if let Some(found) = found
-        .iter()
-        .find(|found| found.file.path.prefix_matches(&own))
-    {
+    if let Some(found) = found.iter().find(|found| found.file.path.prefix_matches(&own)) {
         return Err(found.refused(Error::input("it is in the table's own `data` folder")));
     }
     for file in found.iter().filter_map(|found| known.get(&found.file.path)) {
@@ -159,11 +142,8 @@ async fn index(
         };
         // A file that was rewritten under the scan would have the zones of neither version.
         found.file.check().await?;
-        let mut order: Vec<_> = footer
-            .places(&scan.columns)?
-            .into_iter()
-            .zip(&*scan.columns.ids)
-            .collect();
+        let mut order: Vec<_> =
+            footer.places(&scan.columns)?.into_iter().zip(&*scan.columns.ids).collect();
         order.sort_unstable();
         let fragment = Fragment {
             id: 0,
@@ -172,9 +152,7 @@ async fn index(
             size: found.file.size,
             row_bytes,
             columns: runs(order.into_iter().map(|(_, &id)| id)),
-            origin: Origin::Adopted {
-                stamp: found.stamp.clone(),
-            },
+            origin: Origin::Adopted { stamp: found.stamp.clone() },
         };
         Ok((fragment, summary))
     };

@@ -43,12 +43,7 @@ impl Scan {
         for (column, place) in footer.places(&self.columns)?.into_iter().enumerate() {
             let (directory, first_leaf) =
                 (Arc::new(footer.directory(place)?), footer.first_leaf(place));
-            let part = |group| Part {
-                column,
-                group,
-                directory: directory.clone(),
-                first_leaf,
-            };
+            let part = |group| Part { column, group, directory: directory.clone(), first_leaf };
             parts.extend((0..footer.groups.len()).map(part));
             let data_type = self.columns.schema.field(column).data_type();
             columns.push((directory, ColumnZones::new(data_type, self.zone_rows, 0), 0));
@@ -57,12 +52,7 @@ impl Scan {
         let scanned = futures::stream::iter(parts).map(move |part| {
             let (scan, footer) = (scan.clone(), footer.clone());
             async move {
-                let core = scan
-                    .cores
-                    .clone()
-                    .acquire_owned()
-                    .await
-                    .map_err(Error::internal)?;
+                let core = scan.cores.clone().acquire_owned().await.map_err(Error::internal)?;
                 let work = move || {
                     let _core = core;
                     let name = scan.columns.schema.field(part.column).name();
@@ -82,15 +72,10 @@ impl Scan {
             *widest = row_bytes.max(*widest);
         }
         let row_bytes = columns.iter().map(|(_, _, bytes)| bytes).sum();
-        let column = |(pages, zones, _): (_, ColumnZones, _)| ColumnSummary {
-            pages,
-            zones: zones.finish(),
-        };
+        let column =
+            |(pages, zones, _): (_, ColumnZones, _)| ColumnSummary { pages, zones: zones.finish() };
         Ok((
-            Summary {
-                scanned: true,
-                columns: columns.into_iter().map(column).collect(),
-            },
+            Summary { scanned: true, columns: columns.into_iter().map(column).collect() },
             row_bytes,
         ))
     }
@@ -98,29 +83,20 @@ impl Scan {
     /// Records the part's pages in its directory, and gives its zones and the bytes in a row.
     fn scan(&self, footer: &Footer, part: &Part) -> Result<(ColumnZones, u64)> {
         let (nth, rows) = &footer.groups[part.group];
-        let chunks: Vec<_> = part
-            .directory
-            .leaves
-            .iter()
-            .map(|chunks| &chunks[part.group])
-            .collect();
+        let chunks: Vec<_> =
+            part.directory.leaves.iter().map(|chunks| &chunks[part.group]).collect();
         let leaves = chunks.iter().zip(part.directory.schema().columns());
         let walks = leaves.map(|(chunk, leaf)| Walk::new(&footer.file, chunk, leaf.clone()));
         let walks: Vec<_> = walks.collect::<Result<_>>()?;
 
         let stored = &footer.metadata.row_group(*nth).columns()[part.first_leaf..][..chunks.len()];
-        let stored: u64 = stored
-            .iter()
-            .map(|chunk| chunk.uncompressed_size().max(1) as u64)
-            .sum();
+        let stored: u64 = stored.iter().map(|chunk| chunk.uncompressed_size().max(1) as u64).sum();
         let batch_rows = (BATCH_BYTES * rows.len() as u64 / stored.max(1)).clamp(1, BATCH_ROWS);
 
         let data_type = self.columns.schema.field(part.column).data_type();
         let decoder = ColumnDecoder::new(&part.directory, data_type)?;
-        let pages = walks
-            .iter()
-            .map(|walk| -> LeafPages { vec![Box::new(walk.clone())] })
-            .collect();
+        let pages =
+            walks.iter().map(|walk| -> LeafPages { vec![Box::new(walk.clone())] }).collect();
         let everything = 0..rows.end - rows.start;
         let mut zones = ColumnZones::new(data_type, self.zone_rows, rows.start);
         let (mut decoded_rows, mut bytes) = (0, 0);
@@ -136,9 +112,7 @@ impl Scan {
             })?;
         }
         if decoded_rows != rows.len() {
-            return Err(Error::input(
-                "its pages do not hold the rows that its footer gives",
-            ));
+            return Err(Error::input("its pages do not hold the rows that its footer gives"));
         }
         for (chunk, walk) in chunks.into_iter().zip(walks) {
             chunk.pages.set(walk.finish()?).map_err(Error::internal)?;

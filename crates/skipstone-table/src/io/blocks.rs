@@ -29,15 +29,8 @@ impl BlockSource for BlockFile {
     async fn read(&self, ranges: &[Range<u64>]) -> skipstone_index::Result<Vec<Bytes>> {
         let locate = |range: &Range<u64>| self.locate(range.start)..self.locate(range.end);
         let ranges: Vec<_> = ranges.iter().map(locate).collect();
-        let read = async {
-            self.file
-                .open(&self.io)
-                .await?
-                .read(&ranges, Purpose::Index)
-                .await
-        };
-        read.await
-            .map_err(|error| skipstone_index::Error::Source(Box::new(error)))
+        let read = async { self.file.open(&self.io).await?.read(&ranges, Purpose::Index).await };
+        read.await.map_err(|error| skipstone_index::Error::Source(Box::new(error)))
     }
 
     fn cached(&self, block: Block) -> Option<Cached> {

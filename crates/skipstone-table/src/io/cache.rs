@@ -31,9 +31,7 @@ static CACHE: LazyLock<Cache<Key, (Cached, usize), BySize>> =
 
 /// What was decoded from the bytes of `file` that start at `offset`.
 pub(crate) fn get(file: &File, offset: u64) -> Option<Cached> {
-    CACHE
-        .get(&(file.identity.clone(), offset))
-        .map(|(value, _)| value)
+    CACHE.get(&(file.identity.clone(), offset)).map(|(value, _)| value)
 }
 
 pub(crate) fn insert(file: &File, offset: u64, value: Cached, size: usize) {

@@ -39,14 +39,7 @@ impl File {
         stamp: Option<&str>,
     ) -> Self {
         let identity = format!("{path}\0{size}\0{}", stamp.unwrap_or_default()).into();
-        Self {
-            store: store.clone(),
-            path,
-            name,
-            size,
-            stamp: stamp.map(Into::into),
-            identity,
-        }
+        Self { store: store.clone(), path, name, size, stamp: stamp.map(Into::into), identity }
     }
 
     /// A file that someone else wrote, at the absolute `location`.
@@ -64,34 +57,20 @@ impl File {
 
     /// Fails unless the file is still the one that the table knows.
     pub(crate) async fn check(&self) -> Result<()> {
-        let meta = self
-            .store
-            .objects
-            .head(&self.path)
-            .await
-            .map_err(|error| self.failed(error))?;
+        let meta = self.store.objects.head(&self.path).await.map_err(|error| self.failed(error))?;
         self.compare(&meta)
     }
 
     pub(crate) async fn open(self: &Arc<Self>, io: &Io) -> Result<OpenFile> {
         let mut handle = None;
         if self.store.is_local && cfg!(unix) {
-            let opened = self
-                .store
-                .objects
-                .get(&self.path)
-                .await
-                .map_err(|e| self.failed(e))?;
+            let opened = self.store.objects.get(&self.path).await.map_err(|e| self.failed(e))?;
             self.compare(&opened.meta)?;
             if let GetResultPayload::File(file, _) = opened.payload {
                 handle = Some(Arc::new(file));
             }
         }
-        Ok(OpenFile {
-            file: self.clone(),
-            handle,
-            io: io.clone(),
-        })
+        Ok(OpenFile { file: self.clone(), handle, io: io.clone() })
     }
 
     fn compare(&self, meta: &ObjectMeta) -> Result<()> {
@@ -135,38 +114,26 @@ pub(crate) struct OpenFile {
 impl OpenFile {
     /// The bytes of each of `ranges`, which may be in any order.
     pub(crate) async fn read(&self, ranges: &[Range<u64>], purpose: Purpose) -> Result<Vec<Bytes>> {
-        if ranges
-            .iter()
-            .any(|range| range.start > range.end || range.end > self.file.size)
-        {
-            return Err(Error::damaged(
-                &self.file.name,
-                "it refers to bytes past its end",
-            ));
+        if ranges.iter().any(|range| range.start > range.end || range.end > self.file.size) {
+            return Err(Error::damaged(&self.file.name, "it refers to bytes past its end"));
         }
         let requests = merge(ranges, if self.handle.is_some() { 0 } else { REMOTE_GAP });
         let fetched: Vec<Bytes> = match &self.handle {
             Some(handle) => {
                 let read = |range| read_local(handle, range);
-                requests
-                    .iter()
-                    .map(read)
-                    .collect::<std::io::Result<_>>()
-                    .map_err(|error| {
-                        Error::new(
-                            ErrorKind::Io,
-                            format_args!("cannot read `{}`: {error}", self.file.name),
-                        )
-                    })?
+                requests.iter().map(read).collect::<std::io::Result<_>>().map_err(|error| {
+                    Error::new(
+                        ErrorKind::Io,
+                        format_args!("cannot read `{}`: {error}", self.file.name),
+                    )
+                })?
             }
             None => {
                 let reads = futures::stream::iter(requests.clone()).map(|range| self.fetch(range));
                 reads.buffered(REMOTE_REQUESTS).try_collect().await?
             }
         };
-        fetched
-            .iter()
-            .for_each(|bytes| self.io.record(purpose, bytes.len() as u64));
+        fetched.iter().for_each(|bytes| self.io.record(purpose, bytes.len() as u64));
         let cut = |range: &Range<u64>| {
             let at = requests.partition_point(|request| request.start <= range.start) - 1;
             let start = requests[at].start;
@@ -176,11 +143,7 @@ impl OpenFile {
     }
 
     pub(crate) async fn read_one(&self, range: Range<u64>, purpose: Purpose) -> Result<Bytes> {
-        Ok(self
-            .read(&[range], purpose)
-            .await?
-            .pop()
-            .unwrap_or_default())
+        Ok(self.read(&[range], purpose).await?.pop().unwrap_or_default())
     }
 
     async fn fetch(&self, range: Range<u64>) -> Result<Bytes> {

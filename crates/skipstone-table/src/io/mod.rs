@@ -52,10 +52,6 @@ impl Io {
     /// The counts so far.
     pub fn counts(&self) -> IoCounts {
         let [data_bytes, index_bytes, requests] = self.0.each_ref().map(|n| n.load(Relaxed));
-        IoCounts {
-            data_bytes,
-            index_bytes,
-            requests,
-        }
+        IoCounts { data_bytes, index_bytes, requests }
     }
 }

@@ -24,10 +24,7 @@ impl Store {
     /// The place that a path or a `file://` URL names. It need not exist yet.
     pub fn at(uri: &str) -> Result<Self> {
         let refuse = |reason: &dyn std::fmt::Display| {
-            Error::new(
-                ErrorKind::InvalidArgument,
-                format_args!("cannot use `{uri}`: {reason}"),
-            )
+            Error::new(ErrorKind::InvalidArgument, format_args!("cannot use `{uri}`: {reason}"))
         };
         let path = match url::Url::parse(uri) {
             Ok(url) if uri.contains("://") => (url.to_file_path().ok())
@@ -47,12 +44,7 @@ impl Store {
 
     /// The folder `root` of any object store, known in messages as `uri`.
     pub fn new(objects: Arc<dyn ObjectStore>, root: Path, uri: &str) -> Self {
-        Self {
-            objects,
-            root,
-            is_local: false,
-            uri: uri.into(),
-        }
+        Self { objects, root, is_local: false, uri: uri.into() }
     }
 
     /// The place as the user gave it.
@@ -62,9 +54,7 @@ impl Store {
 
     /// The path of something in this folder. It cannot leave the folder: `..` is escaped.
     pub(crate) fn path(&self, relative: &str) -> Path {
-        relative
-            .split('/')
-            .fold(self.root.clone(), |path, part| path.join(part))
+        relative.split('/').fold(self.root.clone(), |path, part| path.join(part))
     }
 
     /// `path` with symbolic links followed, so that a file has one name however it is reached.
@@ -93,12 +83,7 @@ impl Store {
     }
 
     pub(crate) async fn get(&self, relative: &str, io: &Io) -> Result<Bytes> {
-        let bytes = self
-            .objects
-            .get(&self.path(relative))
-            .await?
-            .bytes()
-            .await?;
+        let bytes = self.objects.get(&self.path(relative)).await?.bytes().await?;
         io.record(Purpose::Index, bytes.len() as u64);
         Ok(bytes)
     }

@@ -46,19 +46,11 @@ pub(crate) struct Manifest {
 impl Manifest {
     pub(crate) fn rows(&self) -> u64 {
         let recent = self.recent.iter().map(|fragment| u64::from(fragment.rows));
-        self.chunks
-            .iter()
-            .map(|chunk| chunk.rows)
-            .chain(recent)
-            .sum()
+        self.chunks.iter().map(|chunk| chunk.rows).chain(recent).sum()
     }
 
     pub(crate) fn fragment_count(&self) -> usize {
-        self.chunks
-            .iter()
-            .map(|chunk| chunk.fragments)
-            .sum::<usize>()
-            + self.recent.len()
+        self.chunks.iter().map(|chunk| chunk.fragments).sum::<usize>() + self.recent.len()
     }
 
     pub(crate) fn is_harvested(&self, fragment: &Fragment) -> bool {
@@ -68,9 +60,7 @@ impl Manifest {
 
     /// The fragments that only their seeds describe.
     pub(crate) fn waiting(&self) -> impl Iterator<Item = &Fragment> {
-        self.recent
-            .iter()
-            .filter(|fragment| !self.is_harvested(fragment))
+        self.recent.iter().filter(|fragment| !self.is_harvested(fragment))
     }
 }
 

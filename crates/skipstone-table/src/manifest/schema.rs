@@ -15,10 +15,7 @@ pub(crate) struct Columns {
 
 impl Columns {
     pub(crate) fn new(schema: SchemaRef) -> Self {
-        Self {
-            ids: (0..schema.fields().len() as u32).collect(),
-            schema,
-        }
+        Self { ids: (0..schema.fields().len() as u32).collect(), schema }
     }
 }
 
@@ -31,10 +28,7 @@ struct StoredColumns {
 
 impl From<Columns> for StoredColumns {
     fn from(Columns { schema, ids }: Columns) -> Self {
-        Self {
-            arrow_schema: parquet::arrow::encode_arrow_schema(&schema),
-            ids,
-        }
+        Self { arrow_schema: parquet::arrow::encode_arrow_schema(&schema), ids }
     }
 }
 
@@ -46,9 +40,6 @@ impl TryFrom<StoredColumns> for Columns {
         if schema.fields().len() != stored.ids.len() {
             return Err("the columns and their ids differ in number".into());
         }
-        Ok(Self {
-            schema: Arc::new(schema),
-            ids: stored.ids,
-        })
+        Ok(Self { schema: Arc::new(schema), ids: stored.ids })
     }
 }

@@ -16,36 +16,23 @@ fn path(version: u64) -> String {
 
 /// The versions that exist, oldest first.
 pub(crate) async fn list(store: &Store, io: &Io) -> Result<Vec<u64>> {
-    let files: Vec<_> = match store
-        .objects
-        .list(Some(&store.path(FOLDER)))
-        .try_collect()
-        .await
-    {
+    let files: Vec<_> = match store.objects.list(Some(&store.path(FOLDER))).try_collect().await {
         Err(_) if store.is_file().await => Vec::new(),
         files => files?,
     };
     io.record(Purpose::Index, 0);
     let number = |name: &str| name.strip_suffix(".manifest")?.parse::<u64>().ok();
-    let numbers = files
-        .iter()
-        .filter_map(|file| number(file.location.filename()?));
+    let numbers = files.iter().filter_map(|file| number(file.location.filename()?));
     let mut versions: Vec<_> = numbers.map(|number| u64::MAX - number).collect();
     versions.sort_unstable();
     Ok(versions)
 }
 
 pub(crate) async fn read(store: &Store, version: u64, io: &Io) -> Result<Manifest> {
-    let (name, bytes) = (
-        store.name(&path(version)),
-        store.get(&path(version), io).await?,
-    );
+    let (name, bytes) = (store.name(&path(version)), store.get(&path(version), io).await?);
     let manifest: Manifest = envelope::open(&name, &bytes)?;
     if manifest.version != version {
-        return Err(Error::damaged(
-            &name,
-            format_args!("it holds version {}", manifest.version),
-        ));
+        return Err(Error::damaged(&name, format_args!("it holds version {}", manifest.version)));
     }
     Ok(manifest)
 }
@@ -59,14 +46,8 @@ pub(crate) async fn latest(store: &Store, io: &Io) -> Result<Option<Manifest>> {
 
 /// Creates the manifest's version if it is absent, and says whether this call did.
 pub(crate) async fn create(store: &Store, manifest: &Manifest) -> Result<bool> {
-    let (location, bytes) = (
-        store.path(&path(manifest.version)),
-        envelope::seal(manifest)?,
-    );
-    let Err(error) = store
-        .objects
-        .put_opts(&location, bytes.into(), PutMode::Create.into())
-        .await
+    let (location, bytes) = (store.path(&path(manifest.version)), envelope::seal(manifest)?);
+    let Err(error) = store.objects.put_opts(&location, bytes.into(), PutMode::Create.into()).await
     else {
         return Ok(true);
     };

@@ -14,15 +14,13 @@ pub(super) fn without_unknown(stored: &TypePtr) -> Result<TypePtr> {
     let id = info.has_id().then(|| info.id());
     let known = match &**stored {
         Type::PrimitiveType { .. } if !is_unknown => return Ok(stored.clone()),
-        Type::PrimitiveType {
-            physical_type,
-            type_length,
-            ..
-        } => Type::primitive_type_builder(info.name(), *physical_type)
-            .with_repetition(info.repetition())
-            .with_length(*type_length)
-            .with_id(id)
-            .build()?,
+        Type::PrimitiveType { physical_type, type_length, .. } => {
+            Type::primitive_type_builder(info.name(), *physical_type)
+                .with_repetition(info.repetition())
+                .with_length(*type_length)
+                .with_id(id)
+                .build()?
+        }
         Type::GroupType { fields, .. } => Type::group_type_builder(info.name())
             .with_repetition(info.repetition())
             .with_converted_type(info.converted_type())

@@ -31,19 +31,13 @@ pub(crate) struct ColumnDecoder {
 
 impl ColumnDecoder {
     pub(crate) fn new(column: &ColumnPages, data_type: &DataType) -> Result<Self> {
-        let (stored, wanted) = (
-            parquet_to_arrow_schema(column.schema(), None)?,
-            decodable(data_type),
-        );
+        let (stored, wanted) =
+            (parquet_to_arrow_schema(column.schema(), None)?, decodable(data_type));
         let hint = |stored: &FieldRef| retyped(stored, as_stored(&wanted, stored.data_type()));
         let hint = stored.fields().iter().map(hint).collect();
         let levels =
             parquet_to_arrow_field_levels(column.schema(), ProjectionMask::all(), Some(&hint))?;
-        Ok(Self {
-            metadata: column.metadata.clone(),
-            levels,
-            data_type: data_type.clone(),
-        })
+        Ok(Self { metadata: column.metadata.clone(), levels, data_type: data_type.clone() })
     }
 
     /// Arrays of up to `batch_rows` of the rows in `runs`. They may need [`Self::conform`].
@@ -59,11 +53,7 @@ impl ColumnDecoder {
         let ranges = runs.iter().map(|run| run.start as usize..run.end as usize);
         let selection =
             RowSelection::from_consecutive_ranges(ranges, rows + 128 * (runs.len() + 1));
-        let source = Source {
-            metadata: &self.metadata,
-            leaves: RefCell::new(leaves),
-            rows,
-        };
+        let source = Source { metadata: &self.metadata, leaves: RefCell::new(leaves), rows };
         let reader = ParquetRecordBatchReader::try_new_with_row_groups(
             &self.levels,
             &source,
@@ -71,11 +61,9 @@ impl ColumnDecoder {
             Some(selection),
         )?;
         Ok(reader.map(|batch| match batch {
-            Ok(batch) => batch
-                .columns()
-                .first()
-                .cloned()
-                .ok_or_else(|| Error::input("it has no leaf")),
+            Ok(batch) => {
+                batch.columns().first().cloned().ok_or_else(|| Error::input("it has no leaf"))
+            }
             Err(error) if error.to_string().contains("overflow") => {
                 Err(Error::new(ErrorKind::TooLarge, error))
             }

@@ -78,31 +78,16 @@ impl Chunk {
     /// A chunk whose pages are not known yet.
     pub(crate) fn new(rows: Range<u32>, metadata: &ColumnChunkMetaData) -> Result<Self> {
         // Some writers store 0 for "no dictionary", and others for "no data page".
-        let offsets = [
-            metadata.dictionary_page_offset(),
-            Some(metadata.data_page_offset()),
-        ];
-        let start = offsets
-            .into_iter()
-            .flatten()
-            .filter(|&offset| offset > 0)
-            .min();
+        let offsets = [metadata.dictionary_page_offset(), Some(metadata.data_page_offset())];
+        let start = offsets.into_iter().flatten().filter(|&offset| offset > 0).min();
         let (Some(start), Ok(len)) = (start, u64::try_from(metadata.compressed_size())) else {
             return Err(Error::input("a column lies outside the file"));
         };
         if metadata.file_path().is_some_and(|path| !path.is_empty()) {
             return Err(Error::input("its pages are in other files"));
         }
-        let (bytes, codec) = (
-            start as u64..start as u64 + len,
-            metadata.compression_codec(),
-        );
-        Ok(Self {
-            rows,
-            bytes,
-            codec,
-            pages: OnceCell::new(),
-        })
+        let (bytes, codec) = (start as u64..start as u64 + len, metadata.compression_codec());
+        Ok(Self { rows, bytes, codec, pages: OnceCell::new() })
     }
 
     /// The pages that an offset index gives, unless it does not tile this chunk. Whatever lies
@@ -110,20 +95,11 @@ impl Chunk {
     pub(crate) fn pages_from_index(&self, locations: &[PageLocation]) -> Option<ChunkPages> {
         let (start, first) = (self.bytes.start, locations.first()?);
         let mut end = u64::try_from(first.offset).ok()?;
-        let len = end
-            .checked_sub(start)
-            .filter(|_| first.first_row_index == 0)?;
-        let dictionary = (len > 0).then_some(Extent {
-            offset: start,
-            len,
-            checksum: None,
-        });
+        let len = end.checked_sub(start).filter(|_| first.first_row_index == 0)?;
+        let dictionary = (len > 0).then_some(Extent { offset: start, len, checksum: None });
         let mut runs: Vec<PageRun> = Vec::new();
         for page in locations {
-            let first_row = self
-                .rows
-                .start
-                .checked_add(page.first_row_index.try_into().ok()?)?;
+            let first_row = self.rows.start.checked_add(page.first_row_index.try_into().ok()?)?;
             let ascends = runs.last().is_none_or(|last| last.first_row < first_row);
             if page.offset as u64 != end || !ascends || first_row >= self.rows.end {
                 return None;
@@ -133,11 +109,7 @@ impl Chunk {
                 len: page.compressed_page_size.try_into().ok()?,
                 checksum: None,
             };
-            runs.push(PageRun {
-                first_row,
-                extent,
-                needs_dictionary: dictionary.is_some(),
-            });
+            runs.push(PageRun { first_row, extent, needs_dictionary: dictionary.is_some() });
             end += extent.len;
         }
         (end == self.bytes.end).then_some(ChunkPages { dictionary, runs })
@@ -150,20 +122,14 @@ impl ColumnPages {
         let root = Type::group_type_builder("schema")
             .with_fields(vec![without_unknown(&parquet_type)?])
             .build()?;
-        Ok(Self::of_schema(Arc::new(SchemaDescriptor::new(Arc::new(
-            root,
-        )))))
+        Ok(Self::of_schema(Arc::new(SchemaDescriptor::new(Arc::new(root)))))
     }
 
     fn of_schema(schema: Arc<SchemaDescriptor>) -> Self {
         let leaves = schema.columns().iter().map(|_| Vec::new()).collect();
         let file = FileMetaData::new(1, 0, None, None, schema, None);
         let metadata = Arc::new(ParquetMetaData::new(file, Vec::new()));
-        Self {
-            metadata,
-            leaves,
-            decoder: OnceLock::new(),
-        }
+        Self { metadata, leaves, decoder: OnceLock::new() }
     }
 
     pub(crate) fn schema(&self) -> &SchemaDescriptor {
@@ -176,9 +142,7 @@ impl ColumnPages {
         let mut out = Encoder::default();
         // The Thrift struct alone, without the length and the magic that end a file.
         out.bytes(&footer[..footer.len() - parquet::file::FOOTER_SIZE]);
-        self.leaves
-            .iter()
-            .for_each(|chunks| out.list(chunks, encode_chunk));
+        self.leaves.iter().for_each(|chunks| out.list(chunks, encode_chunk));
         Ok(out.finish())
     }
 
@@ -228,11 +192,7 @@ fn decode_chunk(input: &mut Decoder, next_row: &mut u32) -> Result<Chunk, Malfor
     let mut extent = |input: &mut Decoder| {
         let (offset, len) = (end, input.number()?);
         end = end.checked_add(len).ok_or_else(astray)?;
-        Ok(Extent {
-            offset,
-            len,
-            checksum: input.option(Decoder::number)?,
-        })
+        Ok(Extent { offset, len, checksum: input.option(Decoder::number)? })
     };
     let pages = input.option(|input| {
         let dictionary = input.option(&mut extent)?;
@@ -241,38 +201,19 @@ fn decode_chunk(input: &mut Decoder, next_row: &mut u32) -> Result<Chunk, Malfor
                 .checked_add(input.number()?)
                 .filter(|row| rows.contains(row))
                 .ok_or_else(astray)?;
-            Ok(PageRun {
-                first_row: row,
-                needs_dictionary: input.flag()?,
-                extent: extent(input)?,
-            })
+            Ok(PageRun { first_row: row, needs_dictionary: input.flag()?, extent: extent(input)? })
         })?;
         let starts_right = runs.first().is_some_and(|run| run.first_row == rows.start);
-        starts_right
-            .then_some(ChunkPages { dictionary, runs })
-            .ok_or_else(astray)
+        starts_right.then_some(ChunkPages { dictionary, runs }).ok_or_else(astray)
     })?;
-    Ok(Chunk {
-        rows,
-        bytes,
-        codec,
-        pages: OnceCell::new_with(pages),
-    })
+    Ok(Chunk { rows, bytes, codec, pages: OnceCell::new_with(pages) })
 }
 
 impl Stored for ColumnPages {
     fn memory_size(&self) -> usize {
-        let runs = |chunk: &Chunk| {
-            chunk
-                .pages
-                .get()
-                .map_or(0, |pages| size_of_val(&pages.runs[..]))
-        };
-        let chunks = self
-            .leaves
-            .iter()
-            .flatten()
-            .map(|chunk| size_of::<Chunk>() + runs(chunk));
+        let runs =
+            |chunk: &Chunk| chunk.pages.get().map_or(0, |pages| size_of_val(&pages.runs[..]));
+        let chunks = self.leaves.iter().flatten().map(|chunk| size_of::<Chunk>() + runs(chunk));
         self.metadata.memory_size() + chunks.sum::<usize>()
     }
 }

@@ -37,33 +37,20 @@ impl Fetch<'_> {
 fn pages_to_fetch<'a>(chunks: &'a [Chunk], runs: &[Range<u32>]) -> Option<Vec<Fetch<'a>>> {
     let mut fetches: Vec<Fetch> = Vec::new();
     for run in runs {
-        let mut row = run
-            .start
-            .max(fetches.last().map_or(0, |last| last.rows.end));
+        let mut row = run.start.max(fetches.last().map_or(0, |last| last.rows.end));
         while row < run.end {
             let chunk = chunks.partition_point(|chunk| chunk.rows.end <= row);
             let pages = chunks.get(chunk)?.pages.get()?;
-            let wanted = pages
-                .runs
-                .partition_point(|page| page.first_row <= row)
-                .checked_sub(1)?
+            let wanted = pages.runs.partition_point(|page| page.first_row <= row).checked_sub(1)?
                 ..pages.runs.partition_point(|page| page.first_row < run.end);
-            row = pages
-                .runs
-                .get(wanted.end)
-                .map_or(chunks[chunk].rows.end, |next| next.first_row);
+            row = pages.runs.get(wanted.end).map_or(chunks[chunk].rows.end, |next| next.first_row);
             match fetches.last_mut() {
                 Some(last) if last.chunk == chunk && last.wanted.end == wanted.start => {
                     (last.wanted.end, last.rows.end) = (wanted.end, row);
                 }
                 _ => {
                     let rows = pages.runs[wanted.start].first_row..row;
-                    fetches.push(Fetch {
-                        chunk,
-                        pages,
-                        wanted,
-                        rows,
-                    });
+                    fetches.push(Fetch { chunk, pages, wanted, rows });
                 }
             }
         }
@@ -86,10 +73,7 @@ pub(super) async fn fetch_leaf(
     for fetches in fetches.chunk_by(|a, b| a.chunk == b.chunk) {
         let (chunk, mut steps) = (&chunks[fetches[0].chunk], VecDeque::new());
         if let Some(extent) = fetches[0].pages.dictionary
-            && fetches
-                .iter()
-                .flat_map(Fetch::runs)
-                .any(|run| run.needs_dictionary)
+            && fetches.iter().flat_map(Fetch::runs).any(|run| run.needs_dictionary)
         {
             steps.push_back(Step::Ready(dictionary(file, extent, chunk, &leaf).await?));
         }
@@ -121,12 +105,7 @@ async fn dictionary(
     let mut steps = Steps([Step::read(bytes, leaf.clone(), chunk.codec)?].into());
     let page = without_panic(|| Ok(steps.get_next_page()?))?.filter(Page::is_dictionary_page);
     let page = page.ok_or_else(|| Error::input("a dictionary is not where it was recorded"))?;
-    cache::insert(
-        &file.file,
-        extent.offset,
-        Arc::new(page.clone()),
-        page.buffer().len(),
-    );
+    cache::insert(&file.file, extent.offset, Arc::new(page.clone()), page.buffer().len());
     Ok(page)
 }
 
@@ -135,14 +114,9 @@ fn verify(file: &OpenFile, extents: impl IntoIterator<Item = Extent>, bytes: &By
     let mut rest = &bytes[..];
     for extent in extents {
         let page = rest.split_off(..extent.len as usize).unwrap_or_default();
-        if extent
-            .checksum
-            .is_some_and(|checksum| checksum != crc32fast::hash(page))
-        {
-            let reason = format_args!(
-                "the checksum of the page at byte {} is wrong",
-                extent.offset
-            );
+        if extent.checksum.is_some_and(|checksum| checksum != crc32fast::hash(page)) {
+            let reason =
+                format_args!("the checksum of the page at byte {} is wrong", extent.offset);
             return Err(Error::damaged(&file.file.name, reason));
         }
     }

@@ -30,13 +30,7 @@ pub struct FragmentReader {
 impl FragmentReader {
     /// A reader for the fragment at `place`, and for the table's `columns`, which ascend.
     pub fn new(catalog: Arc<Catalog>, place: usize, columns: Arc<[usize]>, io: Io) -> Self {
-        Self {
-            catalog,
-            place,
-            columns,
-            io,
-            opened: OnceCell::new(),
-        }
+        Self { catalog, place, columns, io, opened: OnceCell::new() }
     }
 
     /// The values of `column` in `rows`.
@@ -90,17 +84,12 @@ async fn read_column(
         for (span, bits) in rows.spans_with_bits() {
             let first = chunks.partition_point(|chunk| chunk.rows.end <= span.start);
             for (nth, chunk) in chunks.iter().enumerate().skip(first) {
-                let (from, to) = (
-                    chunk.rows.start.max(span.start),
-                    chunk.rows.end.min(span.end),
-                );
+                let (from, to) = (chunk.rows.start.max(span.start), chunk.rows.end.min(span.end));
                 if from >= to {
                     break;
                 }
                 cuts.extend([from, to]);
-                if bits
-                    .slice((from - span.start) as usize, (to - from) as usize)
-                    .count_set_bits()
+                if bits.slice((from - span.start) as usize, (to - from) as usize).count_set_bits()
                     > 0
                 {
                     let runs = &pages_of(file, directory, leaf, nth).await?.runs;
@@ -118,12 +107,7 @@ async fn read_column(
     for (leaf, chunks) in directory.leaves.iter().enumerate() {
         leaves.push(fetch_leaf(file, chunks, directory.schema().column(leaf), &runs).await?);
     }
-    let decoded = without_panic(|| {
-        decoder
-            .decode(leaves, &runs, keep.len())?
-            .next()
-            .transpose()
-    })?;
+    let decoded = without_panic(|| decoder.decode(leaves, &runs, keep.len())?.next().transpose())?;
     let mut decoded = (decoded.filter(|decoded| decoded.len() == keep.len()))
         .ok_or_else(|| Error::input("its pages hold fewer rows than was recorded"))?;
     if decoded.len() != rows.len() {
@@ -141,17 +125,11 @@ async fn pages_of<'a>(
     let walk = || {
         let (file, directory) = (file.clone(), directory.clone());
         blocking(move || {
-            let (chunk, leaf) = (
-                &directory.leaves[leaf][nth],
-                directory.schema().column(leaf),
-            );
+            let (chunk, leaf) = (&directory.leaves[leaf][nth], directory.schema().column(leaf));
             without_panic(|| Walk::new(&file, chunk, leaf)?.finish())
         })
     };
-    directory.leaves[leaf][nth]
-        .pages
-        .get_or_try_init(walk)
-        .await
+    directory.leaves[leaf][nth].pages.get_or_try_init(walk).await
 }
 
 /// Runs that cover `rows` and touch no page without one, given the rows at which pages start;
@@ -164,19 +142,12 @@ fn runs_to_decode(rows: &Selection, cuts: &[u32]) -> (Vec<Range<u32>>, BooleanAr
         _ => runs.push(run),
     };
     for (span, bits) in rows.spans_with_bits() {
-        let inside = cuts[cuts.partition_point(|&cut| cut <= span.start)..]
-            .iter()
-            .copied();
+        let inside = cuts[cuts.partition_point(|&cut| cut <= span.start)..].iter().copied();
         let mut start = span.start;
         for end in inside.take_while(|&cut| cut < span.end).chain([span.end]) {
             let page = bits.slice((start - span.start) as usize, (end - start) as usize);
             let wanted = page.count_set_bits();
-            if wanted > 1
-                && page
-                    .set_slices()
-                    .nth(1 + page.len() / ROWS_PER_RUN)
-                    .is_some()
-            {
+            if wanted > 1 && page.set_slices().nth(1 + page.len() / ROWS_PER_RUN).is_some() {
                 push(start..end);
                 keep.append_buffer(&page);
             } else if wanted > 0 {

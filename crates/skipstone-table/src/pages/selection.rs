@@ -31,24 +31,13 @@ impl Selection {
             rows.write_bits(span.start, &mut words[from..]);
         }
         words.iter_mut().for_each(|word| *word = word.to_le());
-        let bits = BooleanBuffer::new(
-            Buffer::from_vec(words),
-            0,
-            spans.iter().map(|s| s.len()).sum(),
-        );
-        Self {
-            spans,
-            len: bits.count_set_bits(),
-            bits,
-        }
+        let bits =
+            BooleanBuffer::new(Buffer::from_vec(words), 0, spans.iter().map(|s| s.len()).sum());
+        Self { spans, len: bits.count_set_bits(), bits }
     }
 
     fn with_bits(&self, bits: BooleanBuffer) -> Self {
-        Self {
-            spans: self.spans.clone(),
-            len: bits.count_set_bits(),
-            bits,
-        }
+        Self { spans: self.spans.clone(), len: bits.count_set_bits(), bits }
     }
 
     /// How many rows are selected.
@@ -114,9 +103,7 @@ impl Selection {
     /// The selected rows' offsets in the fragment.
     pub fn offsets(&self) -> impl Iterator<Item = u32> + '_ {
         self.spans_with_bits().flat_map(|(span, bits)| {
-            bits.set_indices()
-                .map(|nth| span.start + nth as u32)
-                .collect::<Vec<_>>()
+            bits.set_indices().map(|nth| span.start + nth as u32).collect::<Vec<_>>()
         })
     }
 

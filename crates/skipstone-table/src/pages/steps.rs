@@ -25,12 +25,7 @@ pub(super) enum Step {
 impl Step {
     pub(super) fn read(bytes: Bytes, leaf: ColumnDescPtr, codec: CompressionCodec) -> Result<Self> {
         let range = 0..bytes.len() as u64;
-        Ok(Self::Read(Box::new(pages_in(
-            Arc::new(bytes),
-            range,
-            leaf,
-            codec,
-        )?)))
+        Ok(Self::Read(Box::new(pages_in(Arc::new(bytes), range, leaf, codec)?)))
     }
 }
 
@@ -77,13 +72,8 @@ impl PageReader for Steps {
     }
 
     fn peek_next_page(&mut self) -> Result<Option<PageMetadata>> {
-        let posing = |num_rows, is_dict| {
-            Ok(Some(PageMetadata {
-                num_rows,
-                num_levels: None,
-                is_dict,
-            }))
-        };
+        let posing =
+            |num_rows, is_dict| Ok(Some(PageMetadata { num_rows, num_levels: None, is_dict }));
         loop {
             match self.0.front_mut() {
                 None => return Ok(None),
@@ -92,10 +82,7 @@ impl PageReader for Steps {
                 // A header's row count is left out: where rows span pages it cannot be skipped by.
                 Some(Step::Read(pages)) => match pages.peek_next_page()? {
                     Some(page) => {
-                        return Ok(Some(PageMetadata {
-                            num_rows: None,
-                            ..page
-                        }));
+                        return Ok(Some(PageMetadata { num_rows: None, ..page }));
                     }
                     None => drop(self.0.pop_front()),
                 },

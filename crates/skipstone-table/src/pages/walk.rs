@@ -60,10 +60,7 @@ impl Walk {
             reader: None,
             max_repetition: leaf.max_rep_level(),
         })));
-        let source = Arc::new(Source {
-            state: Arc::downgrade(&walk.0),
-            offset: 0,
-        });
+        let source = Arc::new(Source { state: Arc::downgrade(&walk.0), offset: 0 });
         walk.state().reader = Some(pages_in(source, chunk.bytes.clone(), leaf, chunk.codec)?);
         Ok(walk)
     }
@@ -73,9 +70,7 @@ impl Walk {
         while self.get_next_page()?.is_some() {}
         let mut state = self.state();
         if state.next_row.is_some_and(|row| row != state.rows.end) || state.pages.runs.is_empty() {
-            return Err(Error::input(
-                "its pages do not hold the rows that its footer gives",
-            ));
+            return Err(Error::input("its pages do not hold the rows that its footer gives"));
         }
         Ok(std::mem::take(&mut state.pages))
     }
@@ -116,11 +111,7 @@ impl State {
         let bytes = self.bytes(self.page.clone())?;
         let (offset, len) = (self.page.start, bytes.len() as u64);
         self.page.start = self.page.end;
-        let extent = Extent {
-            offset,
-            len,
-            checksum: Some(crc32fast::hash(&bytes)),
-        };
+        let extent = Extent { offset, len, checksum: Some(crc32fast::hash(&bytes)) };
         if page.is_dictionary_page() {
             let misplaced =
                 self.pages.dictionary.replace(extent).is_some() || !self.pages.runs.is_empty();
@@ -130,18 +121,12 @@ impl State {
                 Ok(())
             };
         }
-        let needs_dictionary = matches!(
-            page.encoding(),
-            Encoding::RLE_DICTIONARY | Encoding::PLAIN_DICTIONARY
-        );
+        let needs_dictionary =
+            matches!(page.encoding(), Encoding::RLE_DICTIONARY | Encoding::PLAIN_DICTIONARY);
         let counted = page_rows(page, self.max_repetition);
-        let first_row = self
-            .next_row
-            .filter(|_| counted.as_ref().is_some_and(|page| page.starts_row));
-        self.next_row = self
-            .next_row
-            .zip(counted)
-            .map(|(row, page)| row.saturating_add(page.rows));
+        let first_row =
+            self.next_row.filter(|_| counted.as_ref().is_some_and(|page| page.starts_row));
+        self.next_row = self.next_row.zip(counted).map(|(row, page)| row.saturating_add(page.rows));
         match self.pages.runs.last_mut() {
             Some(last) if first_row.is_none_or(|row| row == last.first_row) => {
                 let mut checksum =
@@ -153,11 +138,7 @@ impl State {
             }
             _ => {
                 let first_row = first_row.unwrap_or(self.rows.start);
-                self.pages.runs.push(PageRun {
-                    first_row,
-                    extent,
-                    needs_dictionary,
-                });
+                self.pages.runs.push(PageRun { first_row, extent, needs_dictionary });
             }
         }
         Ok(())
@@ -173,10 +154,7 @@ impl PageReader for Walk {
 
     fn peek_next_page(&mut self) -> ParquetResult<Option<PageMetadata>> {
         let page = self.with_reader(|reader| reader.peek_next_page())?;
-        Ok(page.map(|page| PageMetadata {
-            num_rows: None,
-            ..page
-        }))
+        Ok(page.map(|page| PageMetadata { num_rows: None, ..page }))
     }
 
     fn skip_next_page(&mut self) -> ParquetResult<()> {
@@ -205,11 +183,7 @@ struct Source {
 impl Source {
     fn with_state<T>(&self, call: impl FnOnce(&mut State) -> Result<T>) -> Result<T> {
         let walk = self.state.upgrade().map(Walk);
-        call(
-            &mut walk
-                .ok_or_else(|| Error::internal("a walk ended early"))?
-                .state(),
-        )
+        call(&mut walk.ok_or_else(|| Error::internal("a walk ended early"))?.state())
     }
 }
 
@@ -223,10 +197,7 @@ impl ChunkReader for Source {
     type T = Self;
 
     fn get_read(&self, offset: u64) -> ParquetResult<Self> {
-        Ok(Self {
-            state: self.state.clone(),
-            offset,
-        })
+        Ok(Self { state: self.state.clone(), offset })
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> ParquetResult<Bytes> {

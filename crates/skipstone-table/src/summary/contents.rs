@@ -38,10 +38,7 @@ impl Contents {
     /// The root of the zone map of `field`.
     pub(crate) fn zones(&self, columns: &Columns, field: &FieldPath) -> Option<Block> {
         let zones = &self.columns.get(&columns.ids[field.column])?.zones;
-        zones
-            .iter()
-            .find(|(path, _)| *path == field.children)
-            .map(|&(_, root)| root)
+        zones.iter().find(|(path, _)| *path == field.children).map(|&(_, root)| root)
     }
 
     pub(super) fn encode(&self) -> Vec<u8> {
@@ -49,17 +46,14 @@ impl Contents {
         out.number(self.format_version);
         out.bytes(self.writer.as_bytes());
         out.list(&self.scanned, |out, &scanned| out.number(scanned));
-        out.list(
-            &self.columns.iter().collect::<Vec<_>>(),
-            |out, &(&id, column)| {
-                out.number(id);
-                out.block(column.pages);
-                out.list(&column.zones, |out, (path, root)| {
-                    out.list(path, |out, &child| out.number(child as u64));
-                    out.block(*root);
-                });
-            },
-        );
+        out.list(&self.columns.iter().collect::<Vec<_>>(), |out, &(&id, column)| {
+            out.number(id);
+            out.block(column.pages);
+            out.list(&column.zones, |out, (path, root)| {
+                out.list(path, |out, &child| out.number(child as u64));
+                out.block(*root);
+            });
+        });
         out.finish()
     }
 
@@ -84,11 +78,7 @@ impl Contents {
 
 impl Stored for Contents {
     fn memory_size(&self) -> usize {
-        let fields: usize = self
-            .columns
-            .values()
-            .map(|column| 1 + column.zones.len())
-            .sum();
+        let fields: usize = self.columns.values().map(|column| 1 + column.zones.len()).sum();
         self.scanned.len() + fields * size_of::<ColumnContents>()
     }
 }

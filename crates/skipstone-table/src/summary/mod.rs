@@ -60,29 +60,14 @@ pub(crate) fn encode(columns: &Columns, summaries: &[Summary]) -> Result<(Vec<u8
     for (&id, blocks) in columns.ids.iter().zip(directories) {
         let mut list = Encoder::default();
         list.list(&blocks, |list, block| list.block(*block));
-        let column = ColumnContents {
-            pages: out.push(&list.finish()),
-            zones: Vec::new(),
-        };
+        let column = ColumnContents { pages: out.push(&list.finish()), zones: Vec::new() };
         contents.columns.insert(id, column);
     }
-    for (at, (field, id)) in columns
-        .schema
-        .fields()
-        .iter()
-        .zip(&*columns.ids)
-        .enumerate()
-    {
+    for (at, (field, id)) in columns.schema.fields().iter().zip(&*columns.ids).enumerate() {
         for (nth, (path, data_type)) in nested_fields(field.data_type()).into_iter().enumerate() {
-            let zones: Vec<_> = summaries
-                .iter()
-                .map(|one| &one.columns[at].zones[nth])
-                .collect();
+            let zones: Vec<_> = summaries.iter().map(|one| &one.columns[at].zones[nth]).collect();
             let root = zone_map::write(&mut out, KeyType::of(data_type), &zones);
-            contents
-                .columns
-                .entry(*id)
-                .and_modify(|column| column.zones.push((path, root)));
+            contents.columns.entry(*id).and_modify(|column| column.zones.push((path, root)));
         }
     }
     let contents = out.push(&contents.encode());
@@ -116,45 +101,21 @@ impl SummaryFile {
         fragments: Arc<[Option<FragmentId>]>,
     ) -> Self {
         let file = Arc::new(store.file(&segment.path, segment.size));
-        Self {
-            file,
-            base: 0,
-            contents: segment.contents,
-            size: segment.size,
-            fragments,
-        }
+        Self { file, base: 0, contents: segment.contents, size: segment.size, fragments }
     }
 
     pub(crate) fn seed(file: Arc<File>, seed: &Seed, id: FragmentId) -> Self {
-        let Seed {
-            offset,
-            size,
-            contents,
-        } = *seed;
-        Self {
-            file,
-            base: offset,
-            contents,
-            size,
-            fragments: [Some(id)].into(),
-        }
+        let Seed { offset, size, contents } = *seed;
+        Self { file, base: offset, contents, size, fragments: [Some(id)].into() }
     }
 
     pub(crate) fn source(&self, io: &Io) -> Arc<dyn BlockSource> {
-        Arc::new(BlockFile {
-            file: self.file.clone(),
-            base: self.base,
-            io: io.clone(),
-        })
+        Arc::new(BlockFile { file: self.file.clone(), base: self.base, io: io.clone() })
     }
 
     pub(crate) async fn contents(&self, io: &Io) -> Result<Arc<Contents>> {
         let decode = |_, bytes: &[u8]| Contents::decode(bytes);
-        let contents = self
-            .source(io)
-            .load(&[self.contents], decode)
-            .await?
-            .remove(0);
+        let contents = self.source(io).load(&[self.contents], decode).await?.remove(0);
         envelope::require_format(&self.file.name, contents.format_version, &contents.writer)?;
         Ok(contents)
     }
@@ -169,21 +130,14 @@ impl SummaryFile {
     ) -> Result<Vec<Arc<ColumnPages>>> {
         let (source, contents) = (self.source(io), self.contents(io).await?);
         let list = |&column: &usize| Some(contents.columns.get(&columns.ids[column])?.pages);
-        let lists: Vec<_> = wanted
-            .iter()
-            .map(list)
-            .collect::<Option<_>>()
-            .ok_or_else(|| self.lacks())?;
+        let lists: Vec<_> =
+            wanted.iter().map(list).collect::<Option<_>>().ok_or_else(|| self.lacks())?;
         let decode = |_, bytes: &[u8]| Decoder::new(bytes).list(Decoder::block).map(DirectoryList);
         let lists = source.load(&lists, decode).await?;
-        let blocks: Option<Vec<_>> = lists
-            .iter()
-            .map(|list| list.0.get(position).copied())
-            .collect();
+        let blocks: Option<Vec<_>> =
+            lists.iter().map(|list| list.0.get(position).copied()).collect();
         let blocks = blocks.ok_or_else(|| self.lacks())?;
-        Ok(source
-            .load(&blocks, |_, bytes| ColumnPages::decode(bytes))
-            .await?)
+        Ok(source.load(&blocks, |_, bytes| ColumnPages::decode(bytes)).await?)
     }
 
     /// The whole summaries of the fragments at `positions`.
@@ -200,18 +154,11 @@ impl SummaryFile {
             let pages = self.pages(columns, &all, position, io).await?.into_iter();
             summaries.push(Summary {
                 scanned: *contents.scanned.get(position).ok_or_else(|| self.lacks())?,
-                columns: pages
-                    .map(|pages| ColumnSummary {
-                        pages,
-                        zones: Vec::new(),
-                    })
-                    .collect(),
+                columns: pages.map(|pages| ColumnSummary { pages, zones: Vec::new() }).collect(),
             });
         }
         for field in FieldPath::all(&columns.schema) {
-            let root = contents
-                .zones(columns, &field)
-                .ok_or_else(|| self.lacks())?;
+            let root = contents.zones(columns, &field).ok_or_else(|| self.lacks())?;
             let key_type = KeyType::of(field.data_type(&columns.schema));
             let zones = zone_map::read(&*source, root, key_type, positions, true).await?;
             for (summary, zones) in summaries.iter_mut().zip(zones.ok_or_else(|| self.lacks())?) {
@@ -222,9 +169,6 @@ impl SummaryFile {
     }
 
     fn lacks(&self) -> Error {
-        Error::damaged(
-            &self.file.name,
-            "it lacks a column or a fragment of the table",
-        )
+        Error::damaged(&self.file.name, "it lacks a column or a fragment of the table")
     }
 }

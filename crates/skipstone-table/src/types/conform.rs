@@ -33,18 +33,11 @@ pub(crate) fn conform(values: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
             let parent = values.as_struct();
             let child = |field: &FieldRef| match parent.column_by_name(field.name()) {
                 Some(child) => conform(child, field.data_type()),
-                None => Err(ArrowError::CastError(format!(
-                    "it lacks field `{}`",
-                    field.name()
-                ))),
+                None => Err(ArrowError::CastError(format!("it lacks field `{}`", field.name()))),
             };
             let children = fields.iter().map(child).collect::<Result<_>>()?;
             let nulls = parent.nulls().cloned();
-            Ok(Arc::new(StructArray::try_new(
-                fields.clone(),
-                children,
-                nulls,
-            )?))
+            Ok(Arc::new(StructArray::try_new(fields.clone(), children, nulls)?))
         }
         (from, _) => match item(from).and(item(to)) {
             Some(item) => {
@@ -62,10 +55,7 @@ pub(crate) fn conform(values: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
 }
 
 fn strict_cast(values: &dyn Array, to: &DataType) -> Result<ArrayRef> {
-    let strict = CastOptions {
-        safe: false,
-        ..CastOptions::default()
-    };
+    let strict = CastOptions { safe: false, ..CastOptions::default() };
     cast_with_options(values, to, &strict)
 }
 
@@ -73,9 +63,8 @@ fn strict_cast(values: &dyn Array, to: &DataType) -> Result<ArrayRef> {
 fn pack(values: ArrayRef, keys: &DataType) -> Result<ArrayRef> {
     let converter = RowConverter::new(vec![SortField::new(values.data_type().clone())])?;
     let rows = converter.convert_columns(std::slice::from_ref(&values))?;
-    let bytes: BinaryArray = (0..values.len())
-        .map(|row| values.is_valid(row).then(|| rows.row(row).data()))
-        .collect();
+    let bytes: BinaryArray =
+        (0..values.len()).map(|row| values.is_valid(row).then(|| rows.row(row).data())).collect();
     let of_bytes = DataType::Dictionary(Box::new(keys.clone()), Box::new(DataType::Binary));
     let packed = strict_cast(&bytes, &of_bytes)?;
     let (packed, parser) = (packed.as_any_dictionary(), converter.parser());

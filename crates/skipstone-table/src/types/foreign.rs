@@ -31,15 +31,12 @@ pub fn parquet_file_schema(file: &FileMetaData) -> Result<Schema> {
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
         // Nanoseconds wrap outside the years 1677 to 2262, and 9999-12-31 is a common value.
-        let data_type = map_leaves(
-            field.data_type(),
-            &mut |leaf| match (physical.next(), leaf) {
-                (Some(Physical::INT96), DataType::Timestamp(..)) => {
-                    DataType::Timestamp(TimeUnit::Microsecond, None)
-                }
-                _ => leaf.clone(),
-            },
-        );
+        let data_type = map_leaves(field.data_type(), &mut |leaf| match (physical.next(), leaf) {
+            (Some(Physical::INT96), DataType::Timestamp(..)) => {
+                DataType::Timestamp(TimeUnit::Microsecond, None)
+            }
+            _ => leaf.clone(),
+        });
         fields.push(retyped(field, data_type));
     }
     Ok(Schema::new_with_metadata(fields, schema.metadata))

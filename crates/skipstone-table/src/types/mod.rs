@@ -52,9 +52,7 @@ pub(crate) fn map_leaves(
     change: &mut impl FnMut(&DataType) -> DataType,
 ) -> DataType {
     if matches!(data_type, DataType::Struct(_)) || item(data_type).is_some() {
-        map_children(data_type, |field| {
-            retyped(field, map_leaves(field.data_type(), change))
-        })
+        map_children(data_type, |field| retyped(field, map_leaves(field.data_type(), change)))
     } else {
         change(data_type)
     }

@@ -29,11 +29,7 @@ pub(super) fn encode(
 ) -> Result<EncodedGroup> {
     let mut columns = Vec::new();
     for (nth, field) in schema.fields().iter().enumerate() {
-        let arrays: Vec<_> = group
-            .batches
-            .iter()
-            .map(|batch| batch.column(nth).clone())
-            .collect();
+        let arrays: Vec<_> = group.batches.iter().map(|batch| batch.column(nth).clone()).collect();
         let column = without_panic(|| {
             let mut zones = ColumnZones::new(field.data_type(), zone_rows, group.rows.start);
             for array in &arrays {
@@ -49,19 +45,13 @@ pub(super) fn encode(
                 .map_err(|e| e.context(format_args!("cannot write column `{}`", field.name())))?,
         );
     }
-    Ok(EncodedGroup {
-        rows: group.rows.clone(),
-        decoded_bytes: group.bytes,
-        columns,
-    })
+    Ok(EncodedGroup { rows: group.rows.clone(), decoded_bytes: group.bytes, columns })
 }
 
 /// Parquet stores a decimal in the bytes that its precision needs, and would cut a longer one.
 fn check_precision(values: &ArrayRef) -> Result<()> {
     fn check<T: DecimalType>(values: &ArrayRef, precision: u8) -> Result<()> {
-        Ok(values
-            .as_primitive::<T>()
-            .validate_decimal_precision(precision)?)
+        Ok(values.as_primitive::<T>().validate_decimal_precision(precision)?)
     }
     match *values.data_type() {
         DataType::Decimal32(precision, _) => check::<Decimal32Type>(values, precision),
@@ -75,18 +65,8 @@ fn check_precision(values: &ArrayRef) -> Result<()> {
 /// Parquet's bounds leave NaN out, and engines that trust them lose those rows.
 fn drop_bounds_beside_nan(chunk: &mut ArrowColumnChunk) -> Result<()> {
     let chunk = chunk.close_mut();
-    if chunk
-        .metadata
-        .statistics()
-        .and_then(|statistics| statistics.nan_count_opt())
-        > Some(0)
-    {
-        chunk.metadata = chunk
-            .metadata
-            .clone()
-            .into_builder()
-            .clear_statistics()
-            .build()?;
+    if chunk.metadata.statistics().and_then(|statistics| statistics.nan_count_opt()) > Some(0) {
+        chunk.metadata = chunk.metadata.clone().into_builder().clear_statistics().build()?;
         chunk.column_index = None;
     }
     Ok(())

@@ -33,15 +33,8 @@ const LEAST_SAVING: u64 = 20;
 pub(super) fn page_rows(zone_rows: NonZeroU32) -> u32 {
     let divides = |rows: &u32| zone_rows.get().is_multiple_of(*rows);
     let smaller = (PAGE_ROWS / 8..=PAGE_ROWS).rev().find(divides);
-    let larger = || {
-        (1..=8 * PAGE_ROWS)
-            .rev()
-            .find(divides)
-            .filter(|&rows| rows >= PAGE_ROWS / 8)
-    };
-    smaller
-        .or_else(larger)
-        .unwrap_or(zone_rows.get().min(PAGE_ROWS))
+    let larger = || (1..=8 * PAGE_ROWS).rev().find(divides).filter(|&rows| rows >= PAGE_ROWS / 8);
+    smaller.or_else(larger).unwrap_or(zone_rows.get().min(PAGE_ROWS))
 }
 
 #[derive(Clone, Copy)]
@@ -73,30 +66,16 @@ pub(super) fn encode_column(
     });
     let sample: Vec<_> = sample.collect();
 
-    let mut best = (
-        u64::MAX,
-        Layout {
-            page_rows,
-            dictionary: false,
-            compression: Compression::UNCOMPRESSED,
-        },
-    );
-    for (compression, percent) in [
-        (Compression::UNCOMPRESSED, 100 - LEAST_SAVING),
-        (Compression::LZ4_RAW, 100),
-    ] {
+    let mut best =
+        (u64::MAX, Layout { page_rows, dictionary: false, compression: Compression::UNCOMPRESSED });
+    for (compression, percent) in
+        [(Compression::UNCOMPRESSED, 100 - LEAST_SAVING), (Compression::LZ4_RAW, 100)]
+    {
         for dictionary in [false, true] {
-            let layout = Layout {
-                page_rows,
-                dictionary,
-                compression,
-            };
+            let layout = Layout { page_rows, dictionary, compression };
             let chunks = encode_as(field, &sample, layout)?;
-            let cost = percent
-                * chunks
-                    .iter()
-                    .map(|chunk| chunk.close().bytes_written)
-                    .sum::<u64>();
+            let cost =
+                percent * chunks.iter().map(|chunk| chunk.close().bytes_written).sum::<u64>();
             if cost < best.0 {
                 best = (cost, layout);
             }
@@ -141,17 +120,13 @@ fn encode_as(
         let mut from = 0;
         while from < array.len() {
             let len = (layout.page_rows - written % layout.page_rows).min(array.len() - from);
-            for (writer, leaf) in writers
-                .iter_mut()
-                .zip(compute_leaves(field, &array.slice(from, len))?)
+            for (writer, leaf) in
+                writers.iter_mut().zip(compute_leaves(field, &array.slice(from, len))?)
             {
                 writer.write(&leaf)?;
             }
             (from, written) = (from + len, written + len);
         }
     }
-    writers
-        .into_iter()
-        .map(|writer| Ok(writer.close()?))
-        .collect()
+    writers.into_iter().map(|writer| Ok(writer.close()?)).collect()
 }

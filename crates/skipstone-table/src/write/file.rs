@@ -47,25 +47,14 @@ impl FileWriter {
         let writer = ArrowWriter::try_new(Vec::new(), hint, properties)?;
         let (parquet, _) = writer.into_serialized_writer()?;
         let types = parquet.schema_descr().root_schema().get_fields().iter();
-        let summary = types
-            .zip(columns.schema.fields())
-            .map(|(parquet_type, field)| {
-                let zones = ColumnZones::new(field.data_type(), change.zone_rows, 0);
-                Ok((ColumnPages::new(parquet_type.clone())?, zones))
-            });
+        let summary = types.zip(columns.schema.fields()).map(|(parquet_type, field)| {
+            let zones = ColumnZones::new(field.data_type(), change.zone_rows, 0);
+            Ok((ColumnPages::new(parquet_type.clone())?, zones))
+        });
         let summary = summary.collect::<Result<_>>()?;
         let upload =
             BufWriter::new(store.objects.clone(), store.path(&path)).with_max_concurrency(4);
-        Ok(Self {
-            path,
-            columns,
-            parquet,
-            upload,
-            ending: false,
-            summary,
-            rows: 0,
-            row_bytes: 0,
-        })
+        Ok(Self { path, columns, parquet, upload, ending: false, summary, rows: 0, row_bytes: 0 })
     }
 
     pub(super) async fn append(&mut self, group: EncodedGroup) -> Result<()> {
@@ -75,28 +64,20 @@ impl FileWriter {
             all_zones.append(zones);
             for chunk in chunks {
                 let (index, metadata) = (&chunk.close().offset_index, &chunk.close().metadata);
-                let locations = index
-                    .iter()
-                    .flat_map(|index| index.page_locations())
-                    .cloned();
+                let locations = index.iter().flat_map(|index| index.page_locations()).cloned();
                 written.push((locations.collect(), metadata.clone()));
                 chunk.append_to_row_group(&mut writer)?;
             }
         }
         let placed = writer.close()?;
         let (start, bytes) = self.drain()?;
-        let leaves = self
-            .summary
-            .iter_mut()
-            .flat_map(|(pages, _)| &mut pages.leaves);
+        let leaves = self.summary.iter_mut().flat_map(|(pages, _)| &mut pages.leaves);
         for ((chunks, placed), (locations, metadata)) in leaves.zip(placed.columns()).zip(written) {
             let chunk = Chunk::new(group.rows.clone(), placed)?;
             chunks.push(with_pages(chunk, &metadata, locations, start, &bytes)?);
         }
         self.rows = group.rows.end;
-        self.row_bytes = self
-            .row_bytes
-            .max(group.decoded_bytes / group.rows.len() as u64);
+        self.row_bytes = self.row_bytes.max(group.decoded_bytes / group.rows.len() as u64);
         Ok(self.upload.put(bytes).await?)
     }
 
@@ -105,10 +86,8 @@ impl FileWriter {
             pages: Arc::new(pages),
             zones: zones.finish(),
         };
-        let summary = Summary {
-            scanned: true,
-            columns: self.summary.drain(..).map(column).collect(),
-        };
+        let summary =
+            Summary { scanned: true, columns: self.summary.drain(..).map(column).collect() };
         let (bytes, contents) = summary::encode(&self.columns, &[summary])?;
         let seed = Seed {
             offset: self.parquet.bytes_written() as u64,
@@ -117,16 +96,12 @@ impl FileWriter {
         };
         self.parquet.write_all(&bytes).map_err(Error::internal)?;
         let location = serde_json::to_string(&seed).map_err(Error::internal)?;
-        self.parquet
-            .append_key_value_metadata(KeyValue::new(SEED_KEY.into(), location));
+        self.parquet.append_key_value_metadata(KeyValue::new(SEED_KEY.into(), location));
         self.parquet.finish()?;
         let (_, tail) = self.drain()?;
         self.upload.put(tail).await?;
         self.ending = true;
-        self.upload
-            .shutdown()
-            .await
-            .map_err(|error| Error::new(ErrorKind::Io, error))?;
+        self.upload.shutdown().await.map_err(|error| Error::new(ErrorKind::Io, error))?;
         Ok(Fragment {
             id: 0,
             rows: self.rows,
@@ -150,10 +125,7 @@ impl FileWriter {
     fn drain(&mut self) -> Result<(u64, Bytes)> {
         self.parquet.flush().map_err(Error::internal)?;
         let bytes = std::mem::take(self.parquet.inner_mut());
-        Ok((
-            (self.parquet.bytes_written() - bytes.len()) as u64,
-            bytes.into(),
-        ))
+        Ok(((self.parquet.bytes_written() - bytes.len()) as u64, bytes.into()))
     }
 }
 
@@ -181,18 +153,8 @@ fn with_pages(
         pages.page_type != PageType::DICTIONARY_PAGE && pages.encoding != Encoding::RLE_DICTIONARY
     });
     let direct = direct.map(|pages| pages.count as usize).sum();
-    pages
-        .runs
-        .iter_mut()
-        .rev()
-        .take(direct)
-        .for_each(|run| run.needs_dictionary = false);
-    for extent in pages
-        .runs
-        .iter_mut()
-        .map(|run| &mut run.extent)
-        .chain(&mut pages.dictionary)
-    {
+    pages.runs.iter_mut().rev().take(direct).for_each(|run| run.needs_dictionary = false);
+    for extent in pages.runs.iter_mut().map(|run| &mut run.extent).chain(&mut pages.dictionary) {
         let page = &bytes[(extent.offset - start) as usize..][..extent.len as usize];
         extent.checksum = Some(crc32fast::hash(page));
     }

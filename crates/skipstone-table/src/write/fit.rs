@@ -36,9 +36,7 @@ fn unstorable(data_type: &DataType) -> Option<&DataType> {
         | Interval(IntervalUnit::MonthDayNano)
         | FixedSizeBinary(0) => Some(data_type),
         Struct(fields) if fields.is_empty() => Some(data_type),
-        Struct(fields) => fields
-            .iter()
-            .find_map(|field| unstorable(field.data_type())),
+        Struct(fields) => fields.iter().find_map(|field| unstorable(field.data_type())),
         Dictionary(_, values) if values.is_nested() => Some(data_type),
         Dictionary(_, values) => unstorable(values),
         _ => unstorable(item(data_type)?.data_type()),
@@ -99,15 +97,10 @@ impl Fit {
         let mut sources = vec![None; fields.len()];
         for (source, field) in incoming.fields().iter().enumerate() {
             let (name, found) = (field.name(), field.data_type());
-            let folded = || {
-                fields
-                    .iter()
-                    .position(|ours| ours.name().to_lowercase() == name.to_lowercase())
-            };
+            let folded =
+                || fields.iter().position(|ours| ours.name().to_lowercase() == name.to_lowercase());
             let Some(column) = exact.get(name).copied().or_else(folded) else {
-                return Err(Error::input(format_args!(
-                    "the table has no column `{name}`"
-                )));
+                return Err(Error::input(format_args!("the table has no column `{name}`")));
             };
             let wanted = fields[column].data_type();
             if sources[column].replace(source).is_some() {
@@ -119,40 +112,27 @@ impl Fit {
                 )));
             }
         }
-        if let Some((field, _)) = fields
-            .iter()
-            .zip(&sources)
-            .find(|(f, s)| s.is_none() && !f.is_nullable())
+        if let Some((field, _)) =
+            fields.iter().zip(&sources).find(|(f, s)| s.is_none() && !f.is_nullable())
         {
             return Err(Error::input(format_args!(
                 "column `{}` is missing, and cannot be NULL",
                 field.name()
             )));
         }
-        Ok(Self {
-            schema: schema.clone(),
-            sources,
-            incoming: incoming.fields().len(),
-        })
+        Ok(Self { schema: schema.clone(), sources, incoming: incoming.fields().len() })
     }
 
     pub(super) fn apply(&self, batch: &RecordBatch) -> Result<RecordBatch> {
         if batch.num_columns() != self.incoming {
-            return Err(Error::input(
-                "a batch has other columns than its stream announced",
-            ));
+            return Err(Error::input("a batch has other columns than its stream announced"));
         }
         let column = |(field, source): (&FieldRef, &Option<usize>)| match source {
             Some(source) => convert(batch.column(*source), field),
             None => Ok(new_null_array(field.data_type(), batch.num_rows())),
         };
-        let columns = self
-            .schema
-            .fields()
-            .iter()
-            .zip(&self.sources)
-            .map(column)
-            .collect::<Result<_>>()?;
+        let columns =
+            self.schema.fields().iter().zip(&self.sources).map(column).collect::<Result<_>>()?;
         Ok(RecordBatch::try_new(Arc::clone(&self.schema), columns)?)
     }
 }

@@ -50,14 +50,8 @@ impl<I: Iterator<Item = Result<RecordBatch>>> Cutter<I> {
             (self.next_row, self.file_bytes) = (0, 0);
         }
         let start = self.next_row;
-        let mut group = Group {
-            rows: start..start,
-            batches: Vec::new(),
-            bytes: 0,
-        };
-        let mut end = self
-            .page_start(start.saturating_add(GROUP_ROWS), start)
-            .min(self.file_rows);
+        let mut group = Group { rows: start..start, batches: Vec::new(), bytes: 0 };
+        let mut end = self.page_start(start.saturating_add(GROUP_ROWS), start).min(self.file_rows);
         while group.rows.end < end
             && let Some((batch, row_bytes)) = self.next_batch()?
         {
@@ -84,9 +78,7 @@ impl<I: Iterator<Item = Result<RecordBatch>>> Cutter<I> {
 
     /// The start of the page that holds `row`, unless that is not past `after`.
     fn page_start(&self, row: u32, after: u32) -> u32 {
-        Some(row - row % self.page_rows)
-            .filter(|&start| start > after)
-            .unwrap_or(row)
+        Some(row - row % self.page_rows).filter(|&start| start > after).unwrap_or(row)
     }
 
     fn next_batch(&mut self) -> Result<Option<(RecordBatch, u64)>> {
@@ -98,11 +90,7 @@ impl<I: Iterator<Item = Result<RecordBatch>>> Cutter<I> {
         let Some(batch) = self.batches.find(has_rows).transpose()? else {
             return Ok(None);
         };
-        let bytes: u64 = batch
-            .columns()
-            .iter()
-            .map(|column| decoded_bytes(column))
-            .sum();
+        let bytes: u64 = batch.columns().iter().map(|column| decoded_bytes(column)).sum();
         let row_bytes = bytes.div_ceil(batch.num_rows() as u64).max(1);
         Ok(Some((batch, row_bytes)))
     }
@@ -117,12 +105,7 @@ pub(crate) fn decoded_bytes(array: &dyn Array) -> u64 {
     let views = |views: &[u128]| views.iter().map(|&view| 16 + u64::from(view as u32)).sum();
     let rows = array.len();
     match array.data_type() {
-        Struct(_) => array
-            .as_struct()
-            .columns()
-            .iter()
-            .map(|child| decoded_bytes(child))
-            .sum(),
+        Struct(_) => array.as_struct().columns().iter().map(|child| decoded_bytes(child)).sum(),
         List(_) => {
             let (list, offsets) = (array.as_list::<i32>(), array.as_list::<i32>().offsets());
             4 * rows as u64 + of_items(list.values(), offsets[0] as usize, offsets[rows] as usize)

@@ -92,14 +92,8 @@ where
     };
     let fit = Fit::new(&schema, &columns.schema)
         .map_err(|error| error.context(format_args!("cannot append to `{}`", store.uri())))?;
-    let file_rows = options
-        .max_rows_per_file
-        .map_or(DEFAULT_FILE_ROWS, NonZeroU32::get);
-    let groups = Cutter::new(
-        batches.map(move |batch| fit.apply(&batch?)),
-        zone_rows,
-        file_rows,
-    );
+    let file_rows = options.max_rows_per_file.map_or(DEFAULT_FILE_ROWS, NonZeroU32::get);
+    let groups = Cutter::new(batches.map(move |batch| fit.apply(&batch?)), zone_rows, file_rows);
 
     let mut change = Change::new(operation, columns, zone_rows);
     let mut prepared = write_fragments(store, &mut change, groups).await;
@@ -121,9 +115,7 @@ where
         let schema = schema.clone();
         blocking(move || encode::encode(&schema, &group, zone_rows))
     });
-    let mut encoded = encoded
-        .try_buffered((parallelism() + 1).min(MOST_IN_FLIGHT))
-        .boxed();
+    let mut encoded = encoded.try_buffered((parallelism() + 1).min(MOST_IN_FLIGHT)).boxed();
 
     let mut open: Option<FileWriter> = None;
     let written = async {

@@ -9,53 +9,26 @@ use crate::support::{adopt, all_numbers, batch, numbers, store, write, write_par
 
 #[tokio::test]
 async fn seeds_segments_and_a_scan_give_identical_zones() {
-    let floats = [
-        Some(-f64::NAN),
-        Some(5.0),
-        None,
-        Some(-0.0),
-        Some(f64::NAN),
-        Some(8.0),
-        None,
-    ];
+    let floats = [Some(-f64::NAN), Some(5.0), None, Some(-0.0), Some(f64::NAN), Some(8.0), None];
     let floats: Float64Array = floats.into_iter().cycle().take(50).collect();
     let texts = StringArray::from_iter_values((0..50).map(|n| "é".repeat(n * 7 % 45)));
     let rows = RecordBatch::try_from_iter([
         ("f", Arc::new(floats) as _),
         ("t", Arc::new(texts) as _),
-        (
-            "n",
-            numbers((0..50).map(|n| i64::MAX - n)).column(0).clone(),
-        ),
+        ("n", numbers((0..50).map(|n| i64::MAX - n)).column(0).clone()),
     ]);
     let (rows, folder, io) = (rows.unwrap(), tempdir().unwrap(), Io::default());
     let pieces = vec![rows.slice(0, 13), rows.slice(13, 37)];
-    let seeded = write(&store(folder.path().join("a")), WriteMode::Create, pieces)
-        .await
-        .unwrap();
+    let seeded = write(&store(folder.path().join("a")), WriteMode::Create, pieces).await.unwrap();
     let harvested = optimize(&seeded, &io).await.unwrap().0;
-    let odd_groups = WriterProperties::builder()
-        .set_max_row_group_row_count(Some(7))
-        .build();
+    let odd_groups = WriterProperties::builder().set_max_row_group_row_count(Some(7)).build();
     write_parquet(&folder.path().join("f.parquet"), &rows, Some(odd_groups));
-    let scanned = adopt(
-        &folder.path().join("b"),
-        &folder.path().join("f.parquet"),
-        &io,
-    )
-    .await
-    .unwrap();
+    let scanned =
+        adopt(&folder.path().join("b"), &folder.path().join("f.parquet"), &io).await.unwrap();
 
     for field in FieldPath::all(&rows.schema()) {
         let zones = async |table: &Table| {
-            table
-                .catalog(&io)
-                .await
-                .unwrap()
-                .zones(0, &field, &io)
-                .await
-                .unwrap()
-                .unwrap()
+            table.catalog(&io).await.unwrap().zones(0, &field, &io).await.unwrap().unwrap()
         };
         assert_eq!(zones(&seeded).await.zones().len(), 13);
         assert_eq!(zones(&seeded).await, zones(&harvested).await);
@@ -79,17 +52,10 @@ async fn files_are_read_once_never_changed_and_never_adopted_twice() {
     assert_eq!(std::fs::read(&first).unwrap(), before);
 
     write_parquet(&first, &numbers(0..3), None);
-    let catalog = Table::open(&store(folder.path()), None)
-        .await
-        .unwrap()
-        .catalog(&io)
-        .await
-        .unwrap();
+    let catalog =
+        Table::open(&store(folder.path()), None).await.unwrap().catalog(&io).await.unwrap();
     let error = catalog.check_adopted_files().await.unwrap_err();
-    assert!(
-        error.to_string().contains("a b%20#.parquet` has changed"),
-        "{error}"
-    );
+    assert!(error.to_string().contains("a b%20#.parquet` has changed"), "{error}");
 }
 
 #[tokio::test]
@@ -97,36 +63,16 @@ async fn a_file_that_does_not_fit_is_named_and_nothing_is_committed() {
     let (files, folder, io) = (tempdir().unwrap(), tempdir().unwrap(), Io::default());
     let bad = files.path().join("b.parquet");
     write_parquet(&files.path().join("a.parquet"), &numbers([1]), None);
-    let refusal = async || {
-        adopt(folder.path(), files.path(), &io)
-            .await
-            .unwrap_err()
-            .to_string()
-    };
+    let refusal = async || adopt(folder.path(), files.path(), &io).await.unwrap_err().to_string();
 
-    write_parquet(
-        &bad,
-        &batch("n", Arc::new(StringArray::from(vec!["1"]))),
-        None,
-    );
-    assert!(
-        refusal()
-            .await
-            .ends_with("b.parquet`: column `n` is Utf8, and the table has Int64")
-    );
+    write_parquet(&bad, &batch("n", Arc::new(StringArray::from(vec!["1"]))), None);
+    assert!(refusal().await.ends_with("b.parquet`: column `n` is Utf8, and the table has Int64"));
     std::fs::write(&bad, "n\n1\n").unwrap();
-    assert!(
-        refusal()
-            .await
-            .ends_with("b.parquet`: it is not a Parquet file, or is cut short")
-    );
+    assert!(refusal().await.ends_with("b.parquet`: it is not a Parquet file, or is cut short"));
     std::fs::write(&bad, "").unwrap();
     assert!(refusal().await.ends_with("b.parquet`: it is empty"));
     assert_eq!(
-        Table::open(&store(folder.path()), None)
-            .await
-            .unwrap_err()
-            .kind(),
+        Table::open(&store(folder.path()), None).await.unwrap_err().kind(),
         ErrorKind::NotFound
     );
 }
@@ -146,9 +92,7 @@ async fn a_file_counts_once_however_it_is_reached() {
     }
 
     let more = vec![numbers([3])];
-    write(&store(folder.path()), WriteMode::Append, more)
-        .await
-        .unwrap();
+    write(&store(folder.path()), WriteMode::Append, more).await.unwrap();
     let data = folder.path().join("data");
     symlink(&data, links.path().join("own")).unwrap();
     for source in [&data, links.path()] {

@@ -19,50 +19,24 @@ async fn each_write_is_a_version_and_old_ones_stay() {
     write(&store, Append, vec![numbers(3..5)]).await.unwrap();
     let latest = write(&store, Overwrite, vec![numbers([9])]).await.unwrap();
     assert_eq!(all_numbers(&latest).await, [9]);
+    assert_eq!(all_numbers(&Table::open(&store, Some(2)).await.unwrap()).await, [0, 1, 2, 3, 4]);
     assert_eq!(
-        all_numbers(&Table::open(&store, Some(2)).await.unwrap()).await,
-        [0, 1, 2, 3, 4]
-    );
-    assert_eq!(
-        latest.catalog(&Io::default()).await.unwrap().fragments()[0]
-            .id()
-            .0,
+        latest.catalog(&Io::default()).await.unwrap().fragments()[0].id().0,
         2,
         "ids are not reused"
     );
-    let history: Vec<_> = latest
-        .history()
-        .await
-        .unwrap()
-        .into_iter()
-        .map(|v| (v.operation, v.rows))
-        .collect();
-    assert_eq!(
-        history,
-        [
-            ("create".into(), 3),
-            ("append".into(), 5),
-            ("overwrite".into(), 1)
-        ]
-    );
+    let history: Vec<_> =
+        latest.history().await.unwrap().into_iter().map(|v| (v.operation, v.rows)).collect();
+    assert_eq!(history, [("create".into(), 3), ("append".into(), 5), ("overwrite".into(), 1)]);
 
     let missing = Table::open(&store, Some(9)).await.unwrap_err();
+    assert_eq!(missing.to_string(), "cannot open `table` at version 9: versions 1 to 3 exist");
     assert_eq!(
-        missing.to_string(),
-        "cannot open `table` at version 9: versions 1 to 3 exist"
-    );
-    assert_eq!(
-        write(&store, Create, vec![numbers([1])])
-            .await
-            .unwrap_err()
-            .kind(),
+        write(&store, Create, vec![numbers([1])]).await.unwrap_err().kind(),
         ErrorKind::AlreadyExists
     );
     assert_eq!(
-        write(&in_memory(), Append, vec![numbers([1])])
-            .await
-            .unwrap_err()
-            .kind(),
+        write(&in_memory(), Append, vec![numbers([1])]).await.unwrap_err().kind(),
         ErrorKind::NotFound
     );
 }
@@ -72,15 +46,11 @@ async fn racing_appends_all_land() {
     let folder = tempdir().unwrap();
     let append = |n| {
         let store = store(folder.path());
-        tokio::spawn(async move {
-            write(&store, CreateOrAppend, vec![numbers([n])])
-                .await
-                .unwrap()
-        })
+        tokio::spawn(
+            async move { write(&store, CreateOrAppend, vec![numbers([n])]).await.unwrap() },
+        )
     };
-    futures::future::try_join_all((0..40).map(append))
-        .await
-        .unwrap();
+    futures::future::try_join_all((0..40).map(append)).await.unwrap();
     let table = Table::open(&store(folder.path()), None).await.unwrap();
     let mut found = all_numbers(&table).await;
     found.sort_unstable();
@@ -91,18 +61,12 @@ async fn racing_appends_all_land() {
 async fn many_appends_are_harvested_and_chunked_by_themselves() {
     let store = in_memory();
     for n in 0..300 {
-        let table = write(&store, CreateOrAppend, vec![numbers([n])])
-            .await
-            .unwrap();
+        let table = write(&store, CreateOrAppend, vec![numbers([n])]).await.unwrap();
         assert!(table.unharvested_fragments() < 16);
     }
     let (table, io) = (Table::open(&store, None).await.unwrap(), Io::default());
     table.catalog(&io).await.unwrap();
-    assert_eq!(
-        io.counts().requests,
-        4,
-        "the list of versions, the manifest and two chunks"
-    );
+    assert_eq!(io.counts().requests, 4, "the list of versions, the manifest and two chunks");
     assert_eq!(all_numbers(&table).await, (0..300).collect::<Vec<_>>());
 }
 
@@ -110,25 +74,12 @@ async fn many_appends_are_harvested_and_chunked_by_themselves() {
 async fn harvesting_reads_no_data_page() {
     let store = in_memory();
     write(&store, Create, vec![numbers(0..50)]).await.unwrap();
-    let (table, io) = (
-        write(&store, Append, vec![numbers(50..90)]).await.unwrap(),
-        Io::default(),
-    );
+    let (table, io) = (write(&store, Append, vec![numbers(50..90)]).await.unwrap(), Io::default());
     let (table, done) = optimize(&table, &io).await.unwrap();
-    assert_eq!(
-        (
-            done.harvested,
-            table.unharvested_fragments(),
-            io.counts().data_bytes
-        ),
-        (2, 0, 0)
-    );
+    assert_eq!((done.harvested, table.unharvested_fragments(), io.counts().data_bytes), (2, 0, 0));
     assert!(io.counts().index_bytes > 0);
     assert_eq!(all_numbers(&table).await, (0..90).collect::<Vec<_>>());
-    assert_eq!(
-        optimize(&table, &io).await.unwrap().0.version(),
-        table.version()
-    );
+    assert_eq!(optimize(&table, &io).await.unwrap().0.version(), table.version());
 }
 
 #[tokio::test]
@@ -136,23 +87,14 @@ async fn an_append_fits_without_loss_or_leaves_nothing() {
     let folder = tempdir().unwrap();
     let store = store(folder.path());
     write(&store, Create, vec![numbers([1])]).await.unwrap();
-    write(
-        &store,
-        Append,
-        vec![batch("N", Arc::new(Int32Array::from(vec![2])))],
-    )
-    .await
-    .unwrap();
+    write(&store, Append, vec![batch("N", Arc::new(Int32Array::from(vec![2])))]).await.unwrap();
     let floats = |values| batch("n", Arc::new(Float64Array::from(values)));
     for (batches, message) in [
         (
             vec![batch("n", Arc::new(StringArray::from(vec!["3"])))],
             "column `n` is Utf8, and the table has Int64",
         ),
-        (
-            vec![batch("m", Arc::new(Int32Array::from(vec![3])))],
-            "the table has no column `m`",
-        ),
+        (vec![batch("m", Arc::new(Int32Array::from(vec![3])))], "the table has no column `m`"),
         (
             vec![floats(vec![3.0; 300_000]), floats(vec![3.5])],
             "column `n` is Float64, with a value",
@@ -161,16 +103,8 @@ async fn an_append_fits_without_loss_or_leaves_nothing() {
         let error = write(&store, Append, batches).await.unwrap_err();
         assert!(error.to_string().contains(message), "{error}");
     }
-    assert_eq!(
-        all_numbers(&Table::open(&store, None).await.unwrap()).await,
-        [1, 2]
-    );
-    assert_eq!(
-        std::fs::read_dir(folder.path().join("data"))
-            .unwrap()
-            .count(),
-        2
-    );
+    assert_eq!(all_numbers(&Table::open(&store, None).await.unwrap()).await, [1, 2]);
+    assert_eq!(std::fs::read_dir(folder.path().join("data")).unwrap().count(), 2);
 }
 
 #[tokio::test]
@@ -183,8 +117,5 @@ async fn a_damaged_manifest_is_an_error_and_not_an_older_version() {
     let latest = manifests.map(|entry| entry.unwrap().path()).min().unwrap();
     let text = std::fs::read_to_string(&latest).unwrap();
     std::fs::write(&latest, text.replace(r#""rows":1"#, r#""rows":3"#)).unwrap();
-    assert_eq!(
-        Table::open(&store, None).await.unwrap_err().kind(),
-        ErrorKind::Damaged
-    );
+    assert_eq!(Table::open(&store, None).await.unwrap_err().kind(), ErrorKind::Damaged);
 }

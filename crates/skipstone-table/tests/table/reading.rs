@@ -15,32 +15,18 @@ use crate::support::{adopt, batch, numbers, read, store, write, write_parquet};
 const ROWS: u32 = 600;
 
 fn columns(rng: &mut StdRng) -> Vec<ArrayRef> {
-    let mut list = || {
-        rng.random_bool(0.9)
-            .then(|| (0..rng.random_range(0..9)).map(Some).collect::<Vec<_>>())
-    };
-    let lists: ArrayRef = Arc::new(ListArray::from_iter_primitive::<Int32Type, _, _>(
-        (0..ROWS).map(|_| list()),
-    ));
-    let ints: ArrayRef = Arc::new(
-        (0..ROWS as i32)
-            .map(|n| (n % 7 > 0).then_some(n))
-            .collect::<Int32Array>(),
-    );
-    let texts: ArrayRef = Arc::new(StringArray::from_iter_values(
-        (0..ROWS).map(|n| format!("text {}", n % 90)),
-    ));
+    let mut list =
+        || rng.random_bool(0.9).then(|| (0..rng.random_range(0..9)).map(Some).collect::<Vec<_>>());
+    let lists: ArrayRef =
+        Arc::new(ListArray::from_iter_primitive::<Int32Type, _, _>((0..ROWS).map(|_| list())));
+    let ints: ArrayRef =
+        Arc::new((0..ROWS as i32).map(|n| (n % 7 > 0).then_some(n)).collect::<Int32Array>());
+    let texts: ArrayRef =
+        Arc::new(StringArray::from_iter_values((0..ROWS).map(|n| format!("text {}", n % 90))));
     let field = |name, values: &ArrayRef| {
-        (
-            Arc::new(Field::new(name, values.data_type().clone(), true)),
-            values.clone(),
-        )
+        (Arc::new(Field::new(name, values.data_type().clone(), true)), values.clone())
     };
-    let nested = StructArray::from(vec![
-        field("l", &lists),
-        field("i", &ints),
-        field("t", &texts),
-    ]);
+    let nested = StructArray::from(vec![field("l", &lists), field("i", &ints), field("t", &texts)]);
     let dictionary = cast(&texts, &"Dictionary(Int8, Utf8)".parse().unwrap()).unwrap();
     vec![lists, ints, texts, Arc::new(nested), dictionary]
 }
@@ -51,12 +37,7 @@ async fn any_rows_of_any_layout_read_back() {
     for values in columns(rng) {
         let (rows, folder) = (batch("c", values.clone()), tempdir().unwrap());
         let mut tables = vec![
-            write(
-                &store(folder.path().join("t")),
-                WriteMode::Create,
-                vec![rows.clone()],
-            )
-            .await,
+            write(&store(folder.path().join("t")), WriteMode::Create, vec![rows.clone()]).await,
         ];
         for version in [WriterVersion::PARQUET_1_0, WriterVersion::PARQUET_2_0] {
             // Pages end by size, so the leaves of one column end theirs at different rows.
@@ -97,29 +78,13 @@ async fn any_rows_of_any_layout_read_back() {
 #[tokio::test]
 async fn a_flipped_bit_in_a_page_is_an_error_that_names_the_file() {
     let folder = tempdir().unwrap();
-    let table = write(
-        &store(folder.path()),
-        WriteMode::Create,
-        vec![numbers(0..4)],
-    )
-    .await
-    .unwrap();
-    let file = std::fs::read_dir(folder.path().join("data"))
-        .unwrap()
-        .next()
-        .unwrap()
-        .unwrap()
-        .path();
+    let table = write(&store(folder.path()), WriteMode::Create, vec![numbers(0..4)]).await.unwrap();
+    let file =
+        std::fs::read_dir(folder.path().join("data")).unwrap().next().unwrap().unwrap().path();
     let mut bytes = std::fs::read(&file).unwrap();
     bytes[28] ^= 1;
     std::fs::write(&file, bytes).unwrap();
-    let error = read(&table, 0, &RowSet::full(), &Io::default())
-        .await
-        .unwrap_err();
+    let error = read(&table, 0, &RowSet::full(), &Io::default()).await.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Damaged);
-    assert!(
-        error
-            .to_string()
-            .contains(file.file_name().unwrap().to_str().unwrap())
-    );
+    assert!(error.to_string().contains(file.file_name().unwrap().to_str().unwrap()));
 }

@@ -34,11 +34,7 @@ pub async fn write(store: &Store, mode: WriteMode, batches: Vec<RecordBatch>) ->
 pub async fn adopt(table: &Path, source: &Path, io: &Io) -> Result<Table> {
     let mut options = AdoptOptions::default();
     options.zone_rows = NonZeroU32::new(4);
-    Ok(
-        skipstone_table::adopt(&store(table), &[store(source)], &options, io)
-            .await?
-            .table,
-    )
+    Ok(skipstone_table::adopt(&store(table), &[store(source)], &options, io).await?.table)
 }
 
 pub fn write_parquet(path: &Path, batch: &RecordBatch, properties: Option<WriterProperties>) {
@@ -61,13 +57,7 @@ pub async fn all_numbers(table: &Table) -> Vec<i64> {
     let (io, mut all) = (Io::default(), Vec::new());
     for place in 0..table.catalog(&io).await.unwrap().fragments().len() {
         let values = read(table, place, &RowSet::full(), &io).await.unwrap();
-        all.extend(
-            values
-                .as_any()
-                .downcast_ref::<Int64Array>()
-                .unwrap()
-                .values(),
-        );
+        all.extend(values.as_any().downcast_ref::<Int64Array>().unwrap().values());
     }
     all
 }

@@ -41,9 +41,7 @@ fn at_each_depth(values: &ArrayRef) -> [ArrayRef; 3] {
 }
 
 async fn fragment(table: &Table, place: usize) -> ArrayRef {
-    read(table, place, &RowSet::full(), &Io::default())
-        .await
-        .unwrap()
+    read(table, place, &RowSet::full(), &Io::default()).await.unwrap()
 }
 
 /// Adopts a file of each of `columns` both ways, and reads back `expected`.
@@ -74,11 +72,7 @@ async fn dictionaries_that_arrow_cannot_pack_round_trip_at_any_depth() {
     ];
     for values in all {
         // More rows than the keys can number.
-        let keys: Int8Array = [Some(1), None, Some(0)]
-            .into_iter()
-            .cycle()
-            .take(300)
-            .collect();
+        let keys: Int8Array = [Some(1), None, Some(0)].into_iter().cycle().take(300).collect();
         for column in at_each_depth(&(Arc::new(DictionaryArray::new(keys, values)) as _)) {
             let (folder, rows) = (tempdir().unwrap(), vec![batch("c", column.clone())]);
             let table = write(&store(folder.path()), WriteMode::Create, rows).await;
@@ -93,14 +87,10 @@ async fn dictionaries_of_strings_are_never_delta_encoded() {
     let values = DictionaryArray::new(Int8Array::from_iter_values(0..100), Arc::new(distinct));
     for column in at_each_depth(&(Arc::new(values) as _)) {
         let (folder, rows) = (tempdir().unwrap(), vec![batch("c", column)]);
-        write(&store(folder.path()), WriteMode::Create, rows)
-            .await
-            .unwrap();
+        write(&store(folder.path()), WriteMode::Create, rows).await.unwrap();
         let mut data = std::fs::read_dir(folder.path().join("data")).unwrap();
         let file = File::open(data.next().unwrap().unwrap().path()).unwrap();
-        let footer = ParquetMetaDataReader::new()
-            .parse_and_finish(&file)
-            .unwrap();
+        let footer = ParquetMetaDataReader::new().parse_and_finish(&file).unwrap();
         let mut encodings = footer.row_group(0).column(0).encodings();
         assert!(encodings.all(|encoding| encoding != Encoding::DELTA_LENGTH_BYTE_ARRAY));
     }
@@ -109,10 +99,7 @@ async fn dictionaries_of_strings_are_never_delta_encoded() {
 #[tokio::test]
 async fn struct_fields_are_matched_by_name() {
     let [a, b] = [1, 2].map(|n| Arc::new(Int64Array::from(vec![n])) as ArrayRef);
-    let (ours, theirs) = (
-        record([("a", &a), ("b", &b)]),
-        record([("b", &b), ("a", &a)]),
-    );
+    let (ours, theirs) = (record([("a", &a), ("b", &b)]), record([("b", &b), ("a", &a)]));
     for (ours, theirs) in at_each_depth(&ours).iter().zip(&at_each_depth(&theirs)) {
         assert_adopts(&[ours, theirs], &[ours, ours]).await;
     }

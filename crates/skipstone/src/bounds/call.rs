@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use datafusion::physical_expr::ScalarFunctionExpr;
 use datafusion::physical_expr::expressions::{Column, LambdaExpr};
 use skipstone_index::key::{Key, KeyType, Keys};
 
@@ -26,6 +27,11 @@ pub(super) trait Shape: Debug + Send + Sync {
     /// between its values at the corners. `None` if there are none.
     fn cover(&self, _input: usize, span: Span) -> Option<Vec<Span>> {
         Some(vec![span])
+    }
+
+    /// Whether the promise also covers the children that have no order, down to their inputs.
+    fn spans_subtree(&self) -> bool {
+        false
     }
 
     /// The node as it is run on corners, which may fail where the node itself would wrap.
@@ -64,20 +70,21 @@ pub(super) fn compile(
 ) -> Option<Node> {
     let mut inputs = Vec::new();
     let call = cut_out_inputs(compiler, expr, &mut inputs, 0)?;
-    let field =
-        |input: &ExprRef| Some(Field::new("", input.data_type(compiler.schema).ok()?, true));
+    // Functions may read a field's name and metadata.
+    let field = |input: &ExprRef| {
+        Some(Field::clone(&*input.return_field(compiler.schema).ok()?).with_nullable(true))
+    };
     let fields: Vec<_> = inputs.iter().map(field).collect::<Option<_>>()?;
     let operands = expr.children();
-    let is_direct = inputs
-        .iter()
-        .all(|input| operands.iter().any(|child| Arc::ptr_eq(child, input)));
+    let is_direct =
+        inputs.iter().all(|input| operands.iter().any(|child| Arc::ptr_eq(child, input)));
     let is_nan = |child: &&&ExprRef| literal(child).is_none_or(|value| value.to_string() == "NaN");
     let call = Call {
         expr: call,
         inputs: Arc::new(Schema::new(fields)),
         result: Some(KeyType::of(&compiler.data_type(expr)?))
             .filter(|&key| key != KeyType::Unordered)?,
-        shape: shape.filter(|_| is_direct),
+        shape: shape.filter(|shape| is_direct || shape.spans_subtree()),
         mixes_nans: operands.iter().filter(is_nan).count() > 1,
     };
     Some(compiler.apply(call, &inputs.iter().collect::<Vec<_>>()))
@@ -91,14 +98,16 @@ fn cut_out_inputs(
     depth: usize,
 ) -> Option<ExprRef> {
     // A lambda's variables are columns of the batch too, and would be displaced.
-    if expr.is::<LambdaExpr>() || depth > MOST_DEPTH {
+    // `arrow_field` would see that inputs are made nullable.
+    let sees_field =
+        expr.downcast_ref::<ScalarFunctionExpr>().is_some_and(|call| call.name() == "arrow_field");
+    if expr.is::<LambdaExpr>() || sees_field || depth > MOST_DEPTH {
         return None;
     }
     let mut children = Vec::new();
     for child in expr.children() {
-        let is_ordered = compiler
-            .data_type(child)
-            .is_some_and(|of| KeyType::of(&of) != KeyType::Unordered);
+        let is_ordered =
+            compiler.data_type(child).is_some_and(|of| KeyType::of(&of) != KeyType::Unordered);
         children.push(if literal(child).is_some() {
             child.clone()
         } else if is_ordered && !child.is::<LambdaExpr>() || (compiler.field)(child).is_some() {
@@ -144,8 +153,7 @@ impl Rule for Call {
             let outcomes = self.run(&shape.at_corners(&self.expr), &corners);
             for (zone, corners, has_nan) in boxes {
                 results[zone].add(
-                    self.between(&**shape, &outcomes[corners], has_nan)
-                        .unwrap_or(Values::Unknown),
+                    self.between(&**shape, &outcomes[corners], has_nan).unwrap_or(Values::Unknown),
                 );
             }
         }
@@ -159,10 +167,7 @@ impl Call {
         let (mut all, mut count) = (Vec::new(), 1);
         for (nth, (values, field)) in inputs.iter().zip(self.inputs.fields()).enumerate() {
             let is_boolean = *field.data_type() == DataType::Boolean;
-            let any_boolean = || Values::Among {
-                null: true,
-                spans: vec![Span::narrow(0, 1)],
-            };
+            let any_boolean = || Values::Among { null: true, spans: vec![Span::narrow(0, 1)] };
             let assumed = (is_boolean && values[zone] == Values::Unknown).then(any_boolean);
             let mut choices = Vec::new();
             for choice in assumed.as_ref().unwrap_or(&values[zone]).choices()? {
@@ -172,11 +177,7 @@ impl Call {
                     }
                     Some(span) if !span.is_point() => {
                         choices.extend(
-                            self.shape
-                                .as_ref()?
-                                .cover(nth, span.clone())?
-                                .into_iter()
-                                .map(Some),
+                            self.shape.as_ref()?.cover(nth, span.clone())?.into_iter().map(Some),
                         );
                     }
                     point => choices.push(point.cloned()),
@@ -189,14 +190,8 @@ impl Call {
     }
 
     fn has_nan(&self, spans: &[Span]) -> bool {
-        let key_types = self
-            .inputs
-            .fields()
-            .iter()
-            .map(|field| KeyType::of(field.data_type()));
-        key_types
-            .zip(spans)
-            .any(|(key_type, span)| nan_sign(key_type, &span.min).is_some())
+        let key_types = self.inputs.fields().iter().map(|field| KeyType::of(field.data_type()));
+        key_types.zip(spans).any(|(key_type, span)| nan_sign(key_type, &span.min).is_some())
     }
 
     fn at_point(&self, outcome: Outcome) -> Values {
@@ -213,22 +208,12 @@ impl Call {
     fn between(&self, shape: &dyn Shape, corners: &[Outcome], from_nan: bool) -> Option<Values> {
         let keys = corners.iter().map(|corner| corner.as_ref().ok()?.as_ref());
         let keys: Vec<_> = keys.collect::<Option<_>>()?;
-        let signs: Vec<_> = keys
-            .iter()
-            .filter_map(|key| nan_sign(self.result, key))
-            .collect();
+        let signs: Vec<_> = keys.iter().filter_map(|key| nan_sign(self.result, key)).collect();
         if signs.len() == keys.len() {
             // Arithmetic keeps a NaN's sign, but not the order of payloads.
-            return Some(if self.mixes_nans {
-                self.nans([true, false])
-            } else {
-                self.nans(signs)
-            });
+            return Some(if self.mixes_nans { self.nans([true, false]) } else { self.nans(signs) });
         }
-        let span = Span {
-            min: (*keys.iter().min()?).clone(),
-            max: (*keys.iter().max()?).clone(),
-        };
+        let span = Span { min: (*keys.iter().min()?).clone(), max: (*keys.iter().max()?).clone() };
         let is_sound = signs.is_empty()
             && (!from_nan || span.is_point())
             && shape.accepts(keys.first()?, keys.last()?);
@@ -250,13 +235,10 @@ impl Call {
         }
         // A bound need not be a value of any row, so even a panic on it is no fault of the query.
         let outcomes = catch_unwind(AssertUnwindSafe(|| self.run_together(expr, rows)));
-        outcomes
-            .ok()
-            .flatten()
-            .unwrap_or_else(|| match rows.split_at(rows.len() / 2) {
-                ([], _) => vec![Err(Failed)],
-                (head, tail) => [self.run(expr, head), self.run(expr, tail)].concat(),
-            })
+        outcomes.ok().flatten().unwrap_or_else(|| match rows.split_at(rows.len() / 2) {
+            ([], _) => vec![Err(Failed)],
+            (head, tail) => [self.run(expr, head), self.run(expr, tail)].concat(),
+        })
     }
 
     fn run_together(&self, expr: &ExprRef, rows: &[Row]) -> Option<Vec<Outcome>> {

@@ -39,10 +39,8 @@ impl Node {
             Self::Field(nth) => Values::of_band(bands[*nth]),
             Self::Constant(values) => vec![values.clone(); zones],
             Self::Apply(rule, inputs) => {
-                let inputs: Vec<_> = inputs
-                    .iter()
-                    .map(|input| input.values(bands, zones))
-                    .collect();
+                let inputs: Vec<_> =
+                    inputs.iter().map(|input| input.values(bands, zones)).collect();
                 rule.apply(&inputs, zones)
             }
         }
@@ -64,28 +62,16 @@ impl ExprBounds {
         schema: &Schema,
         field: &dyn Fn(&ExprRef) -> Option<FieldPath>,
     ) -> Option<Self> {
-        let mut compiler = Compiler {
-            schema,
-            field,
-            fields: Vec::new(),
-            depth: 0,
-        };
+        let mut compiler = Compiler { schema, field, fields: Vec::new(), depth: 0 };
         let usable = !is_volatile(expr) && compiler.data_type(expr)? == DataType::Boolean;
         let root = usable.then(|| compiler.node(expr))?;
-        (!compiler.fields.is_empty()).then_some(Self {
-            fields: compiler.fields,
-            root,
-        })
+        (!compiler.fields.is_empty()).then_some(Self { fields: compiler.fields, root })
     }
 }
 
 impl ZoneRule for ExprBounds {
     fn judge(&self, bands: &[&Band]) -> Vec<Verdict> {
-        self.root
-            .values(bands, bands[0].present.len())
-            .iter()
-            .map(Values::verdict)
-            .collect()
+        self.root.values(bands, bands[0].present.len()).iter().map(Values::verdict).collect()
     }
 }
 
@@ -103,34 +89,24 @@ impl Compiler<'_> {
         }
         if let Some(field) = (self.field)(expr) {
             return Node::Field(
-                self.fields
-                    .iter()
-                    .position(|known| *known == field)
-                    .unwrap_or_else(|| {
-                        self.fields.push(field);
-                        self.fields.len() - 1
-                    }),
+                self.fields.iter().position(|known| *known == field).unwrap_or_else(|| {
+                    self.fields.push(field);
+                    self.fields.len() - 1
+                }),
             );
         }
         self.depth += 1;
-        let node = (self.depth <= MOST_DEPTH)
-            .then(|| rules::compile(self, expr))
-            .flatten();
+        let node = (self.depth <= MOST_DEPTH).then(|| rules::compile(self, expr)).flatten();
         self.depth -= 1;
         node.unwrap_or(Node::Constant(Values::Unknown))
     }
 
     fn apply(&mut self, rule: impl Rule + 'static, inputs: &[&ExprRef]) -> Node {
-        Node::Apply(
-            Box::new(rule),
-            inputs.iter().map(|input| self.node(input)).collect(),
-        )
+        Node::Apply(Box::new(rule), inputs.iter().map(|input| self.node(input)).collect())
     }
 
     /// The type of the values of `expr`, whether or not a dictionary holds them.
     fn data_type(&self, expr: &ExprRef) -> Option<DataType> {
-        expr.data_type(self.schema)
-            .ok()
-            .map(|data_type| crate::filter::plain(&data_type).clone())
+        expr.data_type(self.schema).ok().map(|data_type| crate::filter::plain(&data_type).clone())
     }
 }

@@ -17,27 +17,17 @@ pub(super) struct Span {
 
 impl Span {
     pub(super) fn point(key: Key) -> Self {
-        Self {
-            min: key.clone(),
-            max: key,
-        }
+        Self { min: key.clone(), max: key }
     }
 
     pub(super) fn narrow(min: i64, max: i64) -> Self {
-        Self {
-            min: Key::Narrow(min),
-            max: Key::Narrow(max),
-        }
+        Self { min: Key::Narrow(min), max: Key::Narrow(max) }
     }
 
     /// Every NaN of one sign.
     pub(super) fn nans(key_type: KeyType, negative: bool) -> Option<Self> {
         let (min, max) = key_type.positive_nans()?.into_inner();
-        Some(if negative {
-            Self::narrow(!max, !min)
-        } else {
-            Self::narrow(min, max)
-        })
+        Some(if negative { Self::narrow(!max, !min) } else { Self::narrow(min, max) })
     }
 
     pub(super) fn is_point(&self) -> bool {
@@ -55,10 +45,7 @@ impl Span {
 /// If `key` is a NaN, whether it is a negative one.
 pub(super) fn nan_sign(key_type: KeyType, key: &Key) -> Option<bool> {
     let Key::Narrow(key) = *key else { return None };
-    key_type
-        .positive_nans()?
-        .contains(&key.max(!key))
-        .then_some(key < 0)
+    key_type.positive_nans()?.contains(&key.max(!key)).then_some(key < 0)
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -71,28 +58,16 @@ pub(super) enum Values {
 
 impl Values {
     /// There is no such row.
-    pub(super) const NONE: Self = Self::Among {
-        null: false,
-        spans: Vec::new(),
-    };
-    pub(super) const NULL: Self = Self::Among {
-        null: true,
-        spans: Vec::new(),
-    };
+    pub(super) const NONE: Self = Self::Among { null: false, spans: Vec::new() };
+    pub(super) const NULL: Self = Self::Among { null: true, spans: Vec::new() };
 
     pub(super) fn within(span: Span) -> Self {
-        Self::Among {
-            null: false,
-            spans: vec![span],
-        }
+        Self::Among { null: false, spans: vec![span] }
     }
 
     /// TRUE, FALSE, or either of them.
     pub(super) fn boolean(answer: Option<bool>) -> Self {
-        Self::within(Span::narrow(
-            answer.unwrap_or(false).into(),
-            answer.unwrap_or(true).into(),
-        ))
+        Self::within(Span::narrow(answer.unwrap_or(false).into(), answer.unwrap_or(true).into()))
     }
 
     pub(super) fn of_band(band: &Band) -> Vec<Self> {
@@ -107,10 +82,7 @@ impl Values {
     }
 
     pub(super) fn of_scalar(value: &ScalarValue) -> Self {
-        let key = value
-            .to_array()
-            .ok()
-            .and_then(|array| Keys::from_array(&array).ok()?.get(0));
+        let key = value.to_array().ok().and_then(|array| Keys::from_array(&array).ok()?.get(0));
         match key {
             _ if value.is_null() => Self::NULL,
             Some(key) => Self::within(Span::point(key)),
@@ -128,13 +100,8 @@ impl Values {
 
     /// Admits `more` too.
     pub(super) fn add(&mut self, more: Self) {
-        let (
-            Self::Among { null, spans },
-            Self::Among {
-                null: more_null,
-                spans: more,
-            },
-        ) = (&mut *self, more)
+        let (Self::Among { null, spans }, Self::Among { null: more_null, spans: more }) =
+            (&mut *self, more)
         else {
             return *self = Self::Unknown;
         };
@@ -157,17 +124,10 @@ impl Values {
     /// The least and greatest truth of boolean values.
     pub(super) fn verdict(&self) -> Verdict {
         let truth = |key: &Key| {
-            if *key == Key::Narrow(0) {
-                Truth::False
-            } else {
-                Truth::True
-            }
+            if *key == Key::Narrow(0) { Truth::False } else { Truth::True }
         };
         let verdict = |choice: Option<&Span>| match choice {
-            Some(span) => Verdict {
-                lower: truth(&span.min),
-                upper: truth(&span.max),
-            },
+            Some(span) => Verdict { lower: truth(&span.min), upper: truth(&span.max) },
             None => Verdict::exactly(Truth::Null),
         };
         self.choices()

@@ -25,14 +25,10 @@ pub(crate) fn describe(expr: &ExprRef) -> String {
         } else {
             return Ok(Transformed::no(expr));
         };
-        Ok(Transformed::yes(
-            std::sync::Arc::new(UnKnownColumn::new(&text)) as ExprRef,
-        ))
+        Ok(Transformed::yes(std::sync::Arc::new(UnKnownColumn::new(&text)) as ExprRef))
     };
-    let spelled = expr
-        .clone()
-        .transform_down(spell)
-        .map_or_else(|_| expr.clone(), |done| done.data);
+    let spelled =
+        expr.clone().transform_down(spell).map_or_else(|_| expr.clone(), |done| done.data);
     fmt_sql(&*spelled).to_string()
 }
 

@@ -29,11 +29,7 @@ pub(crate) fn literal(expr: &ExprRef) -> Option<&ScalarValue> {
 
 /// The type of the values, whether or not a dictionary holds them.
 pub(crate) fn plain(data_type: &DataType) -> &DataType {
-    if let DataType::Dictionary(_, values) = data_type {
-        values
-    } else {
-        data_type
-    }
+    if let DataType::Dictionary(_, values) = data_type { values } else { data_type }
 }
 
 /// Conjuncts, in the order in which they must run: one that can fail may rely on those before it.
@@ -58,26 +54,17 @@ impl Filter {
         filters: &[Expr],
     ) -> datafusion::error::Result<Self> {
         let conjunct = |expr: &Expr| {
-            let places = expr
-                .column_refs()
-                .into_iter()
-                .map(|column| table.index_of(&column.name));
+            let places = expr.column_refs().into_iter().map(|column| table.index_of(&column.name));
             let mut columns: Vec<_> = places.collect::<Result<_, _>>()?;
             columns.sort_unstable();
             columns.dedup();
             let schema = Arc::new(table.project(&columns)?);
             let expr =
                 state.create_physical_expr(expr.clone(), &DFSchema::try_from(schema.clone())?)?;
-            Ok(Conjunct {
-                columns,
-                schema,
-                expr,
-            })
+            Ok(Conjunct { columns, schema, expr })
         };
         let conjuncts = filters.iter().flat_map(split_conjunction).map(conjunct);
-        Ok(Self {
-            conjuncts: conjuncts.collect::<datafusion::error::Result<_>>()?,
-        })
+        Ok(Self { conjuncts: conjuncts.collect::<datafusion::error::Result<_>>()? })
     }
 
     /// The filter for people to read, unless it has no conjunct.
@@ -87,9 +74,6 @@ impl Filter {
             text if several && text.contains(" OR ") => format!("({text})"),
             text => text,
         };
-        self.conjuncts
-            .iter()
-            .map(text)
-            .reduce(|all, next| format!("{all} AND {next}"))
+        self.conjuncts.iter().map(text).reduce(|all, next| format!("{all} AND {next}"))
     }
 }

@@ -1,13 +1,17 @@
 //! Runs a conjunct on rows that no index settled.
 
+use std::fmt;
+use std::sync::Arc;
+
 use arrow::array::{ArrayRef, BooleanArray, RecordBatch, RecordBatchOptions};
-use arrow::compute::{and_kleene, cast, filter_record_batch, not, or_kleene};
-use arrow::datatypes::DataType;
+use arrow::compute::{and_kleene, cast, or_kleene};
+use arrow::datatypes::{DataType, FieldRef, Schema};
 use datafusion::common::cast::as_boolean_array;
+use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::error::Result;
-use datafusion::logical_expr::Operator;
-use datafusion::physical_expr::expressions::{BinaryExpr, NotExpr};
-use datafusion::physical_expr_common::utils::scatter;
+use datafusion::logical_expr::{ColumnarValue, Operator};
+use datafusion::physical_expr::PhysicalExpr;
+use datafusion::physical_expr::expressions::BinaryExpr;
 
 use super::{Conjunct, ExprRef};
 
@@ -18,41 +22,65 @@ impl Conjunct {
         let batch = RecordBatch::try_new_with_options(self.schema.clone(), columns, &options)?;
         // Whether DataFusion spares the right side of AND and OR depends on the rest of the batch,
         // and skipping changes that. An error counts only if no row-by-row order would avoid it.
-        evaluate(&self.expr, &batch)
-            .or_else(|_| left_to_right(&self.expr, &batch))
+        (self.expr.evaluate(&batch))
+            .or_else(|_| left_to_right(&self.expr)?.evaluate(&batch))
+            .and_then(|values| truths(values, rows))
             .map_err(crate::sql::error)
     }
 }
 
-fn evaluate(expr: &ExprRef, batch: &RecordBatch) -> Result<BooleanArray> {
-    let values = expr.evaluate(batch)?.into_array(batch.num_rows())?;
-    Ok(as_boolean_array(&cast(&values, &DataType::Boolean)?)?.clone())
+fn truths(values: ColumnarValue, rows: usize) -> Result<BooleanArray> {
+    Ok(as_boolean_array(&cast(&values.into_array(rows)?, &DataType::Boolean)?)?.clone())
 }
 
-/// Runs the right side of each AND and OR only on the rows that its left side leaves open.
-fn left_to_right(expr: &ExprRef, batch: &RecordBatch) -> Result<BooleanArray> {
-    if let Some(negation) = expr.downcast_ref::<NotExpr>() {
-        return Ok(not(&left_to_right(negation.arg(), batch)?)?);
-    }
-    let Some(binary) = expr
-        .downcast_ref::<BinaryExpr>()
-        .filter(|binary| binary.op().is_logic_operator())
-    else {
-        return evaluate(expr, batch);
+fn left_to_right(expr: &ExprRef) -> Result<ExprRef> {
+    let guard = |expr: ExprRef| {
+        Ok(match expr.downcast_ref::<BinaryExpr>() {
+            Some(logic) if logic.op().is_logic_operator() => {
+                Transformed::yes(Arc::new(Guarded(logic.clone())) as ExprRef)
+            }
+            _ => Transformed::no(expr),
+        })
     };
-    let is_or = *binary.op() == Operator::Or;
-    let left = left_to_right(binary.left(), batch)?;
-    let open: BooleanArray = left
-        .iter()
-        .map(|truth| Some(truth != Some(is_or)))
-        .collect();
-    if open.true_count() == 0 {
-        return Ok(left);
+    Ok(expr.clone().transform_up(guard)?.data)
+}
+
+/// An AND or OR that runs its right side only on the rows that its left side leaves open.
+#[derive(Debug, PartialEq, Eq, Hash)]
+struct Guarded(BinaryExpr);
+
+impl PhysicalExpr for Guarded {
+    fn return_field(&self, schema: &Schema) -> Result<FieldRef> {
+        self.0.return_field(schema)
     }
-    let right = scatter(
-        &open,
-        &left_to_right(binary.right(), &filter_record_batch(batch, &open)?)?,
-    )?;
-    let combine = if is_or { or_kleene } else { and_kleene };
-    Ok(combine(&left, as_boolean_array(&right)?)?)
+
+    fn evaluate(&self, batch: &RecordBatch) -> Result<ColumnarValue> {
+        let (is_or, rows) = (*self.0.op() == Operator::Or, batch.num_rows());
+        let left = truths(self.0.left().evaluate(batch)?, rows)?;
+        let open: BooleanArray = left.iter().map(|truth| Some(truth != Some(is_or))).collect();
+        if open.true_count() == 0 {
+            return Ok(ColumnarValue::Array(Arc::new(left)));
+        }
+        let right = truths(self.0.right().evaluate_selection(batch, &open)?, rows)?;
+        let combine = if is_or { or_kleene } else { and_kleene };
+        Ok(ColumnarValue::Array(Arc::new(combine(&left, &right)?)))
+    }
+
+    fn children(&self) -> Vec<&ExprRef> {
+        self.0.children()
+    }
+
+    fn with_new_children(self: Arc<Self>, children: Vec<ExprRef>) -> Result<ExprRef> {
+        left_to_right(&Arc::new(self.0.clone()).with_new_children(children)?)
+    }
+
+    fn fmt_sql(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt_sql(f)
+    }
+}
+
+impl fmt::Display for Guarded {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
 }

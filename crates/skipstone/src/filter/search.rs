@@ -4,6 +4,7 @@ use arrow::datatypes::Schema;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use skipstone_index::Index;
+use skipstone_index::key::KeySet;
 use skipstone_mask::{
     IndexExprResult, NullableIndexExprResult, NullableRowAddrMask, RowAddrMask, Truth,
 };
@@ -11,7 +12,7 @@ use skipstone_table::{Catalog, Io};
 
 use super::index_expr::{IndexExpr, Question};
 use super::translate::Translator;
-use super::{ExprRef, Filter};
+use super::{ExprRef, Filter, SetTest};
 use crate::Result;
 
 /// What is known of a filter before any data is read.
@@ -36,38 +37,45 @@ impl Filter {
     pub(crate) fn unsearched(&self) -> Found {
         let interval = match self.conjuncts.is_empty() {
             true => IndexExprResult::exact(RowAddrMask::all_rows()),
+            false if self.contradicts_itself() => {
+                IndexExprResult::exact(RowAddrMask::allow_nothing())
+            }
             false => IndexExprResult::unknown(),
         };
         let certain = vec![RowAddrMask::allow_nothing(); self.conjuncts.len()];
-        Found {
-            interval,
-            certain,
-            leaves: Vec::new(),
+        Found { interval, certain, leaves: Vec::new() }
+    }
+
+    /// Whether conjuncts ask one expression for values that exclude each other. DataFusion sees
+    /// this of a filter that it keeps, and never runs the expression, so it must not fail here.
+    fn contradicts_itself(&self) -> bool {
+        let mut asked: Vec<(&ExprRef, KeySet)> = Vec::new();
+        let several = self.conjuncts.iter().filter(|_| self.conjuncts.len() > 1);
+        for test in several.filter_map(|one| SetTest::new(&one.expr, &one.schema)) {
+            let keys = match (test.negated, test.is_sufficient) {
+                (false, _) => test.keys,
+                (true, true) => !test.keys,
+                (true, false) => continue,
+            };
+            match asked.iter_mut().find(|(operand, _)| *operand == test.operand) {
+                Some((_, all)) => *all = all.intersect(&keys),
+                None => asked.push((test.operand, keys)),
+            }
         }
+        asked.iter().any(|(_, keys)| keys.is_empty())
     }
 
     pub(crate) async fn search(&self, table: &Schema, catalog: &Catalog, io: &Io) -> Result<Found> {
-        let mut search = Search {
-            catalog,
-            io,
-            leaves: Vec::new(),
-        };
-        let mut interval = IndexExprResult::exact(RowAddrMask::all_rows());
+        let mut search = Search { catalog, io, leaves: Vec::new() };
+        let mut interval = IndexExprResult::exact(self.unsearched().interval.upper().clone());
         let mut certain = Vec::new();
         for conjunct in &self.conjuncts {
             let expr = Translator { table, conjunct }.translate(&conjunct.expr);
-            let answer = search
-                .answer(&expr, interval.upper().clone())
-                .await?
-                .drop_nulls();
+            let answer = search.answer(&expr, interval.upper().clone()).await?.drop_nulls();
             certain.push(answer.lower().clone());
             interval = interval & answer;
         }
-        Ok(Found {
-            interval,
-            certain,
-            leaves: search.leaves,
-        })
+        Ok(Found { interval, certain, leaves: search.leaves })
     }
 }
 
@@ -133,18 +141,11 @@ impl Search<'_> {
                 (Some(index.kind()), index.search_with(bounds, open).await?)
             }
             Question::Predicate(field, predicate) => {
-                let index = self
-                    .catalog
-                    .zone_map(std::slice::from_ref(field), self.io)
-                    .await?;
+                let index = self.catalog.zone_map(std::slice::from_ref(field), self.io).await?;
                 (Some(index.kind()), index.search(predicate, open).await?)
             }
         };
-        self.leaves.push(Leaf {
-            expr: expr.clone(),
-            index,
-            answer: answer.clone(),
-        });
+        self.leaves.push(Leaf { expr: expr.clone(), index, answer: answer.clone() });
         Ok(answer)
     }
 }

@@ -35,15 +35,10 @@ impl<'a> SetTest<'a> {
         if let Some(list) = expr.downcast_ref::<InListExpr>() {
             return Self::in_list(list, schema);
         }
-        if let Some(like) = expr
-            .downcast_ref::<LikeExpr>()
-            .filter(|like| !like.case_insensitive())
+        if let Some(like) = expr.downcast_ref::<LikeExpr>().filter(|like| !like.case_insensitive())
         {
             let test = Self::like(like.expr(), literal(like.pattern())?.try_as_str()??, schema)?;
-            return Some(Self {
-                negated: like.negated(),
-                ..test
-            });
+            return Some(Self { negated: like.negated(), ..test });
         }
         let call = expr.downcast_ref::<ScalarFunctionExpr>()?;
         let ("starts_with", [operand, prefix]) = (call.name(), call.args()) else {
@@ -72,41 +67,21 @@ impl<'a> SetTest<'a> {
         let key_type = KeyType::of(&data_type);
         Some(match key(value, &data_type)? {
             Some(key) => Self::plain(operand, KeySet::compare(key_type, comparison, &key)),
-            None => Self {
-                has_null: true,
-                ..Self::plain(operand, KeySet::any_of(key_type, []))
-            },
+            None => Self { has_null: true, ..Self::plain(operand, KeySet::any_of(key_type, [])) },
         })
     }
 
     fn plain(operand: &'a ExprRef, keys: KeySet) -> Self {
-        Self {
-            operand,
-            keys,
-            is_sufficient: true,
-            has_null: false,
-            negated: false,
-        }
+        Self { operand, keys, is_sufficient: true, has_null: false, negated: false }
     }
 
     fn in_list(list: &'a InListExpr, schema: &Schema) -> Option<Self> {
-        let data_type = list
-            .expr()
-            .data_type(schema)
-            .ok()
-            .filter(|_| !list.is_empty())?;
-        let keys = list
-            .list()
-            .iter()
-            .map(|item| key(literal(item)?, &data_type));
+        let data_type = list.expr().data_type(schema).ok().filter(|_| !list.is_empty())?;
+        let keys = list.list().iter().map(|item| key(literal(item)?, &data_type));
         let keys: Vec<_> = keys.collect::<Option<_>>()?;
         let has_null = keys.contains(&None);
         let keys = KeySet::any_of(KeyType::of(&data_type), keys.into_iter().flatten());
-        Some(Self {
-            has_null,
-            negated: list.negated(),
-            ..Self::plain(list.expr(), keys)
-        })
+        Some(Self { has_null, negated: list.negated(), ..Self::plain(list.expr(), keys) })
     }
 
     /// Whatever matches starts with the pattern's text before its first wildcard.
@@ -129,17 +104,12 @@ impl<'a> SetTest<'a> {
             _ => KeySet::with_prefix(prefix.as_bytes()),
         };
         let is_sufficient = rest.chars().all(|wildcard| wildcard == '%');
-        is_text(operand, schema).then(|| Self {
-            is_sufficient,
-            ..Self::plain(operand, keys)
-        })
+        is_text(operand, schema).then(|| Self { is_sufficient, ..Self::plain(operand, keys) })
     }
 }
 
 fn is_text(operand: &ExprRef, schema: &Schema) -> bool {
-    operand
-        .data_type(schema)
-        .is_ok_and(|data_type| KeyType::of(&data_type) == KeyType::Text)
+    operand.data_type(schema).is_ok_and(|data_type| KeyType::of(&data_type) == KeyType::Text)
 }
 
 /// The key of `value`, which a NULL lacks. `None` unless it has the operand's own, ordered type:

@@ -23,8 +23,7 @@ pub(super) struct Translator<'a> {
 
 impl Translator<'_> {
     pub(super) fn translate(&self, expr: &ExprRef) -> IndexExpr {
-        self.recognise(expr)
-            .unwrap_or_else(|| self.through_bounds(expr))
+        self.recognise(expr).unwrap_or_else(|| self.through_bounds(expr))
     }
 
     /// Logic, and predicates on a bare field.
@@ -42,10 +41,7 @@ impl Translator<'_> {
             return self.null_test(expr, test.arg(), false);
         }
         let schema = &self.conjunct.schema;
-        match expr
-            .downcast_ref::<BinaryExpr>()
-            .map(|binary| (binary, binary.op()))
-        {
+        match expr.downcast_ref::<BinaryExpr>().map(|binary| (binary, binary.op())) {
             Some((_, Operator::And)) => Some(IndexExpr::And(self.operands(expr, Operator::And))),
             Some((_, Operator::Or)) => Some(IndexExpr::Or(self.operands(expr, Operator::Or))),
             Some((binary, Operator::IsNotDistinctFrom)) => self.same_as(expr, binary),
@@ -59,20 +55,14 @@ impl Translator<'_> {
 
     fn through_bounds(&self, expr: &ExprRef) -> IndexExpr {
         let bounds = ExprBounds::new(expr, &self.conjunct.schema, &|expr| self.field(expr));
-        IndexExpr::Leaf(
-            bounds.map_or(Question::Unknown, Question::Bounds),
-            expr.clone(),
-        )
+        IndexExpr::Leaf(bounds.map_or(Question::Unknown, Question::Bounds), expr.clone())
     }
 
     /// The operands of a chain of `op`, in order. A long chain is deep, so this does not recurse.
     fn operands(&self, chain: &ExprRef, op: Operator) -> Vec<IndexExpr> {
         let (mut operands, mut pending) = (Vec::new(), vec![chain]);
         while let Some(expr) = pending.pop() {
-            match expr
-                .downcast_ref::<BinaryExpr>()
-                .filter(|binary| *binary.op() == op)
-            {
+            match expr.downcast_ref::<BinaryExpr>().filter(|binary| *binary.op() == op) {
                 Some(binary) => pending.extend([binary.right(), binary.left()]),
                 None => operands.push(self.translate(expr)),
             }
@@ -82,11 +72,8 @@ impl Translator<'_> {
 
     fn in_set(&self, expr: &ExprRef, test: SetTest) -> Option<IndexExpr> {
         let field = self.field(test.operand).filter(|_| test.is_sufficient)?;
-        let found = ask(
-            expr,
-            field,
-            Predicate::In(if test.negated { !test.keys } else { test.keys }),
-        );
+        let found =
+            ask(expr, field, Predicate::In(if test.negated { !test.keys } else { test.keys }));
         Some(match (test.has_null, test.negated) {
             (false, _) => found,
             (true, false) => IndexExpr::Or(vec![found, IndexExpr::Constant(Truth::Null)]),
@@ -117,11 +104,7 @@ impl Translator<'_> {
             return Some(ask(
                 expr,
                 field,
-                if wants_null {
-                    Predicate::IsNull
-                } else {
-                    Predicate::IsNotNull
-                },
+                if wants_null { Predicate::IsNull } else { Predicate::IsNotNull },
             ));
         }
         let is_null = self
@@ -133,12 +116,7 @@ impl Translator<'_> {
     /// The column or struct field that `expr` is.
     fn field(&self, expr: &ExprRef) -> Option<FieldPath> {
         if let Some(column) = expr.downcast_ref::<Column>() {
-            return self
-                .conjunct
-                .columns
-                .get(column.index())
-                .copied()
-                .map(FieldPath::column);
+            return self.conjunct.columns.get(column.index()).copied().map(FieldPath::column);
         }
         let call = ScalarFunctionExpr::try_downcast_func::<GetFieldFunc>(&**expr)?;
         let (parent, names) = call.args().split_first()?;

@@ -27,6 +27,8 @@ pub(crate) struct ScanOptions {
     pub(crate) ignore_indexes: bool,
     /// The result of a search that was made before, to use in place of another.
     pub(crate) interval: Option<IndexExprResult>,
+    /// What `now()` gives, if not the time at which the query starts.
+    pub(crate) now: Option<chrono::DateTime<chrono::Utc>>,
     pub(crate) progress: Progress,
 }
 
@@ -67,21 +69,12 @@ impl Scan {
         catalog.check_adopted_files().await?;
         let found = match &options.interval {
             _ if options.ignore_indexes => filter.unsearched(),
-            Some(interval) => Found {
-                interval: interval.clone(),
-                ..filter.unsearched()
-            },
+            Some(interval) => Found { interval: interval.clone(), ..filter.unsearched() },
             None => filter.search(table.schema(), &catalog, &work.io).await?,
         };
-        let plan = ReadPlan::new(
-            shapes(&catalog, found.interval.upper()),
-            &found.interval,
-            limit,
-        );
-        let (schema, progress) = (
-            Arc::new(table.schema().project(&columns)?),
-            options.progress.clone(),
-        );
+        let plan = ReadPlan::new(shapes(&catalog, found.interval.upper()), &found.interval, limit);
+        let (schema, progress) =
+            (Arc::new(table.schema().project(&columns)?), options.progress.clone());
         Ok(Self {
             catalog,
             table_rows: table.rows(),
@@ -98,38 +91,23 @@ impl Scan {
     /// The matching rows. Dropping the stream stops the work.
     pub(crate) fn run(self: Arc<Self>) -> BoxStream<'static, Result<RecordBatch>> {
         self.work.runs.fetch_add(1, Relaxed);
-        let counted = self
-            .columns
-            .is_empty()
-            .then(|| self.clone().count_certain());
+        let counted = self.columns.is_empty().then(|| self.clone().count_certain());
         let mut morsels = self.morsels().peekable();
         let batches = match (morsels.next(), morsels.peek()) {
             // Handing a lone morsel to another thread would only add delay.
             (only, None) => stream::iter(only).then(Morsel::read).boxed(),
             (first, Some(_)) => {
                 let reads = stream::iter(first.into_iter().chain(morsels));
-                reads
-                    .map(|morsel| spawn(morsel.read()))
-                    .buffered(2 * parallelism())
-                    .boxed()
+                reads.map(|morsel| spawn(morsel.read())).buffered(2 * parallelism()).boxed()
             }
         };
-        let batches = batches
-            .map_ok(|batches| stream::iter(batches).map(Ok))
-            .try_flatten();
-        stream::iter(counted.into_iter().flatten())
-            .chain(batches)
-            .boxed()
+        let batches = batches.map_ok(|batches| stream::iter(batches).map(Ok)).try_flatten();
+        stream::iter(counted.into_iter().flatten()).chain(batches).boxed()
     }
 
     /// With no column to return, certain rows are only a number.
     fn count_certain(self: Arc<Self>) -> impl Iterator<Item = Result<RecordBatch>> {
-        let certain: u64 = self
-            .plan
-            .0
-            .iter()
-            .map(|fragment| fragment.certain.len())
-            .sum();
+        let certain: u64 = self.plan.0.iter().map(|fragment| fragment.certain.len()).sum();
         (0..certain).step_by(COUNT_ROWS as usize).map(move |given| {
             let rows = COUNT_ROWS.min(certain - given);
             self.work.certain.fetch_add(rows, Relaxed);
@@ -138,20 +116,14 @@ impl Scan {
     }
 
     fn morsels(self: Arc<Self>) -> impl Iterator<Item = Morsel> {
-        let filtered = self
-            .filter
-            .conjuncts
-            .iter()
-            .flat_map(|conjunct| &conjunct.columns);
+        let filtered = self.filter.conjuncts.iter().flat_map(|conjunct| &conjunct.columns);
         let mut columns: Vec<_> = self.columns.iter().chain(filtered).copied().collect();
         columns.sort_unstable();
         columns.dedup();
         let (columns, total): (Arc<[_]>, _) = (columns.into(), self.plan.candidates());
         (0..self.plan.0.len()).flat_map(move |nth| {
             let plan = &self.plan.0[nth];
-            let FragmentShape {
-                place, id, rows, ..
-            } = plan.shape;
+            let FragmentShape { place, id, rows, .. } = plan.shape;
             let candidates = match self.columns.is_empty() {
                 true => &plan.candidates - &plan.certain,
                 false => plan.candidates.clone(),
@@ -167,36 +139,22 @@ impl Scan {
                 ),
                 candidates,
                 certain: plan.certain.clone(),
-                passes: self
-                    .found
-                    .certain
-                    .iter()
-                    .map(|mask| mask.rows_in(id, rows))
-                    .collect(),
+                passes: self.found.certain.iter().map(|mask| mask.rows_in(id, rows)).collect(),
                 total,
             });
-            spans.map(move |spans| Morsel {
-                fragment: fragment.clone(),
-                spans: spans.into(),
-            })
+            spans.map(move |spans| Morsel { fragment: fragment.clone(), spans: spans.into() })
         })
     }
 
     fn batch(&self, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
         let options = RecordBatchOptions::new().with_row_count(Some(rows));
-        Ok(RecordBatch::try_new_with_options(
-            self.schema.clone(),
-            columns,
-            &options,
-        )?)
+        Ok(RecordBatch::try_new_with_options(self.schema.clone(), columns, &options)?)
     }
 
     /// How many of the table's rows `mask` selects.
     pub(crate) fn count(&self, mask: &RowAddrMask) -> u64 {
         let fragments = shapes(&self.catalog, mask).into_iter();
-        fragments
-            .map(|shape| mask.rows_in(shape.id, shape.rows).len())
-            .sum()
+        fragments.map(|shape| mask.rows_in(shape.id, shape.rows).len()).sum()
     }
 
     pub(crate) fn add_to(&self, counters: &mut Counters) {
@@ -216,10 +174,7 @@ impl Scan {
 /// The fragments in which `mask` may select rows, in table order.
 fn shapes(catalog: &Catalog, mask: &RowAddrMask) -> Vec<FragmentShape> {
     let mut places: Vec<_> = match mask.allow_list() {
-        Some(allowed) => allowed
-            .iter()
-            .filter_map(|(id, _)| catalog.place(id))
-            .collect(),
+        Some(allowed) => allowed.iter().filter_map(|(id, _)| catalog.place(id)).collect(),
         None => (0..catalog.fragments().len()).collect(),
     };
     places.sort_unstable();

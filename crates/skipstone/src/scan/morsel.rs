@@ -36,20 +36,11 @@ type Fetched = HashMap<usize, (Selection, ArrayRef)>;
 
 impl Morsel {
     pub(super) async fn read(self) -> Result<Vec<RecordBatch>> {
-        let FragmentScan {
-            scan,
-            candidates,
-            certain,
-            total,
-            ..
-        } = &*self.fragment;
+        let FragmentScan { scan, candidates, certain, total, .. } = &*self.fragment;
         let candidates = self.select(candidates);
         let certain = self.select(certain).and(&candidates).len();
         let done = scan.work.certain.fetch_add(certain as u64, Relaxed)
-            + scan
-                .work
-                .rechecked
-                .fetch_add((candidates.len() - certain) as u64, Relaxed);
+            + scan.work.rechecked.fetch_add((candidates.len() - certain) as u64, Relaxed);
         let done = done + candidates.len() as u64;
 
         let (mut batches, mut pending) = (Vec::new(), vec![candidates]);
@@ -72,19 +63,11 @@ impl Morsel {
     }
 
     async fn read_rows(&self, mut alive: Selection) -> Result<Option<RecordBatch>> {
-        let FragmentScan {
-            scan,
-            reader,
-            certain,
-            passes,
-            ..
-        } = &*self.fragment;
+        let FragmentScan { scan, reader, certain, passes, .. } = &*self.fragment;
         let conjuncts = &scan.filter.conjuncts;
         let certain = self.select(certain);
-        let doubts: Vec<_> = passes
-            .iter()
-            .map(|rows| alive.without(&self.select(rows).or(&certain)))
-            .collect();
+        let doubts: Vec<_> =
+            passes.iter().map(|rows| alive.without(&self.select(rows).or(&certain))).collect();
         let mut fetched = Fetched::new();
 
         for (nth, conjunct) in conjuncts.iter().enumerate() {
@@ -101,17 +84,12 @@ impl Morsel {
                 let rows = match scan.columns.contains(&column) {
                     true => alive.clone(),
                     false => (later.filter(|(later, _)| later.columns.contains(&column)))
-                        .fold(doubted.clone(), |rows, (_, doubts)| {
-                            rows.or(&doubts.and(&alive))
-                        }),
+                        .fold(doubted.clone(), |rows, (_, doubts)| rows.or(&doubts.and(&alive))),
                 };
                 let values = reader.read(column, &rows).await?;
                 fetched.insert(column, (rows, values));
             }
-            let inputs = conjunct
-                .columns
-                .iter()
-                .map(|column| narrow(&fetched[column], &doubted));
+            let inputs = conjunct.columns.iter().map(|column| narrow(&fetched[column], &doubted));
             let passed =
                 doubted.keep(&conjunct.check(inputs.collect::<Result<_>>()?, doubted.len())?);
             alive = alive.without(&doubted).or(&passed);

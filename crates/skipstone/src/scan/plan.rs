@@ -60,11 +60,7 @@ impl ReadPlan {
             }
             let candidates = interval.upper().rows_in(shape.id, end);
             if !candidates.is_empty() {
-                plans.push(FragmentPlan {
-                    shape,
-                    candidates,
-                    certain,
-                });
+                plans.push(FragmentPlan { shape, candidates, certain });
             }
         }
         Self(plans)
@@ -72,10 +68,7 @@ impl ReadPlan {
 
     /// How many rows may match.
     pub(crate) fn candidates(&self) -> u64 {
-        self.0
-            .iter()
-            .map(|fragment| fragment.candidates.len())
-            .sum()
+        self.0.iter().map(|fragment| fragment.candidates.len()).sum()
     }
 }
 
@@ -91,9 +84,7 @@ pub(crate) fn morsels(shape: FragmentShape, rows: RowSet) -> impl Iterator<Item 
         while let Some(row) = next {
             let start = row - row % block;
             if size >= most_rows
-                && spans
-                    .last()
-                    .is_some_and(|last| (last.end - 1) / cut != start / cut)
+                && spans.last().is_some_and(|last| (last.end - 1) / cut != start / cut)
             {
                 break;
             }
@@ -116,20 +107,11 @@ mod tests {
     use super::*;
 
     fn shape(place: usize, rows: u32) -> FragmentShape {
-        FragmentShape {
-            place,
-            id: FragmentId(place as u32),
-            rows,
-            row_bytes: 8,
-        }
+        FragmentShape { place, id: FragmentId(place as u32), rows, row_bytes: 8 }
     }
 
     fn in_each_fragment(rows: Range<u32>) -> RowAddrMask {
-        RowAddrMask::allow(
-            (0..3)
-                .map(|id| (FragmentId(id), rows.clone().into()))
-                .collect(),
-        )
+        RowAddrMask::allow((0..3).map(|id| (FragmentId(id), rows.clone().into())).collect())
     }
 
     #[test]
@@ -137,25 +119,13 @@ mod tests {
         let interval =
             IndexExprResult::new(in_each_fragment(4..8), in_each_fragment(0..10)).unwrap();
         let plan = ReadPlan::new((0..3).map(|place| shape(place, 20)), &interval, Some(6));
-        let rows: Vec<_> = plan
-            .0
-            .into_iter()
-            .map(|plan| (plan.candidates, plan.certain))
-            .collect();
-        assert_eq!(
-            rows,
-            [
-                ((0..10).into(), (4..8).into()),
-                ((0..6).into(), (4..6).into())
-            ]
-        );
+        let rows: Vec<_> = plan.0.into_iter().map(|plan| (plan.candidates, plan.certain)).collect();
+        assert_eq!(rows, [((0..10).into(), (4..8).into()), ((0..6).into(), (4..6).into())]);
     }
 
     #[test]
     fn one_long_run_is_cut_into_many_morsels() {
-        let cuts: Vec<_> = morsels(shape(0, 150_000), (5000..150_000).into())
-            .flatten()
-            .collect();
+        let cuts: Vec<_> = morsels(shape(0, 150_000), (5000..150_000).into()).flatten().collect();
         assert_eq!(cuts, [4096..73_728, 73_728..139_264, 139_264..150_000]);
     }
 

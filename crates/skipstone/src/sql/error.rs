@@ -14,10 +14,9 @@ pub(crate) fn error(error: DataFusionError) -> Error {
     let invalid = |message: String| Error::new(ErrorKind::InvalidInput, message);
     match error.find_root() {
         DataFusionError::SchemaError(schema, _) => match &**schema {
-            SchemaError::FieldNotFound {
-                field,
-                valid_fields,
-            } => invalid(no_such_column(field, valid_fields)),
+            SchemaError::FieldNotFound { field, valid_fields } => {
+                invalid(no_such_column(field, valid_fields))
+            }
             other => invalid(other.to_string()),
         },
         DataFusionError::SQL(syntax, _) => invalid(syntax.to_string()),
@@ -33,15 +32,9 @@ pub(crate) fn error(error: DataFusionError) -> Error {
 /// The place of the column that is called exactly `name`.
 pub(crate) fn column_index(schema: &Schema, name: &str) -> crate::Result<usize> {
     schema.index_of(name).map_err(|_| {
-        let known: Vec<_> = schema
-            .fields()
-            .iter()
-            .map(|field| Column::new_unqualified(field.name()))
-            .collect();
-        Error::new(
-            ErrorKind::InvalidInput,
-            no_such_column(&Column::new_unqualified(name), &known),
-        )
+        let known: Vec<_> =
+            schema.fields().iter().map(|field| Column::new_unqualified(field.name())).collect();
+        Error::new(ErrorKind::InvalidInput, no_such_column(&Column::new_unqualified(name), &known))
     })
 }
 

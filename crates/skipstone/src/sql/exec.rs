@@ -34,27 +34,16 @@ impl ScanExec {
             EmissionType::Incremental,
             Boundedness::Bounded,
         );
-        Self {
-            scan,
-            properties: Arc::new(properties),
-        }
+        Self { scan, properties: Arc::new(properties) }
     }
 }
 
 impl DisplayAs for ScanExec {
     fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let columns: Vec<_> = self
-            .scan
-            .schema
-            .fields()
-            .iter()
-            .map(|field| field.name().as_str())
-            .collect();
+        let columns: Vec<_> =
+            self.scan.schema.fields().iter().map(|field| field.name().as_str()).collect();
         write!(f, "{}: columns=[{}]", self.name(), columns.join(", "))?;
-        self.scan
-            .filter
-            .text()
-            .map_or(Ok(()), |filter| write!(f, ", filter={filter}"))
+        self.scan.filter.text().map_or(Ok(()), |filter| write!(f, ", filter={filter}"))
     }
 }
 
@@ -92,10 +81,7 @@ impl ExecutionPlan for ScanExec {
 
     fn execute(&self, _: usize, _: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
         let batches = self.scan.clone().run().map_err(external);
-        Ok(Box::pin(RecordBatchStreamAdapter::new(
-            self.scan.schema.clone(),
-            batches,
-        )))
+        Ok(Box::pin(RecordBatchStreamAdapter::new(self.scan.schema.clone(), batches)))
     }
 
     fn statistics_from_inputs(
@@ -104,8 +90,6 @@ impl ExecutionPlan for ScanExec {
         _: &StatisticsArgs,
     ) -> Result<Arc<Statistics>> {
         let rows = Precision::Inexact(self.scan.plan.candidates() as usize);
-        Ok(Arc::new(
-            Statistics::new_unknown(&self.scan.schema).with_num_rows(rows),
-        ))
+        Ok(Arc::new(Statistics::new_unknown(&self.scan.schema).with_num_rows(rows)))
     }
 }

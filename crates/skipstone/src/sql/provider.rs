@@ -56,10 +56,7 @@ impl TableProvider for Provider {
         filters: &[Expr],
         limit: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        let query = state
-            .config()
-            .get_extension::<QueryContext>()
-            .unwrap_or_default();
+        let query = state.config().get_extension::<QueryContext>().unwrap_or_default();
         let schema = self.0.schema();
         let columns =
             projection.map_or_else(|| (0..schema.fields().len()).collect(), <[_]>::to_vec);

@@ -28,33 +28,21 @@ struct Case {
 fn cases() -> Vec<Case> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases");
     let files = std::fs::read_dir(folder).unwrap();
-    let cases: Vec<_> = files
-        .map(|file| Case::read(&file.unwrap().path()))
-        .collect();
+    let cases: Vec<_> = files.map(|file| Case::read(&file.unwrap().path())).collect();
     assert!(!cases.is_empty());
     cases
 }
 
 fn column(cells: &[Value], data_type: &DataType) -> ArrayRef {
     let DataType::Struct(fields) = data_type else {
-        return parse(
-            &cells.iter().map(Value::as_str).collect::<Vec<_>>(),
-            data_type,
-        );
+        return parse(&cells.iter().map(Value::as_str).collect::<Vec<_>>(), data_type);
     };
     let children = fields.iter().map(|field| {
-        let cells: Vec<_> = cells
-            .iter()
-            .map(|cell| cell[field.name()].clone())
-            .collect();
+        let cells: Vec<_> = cells.iter().map(|cell| cell[field.name()].clone()).collect();
         column(&cells, field.data_type())
     });
     let valid = cells.iter().map(|cell| !cell.is_null()).collect();
-    Arc::new(StructArray::new(
-        fields.clone(),
-        children.collect(),
-        Some(valid),
-    ))
+    Arc::new(StructArray::new(fields.clone(), children.collect(), Some(valid)))
 }
 
 fn as_text(batches: &[RecordBatch]) -> Value {

@@ -9,13 +9,7 @@ use crate::support::{Fixture, ids, with_ids, written};
 
 async fn table() -> Fixture {
     written(
-        &[with_ids(
-            0,
-            [(
-                "Divisor",
-                Arc::new(Int64Array::from(vec![0, 5, 0, 20, 1, 0])) as _,
-            )],
-        )],
+        &[with_ids(0, [("Divisor", Arc::new(Int64Array::from(vec![0, 5, 0, 20, 1, 0])) as _)])],
         4,
     )
     .await
@@ -26,12 +20,14 @@ async fn a_guard_protects_what_follows_it() {
     let table = table().await;
     for (filter, expected) in [
         (r#""Divisor" <> 0 AND 10 / "Divisor" > 1"#, vec![1, 4]),
+        (r#"10 / "Divisor" BETWEEN 3 AND 2"#, vec![]),
+        (r#"("Divisor" <> 0 AND 10 / "Divisor" > 1) IS TRUE"#, vec![1, 4]),
+        (r#"coalesce("Divisor" = 0 OR 10 / "Divisor" > 2, false)"#, vec![0, 2, 4, 5]),
         (r#""Divisor" = 0 OR 10 / "Divisor" > 2"#, vec![0, 2, 4, 5]),
     ] {
         for use_index in [true, false] {
-            let query = table
-                .sql(&format!("SELECT id FROM t WHERE {filter}"))
-                .use_scalar_index(use_index);
+            let query =
+                table.sql(&format!("SELECT id FROM t WHERE {filter}")).use_scalar_index(use_index);
             assert_eq!(ids(&query.to_table().await.unwrap()), expected, "{filter}");
         }
     }
@@ -46,27 +42,12 @@ async fn bad_queries_name_their_cause() {
             ErrorKind::InvalidInput,
             r#"there is no column `divisr`; did you mean `"Divisor"`?"#,
         ),
-        (
-            "SELECT * FROM u",
-            ErrorKind::InvalidInput,
-            "table 'u' not found",
-        ),
-        (
-            r#"SELECT id FROM t WHERE 10 / "Divisor" > 1"#,
-            ErrorKind::InvalidInput,
-            "Divide by zero",
-        ),
+        ("SELECT * FROM u", ErrorKind::InvalidInput, "table 'u' not found"),
+        (r#"SELECT id FROM t WHERE 10 / "Divisor" > 1"#, ErrorKind::InvalidInput, "Divide by zero"),
         ("DROP TABLE t", ErrorKind::Unsupported, "only queries"),
-        (
-            "COPY t TO 'out.csv'",
-            ErrorKind::Unsupported,
-            "only queries",
-        ),
+        ("COPY t TO 'out.csv'", ErrorKind::Unsupported, "only queries"),
     ] {
         let error = table.sql(sql).to_table().await.unwrap_err();
-        assert!(
-            error.kind() == kind && error.to_string().contains(message),
-            "{sql}: {error:?}"
-        );
+        assert!(error.kind() == kind && error.to_string().contains(message), "{sql}: {error:?}");
     }
 }

@@ -20,16 +20,8 @@ fn batch(values: ArrayRef) -> [RecordBatch; 1] {
 
 fn bits(values: &ArrayRef) -> u64 {
     match values.data_type() {
-        DataType::Float16 => values
-            .as_primitive::<Float16Type>()
-            .value(0)
-            .to_bits()
-            .into(),
-        DataType::Float32 => values
-            .as_primitive::<Float32Type>()
-            .value(0)
-            .to_bits()
-            .into(),
+        DataType::Float16 => values.as_primitive::<Float16Type>().value(0).to_bits().into(),
+        DataType::Float32 => values.as_primitive::<Float32Type>().value(0).to_bits().into(),
         _ => values.as_primitive::<Float64Type>().value(0).to_bits(),
     }
 }
@@ -37,12 +29,12 @@ fn bits(values: &ArrayRef) -> u64 {
 fn from_bits(bits: &[u64], data_type: &DataType) -> ArrayRef {
     let bits = bits.iter().copied();
     match data_type {
-        DataType::Float16 => Arc::new(Float16Array::from_iter_values(
-            bits.map(|bits| f16::from_bits(bits as u16)),
-        )),
-        DataType::Float32 => Arc::new(Float32Array::from_iter_values(
-            bits.map(|bits| f32::from_bits(bits as u32)),
-        )),
+        DataType::Float16 => {
+            Arc::new(Float16Array::from_iter_values(bits.map(|bits| f16::from_bits(bits as u16))))
+        }
+        DataType::Float32 => {
+            Arc::new(Float32Array::from_iter_values(bits.map(|bits| f32::from_bits(bits as u32))))
+        }
         _ => Arc::new(Float64Array::from_iter_values(bits.map(f64::from_bits))),
     }
 }
@@ -58,8 +50,7 @@ fn sign_and_nan(data_type: &DataType) -> (u64, u64) {
 
 /// `sql` with each `{value}` as a literal of `data_type`, so that the column is not cast.
 pub fn typed(sql: &str, data_type: &DataType) -> String {
-    sql.replace('{', "arrow_cast('")
-        .replace('}', &format!("', '{data_type}')"))
+    sql.replace('{', "arrow_cast('").replace('}', &format!("', '{data_type}')"))
 }
 
 /// The rows that `filter` finds, once the zone map has answered and all ways of asking agree.
@@ -75,11 +66,7 @@ async fn matches(table: &Dataset, reference: &Reference, filter: &str) -> Vec<i6
     let found = query.to_table().await.unwrap();
     let scanned = query.use_scalar_index(false).to_table().await.unwrap();
     assert_eq!(ids(&found), ids(&scanned), "{sql}");
-    assert_eq!(
-        rows(&found),
-        rows(&reference.run(&sql).await.unwrap()),
-        "{sql}"
-    );
+    assert_eq!(rows(&found), rows(&reference.run(&sql).await.unwrap()), "{sql}");
     ids(&found)
 }
 
@@ -90,11 +77,7 @@ async fn check(values: ArrayRef, filters: &[(&str, &[i64])]) {
     for table in [&*seeded, &optimized(&seeded).await] {
         for (filter, expected) in filters {
             let filter = typed(filter, &data_type);
-            assert_eq!(
-                matches(table, &reference, &filter).await,
-                *expected,
-                "{filter}"
-            );
+            assert_eq!(matches(table, &reference, &filter).await, *expected, "{filter}");
         }
     }
 }
@@ -108,11 +91,7 @@ async fn literals_and_test_data_have_their_type_and_sign() {
             let sql = typed(&format!("SELECT {{{text}}}"), data_type);
             let selected = table.sql(&sql).to_table().await.unwrap();
             for value in [selected[0].column(0), &column(text, data_type)] {
-                assert_eq!(
-                    (value.data_type(), bits(value)),
-                    (data_type, expected),
-                    "{sql}"
-                );
+                assert_eq!((value.data_type(), bits(value)), (data_type, expected), "{sql}");
             }
         }
     }
@@ -124,10 +103,7 @@ async fn bounds_hold_ordinary_values_only_and_nans_are_counted_by_sign() {
         let seeded = written(&batch(column(ZONES, data_type)), 3).await;
         let harvested = optimized(&seeded).await;
         for (table, unharvested) in [(&*seeded, 1), (&harvested, 0)] {
-            assert_eq!(
-                table.info().await.unwrap().unharvested_fragments,
-                unharvested
-            );
+            assert_eq!(table.info().await.unwrap().unharvested_fragments, unharvested);
             let zones = table.zone_statistics("x", false).await.unwrap();
             assert_eq!(&zones["min"], &column("5 5 _ _ _ _ 1 -0 0 -inf", data_type));
             assert_eq!(&zones["max"], &column("8 8 _ _ _ _ 3 -0 0 inf", data_type));
@@ -136,10 +112,7 @@ async fn bounds_hold_ordinary_values_only_and_nans_are_counted_by_sign() {
             assert_eq!(cells(&zones, "negative_nan_count"), "1 0 0 3 1 0 0 0 0 0");
             let legacy = table.zone_statistics("x", true).await.unwrap();
             assert_eq!(&legacy["min"], &zones["min"]);
-            assert_eq!(
-                &legacy["max"],
-                &column("NaN NaN NaN NaN NaN _ 3 -0 0 inf", data_type)
-            );
+            assert_eq!(&legacy["max"], &column("NaN NaN NaN NaN NaN _ 3 -0 0 inf", data_type));
         }
     }
 }
@@ -153,10 +126,7 @@ async fn numbers_find_the_nans_beyond_them() {
         ("x > {inf}", &[4, 6, 7, 8, 14]),
         ("NOT (x <= {8})", &[4, 6, 7, 8, 14, 29]),
         ("x BETWEEN {2} AND {5}", &[1, 3, 19, 20]),
-        (
-            "x NOT BETWEEN {-inf} AND {inf}",
-            &[0, 4, 6, 7, 8, 9, 10, 11, 12, 14],
-        ),
+        ("x NOT BETWEEN {-inf} AND {inf}", &[0, 4, 6, 7, 8, 9, 10, 11, 12, 14]),
         ("x IS NULL", &[13, 15, 16, 17, 23]),
     ];
     for data_type in &FLOATS {
@@ -199,11 +169,7 @@ async fn the_zeros_compare_equal() {
         ("x IN ({-0}, {5}, {6}, {7})", &[0, 1, 2, 3, 4, 5, 7, 9]),
     ];
     for data_type in &FLOATS {
-        check(
-            column("-0 -0 -0   0 0 0   -1 -0 _   0 1 _", data_type),
-            filters,
-        )
-        .await;
+        check(column("-0 -0 -0   0 0 0   -1 -0 _   0 1 _", data_type), filters).await;
     }
 }
 
@@ -235,11 +201,7 @@ async fn a_zone_is_kept_only_for_nans_of_the_sign_that_can_match() {
             for (filter, certain) in [("x < {0}", 1), ("x > {100}", 4), ("x >= {5}", 8)] {
                 let sql = typed(&format!("SELECT id FROM t WHERE {filter}"), data_type);
                 let done = work(table, &sql).await;
-                assert_eq!(
-                    (done.rows_certain, done.rows_rechecked),
-                    (certain, 0),
-                    "{sql}"
-                );
+                assert_eq!((done.rows_certain, done.rows_rechecked), (certain, 0), "{sql}");
             }
         }
     }
@@ -274,9 +236,8 @@ async fn a_stray_in_every_zone_costs_its_page_and_a_count_reads_none() {
                 let found = ids(&table.sql(&fetch).to_table().await.unwrap());
                 assert_eq!(found, [0, 1, 2, 3].map(|zone| zone * 8192 + row));
                 let all = work(table, "SELECT x FROM t").await.data_bytes_read;
-                let read = work(table, &format!("SELECT x FROM t WHERE {filter}"))
-                    .await
-                    .data_bytes_read;
+                let read =
+                    work(table, &format!("SELECT x FROM t WHERE {filter}")).await.data_bytes_read;
                 // A quarter of the pages, and perhaps a dictionary of a hundred values.
                 assert!(read <= all * 26 / 100 + 1000, "{filter}: {read} of {all}");
             }

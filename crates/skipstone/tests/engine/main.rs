@@ -4,11 +4,13 @@
 
 mod cases;
 mod errors;
+mod expressions;
 mod floats;
 mod footers;
 mod other_engines;
 mod parquet_testing;
 mod random;
+mod search;
 mod statistics;
 mod support;
 mod types;

@@ -24,16 +24,8 @@ fn batch(values: &str, data_type: &DataType) -> RecordBatch {
     let x = column(values, data_type);
     let field = |name| Arc::new(Field::new(name, data_type.clone(), true));
     let clean = column("1 2 3 4", data_type);
-    let parent = StructArray::from(vec![
-        (field("x"), x.clone()),
-        (field("clean"), clean.clone()),
-    ]);
-    let list = ListArray::new(
-        field("item"),
-        OffsetBuffer::from_lengths([1; 4]),
-        x.clone(),
-        None,
-    );
+    let parent = StructArray::from(vec![(field("x"), x.clone()), (field("clean"), clean.clone())]);
+    let list = ListArray::new(field("item"), OffsetBuffer::from_lengths([1; 4]), x.clone(), None);
     let coded = DataType::Dictionary(DataType::Int32.into(), data_type.clone().into());
     let columns: [(_, ArrayRef); 5] = [
         ("x", x),
@@ -51,9 +43,7 @@ async fn our_file(folder: &TempDir, batches: &[RecordBatch]) -> PathBuf {
     options.zone_rows = NonZeroU32::new(2);
     let stream =
         RecordBatchIterator::new(Vec::from(batches).into_iter().map(Ok), batches[0].schema());
-    skipstone::write_dataset(stream, &uri(folder), &options)
-        .await
-        .unwrap();
+    skipstone::write_dataset(stream, &uri(folder), &options).await.unwrap();
     let mut files = std::fs::read_dir(Path::new(&uri(folder)).join("data")).unwrap();
     files.next().unwrap().unwrap().path()
 }
@@ -61,11 +51,7 @@ async fn our_file(folder: &TempDir, batches: &[RecordBatch]) -> PathBuf {
 async fn datafusion_over(file: &Path) -> SessionContext {
     let mut config = SessionConfig::new();
     let parquet = &mut config.options_mut().execution.parquet;
-    (
-        parquet.pruning,
-        parquet.enable_page_index,
-        parquet.pushdown_filters,
-    ) = (true, true, true);
+    (parquet.pruning, parquet.enable_page_index, parquet.pushdown_filters) = (true, true, true);
     let context = SessionContext::new_with_config(config);
     let (file, options) = (file.to_str().unwrap(), ParquetReadOptions::default());
     context.register_parquet("t", file, options).await.unwrap();
@@ -94,11 +80,7 @@ async fn datafusion_loses_no_row_of_our_files() {
                 let sql = typed(sql, data_type);
                 let (found, expected) =
                     (run(&theirs, &sql).await, reference.run(&sql).await.unwrap());
-                assert!(
-                    rows(&found) == rows(&expected),
-                    "{values}: {sql}\n{}",
-                    show(&found)
-                );
+                assert!(rows(&found) == rows(&expected), "{values}: {sql}\n{}", show(&found));
             }
         }
     }
@@ -109,16 +91,8 @@ async fn datafusion_loses_no_row_of_our_files() {
 async fn datafusion_loses_the_nan_of_a_plain_file() {
     let folder = TempDir::new().unwrap();
     let file = folder.path().join("plain.parquet");
-    write_parquet(
-        &file,
-        &batch("1 NaN 1 2", &DataType::Float64),
-        Default::default(),
-    );
-    let found = run(
-        &datafusion_over(&file).await,
-        "SELECT id FROM t WHERE x > 5",
-    )
-    .await;
+    write_parquet(&file, &batch("1 NaN 1 2", &DataType::Float64), Default::default());
+    let found = run(&datafusion_over(&file).await, "SELECT id FROM t WHERE x > 5").await;
     assert_eq!(rows(&found).len(), 0);
 }
 
@@ -128,9 +102,7 @@ async fn only_chunks_with_a_nan_go_without_bounds() {
         for values in ["1 2 3 NaN", "-NaN 2 3 _", "NaN NaN NaN NaN", "-inf 2 _ inf"] {
             let folder = TempDir::new().unwrap();
             let file = File::open(our_file(&folder, &[batch(values, data_type)]).await).unwrap();
-            let footer = ParquetMetaDataReader::new()
-                .parse_and_finish(&file)
-                .unwrap();
+            let footer = ParquetMetaDataReader::new().parse_and_finish(&file).unwrap();
             assert_eq!(footer.row_group(0).num_columns(), 7);
             for chunk in footer.row_group(0).columns() {
                 let path = chunk.column_path().string();
@@ -154,21 +126,14 @@ async fn assert_decodes(batches: &[RecordBatch]) {
     };
     let decoded = |batches: &[RecordBatch]| {
         let decode = |batch: &RecordBatch| {
-            let columns = [
-                ("id", batch["id"].clone()),
-                ("x", cast(&batch["x"], values).unwrap()),
-            ];
+            let columns = [("id", batch["id"].clone()), ("x", cast(&batch["x"], values).unwrap())];
             RecordBatch::try_from_iter(columns).unwrap()
         };
         rows(&batches.iter().map(decode).collect::<Vec<_>>())
     };
     let folder = TempDir::new().unwrap();
     let theirs = datafusion_over(&our_file(&folder, batches).await).await;
-    assert_eq!(
-        decoded(&run(&theirs, "SELECT * FROM t").await),
-        decoded(batches),
-        "{values}"
-    );
+    assert_eq!(decoded(&run(&theirs, "SELECT * FROM t").await), decoded(batches), "{values}");
 }
 
 #[tokio::test]

@@ -33,11 +33,7 @@ fn files() -> Vec<PathBuf> {
 fn expected(file: &Path) -> Vec<RecordBatch> {
     let reader = SerializedFileReader::new(std::fs::File::open(file).unwrap()).unwrap();
     let told = reader.metadata().file_metadata();
-    let total = reader
-        .metadata()
-        .row_groups()
-        .iter()
-        .map(|group| group.num_rows());
+    let total = reader.metadata().row_groups().iter().map(|group| group.num_rows());
     let mended = FileMetaData::new(
         told.version(),
         total.sum(),
@@ -94,9 +90,7 @@ async fn spark_timestamps_beyond_the_range_of_nanoseconds_keep_their_values() {
     let folder = TempDir::new().unwrap();
     let table = adopt(&file, &folder, false).await;
     let found = table.sql("SELECT * FROM t").to_table().await.unwrap();
-    let found = found[0]
-        .column(0)
-        .as_primitive::<TimestampMicrosecondType>();
+    let found = found[0].column(0).as_primitive::<TimestampMicrosecondType>();
     assert_eq!(found.value(2), 253_402_225_200_000_000);
     assert_eq!(found.value(5), 9_089_380_393_200_000_000);
 }
@@ -147,12 +141,7 @@ async fn filters_through_footers_agree_with_no_index() {
                 let sql = format!("SELECT count(*) FROM t WHERE {filter}");
                 let plain = table.sql(&sql).use_scalar_index(false).to_table().await;
                 let indexed = table.sql(&sql).to_table().await;
-                assert_eq!(
-                    indexed.unwrap(),
-                    plain.unwrap(),
-                    "{}: {sql}",
-                    file.display()
-                );
+                assert_eq!(indexed.unwrap(), plain.unwrap(), "{}: {sql}", file.display());
                 // The third filter keeps only the least value.
                 if nth == 2 {
                     skipped += work(&table, &sql).await.rows_skipped;

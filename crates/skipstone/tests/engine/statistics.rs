@@ -52,12 +52,7 @@ async fn unbounded(batch: RecordBatch) -> Fixture {
 /// The range that a released reader of the legacy shape finds: only `max` tells it of a NaN.
 async fn legacy_fold(table: &Dataset) -> Option<(f64, f64)> {
     let zones = table.zone_statistics("x", true).await.unwrap();
-    let names: Vec<_> = zones
-        .schema_ref()
-        .fields()
-        .iter()
-        .map(|f| f.name())
-        .collect();
+    let names: Vec<_> = zones.schema_ref().fields().iter().map(|f| f.name()).collect();
     assert_eq!(names, ["min", "max", "null_count", "nan_count"]);
     let [min, max] = ["min", "max"].map(|name| {
         let bounds = cast(&zones[name], &DataType::Float64).unwrap();
@@ -138,21 +133,12 @@ async fn unknown_statistics_are_null_and_prove_nothing_until_a_scan() {
     for data_type in &FLOATS {
         let table = unbounded(batch("1.5 2.5", data_type)).await;
         let zones = table.zone_statistics("x", false).await.unwrap();
-        for name in [
-            "min",
-            "max",
-            "max_attained",
-            "nan_count",
-            "negative_nan_count",
-        ] {
+        for name in ["min", "max", "max_attained", "nan_count", "negative_nan_count"] {
             assert_eq!(cells(&zones, name), "_", "{name}");
         }
         assert_eq!(range(&table, "x").await, None);
         assert_eq!(legacy_fold(&table).await, None);
-        assert_eq!(
-            legacy_fold(&optimized(&table).await).await,
-            Some((1.5, 2.5))
-        );
+        assert_eq!(legacy_fold(&optimized(&table).await).await, Some((1.5, 2.5)));
     }
 }
 
@@ -216,25 +202,16 @@ async fn a_name_is_a_column_before_it_is_a_field() {
         let zones = table.zone_statistics("p.a", legacy).await.unwrap();
         assert_eq!(zones["max"].data_type(), &DataType::Utf8);
         let zones = table.zone_statistics("p", legacy).await.unwrap();
-        assert_eq!(
-            [cells(&zones, "max"), cells(&zones, "null_count")],
-            ["_", "0"]
-        );
+        assert_eq!([cells(&zones, "max"), cells(&zones, "null_count")], ["_", "0"]);
     }
     let error = table.column_value_range("P.Lat").await.unwrap_err();
-    assert_eq!(
-        error.to_string(),
-        "there is no column `P.Lat`; did you mean `p.lat`?"
-    );
+    assert_eq!(error.to_string(), "there is no column `P.Lat`; did you mean `p.lat`?");
 }
 
 #[tokio::test]
 async fn an_empty_table_has_no_zone_and_no_range() {
     let table = written(&[batch("", &DataType::Float64)], 2).await;
-    assert_eq!(
-        table.zone_statistics("x", false).await.unwrap().num_rows(),
-        0
-    );
+    assert_eq!(table.zone_statistics("x", false).await.unwrap().num_rows(), 0);
     assert_eq!(legacy_fold(&table).await, None);
     assert_eq!(range(&table, "x").await, None);
 }

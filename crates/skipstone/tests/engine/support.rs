@@ -48,10 +48,7 @@ pub async fn written(batches: &[RecordBatch], zone_rows: u32) -> Fixture {
     for batch in batches {
         append(&uri(&folder), batch, zone_rows).await;
     }
-    Fixture {
-        dataset: Dataset::open(&uri(&folder)).await.unwrap(),
-        _folder: folder,
-    }
+    Fixture { dataset: Dataset::open(&uri(&folder)).await.unwrap(), _folder: folder }
 }
 
 pub fn write_parquet(path: &Path, batch: &RecordBatch, properties: WriterProperties) {
@@ -72,19 +69,12 @@ pub async fn adopted(
     let files = folder.path().join("files");
     std::fs::create_dir(&files).unwrap();
     for (nth, batch) in batches.iter().enumerate() {
-        write_parquet(
-            &files.join(format!("{nth:03}.parquet")),
-            batch,
-            properties.clone(),
-        );
+        write_parquet(&files.join(format!("{nth:03}.parquet")), batch, properties.clone());
     }
     let mut options = AdoptOptions::default();
     (options.zone_rows, options.from_footers) = (NonZeroU32::new(zone_rows), from_footers);
     let adopted = skipstone::adopt(&[files.to_str().unwrap()], &uri(&folder), &options).await;
-    Fixture {
-        dataset: adopted.unwrap().dataset,
-        _folder: folder,
-    }
+    Fixture { dataset: adopted.unwrap().dataset, _folder: folder }
 }
 
 /// The same table with its seeds harvested. `table` keeps the version it had.
@@ -98,13 +88,9 @@ pub struct Reference(SessionContext);
 
 impl Reference {
     pub fn new(batches: &[RecordBatch]) -> Self {
-        let (context, table) = (
-            SessionContext::new(),
-            MemTable::try_new(batches[0].schema(), vec![batches.to_vec()]),
-        );
-        context
-            .register_table("t", Arc::new(table.unwrap()))
-            .unwrap();
+        let (context, table) =
+            (SessionContext::new(), MemTable::try_new(batches[0].schema(), vec![batches.to_vec()]));
+        context.register_table("t", Arc::new(table.unwrap())).unwrap();
         Self(context)
     }
 
@@ -114,37 +100,24 @@ impl Reference {
 
     /// Asserts that `table` gives the same rows, in any order.
     pub async fn check(&self, table: &Dataset, sql: &str) {
-        let (ours, theirs) = (
-            table.sql(sql).to_table().await.unwrap(),
-            self.run(sql).await.unwrap(),
-        );
-        assert!(
-            rows(&ours) == rows(&theirs),
-            "{sql}\n{}\n{}",
-            show(&ours),
-            show(&theirs)
-        );
+        let (ours, theirs) =
+            (table.sql(sql).to_table().await.unwrap(), self.run(sql).await.unwrap());
+        assert!(rows(&ours) == rows(&theirs), "{sql}\n{}\n{}", show(&ours), show(&theirs));
     }
 }
 
 pub fn show(batches: &[RecordBatch]) -> String {
-    arrow::util::pretty::pretty_format_batches(batches)
-        .unwrap()
-        .to_string()
+    arrow::util::pretty::pretty_format_batches(batches).unwrap().to_string()
 }
 
 /// Sorted rows as bytes, which tell apart what text does not: NaN payloads and the zeros.
 pub fn rows(batches: &[RecordBatch]) -> Vec<Vec<u8>> {
     let mut all = Vec::new();
     for batch in batches {
-        let fields = batch
-            .columns()
-            .iter()
-            .map(|column| SortField::new(column.data_type().clone()));
-        let rows = RowConverter::new(fields.collect())
-            .unwrap()
-            .convert_columns(batch.columns())
-            .unwrap();
+        let fields =
+            batch.columns().iter().map(|column| SortField::new(column.data_type().clone()));
+        let rows =
+            RowConverter::new(fields.collect()).unwrap().convert_columns(batch.columns()).unwrap();
         all.extend(rows.iter().map(|row| row.as_ref().to_vec()));
     }
     all.sort();
@@ -153,39 +126,26 @@ pub fn rows(batches: &[RecordBatch]) -> Vec<Vec<u8>> {
 
 /// The first column, as it came.
 pub fn ids(batches: &[RecordBatch]) -> Vec<i64> {
-    let column = |batch: &RecordBatch| {
-        batch
-            .column(0)
-            .as_primitive::<Int64Type>()
-            .values()
-            .to_vec()
-    };
+    let column =
+        |batch: &RecordBatch| batch.column(0).as_primitive::<Int64Type>().values().to_vec();
     batches.iter().flat_map(column).collect()
 }
 
 pub async fn work(table: &Dataset, sql: &str) -> Counters {
     let done = *table.sql(sql).analyze().await.unwrap().counters().unwrap();
-    assert_eq!(
-        done.rows_live,
-        done.rows_skipped + done.rows_certain + done.rows_rechecked
-    );
+    assert_eq!(done.rows_live, done.rows_skipped + done.rows_certain + done.rows_rechecked);
     done
 }
 
 /// Text as values of `data_type`. `-NaN` has its sign bit set.
 pub fn parse(cells: &[Option<&str>], data_type: &DataType) -> ArrayRef {
-    let strict = CastOptions {
-        safe: false,
-        ..Default::default()
-    };
+    let strict = CastOptions { safe: false, ..Default::default() };
     let convert = |array: &dyn Array, to| cast_with_options(array, to, &strict).unwrap();
     let text = StringArray::from(cells.to_vec());
     match data_type {
         DataType::Dictionary(_, values) => convert(&parse(cells, values), data_type),
         DataType::Float16 | DataType::Float32 | DataType::Float64 => {
-            let floats = cells
-                .iter()
-                .map(|cell| cell.map(|cell| cell.parse::<f64>().unwrap()));
+            let floats = cells.iter().map(|cell| cell.map(|cell| cell.parse::<f64>().unwrap()));
             convert(&floats.collect::<arrow::array::Float64Array>(), data_type)
         }
         DataType::Duration(_) => convert(&convert(&text, &DataType::Int64), data_type),
@@ -200,9 +160,8 @@ pub fn with_ids<'a>(
     columns: impl IntoIterator<Item = (&'a str, ArrayRef)>,
 ) -> RecordBatch {
     let columns: Vec<_> = columns.into_iter().collect();
-    let ids: ArrayRef = Arc::new(Int64Array::from_iter_values(
-        (first_id..).take(columns[0].1.len()),
-    ));
+    let ids: ArrayRef =
+        Arc::new(Int64Array::from_iter_values((first_id..).take(columns[0].1.len())));
     let columns = [("id", ids)].into_iter().chain(columns);
     RecordBatch::try_from_iter_with_nullable(columns.map(|(name, values)| (name, values, true)))
         .unwrap()

@@ -36,10 +36,7 @@ pub const DICTIONARY_VALUES: [&str; 9] = [
 pub fn dictionary_of(values: &str) -> RecordBatch {
     let values = column("1 0", &values.parse().unwrap());
     let keys = Int32Array::from(vec![Some(1), None, Some(0), Some(1)]);
-    with_ids(
-        0,
-        [("x", Arc::new(DictionaryArray::new(keys, values)) as _)],
-    )
+    with_ids(0, [("x", Arc::new(DictionaryArray::new(keys, values)) as _)])
 }
 
 /// Three batches with 300 values in all, which keys of 8 bits cannot number.
@@ -93,10 +90,7 @@ async fn check_ordered(types: &[&str], [low, middle, high]: [&str; 3]) {
                 let sql = format!("SELECT * FROM t WHERE {filter}");
                 reference.check(table, &sql).await;
                 let done = work(table, &sql).await;
-                assert!(
-                    done.rows_certain >= 2 && done.rows_skipped >= 4,
-                    "{sql}: {done:?}"
-                );
+                assert!(done.rows_certain >= 2 && done.rows_skipped >= 4, "{sql}: {done:?}");
             }
         }
     }
@@ -106,16 +100,9 @@ async fn check_ordered(types: &[&str], [low, middle, high]: [&str; 3]) {
 async fn integers_and_booleans() {
     for bits in [8, 16, 32, 64] {
         let half = 1_i128 << (bits - 1);
-        for (name, values) in [
-            ("Int", [-half, 0, half - 1]),
-            ("UInt", [0, half, 2 * half - 1]),
-        ] {
+        for (name, values) in [("Int", [-half, 0, half - 1]), ("UInt", [0, half, 2 * half - 1])] {
             let values = values.map(|value| value.to_string());
-            check_ordered(
-                &[&format!("{name}{bits}")],
-                values.each_ref().map(String::as_str),
-            )
-            .await;
+            check_ordered(&[&format!("{name}{bits}")], values.each_ref().map(String::as_str)).await;
         }
     }
     check_ordered(&["Boolean"], ["false", "false", "true"]).await;
@@ -132,39 +119,19 @@ async fn decimals() {
 
 #[tokio::test]
 async fn dates_times_and_durations() {
-    check_ordered(
-        &["Date32", "Date64"],
-        ["0001-01-01", "1969-12-31", "9999-12-31"],
-    )
-    .await;
+    check_ordered(&["Date32", "Date64"], ["0001-01-01", "1969-12-31", "9999-12-31"]).await;
     let times = ["Time32(s)", "Time32(ms)", "Time64(µs)", "Time64(ns)"];
     check_ordered(&times, ["00:00:00", "12:00:00", "23:59:59"]).await;
-    let durations = [
-        "Duration(s)",
-        "Duration(ms)",
-        "Duration(µs)",
-        "Duration(ns)",
-    ];
-    check_ordered(
-        &durations,
-        ["-9223372036854775808", "0", "9223372036854775807"],
-    )
-    .await;
+    let durations = ["Duration(s)", "Duration(ms)", "Duration(µs)", "Duration(ns)"];
+    check_ordered(&durations, ["-9223372036854775808", "0", "9223372036854775807"]).await;
 }
 
 #[tokio::test]
 async fn timestamps() {
-    let moments = [
-        "1700-01-01T00:00:00Z",
-        "1969-12-31T23:59:59Z",
-        "2250-01-01T00:00:00Z",
-    ];
-    for (unit, zone) in [
-        ("s", "UTC"),
-        ("ms", "America/New_York"),
-        ("µs", "+05:30"),
-        ("ns", "Asia/Tokyo"),
-    ] {
+    let moments = ["1700-01-01T00:00:00Z", "1969-12-31T23:59:59Z", "2250-01-01T00:00:00Z"];
+    for (unit, zone) in
+        [("s", "UTC"), ("ms", "America/New_York"), ("µs", "+05:30"), ("ns", "Asia/Tokyo")]
+    {
         let zoned = format!("Timestamp({unit}, \"{zone}\")");
         check_ordered(&[&format!("Timestamp({unit})"), &zoned], moments).await;
     }
@@ -172,40 +139,23 @@ async fn timestamps() {
 
 #[tokio::test]
 async fn strings_and_binaries() {
-    let layouts = [
-        "Utf8",
-        "LargeUtf8",
-        "Utf8View",
-        "Binary",
-        "LargeBinary",
-        "BinaryView",
-    ];
+    let layouts = ["Utf8", "LargeUtf8", "Utf8View", "Binary", "LargeBinary", "BinaryView"];
     check_ordered(&layouts, ["A", "longer-than-an-inlined-view", "é"]).await;
     check_ordered(&["FixedSizeBinary(2)"], ["00", "zz", "é"]).await;
 }
 
 #[tokio::test]
 async fn dictionaries() {
-    let text = [
-        "Dictionary(Int32, Utf8)",
-        "Dictionary(UInt32, LargeUtf8)",
-        "Dictionary(Int64, Binary)",
-    ];
+    let text =
+        ["Dictionary(Int32, Utf8)", "Dictionary(UInt32, LargeUtf8)", "Dictionary(Int64, Binary)"];
     check_ordered(&text, ["a", "b", "c"]).await;
-    let numbers = [
-        "Dictionary(Int32, Int64)",
-        "Dictionary(UInt32, Decimal128(20, 1))",
-    ];
+    let numbers = ["Dictionary(Int32, Int64)", "Dictionary(UInt32, Decimal128(20, 1))"];
     check_ordered(&numbers, ["-5", "0", "7"]).await;
 }
 
 #[tokio::test]
 async fn short_dictionary_keys_are_kept_by_writing_and_widened_by_adopting() {
-    for (keys, values) in [
-        ("Int8", "Utf8"),
-        ("Int16", "Binary"),
-        ("UInt8", "Decimal128(20, 1)"),
-    ] {
+    for (keys, values) in [("Int8", "Utf8"), ("Int16", "Binary"), ("UInt8", "Decimal128(20, 1)")] {
         let [short, wide] = [keys, "Int32"].map(|keys| {
             let data_type = format!("Dictionary({keys}, {values})").parse().unwrap();
             with_ids(0, [("x", column("1 1 _ 7", &data_type))])
@@ -223,10 +173,7 @@ async fn short_dictionary_keys_are_kept_by_writing_and_widened_by_adopting() {
 async fn adopted_files_sort_together_whatever_their_dictionaries() {
     let (files, folder) = (TempDir::new().unwrap(), TempDir::new().unwrap());
     let [first, second, third] = crowded_dictionaries();
-    let plain = with_ids(
-        200,
-        [("x", cast(third.column(1), &DataType::Utf8).unwrap())],
-    );
+    let plain = with_ids(200, [("x", cast(third.column(1), &DataType::Utf8).unwrap())]);
     for (nth, batch) in [first, second, plain].iter().enumerate() {
         let file = File::create(files.path().join(format!("{nth}.parquet"))).unwrap();
         let mut writer = ArrowWriter::try_new(file, batch.schema(), None).unwrap();
@@ -236,10 +183,7 @@ async fn adopted_files_sort_together_whatever_their_dictionaries() {
     let sources = [files.path().to_str().unwrap()];
     let table = skipstone::adopt(&sources, &uri(&folder), &Default::default()).await;
     let table = table.unwrap().dataset;
-    let sorted = table
-        .sql("SELECT * FROM t ORDER BY x DESC")
-        .to_table()
-        .await;
+    let sorted = table.sql("SELECT * FROM t ORDER BY x DESC").to_table().await;
     assert_eq!(ids(&sorted.unwrap()), (0..300).rev().collect::<Vec<_>>());
 }
 
@@ -264,31 +208,16 @@ async fn long_values_are_skipped_and_trusted_through_loose_bounds() {
             assert_round_trip(table, &batch).await;
             assert_eq!(ids(&table.sql(&sql).to_table().await.unwrap()), [3, 4, 5]);
             let done = work(table, &sql).await;
-            assert!(
-                nth == 2 || (done.rows_skipped, done.rows_certain) == (2, 2),
-                "{done:?}"
-            );
+            assert!(nth == 2 || (done.rows_skipped, done.rows_certain) == (2, 2), "{done:?}");
         }
     }
 }
 
 /// Columns without an order, and one of an extension type. Each is NULL in rows 1 and 4.
 fn nested() -> RecordBatch {
-    let pairs = [
-        Some([Some(1), None]),
-        None,
-        Some([None, None]),
-        Some([Some(2), Some(3)]),
-        None,
-    ];
+    let pairs = [Some([Some(1), None]), None, Some([None, None]), Some([Some(2), Some(3)]), None];
     let pairs = ListArray::from_iter_primitive::<Int32Type, _, _>(pairs);
-    let ragged = [
-        Some(vec![Some(1)]),
-        None,
-        Some(vec![]),
-        Some(vec![None]),
-        None,
-    ];
+    let ragged = [Some(vec![Some(1)]), None, Some(vec![]), Some(vec![None]), None];
     let ragged = ListArray::from_iter_primitive::<Int32Type, _, _>(ragged);
     let mut map = MapBuilder::new(None, StringBuilder::new(), Int32Builder::new());
     for (entries, is_valid) in [(2, true), (0, false), (0, true), (1, true), (0, false)] {
@@ -306,13 +235,7 @@ fn nested() -> RecordBatch {
         ("view", as_type(&ragged, "ListView(Int32)")),
         ("fixed", as_type(&pairs, "FixedSizeList(2 x Int32)")),
         ("entries", Arc::new(map.finish())),
-        (
-            "token",
-            column(
-                &format!("{id} _ {id} {id} _"),
-                &DataType::FixedSizeBinary(16),
-            ),
-        ),
+        ("token", column(&format!("{id} _ {id} {id} _"), &DataType::FixedSizeBinary(16))),
         ("tensor", as_type(&pairs, "FixedSizeList(2 x Float32)")),
     ];
     let batch = with_ids(0, columns);
@@ -322,13 +245,9 @@ fn nested() -> RecordBatch {
             "tensor" => ("arrow.fixed_shape_tensor", r#"{"shape":[2]}"#),
             _ => return field.as_ref().clone(),
         };
-        let metadata = [
-            ("ARROW:extension:name", name),
-            ("ARROW:extension:metadata", metadata),
-        ];
-        let metadata: HashMap<String, String> = metadata
-            .map(|(key, value)| (key.into(), value.into()))
-            .into();
+        let metadata = [("ARROW:extension:name", name), ("ARROW:extension:metadata", metadata)];
+        let metadata: HashMap<String, String> =
+            metadata.map(|(key, value)| (key.into(), value.into())).into();
         field.as_ref().clone().with_metadata(metadata)
     });
     let schema = Schema::new(fields.collect::<Vec<_>>());
@@ -357,45 +276,29 @@ async fn batches_may_together_hold_more_values_than_their_dictionary_keys_number
     let batches = crowded_dictionaries();
     let folder = TempDir::new().unwrap();
     let stream = RecordBatchIterator::new(batches.clone().map(Ok), batches[0].schema());
-    let one_file = skipstone::write_dataset(stream, &uri(&folder), &WriteOptions::default())
-        .await
-        .unwrap();
+    let one_file =
+        skipstone::write_dataset(stream, &uri(&folder), &WriteOptions::default()).await.unwrap();
     assert_eq!(one_file.schema(), batches[0].schema());
     let info = one_file.info().await.unwrap();
     assert_eq!(info.fragments, 1);
     let file = folder.path().join("plain.parquet");
     let mut writer =
         ArrowWriter::try_new(File::create(&file).unwrap(), batches[0].schema(), None).unwrap();
-    batches
-        .iter()
-        .for_each(|batch| writer.write(batch).unwrap());
+    batches.iter().for_each(|batch| writer.write(batch).unwrap());
     writer.close().unwrap();
     let elsewhere = TempDir::new().unwrap();
-    let plain = skipstone::adopt(
-        &[file.to_str().unwrap()],
-        &uri(&elsewhere),
-        &Default::default(),
-    )
-    .await;
+    let plain =
+        skipstone::adopt(&[file.to_str().unwrap()], &uri(&elsewhere), &Default::default()).await;
 
-    for table in [
-        &one_file,
-        &*written(&batches, 50).await,
-        &plain.unwrap().dataset,
-    ] {
+    for table in [&one_file, &*written(&batches, 50).await, &plain.unwrap().dataset] {
         let read = table.sql("SELECT * FROM t").to_table().await.unwrap();
         assert!(read.iter().all(|batch| batch.schema() == table.schema()));
         assert_eq!(rows(&read), rows(&batches));
         // The reference cannot answer these: its filter joins the batches, and runs out of keys.
-        for (filter, ids) in [
-            ("x >= 'v050'", 50..300),
-            ("x = 'v250'", 250..251),
-            ("id % 1000 < 280", 0..280),
-        ] {
-            let found = table
-                .sql(&format!("SELECT * FROM t WHERE {filter}"))
-                .to_table()
-                .await;
+        for (filter, ids) in
+            [("x >= 'v050'", 50..300), ("x = 'v250'", 250..251), ("id % 1000 < 280", 0..280)]
+        {
+            let found = table.sql(&format!("SELECT * FROM t WHERE {filter}")).to_table().await;
             let expected: Vec<_> = ids.map(|id| batches[id / 100].slice(id % 100, 1)).collect();
             assert_eq!(rows(&found.unwrap()), rows(&expected), "{filter}");
         }

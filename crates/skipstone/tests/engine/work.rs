@@ -12,20 +12,14 @@ const ROWS: i64 = 20_000;
 
 /// `x` ascends with a NULL now and then, `noise` is scattered, and `text` is wide.
 fn batch() -> RecordBatch {
-    let x: Float64Array = (0..ROWS)
-        .map(|id| (id % 1000 != 999).then_some(id as f64))
-        .collect();
+    let x: Float64Array = (0..ROWS).map(|id| (id % 1000 != 999).then_some(id as f64)).collect();
     let noise = Int64Array::from_iter_values((0..ROWS).map(|id| id * 7919 % ROWS));
     let text =
         (0..ROWS as u64).map(|id| format!("{:016x}", id.wrapping_mul(0x9e37_79b9_7f4a_7c15)));
     let text = StringArray::from_iter_values(text);
     with_ids(
         0,
-        [
-            ("x", Arc::new(x) as _),
-            ("noise", Arc::new(noise) as _),
-            ("text", Arc::new(text) as _),
-        ],
+        [("x", Arc::new(x) as _), ("noise", Arc::new(noise) as _), ("text", Arc::new(text) as _)],
     )
 }
 
@@ -37,10 +31,7 @@ async fn tables() -> [Fixture; 2] {
         .set_dictionary_enabled(false)
         .set_data_page_row_count_limit(100)
         .set_write_batch_size(100);
-    [
-        written(&[batch()], 100).await,
-        adopted(&[batch()], 100, &plain.build(), false).await,
-    ]
+    [written(&[batch()], 100).await, adopted(&[batch()], 100, &plain.build(), false).await]
 }
 
 #[tokio::test]
@@ -48,14 +39,8 @@ async fn a_point_query_rechecks_one_zone_and_reads_one_page_of_each_column() {
     for table in tables().await {
         let all = work(&table, "SELECT * FROM t").await;
         let one = work(&table, "SELECT * FROM t WHERE id = 12345").await;
-        assert_eq!(
-            (all.rows_certain, one.rows_certain, one.rows_rechecked),
-            (20_000, 0, 100)
-        );
-        assert!(
-            one.data_bytes_read * 150 < all.data_bytes_read,
-            "{one:?} {all:?}"
-        );
+        assert_eq!((all.rows_certain, one.rows_certain, one.rows_rechecked), (20_000, 0, 100));
+        assert!(one.data_bytes_read * 150 < all.data_bytes_read, "{one:?} {all:?}");
     }
 }
 
@@ -74,10 +59,7 @@ async fn certain_rows_are_counted_without_reading() {
                 (count, 0, 0),
                 "{filter}"
             );
-            assert_eq!(
-                ids(&table.sql(&sql).to_table().await.unwrap()),
-                [count as i64]
-            );
+            assert_eq!(ids(&table.sql(&sql).to_table().await.unwrap()), [count as i64]);
         }
     }
 }
@@ -86,11 +68,7 @@ async fn certain_rows_are_counted_without_reading() {
 async fn a_column_that_only_a_certain_conjunct_uses_is_not_read() {
     for table in tables().await {
         let bare = work(&table, "SELECT id FROM t WHERE noise % 2 = 0").await;
-        let with_text = work(
-            &table,
-            "SELECT id FROM t WHERE text >= '' AND noise % 2 = 0",
-        )
-        .await;
+        let with_text = work(&table, "SELECT id FROM t WHERE text >= '' AND noise % 2 = 0").await;
         assert_eq!(with_text.data_bytes_read, bare.data_bytes_read);
     }
 }
@@ -101,29 +79,15 @@ async fn other_columns_are_fetched_for_survivors_only() {
         let filter = work(&table, "SELECT count(*) FROM t WHERE noise % 20000 = 77").await;
         let fetch = work(&table, "SELECT text FROM t WHERE noise % 20000 = 77").await;
         let page = work(&table, "SELECT text FROM t").await.data_bytes_read / 200;
-        assert!(
-            fetch.data_bytes_read < filter.data_bytes_read + 2 * page,
-            "{fetch:?} {filter:?}"
-        );
+        assert!(fetch.data_bytes_read < filter.data_bytes_read + 2 * page, "{fetch:?} {filter:?}");
     }
 }
 
 #[tokio::test]
 async fn without_indexes_every_row_is_checked() {
     let table = written(&[batch()], 100).await;
-    let query = table
-        .sql("SELECT id FROM t WHERE id = 5")
-        .use_scalar_index(false);
-    assert_eq!(
-        query
-            .analyze()
-            .await
-            .unwrap()
-            .counters()
-            .unwrap()
-            .rows_rechecked,
-        20_000
-    );
+    let query = table.sql("SELECT id FROM t WHERE id = 5").use_scalar_index(false);
+    assert_eq!(query.analyze().await.unwrap().counters().unwrap().rows_rechecked, 20_000);
     assert_eq!(ids(&query.to_table().await.unwrap()), [5]);
 }
 
@@ -139,10 +103,7 @@ async fn seeds_and_segments_skip_alike() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_large_file_streams_in_table_order() {
-    let batch = with_ids(
-        0,
-        [("zero", Arc::new(Int64Array::from(vec![0; 300_000])) as _)],
-    );
+    let batch = with_ids(0, [("zero", Arc::new(Int64Array::from(vec![0; 300_000])) as _)]);
     let table = written(&[batch], 8192).await;
     let batches: Vec<_> = table
         .sql("SELECT id FROM t WHERE id % 2 = 0")
@@ -154,10 +115,7 @@ async fn a_large_file_streams_in_table_order() {
         .await;
     assert!(batches.len() >= 4);
     assert_eq!(ids(&batches), (0..300_000).step_by(2).collect::<Vec<_>>());
-    assert_eq!(
-        work(&table, "SELECT id FROM t LIMIT 3").await.rows_certain,
-        3
-    );
+    assert_eq!(work(&table, "SELECT id FROM t LIMIT 3").await.rows_certain, 3);
 }
 
 #[tokio::test(flavor = "multi_thread")]

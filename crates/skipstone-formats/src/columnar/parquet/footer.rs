@@ -26,20 +26,12 @@ pub(super) fn footer(file: &DataFile) -> Result<ArrowReaderMetadata> {
         for chunk in groups.iter_mut().flat_map(|group| group.columns_mut()) {
             // Some writers store 0 for "no dictionary", which would be read as a page at the magic.
             if chunk.dictionary_page_offset() == Some(0) {
-                *chunk = chunk
-                    .clone()
-                    .into_builder()
-                    .set_dictionary_page_offset(None)
-                    .build()?;
+                *chunk = chunk.clone().into_builder().set_dictionary_page_offset(None).build()?;
             }
-            let start = chunk
-                .dictionary_page_offset()
-                .unwrap_or(chunk.data_page_offset());
+            let start = chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset());
             let length = chunk.compressed_size();
             if start < 0 || length < 0 || start as u64 + length as u64 > file.size {
-                return Err(ParquetError::General(
-                    "a column lies outside the file".into(),
-                ));
+                return Err(ParquetError::General("a column lies outside the file".into()));
             }
         }
         // The total is wrong in some files, and the decoder makes no batch longer than it.
@@ -64,10 +56,7 @@ pub(super) fn footer(file: &DataFile) -> Result<ArrowReaderMetadata> {
         let schema = Arc::new(decodable_schema(&schema));
         let mut footer = ArrowReaderMetadata::try_new(metadata.clone(), options.clone());
         // The library holds a given schema to stricter rules, so it gets one only where needed.
-        if footer
-            .as_ref()
-            .is_ok_and(|footer| *footer.schema() != schema)
-        {
+        if footer.as_ref().is_ok_and(|footer| *footer.schema() != schema) {
             footer = ArrowReaderMetadata::try_new(metadata, options.clone().with_schema(schema));
         }
         footer.map_err(|error| damaged(file, error))

@@ -41,13 +41,7 @@ pub(crate) fn jobs(
         .map(|chunk| chunk.byte_range().1);
     meter.add(file.size.saturating_sub(in_groups.sum()));
     let groups = 0..groups.len();
-    let mut reader = Reader {
-        file,
-        footer,
-        mapping,
-        meter,
-        sampled_widths: Vec::new(),
-    };
+    let mut reader = Reader { file, footer, mapping, meter, sampled_widths: Vec::new() };
     reader.sampled_widths = contained(&reader.file.name, || reader.sample_widths())?;
     let reader = Arc::new(reader);
     Ok(Box::new(groups.map(move |group| {
@@ -77,17 +71,11 @@ impl Reader {
         for leaf in 0..self.footer.parquet_schema().num_columns() {
             let column = self.footer.parquet_schema().get_column_root_idx(leaf);
             if widths[column] == 0
-                && let Some(group) = groups
-                    .iter()
-                    .position(|group| hides_size(group.column(leaf)))
+                && let Some(group) = groups.iter().position(|group| hides_size(group.column(leaf)))
                 && let Some(batch) = self.open(group, &[column], 128)?.next()
             {
                 let batch = batch.map_err(|error| damaged(&self.file, error))?;
-                let bytes = batch
-                    .column(0)
-                    .to_data()
-                    .get_slice_memory_size()
-                    .unwrap_or(0);
+                let bytes = batch.column(0).to_data().get_slice_memory_size().unwrap_or(0);
                 widths[column] = bytes.div_ceil(batch.num_rows().max(1));
             }
         }
@@ -101,29 +89,16 @@ impl Reader {
     /// An estimate for each top-level column.
     fn decoded_sizes(&self, group: usize) -> Vec<usize> {
         let mut sizes = vec![0_usize; self.sampled_widths.len()];
-        for (leaf, chunk) in self
-            .footer
-            .metadata()
-            .row_group(group)
-            .columns()
-            .iter()
-            .enumerate()
-        {
+        for (leaf, chunk) in self.footer.metadata().row_group(group).columns().iter().enumerate() {
             if let Some(size) =
                 sizes.get_mut(self.footer.parquet_schema().get_column_root_idx(leaf))
             {
                 *size = size.saturating_add(decoded_size(chunk));
             }
         }
-        let sampled = self
-            .sampled_widths
-            .iter()
-            .map(|width| width.saturating_mul(self.rows(group)));
-        sizes
-            .into_iter()
-            .zip(sampled)
-            .map(|(told, sampled)| told.max(sampled))
-            .collect()
+        let sampled =
+            self.sampled_widths.iter().map(|width| width.saturating_mul(self.rows(group)));
+        sizes.into_iter().zip(sampled).map(|(told, sampled)| told.max(sampled)).collect()
     }
 
     fn open(
@@ -181,10 +156,8 @@ impl Reader {
                 let count = step.min(rows - done);
                 let mut columns: Vec<(usize, ArrayRef)> = Vec::with_capacity(sizes.len());
                 for (lane, source) in lanes.iter().zip(&mut sources) {
-                    let batch = source
-                        .next()
-                        .transpose()?
-                        .filter(|batch| batch.num_rows() == count);
+                    let batch =
+                        source.next().transpose()?.filter(|batch| batch.num_rows() == count);
                     let batch = batch.ok_or_else(|| {
                         damaged(&self.file, "its rows are not those that its footer counts")
                     })?;

@@ -16,12 +16,8 @@ pub(super) fn total(sizes: &[usize]) -> usize {
 /// Whether the chunk may decode to any number of bytes, for all that the footer says.
 pub(super) fn hides_size(chunk: &ColumnChunkMetaData) -> bool {
     use Encoding::{DELTA_BYTE_ARRAY, PLAIN_DICTIONARY, RLE_DICTIONARY};
-    let shares_bytes = |encoding| {
-        matches!(
-            encoding,
-            PLAIN_DICTIONARY | RLE_DICTIONARY | DELTA_BYTE_ARRAY
-        )
-    };
+    let shares_bytes =
+        |encoding| matches!(encoding, PLAIN_DICTIONARY | RLE_DICTIONARY | DELTA_BYTE_ARRAY);
     chunk.column_type() == Type::BYTE_ARRAY
         && chunk.num_values() > 0
         && chunk.unencoded_byte_array_data_bytes().is_none()
@@ -42,10 +38,7 @@ pub(super) fn decoded_size(chunk: &ColumnChunkMetaData) -> usize {
 
 /// Shares the columns among threads, evenly by size. Each lane lists its columns in file order.
 pub(super) fn lanes(sizes: &[usize]) -> Vec<Vec<usize>> {
-    let count = (total(sizes) / LANE_BYTES)
-        .min(*CORES)
-        .min(sizes.len())
-        .max(1);
+    let count = (total(sizes) / LANE_BYTES).min(*CORES).min(sizes.len()).max(1);
     let mut lanes = vec![(0_usize, Vec::new()); count];
     let mut columns: Vec<_> = (0..sizes.len()).collect();
     columns.sort_by_key(|column| std::cmp::Reverse(sizes[*column]));

@@ -35,10 +35,7 @@ impl Bounds {
         let (key_type, physical) = (KeyType::of(data_type), leaf.physical_type());
         let is_bytes = matches!(key_type, KeyType::Text | KeyType::Binary);
         let is_unsigned = is_bytes || data_type.is_unsigned_integer();
-        let in_bytes = matches!(
-            physical,
-            Physical::BYTE_ARRAY | Physical::FIXED_LEN_BYTE_ARRAY
-        );
+        let in_bytes = matches!(physical, Physical::BYTE_ARRAY | Physical::FIXED_LEN_BYTE_ARRAY);
         let unusable = match key_type {
             KeyType::Unordered => true,
             _ if physical == Physical::INT96 => true,

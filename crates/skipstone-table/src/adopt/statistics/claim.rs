@@ -26,16 +26,11 @@ pub(super) struct Claim<'a> {
 impl<'a> Claim<'a> {
     pub(super) fn of_chunk(rows: u32, statistics: Option<&'a Statistics>) -> Self {
         let Some(statistics) = statistics else {
-            return Self {
-                rows,
-                ..Self::default()
-            };
+            return Self { rows, ..Self::default() };
         };
         // For other types the library says "exact" whatever the file says.
-        let flagged = matches!(
-            statistics,
-            Statistics::ByteArray(_) | Statistics::FixedLenByteArray(_)
-        );
+        let flagged =
+            matches!(statistics, Statistics::ByteArray(_) | Statistics::FixedLenByteArray(_));
         let end = |bytes: Option<_>, exact: bool| {
             let exact = exact && flagged;
             bytes.map(|bytes| End { bytes, exact })

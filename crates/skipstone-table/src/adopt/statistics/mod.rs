@@ -36,10 +36,7 @@ pub(super) fn summarize(footer: &Footer, columns: &Columns) -> Result<(Summary, 
             pages: Arc::new(column.directory),
         });
     }
-    let summary = Summary {
-        scanned: false,
-        columns: summaries,
-    };
+    let summary = Summary { scanned: false, columns: summaries };
     Ok((summary, row_bytes))
 }
 

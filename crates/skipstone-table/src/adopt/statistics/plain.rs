@@ -42,9 +42,7 @@ impl PlainDecoder {
         let fit = |value: &Option<_>| value.filter(|value: &&[u8]| self.fits(value));
         let values: Vec<_> = values.iter().map(fit).collect();
         let present: Vec<_> = values.iter().flatten().copied().collect();
-        let mut keys = without_panic(|| self.decode(&present))
-            .unwrap_or_default()
-            .into_iter();
+        let mut keys = without_panic(|| self.decode(&present)).unwrap_or_default().into_iter();
         let key = |value: &Option<_>| value.and_then(|_| keys.next()?);
         values.iter().map(key).collect()
     }

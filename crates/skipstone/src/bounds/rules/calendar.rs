@@ -1,4 +1,4 @@
-//! `date_trunc`, `date_bin`, the year, and adding an interval.
+//! `date_trunc`, `date_bin`, the year, AT TIME ZONE, and adding an interval.
 //!
 //! These keep order except over short distances: clocks go back, and both the 30th and the 31st of
 //! January are followed in a month by the end of February. A span that may be affected is widened
@@ -53,18 +53,10 @@ pub(super) fn shape(compiler: &Compiler, expr: &ExprRef) -> Option<Box<dyn Shape
             (compiler.data_type(operand)?, months_and_days(interval)?);
         let mut calendar =
             calendar(operand).filter(|_| matches!(data_type, Date32 | Date64 | Timestamp(..)))?;
-        calendar.days = if months != 0 && data_type != Date32 {
-            MONTH_END_DAYS
-        } else {
-            0
-        };
+        calendar.days = if months != 0 && data_type != Date32 { MONTH_END_DAYS } else { 0 };
         // The clocks may also change where the result lands.
         let lands_on_a_clock = (months != 0 || days != 0) && has_daylight_saving(&data_type);
-        return if lands_on_a_clock {
-            calendar.always_wider()
-        } else {
-            Some(Box::new(calendar))
-        };
+        return if lands_on_a_clock { calendar.always_wider() } else { Some(Box::new(calendar)) };
     }
     let call = expr.downcast_ref::<ScalarFunctionExpr>()?;
     let [first, operand, rest @ ..] = call.args() else {
@@ -72,6 +64,7 @@ pub(super) fn shape(compiler: &Compiler, expr: &ExprRef) -> Option<Box<dyn Shape
     };
     let rises = match (call.name(), literal(first)?) {
         ("date_trunc", _) => true,
+        ("timezone", _) => return calendar(operand)?.always_wider(),
         // Months are counted from the origin, whose day a shorter month may lack.
         ("date_bin", stride) => {
             rest.iter().all(|origin| literal(origin).is_some())
@@ -79,11 +72,7 @@ pub(super) fn shape(compiler: &Compiler, expr: &ExprRef) -> Option<Box<dyn Shape
         }
         ("date_part", part) => {
             let is_year = part.try_as_str()??.eq_ignore_ascii_case("year");
-            is_year
-                && matches!(
-                    compiler.data_type(operand)?,
-                    Date32 | Date64 | Timestamp(..)
-                )
+            is_year && matches!(compiler.data_type(operand)?, Date32 | Date64 | Timestamp(..))
         }
         _ => false,
     };
@@ -96,19 +85,11 @@ impl Calendar {
             Timestamp(_, Some(zone)) => Some(zone.parse().ok()?),
             _ => None,
         };
-        Some(Self {
-            unit: unit(from)?,
-            result_unit: unit(to),
-            zone,
-            days: 0,
-        })
+        Some(Self { unit: unit(from)?, result_unit: unit(to), zone, days: 0 })
     }
 
     pub(super) fn always_wider(self) -> Option<Box<dyn Shape>> {
-        Some(Box::new(Self {
-            days: self.days + CLOCK_DAYS,
-            ..self
-        }))
+        Some(Box::new(Self { days: self.days + CLOCK_DAYS, ..self }))
     }
 
     /// Where an end of a span moves to. `outward` is -1 for its start and 1 for its end.
@@ -116,18 +97,13 @@ impl Calendar {
         let nanos = i128::from(end) * self.unit;
         let offset = |nanos: i128| {
             let moment = DateTime::from_timestamp(nanos.div_euclid(SECOND).try_into().ok()?, 0)?;
-            Some(
-                self.zone
-                    .map(|zone| zone.offset_from_utc_datetime(&moment.naive_utc()).fix()),
-            )
+            Some(self.zone.map(|zone| zone.offset_from_utc_datetime(&moment.naive_utc()).fix()))
         };
         let clocks_change = offset(nanos)? != offset(nanos - outward * CLOCK_DAYS * DAY)?;
         let nanos =
             nanos + outward * DAY * (self.days + if clocks_change { CLOCK_DAYS } else { 0 });
         let fits = nanos.abs() < RANGE
-            && self
-                .result_unit
-                .is_none_or(|unit| i64::try_from(nanos / unit).is_ok());
+            && self.result_unit.is_none_or(|unit| i64::try_from(nanos / unit).is_ok());
         i64::try_from(nanos / self.unit).ok().filter(|_| fits)
     }
 }
@@ -135,10 +111,7 @@ impl Calendar {
 impl Shape for Calendar {
     fn cover(&self, _: usize, span: Span) -> Option<Vec<Span>> {
         let (min, max) = span.narrow_ends()?;
-        Some(vec![Span::narrow(
-            self.widen(min, -1)?,
-            self.widen(max, 1)?,
-        )])
+        Some(vec![Span::narrow(self.widen(min, -1)?, self.widen(max, 1)?)])
     }
 
     fn accepts(&self, first: &Key, last: &Key) -> bool {

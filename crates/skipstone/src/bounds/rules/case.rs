@@ -27,17 +27,9 @@ pub(super) fn compile(compiler: &mut Compiler, expr: &ExprRef) -> Option<Node> {
         });
         inputs.push(then.clone());
     }
-    inputs.extend([
-        lit(true),
-        case.else_expr()
-            .cloned()
-            .unwrap_or_else(|| lit(ScalarValue::Null)),
-    ]);
-    let fits = |result| {
-        compiler
-            .data_type(result)
-            .is_some_and(|of| of == result_type || of.is_null())
-    };
+    inputs.extend([lit(true), case.else_expr().cloned().unwrap_or_else(|| lit(ScalarValue::Null))]);
+    let fits =
+        |result| compiler.data_type(result).is_some_and(|of| of == result_type || of.is_null());
     let all_fit = inputs.iter().skip(1).step_by(2).all(fits);
     all_fit.then(|| compiler.apply(Case, &inputs.iter().collect::<Vec<_>>()))
 }

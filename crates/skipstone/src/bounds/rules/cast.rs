@@ -22,13 +22,15 @@ pub(super) fn shape(compiler: &Compiler, expr: &ExprRef) -> Option<Box<dyn Shape
     match (&from, &to) {
         (Date32 | Date64 | Timestamp(_, None), Timestamp(..)) if has_daylight_saving(&to) => {
             // A local time that the clocks skipped may fail between two that pass.
-            Calendar::new(&from, &to)?
-                .always_wider()
-                .filter(|_| !gives_null)
+            Calendar::new(&from, &to)?.always_wider().filter(|_| !gives_null)
         }
         (Date32 | Date64 | Timestamp(..), Date32 | Date64 | Timestamp(..))
         | (Time32(_) | Time64(_), Time32(_) | Time64(_))
         | (Duration(_), Duration(_)) => Some(Box::new(Calendar::new(&from, &to)?)),
+        // Bytes that are not text may lie between two that are, and must not become NULL.
+        _ if (KeyType::of(&from), KeyType::of(&to)) == (KeyType::Binary, KeyType::Text) => {
+            (!gives_null).then(|| Box::new(KeepsOrder) as _)
+        }
         _ => keeps_order(&from, &to).then(|| Box::new(KeepsOrder) as _),
     }
 }
@@ -39,7 +41,7 @@ fn keeps_order(from: &DataType, to: &DataType) -> bool {
         (KeyType::Text | KeyType::Binary, KeyType::Binary) => !matches!(to, FixedSizeBinary(_)),
         _ => {
             from.is_numeric() && to.is_numeric()
-                || from.is_temporal() && to.is_integer()
+                || from.is_temporal() && to.is_numeric()
                 || from.is_integer() && matches!(to, Date32 | Timestamp(_, None) | Duration(_))
         }
     }

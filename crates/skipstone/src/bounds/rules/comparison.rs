@@ -19,11 +19,10 @@ pub(super) fn compile(compiler: &mut Compiler, expr: &ExprRef) -> Option<Node> {
     let binary = expr.downcast_ref::<BinaryExpr>()?;
     let (op, data_type) = (*binary.op(), compiler.data_type(binary.left())?);
     let key_type = KeyType::of(&data_type);
-    let fits = matches!(
-        op,
-        Eq | NotEq | Lt | LtEq | Gt | GtEq | IsDistinctFrom | IsNotDistinctFrom
-    ) && key_type != KeyType::Unordered
-        && compiler.data_type(binary.right())? == data_type;
+    let fits =
+        matches!(op, Eq | NotEq | Lt | LtEq | Gt | GtEq | IsDistinctFrom | IsNotDistinctFrom)
+            && key_type != KeyType::Unordered
+            && compiler.data_type(binary.right())? == data_type;
     fits.then(|| compiler.apply(Compare { op, key_type }, &[binary.left(), binary.right()]))
 }
 
@@ -32,17 +31,11 @@ impl Rule for Compare {
         let zone = |(left, right): (&Values, &Values)| {
             let (mut all, rights) = (Values::NONE, right.choices()?);
             for left in left.choices()? {
-                rights
-                    .clone()
-                    .for_each(|right| all.add(self.compare(left, right)));
+                rights.clone().for_each(|right| all.add(self.compare(left, right)));
             }
             Some(all)
         };
-        inputs[0]
-            .iter()
-            .zip(&inputs[1])
-            .map(|pair| zone(pair).unwrap_or(Values::Unknown))
-            .collect()
+        inputs[0].iter().zip(&inputs[1]).map(|pair| zone(pair).unwrap_or(Values::Unknown)).collect()
     }
 }
 
@@ -59,10 +52,8 @@ impl Compare {
         };
         // The two zeros are equal.
         let key = |key: &Key| self.key_type.equal_keys(key).1;
-        let (least, greatest) = (
-            key(&left.min).cmp(&key(&right.max)),
-            key(&left.max).cmp(&key(&right.min)),
-        );
+        let (least, greatest) =
+            (key(&left.min).cmp(&key(&right.max)), key(&left.max).cmp(&key(&right.min)));
         let holds = |order: std::cmp::Ordering| match self.op {
             Lt => order.is_lt(),
             LtEq => order.is_le(),
@@ -71,11 +62,7 @@ impl Compare {
             Eq | IsNotDistinctFrom => order.is_eq(),
             _ => order.is_ne(),
         };
-        let orders = [
-            least,
-            std::cmp::Ordering::Equal.clamp(least, greatest.max(least)),
-            greatest,
-        ];
+        let orders = [least, std::cmp::Ordering::Equal.clamp(least, greatest.max(least)), greatest];
         Values::boolean(
             Some(holds(least))
                 .filter(|&first| orders.into_iter().all(|order| holds(order) == first)),

@@ -5,6 +5,7 @@ mod calendar;
 mod case;
 mod cast;
 mod comparison;
+mod duration;
 mod in_set;
 mod null_test;
 mod rounding;
@@ -20,27 +21,21 @@ type NodeRule = fn(&mut Compiler, &ExprRef) -> Option<Node>;
 /// Recognises a node that can be bounded by running it on corners.
 type ShapeRule = fn(&Compiler, &ExprRef) -> Option<Box<dyn Shape>>;
 
-const NODES: [NodeRule; 4] = [
-    in_set::compile,
-    comparison::compile,
-    null_test::compile,
-    case::compile,
-];
+const NODES: [NodeRule; 4] =
+    [in_set::compile, comparison::compile, null_test::compile, case::compile];
 
-const SHAPES: [ShapeRule; 5] = [
+const SHAPES: [ShapeRule; 6] = [
     cast::shape,
     calendar::shape,
     arithmetic::shape,
+    duration::shape,
     sign::shape,
     rounding::shape,
 ];
 
 pub(super) fn compile(compiler: &mut Compiler, expr: &ExprRef) -> Option<Node> {
-    NODES
-        .iter()
-        .find_map(|rule| rule(compiler, expr))
-        .or_else(|| {
-            let shape = SHAPES.iter().find_map(|rule| rule(compiler, expr));
-            call::compile(compiler, expr, shape)
-        })
+    NODES.iter().find_map(|rule| rule(compiler, expr)).or_else(|| {
+        let shape = SHAPES.iter().find_map(|rule| rule(compiler, expr));
+        call::compile(compiler, expr, shape)
+    })
 }

@@ -24,9 +24,7 @@ pub(super) fn compile(compiler: &mut Compiler, expr: &ExprRef) -> Option<Node> {
 impl Rule for NullTest {
     fn apply(&self, inputs: &[Vec<Values>], _: usize) -> Vec<Values> {
         let zone = |values: &Values| {
-            let answers = values
-                .choices()?
-                .map(|choice| Some(choice.is_none() == self.wants_null));
+            let answers = values.choices()?.map(|choice| Some(choice.is_none() == self.wants_null));
             answers.reduce(|first, next| first.filter(|_| first == next))?
         };
         inputs[0].iter().map(zone).map(Values::boolean).collect()

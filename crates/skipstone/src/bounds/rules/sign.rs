@@ -27,9 +27,7 @@ pub(super) fn shape(compiler: &Compiler, expr: &ExprRef) -> Option<Box<dyn Shape
     }
     let call = expr.downcast_ref::<ScalarFunctionExpr>()?;
     match (call.name(), call.args()) {
-        ("abs", [operand]) => Some(Box::new(Absolute(KeyType::of(
-            &compiler.data_type(operand)?,
-        )))),
+        ("abs", [operand]) => Some(Box::new(Absolute(KeyType::of(&compiler.data_type(operand)?)))),
         ("isnan", [_]) => Some(Box::new(IsNan)),
         _ => None,
     }
@@ -73,25 +71,13 @@ pub(super) fn split_at_zero(key_type: KeyType, span: Span) -> Option<Vec<Span>> 
                 .collect()
         }
         None => vec![
-            Span {
-                min: span.min.clone(),
-                max: zero.clone(),
-            },
-            Span {
-                min: zero,
-                max: span.max.clone(),
-            },
+            Span { min: span.min.clone(), max: zero.clone() },
+            Span { min: zero, max: span.max.clone() },
         ],
     };
     let clip = |part: Span| Span {
         min: part.min.max(span.min.clone()),
         max: part.max.min(span.max.clone()),
     };
-    Some(
-        parts
-            .into_iter()
-            .map(clip)
-            .filter(|part| part.min <= part.max)
-            .collect(),
-    )
+    Some(parts.into_iter().map(clip).filter(|part| part.min <= part.max).collect())
 }

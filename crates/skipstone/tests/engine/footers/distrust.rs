@@ -13,9 +13,7 @@ use super::forged::{Forgery, Order, Page, from_footer};
 use crate::support::{parse, with_ids};
 
 fn column(cells: &str, data_type: &DataType) -> ArrayRef {
-    let cells = cells
-        .split(' ')
-        .map(|cell| (cell != "NULL").then_some(cell));
+    let cells = cells.split(' ').map(|cell| (cell != "NULL").then_some(cell));
     parse(&cells.collect::<Vec<_>>(), data_type)
 }
 
@@ -40,12 +38,7 @@ async fn a_nan_may_have_either_sign_unless_none_is_counted() {
         for nans in [None, Some(1)] {
             for cells in ["1 NaN 2", "1 -NaN 2"] {
                 let table = told(nans).adopt(&column(cells, &Float64)).await;
-                let cases = [
-                    ("x > 5", 0, 0),
-                    ("x < 0", 0, 0),
-                    ("x > 0", 0, 0),
-                    ("x = 5", 3, 0),
-                ];
+                let cases = [("x > 5", 0, 0), ("x < 0", 0, 0), ("x > 0", 0, 0), ("x = 5", 3, 0)];
                 table.proves(&cases).await;
             }
         }
@@ -82,9 +75,7 @@ async fn a_zero_bound_covers_both_zeros() {
 async fn a_missing_null_count_is_zero_only_in_a_required_column() {
     let told = || Forgery::of(ValueStatistics::new(Some(1), Some(2), None, None, false));
     let table = told().adopt(&column("1 NULL 2", &Int32)).await;
-    table
-        .proves(&[("x IS NULL", 0, 0), ("x > 0", 0, 0), ("x > 2", 3, 0)])
-        .await;
+    table.proves(&[("x IS NULL", 0, 0), ("x > 0", 0, 0), ("x > 2", 3, 0)]).await;
 
     let batch = with_ids(0, [("x", column("1 2", &Int32))]);
     let required = ["id", "x"].map(|name| (name, batch[name].clone(), false));
@@ -100,13 +91,9 @@ async fn a_missing_null_count_is_zero_only_in_a_required_column() {
 async fn truncated_strings_are_only_bounds() {
     let x = column("aébc mébc", &Utf8);
     let rounded = Forgery::of(inexact(b"a", b"n")).adopt(&x).await;
-    rounded
-        .proves(&[("x > 'n'", 2, 0), ("x >= 'a'", 0, 2), ("x = 'a'", 0, 0)])
-        .await;
+    rounded.proves(&[("x > 'n'", 2, 0), ("x >= 'a'", 0, 2), ("x = 'a'", 0, 0)]).await;
     let split = Forgery::of(inexact(b"a\xc3", b"m\xc3")).adopt(&x).await;
-    split
-        .proves(&[("x > 'mé'", 0, 0), ("x > 'n'", 2, 0), ("x < 'a'", 2, 0)])
-        .await;
+    split.proves(&[("x > 'mé'", 0, 0), ("x > 'n'", 2, 0), ("x < 'a'", 2, 0)]).await;
     let prefix = Forgery::of(inexact(b"a", b"m")).by("other").adopt(&x).await;
     prefix.proves(&[("x > 'm'", 0, 0), ("x > 'n'", 2, 0)]).await;
     let exact = between::<ByteArray>("aébc".into(), "mébc".into());
@@ -128,9 +115,7 @@ async fn deprecated_bounds_count_only_in_signed_order() {
     let table = text.adopt(&column("a aé ab", &Utf8)).await;
     table.proves(&[("x > 'ab'", 0, 0)]).await;
     let table = Forgery::of(deprecated(decimal(200), decimal(300)));
-    let table = table
-        .adopt(&column("200 100 300", &Decimal128(20, 0)))
-        .await;
+    let table = table.adopt(&column("200 100 300", &Decimal128(20, 0))).await;
     table.proves(&[("x = 100", 0, 0)]).await;
 }
 
@@ -159,26 +144,18 @@ async fn int96_and_intervals_have_no_bounds() {
     let mut x = group.next_column().unwrap().unwrap();
     // The last day wraps in nanoseconds, to before the others.
     let days = [2_440_588, 2_460_000, 2_600_000].map(|day| Int96::from(vec![0, 0, day]));
-    x.typed::<Int96Type>()
-        .write_batch(&days, None, None)
-        .unwrap();
+    x.typed::<Int96Type>().write_batch(&days, None, None).unwrap();
     x.close().unwrap();
     group.close().unwrap();
     file.close().unwrap();
     let table = from_footer(&path, &folder).await;
     assert!(table.column_value_range("x").await.unwrap().is_none());
 
-    let x = parse(
-        &[Some("1 year"), Some("2 years")],
-        &Interval(IntervalUnit::YearMonth),
-    );
+    let x = parse(&[Some("1 year"), Some("2 years")], &Interval(IntervalUnit::YearMonth));
     let zeros = || FixedLenByteArray::from(vec![0; 12]);
     let table = Forgery::of(between(zeros(), zeros())).adopt(&x).await;
     table
-        .proves(&[
-            ("x = arrow_cast('1 year', 'Interval(YearMonth)')", 0, 0),
-            ("x IS NULL", 2, 0),
-        ])
+        .proves(&[("x = arrow_cast('1 year', 'Interval(YearMonth)')", 0, 0), ("x IS NULL", 2, 0)])
         .await;
 }
 
@@ -201,10 +178,9 @@ async fn writers_with_known_faults_are_not_believed() {
         told.adopt(&x).await.proves(&cases).await;
     }
     let x = column("1 2", &Decimal128(20, 0));
-    for (writer, skipped) in [
-        ("parquet-cpp version 1.5.1-SNAPSHOT", 0),
-        ("parquet-cpp-arrow version 4.0.0", 2),
-    ] {
+    for (writer, skipped) in
+        [("parquet-cpp version 1.5.1-SNAPSHOT", 0), ("parquet-cpp-arrow version 4.0.0", 2)]
+    {
         let table = Forgery::of(between(decimal(1), decimal(2))).by(writer);
         table.adopt(&x).await.proves(&[("x = 3", skipped, 0)]).await;
     }
@@ -221,9 +197,7 @@ async fn impossible_statistics_prove_nothing() {
     let table = nans.adopt(&column("1 9", &Float64)).await;
     table.proves(&[("x = 9", 0, 0)]).await;
     // As an Int8, -200 would wrap to 56.
-    let table = Forgery::of(between(-200, 100))
-        .adopt(&column("1 9", &Int8))
-        .await;
+    let table = Forgery::of(between(-200, 100)).adopt(&column("1 9", &Int8)).await;
     table.proves(&[("x = 9", 0, 0), ("x > 100", 2, 0)]).await;
     let short = Forgery::of(between(decimal(1), vec![0].into()));
     let table = short.adopt(&column("1 9", &Decimal128(20, 0))).await;
@@ -235,24 +209,15 @@ async fn a_column_index_that_contradicts_itself_is_passed_over() {
     let x = column("1 2 8 9", &Int32);
     let second_page = async |page: &[Page]| {
         let pages = [&[(false, 1, 2, 0)], page].concat();
-        Forgery {
-            pages,
-            ..Forgery::of(between(1, 9))
-        }
-        .adopt(&x)
-        .await
+        Forgery { pages, ..Forgery::of(between(1, 9)) }.adopt(&x).await
     };
     let honest = second_page(&[(false, 8, 9, 0)]).await;
     honest.proves(&[("x >= 8", 2, 2)]).await;
     let uncounted = second_page(&[(false, 8, 9, -1)]).await;
     uncounted.proves(&[("x >= 8", 2, 0)]).await;
-    for page in [
-        &[(true, 0, 0, 0)][..],
-        &[(true, 0, 0, -1)],
-        &[(false, 8, 9, 2)],
-        &[(false, 9, 8, 0)],
-        &[],
-    ] {
+    for page in
+        [&[(true, 0, 0, 0)][..], &[(true, 0, 0, -1)], &[(false, 8, 9, 2)], &[(false, 9, 8, 0)], &[]]
+    {
         let table = second_page(page).await;
         table.proves(&[("x >= 8", 0, 0), ("x > 9", 4, 0)]).await;
     }

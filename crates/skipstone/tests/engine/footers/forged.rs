@@ -65,10 +65,7 @@ pub async fn from_footer(file: &std::path::Path, folder: &TempDir) -> Dataset {
 
 impl Forgery {
     pub fn of(statistics: impl Into<Statistics>) -> Self {
-        Self {
-            statistics: Some(statistics.into()),
-            ..Self::default()
-        }
+        Self { statistics: Some(statistics.into()), ..Self::default() }
     }
 
     pub fn by(self, writer: &'static str) -> Self {
@@ -135,13 +132,9 @@ impl Forgery {
             pages.append(is_null, min, max, nulls, None);
         }
         let mut index = PageIndexBuilder::new(1, 2);
-        index
-            .try_put_column_index(pages.build().unwrap(), 0, 1)
-            .unwrap();
+        index.try_put_column_index(pages.build().unwrap(), 0, 1).unwrap();
         let offsets = honest.page_index_for_row_group(0);
-        index
-            .try_put_offset_index(offsets.offset_index(1).unwrap().clone(), 0, 1)
-            .unwrap();
+        index.try_put_offset_index(offsets.offset_index(1).unwrap().clone(), 0, 1).unwrap();
         let index = Arc::new(index.build());
         footer.into_builder().set_page_index(Some(index)).build()
     }

@@ -30,12 +30,7 @@ async fn zones_follow_pages_where_there_is_an_index_and_row_groups_elsewhere() {
     let cases = [("x >= 920", 500, 0), ("x >= 500", 500, 500)];
     proves(&table, &reference, &cases).await;
     let table = adopted(&batches, 8, &with(EnabledStatistics::None), true).await;
-    proves(
-        &table,
-        &reference,
-        &[("x >= 920", 0, 0), ("x IS NULL", 0, 0)],
-    )
-    .await;
+    proves(&table, &reference, &[("x >= 920", 0, 0), ("x IS NULL", 0, 0)]).await;
 }
 
 #[tokio::test]
@@ -60,33 +55,15 @@ async fn bounds_are_those_of_a_scan_in_every_type() {
         (vec![Boolean], ["false", "false", "true", "true"]),
         (vec![Int8, Int16, Int32, Int64, dictionary(Int64)], signed),
         (vec![Float16, Float32, Float64], signed),
-        (
-            vec![Decimal32(7, 2), Decimal64(12, 2), Decimal128(5, 1)],
-            signed,
-        ),
-        (
-            vec![Decimal128(30, 4), Decimal256(60, 9), Decimal256(9, 1)],
-            signed,
-        ),
+        (vec![Decimal32(7, 2), Decimal64(12, 2), Decimal128(5, 1)], signed),
+        (vec![Decimal128(30, 4), Decimal256(60, 9), Decimal256(9, 1)], signed),
         (vec![Duration(TimeUnit::Millisecond)], signed),
         (vec![UInt8, UInt16], ["0", "127", "128", "255"]),
-        (
-            vec![UInt32],
-            ["0", "2147483648", "2147483649", "4294967295"],
-        ),
+        (vec![UInt32], ["0", "2147483648", "2147483649", "4294967295"]),
         (vec![UInt64], ["0", "1", "2", "18446744073709551615"]),
-        (
-            vec![Time32(TimeUnit::Second), Time64(TimeUnit::Nanosecond)],
-            times,
-        ),
-        (
-            vec![Date32, Date64, Timestamp(TimeUnit::Second, None)],
-            days,
-        ),
-        (
-            vec![Timestamp(TimeUnit::Microsecond, Some("+02:00".into()))],
-            days,
-        ),
+        (vec![Time32(TimeUnit::Second), Time64(TimeUnit::Nanosecond)], times),
+        (vec![Date32, Date64, Timestamp(TimeUnit::Second, None)], days),
+        (vec![Timestamp(TimeUnit::Microsecond, Some("+02:00".into()))], days),
         (vec![Utf8, LargeUtf8, Utf8View, dictionary(Utf8)], texts),
         (vec![Binary, BinaryView, FixedSizeBinary(2)], texts),
     ];
@@ -111,23 +88,9 @@ async fn bounds_are_those_of_a_scan_in_every_type() {
 
 #[tokio::test]
 async fn nested_fields_count_the_nulls_of_their_parents() {
-    let lists = [
-        Some(vec![Some(1), None]),
-        Some(vec![]),
-        None,
-        None,
-        Some(vec![None]),
-        None,
-    ];
+    let lists = [Some(vec![Some(1), None]), Some(vec![]), None, None, Some(vec![None]), None];
     let list: ArrayRef = Arc::new(ListArray::from_iter_primitive::<Int64Type, _, _>(lists));
-    let a: ArrayRef = Arc::new(Int64Array::from(vec![
-        Some(1),
-        Some(2),
-        None,
-        None,
-        None,
-        None,
-    ]));
+    let a: ArrayRef = Arc::new(Int64Array::from(vec![Some(1), Some(2), None, None, None, None]));
     let b: ArrayRef = Arc::new(Int64Array::from(vec![10, 20, 30, 40, 50, 60]));
     let fields = vec![
         Field::new("l", list.data_type().clone(), true),
@@ -174,10 +137,7 @@ async fn adopting_needs_no_data_page() {
 #[tokio::test]
 async fn optimizing_replaces_the_zones_by_a_scan() {
     let x = (0..100).map(|n| if n % 50 == 0 { -f64::NAN } else { n.into() });
-    let batches = [with_ids(
-        0,
-        [("x", Arc::new(Float64Array::from_iter_values(x)) as ArrayRef)],
-    )];
+    let batches = [with_ids(0, [("x", Arc::new(Float64Array::from_iter_values(x)) as ArrayRef)])];
     let fixture = adopted(&batches, 10, &paged(100, 50), true).await;
     let (mut table, reference) = (fixture.dataset.clone(), Reference::new(&batches));
     proves(&table, &reference, &[("x >= 90", 0, 0), ("x < 0", 0, 0)]).await;

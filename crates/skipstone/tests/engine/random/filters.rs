@@ -6,20 +6,8 @@ use rand::prelude::*;
 use super::values::{Family, Kind};
 
 const COMPARISONS: [&str; 6] = ["=", "<>", "<", "<=", ">", ">="];
-const NUMBERS: [&str; 12] = [
-    "0",
-    "(-0.0)",
-    "1",
-    "(-1)",
-    "1.5",
-    "2",
-    "(-2.5)",
-    "5",
-    "100",
-    "2049",
-    "3000000000",
-    "1e308",
-];
+const NUMBERS: [&str; 12] =
+    ["0", "(-0.0)", "1", "(-1)", "1.5", "2", "(-2.5)", "5", "100", "2049", "3000000000", "1e308"];
 
 pub struct Filters<'a> {
     pub rng: &'a mut StdRng,
@@ -28,17 +16,9 @@ pub struct Filters<'a> {
 
 impl Filters<'_> {
     pub fn filter(&mut self, depth: u32) -> String {
-        match if depth == 0 {
-            0
-        } else {
-            self.rng.random_range(0..10)
-        } {
+        match if depth == 0 { 0 } else { self.rng.random_range(0..10) } {
             0..4 => self.predicate(),
-            4..6 => format!(
-                "({} AND {})",
-                self.filter(depth - 1),
-                self.filter(depth - 1)
-            ),
+            4..6 => format!("({} AND {})", self.filter(depth - 1), self.filter(depth - 1)),
             6..8 => format!("({} OR {})", self.filter(depth - 1), self.filter(depth - 1)),
             8 => format!("(NOT {})", self.filter(depth - 1)),
             _ => {
@@ -54,35 +34,24 @@ impl Filters<'_> {
         let (operand, not) = (self.expression(name, kind, depth), self.not());
         let text = match (self.rng.random_range(0..16), kind.family) {
             (0, _) => format!("{operand} IS {not}NULL"),
-            (1, _) => format!(
-                "{operand} {not}BETWEEN {} AND {}",
-                self.literal(kind),
-                self.literal(kind)
-            ),
+            (1, _) => {
+                format!("{operand} {not}BETWEEN {} AND {}", self.literal(kind), self.literal(kind))
+            }
             (2..4, _) => {
-                let list: Vec<_> = (0..self.rng.random_range(1..7))
-                    .map(|_| self.literal(kind))
-                    .collect();
+                let list: Vec<_> =
+                    (0..self.rng.random_range(1..7)).map(|_| self.literal(kind)).collect();
                 format!("{operand} {not}IN ({})", list.join(", "))
             }
             (4, _) => format!("{operand} IS {not}DISTINCT FROM {}", self.value(kind)),
-            (5, _) => format!(
-                "{} {} {operand}",
-                self.literal(kind),
-                self.pick(&COMPARISONS)
-            ),
+            (5, _) => format!("{} {} {operand}", self.literal(kind), self.pick(&COMPARISONS)),
             (6, Family::Float) => format!("isnan({operand})"),
             (6..8, Family::Moment) => {
                 let year = self.pick(&["1969", "1970", "2023", "2024"]);
-                format!(
-                    "date_part('year', {operand}) {} {year}",
-                    self.pick(&COMPARISONS)
-                )
+                format!("date_part('year', {operand}) {} {year}", self.pick(&COMPARISONS))
             }
-            (6, Family::Text) => format!(
-                "starts_with({operand}, '{}')",
-                kind.values.choose(self.rng).unwrap()
-            ),
+            (6, Family::Text) => {
+                format!("starts_with({operand}, '{}')", kind.values.choose(self.rng).unwrap())
+            }
             (7..11, Family::Text) => {
                 let start = kind.values.choose(self.rng).unwrap();
                 let end = self.pick(&["%", "%", "", "_", "%b", "\\%%", "\\_b", "\\\\%", "%%"]);
@@ -104,17 +73,13 @@ impl Filters<'_> {
         let x = self.expression(name, kind, depth - 1);
         match (self.rng.random_range(0..14), kind.family) {
             (0, _) => format!("coalesce({x}, {})", self.value(kind)),
-            (1, _) => format!(
-                "(CASE WHEN {} THEN {x} ELSE {} END)",
-                self.filter(0),
-                self.value(kind)
-            ),
+            (1, _) => {
+                format!("(CASE WHEN {} THEN {x} ELSE {} END)", self.filter(0), self.value(kind))
+            }
             (2, _) if self.rng.random() => format!("nullif({x}, {})", self.value(kind)),
-            (2, _) => format!(
-                "(CASE {x} WHEN {} THEN {} END)",
-                self.literal(kind),
-                self.value(kind)
-            ),
+            (2, _) => {
+                format!("(CASE {x} WHEN {} THEN {} END)", self.literal(kind), self.value(kind))
+            }
             (_, Family::Other) => x,
             (3..6, _) => {
                 let cast = self.pick(&["arrow_cast", "arrow_cast", "arrow_try_cast"]);
@@ -152,10 +117,7 @@ impl Filters<'_> {
             (9, _) => format!("({} {} {x})", self.literal(kind), self.pick(&["-", "/"])),
             (10, _) => format!("(- {x})"),
             (11, _) => format!("round({x}, {})", self.pick(&["0", "1", "-1", "-2", "400"])),
-            _ => format!(
-                "{}({x})",
-                self.pick(&["abs", "abs", "floor", "ceil", "round", "signum"])
-            ),
+            _ => format!("{}({x})", self.pick(&["abs", "abs", "floor", "ceil", "round", "signum"])),
         }
     }
 
@@ -163,11 +125,7 @@ impl Filters<'_> {
     /// arithmetic on them. The other operand is therefore never NaN.
     fn operand(&mut self, kind: &Kind, fallback: &str) -> String {
         let value = self.value(kind);
-        match self
-            .fields
-            .iter()
-            .any(|(name, of)| *name == value && of.family == Family::Float)
-        {
+        match self.fields.iter().any(|(name, of)| *name == value && of.family == Family::Float) {
             true => format!("(CASE WHEN isnan({value}) THEN 1 ELSE {value} END)"),
             false if value.contains("NaN") => fallback.into(),
             false => value,
@@ -177,11 +135,7 @@ impl Filters<'_> {
     /// A literal, or now and then a field that can be compared with the kind.
     fn value(&mut self, kind: &Kind) -> String {
         let comparable = |other: &Kind| other.data_type == kind.data_type || mixes(kind, other);
-        let fields: Vec<_> = self
-            .fields
-            .iter()
-            .filter(|(_, other)| comparable(other))
-            .collect();
+        let fields: Vec<_> = self.fields.iter().filter(|(_, other)| comparable(other)).collect();
         match self.rng.random_bool(0.25) {
             true => fields.choose(self.rng).unwrap().0.into(),
             false => self.literal(kind),
@@ -189,11 +143,7 @@ impl Filters<'_> {
     }
 
     fn kin(&mut self, kind: &Kind) -> &'static Kind {
-        super::values::KINDS
-            .iter()
-            .filter(|other| mixes(kind, other))
-            .choose(self.rng)
-            .unwrap()
+        super::values::KINDS.iter().filter(|other| mixes(kind, other)).choose(self.rng).unwrap()
     }
 
     /// A value of the kind: mostly in its very type, and otherwise in one that casts the column.

@@ -44,26 +44,13 @@ impl State {
     }
 
     async fn ids(&self, filter: &str) -> Result<Vec<i64>, String> {
-        let query = self
-            .table
-            .scanner()
-            .columns(&["id"])
-            .filter(filter)
-            .query()
-            .unwrap();
-        Ok(ids(&query
-            .to_table()
-            .await
-            .map_err(|error| format!("`{filter}` failed: {error}"))?))
+        let query = self.table.scanner().columns(&["id"]).filter(filter).query().unwrap();
+        Ok(ids(&query.to_table().await.map_err(|error| format!("`{filter}` failed: {error}"))?))
     }
 
     /// Checks `lower <= truth <= upper` on every row, and counts the rows that the bounds decide.
     async fn check_bounds(&self, filter: &str, matches: &[i64]) -> Result<usize, String> {
-        let found = self
-            .table
-            .search(filter)
-            .await
-            .map_err(|error| error.to_string())?;
+        let found = self.table.search(filter).await.map_err(|error| error.to_string())?;
         let mut decided = 0;
         for (id, &address) in (0..).zip(&self.addresses) {
             let [lower, upper] = [found.interval().lower(), found.interval().upper()]
@@ -92,18 +79,9 @@ async fn check(
         return Ok(());
     };
     tally.checked += 1;
-    let found = state
-        .table
-        .sql(&sql)
-        .to_table()
-        .await
-        .map_err(|error| error.to_string())?;
+    let found = state.table.sql(&sql).to_table().await.map_err(|error| error.to_string())?;
     if rows(&found) != rows(&expected) {
-        return Err(format!(
-            "{:?} are not the reference's {:?}",
-            ids(&found),
-            ids(&expected)
-        ));
+        return Err(format!("{:?} are not the reference's {:?}", ids(&found), ids(&expected)));
     }
     let matches = ids(&found);
     tally.decided_rows += state.check_bounds(filter, &matches).await?;
@@ -117,9 +95,7 @@ async fn check(
         let mut all = [matches, fails, state.ids(&is_null).await?].concat();
         all.sort_unstable();
         let is_partition = all.iter().copied().eq(0..state.addresses.len() as i64);
-        is_partition
-            .then_some(())
-            .ok_or(format!("TRUE, FALSE and NULL give {all:?}"))
+        is_partition.then_some(()).ok_or(format!("TRUE, FALSE and NULL give {all:?}"))
     };
     let Err(fault) = others.await else {
         return Ok(());
@@ -127,16 +103,11 @@ async fn check(
     tally.unpartitioned += 1;
     // DataFusion's own rewrites can break the partition, or fail. Then we must do as it does.
     for filter in [negation, is_null] {
-        if let Ok(expected) = reference
-            .run(&format!("SELECT id FROM t WHERE {filter}"))
-            .await
-        {
+        if let Ok(expected) = reference.run(&format!("SELECT id FROM t WHERE {filter}")).await {
             let mut expected = ids(&expected);
             expected.sort_unstable();
             state.check_bounds(&filter, &expected).await?;
-            (state.ids(&filter).await? == expected)
-                .then_some(())
-                .ok_or(&fault)?;
+            (state.ids(&filter).await? == expected).then_some(()).ok_or(&fault)?;
         }
     }
     Ok(())
@@ -149,12 +120,7 @@ async fn random_filters_are_bounded_equal_the_reference_and_partition_the_table(
     let (mut tally, mut faults) = (Tally::default(), 0);
     for seed in from.parse().unwrap()..to.parse().unwrap() {
         let rng = &mut StdRng::seed_from_u64(seed);
-        let RandomTable {
-            batches,
-            fields,
-            zone_rows,
-            properties,
-        } = RandomTable::new(rng);
+        let RandomTable { batches, fields, zone_rows, properties } = RandomTable::new(rng);
         let reference = Reference::new(&batches);
         let seeded = written(&batches, zone_rows).await;
         let scanned = adopted(&batches, zone_rows, &properties, false).await;
@@ -166,17 +132,11 @@ async fn random_filters_are_bounded_equal_the_reference_and_partition_the_table(
             State::new("from footers", &from_footers).await,
         ];
         for state in states.iter().cycle().take(FILTERS_PER_TABLE) {
-            let filter = Filters {
-                rng,
-                fields: &fields,
-            }
-            .filter(2);
+            let filter = Filters { rng, fields: &fields }.filter(2);
             let columns = ["*", "id", "id", "id, b"].choose(rng).unwrap();
             tally.drawn += 1;
             if let Err(fault) = check(state, &reference, &filter, columns, &mut tally).await {
-                let types = fields
-                    .iter()
-                    .map(|(name, kind)| format!("{name}: {}", kind.data_type));
+                let types = fields.iter().map(|(name, kind)| format!("{name}: {}", kind.data_type));
                 println!(
                     "seed {seed}, {} {:?}\n  {filter}\n  {fault}",
                     state.name,
@@ -188,12 +148,6 @@ async fn random_filters_are_bounded_equal_the_reference_and_partition_the_table(
     }
     println!("{tally:?}, {faults} faults");
     assert_eq!(faults, 0);
-    assert!(
-        tally.checked * 4 > tally.drawn * 3,
-        "too few filters are valid"
-    );
-    assert!(
-        tally.decided_rows * 3 > tally.rows * 2,
-        "the filters no longer reach the zones"
-    );
+    assert!(tally.checked * 4 > tally.drawn * 3, "too few filters are valid");
+    assert!(tally.decided_rows * 3 > tally.rows * 2, "the filters no longer reach the zones");
 }

@@ -26,15 +26,9 @@ impl RandomTable {
         let mut fields =
             ["a", "b", "c", "s.x"].map(|name| (name, kinds.choose(rng).unwrap().clone()));
         // Two columns that can be compared with each other.
-        let kin: Vec<_> = kinds
-            .iter()
-            .filter(|kind| kind.family == fields[0].1.family)
-            .collect();
-        fields[1].1 = if rng.random() {
-            fields[0].1.clone()
-        } else {
-            (*kin.choose(rng).unwrap()).clone()
-        };
+        let kin: Vec<_> = kinds.iter().filter(|kind| kind.family == fields[0].1.family).collect();
+        fields[1].1 =
+            if rng.random() { fields[0].1.clone() } else { (*kin.choose(rng).unwrap()).clone() };
 
         let rows = rng.random_range(1..70);
         let [a, b, c, x] = fields.each_ref().map(|(_, kind)| column(rng, kind, rows));
@@ -45,18 +39,14 @@ impl RandomTable {
             Some(parents),
         );
         let all = with_ids(0, [("a", a), ("b", b), ("c", c), ("s", Arc::new(s) as _)]);
-        let mut cuts: Vec<_> = (0..rng.random_range(0..3))
-            .map(|_| rng.random_range(0..=rows))
-            .collect();
+        let mut cuts: Vec<_> =
+            (0..rng.random_range(0..3)).map(|_| rng.random_range(0..=rows)).collect();
         cuts.extend([0, rows]);
         cuts.sort_unstable();
 
         let page_rows = rng.random_range(1..9);
-        let statistics = [
-            EnabledStatistics::Page,
-            EnabledStatistics::Page,
-            EnabledStatistics::Chunk,
-        ];
+        let statistics =
+            [EnabledStatistics::Page, EnabledStatistics::Page, EnabledStatistics::Chunk];
         let properties = WriterProperties::builder()
             .set_max_row_group_row_count(Some(rng.random_range(2..30)))
             .set_data_page_row_count_limit(page_rows)
@@ -67,15 +57,10 @@ impl RandomTable {
             .set_offset_index_disabled(rng.random())
             .set_statistics_truncate_length(*[None, Some(2)].choose(rng).unwrap())
             .set_writer_version(
-                *[WriterVersion::PARQUET_1_0, WriterVersion::PARQUET_2_0]
-                    .choose(rng)
-                    .unwrap(),
+                *[WriterVersion::PARQUET_1_0, WriterVersion::PARQUET_2_0].choose(rng).unwrap(),
             );
         Self {
-            batches: cuts
-                .windows(2)
-                .map(|cut| all.slice(cut[0], cut[1] - cut[0]))
-                .collect(),
+            batches: cuts.windows(2).map(|cut| all.slice(cut[0], cut[1] - cut[0])).collect(),
             fields: fields.into(),
             zone_rows: rng.random_range(1..7),
             properties: properties.build(),
@@ -85,10 +70,7 @@ impl RandomTable {
 
 /// A walk over the kind's values, with jumps, stray NULLs and runs of NULL.
 fn column(rng: &mut StdRng, kind: &Kind, rows: usize) -> ArrayRef {
-    let (jumps, nulls) = (
-        *[0.02, 0.2].choose(rng).unwrap(),
-        *[0.0, 0.1, 0.3].choose(rng).unwrap(),
-    );
+    let (jumps, nulls) = (*[0.02, 0.2].choose(rng).unwrap(), *[0.0, 0.1, 0.3].choose(rng).unwrap());
     let (count, mut is_null) = (kind.values.len(), false);
     let mut at = rng.random_range(0..count);
     let cell = |_| {
@@ -106,8 +88,5 @@ fn column(rng: &mut StdRng, kind: &Kind, rows: usize) -> ArrayRef {
     let with_payload =
         |x: f64| f64::from_bits(x.to_bits() + u64::from(x.is_nan() && rng.random_bool(0.3)));
     let floats = floats.values().iter().copied().map(with_payload).collect();
-    Arc::new(arrow::array::Float64Array::new(
-        floats,
-        values.nulls().cloned(),
-    ))
+    Arc::new(arrow::array::Float64Array::new(floats, values.nulls().cloned()))
 }

@@ -35,41 +35,23 @@ fn kinds() -> Vec<Kind> {
     let mut kinds = Vec::new();
     let mut add = |family, types: &str, values: &str| {
         let values: Vec<_> = values.split('|').map(String::from).collect();
-        let kind = |name: &str| Kind {
-            data_type: name.parse().unwrap(),
-            family,
-            values: values.clone(),
-        };
+        let kind =
+            |name: &str| Kind { data_type: name.parse().unwrap(), family, values: values.clone() };
         kinds.extend(types.split('|').map(kind));
     };
-    for (name, max) in [
-        ("Int8", 127),
-        ("Int16", 32767),
-        ("Int32", i32::MAX.into()),
-        ("Int64", i64::MAX),
-    ] {
+    for (name, max) in
+        [("Int8", 127), ("Int16", 32767), ("Int32", i32::MAX.into()), ("Int64", i64::MAX)]
+    {
         add(
             Family::Integer,
             name,
-            &format!(
-                "{}|{}|-100|-3|-1|0|1|2|3|5|100|{}|{max}",
-                -max - 1,
-                -max,
-                max - 1
-            ),
+            &format!("{}|{}|-100|-3|-1|0|1|2|3|5|100|{}|{max}", -max - 1, -max, max - 1),
         );
     }
-    for (name, max) in [
-        ("UInt8", 255),
-        ("UInt16", 65535),
-        ("UInt32", u32::MAX.into()),
-        ("UInt64", u64::MAX),
-    ] {
-        add(
-            Family::Integer,
-            name,
-            &format!("0|1|2|3|5|100|{}|{}|{max}", max / 2, max / 2 + 1),
-        );
+    for (name, max) in
+        [("UInt8", 255), ("UInt16", 65535), ("UInt32", u32::MAX.into()), ("UInt64", u64::MAX)]
+    {
+        add(Family::Integer, name, &format!("0|1|2|3|5|100|{}|{}|{max}", max / 2, max / 2 + 1));
     }
     add(
         Family::Integer,
@@ -95,11 +77,7 @@ fn kinds() -> Vec<Kind> {
         "Decimal32(9, 2)|Decimal64(15, 3)|Decimal128(9, 2)|Decimal128(38, 10)",
         decimals,
     );
-    add(
-        Family::Decimal,
-        "Decimal256(70, 2)",
-        &format!("-{0}|{decimals}|{0}", "9".repeat(60)),
-    );
+    add(Family::Decimal, "Decimal256(70, 2)", &format!("-{0}|{decimals}|{0}", "9".repeat(60)));
     add(
         Family::Moment,
         "Date32|Date64",
@@ -110,11 +88,7 @@ fn kinds() -> Vec<Kind> {
         2023-12-31T23:59:59.9995Z|2024-01-01T00:00:00Z|2024-01-01T04:59:59Z|2024-01-30T23:00:00Z|2024-01-31T01:00:00Z|\
         2024-01-31T12:00:00Z|2024-03-10T06:59:59Z|2024-03-10T07:00:00Z|2024-11-03T05:10:00Z|2024-11-03T05:50:00Z|\
         2024-11-03T06:20:00Z|2250-01-01T00:00:00Z";
-    add(
-        Family::Moment,
-        "Timestamp(s)|Timestamp(ms)|Timestamp(µs)|Timestamp(ns)",
-        moments,
-    );
+    add(Family::Moment, "Timestamp(s)|Timestamp(ms)|Timestamp(µs)|Timestamp(ns)", moments);
     add(
         Family::Moment,
         r#"Timestamp(µs, "UTC")|Timestamp(ms, "America/New_York")|Timestamp(ns, "+05:30")"#,
@@ -137,11 +111,7 @@ fn kinds() -> Vec<Kind> {
         "| |10|9|A|a|a%|a%b|a\\|a_b|ab|abc|b|{long}p|{long}pa|{long}pb|{long}é|z|é|\u{ffff}|😀|{}",
         "\u{10ffff}".repeat(17)
     );
-    add(
-        Family::Text,
-        "Utf8|Utf8|LargeUtf8|Utf8View|Dictionary(Int8, Utf8)",
-        &texts,
-    );
+    add(Family::Text, "Utf8|Utf8|LargeUtf8|Utf8View|Dictionary(Int8, Utf8)", &texts);
     add(Family::Other, "Binary|LargeBinary|BinaryView", &texts);
     kinds
 }
