@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal};
 
+use arrow::array::RecordBatch;
 use futures::TryStreamExt;
 use skipstone::Dataset;
 
@@ -14,6 +15,7 @@ pub(crate) struct Session {
     pub(crate) dataset: Dataset,
     pub(crate) format: Format,
     pub(crate) use_index: bool,
+    pub(crate) parameters: Option<RecordBatch>,
 }
 
 impl Session {
@@ -21,7 +23,10 @@ impl Session {
     pub(crate) async fn run(&self, sql: &str) -> Result<()> {
         let terminal = io::stdout().is_terminal();
         let mut bar = Bar::start("Querying", Unit::Rows);
-        let query = self.dataset.sql(sql).use_scalar_index(self.use_index);
+        let mut query = self.dataset.sql(sql).use_scalar_index(self.use_index);
+        if let Some(values) = &self.parameters {
+            query = query.parameters(values.clone());
+        }
         let mut batches = query.progress(bar.progress()).to_batches().await?;
         let mut output = Output::new(self.format, &batches.schema(), terminal)?;
         while let Some(batch) = batches.try_next().await? {

@@ -1,1 +1,33 @@
-//! The native half of the `skipstone` Python package.
+//! The native half of the `skipstone` Python package. `python/skipstone` is what users see.
+
+mod expression;
+mod query;
+mod runtime;
+mod table;
+mod write;
+
+use pyo3::prelude::*;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Runs the `skipstone` command, and returns its exit status.
+#[pyfunction]
+fn command(py: Python, args: Vec<std::ffi::OsString>) -> u8 {
+    py.detach(|| skipstone_cli::run(args))
+}
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::{
+        command,
+        expression::expression_tokens,
+        query::{Batches, Query, Scanner},
+        table::{Found, Table, open},
+        write::{WriteOptions, adopt, load, write},
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -7,7 +7,7 @@ use futures::future::try_join_all;
 use futures::{StreamExt, TryStreamExt};
 use skipstone_index::key::KeyType;
 use skipstone_index::zone_map::{self, FragmentZones, ZoneMap, ZoneSegment};
-use skipstone_mask::FragmentId;
+use skipstone_mask::{FragmentId, RowAddr};
 use tokio::sync::OnceCell;
 
 use crate::io::File;
@@ -22,6 +22,8 @@ pub struct Catalog {
     fragments: Vec<Fragment>,
     pub(crate) files: Vec<Arc<File>>,
     places: HashMap<FragmentId, usize>,
+    /// How many rows there are up to the end of each fragment.
+    ends: Vec<u64>,
     /// The manifest's segments in its order, then the seeds that wait.
     pub(crate) summaries: Vec<SummaryFile>,
     /// For each fragment, which of `summaries` answers for it, and its position in there.
@@ -82,7 +84,12 @@ impl Catalog {
         }
         let (columns, is_local, checked) =
             (manifest.columns.clone(), store.is_local, OnceCell::new());
-        Ok(Self { columns, fragments, files, places, summaries, homes, is_local, checked })
+        let ends = fragments.iter().scan(0, |end, fragment| {
+            *end += u64::from(fragment.rows);
+            Some(*end)
+        });
+        let ends = ends.collect();
+        Ok(Self { columns, fragments, files, places, ends, summaries, homes, is_local, checked })
     }
 
     /// The fragments, in table order.
@@ -93,6 +100,13 @@ impl Catalog {
     /// The place of the fragment `id`, if this version has it.
     pub fn place(&self, id: FragmentId) -> Option<usize> {
         self.places.get(&id).copied()
+    }
+
+    /// The address of the row at `position` in table order.
+    pub fn address_at(&self, position: u64) -> Option<RowAddr> {
+        let place = self.ends.partition_point(|&end| end <= position);
+        let fragment = self.fragments.get(place)?;
+        Some(RowAddr::new(fragment.id(), fragment.rows - (self.ends[place] - position) as u32))
     }
 
     /// How many bytes the segments and unharvested seeds take.

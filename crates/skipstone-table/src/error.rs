@@ -16,6 +16,8 @@ pub enum ErrorKind {
     AlreadyExists,
     /// Mend the data or the query.
     InvalidInput,
+    /// Ask for a row that exists.
+    OutOfRange,
     /// Mend the call.
     InvalidArgument,
     /// Another writer got there first: look at the table again, and retry.

@@ -52,7 +52,8 @@ impl FieldPath {
         self.fields(schema).map(|field| field.name().as_str()).collect::<Vec<_>>().join(".")
     }
 
-    fn fields<'a>(&self, schema: &'a Schema) -> impl Iterator<Item = &'a FieldRef> {
+    /// The fields on the way down, from the column.
+    pub fn fields<'a>(&self, schema: &'a Schema) -> impl Iterator<Item = &'a FieldRef> {
         let mut children = self.children.iter();
         std::iter::successors(schema.fields().get(self.column), move |field| {
             match field.data_type() {

@@ -28,6 +28,6 @@ pub use io::{Io, IoCounts, Store};
 pub use manifest::Fragment;
 pub use pages::{FragmentReader, Selection};
 pub use table::{Table, Version};
-pub use task::{Progress, blocking, parallelism, spawn};
+pub use task::{PerProcess, Progress, blocking, parallelism, spawn};
 pub use types::{decodable_schema, parquet_file_schema};
 pub use write::{WriteMode, WriteOptions, write};

@@ -73,6 +73,11 @@ impl Table {
         Ok(manifest.map(|manifest| Self::new(store, manifest, io)))
     }
 
+    /// The number of the newest version, whichever this one is.
+    pub async fn latest_version(&self) -> Result<u64> {
+        Ok(versions::list(&self.store, &Io::default()).await?.pop().unwrap_or(self.version()))
+    }
+
     /// Where the table is.
     pub fn store(&self) -> &Store {
         &self.store

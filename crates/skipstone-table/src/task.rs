@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Arc, LazyLock, Once};
+use std::sync::{Arc, LazyLock, Once, OnceLock};
 
 use tokio::task::{AbortHandle, JoinHandle};
 
@@ -29,6 +29,26 @@ impl Progress {
 impl std::fmt::Debug for Progress {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str("Progress")
+    }
+}
+
+/// A value of which each process has its own. After a fork, the parent's may be locked by threads
+/// that the child lacks.
+#[derive(Debug)]
+pub struct PerProcess<T>(OnceLock<(u32, T, Box<PerProcess<T>>)>);
+
+impl<T> PerProcess<T> {
+    /// One with no value yet.
+    #[expect(clippy::new_without_default, reason = "it is for statics")]
+    pub const fn new() -> Self {
+        Self(OnceLock::new())
+    }
+
+    /// This process's value, which `make` gives the first time.
+    pub fn get(&self, make: impl Fn() -> T) -> &T {
+        let ours = std::process::id();
+        let (owner, value, of_child) = self.0.get_or_init(|| (ours, make(), Box::new(Self::new())));
+        if *owner == ours { value } else { of_child.get(make) }
     }
 }
 

@@ -1,17 +1,13 @@
-use std::sync::{Arc, OnceLock};
-
 use arrow::datatypes::SchemaRef;
 use skipstone_table::{Io, Store, Table};
 
 use crate::query::Source;
-use crate::sql::Session;
 use crate::{Optimized, Query, Result, Version};
 
 /// One version of a table. Clones are cheap, and commits by others do not change what it reads.
 #[derive(Debug, Clone)]
 pub struct Dataset {
     pub(crate) table: Table,
-    session: Arc<OnceLock<Result<Session>>>,
 }
 
 /// Opens the latest version of the table at `uri`, as [`Dataset::open`] does.
@@ -21,7 +17,7 @@ pub async fn dataset(uri: &str) -> Result<Dataset> {
 
 impl Dataset {
     pub(crate) fn new(table: Table) -> Self {
-        Self { table, session: Arc::default() }
+        Self { table }
     }
 
     /// Opens the latest version of the table at `uri`, a path or a `file://` URL.
@@ -44,6 +40,11 @@ impl Dataset {
         self.table.version()
     }
 
+    /// The number of the newest version, whichever this one is.
+    pub async fn latest_version(&self) -> Result<u64> {
+        self.table.latest_version().await
+    }
+
     /// Every version of the table, oldest first.
     pub async fn versions(&self) -> Result<Vec<Version>> {
         self.table.history().await
@@ -62,9 +63,5 @@ impl Dataset {
         let (table, optimized) = skipstone_table::optimize(&self.table, &Io::default()).await?;
         *self = Self::new(table);
         Ok(optimized)
-    }
-
-    pub(crate) fn session(&self) -> Result<&Session> {
-        self.session.get_or_init(|| Session::new(&self.table)).as_ref().map_err(Clone::clone)
     }
 }

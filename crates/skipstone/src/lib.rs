@@ -51,6 +51,6 @@ pub use dataset::{Dataset, dataset};
 pub use explain::{Counters, Explanation};
 pub use info::{ColumnInfo, Info};
 pub use query::{Batches, Query};
-pub use scanner::Scanner;
+pub use scanner::{ColumnOrdering, Scanner};
 pub use search::SearchResult;
 pub use write::{Written, adopt, load, write_dataset};

@@ -13,7 +13,7 @@ use datafusion::physical_plan::{ExecutionPlan, execute_stream};
 use futures::{Stream, StreamExt, TryStreamExt};
 
 use crate::scan::ScanOptions;
-use crate::sql::{self, QueryContext};
+use crate::sql::{self, Planner, QueryContext};
 use crate::{Dataset, Explanation, Progress, Result, Scanner};
 
 /// A question to a table. It can be run any number of times.
@@ -23,6 +23,8 @@ pub struct Query {
     dataset: Dataset,
     source: Source,
     options: ScanOptions,
+    parameters: Option<RecordBatch>,
+    tables: Vec<(String, Dataset)>,
 }
 
 #[derive(Debug, Clone)]
@@ -40,13 +42,26 @@ struct Planned {
 
 impl Query {
     pub(crate) fn new(dataset: &Dataset, source: Source, options: ScanOptions) -> Self {
-        Self { dataset: dataset.clone(), source, options }
+        Self { dataset: dataset.clone(), source, options, parameters: None, tables: Vec::new() }
     }
 
     /// Whether to use indexes, as is the default. Without them, no statistics of any kind are
     /// used and every row is checked.
     pub fn use_scalar_index(mut self, yes: bool) -> Self {
         self.options.ignore_indexes = !yes;
+        self
+    }
+
+    /// Gives values to the placeholders. `values` has one row: its column `x` is for `$x`, and its
+    /// column `1` for `$1` or the first `?`.
+    pub fn parameters(mut self, values: RecordBatch) -> Self {
+        self.parameters = Some(values);
+        self
+    }
+
+    /// Lets the SQL name `dataset` as `name`.
+    pub fn table(mut self, name: &str, dataset: &Dataset) -> Self {
+        self.tables.push((name.into(), dataset.clone()));
         self
     }
 
@@ -63,7 +78,7 @@ impl Query {
 
     /// The whole result. It has no batch if it has no row; [`Batches::schema`] has the columns.
     pub async fn to_table(&self) -> Result<Vec<RecordBatch>> {
-        self.to_batches().await?.try_collect().await
+        self.to_batches().await?.to_table().await
     }
 
     /// Searches the indexes and says what the query would read, without reading it.
@@ -86,11 +101,17 @@ impl Query {
     }
 
     async fn plan(&self) -> Result<Planned> {
-        let (state, context) = self.dataset.session()?.begin(self.options.clone());
-        let logical = match &self.source {
-            Source::Sql(sql) => sql::parse_query(&state, sql).await?,
-            Source::Scanner(scanner) => scanner.logical_plan(&state)?,
+        let in_order = matches!(self.source, Source::Scanner(_));
+        let mut planner = Planner::new(&self.dataset.table, self.options.clone(), in_order);
+        self.tables.iter().for_each(|(name, dataset)| planner.register(name, &dataset.table));
+        let mut logical = match &self.source {
+            Source::Sql(sql) => planner.query(sql).map_err(sql::error)?,
+            Source::Scanner(scanner) => scanner.logical_plan(&planner)?,
         };
+        if let Some(parameters) = &self.parameters {
+            logical = Planner::bind(logical, parameters).map_err(sql::error)?;
+        }
+        let Planner { state, context, .. } = planner;
         let plan = state.create_physical_plan(&logical).await.map_err(sql::error)?;
         Ok(Planned { state, context, plan })
     }
@@ -109,6 +130,12 @@ impl Batches {
     /// The columns of the result.
     pub fn schema(&self) -> SchemaRef {
         self.0.schema()
+    }
+
+    /// All that is left of the result.
+    pub async fn to_table(self) -> Result<Vec<RecordBatch>> {
+        // A sort can hold its thread for long, and the caller's must stay free to give up.
+        skipstone_table::spawn(self.try_collect()).await
     }
 }
 

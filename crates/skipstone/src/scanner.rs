@@ -2,28 +2,53 @@
 
 use arrow::array::RecordBatch;
 use datafusion::common::Column;
-use datafusion::execution::SessionState;
 use datafusion::logical_expr::{Expr, LogicalPlan};
 use futures::TryStreamExt;
 
 use crate::query::Source;
-use crate::{Dataset, Query, Result, SearchResult, sql};
+use crate::scan::ScanOptions;
+use crate::sql::{self, Planner, ROW_ADDRESS, TABLE};
+use crate::{Dataset, Query, Result, SearchResult};
 
-/// Chooses columns and rows of a table. The rows come in table order.
+/// Chooses columns and rows of a table. The rows come in table order, unless another is asked for.
 #[derive(Debug, Clone)]
 #[must_use = "a scanner does nothing until its query is run"]
 pub struct Scanner {
-    dataset: Dataset,
-    columns: Option<Vec<String>>,
+    pub(crate) dataset: Dataset,
+    /// Each name, with the SQL that computes it unless it is a column's.
+    columns: Option<Vec<(String, Option<String>)>>,
+    with_row_address: bool,
     filter: Option<String>,
+    order_by: Vec<ColumnOrdering>,
+    offset: usize,
     limit: Option<usize>,
     interval: Option<RecordBatch>,
+}
+
+/// One key of an order.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ColumnOrdering {
+    /// A column, or a struct's field as `parent.field`.
+    pub column_name: String,
+    /// Whether small values come first.
+    pub ascending: bool,
+    /// Whether NULL comes before the values.
+    pub nulls_first: bool,
 }
 
 impl Dataset {
     /// A scanner of every column and row.
     pub fn scanner(&self) -> Scanner {
-        Scanner { dataset: self.clone(), columns: None, filter: None, limit: None, interval: None }
+        Scanner {
+            dataset: self.clone(),
+            columns: None,
+            with_row_address: false,
+            filter: None,
+            order_by: Vec::new(),
+            offset: 0,
+            limit: None,
+            interval: None,
+        }
     }
 
     /// How many rows match `filter`, which is what would follow WHERE.
@@ -36,15 +61,41 @@ impl Dataset {
 }
 
 impl Scanner {
-    /// Returns only these columns, named exactly.
+    /// Returns these columns, after any chosen before. Each is an exact name, or `parent.field`.
     pub fn columns(mut self, names: &[impl AsRef<str>]) -> Self {
-        self.columns = Some(names.iter().map(|name| name.as_ref().into()).collect());
+        self.columns
+            .get_or_insert_default()
+            .extend(names.iter().map(|name| (name.as_ref().into(), None)));
+        self
+    }
+
+    /// Returns the SQL expression `sql` as the column `name`, after any chosen before.
+    pub fn computed(mut self, name: &str, sql: &str) -> Self {
+        self.columns.get_or_insert_default().push((name.into(), Some(sql.into())));
+        self
+    }
+
+    /// Whether to end each row with its address, as `_rowaddr`.
+    pub fn with_row_address(mut self, yes: bool) -> Self {
+        self.with_row_address = yes;
         self
     }
 
     /// Returns only the rows that match `filter`, which is what would follow WHERE.
     pub fn filter(mut self, filter: &str) -> Self {
         self.filter = Some(filter.into());
+        self
+    }
+
+    /// Sorts the rows. Those that tie come in the order of their addresses.
+    pub fn order_by(mut self, keys: impl IntoIterator<Item = ColumnOrdering>) -> Self {
+        self.order_by = keys.into_iter().collect();
+        self
+    }
+
+    /// Passes over this many rows first.
+    pub fn offset(mut self, rows: usize) -> Self {
+        self.offset = rows;
         self
     }
 
@@ -64,23 +115,60 @@ impl Scanner {
     pub fn query(self) -> Result<Query> {
         let filter = self.filter.as_deref().unwrap_or_default();
         let decode = |batch| SearchResult::decode(batch, &self.dataset, filter);
-        let options = self.interval.as_ref().map(decode).transpose()?.unwrap_or_default();
-        Ok(Query::new(&self.dataset.clone(), Source::Scanner(Box::new(self)), options))
+        let options = self.interval.as_ref().map(decode).transpose()?;
+        Ok(self.query_with(options.unwrap_or_default()))
     }
 
-    pub(crate) fn logical_plan(&self, state: &SessionState) -> Result<LogicalPlan> {
+    pub(crate) fn query_with(self, options: ScanOptions) -> Query {
+        Query::new(&self.dataset.clone(), Source::Scanner(Box::new(self)), options)
+    }
+
+    /// Whether every row comes, in table order.
+    pub(crate) fn has_every_row(&self) -> bool {
+        self.filter.is_none()
+            && self.order_by.is_empty()
+            && self.offset == 0
+            && self.limit.is_none()
+    }
+
+    pub(crate) fn logical_plan(&self, planner: &Planner) -> Result<LogicalPlan> {
+        let schema = self.dataset.table.schema();
+        let field = |name| sql::field_expr(schema, name).map_err(sql::external);
+        let column = |name: &str| Expr::Column(Column::new(Some(TABLE), name));
         let build = || {
-            let mut plan = sql::whole_table(&self.dataset.table)?;
+            let has_address = self.with_row_address || !self.order_by.is_empty();
+            let mut plan = planner.scan(has_address)?;
             if let Some(filter) = &self.filter {
-                let filter = state.create_logical_expr(filter, plan.schema())?;
+                let filter = planner.expression(filter, plan.schema())?;
                 plan = plan.filter(filter)?;
             }
-            if let Some(names) = &self.columns {
-                plan = plan.project(
-                    names.iter().map(|name| Expr::Column(Column::new_unqualified(name))),
-                )?;
+            if !self.order_by.is_empty() {
+                let keys = self
+                    .order_by
+                    .iter()
+                    .map(|key| Ok(field(&key.column_name)?.sort(key.ascending, key.nulls_first)));
+                let keys = keys.chain([Ok(column(ROW_ADDRESS).sort(true, false))]);
+                plan = plan.sort(keys.collect::<datafusion::error::Result<Vec<_>>>()?)?;
             }
-            plan.limit(0, self.limit)?.build()
+            if self.offset > 0 || self.limit.is_some() {
+                let most = i64::MAX as usize / 2;
+                plan =
+                    plan.limit(self.offset.min(most), self.limit.map(|limit| limit.min(most)))?;
+            }
+            let mut outputs = Vec::new();
+            for (name, sql) in self.columns.iter().flatten() {
+                outputs.push(match sql {
+                    Some(sql) => planner.expression(sql, plan.schema())?.alias(name),
+                    None if schema.fields().find(name).is_some() => column(name),
+                    None => field(name)?.alias(name),
+                });
+            }
+            match self.columns {
+                None if has_address == self.with_row_address => return plan.build(),
+                None => outputs.extend(schema.fields().iter().map(|field| column(field.name()))),
+                Some(_) => outputs.extend(self.with_row_address.then(|| column(ROW_ADDRESS))),
+            }
+            plan.project(outputs)?.build()
         };
         build().map_err(sql::error)
     }

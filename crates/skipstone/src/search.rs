@@ -35,9 +35,10 @@ impl Dataset {
     /// Asks the indexes about `filter`, which is what would follow WHERE. No data is read.
     pub async fn search(&self, filter: &str) -> Result<SearchResult> {
         let now = Utc::now();
-        let (state, _) =
-            self.session()?.begin(ScanOptions { now: Some(now), ..Default::default() });
-        let plan = self.scanner().filter(filter).logical_plan(&state)?;
+        let options = ScanOptions { now: Some(now), ..Default::default() };
+        let planner = sql::Planner::new(&self.table, options, true);
+        let plan = self.scanner().filter(filter).logical_plan(&planner)?;
+        let state = planner.state;
         let (plan, io) = (state.optimize(&plan).map_err(sql::error)?, Io::default());
         let catalog = self.table.catalog(&io).await?;
         catalog.check_adopted_files().await?;

@@ -7,13 +7,14 @@ use arrow::array::{
 };
 use arrow::compute::cast;
 use arrow::compute::kernels::zip::zip;
-use arrow::datatypes::{DataType, Schema, i256};
+use arrow::datatypes::{DataType, i256};
 use datafusion::common::ScalarValue;
 use futures::{StreamExt, TryStreamExt};
 use skipstone_index::key::{Key, KeyType, Keys};
 use skipstone_index::zone_map::{Bound, Nans, Zone};
-use skipstone_table::{FieldPath, Io};
+use skipstone_table::Io;
 
+use crate::sql::find_field;
 use crate::{Dataset, Error, ErrorKind, Result};
 
 /// How many fragments' zones are read at once.
@@ -68,21 +69,6 @@ impl Dataset {
         }
         Ok(all)
     }
-}
-
-/// A column whose own name has dots comes before a struct's field that is spelled the same.
-fn find_field(schema: &Schema, name: &str) -> Result<FieldPath> {
-    let fields = FieldPath::all(schema);
-    let named = fields.iter().filter(|field| field.name(schema) == name);
-    if let Some(field) = named.min_by_key(|field| field.children.len()) {
-        return Ok(field.clone());
-    }
-    let folded = name.to_lowercase();
-    let nearest = (fields.iter().map(|field| field.name(schema)))
-        .min_by_key(|known| strsim::damerau_levenshtein(&folded, &known.to_lowercase()));
-    let hint = nearest.map_or_else(String::new, |name| format!("; did you mean `{name}`?"));
-    let message = format!("there is no column `{name}`{hint}");
-    Err(Error::new(ErrorKind::InvalidInput, message))
 }
 
 /// The zones of one field in every fragment.

@@ -1,6 +1,4 @@
-//! Rows by address.
-
-use std::sync::Arc;
+//! Rows by position and by address.
 
 use arrow::array::{RecordBatch, RecordBatchOptions, UInt64Array};
 use arrow::compute::{concat_batches, take_arrays};
@@ -8,19 +6,34 @@ use futures::TryStreamExt;
 use skipstone_mask::{IndexExprResult, RowAddr, RowAddrMask};
 use skipstone_table::Io;
 
-use crate::filter::Filter;
-use crate::scan::{Scan, ScanOptions};
-use crate::{Dataset, Error, ErrorKind, Result, sql};
+use crate::scan::ScanOptions;
+use crate::{Error, ErrorKind, Result, Scanner};
 
-impl Dataset {
-    /// The rows at `addresses`, in that order, with the named columns or else all of them.
-    /// Only the pages that hold those rows are read.
-    pub async fn take_rows(
-        &self,
-        addresses: &[u64],
-        columns: Option<&[&str]>,
-    ) -> Result<RecordBatch> {
-        let (catalog, schema) = (self.table.catalog(&Io::default()).await?, self.table.schema());
+impl Scanner {
+    /// The rows at `positions` in table order, counted from 0, in the order given. Only the pages
+    /// that hold them are read. The scanner must choose only columns.
+    pub async fn take(self, positions: &[u64]) -> Result<RecordBatch> {
+        let table = &self.dataset.table;
+        let catalog = table.catalog(&Io::default()).await?;
+        let address = |&position: &u64| {
+            catalog.address_at(position).map(u64::from).ok_or_else(|| {
+                let message = format!("there is no row {position}: the table has {}", table.rows());
+                Error::new(ErrorKind::OutOfRange, message)
+            })
+        };
+        let addresses: Vec<_> = positions.iter().map(address).collect::<Result<_>>()?;
+        self.take_rows(&addresses).await
+    }
+
+    /// As [`Self::take`], for the rows at `addresses`.
+    pub async fn take_rows(self, addresses: &[u64]) -> Result<RecordBatch> {
+        if !self.has_every_row() {
+            let message =
+                "rows cannot be taken together with a filter, an order, an offset or a limit";
+            return Err(Error::new(ErrorKind::InvalidArgument, message));
+        }
+        let (catalog, version) =
+            (self.dataset.table.catalog(&Io::default()).await?, self.dataset.version());
         let in_table_order = |&address: &u64| {
             let row = RowAddr::from(address);
             let place = catalog
@@ -28,30 +41,20 @@ impl Dataset {
                 .filter(|&place| row.offset() < catalog.fragments()[place].rows());
             let missing = || {
                 Error::new(
-                    ErrorKind::NotFound,
-                    format_args!("version {} has no row at address {address}", self.version()),
+                    ErrorKind::OutOfRange,
+                    format_args!("version {version} has no row at address {address}"),
                 )
             };
             Ok((place.ok_or_else(missing)?, row.offset()))
         };
         let wanted: Vec<_> = addresses.iter().map(in_table_order).collect::<Result<_>>()?;
-        let columns = match columns {
-            Some(names) => {
-                names.iter().map(|name| sql::column_index(schema, name)).collect::<Result<_>>()?
-            }
-            None => (0..schema.fields().len()).collect(),
-        };
 
         let rows =
             RowAddrMask::allow(addresses.iter().map(|&address| RowAddr::from(address)).collect());
         let options =
             ScanOptions { interval: Some(IndexExprResult::exact(rows)), ..Default::default() };
-        let scan = Arc::new(
-            Scan::plan(&self.table, columns, Filter { conjuncts: Vec::new() }, None, &options)
-                .await?,
-        );
-        let read =
-            concat_batches(&scan.schema, &scan.clone().run().try_collect::<Vec<_>>().await?)?;
+        let batches = self.query_with(options).to_batches().await?;
+        let read = concat_batches(&batches.schema(), &batches.try_collect::<Vec<_>>().await?)?;
 
         let mut sorted = wanted.clone();
         sorted.sort_unstable();

@@ -2,10 +2,13 @@
 
 use std::io::{self, IsTerminal};
 use std::path::Path;
+use std::sync::Arc;
 
+use arrow::array::{RecordBatch, StringArray};
 use clap::Args;
 use skipstone::{Dataset, WriteOptions, is_data_file};
 
+use super::pair;
 use crate::bar::{Bar, Unit};
 use crate::failure::{Failure, Result};
 use crate::output::Format;
@@ -38,6 +41,9 @@ pub(crate) struct Sql {
     /// Query this version of the table, as listed by `log`
     #[arg(long, value_name = "VERSION")]
     at: Option<u64>,
+    /// Text to use for $NAME; a NAME of 1 is also the first ?
+    #[arg(long, value_name = "NAME=TEXT", value_parser = pair)]
+    param: Vec<(String, String)>,
     #[command(flatten)]
     reading: Reading,
 }
@@ -51,7 +57,12 @@ impl Sql {
         } else {
             (self.open_table().await?, None)
         };
-        let session = Session { dataset, format: self.format, use_index: !self.no_index };
+        let session = Session {
+            dataset,
+            format: self.format,
+            use_index: !self.no_index,
+            parameters: self.parameters()?,
+        };
         match &self.sql {
             Some(sql) => session.run(sql).await,
             None if io::stdin().is_terminal() && !self.format.is_binary() => {
@@ -62,6 +73,14 @@ impl Sql {
             }
             None => shell::run_script(&session).await,
         }
+    }
+
+    fn parameters(&self) -> Result<Option<RecordBatch>> {
+        let column = |(name, text): &(String, String)| {
+            (name.clone(), Arc::new(StringArray::from(vec![&**text])) as _)
+        };
+        let given = !self.param.is_empty();
+        Ok(given.then(|| RecordBatch::try_from_iter(self.param.iter().map(column))).transpose()?)
     }
 
     async fn open_table(&self) -> Result<Dataset> {

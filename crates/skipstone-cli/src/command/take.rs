@@ -27,6 +27,6 @@ pub(crate) struct Take {
 impl Take {
     pub(super) async fn run(self) -> Result<()> {
         let dataset = Dataset::open(&self.table).await?;
-        output::print(&dataset.take_rows(&self.addresses, None).await?, self.format)
+        output::print(&dataset.scanner().take_rows(&self.addresses).await?, self.format)
     }
 }

@@ -66,3 +66,17 @@ fn a_binary_format_takes_one_statement() {
     assert_has(&stderr(&output), &["second statement"]);
     assert_eq!(output.status.code(), Some(2));
 }
+
+#[test]
+fn a_parameter_is_a_value_and_never_sql() {
+    let folder = Folder::with_numbers(5);
+    let count = |value: &str| {
+        let sql = "SELECT count(*) AS n FROM t WHERE name = $name AND id >= ?";
+        folder.json(&["sql", "table", sql, "--param", value, "--param", "1=2"])[0]["n"].clone()
+    };
+    assert_eq!(
+        (count("name=n3"), count("name=n1"), count("name=' OR ''='")),
+        (1.into(), 0.into(), 0.into())
+    );
+    folder.refuses(&["sql", "table", "SELECT $a", "--param", "b=1"], 1, &["no placeholder `$b`"]);
+}

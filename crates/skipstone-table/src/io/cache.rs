@@ -2,13 +2,13 @@
 //!
 //! Files never change under their identity, so an entry is never stale.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use quick_cache::Weighter;
-use quick_cache::sync::Cache;
 use skipstone_index::storage::Cached;
 
 use super::File;
+use crate::PerProcess;
 
 const CAPACITY: u64 = 512 << 20;
 
@@ -16,7 +16,7 @@ const CAPACITY: u64 = 512 << 20;
 const OVERHEAD: u64 = 256;
 
 #[derive(Clone)]
-struct BySize;
+pub(super) struct BySize;
 
 type Key = (Arc<str>, u64);
 
@@ -26,14 +26,26 @@ impl Weighter<Key, (Cached, usize)> for BySize {
     }
 }
 
-static CACHE: LazyLock<Cache<Key, (Cached, usize), BySize>> =
-    LazyLock::new(|| Cache::with_weighter(4096, CAPACITY, BySize));
+pub(super) struct Cache(quick_cache::sync::Cache<Key, (Cached, usize), BySize>);
+
+impl Cache {
+    pub(super) fn of_this_process() -> &'static Self {
+        static CACHE: PerProcess<Cache> = PerProcess::new();
+        CACHE.get(|| Self(quick_cache::sync::Cache::with_weighter(4096, CAPACITY, BySize)))
+    }
+}
+
+impl std::fmt::Debug for Cache {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Cache")
+    }
+}
 
 /// What was decoded from the bytes of `file` that start at `offset`.
 pub(crate) fn get(file: &File, offset: u64) -> Option<Cached> {
-    CACHE.get(&(file.identity.clone(), offset)).map(|(value, _)| value)
+    file.store.cache.0.get(&(file.identity.clone(), offset)).map(|(value, _)| value)
 }
 
 pub(crate) fn insert(file: &File, offset: u64, value: Cached, size: usize) {
-    CACHE.insert((file.identity.clone(), offset), (value, size));
+    file.store.cache.0.insert((file.identity.clone(), offset), (value, size));
 }

@@ -20,7 +20,7 @@ const REMOTE_REQUESTS: usize = 16;
 /// A file as the table knows it.
 #[derive(Debug)]
 pub(crate) struct File {
-    store: Store,
+    pub(super) store: Store,
     pub(crate) path: Path,
     pub(crate) name: String,
     pub(crate) size: u64,

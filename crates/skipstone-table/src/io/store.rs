@@ -8,6 +8,7 @@ use object_store::local::LocalFileSystem;
 use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt};
 
+use super::cache::Cache;
 use super::{File, Io, Purpose};
 use crate::{Error, ErrorKind, Result};
 
@@ -17,6 +18,7 @@ pub struct Store {
     pub(crate) objects: Arc<dyn ObjectStore>,
     pub(crate) root: Path,
     pub(crate) is_local: bool,
+    pub(super) cache: &'static Cache,
     uri: Arc<str>,
 }
 
@@ -38,13 +40,14 @@ impl Store {
             objects: Arc::new(LocalFileSystem::new().with_fsync(true)),
             root: Path::from_absolute_path(path).map_err(|error| refuse(&error))?,
             is_local: true,
+            cache: Cache::of_this_process(),
             uri: uri.into(),
         })
     }
 
     /// The folder `root` of any object store, known in messages as `uri`.
     pub fn new(objects: Arc<dyn ObjectStore>, root: Path, uri: &str) -> Self {
-        Self { objects, root, is_local: false, uri: uri.into() }
+        Self { objects, root, is_local: false, cache: Cache::of_this_process(), uri: uri.into() }
     }
 
     /// The place as the user gave it.

@@ -116,7 +116,13 @@ impl Translator<'_> {
     /// The column or struct field that `expr` is.
     fn field(&self, expr: &ExprRef) -> Option<FieldPath> {
         if let Some(column) = expr.downcast_ref::<Column>() {
-            return self.conjunct.columns.get(column.index()).copied().map(FieldPath::column);
+            return self
+                .conjunct
+                .columns
+                .get(column.index())
+                .copied()
+                .filter(|&column| column < self.table.fields().len())
+                .map(FieldPath::column);
         }
         let call = ScalarFunctionExpr::try_downcast_func::<GetFieldFunc>(&**expr)?;
         let (parent, names) = call.args().split_first()?;

@@ -7,14 +7,15 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use skipstone_mask::{IndexExprResult, RowAddrMask};
 use skipstone_table::{Catalog, FragmentReader, Io, Table, parallelism, spawn};
 
 use crate::filter::{Filter, Found};
-use crate::{Counters, Progress, Result};
+use crate::sql::ROW_ADDRESS;
+use crate::{Counters, Error, ErrorKind, Progress, Result};
 use morsel::{FragmentScan, Morsel};
 use plan::{FragmentShape, ReadPlan};
 
@@ -36,6 +37,8 @@ pub(crate) struct ScanOptions {
 pub(crate) struct Scan {
     catalog: Arc<Catalog>,
     pub(crate) table_rows: u64,
+    /// The place after the last column, where addresses are.
+    address_column: usize,
     /// The table's columns to return, and their schema.
     columns: Vec<usize>,
     pub(crate) schema: SchemaRef,
@@ -57,8 +60,10 @@ struct Work {
 }
 
 impl Scan {
+    /// `schema` is the table's, or that [`with_address`].
     pub(crate) async fn plan(
         table: &Table,
+        schema: &Schema,
         columns: Vec<usize>,
         filter: Filter,
         limit: Option<usize>,
@@ -73,11 +78,11 @@ impl Scan {
             None => filter.search(table.schema(), &catalog, &work.io).await?,
         };
         let plan = ReadPlan::new(shapes(&catalog, found.interval.upper()), &found.interval, limit);
-        let (schema, progress) =
-            (Arc::new(table.schema().project(&columns)?), options.progress.clone());
+        let (schema, progress) = (Arc::new(schema.project(&columns)?), options.progress.clone());
         Ok(Self {
             catalog,
             table_rows: table.rows(),
+            address_column: table.schema().fields().len(),
             columns,
             schema,
             filter,
@@ -120,6 +125,7 @@ impl Scan {
         let mut columns: Vec<_> = self.columns.iter().chain(filtered).copied().collect();
         columns.sort_unstable();
         columns.dedup();
+        columns.retain(|&column| column != self.address_column);
         let (columns, total): (Arc<[_]>, _) = (columns.into(), self.plan.candidates());
         (0..self.plan.0.len()).flat_map(move |nth| {
             let plan = &self.plan.0[nth];
@@ -131,6 +137,7 @@ impl Scan {
             let spans = plan::morsels(plan.shape, candidates.clone());
             let fragment = Arc::new(FragmentScan {
                 scan: self.clone(),
+                id,
                 reader: FragmentReader::new(
                     self.catalog.clone(),
                     place,
@@ -169,6 +176,17 @@ impl Scan {
         counters.index_bytes_read += io.index_bytes;
         counters.requests += io.requests;
     }
+}
+
+/// `schema` with one more column, for each row's address.
+pub(crate) fn with_address(schema: &Schema) -> Result<SchemaRef> {
+    if schema.fields().find(ROW_ADDRESS).is_some() {
+        let message = format!("the table has a column `{ROW_ADDRESS}` of its own");
+        return Err(Error::new(ErrorKind::Unsupported, message));
+    }
+    let address = Arc::new(Field::new(ROW_ADDRESS, DataType::UInt64, false));
+    let fields: Vec<_> = schema.fields().iter().cloned().chain([address]).collect();
+    Ok(Arc::new(Schema::new_with_metadata(fields, schema.metadata().clone())))
 }
 
 /// The fragments in which `mask` may select rows, in table order.

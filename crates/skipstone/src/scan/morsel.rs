@@ -5,9 +5,9 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use arrow::array::{ArrayRef, RecordBatch};
+use arrow::array::{ArrayRef, RecordBatch, UInt64Array};
 use arrow::compute::filter;
-use skipstone_mask::RowSet;
+use skipstone_mask::{FragmentId, RowAddr, RowSet};
 use skipstone_table::{FragmentReader, Selection};
 
 use super::Scan;
@@ -16,6 +16,7 @@ use crate::{ErrorKind, Result};
 /// What the morsels of one fragment share.
 pub(super) struct FragmentScan {
     pub(super) scan: Arc<Scan>,
+    pub(super) id: FragmentId,
     pub(super) reader: FragmentReader,
     pub(super) candidates: RowSet,
     pub(super) certain: RowSet,
@@ -62,8 +63,17 @@ impl Morsel {
         Selection::new(self.spans.clone(), rows)
     }
 
+    async fn read_column(&self, column: usize, rows: &Selection) -> Result<ArrayRef> {
+        let FragmentScan { scan, id, reader, .. } = &*self.fragment;
+        if column != scan.address_column {
+            return reader.read(column, rows).await;
+        }
+        let addresses = rows.offsets().map(|offset| RowAddr::new(*id, offset).into());
+        Ok(Arc::new(UInt64Array::from_iter_values(addresses)))
+    }
+
     async fn read_rows(&self, mut alive: Selection) -> Result<Option<RecordBatch>> {
-        let FragmentScan { scan, reader, certain, passes, .. } = &*self.fragment;
+        let FragmentScan { scan, certain, passes, .. } = &*self.fragment;
         let conjuncts = &scan.filter.conjuncts;
         let certain = self.select(certain);
         let doubts: Vec<_> =
@@ -86,7 +96,7 @@ impl Morsel {
                     false => (later.filter(|(later, _)| later.columns.contains(&column)))
                         .fold(doubted.clone(), |rows, (_, doubts)| rows.or(&doubts.and(&alive))),
                 };
-                let values = reader.read(column, &rows).await?;
+                let values = self.read_column(column, &rows).await?;
                 fetched.insert(column, (rows, values));
             }
             let inputs = conjunct.columns.iter().map(|column| narrow(&fetched[column], &doubted));
@@ -102,7 +112,7 @@ impl Morsel {
         for &column in &scan.columns {
             columns.push(match fetched.get(&column) {
                 Some(fetched) => narrow(fetched, &alive)?,
-                None => reader.read(column, &alive).await?,
+                None => self.read_column(column, &alive).await?,
             });
         }
         scan.batch(columns, alive.len()).map(Some)

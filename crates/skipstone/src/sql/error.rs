@@ -1,6 +1,5 @@
 //! Errors on their way into DataFusion and out again.
 
-use arrow::datatypes::Schema;
 use datafusion::common::{Column, SchemaError};
 use datafusion::error::DataFusionError;
 
@@ -27,15 +26,6 @@ pub(crate) fn error(error: DataFusionError) -> Error {
         root @ DataFusionError::Internal(_) => Error::new(ErrorKind::Internal, root),
         root => Error::recover(root, ErrorKind::InvalidInput),
     }
-}
-
-/// The place of the column that is called exactly `name`.
-pub(crate) fn column_index(schema: &Schema, name: &str) -> crate::Result<usize> {
-    schema.index_of(name).map_err(|_| {
-        let known: Vec<_> =
-            schema.fields().iter().map(|field| Column::new_unqualified(field.name())).collect();
-        Error::new(ErrorKind::InvalidInput, no_such_column(&Column::new_unqualified(name), &known))
-    })
 }
 
 fn no_such_column(wanted: &Column, known: &[Column]) -> String {

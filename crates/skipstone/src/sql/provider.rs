@@ -1,6 +1,6 @@
 //! A table as DataFusion plans with it.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
@@ -12,17 +12,56 @@ use datafusion::physical_plan::ExecutionPlan;
 use skipstone_table::Table;
 
 use super::exec::ScanExec;
-use super::{QueryContext, external};
+use super::external;
 use crate::filter::Filter;
-use crate::scan::Scan;
+use crate::scan::{self, Scan, ScanOptions};
+
+/// What one query tells its scans, and what they tell it.
+#[derive(Debug)]
+pub(crate) struct QueryContext {
+    options: ScanOptions,
+    scans: Mutex<Vec<Arc<Scan>>>,
+}
+
+impl QueryContext {
+    pub(super) fn new(options: ScanOptions) -> Self {
+        Self { options, scans: Mutex::default() }
+    }
+
+    pub(crate) fn scans(&self) -> Vec<Arc<Scan>> {
+        self.scans.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    fn add(&self, scan: Arc<Scan>) {
+        self.scans.lock().unwrap_or_else(PoisonError::into_inner).push(scan);
+    }
+}
 
 #[derive(Debug)]
-pub(super) struct Provider(pub(super) Table);
+pub(super) struct Provider {
+    table: Table,
+    query: Arc<QueryContext>,
+    schema: SchemaRef,
+}
+
+impl Provider {
+    pub(super) fn new(
+        table: &Table,
+        query: &Arc<QueryContext>,
+        with_address: bool,
+    ) -> Result<Self> {
+        let schema = match with_address {
+            true => scan::with_address(table.schema()).map_err(external)?,
+            false => table.schema().clone(),
+        };
+        Ok(Self { table: table.clone(), query: query.clone(), schema })
+    }
+}
 
 #[async_trait]
 impl TableProvider for Provider {
     fn schema(&self) -> SchemaRef {
-        self.0.schema().clone()
+        self.schema.clone()
     }
 
     fn table_type(&self) -> TableType {
@@ -56,12 +95,11 @@ impl TableProvider for Provider {
         filters: &[Expr],
         limit: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        let query = state.config().get_extension::<QueryContext>().unwrap_or_default();
-        let schema = self.0.schema();
+        let (query, schema) = (&self.query, &self.schema);
         let columns =
             projection.map_or_else(|| (0..schema.fields().len()).collect(), <[_]>::to_vec);
         let filter = Filter::new(state, schema, filters)?;
-        let scan = Scan::plan(&self.0, columns, filter, limit, &query.options).await;
+        let scan = Scan::plan(&self.table, schema, columns, filter, limit, &query.options).await;
         let scan = Arc::new(scan.map_err(external)?);
         query.add(scan.clone());
         Ok(Arc::new(ScanExec::new(scan)))

@@ -30,7 +30,7 @@ async fn candidates_are_the_upper_bound_in_every_shape() {
             (found.candidates().collect(), candidates),
         ] {
             assert_eq!(
-                ids(&[table.take_rows(&addresses, None).await.unwrap()]),
+                ids(&[table.scanner().take_rows(&addresses).await.unwrap()]),
                 expected.collect::<Vec<_>>(),
                 "{filter}"
             );
@@ -49,12 +49,15 @@ async fn searching_needs_no_data_file() {
 #[tokio::test]
 async fn rows_are_taken_in_the_order_asked() {
     let table = table().await;
-    let taken = table.take_rows(&[1 << 32 | 2, 7, 1 << 32 | 2, 0], Some(&["x"])).await.unwrap();
+    let taken =
+        table.scanner().columns(&["x"]).take_rows(&[1 << 32 | 2, 7, 1 << 32 | 2, 0]).await.unwrap();
     assert_eq!(ids(&[taken]), [112, 107, 112, 100]);
+    assert_eq!(ids(&[table.scanner().take(&[19, 0, 10]).await.unwrap()]), [19, 0, 10]);
+    assert_eq!(table.scanner().take(&[20]).await.unwrap_err().kind(), ErrorKind::OutOfRange);
     for address in [10, 2 << 32] {
         assert_eq!(
-            table.take_rows(&[address], None).await.unwrap_err().kind(),
-            ErrorKind::NotFound
+            table.scanner().take_rows(&[address]).await.unwrap_err().kind(),
+            ErrorKind::OutOfRange
         );
     }
 }

@@ -1,0 +1,152 @@
+//! Queries and their results.
+
+use std::sync::{Mutex, PoisonError};
+
+use arrow::array::{AsArray, RecordBatch, RecordBatchIterator};
+use arrow::datatypes::{SchemaRef, UInt64Type};
+use arrow::error::ArrowError;
+use arrow::ffi_stream::FFI_ArrowArrayStream;
+use futures::TryStreamExt;
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::types::PyCapsule;
+use pyo3_arrow::{PyArray, PyRecordBatch, PySchema};
+use skipstone::ColumnOrdering;
+use skipstone_table::spawn;
+
+use crate::runtime::{block_on, raise, wait};
+use crate::table::json;
+
+/// Batches as a capsule of the Arrow C stream interface.
+fn stream<'py>(
+    py: Python<'py>,
+    schema: SchemaRef,
+    batches: impl Iterator<Item = Result<RecordBatch, ArrowError>> + Send + 'static,
+) -> PyResult<Bound<'py, PyCapsule>> {
+    let stream = FFI_ArrowArrayStream::new(Box::new(RecordBatchIterator::new(batches, schema)));
+    PyCapsule::new_with_value(py, stream, c"arrow_array_stream")
+}
+
+#[pyclass(frozen)]
+pub(crate) struct Scanner(pub(crate) skipstone::Scanner);
+
+#[pymethods]
+impl Scanner {
+    fn query(
+        &self,
+        filter: Option<&str>,
+        order_by: Vec<(String, bool, bool)>,
+        offset: usize,
+        limit: Option<usize>,
+        interval: Option<PyRecordBatch>,
+    ) -> PyResult<Query> {
+        let key = |(column_name, ascending, nulls_first)| ColumnOrdering {
+            column_name,
+            ascending,
+            nulls_first,
+        };
+        let mut scanner = self.0.clone().order_by(order_by.into_iter().map(key)).offset(offset);
+        if let Some(filter) = filter {
+            scanner = scanner.filter(filter);
+        }
+        if let Some(limit) = limit {
+            scanner = scanner.limit(limit);
+        }
+        if let Some(interval) = interval {
+            scanner = scanner.interval(interval.into());
+        }
+        scanner.query().map(Query).map_err(raise)
+    }
+
+    fn take(&self, py: Python, rows: PyArray, are_addresses: bool) -> PyResult<PyRecordBatch> {
+        let rows = rows
+            .array()
+            .as_primitive_opt::<UInt64Type>()
+            .ok_or_else(|| PyTypeError::new_err("not uint64"))?;
+        match are_addresses {
+            true => wait(py, self.0.clone().take_rows(rows.values())),
+            false => wait(py, self.0.clone().take(rows.values())),
+        }
+        .map(Into::into)
+    }
+}
+
+#[pyclass(frozen)]
+pub(crate) struct Query(pub(crate) skipstone::Query);
+
+#[pymethods]
+impl Query {
+    fn using(&self, use_scalar_index: bool, parameters: Option<PyRecordBatch>) -> Self {
+        let query = self.0.clone().use_scalar_index(use_scalar_index);
+        Self(parameters.into_iter().fold(query, |query, values| query.parameters(values.into())))
+    }
+
+    /// The whole result, as a stream that is already in memory.
+    fn collect<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
+        let (schema, batches) = wait(py, async {
+            let batches = self.0.to_batches().await?;
+            Ok((batches.schema(), batches.to_table().await?))
+        })?;
+        stream(py, schema, batches.into_iter().map(Ok))
+    }
+
+    fn count(&self, py: Python) -> PyResult<usize> {
+        let add = |rows, batch: RecordBatch| async move { Ok(rows + batch.num_rows()) };
+        wait(py, async { self.0.to_batches().await?.try_fold(0, add).await })
+    }
+
+    fn batches(&self, py: Python) -> PyResult<Batches> {
+        let batches = wait(py, self.0.to_batches())?;
+        Ok(Batches { schema: batches.schema(), rest: Mutex::new(Some(batches)) })
+    }
+
+    /// The explanation as text, and as JSON.
+    fn explain(&self, py: Python, analyze: bool) -> PyResult<(String, String)> {
+        let query = self.0.clone();
+        let explain =
+            async move { if analyze { query.analyze().await } else { query.explain().await } };
+        let explanation = wait(py, async { spawn(explain).await })?;
+        Ok((explanation.to_string(), json(serde_json::to_string(&explanation))?))
+    }
+}
+
+/// A running query. Dropping it stops the query.
+#[pyclass(frozen)]
+pub(crate) struct Batches {
+    schema: SchemaRef,
+    /// Absent while a batch is being read, and after the end or a failure.
+    rest: Mutex<Option<skipstone::Batches>>,
+}
+
+impl Batches {
+    fn swap(&self, rest: Option<skipstone::Batches>) -> Option<skipstone::Batches> {
+        std::mem::replace(&mut self.rest.lock().unwrap_or_else(PoisonError::into_inner), rest)
+    }
+}
+
+#[pymethods]
+impl Batches {
+    fn schema(&self) -> PySchema {
+        self.schema.clone().into()
+    }
+
+    fn next(&self, py: Python) -> PyResult<Option<PyRecordBatch>> {
+        let Some(mut rest) = self.swap(None) else { return Ok(None) };
+        // A sort can hold its thread for long, and this one must stay free for signals.
+        let read = async move { Ok(rest.try_next().await?.map(|batch| (batch, rest))) };
+        let (batch, rest) = wait(py, async { spawn(read).await })?.unzip();
+        self.swap(rest);
+        Ok(batch.map(Into::into))
+    }
+
+    /// The rest, as a stream that never needs the GIL.
+    fn stream<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
+        let mut rest = self.swap(None);
+        let next = move || {
+            block_on(rest.as_mut()?.try_next())
+                .map_err(|e| ArrowError::ExternalError(e.into()))
+                .transpose()
+        };
+        stream(py, self.schema.clone(), std::iter::from_fn(next))
+    }
+}

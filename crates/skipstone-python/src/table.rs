@@ -1,0 +1,114 @@
+//! One version of a table.
+
+use std::sync::Arc;
+
+use arrow::array::{RecordBatch, UInt64Array};
+use pyo3::prelude::*;
+use pyo3_arrow::{PyRecordBatch, PySchema};
+use skipstone::{Dataset, Error, ErrorKind, SearchResult};
+
+use crate::query::{Query, Scanner};
+use crate::runtime::{raise, wait};
+
+#[pyclass(frozen)]
+pub(crate) struct Table(pub(crate) Dataset);
+
+#[pyfunction]
+pub(crate) fn open(py: Python, uri: &str, version: Option<u64>) -> PyResult<Table> {
+    match version {
+        Some(version) => wait(py, Dataset::open_version(uri, version)),
+        None => wait(py, Dataset::open(uri)),
+    }
+    .map(Table)
+}
+
+pub(crate) fn json(text: serde_json::Result<String>) -> PyResult<String> {
+    text.map_err(|error| raise(Error::new(ErrorKind::Internal, error)))
+}
+
+#[pymethods]
+impl Table {
+    fn schema(&self) -> PySchema {
+        self.0.schema().into()
+    }
+
+    fn version(&self) -> u64 {
+        self.0.version()
+    }
+
+    fn latest_version(&self, py: Python) -> PyResult<u64> {
+        wait(py, self.0.latest_version())
+    }
+
+    fn versions(&self, py: Python) -> PyResult<String> {
+        json(serde_json::to_string(&wait(py, self.0.versions())?))
+    }
+
+    fn info(&self, py: Python) -> PyResult<String> {
+        json(serde_json::to_string(&wait(py, self.0.info())?))
+    }
+
+    fn sql(&self, sql: &str, tables: Vec<(String, PyRef<Self>)>) -> Query {
+        Query(
+            tables.iter().fold(self.0.sql(sql), |query, (name, table)| query.table(name, &table.0)),
+        )
+    }
+
+    /// Each of `columns` is a name, with the SQL that computes it if it is not the table's.
+    fn scanner(
+        &self,
+        columns: Option<Vec<(String, Option<String>)>>,
+        with_row_address: bool,
+    ) -> Scanner {
+        let mut scanner = self.0.scanner().with_row_address(with_row_address);
+        if let Some(columns) = columns {
+            scanner =
+                columns.iter().fold(scanner.columns(&[""; 0]), |scanner, (name, sql)| match sql {
+                    Some(sql) => scanner.computed(name, sql),
+                    None => scanner.columns(&[name]),
+                });
+        }
+        Scanner(scanner)
+    }
+
+    fn search(&self, py: Python, filter: &str) -> PyResult<Found> {
+        wait(py, self.0.search(filter)).map(Found)
+    }
+
+    fn zone_statistics(&self, py: Python, column: &str, legacy: bool) -> PyResult<PyRecordBatch> {
+        wait(py, self.0.zone_statistics(column, legacy)).map(Into::into)
+    }
+
+    fn column_value_range(&self, py: Python, column: &str) -> PyResult<Option<PyRecordBatch>> {
+        let range = wait(py, self.0.column_value_range(column))?;
+        let batch =
+            range.map(|(low, high)| RecordBatch::try_from_iter([("low", low), ("high", high)]));
+        Ok(batch.transpose().map_err(raise)?.map(Into::into))
+    }
+
+    fn optimize_indices(&self, py: Python) -> PyResult<Self> {
+        let mut dataset = self.0.clone();
+        wait(py, dataset.optimize_indices())?;
+        Ok(Self(dataset))
+    }
+}
+
+#[pyclass(frozen)]
+pub(crate) struct Found(SearchResult);
+
+#[pymethods]
+impl Found {
+    fn addresses(&self, py: Python, certain: bool) -> PyResult<PyRecordBatch> {
+        let addresses = py.detach(|| match certain {
+            true => UInt64Array::from_iter_values(self.0.certain()),
+            false => UInt64Array::from_iter_values(self.0.candidates()),
+        });
+        RecordBatch::try_from_iter([("address", Arc::new(addresses) as _)])
+            .map(Into::into)
+            .map_err(raise)
+    }
+
+    fn to_arrow(&self) -> PyResult<PyRecordBatch> {
+        self.0.to_arrow().map(Into::into).map_err(raise)
+    }
+}

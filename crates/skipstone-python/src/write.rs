@@ -1,0 +1,107 @@
+//! Putting rows in a table.
+
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+
+use arrow::array::RecordBatchIterator;
+use pyo3::prelude::*;
+use pyo3_arrow::PyRecordBatchReader;
+use skipstone::{AdoptOptions, Error, ErrorKind, ReadOptions, WriteMode};
+
+use crate::runtime::{Watch, raise};
+use crate::table::Table;
+
+fn wrong_call(message: impl std::fmt::Display) -> PyErr {
+    raise(Error::new(ErrorKind::InvalidArgument, message))
+}
+
+fn row_count(name: &str, rows: Option<i64>) -> PyResult<Option<NonZeroU32>> {
+    let convert = |rows: i64| {
+        let count = u32::try_from(rows).ok().and_then(NonZeroU32::new);
+        count.ok_or_else(|| {
+            wrong_call(format_args!("{name} must be from 1 to {}, not {rows}", u32::MAX))
+        })
+    };
+    rows.map(convert).transpose()
+}
+
+#[pyclass(frozen)]
+pub(crate) struct WriteOptions(skipstone::WriteOptions);
+
+#[pymethods]
+impl WriteOptions {
+    #[new]
+    fn new(mode: &str, zone_rows: Option<i64>, max_rows_per_file: Option<i64>) -> PyResult<Self> {
+        let mut options = skipstone::WriteOptions::default();
+        options.mode = match mode {
+            "create" => WriteMode::Create,
+            "append" => WriteMode::CreateOrAppend,
+            "overwrite" => WriteMode::Overwrite,
+            _ => {
+                return Err(wrong_call(format_args!(
+                    "mode must be create, append or overwrite, not `{mode}`"
+                )));
+            }
+        };
+        options.zone_rows = row_count("zone_rows", zone_rows)?;
+        options.max_rows_per_file = row_count("max_rows_per_file", max_rows_per_file)?;
+        Ok(Self(options))
+    }
+}
+
+/// `progress` hears of rows, of which there are `total` or, if that is 0, an unknown number.
+#[pyfunction]
+pub(crate) fn write(
+    py: Python,
+    data: PyRecordBatchReader,
+    total: u64,
+    uri: &str,
+    options: &WriteOptions,
+    progress: Option<Py<PyAny>>,
+) -> PyResult<Table> {
+    let (reader, watch) = (data.into_reader()?, Watch::new(progress));
+    let (schema, progress, mut done) = (reader.schema(), watch.progress(), 0);
+    let counted = reader.inspect(move |batch| {
+        done += batch.as_ref().map_or(0, |batch| batch.num_rows() as u64);
+        progress.report(done, total);
+    });
+    watch
+        .wait(
+            py,
+            skipstone::write_dataset(RecordBatchIterator::new(counted, schema), uri, &options.0),
+        )
+        .map(Table)
+}
+
+#[pyfunction]
+pub(crate) fn load(
+    py: Python,
+    paths: Vec<PathBuf>,
+    reading: Vec<(String, String)>,
+    uri: &str,
+    options: &WriteOptions,
+    progress: Option<Py<PyAny>>,
+) -> PyResult<(Table, Vec<String>)> {
+    let (mut read, mut options, watch) =
+        (ReadOptions::default(), options.0.clone(), Watch::new(progress));
+    reading.iter().try_for_each(|(name, value)| read.set(name, value)).map_err(wrong_call)?;
+    options.progress = watch.progress();
+    let written = watch.wait(py, skipstone::load(&paths, uri, &read, &options))?;
+    Ok((Table(written.dataset), written.notes))
+}
+
+#[pyfunction]
+pub(crate) fn adopt(
+    py: Python,
+    paths: Vec<String>,
+    uri: &str,
+    zone_rows: Option<i64>,
+    from_footers: bool,
+    progress: Option<Py<PyAny>>,
+) -> PyResult<(Table, Vec<String>)> {
+    let (mut options, watch) = (AdoptOptions::default(), Watch::new(progress));
+    (options.zone_rows, options.from_footers) = (row_count("zone_rows", zone_rows)?, from_footers);
+    options.progress = watch.progress();
+    let written = watch.wait(py, skipstone::adopt(&paths, uri, &options))?;
+    Ok((Table(written.dataset), written.notes))
+}

@@ -1,0 +1,32 @@
+"""Filtered queries on Parquet that read almost nothing and never lose a row.
+
+`write_dataset` and `adopt` make a table, and `dataset` opens one. The names are Lance's.
+"""
+
+from ._dataset import Dataset, dataset
+from ._from_lance import from_lance
+from ._native import VERSION as __version__
+from ._query import Query
+from ._scanner import ColumnOrdering, Scanner
+from ._search import SearchResult
+from ._write import adopt, write_dataset
+from .errors import SkipstoneError
+
+LanceDataset = Dataset
+LanceScanner = Scanner
+
+__all__ = [
+    "ColumnOrdering",
+    "Dataset",
+    "LanceDataset",
+    "LanceScanner",
+    "Query",
+    "Scanner",
+    "SearchResult",
+    "SkipstoneError",
+    "__version__",
+    "adopt",
+    "dataset",
+    "from_lance",
+    "write_dataset",
+]

@@ -1,0 +1,72 @@
+"""Users' arguments, in the forms that the engine takes."""
+
+from __future__ import annotations
+
+import operator
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import pyarrow as pa
+
+from .errors import InvalidInputError, OutOfRangeError, UnsupportedError
+
+Location: TypeAlias = "str | os.PathLike[str]"
+Columns: TypeAlias = Sequence[str] | Mapping[str, str] | None
+Parameters: TypeAlias = Sequence[Any] | Mapping[str, Any] | None
+
+
+def location(uri: Location, storage_options: Mapping[str, str] | None = None) -> str:
+    """A form of `uri` that names the same place from any working folder."""
+    if storage_options:
+        raise UnsupportedError("storage_options are for object storage, which this release lacks")
+    text = os.fspath(uri)
+    if not text:
+        raise InvalidInputError("the location is empty")
+    return text if "://" in text else os.path.join(os.getcwd(), os.path.expanduser(text))
+
+
+def count(name: str, value: int) -> int:
+    """`value`, which must be a whole number and not negative."""
+    if operator.index(value) < 0:
+        raise InvalidInputError(f"{name} cannot be negative, and is {value}")
+    return min(operator.index(value), 2**62)
+
+
+def outputs(columns: Columns) -> list[tuple[str, str | None]] | None:
+    """Each name, with the SQL that computes it if it is not a column's."""
+    if isinstance(columns, str):
+        raise TypeError(f"columns takes a list, such as [{columns!r}]")
+    if isinstance(columns, Mapping):
+        return list(columns.items())
+    return None if columns is None else [(name, None) for name in columns]
+
+
+def parameter_row(parameters: Parameters) -> pa.RecordBatch | None:
+    """One row with a column for each placeholder. Positions count from 1."""
+    if isinstance(parameters, str | bytes):
+        raise TypeError("parameters takes a list or a dict")
+    if not parameters:
+        return None
+    named = parameters.items() if isinstance(parameters, Mapping) else enumerate(parameters, 1)
+    return pa.record_batch({str(name): _one_value(name, value) for name, value in named})
+
+
+def _one_value(name: object, value: object) -> pa.Array:
+    try:
+        if isinstance(value, int) and value >= 2**63:
+            value = pa.scalar(value, pa.uint64())
+        return pa.repeat(value, 1) if isinstance(value, pa.Scalar) else pa.array([value])
+    except (pa.ArrowException, OverflowError) as error:
+        raise InvalidInputError(f"parameter ${name} is not an Arrow value: {error}") from None
+
+
+def row_numbers(rows: Iterable[int] | pa.Array) -> pa.Array:
+    """Positions or addresses, as one array of uint64."""
+    try:
+        array = rows.combine_chunks() if isinstance(rows, pa.ChunkedArray) else pa.array(rows)
+        if len(array) and (array.null_count or not pa.types.is_integer(array.type)):
+            raise TypeError(f"rows are given as integers without None, not as {array.type}")
+        return array.cast(pa.uint64())
+    except (pa.ArrowInvalid, OverflowError) as error:
+        raise OutOfRangeError(f"there is no such row: {error}") from None

@@ -1,0 +1,1 @@
+"""Other engines' filters as our SQL, with the meaning that they have there."""

@@ -1,0 +1,31 @@
+"""Showing how long work goes."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeAlias
+
+Callback: TypeAlias = Callable[[int, int | None], object]
+Progress: TypeAlias = bool | Callback | None
+
+
+@contextmanager
+def reporting(progress: Progress, unit: str) -> Iterator[Callback | None]:
+    """The user's callback or, for True, one that keeps a line on standard error."""
+    if progress is not True:
+        if progress and not callable(progress):
+            raise TypeError("progress is True, or a function of the work done and the work in all")
+        yield progress or None
+        return
+    start = time.monotonic()
+
+    def show(done: int, total: int | None) -> None:
+        share = f" of {total:,} ({done / total:.0%})" if total else ""
+        line = f"\r{done:,} {unit}{share} in {time.monotonic() - start:.1f} s"
+        print(line, end="", file=sys.stderr, flush=True)
+
+    try:
+        yield show
+    finally:
+        print(file=sys.stderr)

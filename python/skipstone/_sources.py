@@ -1,0 +1,98 @@
+"""Whatever users hold their rows in, as an Arrow stream."""
+
+from __future__ import annotations
+
+import itertools
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.dataset
+
+from .errors import InvalidInputError, SkipstoneError
+
+
+@contextmanager
+def stream(data: Any, schema: pa.Schema | None) -> Iterator[tuple[pa.RecordBatchReader, int]]:
+    """A reader of `data`, and how many rows it has, or 0 if that is unknown.
+
+    An exception in the user's own code crosses the engine as text, so it is raised again here.
+    """
+    raised: list[BaseException] = []
+
+    def checked(batches: Iterable[Any], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+        try:
+            for batch in batches:
+                for part in batch.to_batches(1 << 17) if isinstance(batch, pa.Table) else [batch]:
+                    yield _conform(part, schema)
+        except GeneratorExit:
+            raise
+        except BaseException as error:
+            raised.append(error)
+            raise
+
+    try:
+        batches, found, rows = _open(data, schema)
+    except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
+        raise InvalidInputError(f"cannot convert the data to Arrow: {error}") from error
+    wanted = found if schema is None else schema
+    try:
+        # The C interface trusts a stream's schema, and pyarrow checks only its own readers.
+        yield pa.RecordBatchReader.from_batches(wanted, checked(batches, wanted)), rows
+    except SkipstoneError:
+        if raised:
+            raise raised[0] from None
+        raise
+
+
+def _open(data: Any, schema: pa.Schema | None) -> tuple[Iterable[Any], pa.Schema, int]:
+    if _is(data, "polars", "LazyFrame"):
+        empty = pa.table(data.clear().collect())
+        return map(pa.table, data.collect_batches()), empty.schema, 0
+    if _is(data, "pandas", "DataFrame"):
+        data = pa.Table.from_pandas(data, schema)
+    elif _is(data, "polars", "DataFrame") or isinstance(data, pa.RecordBatch):
+        data = pa.table(data)
+    elif isinstance(data, Mapping):
+        data = pa.table(dict(data), schema=schema)
+    elif isinstance(data, list) and data and isinstance(data[0], Mapping):
+        data = pa.Table.from_pylist(data, schema) if schema else pa.table(pa.array(data))
+    elif isinstance(data, pyarrow.dataset.Dataset):
+        data = data.scanner()
+    if isinstance(data, pa.Table):
+        return [data], data.schema, data.num_rows
+    if hasattr(data, "to_reader"):
+        data = data.to_reader()
+    elif hasattr(data, "__arrow_c_stream__") and not isinstance(data, pa.RecordBatchReader):
+        data = pa.RecordBatchReader.from_stream(data)
+    if isinstance(data, pa.RecordBatchReader):
+        return data, data.schema, 0
+    if not isinstance(data, Iterable) or isinstance(data, bytes):
+        raise TypeError(f"cannot write a {type(data).__name__}: give Arrow data, a frame or a path")
+    if schema is not None:
+        return data, schema, 0
+    batches = iter(data)
+    first = next(batches, None)
+    if not isinstance(first, pa.RecordBatch | pa.Table):
+        raise InvalidInputError("expected record batches: at least one, or else a schema")
+    return itertools.chain([first], batches), first.schema, 0
+
+
+def _conform(batch: object, schema: pa.Schema) -> pa.RecordBatch:
+    if not isinstance(batch, pa.RecordBatch):
+        raise TypeError(f"expected record batches, and found a {type(batch).__name__}")
+    if batch.schema.equals(schema):
+        return batch
+    if sorted(batch.schema.names) != sorted(schema.names):
+        raise InvalidInputError(f"a batch has the columns {batch.schema.names}, not {schema.names}")
+    try:
+        return batch.select(schema.names).cast(schema)
+    except (pa.ArrowException, ValueError) as error:
+        raise InvalidInputError(f"a batch does not fit the schema: {error}") from error
+
+
+def _is(data: object, module: str, name: str) -> bool:
+    """Whether `data` is of a class, without importing a library that the user may lack."""
+    return module in sys.modules and isinstance(data, getattr(sys.modules[module], name))

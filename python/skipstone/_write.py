@@ -1,0 +1,108 @@
+"""Making tables, and adding to them."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import pyarrow as pa
+
+from . import _native, _sources
+from ._arguments import Location, location
+from ._dataset import Dataset
+from ._progress import Progress, reporting
+from ._snapshot import Snapshot
+from .errors import InvalidInputError
+
+log = logging.getLogger("skipstone")
+
+
+def write_dataset(
+    data: Any,
+    uri: Location | Dataset,
+    schema: pa.Schema | None = None,
+    mode: str = "create",
+    *,
+    zone_rows: int | None = None,
+    max_rows_per_file: int | None = None,
+    progress: Progress = None,
+    storage_options: Mapping[str, str] | None = None,
+    **read_options: Any,
+) -> Dataset:
+    """Stream `data` into the table at `uri`, in one commit. If that fails, nothing changes.
+
+    Args:
+        data: Anything with `__arrow_c_stream__`, a pyarrow dataset, a pandas or Polars frame,
+            record batches, a dict of columns, a list of rows, or the paths of files or folders.
+        uri: The table's folder.
+        schema: The types to cast the data to.
+        mode: `create`; `append`, which creates the table if need be; or `overwrite`.
+        zone_rows: The rows in a zone, the unit that is skipped: 8,192 unless given. It stays
+            with the table.
+        max_rows_per_file: The most rows in a fragment: 1,048,576 unless given.
+        progress: True to show it, or a function of the work done and the work in all, which may
+            be None. The work is rows, or bytes for paths.
+        storage_options: Settings of the object store.
+        read_options: For paths, the options of `skipstone load`, such as `null="NA"` or
+            `column_type={"zip": "text"}`.
+    """
+    if isinstance(schema, str):
+        schema, mode = None, schema
+    place = location(uri.uri if isinstance(uri, Dataset) else uri, storage_options)
+    options = _native.WriteOptions(mode, zone_rows, max_rows_per_file)
+    if paths := _paths(data):
+        if schema is not None:
+            raise InvalidInputError("files have no `schema`: give `column_type` instead")
+        with reporting(progress, "bytes") as report:
+            written = _native.load(paths, list(_flags(read_options)), place, options, report)
+        return _opened(place, *written)
+    if read_options:
+        raise TypeError(f"write_dataset() has no option `{min(read_options)}` for this data")
+    with _sources.stream(data, schema) as (reader, rows), reporting(progress, "rows") as report:
+        return _opened(place, _native.write(reader, rows, place, options, report), [])
+
+
+def adopt(
+    paths: Location | Iterable[Location],
+    uri: Location,
+    *,
+    zone_rows: int | None = None,
+    from_footers: bool = False,
+    progress: Progress = None,
+    storage_options: Mapping[str, str] | None = None,
+) -> Dataset:
+    """Index Parquet files or folders where they are, as a new table or part of an old one.
+
+    The files are never changed. `from_footers` reads no data, and gives weaker zones until
+    `optimize.optimize_indices()`. The other arguments are as for `write_dataset`.
+    """
+    place = location(uri, storage_options)
+    several = [paths] if isinstance(paths, str | os.PathLike) else paths
+    sources = [location(path) for path in several]
+    with reporting(progress, "bytes") as report:
+        return _opened(place, *_native.adopt(sources, place, zone_rows, from_footers, report))
+
+
+def _opened(place: str, table: _native.Table, notes: list[str]) -> Dataset:
+    for note in notes:
+        log.warning("%s", note)
+    return Dataset._of(Snapshot(place, table))
+
+
+def _is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def _paths(data: Any) -> list[str]:
+    several = data if isinstance(data, list | tuple) else [data]
+    return [location(path) for path in several] if all(map(_is_path, several)) else []
+
+
+def _flags(options: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    for name, value in options.items():
+        if isinstance(value, Mapping):
+            value = [f"{key}={item}" for key, item in value.items()]
+        for item in value if isinstance(value, list | tuple) else [value]:
+            yield name, str(item)
