@@ -22,7 +22,7 @@ log = logging.getLogger("skipstone")
 def write_dataset(
     data: Any,
     uri: Location | Dataset,
-    schema: pa.Schema | None = None,
+    schema: pa.Schema | str | None = None,
     mode: str = "create",
     *,
     zone_rows: int | None = None,
@@ -37,7 +37,7 @@ def write_dataset(
         data: Anything with `__arrow_c_stream__`, a pyarrow dataset, a pandas or Polars frame,
             record batches, a dict of columns, a list of rows, or the paths of files or folders.
         uri: The table's folder.
-        schema: The types to cast the data to.
+        schema: The types to cast the data to. Text in this place is the `mode`.
         mode: `create`; `append`, which creates the table if need be; or `overwrite`.
         zone_rows: The rows in a zone, the unit that is skipped: 8,192 unless given. It stays
             with the table.

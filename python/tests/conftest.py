@@ -1,0 +1,17 @@
+import pyarrow as pa
+import pytest
+import skipstone
+
+
+@pytest.fixture
+def numbers(tmp_path):
+    """1,000 rows in four fragments and zones of 50."""
+    ids = range(1000)
+    table = pa.table(
+        {
+            "id": ids,
+            "name": [f"n{id:03}" for id in ids],
+            "rest": [None if id % 10 == 0 else id % 7 for id in ids],
+        }
+    )
+    return skipstone.write_dataset(table, tmp_path / "numbers", zone_rows=50, max_rows_per_file=250)

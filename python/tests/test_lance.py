@@ -1,0 +1,58 @@
+"""Lance's users change one import."""
+
+import lance
+import pyarrow as pa
+import pyarrow.compute as pc
+import pytest
+import skipstone
+
+ROWS = pa.table(
+    {
+        "id": range(200),
+        "Score": [None if id % 9 == 0 else (id * 37 % 200) / 4 for id in range(200)],
+        "user name": [f"u{id % 13}" for id in range(200)],
+        "place": [{"x": id % 5} for id in range(200)],
+    }
+)
+
+
+def script(lance, ordering, uri):
+    lance.write_dataset(ROWS.slice(0, 120), uri, max_rows_per_file=50)
+    lance.write_dataset(ROWS.slice(120, 40).to_reader(), uri, ROWS.schema, mode="append")
+    ds = lance.dataset(uri)
+    ds.insert(ROWS.slice(160))
+    yield ds.version, ds.count_rows(), ds.count_rows("Score > 20"), ds.schema
+    yield lance.dataset(uri, version=1).count_rows()
+    tables = [
+        ds.to_table(filter="`user name` = 'u3' AND score IS NOT NULL"),
+        ds.to_table(columns=["id", "place.x"], filter="place.x IN (1, 2)", limit=7, offset=30),
+        ds.to_table(columns={"half": "id / 2"}, filter=pc.field("id") >= 190),
+        ds.to_table(columns=["id"], filter="id % 60 = 0", with_row_address=True),
+        ds.to_table(order_by=[ordering("Score", ascending=False), ordering("id")], limit=20),
+        ds.to_table(columns=["id"], order_by=["user name", "id"]),
+        ds.scanner(columns=["id"], filter="id < 3").to_reader().read_all(),
+        pa.Table.from_batches(ds.to_batches(batch_size=16)),
+        pa.Table.from_batches(
+            ds.sql("SELECT max(id) AS m FROM dataset").build().to_batch_records()
+        ),
+        ds.take([150, 3, 3], columns=["id", "Score"]),
+        ds.head(4),
+    ]
+    yield from (table.to_pydict() for table in tables)
+
+
+def test_a_script_for_lance_gives_the_same_rows(tmp_path):
+    from lance.dataset import ColumnOrdering
+
+    ours = script(skipstone, skipstone.ColumnOrdering, tmp_path / "ours")
+    assert list(ours) == list(script(lance, ColumnOrdering, tmp_path / "theirs"))
+
+
+def test_from_lance_copies_the_rows_and_names_the_rest(tmp_path):
+    source = lance.write_dataset(ROWS, tmp_path / "source")
+    source.delete("id < 10")
+    source.create_scalar_index("user name", "INVERTED", name="words")
+    source.tags.create("gold", 1)
+    with pytest.warns(UserWarning, match="`words`.*2 other versions.*`gold`"):
+        copied = skipstone.from_lance(tmp_path / "source", tmp_path / "copy")
+    assert copied.to_table() == ROWS.slice(10)
