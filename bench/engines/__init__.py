@@ -1,0 +1,60 @@
+"""The engines, a module each. A module is imported only in a process that runs its engine.
+
+Each has `connect(path)`, and those with a format of their own have a function that builds
+it, which `copies.py` names.
+"""
+
+import importlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+import pyarrow as pa
+from suites import Query, Suite
+
+Ways: TypeAlias = dict[str, Callable[[], pa.Table]]
+"""The calls by which an engine's users might get a query's whole result, the likeliest first."""
+
+Connection: TypeAlias = Callable[[Query], Ways]
+
+
+@dataclass(frozen=True)
+class Engine:
+    name: str
+    label: str
+    module: str
+    copy: str
+    """The folder that it reads."""
+
+    @property
+    def is_ours(self) -> bool:
+        return self.module == "skipstone"
+
+    def connect(self, data: Path, suite: Suite) -> Connection:
+        module = importlib.import_module(f"engines.{self.module}")
+        ways: Connection = module.connect(data / self.copy)
+        return lambda query: ways(suite.spell(query, self.module))
+
+
+ENGINES = {
+    engine.name: engine
+    for engine in (
+        Engine("written", "Skipstone, written", "skipstone", "written"),
+        Engine("adopted", "Skipstone, adopted", "skipstone", "adopted"),
+        Engine("lance", "Lance", "lance", "lance"),
+        Engine("duckdb", "DuckDB", "duckdb", "duckdb"),
+        Engine("clickhouse", "ClickHouse", "clickhouse", "clickhouse"),
+        Engine("duckdb-tuned", "DuckDB, tuned", "duckdb", "tuned"),
+        Engine("datafusion-tuned", "DataFusion, tuned", "datafusion", "tuned"),
+        Engine("polars-tuned", "Polars, tuned", "polars", "tuned"),
+        Engine("duckdb-source", "DuckDB, source", "duckdb", "source"),
+        Engine("datafusion-source", "DataFusion, source", "datafusion", "source"),
+        Engine("polars-source", "Polars, source", "polars", "source"),
+    )
+}
+
+PEERS = [name for name, engine in ENGINES.items() if not engine.is_ours]
+
+RIVALS = {"written": PEERS, "adopted": [name for name in PEERS if ENGINES[name].copy == "source"]}
+"""The peers that each of our tables is measured against."""

@@ -1,0 +1,51 @@
+"""Lance, in its own format with zone maps and secondary indexes."""
+
+from pathlib import Path
+
+import lance
+import pyarrow as pa
+import pyarrow.dataset
+from lance.dataset import ColumnOrdering  # type: ignore[attr-defined]
+from measure import folder_bytes
+from suites import IndexKind, Query, Suite
+
+from engines import Connection, Ways
+
+
+def load(source: Path, path: Path, suite: Suite) -> None:
+    table = lance.write_dataset(pyarrow.dataset.dataset(source), path)
+    for column in suite.zone_maps:
+        table.create_scalar_index(column, "ZONEMAP")
+
+
+def index(path: Path, column: str, kind: IndexKind) -> int:
+    """Builds an index and returns its bytes."""
+    before = folder_bytes(path / "_indices")
+    lance.dataset(path).create_scalar_index(column, kind)
+    return folder_bytes(path / "_indices") - before
+
+
+def build(source: Path, path: Path, suite: Suite) -> None:
+    load(source, path, suite)
+    for column, kind in suite.secondary_indexes.items():
+        index(path, column, kind)
+
+
+def connect(path: Path) -> Connection:
+    table = lance.dataset(path)
+
+    def ways(query: Query) -> Ways:
+        found: Ways = {}
+        columns = None if query.select == "*" else query.select.split(", ")
+        order: list[ColumnOrdering | str] = [ColumnOrdering(*key) for key in query.order]
+        text, limit = query.sql("dataset"), query.limit
+        if query.select == "count(*)" and not query.tail:
+            found["count_rows"] = lambda: pa.table({"count": [table.count_rows(query.where)]})
+        elif "(" not in query.select:
+            found["scanner"] = lambda: table.scanner(
+                columns=columns, filter=query.where, limit=limit, order_by=order or None
+            ).to_table()
+        found["sql"] = lambda: table.sql(text).build().to_stream_reader().read_all()
+        return found
+
+    return ways

@@ -1,0 +1,51 @@
+"""Skipstone, on a table that it wrote or adopted."""
+
+from pathlib import Path
+
+import skipstone
+from suites import IndexKind, Query, Suite
+
+from engines import Connection, Ways
+
+
+def load(source: Path, path: Path, suite: Suite) -> None:
+    skipstone.write_dataset(source, path)
+
+
+def index(path: Path, column: str, kind: IndexKind) -> int | None:
+    """Builds an index and returns its bytes, or None in a release without secondary indexes."""
+    table = skipstone.dataset(path)
+    if not hasattr(table, "create_scalar_index"):
+        return None
+    before = table.info()["index_bytes"]
+    table.create_scalar_index(column, kind)
+    return int(table.info()["index_bytes"] - before)
+
+
+def build(source: Path, path: Path, suite: Suite) -> None:
+    load(source, path, suite)
+    _index_all(path, suite)
+
+
+def adopt(source: Path, path: Path) -> None:
+    skipstone.adopt(source, path)
+
+
+def build_adopted(source: Path, path: Path, suite: Suite) -> None:
+    adopt(source, path)
+    _index_all(path, suite)
+
+
+def _index_all(path: Path, suite: Suite) -> None:
+    for column, kind in suite.secondary_indexes.items():
+        index(path, column, kind)
+
+
+def connect(path: Path) -> Connection:
+    table = skipstone.dataset(path)
+
+    def ways(query: Query) -> Ways:
+        text = query.sql()
+        return {"sql": lambda: table.sql(text).to_table()}
+
+    return ways
