@@ -1,5 +1,6 @@
 """ClickHouse, embedded, on a MergeTree with skip indexes."""
 
+import time
 from pathlib import Path
 from typing import Any
 
@@ -43,12 +44,17 @@ def build(source: Path, path: Path, suite: Suite) -> None:
     session.query("CREATE DATABASE bench")
     session.query(
         f"CREATE TABLE bench.t ({', '.join(parts)}) ENGINE = MergeTree ORDER BY {suite.sorted_by} "
-        "SETTINGS old_parts_lifetime = 0"
+        "SETTINGS old_parts_lifetime = 0, cleanup_delay_period = 1, max_cleanup_delay_period = 5, "
+        "cleanup_delay_period_random_add = 0"
     )
     pattern = str(source / "*.parquet").replace("'", "''")
     session.query(f"INSERT INTO bench.t SELECT * FROM file('{pattern}', Parquet)")
-    # Leaves nothing to merge in the background while engines are timed.
+    # Leaves nothing to merge or delete in the background while engines are timed.
     session.query("OPTIMIZE TABLE bench.t FINAL")
+    merged_away = "SELECT name FROM system.parts WHERE database = 'bench' AND NOT active"
+    deadline = time.monotonic() + 60
+    while len(session.query(merged_away, "ArrowTable")) and time.monotonic() < deadline:
+        time.sleep(0.5)
     session.close()
 
 
