@@ -77,15 +77,21 @@ class Scanner(Result):
 
     def _query(self) -> _native.Query:
         columns, offset, limit = self._outputs, self._offset, self._limit
+        with_address = self._with_row_address
         if self._recheck:
             offset, limit = 0, None
+            if self._computes():
+                columns, with_address = [], True
             if columns is not None:
                 taken = {name for name, _ in columns}
                 quoted = map(arrow.quote, self._recheck[1])
                 columns = [*((_unused(name, taken), name) for name in quoted), *columns]
-        scanner = self._snapshot.table.scanner(columns, self._with_row_address)
+        scanner = self._snapshot.table.scanner(columns, with_address)
         query = scanner.query(self._filter, self._order, offset, limit, self._interval)
         return query.using(self._use_scalar_index, self._parameters)
+
+    def _computes(self) -> bool:
+        return any(sql is not None for _, sql in self._outputs or ())
 
     def _start(self) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
         schema, batches = super()._start()
@@ -97,6 +103,12 @@ class Scanner(Result):
             batches = (arrow.apply(expression, batch, inputs).select(kept) for batch in batches)
             batches = _window(batches, self._offset, self._limit)
             schema = pa.schema(list(schema)[extra:], schema.metadata)
+            if self._computes():
+                # Only now, because they may fail on a row that pyarrow rejects.
+                scanner = self._snapshot.table.scanner(self._outputs, self._with_row_address)
+                schema = pa.table(scanner.take(pa.array([], pa.uint64()), True)).schema
+                tables = (pa.table(scanner.take(batch.column(0), True)) for batch in batches)
+                batches = (batch for table in tables for batch in table.to_batches())
         if size := self._batch_size:
             batches = (b.slice(at, size) for b in batches for at in range(0, b.num_rows, size))
         return schema, batches
