@@ -183,6 +183,7 @@ def test_duckdb_counts_limits_and_joins(table, dataset, query):
         C("id") > 330,
         C("id").is_in([3, 399]),
         C("id").is_in(range(330, 5000)),
+        C("id").is_in(pl.Series([3, 399]).implode()),
         C("small").is_between(100, 170),
         C("x") > 165,
         C("x") >= NAN,

@@ -60,17 +60,29 @@ def scalar(node: Any) -> pa.Scalar | None:
 
 def value_list(node: Any) -> pa.Array | None:
     """The right side of `is_in`."""
-    match node:
-        case {"Literal": {"Scalar": {"List": bytes(stream)}}}:
-            try:
-                values = pa.ipc.open_stream(stream).read_all().column(0).combine_chunks()
-                if pa.types.is_dictionary(values.type):
-                    return values.dictionary.cast(pa.large_string()).take(values.indices)
-            except pa.ArrowException:
-                # Such as 128-bit integers.
+    try:
+        match node:
+            case {"Literal": {"Scalar": {"List": bytes(stream)}}}:
+                values = _series(stream)
+            case {"Literal": {"Series": bytes(stream)}}:
+                lists = _series(stream)
+                if not (
+                    pa.types.is_large_list(lists.type) and len(lists) == 1 and lists[0].is_valid
+                ):
+                    return None
+                values = lists[0].values
+            case _:
                 return None
-            return values
-    return None
+        if pa.types.is_dictionary(values.type):
+            return values.dictionary.cast(pa.large_string()).take(values.indices)
+    except pa.ArrowException:
+        # Such as 128-bit integers.
+        return None
+    return values
+
+
+def _series(stream: bytes) -> pa.Array:
+    return pa.ipc.open_stream(stream).read_all().column(0).combine_chunks()
 
 
 def _decimal(data: bytes, scale: int) -> pa.Scalar:
