@@ -14,33 +14,38 @@ import pyarrow.parquet as pq
 WAYS = [["adopt"], ["adopt", "--from-footers"], ["load"]]
 
 
-def same(found, expected):
+def same(found: pa.ChunkedArray, expected: pa.ChunkedArray) -> bool:
     """Whether two columns hold the same values. Floats go by their bits, so that NaNs count."""
     found, expected = found.combine_chunks(), expected.combine_chunks()
     if found.type == expected.type and pa.types.is_floating(found.type):
         bits = pa.type_for_alias(f"int{found.type.bit_width}")
-        return found.view(bits).equals(expected.view(bits))
-    return found.equals(expected) or found.to_pylist() == expected.to_pylist()
+        return bool(found.view(bits).equals(expected.view(bits)))
+    return bool(found.equals(expected) or found.to_pylist() == expected.to_pylist())
 
 
-def read(file):
+def read(file: Path) -> pa.Table:
     """The rows, with INT96 in microseconds unless the file records its Arrow schema."""
     hinted = b"ARROW:schema" in (pq.read_metadata(file).metadata or {})
     return pq.read_table(file, coerce_int96_timestamp_unit=None if hinted else "us")
 
 
-def comparable(file, expected):
+def comparable(file: Path, expected: pa.Table) -> pa.Array:
     """For each row, whether to compare it. pyarrow misreads Spark's INT96 for the year 290000."""
     skipped = 5 if file.name == "int96_from_spark.parquet" else None
     return pa.array([row != skipped for row in range(expected.num_rows)], pa.bool_())
 
 
-def fault(skipstone, way, file, expected, compared):
+def fault(
+    skipstone: str, way: list[str], file: Path, expected: pa.Table, compared: pa.Array
+) -> str | None:
     """What is wrong with the table made from `file`, or None."""
     with tempfile.TemporaryDirectory() as folder:
         table = f"{folder}/table"
-        for command in [*way, table, file], ["sql", table, "SELECT * FROM t", "--format", "arrow"]:
-            done = subprocess.run([skipstone, *command], capture_output=True)
+        for command in (
+            [*way, table, str(file)],
+            ["sql", table, "SELECT * FROM t", "--format", "arrow"],
+        ):
+            done = subprocess.run([skipstone, *command], capture_output=True, check=False)
             if done.returncode:
                 return done.stderr.decode().strip()
     opener = pa.ipc.open_file if done.stdout.startswith(b"ARROW1") else pa.ipc.open_stream
@@ -54,7 +59,7 @@ def fault(skipstone, way, file, expected, compared):
     return f"other values in {wrong}" if wrong else None
 
 
-def main(skipstone, folder):
+def main(skipstone: str, folder: str) -> bool:
     files = faults = 0
     for file in sorted(Path(folder).rglob("*.parquet")):
         try:

@@ -108,3 +108,9 @@ def test_errors_name_their_cause(call, error, message, numbers):
 
 def test_repr_says_what_it_is(numbers):
     assert "version 1, 1,000 rows; 'id': int64, 'name': string" in repr(numbers)
+
+
+def test_sql_joins_more_tables(numbers, tmp_path):
+    keys = skipstone.write_dataset({"key": [420, 425]}, tmp_path / "keys")
+    query = numbers.sql("SELECT id FROM t JOIN k ON id = key ORDER BY id", tables={"k": keys})
+    assert (ids(query.to_table()), query.analyze()["rows_skipped"]) == ([420, 425], 950)

@@ -6,6 +6,7 @@ mod console;
 mod escape;
 mod failure;
 mod grid;
+mod inputs;
 mod output;
 mod reading;
 mod scratch;

@@ -2,20 +2,17 @@
 
 use std::io::{self, IsTerminal};
 
-use arrow::array::RecordBatch;
 use futures::TryStreamExt;
-use skipstone::Dataset;
 
 use crate::bar::{Bar, Unit};
 use crate::console;
 use crate::failure::Result;
+use crate::inputs::Inputs;
 use crate::output::{Format, Output};
 
 pub(crate) struct Session {
-    pub(crate) dataset: Dataset,
+    pub(crate) inputs: Inputs,
     pub(crate) format: Format,
-    pub(crate) use_index: bool,
-    pub(crate) parameters: Option<RecordBatch>,
 }
 
 impl Session {
@@ -23,10 +20,7 @@ impl Session {
     pub(crate) async fn run(&self, sql: &str) -> Result<()> {
         let terminal = io::stdout().is_terminal();
         let mut bar = Bar::start("Querying", Unit::Rows);
-        let mut query = self.dataset.sql(sql).use_scalar_index(self.use_index);
-        if let Some(values) = &self.parameters {
-            query = query.parameters(values.clone());
-        }
+        let query = self.inputs.query(sql);
         let mut batches = query.progress(bar.progress()).to_batches().await?;
         let mut output = Output::new(self.format, &batches.schema(), terminal)?;
         while let Some(batch) = batches.try_next().await? {

@@ -6,14 +6,14 @@ use std::sync::Arc;
 use futures::future::try_join_all;
 use futures::{StreamExt, TryStreamExt};
 use skipstone_index::key::KeyType;
-use skipstone_index::zone_map::{self, FragmentZones, ZoneMap, ZoneSegment};
+use skipstone_index::zone_map::{StoredZones, ZoneMap, ZoneSegment};
 use skipstone_mask::{FragmentId, RowAddr};
 use tokio::sync::OnceCell;
 
 use crate::io::File;
 use crate::manifest::{Columns, Manifest, Origin, envelope};
 use crate::summary::SummaryFile;
-use crate::{Error, FieldPath, Fragment, Io, Result, Store};
+use crate::{Error, FieldPath, FieldZones, Fragment, Io, Result, Store};
 
 /// What a query needs of a version. A fragment's *place* is its index in table order.
 #[derive(Debug)]
@@ -138,21 +138,16 @@ impl Catalog {
         Ok(ZoneMap::new(key_types, try_join_all(segments).await?))
     }
 
-    /// The zones of `field` in the fragment at `place`, if it has any.
-    pub async fn zones(
-        &self,
-        place: usize,
-        field: &FieldPath,
-        io: &Io,
-    ) -> Result<Option<FragmentZones>> {
-        let (nth, position) = self.homes[place];
-        let summary = &self.summaries[nth];
-        let Some(root) = summary.contents(io).await?.zones(&self.columns, field) else {
-            return Ok(None);
-        };
-        let (source, key_type) = (summary.source(io), self.key_type(field));
-        let zones = zone_map::read(&*source, root, key_type, &[position], false).await?;
-        Ok(zones.and_then(|mut zones| zones.pop()))
+    /// The zones of `field`, to be read fragment by fragment.
+    pub async fn field_zones(self: &Arc<Self>, field: &FieldPath, io: &Io) -> Result<FieldZones> {
+        let key_type = self.key_type(field);
+        let open = self.summaries.iter().map(|summary| async move {
+            Ok::<_, Error>(match summary.contents(io).await?.zones(&self.columns, field) {
+                Some(root) => StoredZones::open(summary.source(io), root, key_type).await?,
+                None => None,
+            })
+        });
+        Ok(FieldZones { catalog: self.clone(), key_type, segments: try_join_all(open).await? })
     }
 
     fn key_type(&self, field: &FieldPath) -> KeyType {

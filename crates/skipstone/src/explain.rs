@@ -54,6 +54,8 @@ struct ScanReport {
     #[serde(flatten)]
     shares: Shares,
     predicates: Vec<PredicateReport>,
+    /// How work is saved, beyond the filter.
+    notes: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -76,7 +78,11 @@ struct Shares {
 impl Shares {
     fn new(scan: &Scan, interval: &IndexExprResult) -> Self {
         let (certain, candidates) = (scan.count(interval.lower()), scan.count(interval.upper()));
-        Self { ruled_out: scan.table_rows - candidates, certain, to_recheck: candidates - certain }
+        Self {
+            ruled_out: scan.table.rows() - candidates,
+            certain,
+            to_recheck: candidates - certain,
+        }
     }
 }
 
@@ -88,12 +94,13 @@ impl Explanation {
     ) -> Self {
         let run = ran.map(|(rows_returned, time)| {
             let mut counters = Counters::default();
-            scans.iter().for_each(|scan| scan.add_to(&mut counters));
+            scans.iter().for_each(|scan| scan.work.add_to(&mut counters, scan.table.rows()));
             Run { counters, rows_returned, seconds: time.as_secs_f64() }
         });
         let report = |scan: &Arc<Scan>| ScanReport {
             columns: scan.schema.fields().iter().map(|field| field.name().clone()).collect(),
             filter: scan.filter.text(),
+            notes: scan.describe_window().into_iter().chain(scan.work.notes()).collect(),
             shares: Shares::new(scan, &scan.found.interval),
             predicates: (scan.found.leaves.iter())
                 .map(|leaf| PredicateReport {
@@ -127,6 +134,7 @@ impl Display for Explanation {
                     None => writeln!(f, "    {predicate}: no index")?,
                 }
             }
+            scan.notes.iter().try_for_each(|note| writeln!(f, "  {note}"))?;
             writeln!(f)?;
         }
         writeln!(f, "Plan")?;

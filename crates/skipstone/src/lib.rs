@@ -22,6 +22,7 @@
 //! # Ok(()) }
 //! ```
 
+mod aggregate;
 mod bounds;
 mod dataset;
 mod explain;
@@ -33,7 +34,9 @@ mod scanner;
 mod search;
 mod sql;
 mod statistics;
+mod table_expr;
 mod take;
+mod top;
 mod write;
 
 #[cfg(doctest)]

@@ -101,8 +101,11 @@ impl Query {
     }
 
     async fn plan(&self) -> Result<Planned> {
-        let in_order = matches!(self.source, Source::Scanner(_));
-        let mut planner = Planner::new(&self.dataset.table, self.options.clone(), in_order);
+        let in_table_order = matches!(self.source, Source::Scanner(_));
+        let mut planner = Planner::new(
+            &self.dataset.table,
+            ScanOptions { in_table_order, ..self.options.clone() },
+        );
         self.tables.iter().for_each(|(name, dataset)| planner.register(name, &dataset.table));
         let mut logical = match &self.source {
             Source::Sql(sql) => planner.query(sql).map_err(sql::error)?,
@@ -111,6 +114,7 @@ impl Query {
         if let Some(parameters) = &self.parameters {
             logical = Planner::bind(logical, parameters).map_err(sql::error)?;
         }
+        planner.steady_pages(&logical);
         let Planner { state, context, .. } = planner;
         let plan = state.create_physical_plan(&logical).await.map_err(sql::error)?;
         Ok(Planned { state, context, plan })

@@ -36,7 +36,7 @@ impl Dataset {
     pub async fn search(&self, filter: &str) -> Result<SearchResult> {
         let now = Utc::now();
         let options = ScanOptions { now: Some(now), ..Default::default() };
-        let planner = sql::Planner::new(&self.table, options, true);
+        let planner = sql::Planner::new(&self.table, options);
         let plan = self.scanner().filter(filter).logical_plan(&planner)?;
         let state = planner.state;
         let (plan, io) = (state.optimize(&plan).map_err(sql::error)?, Io::default());

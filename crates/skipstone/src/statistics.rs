@@ -51,20 +51,20 @@ impl Dataset {
         let field = find_field(&schema, column)?;
         let catalog = self.table.catalog(&io).await?;
         catalog.check_adopted_files().await?;
+        let stored = catalog.field_zones(&field, &io).await?;
         let read: Vec<_> = futures::stream::iter(0..catalog.fragments().len())
-            .map(|place| catalog.zones(place, &field, &io))
+            .map(|place| stored.zones(place))
             .buffered(READS_IN_FLIGHT)
             .try_collect()
             .await?;
 
         let mut all = ColumnZones::new(field.data_type(&schema));
         for (fragment, zones) in catalog.fragments().iter().zip(read) {
-            let unknown = [all.unknown_zone(fragment.rows())];
-            let mut first_row = 0;
-            for zone in zones.as_ref().map_or(&unknown[..], |zones| zones.zones()) {
-                all.starts.push((fragment.id().0, first_row));
+            let unknown = zones.is_none().then(|| all.unknown_zone(fragment.rows()));
+            let known = zones.iter().flat_map(|zones| zones.iter());
+            for (rows, zone) in known.chain(unknown.iter().map(|zone| (0..zone.rows, zone))) {
+                all.starts.push((fragment.id().0, rows.start));
                 all.zones.push(zone.clone());
-                first_row += zone.rows;
             }
         }
         Ok(all)

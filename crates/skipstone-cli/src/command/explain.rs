@@ -1,12 +1,12 @@
 //! `skipstone explain`.
 
 use clap::Args;
-use skipstone::Dataset;
 
 use super::ReportFormat;
 use crate::bar::{Bar, Unit};
 use crate::console;
 use crate::failure::Result;
+use crate::inputs::InputFlags;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -27,15 +27,14 @@ pub(crate) struct Explain {
     /// The form of the report
     #[arg(long, default_value = "text")]
     format: ReportFormat,
-    /// Use no index or statistics: check every row
-    #[arg(long)]
-    no_index: bool,
+    #[command(flatten)]
+    inputs: InputFlags,
 }
 
 impl Explain {
     pub(super) async fn run(self) -> Result<()> {
-        let dataset = Dataset::open(&self.table).await?;
-        let query = dataset.sql(&self.sql).use_scalar_index(!self.no_index);
+        let inputs = self.inputs.open(&self.table).await?;
+        let query = inputs.query(&self.sql);
         let explanation = if self.analyze {
             let bar = Bar::start("Querying", Unit::Rows);
             query.progress(bar.progress()).analyze().await?

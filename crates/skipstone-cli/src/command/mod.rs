@@ -72,14 +72,6 @@ fn row_count(text: &str) -> std::result::Result<NonZeroU32, String> {
     text.parse().map_err(|_| format!("expected a whole number from 1 to {}", u32::MAX))
 }
 
-fn pair(text: &str) -> std::result::Result<(String, String), &'static str> {
-    let (name, value) = text
-        .split_once('=')
-        .filter(|(name, _)| !name.is_empty())
-        .ok_or("expected a name, = and a value")?;
-    Ok((name.into(), value.into()))
-}
-
 fn tell_written(verb: &str, table: &str, written: &Written) {
     console::tell_notes(&written.notes);
     console::tell(&format!(

@@ -80,3 +80,18 @@ fn a_parameter_is_a_value_and_never_sql() {
     );
     folder.refuses(&["sql", "table", "SELECT $a", "--param", "b=1"], 1, &["no placeholder `$b`"]);
 }
+
+#[test]
+fn a_join_to_a_file_of_keys_reads_their_zone() {
+    let folder = Folder::with_numbers(1000);
+    folder.write("keys.csv", "key\n420\n425\n");
+    let call =
+        ["table", "SELECT name FROM t JOIN k ON id = key ORDER BY 1", "--table", "k=keys.csv"];
+    let names = folder.json(&[&["sql"], &call[..]].concat());
+    assert_eq!(names.iter().map(|row| &row["name"]).collect::<Vec<_>>(), ["n420", "n425"]);
+    assert_eq!(
+        folder.json(&[&["explain", "--analyze"], &call[..]].concat())[0]["rows_skipped"],
+        900
+    );
+    assert_eq!(folder.temporary_entries(), 0);
+}

@@ -21,6 +21,16 @@ pub enum Class {
     Ordinary,
 }
 
+impl Class {
+    /// Every class.
+    pub const ALL: [Self; 4] = [Self::Ordinary, Self::Null, Self::NegativeNan, Self::PositiveNan];
+
+    /// The bounds of this class in a zone, or `None` if the zone provably has no such row.
+    pub fn ends(self, key_type: KeyType, zone: &Zone) -> Option<[Option<Key>; 2]> {
+        ends(key_type, zone, self)
+    }
+}
+
 /// The rows of one class, zone by zone.
 #[derive(Debug, Clone)]
 pub struct Band {
@@ -48,7 +58,6 @@ impl Band {
 
 /// The bands that at least one of `zones` may have.
 pub(super) fn bands(key_type: KeyType, zones: &[Zone]) -> Vec<Band> {
-    let classes = [Class::Ordinary, Class::Null, Class::NegativeNan, Class::PositiveNan];
     let band = |class| {
         let ends: Vec<_> = zones.iter().map(|zone| ends(key_type, zone, class)).collect();
         let side = |side: usize| {
@@ -57,10 +66,9 @@ pub(super) fn bands(key_type: KeyType, zones: &[Zone]) -> Vec<Band> {
         let present: Vec<_> = ends.iter().map(Option::is_some).collect();
         present.contains(&true).then(|| Band { class, present, min: side(0), max: side(1) })
     };
-    classes.into_iter().filter_map(band).collect()
+    Class::ALL.into_iter().filter_map(band).collect()
 }
 
-/// The bounds of a class in a zone, or `None` if the zone provably has no such row.
 fn ends(key_type: KeyType, zone: &Zone, class: Class) -> Option<[Option<Key>; 2]> {
     let between = |min, max| [Some(Key::Narrow(min)), Some(Key::Narrow(max))];
     let counted = |nans: Option<NanRange>| nans.map(|nans| between(nans.min, nans.max));

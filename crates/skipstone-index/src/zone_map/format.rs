@@ -3,6 +3,7 @@
 //! A *root* block holds the key type and, for each fragment, its roll-up and the places of its
 //! other blocks: one for its zones, and one for each class of stray that it has.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use skipstone_mask::RowSet;
@@ -15,7 +16,7 @@ use crate::storage::{Block, BlockSource, BlockWriter, Decoder, Encoder, Malforme
 
 /// Zones, with their column-wise form.
 #[derive(Debug)]
-pub(super) struct Zones {
+pub struct Zones {
     pub(super) zones: Vec<Zone>,
     pub(super) bands: Vec<Band>,
 }
@@ -207,6 +208,19 @@ fn decode_bound(input: &mut Decoder, key_type: KeyType) -> Result<Bound, Malform
 }
 
 impl Zones {
+    /// Each zone, with its rows.
+    pub fn iter(&self) -> impl Iterator<Item = (Range<u32>, &Zone)> {
+        self.zones.iter().scan(0, |end, zone| {
+            *end += zone.rows;
+            Some((*end - zone.rows..*end, zone))
+        })
+    }
+
+    /// The zones, class by class.
+    pub fn bands(&self) -> &[Band] {
+        &self.bands
+    }
+
     fn new(key_type: KeyType, zones: Vec<Zone>) -> Self {
         Self { bands: bands(key_type, &zones), zones }
     }

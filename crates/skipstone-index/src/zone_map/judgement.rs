@@ -125,10 +125,5 @@ impl Judgement {
 }
 
 fn zone_ends(zones: &Zones) -> Vec<u32> {
-    let mut end = 0;
-    let advance = |rows| {
-        end += rows;
-        end
-    };
-    zones.zones.iter().map(|zone| zone.rows).map(advance).collect()
+    zones.iter().map(|(rows, _)| rows.end).collect()
 }

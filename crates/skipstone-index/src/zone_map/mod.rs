@@ -8,6 +8,7 @@ mod judgement;
 mod rule;
 mod search;
 mod shorten;
+mod stored;
 #[cfg(test)]
 mod tests;
 mod zone;
@@ -17,9 +18,10 @@ use skipstone_mask::RowSet;
 use crate::key::KeyType;
 pub use bands::{Band, Class};
 pub use build::ZoneBuilder;
-pub use format::{read, write};
+pub use format::{Zones, read, write};
 pub use rule::{Verdict, ZoneRule};
 pub use search::{ZoneMap, ZoneSegment};
+pub use stored::StoredZones;
 pub use zone::{Bound, NanRange, Nans, Zone};
 
 /// The zones of one field in one fragment.
@@ -64,11 +66,11 @@ impl FragmentZones {
 
 /// The exact rows of a fragment that are NULL, -NaN and NaN.
 #[derive(Debug, Clone, PartialEq, Eq)]
-struct Strays([RowSet; 3]);
+pub struct Strays([RowSet; 3]);
 
 impl Strays {
     /// Those of `rows` that are of `class`.
-    fn select(&self, class: Class, rows: &RowSet) -> RowSet {
+    pub fn select(&self, class: Class, rows: &RowSet) -> RowSet {
         match self.0.get(class as usize) {
             Some(strays) => rows & strays,
             None => self.0.iter().fold(rows.clone(), |rest, strays| &rest - strays),

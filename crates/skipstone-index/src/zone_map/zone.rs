@@ -138,6 +138,22 @@ impl Zone {
         self.nulls.unwrap_or(0) + self.nans.count().unwrap_or(0) < self.rows
     }
 
+    /// The greatest or least value in total order, if the zone has a value and that one is known.
+    pub fn extreme(&self, greatest: bool) -> Option<Key> {
+        let Nans::Signed { negative, positive } = self.nans else { return None };
+        let (outer, bound, inner) = match greatest {
+            true => (positive, &self.max, negative),
+            false => (negative, &self.min, positive),
+        };
+        let end = |nans: NanRange| Key::Narrow(if greatest { nans.max } else { nans.min });
+        match (outer, bound) {
+            (Some(nans), _) => Some(end(nans)),
+            _ if !self.may_hold_ordinary() => inner.map(end),
+            (None, Bound::Attained(key)) => Some(key.clone()),
+            _ => None,
+        }
+    }
+
     /// The statistics of the rows of both.
     pub fn merge(&self, other: &Self) -> Self {
         let (min, max) = match (self.may_hold_ordinary(), other.may_hold_ordinary()) {

@@ -50,6 +50,11 @@ impl Selection {
         self.len == 0
     }
 
+    /// Whether `wider` has every one of these rows.
+    pub fn is_within(&self, wider: &Self) -> bool {
+        self.bits.ptr_eq(&wider.bits) || self.len <= wider.len && self.and(wider).len == self.len
+    }
+
     /// The rows of both.
     #[must_use]
     pub fn and(&self, other: &Self) -> Self {
@@ -92,6 +97,12 @@ impl Selection {
         let array = |selection: &Self| BooleanArray::new(selection.bits.clone(), None);
         let kept = arrow::compute::filter(&array(self), &array(wider))?;
         Ok(arrow::array::AsArray::as_boolean(&kept).clone())
+    }
+
+    /// Those of `rows` that are selected here.
+    #[must_use]
+    pub fn among(&self, rows: &RowSet) -> Self {
+        Self::new(self.spans.clone(), rows).and(self)
     }
 
     /// The first `count` rows, and the rest.

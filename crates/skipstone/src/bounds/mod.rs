@@ -8,13 +8,15 @@ mod rules;
 mod values;
 
 use std::fmt::Debug;
+use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Schema};
 use datafusion::physical_expr_common::physical_expr::is_volatile;
-use skipstone_index::zone_map::{Band, Verdict, ZoneRule};
+use skipstone_index::key::Key;
+use skipstone_index::zone_map::{Band, Verdict, ZoneRule, Zones};
 use skipstone_table::FieldPath;
 
-use crate::filter::{ExprRef, literal};
+use crate::table_expr::{ExprRef, TableExpr, literal};
 use values::Values;
 
 /// Deeper expressions are unknown, so that judging them cannot overflow the stack.
@@ -34,20 +36,20 @@ enum Node {
 }
 
 impl Node {
-    fn values(&self, bands: &[&Band], zones: usize) -> Vec<Values> {
+    fn values(&self, fields: &[Vec<Values>], zones: usize) -> Vec<Values> {
         match self {
-            Self::Field(nth) => Values::of_band(bands[*nth]),
+            Self::Field(nth) => fields[*nth].clone(),
             Self::Constant(values) => vec![values.clone(); zones],
             Self::Apply(rule, inputs) => {
                 let inputs: Vec<_> =
-                    inputs.iter().map(|input| input.values(bands, zones)).collect();
+                    inputs.iter().map(|input| input.values(fields, zones)).collect();
                 rule.apply(&inputs, zones)
             }
         }
     }
 }
 
-/// A boolean expression, ready to be judged on the zones of its fields.
+/// An expression, ready to be judged on the zones of its fields.
 #[derive(Debug)]
 pub(crate) struct ExprBounds {
     pub(crate) fields: Vec<FieldPath>,
@@ -55,23 +57,34 @@ pub(crate) struct ExprBounds {
 }
 
 impl ExprBounds {
-    /// `expr` runs on `schema`, and `field` recognises the table's fields in it. Gives `None` if
-    /// zones can tell nothing of it.
-    pub(crate) fn new(
-        expr: &ExprRef,
-        schema: &Schema,
-        field: &dyn Fn(&ExprRef) -> Option<FieldPath>,
-    ) -> Option<Self> {
+    /// `expr` is `whole` or a part of it. Gives `None` if zones can tell nothing of it.
+    pub(crate) fn new(expr: &ExprRef, whole: &TableExpr, table: &Schema) -> Option<Self> {
+        let (schema, field) = (&whole.schema, &|part: &ExprRef| whole.field(part, table));
         let mut compiler = Compiler { schema, field, fields: Vec::new(), depth: 0 };
-        let usable = !is_volatile(expr) && compiler.data_type(expr)? == DataType::Boolean;
-        let root = usable.then(|| compiler.node(expr))?;
+        let root = (!is_volatile(expr)).then(|| compiler.node(expr))?;
         (!compiler.fields.is_empty()).then_some(Self { fields: compiler.fields, root })
+    }
+
+    /// For each zone, the expression's one value there, if it has only one; NULL has no key.
+    /// `zones` are those of each field, and must line up.
+    pub(crate) fn constants(&self, zones: &[Arc<Zones>]) -> Vec<Option<Option<Key>>> {
+        let count = zones[0].iter().count();
+        let of_all_classes = |zones: &Arc<Zones>| {
+            let mut all = vec![Values::NONE; count];
+            for band in zones.bands() {
+                all.iter_mut().zip(Values::of_band(band)).for_each(|(all, more)| all.add(more));
+            }
+            all
+        };
+        let fields: Vec<_> = zones.iter().map(of_all_classes).collect();
+        self.root.values(&fields, count).into_iter().map(Values::into_constant).collect()
     }
 }
 
 impl ZoneRule for ExprBounds {
     fn judge(&self, bands: &[&Band]) -> Vec<Verdict> {
-        self.root.values(bands, bands[0].present.len()).iter().map(Values::verdict).collect()
+        let fields: Vec<_> = bands.iter().copied().map(Values::of_band).collect();
+        self.root.values(&fields, bands[0].present.len()).iter().map(Values::verdict).collect()
     }
 }
 
@@ -107,6 +120,8 @@ impl Compiler<'_> {
 
     /// The type of the values of `expr`, whether or not a dictionary holds them.
     fn data_type(&self, expr: &ExprRef) -> Option<DataType> {
-        expr.data_type(self.schema).ok().map(|data_type| crate::filter::plain(&data_type).clone())
+        expr.data_type(self.schema)
+            .ok()
+            .map(|data_type| crate::table_expr::plain(&data_type).clone())
     }
 }

@@ -98,6 +98,17 @@ impl Values {
         Some(spans.iter().map(Some).chain(null.then_some(None)))
     }
 
+    /// The one thing that every row is, if there is one; NULL has no key.
+    pub(super) fn into_constant(self) -> Option<Option<Key>> {
+        match self {
+            Self::Among { null: true, spans } if spans.is_empty() => Some(None),
+            Self::Among { null: false, mut spans } if spans.len() == 1 => {
+                spans.pop().filter(Span::is_point).map(|span| Some(span.min))
+            }
+            _ => None,
+        }
+    }
+
     /// Admits `more` too.
     pub(super) fn add(&mut self, more: Self) {
         let (Self::Among { null, spans }, Self::Among { null: more_null, spans: more }) =

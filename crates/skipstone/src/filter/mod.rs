@@ -9,42 +9,21 @@ mod translate;
 
 use std::sync::Arc;
 
-use arrow::datatypes::{DataType, Schema, SchemaRef};
+use arrow::datatypes::Schema;
 use datafusion::catalog::Session;
-use datafusion::common::{DFSchema, ScalarValue};
+use datafusion::common::DFSchema;
 use datafusion::logical_expr::Expr;
 use datafusion::logical_expr::utils::split_conjunction;
-use datafusion::physical_expr::PhysicalExpr;
-use datafusion::physical_expr::expressions::Literal;
 
+use crate::table_expr::{ExprRef, TableExpr, literal, plain};
 pub(crate) use describe::describe;
 pub(crate) use search::Found;
 pub(crate) use set_test::SetTest;
 
-pub(crate) type ExprRef = Arc<dyn PhysicalExpr>;
-
-pub(crate) fn literal(expr: &ExprRef) -> Option<&ScalarValue> {
-    expr.downcast_ref::<Literal>().map(Literal::value)
-}
-
-/// The type of the values, whether or not a dictionary holds them.
-pub(crate) fn plain(data_type: &DataType) -> &DataType {
-    if let DataType::Dictionary(_, values) = data_type { values } else { data_type }
-}
-
 /// Conjuncts, in the order in which they must run: one that can fail may rely on those before it.
 #[derive(Debug)]
 pub(crate) struct Filter {
-    pub(crate) conjuncts: Vec<Conjunct>,
-}
-
-#[derive(Debug)]
-pub(crate) struct Conjunct {
-    /// The table's columns that it reads, ascending.
-    pub(crate) columns: Vec<usize>,
-    /// The schema of those columns alone, which `expr` runs on.
-    pub(crate) schema: SchemaRef,
-    pub(crate) expr: ExprRef,
+    pub(crate) conjuncts: Vec<TableExpr>,
 }
 
 impl Filter {
@@ -61,7 +40,7 @@ impl Filter {
             let schema = Arc::new(table.project(&columns)?);
             let expr =
                 state.create_physical_expr(expr.clone(), &DFSchema::try_from(schema.clone())?)?;
-            Ok(Conjunct { columns, schema, expr })
+            Ok(TableExpr { columns, schema, expr })
         };
         let conjuncts = filters.iter().flat_map(split_conjunction).map(conjunct);
         Ok(Self { conjuncts: conjuncts.collect::<datafusion::error::Result<_>>()? })
@@ -70,7 +49,7 @@ impl Filter {
     /// The filter for people to read, unless it has no conjunct.
     pub(crate) fn text(&self) -> Option<String> {
         let several = self.conjuncts.len() > 1;
-        let text = |conjunct: &Conjunct| match describe(&conjunct.expr) {
+        let text = |conjunct: &TableExpr| match describe(&conjunct.expr) {
             text if several && text.contains(" OR ") => format!("({text})"),
             text => text,
         };

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, BooleanArray, RecordBatch, RecordBatchOptions};
+use arrow::array::{BooleanArray, RecordBatch};
 use arrow::compute::{and_kleene, cast, or_kleene};
 use arrow::datatypes::{DataType, FieldRef, Schema};
 use datafusion::common::cast::as_boolean_array;
@@ -13,18 +13,16 @@ use datafusion::logical_expr::{ColumnarValue, Operator};
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_expr::expressions::BinaryExpr;
 
-use super::{Conjunct, ExprRef};
+use super::{ExprRef, TableExpr};
 
-impl Conjunct {
-    /// The conjunct's truth on `rows` rows, whose values of its columns are `columns`.
-    pub(crate) fn check(&self, columns: Vec<ArrayRef>, rows: usize) -> crate::Result<BooleanArray> {
-        let options = RecordBatchOptions::new().with_row_count(Some(rows));
-        let batch = RecordBatch::try_new_with_options(self.schema.clone(), columns, &options)?;
+impl TableExpr {
+    /// Its truth on each row of `batch`.
+    pub(crate) fn check(&self, batch: &RecordBatch) -> crate::Result<BooleanArray> {
         // Whether DataFusion spares the right side of AND and OR depends on the rest of the batch,
         // and skipping changes that. An error counts only if no row-by-row order would avoid it.
-        (self.expr.evaluate(&batch))
-            .or_else(|_| left_to_right(&self.expr)?.evaluate(&batch))
-            .and_then(|values| truths(values, rows))
+        (self.expr.evaluate(batch))
+            .or_else(|_| left_to_right(&self.expr)?.evaluate(batch))
+            .and_then(|values| truths(values, batch.num_rows()))
             .map_err(crate::sql::error)
     }
 }

@@ -2,23 +2,19 @@
 
 use arrow::datatypes::{DataType, Schema};
 use datafusion::common::ScalarValue;
-use datafusion::functions::core::getfield::GetFieldFunc;
 use datafusion::logical_expr::Operator;
-use datafusion::physical_expr::ScalarFunctionExpr;
-use datafusion::physical_expr::expressions::{
-    BinaryExpr, Column, IsNotNullExpr, IsNullExpr, NotExpr,
-};
+use datafusion::physical_expr::expressions::{BinaryExpr, IsNotNullExpr, IsNullExpr, NotExpr};
 use skipstone_index::Predicate;
 use skipstone_mask::Truth;
 use skipstone_table::FieldPath;
 
 use super::index_expr::{IndexExpr, Question};
-use super::{Conjunct, ExprRef, SetTest, literal};
+use super::{ExprRef, SetTest, TableExpr, literal, plain};
 use crate::bounds::ExprBounds;
 
 pub(super) struct Translator<'a> {
     pub(super) table: &'a Schema,
-    pub(super) conjunct: &'a Conjunct,
+    pub(super) conjunct: &'a TableExpr,
 }
 
 impl Translator<'_> {
@@ -54,7 +50,9 @@ impl Translator<'_> {
     }
 
     fn through_bounds(&self, expr: &ExprRef) -> IndexExpr {
-        let bounds = ExprBounds::new(expr, &self.conjunct.schema, &|expr| self.field(expr));
+        let is_truth =
+            expr.data_type(&self.conjunct.schema).is_ok_and(|of| *plain(&of) == DataType::Boolean);
+        let bounds = is_truth.then(|| ExprBounds::new(expr, self.conjunct, self.table)).flatten();
         IndexExpr::Leaf(bounds.map_or(Question::Unknown, Question::Bounds), expr.clone())
     }
 
@@ -113,25 +111,12 @@ impl Translator<'_> {
         Some(if wants_null { is_null } else { !is_null })
     }
 
-    /// The column or struct field that `expr` is.
     fn field(&self, expr: &ExprRef) -> Option<FieldPath> {
-        if let Some(column) = expr.downcast_ref::<Column>() {
-            return self
-                .conjunct
-                .columns
-                .get(column.index())
-                .copied()
-                .filter(|&column| column < self.table.fields().len())
-                .map(FieldPath::column);
-        }
-        let call = ScalarFunctionExpr::try_downcast_func::<GetFieldFunc>(&**expr)?;
-        let (parent, names) = call.args().split_first()?;
-        let child = |path: FieldPath, name| path.child(self.table, literal(name)?.try_as_str()??);
-        names.iter().try_fold(self.field(parent)?, child)
+        self.conjunct.field(expr, self.table)
     }
 
     fn is_boolean(&self, expr: &ExprRef) -> bool {
-        matches!(expr.data_type(&self.conjunct.schema), Ok(DataType::Boolean))
+        expr.data_type(&self.conjunct.schema).is_ok_and(|of| of == DataType::Boolean)
     }
 }
 

@@ -1,31 +1,35 @@
-//! One scan of a table: search, plan, and read on all cores, in table order.
+//! One scan of a table: the search, the plan, and reading planned rows on all cores.
 
 mod morsel;
+mod narrowing;
 mod plan;
+mod rows;
+mod work;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use skipstone_mask::{IndexExprResult, RowAddrMask};
-use skipstone_table::{Catalog, FragmentReader, Io, Table, parallelism, spawn};
+use skipstone_table::{Catalog, Table, parallelism, spawn};
 
 use crate::filter::{Filter, Found};
 use crate::sql::ROW_ADDRESS;
-use crate::{Counters, Error, ErrorKind, Progress, Result};
-use morsel::{FragmentScan, Morsel};
-use plan::{FragmentShape, ReadPlan};
-
-/// The most rows in a batch of no column. DataFusion may make an array of that length for it.
-const COUNT_ROWS: u64 = 64 << 10;
+use crate::{Error, ErrorKind, Progress, Result};
+use morsel::FragmentScan;
+pub(crate) use morsel::{Halves, Sieved};
+pub(crate) use narrowing::Narrowing;
+pub(crate) use plan::{FragmentPlan, FragmentShape, ReadPlan};
+pub(crate) use rows::Window;
+use work::Work;
 
 /// What a query asks of each of its scans.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct ScanOptions {
     pub(crate) ignore_indexes: bool,
+    /// Whether a limit must take rows in table order, and not the certain ones first.
+    pub(crate) in_table_order: bool,
     /// The result of a search that was made before, to use in place of another.
     pub(crate) interval: Option<IndexExprResult>,
     /// What `now()` gives, if not the time at which the query starts.
@@ -35,28 +39,29 @@ pub(crate) struct ScanOptions {
 
 #[derive(Debug)]
 pub(crate) struct Scan {
-    catalog: Arc<Catalog>,
-    pub(crate) table_rows: u64,
-    /// The place after the last column, where addresses are.
-    address_column: usize,
-    /// The table's columns to return, and their schema.
-    columns: Vec<usize>,
+    pub(crate) table: Table,
+    pub(crate) catalog: Arc<Catalog>,
+    /// The table's columns to return, and their schema. Addresses come after the last column.
+    pub(crate) columns: Vec<usize>,
     pub(crate) schema: SchemaRef,
     pub(crate) filter: Filter,
     pub(crate) found: Found,
     pub(crate) plan: ReadPlan,
-    progress: Progress,
-    work: Work,
+    /// How many rows the plan has.
+    pub(crate) candidates: u64,
+    pub(crate) window: Window,
+    pub(crate) options: ScanOptions,
+    pub(crate) work: Work,
 }
 
-/// What a scan has done so far.
-#[derive(Debug, Default)]
-struct Work {
-    io: Io,
-    /// A recursive query runs one scan many times.
-    runs: AtomicU64,
-    certain: AtomicU64,
-    rechecked: AtomicU64,
+/// Some planned rows to read, and what for.
+pub(crate) struct Pass {
+    pub(crate) plan: ReadPlan,
+    /// The columns that may be read, beside those of the filter.
+    pub(crate) columns: Vec<usize>,
+    /// Whether each of those is wanted for every matching row.
+    pub(crate) reads_all: bool,
+    pub(crate) narrowing: Option<Arc<Narrowing>>,
 }
 
 impl Scan {
@@ -66,7 +71,7 @@ impl Scan {
         schema: &Schema,
         columns: Vec<usize>,
         filter: Filter,
-        limit: Option<usize>,
+        window: Window,
         options: &ScanOptions,
     ) -> Result<Self> {
         let work = Work::default();
@@ -77,85 +82,48 @@ impl Scan {
             Some(interval) => Found { interval: interval.clone(), ..filter.unsearched() },
             None => filter.search(table.schema(), &catalog, &work.io).await?,
         };
-        let plan = ReadPlan::new(shapes(&catalog, found.interval.upper()), &found.interval, limit);
-        let (schema, progress) = (Arc::new(schema.project(&columns)?), options.progress.clone());
+        let plan = ReadPlan::new(shapes(&catalog, found.interval.upper()), &found.interval);
+        let (table, schema, options) =
+            (table.clone(), Arc::new(schema.project(&columns)?), options.clone());
+        let candidates = plan.candidates();
         Ok(Self {
+            table,
             catalog,
-            table_rows: table.rows(),
-            address_column: table.schema().fields().len(),
             columns,
             schema,
             filter,
             found,
             plan,
-            progress,
+            candidates,
+            window,
+            options,
             work,
         })
     }
 
-    /// The matching rows. Dropping the stream stops the work.
-    pub(crate) fn run(self: Arc<Self>) -> BoxStream<'static, Result<RecordBatch>> {
-        self.work.runs.fetch_add(1, Relaxed);
-        let counted = self.columns.is_empty().then(|| self.clone().count_certain());
-        let mut morsels = self.morsels().peekable();
-        let batches = match (morsels.next(), morsels.peek()) {
-            // Handing a lone morsel to another thread would only add delay.
-            (only, None) => stream::iter(only).then(Morsel::read).boxed(),
-            (first, Some(_)) => {
-                let reads = stream::iter(first.into_iter().chain(morsels));
-                reads.map(|morsel| spawn(morsel.read())).buffered(2 * parallelism()).boxed()
+    /// Rechecks the rows of `pass` morsel by morsel, and gives what `then` makes of those that
+    /// match, in table order. Dropping the stream stops the work.
+    pub(crate) fn read<T, F>(
+        self: &Arc<Self>,
+        pass: Pass,
+        then: impl Fn(Sieved) -> F + Send + Sync + 'static,
+    ) -> BoxStream<'static, Result<T>>
+    where
+        T: Send + 'static,
+        F: Future<Output = Result<Vec<T>>> + Send + 'static,
+    {
+        let (is_small, then) = (pass.plan.is_small(), Arc::new(then));
+        let jobs = stream::iter(FragmentScan::morsels(self.clone(), pass)).map(move |morsel| {
+            let then = then.clone();
+            async move {
+                let mut results = Vec::new();
+                for sieved in morsel.sieve().await? {
+                    results.extend(then(sieved).await?);
+                }
+                Ok(results)
             }
-        };
-        let batches = batches.map_ok(|batches| stream::iter(batches).map(Ok)).try_flatten();
-        stream::iter(counted.into_iter().flatten()).chain(batches).boxed()
-    }
-
-    /// With no column to return, certain rows are only a number.
-    fn count_certain(self: Arc<Self>) -> impl Iterator<Item = Result<RecordBatch>> {
-        let certain: u64 = self.plan.0.iter().map(|fragment| fragment.certain.len()).sum();
-        (0..certain).step_by(COUNT_ROWS as usize).map(move |given| {
-            let rows = COUNT_ROWS.min(certain - given);
-            self.work.certain.fetch_add(rows, Relaxed);
-            self.batch(Vec::new(), rows as usize)
-        })
-    }
-
-    fn morsels(self: Arc<Self>) -> impl Iterator<Item = Morsel> {
-        let filtered = self.filter.conjuncts.iter().flat_map(|conjunct| &conjunct.columns);
-        let mut columns: Vec<_> = self.columns.iter().chain(filtered).copied().collect();
-        columns.sort_unstable();
-        columns.dedup();
-        columns.retain(|&column| column != self.address_column);
-        let (columns, total): (Arc<[_]>, _) = (columns.into(), self.plan.candidates());
-        (0..self.plan.0.len()).flat_map(move |nth| {
-            let plan = &self.plan.0[nth];
-            let FragmentShape { place, id, rows, .. } = plan.shape;
-            let candidates = match self.columns.is_empty() {
-                true => &plan.candidates - &plan.certain,
-                false => plan.candidates.clone(),
-            };
-            let spans = plan::morsels(plan.shape, candidates.clone());
-            let fragment = Arc::new(FragmentScan {
-                scan: self.clone(),
-                id,
-                reader: FragmentReader::new(
-                    self.catalog.clone(),
-                    place,
-                    columns.clone(),
-                    self.work.io.clone(),
-                ),
-                candidates,
-                certain: plan.certain.clone(),
-                passes: self.found.certain.iter().map(|mask| mask.rows_in(id, rows)).collect(),
-                total,
-            });
-            spans.map(move |spans| Morsel { fragment: fragment.clone(), spans: spans.into() })
-        })
-    }
-
-    fn batch(&self, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
-        let options = RecordBatchOptions::new().with_row_count(Some(rows));
-        Ok(RecordBatch::try_new_with_options(self.schema.clone(), columns, &options)?)
+        });
+        run(jobs, is_small)
     }
 
     /// How many of the table's rows `mask` selects.
@@ -163,19 +131,18 @@ impl Scan {
         let fragments = shapes(&self.catalog, mask).into_iter();
         fragments.map(|shape| mask.rows_in(shape.id, shape.rows).len()).sum()
     }
+}
 
-    pub(crate) fn add_to(&self, counters: &mut Counters) {
-        let (work, io) = (&self.work, self.work.io.counts());
-        let live = self.table_rows * work.runs.load(Relaxed).max(1);
-        let (certain, rechecked) = (work.certain.load(Relaxed), work.rechecked.load(Relaxed));
-        counters.rows_live += live;
-        counters.rows_skipped += live - certain - rechecked;
-        counters.rows_certain += certain;
-        counters.rows_rechecked += rechecked;
-        counters.data_bytes_read += io.data_bytes;
-        counters.index_bytes_read += io.index_bytes;
-        counters.requests += io.requests;
-    }
+/// The results of `jobs`, in order. Handing little work to other threads would only add delay.
+fn run<T: Send + 'static>(
+    jobs: impl futures::Stream<Item: Future<Output = Result<Vec<T>>> + Send + 'static> + Send + 'static,
+    is_small: bool,
+) -> BoxStream<'static, Result<T>> {
+    let results = match is_small {
+        true => jobs.then(|job| job).boxed(),
+        false => jobs.map(spawn).buffered(2 * parallelism()).boxed(),
+    };
+    results.map_ok(|results| stream::iter(results).map(Ok)).try_flatten().boxed()
 }
 
 /// `schema` with one more column, for each row's address.

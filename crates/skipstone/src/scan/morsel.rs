@@ -1,128 +1,223 @@
-//! Reads one morsel: rechecks its doubtful rows, then fetches the columns of those that are left.
+//! Reads one morsel: rechecks its doubtful rows, then fetches what is asked of those that match.
 
-use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use arrow::array::{ArrayRef, RecordBatch, UInt64Array};
 use arrow::compute::filter;
-use skipstone_mask::{FragmentId, RowAddr, RowSet};
+use skipstone_mask::{RowAddr, RowSet};
 use skipstone_table::{FragmentReader, Selection};
 
-use super::Scan;
+use super::{FragmentPlan, FragmentShape, Narrowing, Pass, Scan};
+use crate::table_expr::TableExpr;
 use crate::{ErrorKind, Result};
 
 /// What the morsels of one fragment share.
 pub(super) struct FragmentScan {
-    pub(super) scan: Arc<Scan>,
-    pub(super) id: FragmentId,
-    pub(super) reader: FragmentReader,
-    pub(super) candidates: RowSet,
-    pub(super) certain: RowSet,
+    scan: Arc<Scan>,
+    plan: FragmentPlan,
+    reader: FragmentReader,
     /// For each conjunct, the rows that certainly pass it.
-    pub(super) passes: Vec<RowSet>,
-    /// The candidates of the whole scan, to report progress against.
-    pub(super) total: u64,
+    passes: Vec<RowSet>,
+    /// The columns that will be wanted for every matching row.
+    outputs: Arc<[usize]>,
+    narrowing: Option<Arc<Narrowing>>,
+}
+
+impl FragmentScan {
+    pub(super) fn morsels(scan: Arc<Scan>, pass: Pass) -> impl Iterator<Item = Morsel> {
+        let Pass { plan, mut columns, reads_all, narrowing } = pass;
+        let outputs: Arc<[_]> = if reads_all { columns[..].into() } else { Arc::default() };
+        columns.extend(scan.filter.conjuncts.iter().flat_map(|conjunct| &conjunct.columns));
+        columns.sort_unstable();
+        columns.dedup();
+        columns.retain(|&column| column < scan.table.schema().fields().len());
+        let columns: Arc<[_]> = columns.into();
+        plan.0.into_iter().flat_map(move |plan| {
+            let (FragmentShape { place, id, rows, .. }, spans) = (plan.shape, plan.morsels());
+            let fragment = Arc::new(Self {
+                reader: FragmentReader::new(
+                    scan.catalog.clone(),
+                    place,
+                    columns.clone(),
+                    scan.work.io.clone(),
+                ),
+                passes: scan.found.certain.iter().map(|mask| mask.rows_in(id, rows)).collect(),
+                scan: scan.clone(),
+                plan,
+                outputs: outputs.clone(),
+                narrowing: narrowing.clone(),
+            });
+            spans.map(move |spans| Morsel { fragment: fragment.clone(), spans: spans.into() })
+        })
+    }
 }
 
 /// A piece of one fragment, small enough to hold in memory.
 pub(super) struct Morsel {
-    pub(super) fragment: Arc<FragmentScan>,
-    pub(super) spans: Arc<[Range<u32>]>,
+    fragment: Arc<FragmentScan>,
+    spans: Arc<[Range<u32>]>,
 }
 
-/// The columns read so far, each with the rows that it was read for.
-type Fetched = HashMap<usize, (Selection, ArrayRef)>;
-
 impl Morsel {
-    pub(super) async fn read(self) -> Result<Vec<RecordBatch>> {
-        let FragmentScan { scan, candidates, certain, total, .. } = &*self.fragment;
-        let candidates = self.select(candidates);
-        let certain = self.select(certain).and(&candidates).len();
-        let done = scan.work.certain.fetch_add(certain as u64, Relaxed)
-            + scan.work.rechecked.fetch_add((candidates.len() - certain) as u64, Relaxed);
-        let done = done + candidates.len() as u64;
-
-        let (mut batches, mut pending) = (Vec::new(), vec![candidates]);
-        while let Some(rows) = pending.pop() {
-            match self.read_rows(rows.clone()).await {
-                // More than 2 GiB of text, or more values than a dictionary's keys can number.
-                Err(error) if error.kind() == ErrorKind::TooLarge && rows.len() > 1 => {
-                    let (head, tail) = rows.split(rows.len() / 2);
-                    pending.extend([tail, head]);
-                }
-                batch => batches.extend(batch?),
-            }
+    /// The rows that match, in order.
+    pub(super) async fn sieve(self) -> Result<Vec<Sieved>> {
+        let FragmentScan { scan, plan, narrowing, .. } = &*self.fragment;
+        let mut candidates = Selection::new(self.spans, &plan.candidates);
+        if let Some(narrowing) = narrowing {
+            candidates =
+                candidates.among(&narrowing.upper().await?.rows_in(plan.shape.id, plan.shape.rows));
         }
-        scan.progress.report(done.min(*total), *total);
-        Ok(batches)
-    }
+        let certain = candidates.among(&plan.certain);
+        let done =
+            scan.work.take_up(candidates.len() as u64, (candidates.len() - certain.len()) as u64);
 
-    fn select(&self, rows: &RowSet) -> Selection {
-        Selection::new(self.spans.clone(), rows)
-    }
-
-    async fn read_column(&self, column: usize, rows: &Selection) -> Result<ArrayRef> {
-        let FragmentScan { scan, id, reader, .. } = &*self.fragment;
-        if column != scan.address_column {
-            return reader.read(column, rows).await;
+        let mut halves = Halves::new(candidates);
+        while let Some(rows) = halves.next() {
+            let (fragment, certain) = (self.fragment.clone(), certain.clone());
+            halves
+                .settle(Sieved { fragment, rows, certain, fetched: Vec::new() }.recheck().await)?;
         }
-        let addresses = rows.offsets().map(|offset| RowAddr::new(*id, offset).into());
-        Ok(Arc::new(UInt64Array::from_iter_values(addresses)))
+        scan.options.progress.report(done.min(scan.candidates), scan.candidates);
+        Ok(halves.finish().into_iter().filter(|sieved| !sieved.rows.is_empty()).collect())
     }
+}
 
-    async fn read_rows(&self, mut alive: Selection) -> Result<Option<RecordBatch>> {
-        let FragmentScan { scan, certain, passes, .. } = &*self.fragment;
-        let conjuncts = &scan.filter.conjuncts;
-        let certain = self.select(certain);
+/// Rows of one morsel that match the filter.
+pub(crate) struct Sieved {
+    fragment: Arc<FragmentScan>,
+    pub(crate) rows: Selection,
+    certain: Selection,
+    /// The columns read so far, each with the rows that it was read for.
+    fetched: Vec<(usize, Selection, ArrayRef)>,
+}
+
+impl Sieved {
+    async fn recheck(mut self) -> Result<Self> {
+        let fragment = self.fragment.clone();
+        let (conjuncts, doubtful) =
+            (&fragment.scan.filter.conjuncts, self.rows.without(&self.certain));
+        if doubtful.is_empty() {
+            return Ok(self);
+        }
         let doubts: Vec<_> =
-            passes.iter().map(|rows| alive.without(&self.select(rows).or(&certain))).collect();
-        let mut fetched = Fetched::new();
-
+            fragment.passes.iter().map(|rows| doubtful.without(&doubtful.among(rows))).collect();
         for (nth, conjunct) in conjuncts.iter().enumerate() {
-            let doubted = doubts[nth].and(&alive);
+            let doubted = doubts[nth].and(&self.rows);
             if doubted.is_empty() {
                 continue;
             }
             for &column in &conjunct.columns {
-                if fetched.contains_key(&column) {
-                    continue;
-                }
                 // A column is read once, for every row that may still need it.
                 let later = conjuncts.iter().zip(&doubts).skip(nth + 1);
-                let rows = match scan.columns.contains(&column) {
-                    true => alive.clone(),
+                let rows = match fragment.outputs.contains(&column) {
+                    true => self.rows.clone(),
                     false => (later.filter(|(later, _)| later.columns.contains(&column)))
-                        .fold(doubted.clone(), |rows, (_, doubts)| rows.or(&doubts.and(&alive))),
+                        .fold(doubted.clone(), |rows, (_, doubts)| {
+                            rows.or(&doubts.and(&self.rows))
+                        }),
                 };
-                let values = self.read_column(column, &rows).await?;
-                fetched.insert(column, (rows, values));
+                self.fetch(column, &rows).await?;
             }
-            let inputs = conjunct.columns.iter().map(|column| narrow(&fetched[column], &doubted));
-            let passed =
-                doubted.keep(&conjunct.check(inputs.collect::<Result<_>>()?, doubted.len())?);
-            alive = alive.without(&doubted).or(&passed);
+            let passed = doubted.keep(&conjunct.check(&self.inputs(conjunct, &doubted).await?)?);
+            self.rows = self.rows.without(&doubted).or(&passed);
         }
+        Ok(self)
+    }
 
-        if alive.is_empty() {
-            return Ok(None);
+    pub(crate) fn shape(&self) -> FragmentShape {
+        self.fragment.plan.shape
+    }
+
+    /// Counts the certain rows among these as returned or aggregated.
+    pub(crate) fn trust(&self) {
+        self.fragment.scan.work.trust(self.rows.and(&self.certain).len() as u64);
+    }
+
+    /// Reads `column` for `rows`, unless that was done, and says where in `fetched` it is.
+    async fn fetch(&mut self, column: usize, rows: &Selection) -> Result<usize> {
+        let covers =
+            |(ours, read, _): &(usize, Selection, _)| *ours == column && rows.is_within(read);
+        if let Some(nth) = self.fetched.iter().position(covers) {
+            return Ok(nth);
         }
-        let mut columns = Vec::new();
-        for &column in &scan.columns {
-            columns.push(match fetched.get(&column) {
-                Some(fetched) => narrow(fetched, &alive)?,
-                None => self.read_column(column, &alive).await?,
+        let FragmentScan { scan, plan, reader, .. } = &*self.fragment;
+        let values = if column < scan.table.schema().fields().len() {
+            reader.read(column, rows).await?
+        } else {
+            let addresses = rows.offsets().map(|offset| RowAddr::new(plan.shape.id, offset).into());
+            Arc::new(UInt64Array::from_iter_values(addresses))
+        };
+        self.fetched.push((column, rows.clone(), values));
+        Ok(self.fetched.len() - 1)
+    }
+
+    /// The values of `columns` in `rows`.
+    pub(crate) async fn columns(
+        &mut self,
+        columns: &[usize],
+        rows: &Selection,
+    ) -> Result<Vec<ArrayRef>> {
+        let mut all = Vec::with_capacity(columns.len());
+        for &column in columns {
+            let nth = self.fetch(column, rows).await?;
+            let (_, read, values) = &self.fetched[nth];
+            all.push(if read.len() == rows.len() {
+                values.clone()
+            } else {
+                filter(values, &rows.within(read)?)?
             });
         }
-        scan.batch(columns, alive.len()).map(Some)
+        Ok(all)
+    }
+
+    /// What `expr` needs to run on `rows`.
+    pub(crate) async fn inputs(
+        &mut self,
+        expr: &TableExpr,
+        rows: &Selection,
+    ) -> Result<RecordBatch> {
+        expr.batch(self.columns(&expr.columns, rows).await?, rows.len())
+    }
+
+    pub(crate) async fn evaluate(
+        &mut self,
+        expr: &TableExpr,
+        rows: &Selection,
+    ) -> Result<ArrayRef> {
+        expr.evaluate(&self.inputs(expr, rows).await?)
     }
 }
 
-/// The values of `wanted`, from those read for at least these rows.
-fn narrow((rows, values): &(Selection, ArrayRef), wanted: &Selection) -> Result<ArrayRef> {
-    if rows.len() == wanted.len() {
-        return Ok(values.clone());
+/// Works through some rows, halving them where they have more than 2 GiB of text, or more values
+/// than a dictionary's keys can number.
+pub(crate) struct Halves<T> {
+    pending: Vec<Selection>,
+    done: Vec<T>,
+}
+
+impl<T> Halves<T> {
+    pub(crate) fn new(rows: Selection) -> Self {
+        Self { pending: vec![rows], done: Vec::new() }
     }
-    Ok(filter(values, &wanted.within(rows)?)?)
+
+    /// The rows to try now. What came of them goes to [`Self::settle`].
+    pub(crate) fn next(&self) -> Option<Selection> {
+        self.pending.last().cloned()
+    }
+
+    pub(crate) fn settle(&mut self, outcome: Result<T>) -> Result<()> {
+        match (outcome, self.pending.pop()) {
+            (Err(error), Some(rows)) if error.kind() == ErrorKind::TooLarge && rows.len() > 1 => {
+                let (head, tail) = rows.split(rows.len() / 2);
+                self.pending.extend([tail, head]);
+            }
+            (outcome, _) => self.done.push(outcome?),
+        }
+        Ok(())
+    }
+
+    pub(crate) fn finish(self) -> Vec<T> {
+        self.done
+    }
 }

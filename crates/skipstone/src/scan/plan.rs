@@ -25,7 +25,7 @@ pub(crate) struct FragmentShape {
     pub(crate) row_bytes: u64,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct FragmentPlan {
     pub(crate) shape: FragmentShape,
     /// The rows that may match.
@@ -34,104 +34,166 @@ pub(crate) struct FragmentPlan {
     pub(crate) certain: RowSet,
 }
 
-/// The fragments to read, in table order.
-#[derive(Debug, PartialEq, Eq)]
+impl FragmentPlan {
+    pub(crate) fn doubtful(&self) -> RowSet {
+        &self.candidates - &self.certain
+    }
+
+    /// The plan for those of its rows that are in `rows`.
+    pub(crate) fn only(&self, rows: &RowSet) -> Self {
+        Self {
+            shape: self.shape,
+            candidates: &self.candidates & rows,
+            certain: &self.certain & rows,
+        }
+    }
+
+    /// Cuts the candidates into morsels, and gives the spans of each.
+    pub(super) fn morsels(&self) -> impl Iterator<Item = Vec<Range<u32>>> + use<> {
+        let (shape, rows) = (self.shape, self.candidates.clone());
+        let most_rows =
+            (MORSEL_BYTES / shape.row_bytes.max(1)).clamp(Selection::ALIGNMENT.into(), MORSEL_ROWS);
+        let most_rows = 1 << most_rows.ilog2();
+        let (block, cut) = (BLOCK_ROWS.min(most_rows), CUT_ROWS.min(most_rows));
+        let mut next = rows.next_from(0);
+        std::iter::from_fn(move || {
+            let (mut spans, mut size) = (Vec::<Range<u32>>::new(), 0);
+            while let Some(row) = next {
+                let start = row - row % block;
+                if size >= most_rows
+                    && spans.last().is_some_and(|last| (last.end - 1) / cut != start / cut)
+                {
+                    break;
+                }
+                let end = start.saturating_add(block).min(shape.rows);
+                match spans.last_mut() {
+                    Some(last) if last.end == start => last.end = end,
+                    _ => spans.push(start..end),
+                }
+                size += block;
+                next = rows.next_from(end);
+            }
+            (!spans.is_empty()).then_some(spans)
+        })
+    }
+}
+
+/// The fragments to read, in table order. Each has a candidate.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(crate) struct ReadPlan(pub(crate) Vec<FragmentPlan>);
 
+impl FromIterator<FragmentPlan> for ReadPlan {
+    fn from_iter<I: IntoIterator<Item = FragmentPlan>>(plans: I) -> Self {
+        Self(plans.into_iter().filter(|plan| !plan.candidates.is_empty()).collect())
+    }
+}
+
 impl ReadPlan {
-    /// Plans `fragments`, up to the row by which `limit` rows are certain to have matched.
-    pub(crate) fn new(
+    pub(super) fn new(
         fragments: impl IntoIterator<Item = FragmentShape>,
         interval: &IndexExprResult,
-        limit: Option<usize>,
     ) -> Self {
-        let mut wanted = limit.map(|limit| limit as u64);
-        let mut plans = Vec::new();
-        for shape in fragments {
-            if wanted == Some(0) {
-                break;
-            }
-            let mut certain = interval.lower().rows_in(shape.id, shape.rows);
-            let mut end = shape.rows;
-            if let Some(wanted) = &mut wanted {
-                end = certain.nth(*wanted - 1).map_or(end, |last| last + 1);
-                certain = &certain & &(0..end).into();
-                *wanted -= certain.len();
-            }
-            let candidates = interval.upper().rows_in(shape.id, end);
-            if !candidates.is_empty() {
-                plans.push(FragmentPlan { shape, candidates, certain });
-            }
-        }
-        Self(plans)
+        let plan = |shape: FragmentShape| FragmentPlan {
+            shape,
+            candidates: interval.upper().rows_in(shape.id, shape.rows),
+            certain: interval.lower().rows_in(shape.id, shape.rows),
+        };
+        fragments.into_iter().map(plan).collect()
     }
 
     /// How many rows may match.
     pub(crate) fn candidates(&self) -> u64 {
         self.0.iter().map(|fragment| fragment.candidates.len()).sum()
     }
-}
 
-/// Cuts `rows` of a fragment into morsels, and gives the spans of each.
-pub(crate) fn morsels(shape: FragmentShape, rows: RowSet) -> impl Iterator<Item = Vec<Range<u32>>> {
-    let most_rows =
-        (MORSEL_BYTES / shape.row_bytes.max(1)).clamp(Selection::ALIGNMENT.into(), MORSEL_ROWS);
-    let most_rows = 1 << most_rows.ilog2();
-    let (block, cut) = (BLOCK_ROWS.min(most_rows), CUT_ROWS.min(most_rows));
-    let mut next = rows.next_from(0);
-    std::iter::from_fn(move || {
-        let (mut spans, mut size) = (Vec::<Range<u32>>::new(), 0);
-        while let Some(row) = next {
-            let start = row - row % block;
-            if size >= most_rows
-                && spans.last().is_some_and(|last| (last.end - 1) / cut != start / cut)
-            {
-                break;
-            }
-            let end = start.saturating_add(block).min(shape.rows);
-            match spans.last_mut() {
-                Some(last) if last.end == start => last.end = end,
-                _ => spans.push(start..end),
-            }
-            size += block;
-            next = rows.next_from(end);
+    /// How many certainly do.
+    pub(crate) fn certain(&self) -> u64 {
+        self.0.iter().map(|fragment| fragment.certain.len()).sum()
+    }
+
+    /// The plan for the `rows` of each fragment.
+    pub(crate) fn only(&self, rows: impl Fn(&FragmentPlan) -> RowSet) -> Self {
+        self.0.iter().map(|plan| plan.only(&rows(plan))).collect()
+    }
+
+    /// Which of the fragments is the one at `place`.
+    pub(crate) fn nth_of(&self, place: usize) -> usize {
+        self.0.partition_point(|plan| plan.shape.place < place)
+    }
+
+    /// Splits off everything up to the last of the first `count` of the `counted` rows.
+    pub(super) fn split_off_front(
+        &mut self,
+        mut count: u64,
+        counted: fn(&FragmentPlan) -> &RowSet,
+    ) -> Self {
+        let mut whole = 0;
+        while let Some(plan) = self.0.get(whole).filter(|plan| counted(plan).len() < count) {
+            (count, whole) = (count - counted(plan).len(), whole + 1);
         }
-        (!spans.is_empty()).then_some(spans)
-    })
+        let mut front: Vec<_> = self.0.drain(..whole).collect();
+        if let Some(plan) = self.0.first_mut()
+            && let Some(last) = count.checked_sub(1).and_then(|nth| counted(plan).nth(nth))
+        {
+            front.push(plan.only(&(0..last + 1).into()));
+            *plan = plan.only(&(last + 1..plan.shape.rows).into());
+            if plan.candidates.is_empty() {
+                self.0.remove(0);
+            }
+        }
+        Self(front)
+    }
+
+    /// How many certain rows come before the first doubtful one.
+    pub(super) fn leading_certain(&self) -> u64 {
+        let mut count = 0;
+        for plan in &self.0 {
+            match plan.doubtful().next_from(0) {
+                Some(first) => return count + plan.certain.count_in(0..first),
+                None => count += plan.certain.len(),
+            }
+        }
+        count
+    }
+
+    /// Whether it is at most one morsel.
+    pub(super) fn is_small(&self) -> bool {
+        self.0.iter().flat_map(FragmentPlan::morsels).nth(1).is_none()
+    }
 }
 
 #[cfg(test)]
 mod tests {
-    use skipstone_mask::RowAddrMask;
-
     use super::*;
 
-    fn shape(place: usize, rows: u32) -> FragmentShape {
-        FragmentShape { place, id: FragmentId(place as u32), rows, row_bytes: 8 }
-    }
-
-    fn in_each_fragment(rows: Range<u32>) -> RowAddrMask {
-        RowAddrMask::allow((0..3).map(|id| (FragmentId(id), rows.clone().into())).collect())
+    fn plan(place: usize, rows: u32, candidates: RowSet, certain: Range<u32>) -> FragmentPlan {
+        let shape = FragmentShape { place, id: FragmentId(place as u32), rows, row_bytes: 8 };
+        FragmentPlan { shape, candidates, certain: certain.into() }
     }
 
     #[test]
-    fn a_limit_counts_only_certain_rows() {
-        let interval =
-            IndexExprResult::new(in_each_fragment(4..8), in_each_fragment(0..10)).unwrap();
-        let plan = ReadPlan::new((0..3).map(|place| shape(place, 20)), &interval, Some(6));
-        let rows: Vec<_> = plan.0.into_iter().map(|plan| (plan.candidates, plan.certain)).collect();
-        assert_eq!(rows, [((0..10).into(), (4..8).into()), ((0..6).into(), (4..6).into())]);
+    fn a_split_counts_only_the_rows_asked_for() {
+        let fragment =
+            |place, candidates: Range<u32>, certain| plan(place, 20, candidates.into(), certain);
+        let mut rest: ReadPlan = (0..3).map(|place| fragment(place, 2..10, 2..6)).collect();
+        assert_eq!(rest.leading_certain(), 4);
+        let front = rest.split_off_front(6, |plan| &plan.certain);
+        assert_eq!(front.0, [fragment(0, 2..10, 2..6), fragment(1, 2..4, 2..4)]);
+        assert_eq!(rest.0, [fragment(1, 4..10, 4..6), fragment(2, 2..10, 2..6)]);
+        assert_eq!(rest.split_off_front(0, |plan| &plan.certain), ReadPlan::default());
     }
 
     #[test]
     fn one_long_run_is_cut_into_many_morsels() {
-        let cuts: Vec<_> = morsels(shape(0, 150_000), (5000..150_000).into()).flatten().collect();
+        let cuts: Vec<_> =
+            plan(0, 150_000, (5000..150_000).into(), 0..0).morsels().flatten().collect();
         assert_eq!(cuts, [4096..73_728, 73_728..139_264, 139_264..150_000]);
     }
 
     #[test]
     fn scattered_rows_share_a_morsel() {
-        let cuts: Vec<_> = morsels(shape(0, 1 << 20), [7, 900_000].into_iter().collect()).collect();
+        let cuts: Vec<_> =
+            plan(0, 1 << 20, [7, 900_000].into_iter().collect(), 0..0).morsels().collect();
         assert_eq!(cuts, [[0..1024, 899_072..900_096]]);
     }
 }

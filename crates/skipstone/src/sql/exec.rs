@@ -1,55 +1,125 @@
-//! A scan as a node of DataFusion's physical plan.
+//! Scans, and what is done directly on them, as a node of DataFusion's physical plan.
 
 use std::fmt;
 use std::sync::Arc;
 
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+use datafusion::common::config::ConfigOptions;
 use datafusion::common::stats::Precision;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::common::{Result, Statistics};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use datafusion::physical_expr::{EquivalenceProperties, PhysicalExpr};
+use datafusion::physical_expr::EquivalenceProperties;
 use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType};
+use datafusion::physical_plan::filter_pushdown::{
+    ChildPushdownResult, FilterPushdownPhase, FilterPushdownPropagation,
+};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PlanProperties, StatisticsArgs,
 };
-use futures::TryStreamExt;
+use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryFutureExt, TryStreamExt};
 
 use super::external;
-use crate::scan::Scan;
+use crate::aggregate::Aggregation;
+use crate::scan::{Narrowing, Scan};
+use crate::table_expr::ExprRef;
+use crate::top::TopK;
 
-/// It has one partition, in table order: the scan spreads over the cores by itself, and
-/// DataFusion deals its batches out again where the nodes above gain from that.
+#[derive(Debug)]
+pub(super) enum Operator {
+    /// A scan's rows, with the filters that nodes above it have offered.
+    Rows(Arc<Scan>, Vec<ExprRef>),
+    States(Arc<Aggregation>),
+    Top(Arc<TopK>),
+}
+
+impl Operator {
+    fn scan(&self) -> &Arc<Scan> {
+        match self {
+            Self::Rows(scan, _) => scan,
+            Self::States(aggregation) => &aggregation.scan,
+            Self::Top(top) => &top.scan,
+        }
+    }
+
+    fn schema(&self) -> SchemaRef {
+        match self {
+            Self::States(aggregation) => aggregation.schema.clone(),
+            _ => self.scan().schema.clone(),
+        }
+    }
+
+    fn run(&self) -> BoxStream<'static, crate::Result<RecordBatch>> {
+        match self {
+            Self::Rows(scan, filters) => scan.clone().rows(Narrowing::new(scan, filters)),
+            Self::States(aggregation) => aggregation.clone().run(),
+            Self::Top(top) => top
+                .clone()
+                .run()
+                .map_ok(|batches| stream::iter(batches).map(Ok))
+                .try_flatten_stream()
+                .boxed(),
+        }
+    }
+
+    fn rows(&self) -> Precision<usize> {
+        let scan = self.scan();
+        match self {
+            Self::Rows(_, filters) => {
+                let in_window = |rows| { scan.window }.advance(rows).1 as usize;
+                let (least, most) = (in_window(scan.plan.certain()), in_window(scan.candidates));
+                if least == most && filters.is_empty() {
+                    Precision::Exact(most)
+                } else {
+                    Precision::Inexact(most)
+                }
+            }
+            Self::States(_) => Precision::Inexact(scan.candidates as usize),
+            Self::Top(top) => Precision::Inexact(top.most_rows()),
+        }
+    }
+}
+
+/// It has one partition: the scan spreads over the cores by itself, and DataFusion deals its
+/// batches out again where the nodes above gain from that.
 #[derive(Debug)]
 pub(super) struct ScanExec {
-    scan: Arc<Scan>,
+    pub(super) operator: Operator,
     properties: Arc<PlanProperties>,
 }
 
 impl ScanExec {
-    pub(super) fn new(scan: Arc<Scan>) -> Self {
+    pub(super) fn of(operator: Operator) -> Arc<dyn ExecutionPlan> {
         let properties = PlanProperties::new(
-            EquivalenceProperties::new(scan.schema.clone()),
+            EquivalenceProperties::new(operator.schema()),
             Partitioning::UnknownPartitioning(1),
             EmissionType::Incremental,
             Boundedness::Bounded,
         );
-        Self { scan, properties: Arc::new(properties) }
+        Arc::new(Self { operator, properties: Arc::new(properties) })
     }
 }
 
 impl DisplayAs for ScanExec {
     fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let scan = self.operator.scan();
         let columns: Vec<_> =
-            self.scan.schema.fields().iter().map(|field| field.name().as_str()).collect();
+            scan.schema.fields().iter().map(|field| field.name().as_str()).collect();
         write!(f, "{}: columns=[{}]", self.name(), columns.join(", "))?;
-        self.scan.filter.text().map_or(Ok(()), |filter| write!(f, ", filter={filter}"))
+        scan.filter.text().map_or(Ok(()), |filter| write!(f, ", filter={filter}"))
     }
 }
 
 impl ExecutionPlan for ScanExec {
     fn name(&self) -> &str {
-        "SkipstoneScan"
+        match self.operator {
+            Operator::Rows(..) => "SkipstoneScan",
+            Operator::States(_) => "SkipstoneAggregate",
+            Operator::Top(_) => "SkipstoneTopK",
+        }
     }
 
     fn properties(&self) -> &Arc<PlanProperties> {
@@ -69,19 +139,58 @@ impl ExecutionPlan for ScanExec {
 
     fn apply_expressions(
         &self,
-        visit: &mut dyn FnMut(&Arc<dyn PhysicalExpr>) -> Result<TreeNodeRecursion>,
+        visit: &mut dyn FnMut(&ExprRef) -> Result<TreeNodeRecursion>,
     ) -> Result<TreeNodeRecursion> {
-        for conjunct in &self.scan.filter.conjuncts {
-            if visit(&conjunct.expr)? == TreeNodeRecursion::Stop {
+        let offered =
+            if let Operator::Rows(_, filters) = &self.operator { &filters[..] } else { &[] };
+        for expr in self
+            .operator
+            .scan()
+            .filter
+            .conjuncts
+            .iter()
+            .map(|conjunct| &conjunct.expr)
+            .chain(offered)
+        {
+            if visit(expr)? == TreeNodeRecursion::Stop {
                 return Ok(TreeNodeRecursion::Stop);
             }
         }
         Ok(TreeNodeRecursion::Continue)
     }
 
+    /// Takes every filter as a hint, and leaves it to the node that offered it.
+    fn handle_child_pushdown_result(
+        &self,
+        _: FilterPushdownPhase,
+        offer: ChildPushdownResult,
+        _: &ConfigOptions,
+    ) -> Result<FilterPushdownPropagation<Arc<dyn ExecutionPlan>>> {
+        let offered: Vec<_> =
+            offer.parent_filters.iter().map(|offered| offered.filter.clone()).collect();
+        let declined = FilterPushdownPropagation::all_unsupported(offer);
+        Ok(match &self.operator {
+            Operator::Rows(scan, filters)
+                if !offered.is_empty() && scan.window.is_all() && !scan.options.ignore_indexes =>
+            {
+                scan.work.note(
+                    "a filter from a join, a sort or a subquery narrows the scan while it runs"
+                        .into(),
+                );
+                declined.with_updated_node(Self::of(Operator::Rows(
+                    scan.clone(),
+                    [filters.clone(), offered].concat(),
+                )))
+            }
+            _ => declined,
+        })
+    }
+
     fn execute(&self, _: usize, _: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        let batches = self.scan.clone().run().map_err(external);
-        Ok(Box::pin(RecordBatchStreamAdapter::new(self.scan.schema.clone(), batches)))
+        Ok(Box::pin(RecordBatchStreamAdapter::new(
+            self.schema(),
+            self.operator.run().map_err(external),
+        )))
     }
 
     fn statistics_from_inputs(
@@ -89,7 +198,6 @@ impl ExecutionPlan for ScanExec {
         _: &[Arc<Statistics>],
         _: &StatisticsArgs,
     ) -> Result<Arc<Statistics>> {
-        let rows = Precision::Inexact(self.scan.plan.candidates() as usize);
-        Ok(Arc::new(Statistics::new_unknown(&self.scan.schema).with_num_rows(rows)))
+        Ok(Arc::new(Statistics::new_unknown(&self.schema()).with_num_rows(self.operator.rows())))
     }
 }

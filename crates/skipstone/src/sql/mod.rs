@@ -5,6 +5,7 @@ mod exec;
 mod names;
 mod planner;
 mod provider;
+mod pushdown;
 
 pub(crate) use error::{error, external};
 pub(crate) use names::{field_expr, find_field};

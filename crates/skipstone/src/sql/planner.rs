@@ -9,6 +9,7 @@ use arrow::datatypes::{DataType, SchemaRef};
 use datafusion::catalog::TableFunctionArgs;
 use datafusion::catalog::cte_worktable::CteWorkTable;
 use datafusion::common::config::ConfigOptions;
+use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{DFSchema, ParamValues, Result, ScalarValue, TableReference, plan_err};
 use datafusion::datasource::provider_as_source;
 use datafusion::execution::context::{SQLOptions, SessionConfig};
@@ -20,6 +21,7 @@ use datafusion::logical_expr::{
     WindowUDF,
 };
 use datafusion::optimizer::simplify_expressions::ExprSimplifier;
+use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::sql::parser::{DFParserBuilder, Statement};
 use datafusion::sql::planner::{PlannerContext, SqlToRel};
 use datafusion::sql::sqlparser::ast::{self, Value, VisitMut, VisitorMut};
@@ -28,6 +30,7 @@ use skipstone_table::Table;
 
 use super::names::Spellings;
 use super::provider::Provider;
+use super::pushdown::Pushdown;
 use super::{QueryContext, TABLE};
 use crate::scan::ScanOptions;
 
@@ -39,7 +42,13 @@ static IN_ORDER: LazyLock<SessionState> =
     LazyLock::new(|| state(SessionConfig::new().with_target_partitions(1)));
 
 fn state(config: SessionConfig) -> SessionState {
-    SessionStateBuilder::new().with_config(config).with_default_features().build()
+    let mut rules = PhysicalOptimizer::new().rules;
+    rules.insert(0, Arc::new(Pushdown));
+    SessionStateBuilder::new()
+        .with_config(config)
+        .with_default_features()
+        .with_physical_optimizer_rules(rules)
+        .build()
 }
 
 /// Plans one query.
@@ -50,14 +59,26 @@ pub(crate) struct Planner {
 }
 
 impl Planner {
-    pub(crate) fn new(table: &Table, options: ScanOptions, in_order: bool) -> Self {
-        let mut state = if in_order { IN_ORDER.clone() } else { PARALLEL.clone() };
+    pub(crate) fn new(table: &Table, options: ScanOptions) -> Self {
+        let mut state = if options.in_table_order { IN_ORDER.clone() } else { PARALLEL.clone() };
         state.mark_start_execution();
         if let Some(now) = options.now {
             state.execution_props_mut().query_execution_start_time = Some(now);
         }
         let context = Arc::new(QueryContext::new(options));
         Self { state, context, tables: vec![(TABLE.into(), table.clone())] }
+    }
+
+    /// Makes `plan` give its rows in the same order each time, if it takes a page of them
+    /// without saying in which.
+    pub(crate) fn steady_pages(&mut self, plan: &LogicalPlan) {
+        if let LogicalPlan::Limit(limit) = plan
+            && !limit.input.exists(|node| Ok(matches!(node, LogicalPlan::Sort(_)))).unwrap_or(true)
+        {
+            let now = self.state.execution_props().clone();
+            self.state = IN_ORDER.clone();
+            *self.state.execution_props_mut() = now;
+        }
     }
 
     pub(crate) fn register(&mut self, name: &str, table: &Table) {

@@ -4,17 +4,17 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
-use datafusion::catalog::{Session, TableProvider};
+use datafusion::catalog::{ScanArgs, ScanResult, Session, TableProvider};
 use datafusion::common::Result;
 use datafusion::common::tree_node::TreeNode;
 use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
 use datafusion::physical_plan::ExecutionPlan;
 use skipstone_table::Table;
 
-use super::exec::ScanExec;
+use super::exec::{Operator, ScanExec};
 use super::external;
 use crate::filter::Filter;
-use crate::scan::{self, Scan, ScanOptions};
+use crate::scan::{self, Scan, ScanOptions, Window};
 
 /// What one query tells its scans, and what they tell it.
 #[derive(Debug)]
@@ -88,6 +88,10 @@ impl TableProvider for Provider {
         Ok(support)
     }
 
+    fn supports_skip_pushdown(&self) -> bool {
+        true
+    }
+
     async fn scan(
         &self,
         state: &dyn Session,
@@ -95,14 +99,30 @@ impl TableProvider for Provider {
         filters: &[Expr],
         limit: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
+        let args = ScanArgs::default()
+            .with_projection(projection)
+            .with_filters(Some(filters))
+            .with_limit(limit);
+        Ok(self.scan_with_args(state, args).await?.into_inner())
+    }
+
+    async fn scan_with_args<'a>(
+        &self,
+        state: &dyn Session,
+        args: ScanArgs<'a>,
+    ) -> Result<ScanResult> {
         let (query, schema) = (&self.query, &self.schema);
         let columns =
-            projection.map_or_else(|| (0..schema.fields().len()).collect(), <[_]>::to_vec);
-        let filter = Filter::new(state, schema, filters)?;
-        let scan = Scan::plan(&self.table, schema, columns, filter, limit, &query.options).await;
+            args.projection().map_or_else(|| (0..schema.fields().len()).collect(), <[_]>::to_vec);
+        let filter = Filter::new(state, schema, args.filters().unwrap_or_default())?;
+        let window = Window {
+            offset: args.skip().unwrap_or(0) as u64,
+            limit: args.limit().map(|rows| rows as u64),
+        };
+        let scan = Scan::plan(&self.table, schema, columns, filter, window, &query.options).await;
         let scan = Arc::new(scan.map_err(external)?);
         query.add(scan.clone());
-        Ok(Arc::new(ScanExec::new(scan)))
+        Ok(ScanExec::of(Operator::Rows(scan, Vec::new())).into())
     }
 }
 

@@ -11,6 +11,7 @@ mod other_engines;
 mod parquet_testing;
 mod random;
 mod search;
+mod shortcuts;
 mod statistics;
 mod support;
 mod types;

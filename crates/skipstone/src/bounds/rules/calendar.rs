@@ -17,7 +17,7 @@ use skipstone_index::key::Key;
 use crate::bounds::Compiler;
 use crate::bounds::call::Shape;
 use crate::bounds::values::Span;
-use crate::filter::{ExprRef, literal};
+use crate::table_expr::{ExprRef, literal};
 
 const SECOND: i128 = 1_000_000_000;
 const DAY: i128 = 86_400 * SECOND;

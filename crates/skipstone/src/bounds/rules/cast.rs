@@ -7,7 +7,7 @@ use skipstone_index::key::{Key, KeyType};
 use super::calendar::{Calendar, has_daylight_saving};
 use crate::bounds::Compiler;
 use crate::bounds::call::Shape;
-use crate::filter::ExprRef;
+use crate::table_expr::ExprRef;
 
 /// The values that such a cast accepts lie together, so none fails between two that pass.
 #[derive(Debug)]

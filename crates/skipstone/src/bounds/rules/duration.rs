@@ -6,7 +6,7 @@ use datafusion::physical_expr::expressions::{BinaryExpr, CastExpr};
 
 use crate::bounds::Compiler;
 use crate::bounds::call::Shape;
-use crate::filter::{ExprRef, literal};
+use crate::table_expr::{ExprRef, literal};
 
 /// Coercion casts the duration to an interval of nanoseconds alone, which keeps its order.
 #[derive(Debug)]

@@ -4,7 +4,8 @@ use skipstone_index::key::KeySet;
 
 use crate::bounds::values::Values;
 use crate::bounds::{Compiler, Node, Rule, call};
-use crate::filter::{ExprRef, SetTest};
+use crate::filter::SetTest;
+use crate::table_expr::ExprRef;
 
 #[derive(Debug)]
 struct InSet {

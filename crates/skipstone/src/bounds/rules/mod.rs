@@ -13,7 +13,7 @@ mod sign;
 
 use super::call::{self, Shape};
 use super::{Compiler, Node};
-use crate::filter::ExprRef;
+use crate::table_expr::ExprRef;
 
 /// Recognises a node that works on bounds by itself.
 type NodeRule = fn(&mut Compiler, &ExprRef) -> Option<Node>;

@@ -5,7 +5,7 @@ use skipstone_index::key::KeyType;
 
 use crate::bounds::values::Values;
 use crate::bounds::{Compiler, Node, Rule};
-use crate::filter::ExprRef;
+use crate::table_expr::ExprRef;
 
 #[derive(Debug)]
 struct NullTest {

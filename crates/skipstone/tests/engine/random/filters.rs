@@ -66,7 +66,7 @@ impl Filters<'_> {
     }
 
     /// An expression of the field `name` that can still be compared with values of its kind.
-    fn expression(&mut self, name: &str, kind: &Kind, depth: u32) -> String {
+    pub fn expression(&mut self, name: &str, kind: &Kind, depth: u32) -> String {
         if depth == 0 {
             return name.into();
         }

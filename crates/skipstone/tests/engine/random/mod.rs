@@ -1,16 +1,18 @@
-//! Random filters on random tables, in every state that a table can be in.
+//! Random queries on random tables, in every state that a table can be in.
 //!
-//! `SKIPSTONE_SEEDS=FROM..TO` runs other seeds. Each makes one table and draws 50 filters.
+//! `SKIPSTONE_SEEDS=FROM..TO` runs other seeds. Each makes one table and draws 50 queries.
 
 mod filters;
+mod shapes;
 mod tables;
 mod values;
 
 use rand::prelude::*;
 use skipstone::Dataset;
 
-use crate::support::{Reference, adopted, ids, optimized, rows, written};
+use crate::support::{Fixture, Reference, adopted, ids, optimized, rows, written};
 use filters::Filters;
+use shapes::Shape;
 use tables::RandomTable;
 
 const FILTERS_PER_TABLE: usize = 50;
@@ -113,35 +115,46 @@ async fn check(
     Ok(())
 }
 
+fn seeds(default: &str) -> impl Iterator<Item = u64> {
+    let seeds = std::env::var("SKIPSTONE_SEEDS").unwrap_or(default.into());
+    let (from, to) = seeds.split_once("..").unwrap();
+    from.parse().unwrap()..to.parse().unwrap()
+}
+
+/// The table in each state, and the folders that hold them.
+async fn states(table: &RandomTable) -> ([State; 4], [Fixture; 3]) {
+    let RandomTable { batches, zone_rows, properties, .. } = table;
+    let seeded = written(batches, *zone_rows).await;
+    let scanned = adopted(batches, *zone_rows, properties, false).await;
+    let from_footers = adopted(batches, *zone_rows, properties, true).await;
+    let states = [
+        State::new("seeded", &seeded).await,
+        State::new("harvested", &optimized(&seeded).await).await,
+        State::new("adopted", &scanned).await,
+        State::new("from footers", &from_footers).await,
+    ];
+    (states, [seeded, scanned, from_footers])
+}
+
+fn report(seed: u64, state: &State, table: &RandomTable, fault: &str) {
+    let types = table.fields.iter().map(|(name, kind)| format!("{name}: {}", kind.data_type));
+    println!("seed {seed}, {} {:?}\n  {fault}", state.name, types.collect::<Vec<_>>());
+}
+
 #[tokio::test]
 async fn random_filters_are_bounded_equal_the_reference_and_partition_the_table() {
-    let seeds = std::env::var("SKIPSTONE_SEEDS").unwrap_or("0..30".into());
-    let (from, to) = seeds.split_once("..").unwrap();
     let (mut tally, mut faults) = (Tally::default(), 0);
-    for seed in from.parse().unwrap()..to.parse().unwrap() {
+    for seed in seeds("0..30") {
         let rng = &mut StdRng::seed_from_u64(seed);
-        let RandomTable { batches, fields, zone_rows, properties } = RandomTable::new(rng);
-        let reference = Reference::new(&batches);
-        let seeded = written(&batches, zone_rows).await;
-        let scanned = adopted(&batches, zone_rows, &properties, false).await;
-        let from_footers = adopted(&batches, zone_rows, &properties, true).await;
-        let states = [
-            State::new("seeded", &seeded).await,
-            State::new("harvested", &optimized(&seeded).await).await,
-            State::new("adopted", &scanned).await,
-            State::new("from footers", &from_footers).await,
-        ];
+        let table = RandomTable::new(rng);
+        let (reference, (states, _folders)) =
+            (Reference::new(&table.batches), states(&table).await);
         for state in states.iter().cycle().take(FILTERS_PER_TABLE) {
-            let filter = Filters { rng, fields: &fields }.filter(2);
+            let filter = Filters { rng, fields: &table.fields }.filter(2);
             let columns = ["*", "id", "id", "id, b"].choose(rng).unwrap();
             tally.drawn += 1;
             if let Err(fault) = check(state, &reference, &filter, columns, &mut tally).await {
-                let types = fields.iter().map(|(name, kind)| format!("{name}: {}", kind.data_type));
-                println!(
-                    "seed {seed}, {} {:?}\n  {filter}\n  {fault}",
-                    state.name,
-                    types.collect::<Vec<_>>()
-                );
+                report(seed, state, &table, &format!("{filter}\n  {fault}"));
                 faults += 1;
             }
         }
@@ -150,4 +163,29 @@ async fn random_filters_are_bounded_equal_the_reference_and_partition_the_table(
     assert_eq!(faults, 0);
     assert!(tally.checked * 4 > tally.drawn * 3, "too few filters are valid");
     assert!(tally.decided_rows * 3 > tally.rows * 2, "the filters no longer reach the zones");
+}
+
+#[tokio::test]
+async fn random_aggregates_pages_and_joins_equal_the_reference() {
+    let (mut drawn, mut checked, mut faults) = (0, 0, 0);
+    for seed in seeds("0..25") {
+        let rng = &mut StdRng::seed_from_u64(seed);
+        let table = RandomTable::new(rng);
+        let (reference, (states, _folders)) =
+            (Reference::new(&table.batches), states(&table).await);
+        for state in states.iter().cycle().take(FILTERS_PER_TABLE) {
+            drawn += 1;
+            let shape = Shape::draw(&mut Filters { rng, fields: &table.fields });
+            match shape.check(&state.table, &reference).await {
+                Ok(is_valid) => checked += u32::from(is_valid),
+                Err(fault) => {
+                    report(seed, state, &table, &fault);
+                    faults += 1;
+                }
+            }
+        }
+    }
+    println!("{drawn} drawn, {checked} checked, {faults} faults");
+    assert_eq!(faults, 0);
+    assert!(checked * 4 > drawn * 3, "too few queries are valid");
 }

@@ -1,0 +1,60 @@
+//! What a scan has done, for `explain`.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
+
+use skipstone_table::Io;
+
+use crate::Counters;
+
+#[derive(Debug, Default)]
+pub(crate) struct Work {
+    pub(crate) io: Io,
+    /// A recursive query runs one scan many times.
+    runs: AtomicU64,
+    certain: AtomicU64,
+    rechecked: AtomicU64,
+    read: AtomicU64,
+    notes: Mutex<Vec<String>>,
+}
+
+impl Work {
+    pub(crate) fn start(&self) {
+        self.runs.fetch_add(1, Relaxed);
+    }
+
+    /// Counts certain rows that were returned or aggregated.
+    pub(crate) fn trust(&self, rows: u64) {
+        self.certain.fetch_add(rows, Relaxed);
+    }
+
+    /// Counts rows that a morsel took up, and says how many have been so far.
+    pub(super) fn take_up(&self, rows: u64, rechecked: u64) -> u64 {
+        self.rechecked.fetch_add(rechecked, Relaxed);
+        self.read.fetch_add(rows, Relaxed) + rows
+    }
+
+    /// Records, in plain words, a way in which work is saved.
+    pub(crate) fn note(&self, note: String) {
+        let mut notes = self.notes.lock().unwrap_or_else(PoisonError::into_inner);
+        if !notes.contains(&note) {
+            notes.push(note);
+        }
+    }
+
+    pub(crate) fn notes(&self) -> Vec<String> {
+        self.notes.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub(crate) fn add_to(&self, counters: &mut Counters, table_rows: u64) {
+        let (live, io) = (table_rows * self.runs.load(Relaxed).max(1), self.io.counts());
+        let (certain, rechecked) = (self.certain.load(Relaxed), self.rechecked.load(Relaxed));
+        counters.rows_live += live;
+        counters.rows_skipped += live - certain - rechecked;
+        counters.rows_certain += certain;
+        counters.rows_rechecked += rechecked;
+        counters.data_bytes_read += io.data_bytes;
+        counters.index_bytes_read += io.index_bytes;
+        counters.requests += io.requests;
+    }
+}

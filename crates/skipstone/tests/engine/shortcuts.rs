@@ -1,0 +1,159 @@
+//! Aggregates, limits, top-k and joins that barely read.
+
+use std::sync::Arc;
+
+use arrow::array::{
+    ArrayRef, Float32Array, Float64Array, Int32Array, Int64Array, RecordBatch,
+    TimestampMicrosecondArray,
+};
+use arrow::datatypes::DataType;
+use rand::prelude::*;
+use skipstone::Dataset;
+
+use crate::support::{Reference, ids, parse, with_ids, work, written};
+
+/// The numeric columns of `bench/events.py`.
+fn events(rows: i64) -> RecordBatch {
+    let rng = &mut StdRng::seed_from_u64(1);
+    let late = |id| 1_767_225_600_000_000 + id * 250_000 - rng.random_range(0..60_000_000);
+    let ts = TimestampMicrosecondArray::from_iter_values((0..rows).map(late));
+    let device = Int32Array::from_iter_values((0..rows).map(|_| rng.random_range(0..10_000)));
+    let reading =
+        Float64Array::from_iter_values((0..rows).map(|id| match rng.random_range(0..10_000) {
+            0 => f64::NAN,
+            1 => -f64::NAN,
+            _ => 50.0 + 30.0 * (id as f64 / 211_000.0).sin() + rng.random::<f64>(),
+        }));
+    let battery: Float32Array =
+        (0..rows).map(|id| (id / 100_003 % 2 == 0).then(|| rng.random::<f32>() * 100.0)).collect();
+    let columns: [(_, ArrayRef); 4] = [
+        ("ts", Arc::new(ts)),
+        ("device", Arc::new(device)),
+        ("reading", Arc::new(reading)),
+        ("battery", Arc::new(battery)),
+    ];
+    with_ids(0, columns)
+}
+
+async fn bytes_without_index(table: &Dataset, sql: &str) -> u64 {
+    table
+        .sql(sql)
+        .use_scalar_index(false)
+        .analyze()
+        .await
+        .unwrap()
+        .counters()
+        .unwrap()
+        .data_bytes_read
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn on_two_million_events_little_is_read() {
+    let batches = [events(2_000_000)];
+    let (table, reference) = (written(&batches, 8192).await, Reference::new(&batches));
+    for (sql, percent) in [
+        ("SELECT count(*), min(id), max(battery) FROM t", 0),
+        (
+            "SELECT count(*), count(battery), min(reading), max(ts), sum(device) FROM t WHERE id BETWEEN 100001 AND 1900001",
+            3,
+        ),
+        ("SELECT id FROM t ORDER BY ts DESC LIMIT 5", 3),
+        ("SELECT date_trunc('day', ts), count(*) FROM t GROUP BY 1", 10),
+        ("SELECT t.* FROM generate_series(700000, 700009) JOIN t ON id = value", 3),
+        (
+            "SELECT id, reading FROM t WHERE reading BETWEEN -1000 AND 1000 ORDER BY reading DESC LIMIT 10",
+            10,
+        ),
+        ("SELECT max(ts), min(id) FROM t WHERE device % 100 = 7", 3),
+        ("SELECT device FROM t WHERE id = (SELECT max(id) FROM t)", 3),
+    ] {
+        reference.check(&table, sql).await;
+        let (read, all) =
+            (work(&table, sql).await.data_bytes_read, bytes_without_index(&table, sql).await);
+        assert!(all > 0 && read * 100 <= all * percent, "{sql}: {read} of {all}");
+    }
+}
+
+#[tokio::test]
+async fn an_aggregate_that_statistics_cannot_serve_reads_only_its_own_column() {
+    let table = written(&[events(5000)], 100).await;
+    let alone = work(&table, "SELECT sum(reading) FROM t").await;
+    let sql = "SELECT sum(reading), count(*), avg(device), max(ts), count(battery) FROM t";
+    assert_eq!(work(&table, sql).await.data_bytes_read, alone.data_bytes_read);
+    let text = table.sql(sql).explain().await.unwrap().to_string();
+    assert!(text.contains("sum(t.reading): read from every matching row"), "{text}");
+    assert!(text.contains("count(t.battery): from the statistics of certain zones"), "{text}");
+}
+
+#[tokio::test]
+async fn a_loose_bound_is_never_an_answer() {
+    let long = ["a", "b", "c"].map(|end| "p".repeat(200) + end);
+    let batches =
+        [with_ids(0, [("x", parse(&long.each_ref().map(|text| Some(&**text)), &DataType::Utf8))])];
+    let (table, reference) = (written(&batches, 2).await, Reference::new(&batches));
+    reference.check(&table, "SELECT min(x), max(x) FROM t").await;
+    reference.check(&table, "SELECT id / 2, min(x), max(x) FROM t GROUP BY 1").await;
+}
+
+#[tokio::test]
+async fn a_sum_wraps_as_the_reference_does() {
+    let batches = [with_ids(0, [("x", Arc::new(Int64Array::from(vec![i64::MAX; 5])) as _)])];
+    let table = written(&batches, 2).await;
+    Reference::new(&batches).check(&table, "SELECT sum(x) FROM t").await;
+    assert_eq!(work(&table, "SELECT sum(x) FROM t").await.data_bytes_read, 0);
+}
+
+#[tokio::test]
+async fn a_limit_takes_certain_rows_first_and_stops_early() {
+    let table = written(&[events(50_000)], 100).await;
+    let sql = "SELECT id FROM t WHERE id >= 50 LIMIT 3 OFFSET 40000";
+    assert_eq!(ids(&table.sql(sql).to_table().await.unwrap()), [40_100, 40_101, 40_102]);
+    let (done, one_page) =
+        (work(&table, sql).await, work(&table, "SELECT id FROM t LIMIT 1").await);
+    assert_eq!(
+        (
+            done.rows_certain,
+            done.rows_rechecked,
+            done.data_bytes_read / 2 / one_page.data_bytes_read
+        ),
+        (3, 0, 0)
+    );
+    assert!(
+        work(&table, "SELECT id FROM t WHERE device % 2 = 0 LIMIT 3").await.rows_rechecked <= 2048
+    );
+
+    let query = table.scanner().filter("id >= 50").offset(40_000).limit(2).query().unwrap();
+    assert_eq!(ids(&query.to_table().await.unwrap()), [40_050, 40_051]);
+    let done = *query.analyze().await.unwrap().counters().unwrap();
+    assert_eq!((done.rows_certain, done.rows_rechecked), (2, 100));
+}
+
+#[tokio::test]
+async fn top_k_fetches_other_columns_for_the_winners_only() {
+    let table = written(&[events(20_000)], 100).await;
+    let keys = work(&table, "SELECT device FROM t ORDER BY device % 9973 LIMIT 1").await;
+    let all = work(&table, "SELECT * FROM t ORDER BY device % 9973 LIMIT 1").await;
+    assert!(all.data_bytes_read < keys.data_bytes_read * 11 / 10, "{all:?} {keys:?}");
+}
+
+#[tokio::test]
+async fn ties_stop_the_search_for_the_top() {
+    let table =
+        written(&[with_ids(0, [("x", Arc::new(Int64Array::from(vec![7; 1000])) as _)])], 10).await;
+    assert_eq!(work(&table, "SELECT id FROM t ORDER BY x DESC LIMIT 5").await.rows_certain, 10);
+}
+
+#[tokio::test]
+async fn a_filter_above_a_page_does_not_move_below_it() {
+    let (table, other) = (written(&[events(100)], 10).await, written(&[events(3)], 10).await);
+    for (sql, expected) in [
+        ("SELECT id FROM (SELECT id FROM t OFFSET 95) WHERE id % 2 = 0", vec![96, 98]),
+        ("SELECT page.id FROM u JOIN (SELECT id FROM t OFFSET 2) page ON u.id = page.id", vec![2]),
+    ] {
+        assert_eq!(
+            ids(&table.sql(sql).table("u", &other).to_table().await.unwrap()),
+            expected,
+            "{sql}"
+        );
+    }
+}
