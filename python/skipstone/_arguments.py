@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from typing import Any, TypeAlias
 
 import pyarrow as pa
@@ -13,6 +14,7 @@ from .errors import InvalidInputError, OutOfRangeError, UnsupportedError
 
 Location: TypeAlias = "str | os.PathLike[str]"
 Columns: TypeAlias = Sequence[str] | Mapping[str, str] | None
+VersionName: TypeAlias = int | str | datetime
 Parameters: TypeAlias = Sequence[Any] | Mapping[str, Any] | None
 
 
@@ -31,6 +33,18 @@ def count(name: str, value: int) -> int:
     if operator.index(value) < 0:
         raise InvalidInputError(f"{name} cannot be negative, and is {value}")
     return min(operator.index(value), 2**62)
+
+
+def version_name(version: VersionName | None) -> str | None:
+    """A version's number, tag or time, as the engine parses it. A naive time is local."""
+    if isinstance(version, datetime):
+        return version.astimezone().isoformat()
+    return version if isinstance(version, str | None) else str(count("version", version))
+
+
+def names(columns: str | Iterable[str] | None) -> list[str]:
+    """One name, several or none, as a list."""
+    return [columns] if isinstance(columns, str) else list(columns or ())
 
 
 def outputs(columns: Columns) -> list[tuple[str, str | None]] | None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import random
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import datetime
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import pyarrow as pa
@@ -13,7 +12,18 @@ import pyarrow.compute as pc
 import pyarrow.dataset
 
 from . import _native
-from ._arguments import Columns, Location, Parameters, count, location, outputs, row_numbers
+from ._arguments import (
+    Columns,
+    Location,
+    Parameters,
+    VersionName,
+    count,
+    location,
+    outputs,
+    row_numbers,
+    version_name,
+)
+from ._changes import Changes
 from ._optimize import Optimizer
 from ._query import Query
 from ._scanner import ColumnOrdering, Scanner
@@ -26,12 +36,13 @@ if TYPE_CHECKING:
 
 
 def dataset(
-    uri: Location, version: int | None = None, storage_options: Mapping[str, str] | None = None
+    uri: Location,
+    version: VersionName | None = None,
+    storage_options: Mapping[str, str] | None = None,
 ) -> Dataset:
-    """Open the table at `uri`, at `version` or else the latest."""
+    """Open the table at `uri`, at a version, a tag or a time, or else the latest."""
     place = location(uri, storage_options)
-    number = None if version is None else count("version", version)
-    return Dataset._of(Snapshot(place, _native.open(place, number)))
+    return Dataset._of(Snapshot(place, _native.open(place, version_name(version))))
 
 
 def _unsupported(name: str, instead: str) -> Any:
@@ -44,18 +55,16 @@ def _unsupported(name: str, instead: str) -> Any:
 
 
 # DuckDB pushes columns and filters only into a subclass of this.
-class Dataset(pyarrow.dataset.Dataset):
+class Dataset(Changes, pyarrow.dataset.Dataset):
     """One version of a table. A method that writes moves it to the new version.
 
     Threads may share it. It pickles as its location and version.
     """
 
-    _snapshot: Snapshot
-
     def __init__(
         self,
         uri: Location,
-        version: int | None = None,
+        version: VersionName | None = None,
         storage_options: Mapping[str, str] | None = None,
     ) -> None:
         self._snapshot = dataset(uri, version, storage_options)._snapshot
@@ -66,44 +75,14 @@ class Dataset(pyarrow.dataset.Dataset):
         made._snapshot = snapshot
         return made
 
-    def _move_to(self, table: _native.Table) -> None:
-        self._snapshot = Snapshot(self.uri, table)
-
-    @property
-    def uri(self) -> str:
-        """Where the table is."""
-        return self._snapshot.uri
-
     @property
     def schema(self) -> pa.Schema:
         """The columns."""
         return self._snapshot.schema
 
-    @property
-    def version(self) -> int:
-        """Which version this is. They count from 1."""
-        return self._snapshot.version
-
-    @property
-    def latest_version(self) -> int:
-        """The number of the newest version."""
-        return self._snapshot.table.latest_version()
-
-    def versions(self) -> list[dict[str, Any]]:
-        """Each version's `version`, `timestamp`, `operation`, `rows` and `fragments`."""
-        versions: list[dict[str, Any]] = json.loads(self._snapshot.table.versions())
-        for version in versions:
-            whole, _, fraction = version["timestamp"].removesuffix("Z").partition(".")
-            version["timestamp"] = datetime.fromisoformat(f"{whole}.{fraction:0<6.6}+00:00")
-        return versions
-
-    def checkout_version(self, version: int) -> Dataset:
-        """The table as it was at `version`."""
+    def checkout_version(self, version: VersionName) -> Dataset:
+        """The table as it was at a version, a tag or a time."""
         return dataset(self.uri, version)
-
-    def checkout_latest(self) -> None:
-        """Move to the newest version."""
-        self._snapshot = dataset(self.uri)._snapshot
 
     def info(self) -> dict[str, Any]:
         """The counts of rows and fragments, the sizes of data and indexes, and the columns."""
@@ -204,7 +183,9 @@ class Dataset(pyarrow.dataset.Dataset):
         tables: Mapping[str, Dataset] | None = None,
         use_scalar_index: bool = True,
     ) -> Query:
-        """A query in which this table is `t`. Nothing runs until its result is asked for.
+        """A statement in which this table is `t`. Nothing runs until its result is asked for.
+
+        A change, such as DELETE, is made once: by `execute()`, or by asking for its result.
 
         Args:
             sql: One statement.

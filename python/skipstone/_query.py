@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
@@ -32,11 +33,36 @@ class Query(Result):
         self._sql = sql
         self._parameters = parameter_row(parameters)
         self._use_scalar_index = use_scalar_index
+        self._is_change = self._snapshot.table.sql(sql, []).is_change()
+        self._dataset = dataset
+        self._counts: dict[str, int] | None = None
+        self._was_used = False
 
     def _query(self) -> _native.Query:
+        self._was_used = True
         tables = [(name, snapshot.table) for name, snapshot in self._tables.items()]
         query = self._snapshot.table.sql(self._sql, tables)
         return query.using(self._use_scalar_index, self._parameters)
+
+    def execute(self) -> dict[str, int]:
+        """Make the change, once, and return the counts of rows. The dataset moves on."""
+        if self._counts is None:
+            self._counts = self._dataset._commit(*_native.execute(self._query()))
+        return self._counts
+
+    def to_table(self) -> pa.Table:
+        """The whole result. That of a change is its counts of rows."""
+        return pa.Table.from_pylist([self.execute()]) if self._is_change else super().to_table()
+
+    def _start(self) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
+        if not self._is_change:
+            return super()._start()
+        counts = self.to_table()
+        return counts.schema, iter(counts.to_batches())
+
+    def __del__(self) -> None:
+        if getattr(self, "_is_change", False) and not self._was_used:
+            warnings.warn(f"{self!r} was never run: call its execute()", stacklevel=2)
 
     def table_name(self, name: str) -> Query:
         """Let the SQL call the table `name` too, as in Lance."""

@@ -24,7 +24,7 @@ class Snapshot:
     def table(self) -> _native.Table:
         process = os.getpid()
         if process not in self._by_process:
-            self._by_process[process] = _native.open(self.uri, self.version)
+            self._by_process[process] = _native.open(self.uri, str(self.version))
         return self._by_process[process]
 
     @cached_property

@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from . import _native, _sources
-from ._arguments import Location, location
+from ._arguments import Location, location, names
 from ._dataset import Dataset
 from ._progress import Progress, reporting
 from ._snapshot import Snapshot
@@ -27,6 +27,8 @@ def write_dataset(
     *,
     zone_rows: int | None = None,
     max_rows_per_file: int | None = None,
+    sort_by: str | Iterable[str] | None = None,
+    memory_limit: int | None = None,
     progress: Progress = None,
     storage_options: Mapping[str, str] | None = None,
     **read_options: Any,
@@ -42,6 +44,8 @@ def write_dataset(
         zone_rows: The rows in a zone, the unit that is skipped: 8,192 unless given. It stays
             with the table.
         max_rows_per_file: The most rows in a fragment: 1,048,576 unless given.
+        sort_by: Columns to sort the rows by first.
+        memory_limit: The bytes that a sort may hold before it spills: 512 MiB unless given.
         progress: True to show it, or a function of the work done and the work in all, which may
             be None. The work is rows, or bytes for paths.
         storage_options: Settings of the object store.
@@ -49,9 +53,10 @@ def write_dataset(
             `column_type={"zip": "text"}`.
     """
     if isinstance(schema, str):
-        schema, mode = None, schema
+        mode = schema
+        schema = None
     place = location(uri.uri if isinstance(uri, Dataset) else uri, storage_options)
-    options = _native.WriteOptions(mode, zone_rows, max_rows_per_file)
+    options = _native.WriteOptions(mode, zone_rows, max_rows_per_file, names(sort_by), memory_limit)
     if paths := _paths(data):
         if schema is not None:
             raise InvalidInputError("files have no `schema`: give `column_type` instead")

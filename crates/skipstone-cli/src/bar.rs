@@ -17,6 +17,7 @@ const FRAME: Duration = Duration::from_millis(100);
 pub(crate) enum Unit {
     Bytes,
     Rows,
+    Fragments,
     Uncounted,
 }
 
@@ -25,6 +26,7 @@ impl Unit {
         match self {
             Self::Bytes => "{msg} {wide_bar} {percent}%, {binary_bytes_per_sec}, {eta} left",
             Self::Rows => "{msg} {wide_bar} {human_pos} of {human_len} rows, {elapsed}",
+            Self::Fragments => "{msg} {wide_bar} {human_pos} of {human_len} fragments, {elapsed}",
             Self::Uncounted => "{msg} {spinner} {elapsed}",
         }
     }

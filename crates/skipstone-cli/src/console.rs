@@ -60,3 +60,13 @@ pub(crate) fn counted(count: u64, noun: &str) -> String {
     let plural = if count == 1 { "" } else { "s" };
     format!("{} {noun}{plural}", indicatif::HumanCount(count))
 }
+
+/// Says what a command did to a table, and the version that it left.
+pub(crate) fn tell_version(summary: &str, table: &str, dataset: &skipstone::Dataset) {
+    tell(&format!("{summary}; `{table}` is at version {}", dataset.version()));
+}
+
+/// Prints `text` as one line, whatever it holds.
+pub(crate) fn print_line(text: &str) -> Result<()> {
+    print(format!("{}\n", escape::text(text)))
+}

@@ -18,9 +18,9 @@ pub(crate) struct InputFlags {
     /// Use no index or statistics: check every row
     #[arg(long)]
     no_index: bool,
-    /// Query this version of the table, as listed by `log`
-    #[arg(long, value_name = "VERSION")]
-    at: Option<u64>,
+    /// Query the table as it was at this version, tag or time
+    #[arg(long, value_name = "VERSION|TAG|TIME")]
+    at: Option<String>,
     /// Another table or data file, and what the SQL calls it
     #[arg(long = "table", id = "tables", value_name = "NAME=SOURCE", value_parser = pair)]
     tables: Vec<(String, String)>,
@@ -37,7 +37,9 @@ fn pair(text: &str) -> std::result::Result<(String, String), &'static str> {
 }
 
 pub(crate) struct Inputs {
-    dataset: Dataset,
+    pub(crate) dataset: Dataset,
+    /// Why `t` cannot be changed, if it cannot.
+    pub(crate) read_only: Option<&'static str>,
     tables: Vec<(String, Dataset)>,
     parameters: Option<RecordBatch>,
     use_index: bool,
@@ -71,8 +73,8 @@ impl InputFlags {
             }
             _ => Ok(Dataset::open(source).await?),
         };
-        let dataset = match self.at {
-            Some(version) => Dataset::open_version(source, version).await?,
+        let dataset = match self.at.as_deref() {
+            Some(at) => Dataset::open_at(source, at).await?,
             None => open(0, source).await?,
         };
         let mut tables = Vec::new();
@@ -84,8 +86,13 @@ impl InputFlags {
         };
         let parameters = (!self.param.is_empty())
             .then(|| RecordBatch::try_from_iter(self.param.iter().map(column)));
+        let read_only =
+            (self.at.as_ref().map(|_| "--at only reads: restore that version to change it"))
+                .or(names_data(source)
+                    .then_some("a data file is only read: load it into a table to change it"));
         Ok(Inputs {
             dataset,
+            read_only,
             tables,
             parameters: parameters.transpose()?,
             use_index: !self.no_index,

@@ -6,7 +6,7 @@ use futures::TryStreamExt;
 
 use crate::bar::{Bar, Unit};
 use crate::console;
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::inputs::Inputs;
 use crate::output::{Format, Output};
 
@@ -16,8 +16,40 @@ pub(crate) struct Session {
 }
 
 impl Session {
+    /// A change applies to the latest version, which later statements then see.
+    async fn change(&mut self, sql: &str) -> Result<()> {
+        if let Some(reason) = self.inputs.read_only {
+            return Err(Failure::wrong_call(reason));
+        }
+        self.inputs.dataset = self.inputs.dataset.latest().await?;
+        let mut bar = Bar::start("Changing", Unit::Rows);
+        let done = self.inputs.query(sql).progress(bar.progress()).execute().await?;
+        bar.clear();
+        let counts =
+            [("inserted", done.inserted), ("updated", done.updated), ("deleted", done.deleted)];
+        let parts = counts
+            .iter()
+            .filter(|(_, rows)| *rows > 0)
+            .map(|(verb, rows)| format!("{verb} {}", console::counted(*rows, "row")));
+        let otherwise = if done.dataset.version() == self.inputs.dataset.version() {
+            "nothing changed"
+        } else {
+            "altered"
+        };
+        console::tell_version(
+            &parts.reduce(|all, part| format!("{all}, {part}")).unwrap_or(otherwise.into()),
+            "t",
+            &done.dataset,
+        );
+        self.inputs.dataset = done.dataset;
+        Ok(())
+    }
+
     /// Prints each batch as it arrives.
-    pub(crate) async fn run(&self, sql: &str) -> Result<()> {
+    pub(crate) async fn run(&mut self, sql: &str) -> Result<()> {
+        if self.inputs.query(sql).is_change() {
+            return self.change(sql).await;
+        }
         let terminal = io::stdout().is_terminal();
         let mut bar = Bar::start("Querying", Unit::Rows);
         let query = self.inputs.query(sql);

@@ -3,6 +3,7 @@
 //! An index sees one [`Predicate`] at a time, never AND, OR or NOT, and reads its bytes through
 //! [`storage::BlockSource`]. Each kind of index is a folder that implements [`Index`].
 
+pub mod batches;
 mod error;
 pub mod key;
 mod predicate;

@@ -1,5 +1,6 @@
 //! The native half of the `skipstone` Python package. `python/skipstone` is what users see.
 
+mod change;
 mod expression;
 mod query;
 mod runtime;
@@ -21,6 +22,10 @@ fn command(py: Python, args: Vec<std::ffi::OsString>) -> u8 {
 mod _native {
     #[pymodule_export]
     use super::{
+        change::{
+            add_columns, add_computed_columns, compact, drop_columns, execute, merge, refresh,
+            rename_columns, restore, vacuum, verify,
+        },
         command,
         expression::expression_tokens,
         query::{Batches, Query, Scanner},

@@ -81,6 +81,10 @@ impl Query {
         Self(parameters.into_iter().fold(query, |query, values| query.parameters(values.into())))
     }
 
+    fn is_change(&self) -> bool {
+        self.0.is_change()
+    }
+
     /// The whole result, as a stream that is already in memory.
     fn collect<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
         let (schema, batches) = wait(py, async {

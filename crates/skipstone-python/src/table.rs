@@ -14,9 +14,9 @@ use crate::runtime::{raise, wait};
 pub(crate) struct Table(pub(crate) Dataset);
 
 #[pyfunction]
-pub(crate) fn open(py: Python, uri: &str, version: Option<u64>) -> PyResult<Table> {
+pub(crate) fn open(py: Python, uri: &str, version: Option<&str>) -> PyResult<Table> {
     match version {
-        Some(version) => wait(py, Dataset::open_version(uri, version)),
+        Some(version) => wait(py, Dataset::open_at(uri, version)),
         None => wait(py, Dataset::open(uri)),
     }
     .map(Table)
@@ -37,7 +37,19 @@ impl Table {
     }
 
     fn latest_version(&self, py: Python) -> PyResult<u64> {
-        wait(py, self.0.latest_version())
+        Ok(wait(py, self.0.latest())?.version())
+    }
+
+    fn tags(&self, py: Python) -> PyResult<std::collections::BTreeMap<String, u64>> {
+        wait(py, self.0.tags())
+    }
+
+    fn create_tag(&self, py: Python, name: &str) -> PyResult<()> {
+        wait(py, self.0.create_tag(name))
+    }
+
+    fn delete_tag(&self, py: Python, name: &str) -> PyResult<()> {
+        wait(py, self.0.delete_tag(name))
     }
 
     fn versions(&self, py: Python) -> PyResult<String> {

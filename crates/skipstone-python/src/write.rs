@@ -15,7 +15,7 @@ fn wrong_call(message: impl std::fmt::Display) -> PyErr {
     raise(Error::new(ErrorKind::InvalidArgument, message))
 }
 
-fn row_count(name: &str, rows: Option<i64>) -> PyResult<Option<NonZeroU32>> {
+pub(crate) fn row_count(name: &str, rows: Option<i64>) -> PyResult<Option<NonZeroU32>> {
     let convert = |rows: i64| {
         let count = u32::try_from(rows).ok().and_then(NonZeroU32::new);
         count.ok_or_else(|| {
@@ -31,7 +31,13 @@ pub(crate) struct WriteOptions(skipstone::WriteOptions);
 #[pymethods]
 impl WriteOptions {
     #[new]
-    fn new(mode: &str, zone_rows: Option<i64>, max_rows_per_file: Option<i64>) -> PyResult<Self> {
+    fn new(
+        mode: &str,
+        zone_rows: Option<i64>,
+        max_rows_per_file: Option<i64>,
+        sort_by: Vec<String>,
+        memory_limit: Option<u64>,
+    ) -> PyResult<Self> {
         let mut options = skipstone::WriteOptions::default();
         options.mode = match mode {
             "create" => WriteMode::Create,
@@ -45,6 +51,7 @@ impl WriteOptions {
         };
         options.zone_rows = row_count("zone_rows", zone_rows)?;
         options.max_rows_per_file = row_count("max_rows_per_file", max_rows_per_file)?;
+        (options.sort_by, options.memory_limit) = (sort_by, memory_limit);
         Ok(Self(options))
     }
 }

@@ -6,14 +6,17 @@ use std::sync::Arc;
 use futures::future::try_join_all;
 use futures::{StreamExt, TryStreamExt};
 use skipstone_index::key::KeyType;
-use skipstone_index::zone_map::{StoredZones, ZoneMap, ZoneSegment};
-use skipstone_mask::{FragmentId, RowAddr};
+use skipstone_index::storage::{BlockSource, Malformed};
+use skipstone_index::zone_map::{ZoneMap, ZoneSegment};
+use skipstone_mask::{FragmentId, RowAddr, RowAddrMask, RowSet};
 use tokio::sync::OnceCell;
 
-use crate::io::File;
-use crate::manifest::{Columns, Manifest, Origin, envelope};
+use crate::io::{BlockFile, File};
+use crate::manifest::{Columns, Deletion, Manifest, Origin, envelope};
 use crate::summary::SummaryFile;
 use crate::{Error, FieldPath, FieldZones, Fragment, Io, Result, Store};
+
+const READS_IN_FLIGHT: usize = 16;
 
 /// What a query needs of a version. A fragment's *place* is its index in table order.
 #[derive(Debug)]
@@ -22,22 +25,24 @@ pub struct Catalog {
     fragments: Vec<Fragment>,
     pub(crate) files: Vec<Arc<File>>,
     places: HashMap<FragmentId, usize>,
-    /// How many rows there are up to the end of each fragment.
+    /// How many live rows there are up to the end of each fragment.
     ends: Vec<u64>,
     /// The manifest's segments in its order, then the seeds that wait.
     pub(crate) summaries: Vec<SummaryFile>,
     /// For each fragment, which of `summaries` answers for it, and its position in there.
     pub(crate) homes: Vec<(usize, usize)>,
-    is_local: bool,
+    /// The places of the fragments that have deleted rows.
+    with_deletions: Vec<usize>,
+    pub(crate) store: Store,
     checked: OnceCell<()>,
 }
 
 impl Catalog {
     pub(crate) async fn load(store: &Store, manifest: &Manifest, io: &Io) -> Result<Self> {
-        let chunks = manifest.chunks.iter().map(|chunk| async {
-            let bytes = store.get(&chunk.path, io).await?;
-            envelope::open::<Vec<Fragment>>(&store.name(&chunk.path), &bytes)
-        });
+        let chunks = manifest
+            .chunks
+            .iter()
+            .map(|chunk| envelope::read::<Vec<Fragment>>(store, &chunk.path, io));
         let mut fragments: Vec<_> = try_join_all(chunks).await?.into_iter().flatten().collect();
         fragments.extend(manifest.recent.iter().cloned());
         let file = |fragment: &Fragment| match &fragment.origin {
@@ -70,7 +75,7 @@ impl Catalog {
         for ((fragment, file), home) in fragments.iter().zip(&files).zip(covered) {
             homes.push(match (home, &fragment.origin) {
                 (Some(home), _) => home,
-                (None, Origin::Written { seed }) => {
+                (None, Origin::Written { seed, .. }) => {
                     summaries.push(SummaryFile::seed(file.clone(), seed, fragment.id()));
                     (summaries.len() - 1, 0)
                 }
@@ -82,14 +87,26 @@ impl Catalog {
                 }
             });
         }
-        let (columns, is_local, checked) =
-            (manifest.columns.clone(), store.is_local, OnceCell::new());
+        let (columns, store, checked) = (manifest.columns.clone(), store.clone(), OnceCell::new());
+        let with_deletions =
+            (0..fragments.len()).filter(|&place| fragments[place].deletion.is_some()).collect();
         let ends = fragments.iter().scan(0, |end, fragment| {
-            *end += u64::from(fragment.rows);
+            *end += fragment.live_rows();
             Some(*end)
         });
         let ends = ends.collect();
-        Ok(Self { columns, fragments, files, places, ends, summaries, homes, is_local, checked })
+        Ok(Self {
+            columns,
+            fragments,
+            files,
+            places,
+            ends,
+            summaries,
+            homes,
+            with_deletions,
+            store,
+            checked,
+        })
     }
 
     /// The fragments, in table order.
@@ -102,11 +119,22 @@ impl Catalog {
         self.places.get(&id).copied()
     }
 
-    /// The address of the row at `position` in table order.
-    pub fn address_at(&self, position: u64) -> Option<RowAddr> {
+    /// The address of the live row at `position` in table order.
+    pub async fn address_at(&self, position: u64, io: &Io) -> Result<Option<RowAddr>> {
         let place = self.ends.partition_point(|&end| end <= position);
-        let fragment = self.fragments.get(place)?;
-        Some(RowAddr::new(fragment.id(), fragment.rows - (self.ends[place] - position) as u32))
+        let Some(fragment) = self.fragments.get(place) else { return Ok(None) };
+        let (nth, deleted) =
+            (fragment.live_rows() - (self.ends[place] - position), self.deleted(place, io).await?);
+        // The least offset up to which there are more than `nth` live rows.
+        let (mut low, mut high) = (nth as u32, (nth + deleted.len()) as u32);
+        while low < high {
+            let middle = low.midpoint(high);
+            match u64::from(middle) + 1 - deleted.count_in(0..middle + 1) > nth {
+                true => high = middle,
+                false => low = middle + 1,
+            }
+        }
+        Ok(Some(RowAddr::new(fragment.id(), low)))
     }
 
     /// How many bytes the segments and unharvested seeds take.
@@ -119,38 +147,63 @@ impl Catalog {
     pub async fn check_adopted_files(&self) -> Result<()> {
         let check = || async {
             let files = self.fragments.iter().zip(&self.files);
-            let adopted = files.filter(|(fragment, _)| self.is_local && fragment.is_adopted());
+            let adopted =
+                files.filter(|(fragment, _)| self.store.is_local && fragment.is_adopted());
             let checks: Vec<_> = adopted.map(|(_, file)| file.check()).collect();
-            futures::stream::iter(checks).buffered(16).try_collect::<()>().await
+            futures::stream::iter(checks).buffered(READS_IN_FLIGHT).try_collect::<()>().await
         };
         self.checked.get_or_try_init(check).await.copied()
+    }
+
+    /// The deleted rows of the fragment at `place`.
+    pub async fn deleted(&self, place: usize, io: &Io) -> Result<Arc<RowSet>> {
+        let fragment = &self.fragments[place];
+        let Some(Deletion { path, size, block, .. }) = &fragment.deletion else {
+            return Ok(Arc::default());
+        };
+        let source: &dyn BlockSource =
+            &BlockFile { file: Arc::new(self.store.file(path, *size)), base: 0, io: io.clone() };
+        let mut sets = source
+            .load(&[*block], |_, bytes| RowSet::from_bytes(bytes).map_err(Malformed::new))
+            .await?;
+        Ok(sets.remove(0))
+    }
+
+    /// Blocks the deleted rows of the fragments in which `mask` may select rows.
+    pub async fn live_rows(&self, mask: &RowAddrMask, io: &Io) -> Result<RowAddrMask> {
+        let matters = |place: &&usize| {
+            mask.allow_list().is_none_or(|rows| rows.get(self.fragments[**place].id()).is_some())
+        };
+        let read = |&place: &usize| async move {
+            Ok::<_, Error>((
+                self.fragments[place].id(),
+                Arc::unwrap_or_clone(self.deleted(place, io).await?),
+            ))
+        };
+        let reads: Vec<_> = self.with_deletions.iter().filter(matters).map(read).collect();
+        let deleted: Vec<_> =
+            futures::stream::iter(reads).buffered(READS_IN_FLIGHT).try_collect().await?;
+        Ok(RowAddrMask::block(deleted.into_iter().collect()))
     }
 
     /// The zone maps of `fields`, to be searched together.
     pub async fn zone_map(&self, fields: &[FieldPath], io: &Io) -> Result<ZoneMap> {
         let segments = self.summaries.iter().map(|summary| async {
-            let contents = summary.contents(io).await?;
-            let roots = fields.iter().map(|field| contents.zones(&self.columns, field)).collect();
-            let fragments = summary.fragments.clone();
-            Ok::<_, Error>(ZoneSegment { source: summary.source(io), roots, fragments })
+            let fields =
+                try_join_all(fields.iter().map(|field| summary.zones(&self.columns, field, io)))
+                    .await?;
+            Ok::<_, Error>(ZoneSegment {
+                fields: fields.into_iter().collect(),
+                fragments: summary.fragments.clone(),
+            })
         });
-        let key_types = fields.iter().map(|field| self.key_type(field)).collect();
-        Ok(ZoneMap::new(key_types, try_join_all(segments).await?))
+        Ok(ZoneMap::new(try_join_all(segments).await?))
     }
 
     /// The zones of `field`, to be read fragment by fragment.
     pub async fn field_zones(self: &Arc<Self>, field: &FieldPath, io: &Io) -> Result<FieldZones> {
-        let key_type = self.key_type(field);
-        let open = self.summaries.iter().map(|summary| async move {
-            Ok::<_, Error>(match summary.contents(io).await?.zones(&self.columns, field) {
-                Some(root) => StoredZones::open(summary.source(io), root, key_type).await?,
-                None => None,
-            })
-        });
+        let key_type = KeyType::of(field.data_type(&self.columns.schema));
+        let open = self.summaries.iter().map(|summary| summary.zones(&self.columns, field, io));
         Ok(FieldZones { catalog: self.clone(), key_type, segments: try_join_all(open).await? })
-    }
-
-    fn key_type(&self, field: &FieldPath) -> KeyType {
-        KeyType::of(field.data_type(&self.columns.schema))
     }
 }

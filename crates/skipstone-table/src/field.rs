@@ -7,7 +7,7 @@ use arrow::buffer::NullBuffer;
 use arrow::datatypes::{DataType, FieldRef, Schema};
 use skipstone_index::zone_map::{FragmentZones, ZoneBuilder};
 
-use crate::Result;
+use crate::{Error, Result};
 
 /// A column of a table, or a field of a struct inside one. Each has a zone map.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -31,6 +31,30 @@ impl FieldPath {
             fields.map(move |(children, _)| Self { column, children }).collect::<Vec<_>>()
         };
         schema.fields().iter().enumerate().flat_map(of_column).collect()
+    }
+
+    /// The column called exactly `name`, or else the struct field `parent.field`.
+    pub fn find(schema: &Schema, name: &str) -> Result<Self> {
+        if let Some((column, _)) = schema.fields().find(name) {
+            return Ok(Self::column(column));
+        }
+        let fields = Self::all(schema);
+        if let Some(field) = fields.iter().find(|field| field.name(schema) == name) {
+            return Ok(field.clone());
+        }
+        let folded = name.to_lowercase();
+        let nearest = (fields.iter().map(|field| field.name(schema)))
+            .min_by_key(|known| strsim::damerau_levenshtein(&folded, &known.to_lowercase()));
+        let hint = nearest.map_or_else(String::new, |name| format!("; did you mean `{name}`?"));
+        Err(Error::input(format_args!("there is no column `{name}`{hint}")))
+    }
+
+    /// The values at this path, given those of its column.
+    pub fn values(&self, column: &ArrayRef) -> Result<ArrayRef> {
+        let nth =
+            nested_fields(column.data_type()).iter().position(|(path, _)| *path == self.children);
+        let values = nth.map(|nth| nested_values(column).map(|mut all| all.swap_remove(nth)));
+        values.unwrap_or_else(|| Err(Error::internal("a column lacks a field")))
     }
 
     /// The field called `name` of the struct at this path.

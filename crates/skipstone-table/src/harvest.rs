@@ -1,5 +1,7 @@
 //! Harvesting: gathers seeds and small segments into larger segments.
 
+use std::collections::HashSet;
+
 use crate::commit::{Change, Member, Operation};
 use crate::manifest::{Manifest, Origin, Segment};
 use crate::summary::{self, Summary, SummaryFile};
@@ -28,13 +30,21 @@ pub(crate) struct Harvest<'a> {
     store: &'a Store,
     change: &'a mut Change,
     members: Vec<Member>,
+    seen: HashSet<Member>,
     summaries: Vec<Summary>,
     bytes: u64,
 }
 
 impl<'a> Harvest<'a> {
     pub(crate) fn new(store: &'a Store, change: &'a mut Change) -> Self {
-        Self { store, change, members: Vec::new(), summaries: Vec::new(), bytes: 0 }
+        Self {
+            store,
+            change,
+            members: Vec::new(),
+            seen: HashSet::new(),
+            summaries: Vec::new(),
+            bytes: 0,
+        }
     }
 
     /// Adds a fragment to the change, with its summary.
@@ -43,7 +53,11 @@ impl<'a> Harvest<'a> {
         self.add(Member::New(self.change.fragments.len() - 1), summary).await
     }
 
-    async fn add(&mut self, member: Member, summary: Summary) -> Result<()> {
+    pub(crate) async fn add(&mut self, member: Member, summary: Summary) -> Result<()> {
+        // Writers that raced may have harvested one fragment each.
+        if !self.seen.insert(member) {
+            return Ok(());
+        }
         self.bytes += summary.stored_size();
         self.members.push(member);
         self.summaries.push(summary);
@@ -51,7 +65,7 @@ impl<'a> Harvest<'a> {
     }
 
     async fn add_seed(&mut self, member: Member, fragment: &Fragment) -> Result<()> {
-        if let Origin::Written { seed } = &fragment.origin {
+        if let Origin::Written { seed, .. } = &fragment.origin {
             let file = self.store.file(&fragment.path, fragment.size);
             let seed = SummaryFile::seed(file.into(), seed, fragment.id());
             for summary in seed.read(&self.change.columns, &[0], &Io::default()).await? {
@@ -100,9 +114,8 @@ impl<'a> Harvest<'a> {
             return Ok(());
         }
         let (bytes, contents) = summary::encode(&self.change.columns, &self.summaries)?;
-        let (path, size) = (Store::fresh_name("_indices", "segment"), bytes.len() as u64);
-        self.change.written.push(path.clone());
-        self.store.put(&path, bytes).await?;
+        let (size, path) =
+            (bytes.len() as u64, self.change.put(self.store, "_indices", "segment", bytes).await?);
         let segment = Segment { path, size, contents, fragments: Vec::new() };
         self.change.segments.push((segment, std::mem::take(&mut self.members)));
         (self.summaries, self.bytes) = (Vec::new(), 0);
@@ -117,10 +130,14 @@ pub(crate) async fn when_due(
     kept: Option<&Table>,
 ) -> Result<()> {
     let old = kept.into_iter().flat_map(|table| table.manifest.waiting());
-    let old = old.map(|fragment| (Member::Existing(fragment.id), fragment.clone()));
+    let goes = |old: &&Fragment| change.replacements.iter().any(|(ids, _)| ids.contains(&old.id));
+    let old = old
+        .filter(|old| !goes(old))
+        .map(|fragment| (Member::Existing(fragment.id), fragment.clone()));
     let new = change.fragments.iter().enumerate().map(|(nth, one)| (Member::New(nth), one.clone()));
     let waiting: Vec<_> = old.chain(new).collect();
-    if waiting.len() < MOST_WAITING {
+    // A fragment that replaces others may land in a chunk, where none may wait.
+    if waiting.len() < MOST_WAITING && change.replacements.is_empty() {
         return Ok(());
     }
     let mut harvest = Harvest::new(store, change);
@@ -152,15 +169,14 @@ pub async fn optimize(table: &Table, io: &Io) -> Result<(Table, Optimized)> {
         return Ok((table.clone(), Optimized::default()));
     }
 
-    let mut change = Change::new(Operation::Optimize, manifest.columns.clone(), manifest.zone_rows);
+    let mut change = Change::to(table, Operation::Optimize);
     change.replaced.extend(merged.iter().map(|&nth| manifest.segments[nth].path.clone()));
     let prepared = async {
         let mut harvest = Harvest::new(store, &mut change);
         for (place, &(nth, position)) in catalog.homes.iter().enumerate() {
             let member = Member::Existing(catalog.fragments()[place].id);
             if to_scan.binary_search(&place).is_ok() {
-                let file = &catalog.files[place];
-                harvest.add(member, crate::adopt::rescan(file, manifest, io).await?).await?;
+                harvest.add(member, crate::adopt::rescan(table, place, None, io).await?).await?;
             } else if nth >= manifest.segments.len() || merged.binary_search(&nth).is_ok() {
                 for summary in
                     catalog.summaries[nth].read(&manifest.columns, &[position], io).await?

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
-use chrono::{DateTime, Utc};
-use futures::{StreamExt, TryStreamExt};
-use serde::Serialize;
 use tokio::sync::OnceCell;
 
 use crate::manifest::{Manifest, versions};
 use crate::{Catalog, Error, ErrorKind, Io, Result, Store};
+
+/// The folders of the files that manifests refer to.
+pub(crate) const OWN_FOLDERS: [&str; 4] = ["data", "_deletions", "_fragments", "_indices"];
 
 /// An immutable snapshot. Clones are cheap, and later commits do not change it.
 #[derive(Debug, Clone)]
@@ -19,22 +19,6 @@ pub struct Table {
     catalog: Arc<OnceCell<Arc<Catalog>>>,
     /// What opening read, until a job takes it on its own account.
     opening: Io,
-}
-
-/// One entry of a table's history.
-#[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
-pub struct Version {
-    /// Versions count from 1.
-    pub version: u64,
-    /// When it was committed.
-    pub timestamp: DateTime<Utc>,
-    /// What made it.
-    pub operation: String,
-    /// How many rows the table then had.
-    pub rows: u64,
-    /// How many fragments the table then had.
-    pub fragments: usize,
 }
 
 impl Table {
@@ -47,23 +31,12 @@ impl Table {
         }
     }
 
-    /// Opens `version`, or else the latest one.
-    pub async fn open(store: &Store, version: Option<u64>) -> Result<Self> {
-        let (uri, io) = (store.uri(), Io::default());
-        let existing = versions::list(store, &io).await?;
-        let (Some(&first), Some(&last)) = (existing.first(), existing.last()) else {
-            return Err(not_a_table(store).await);
-        };
-        let version = version.unwrap_or(last);
-        if !existing.contains(&version) {
-            let those = match first == last {
-                true => format!("only version {last} exists"),
-                false => format!("versions {first} to {last} exist"),
-            };
-            let message = format!("cannot open `{uri}` at version {version}: {those}");
-            return Err(Error::new(ErrorKind::NotFound, message));
+    /// Opens the latest version.
+    pub async fn open(store: &Store) -> Result<Self> {
+        match Self::open_if_exists(store).await? {
+            Some(table) => Ok(table),
+            None => Err(not_a_table(store).await),
         }
-        Ok(Self::new(store, versions::read(store, version, &io).await?, io))
     }
 
     /// Opens the latest version, or finds that there is no table yet.
@@ -73,9 +46,15 @@ impl Table {
         Ok(manifest.map(|manifest| Self::new(store, manifest, io)))
     }
 
-    /// The number of the newest version, whichever this one is.
-    pub async fn latest_version(&self) -> Result<u64> {
-        Ok(versions::list(&self.store, &Io::default()).await?.pop().unwrap_or(self.version()))
+    /// The latest version. If that is `known`, what it has read is kept.
+    pub(crate) async fn latest_or(store: &Store, known: Option<&Self>) -> Result<Option<Self>> {
+        Ok(match (Self::open_if_exists(store).await?, known) {
+            (Some(latest), Some(known)) if latest.commit_id() == known.commit_id() => {
+                Some(known.clone())
+            }
+            (None, Some(_)) => return Err(not_a_table(store).await),
+            (latest, _) => latest,
+        })
     }
 
     /// Where the table is.
@@ -121,19 +100,6 @@ impl Table {
         };
         self.catalog.get_or_try_init(load).await.cloned()
     }
-
-    /// Every version of the table, oldest first.
-    pub async fn history(&self) -> Result<Vec<Version>> {
-        let io = &Io::default();
-        let entry = |version| async move {
-            let manifest = versions::read(&self.store, version, io).await?;
-            let (rows, fragments) = (manifest.rows(), manifest.fragment_count());
-            let Manifest { timestamp, operation, .. } = manifest;
-            Ok(Version { version, timestamp, operation, rows, fragments })
-        };
-        let numbers = futures::stream::iter(versions::list(&self.store, io).await?);
-        numbers.map(entry).buffered(16).try_collect().await
-    }
 }
 
 /// Says what is at a place that has no table.
@@ -154,7 +120,9 @@ pub(crate) async fn not_a_table(store: &Store) -> Error {
 /// Refuses to start a table on a file or, unless `among_others`, in a folder used for other things.
 pub(crate) async fn require_room(store: &Store, among_others: bool) -> Result<()> {
     // A first write that failed, or one still under way, leaves these.
-    let ours = |name: &String| ["_versions", "_fragments", "_indices", "data"].contains(&&**name);
+    let ours = |name: &String| {
+        OWN_FOLDERS.contains(&&**name) || ["_versions", "_tags", versions::HINT].contains(&&**name)
+    };
     let foreign = |name: &String| !ours(name) && !name.starts_with('.');
     if store.is_file().await {
         return Err(not_a_table(store).await);

@@ -1,8 +1,11 @@
+use std::sync::Arc;
+
 use arrow::datatypes::SchemaRef;
-use skipstone_table::{Io, Store, Table};
+use object_store::ObjectStore;
+use skipstone_table::{Store, Table};
 
 use crate::query::Source;
-use crate::{Optimized, Query, Result, Version};
+use crate::{At, Query, Result};
 
 /// One version of a table. Clones are cheap, and commits by others do not change what it reads.
 #[derive(Debug, Clone)]
@@ -22,12 +25,18 @@ impl Dataset {
 
     /// Opens the latest version of the table at `uri`, a path or a `file://` URL.
     pub async fn open(uri: &str) -> Result<Self> {
-        Table::open(&Store::at(uri)?, None).await.map(Self::new)
+        Table::open(&Store::at(uri)?).await.map(Self::new)
     }
 
-    /// Opens the table at `uri` as it was at `version`.
-    pub async fn open_version(uri: &str, version: u64) -> Result<Self> {
-        Table::open(&Store::at(uri)?, Some(version)).await.map(Self::new)
+    /// Opens the table at `uri` at a version, a tag or a time.
+    pub async fn open_at(uri: &str, at: impl Into<At>) -> Result<Self> {
+        Table::open_at(&Store::at(uri)?, &at.into()).await.map(Self::new)
+    }
+
+    /// Opens the latest version of the table in the folder `root` of any object store that lists
+    /// in the order of names, and can create an object only if it is absent.
+    pub async fn open_in(store: Arc<dyn ObjectStore>, root: &str) -> Result<Self> {
+        Table::open(&Store::new(store, root.into(), root)).await.map(Self::new)
     }
 
     /// The columns.
@@ -40,28 +49,8 @@ impl Dataset {
         self.table.version()
     }
 
-    /// The number of the newest version, whichever this one is.
-    pub async fn latest_version(&self) -> Result<u64> {
-        self.table.latest_version().await
-    }
-
-    /// Every version of the table, oldest first.
-    pub async fn versions(&self) -> Result<Vec<Version>> {
-        self.table.history().await
-    }
-
-    /// A query in which this table is `t`. Nothing runs until its result is asked for.
+    /// A statement in which this table is `t`. Nothing runs until that is asked for.
     pub fn sql(&self, sql: &str) -> Query {
         Query::new(self, Source::Sql(sql.into()), Default::default())
-    }
-
-    /// Gathers the fragments' seeds into segments and merges small segments, without reading a
-    /// data page. Zones that came from footers are replaced by a scan of their files.
-    ///
-    /// If there was anything to do, this moves to the new version.
-    pub async fn optimize_indices(&mut self) -> Result<Optimized> {
-        let (table, optimized) = skipstone_table::optimize(&self.table, &Io::default()).await?;
-        *self = Self::new(table);
-        Ok(optimized)
     }
 }

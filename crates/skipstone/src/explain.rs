@@ -2,13 +2,16 @@
 
 use std::fmt::{self, Display};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use datafusion::physical_plan::{ExecutionPlan, displayable};
 use serde::Serialize;
-use skipstone_mask::IndexExprResult;
+use skipstone_mask::{IndexExprResult, RowAddrMask};
+use skipstone_table::Io;
 
+use crate::Result;
 use crate::scan::Scan;
+use crate::sql::QueryContext;
 
 /// The work that a query did, summed over its scans.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
@@ -76,8 +79,9 @@ struct Shares {
 }
 
 impl Shares {
-    fn new(scan: &Scan, interval: &IndexExprResult) -> Self {
-        let (certain, candidates) = (scan.count(interval.lower()), scan.count(interval.upper()));
+    fn new(scan: &Scan, interval: &IndexExprResult, live: &RowAddrMask) -> Self {
+        let (certain, candidates) =
+            (scan.count(&(interval.lower() & live)), scan.count(&(interval.upper() & live)));
         Self {
             ruled_out: scan.table.rows() - candidates,
             certain,
@@ -87,31 +91,36 @@ impl Shares {
 }
 
 impl Explanation {
-    pub(crate) fn new(
-        plan: &dyn ExecutionPlan,
-        scans: &[Arc<Scan>],
+    pub(crate) async fn new(
+        plan: String,
+        query: &QueryContext,
         ran: Option<(u64, Duration)>,
-    ) -> Self {
+    ) -> Result<Self> {
+        let (scans, mut live) = (query.scans(), Vec::new());
+        for scan in &scans {
+            live.push(scan.catalog.live_rows(&RowAddrMask::all_rows(), &Io::default()).await?);
+        }
         let run = ran.map(|(rows_returned, time)| {
-            let mut counters = Counters::default();
+            let unscanned = if scans.is_empty() { query.rows_named.load(Relaxed) } else { 0 };
+            let mut counters =
+                Counters { rows_live: unscanned, rows_skipped: unscanned, ..Default::default() };
             scans.iter().for_each(|scan| scan.work.add_to(&mut counters, scan.table.rows()));
             Run { counters, rows_returned, seconds: time.as_secs_f64() }
         });
-        let report = |scan: &Arc<Scan>| ScanReport {
+        let report = |(scan, live): (&Arc<Scan>, &RowAddrMask)| ScanReport {
             columns: scan.schema.fields().iter().map(|field| field.name().clone()).collect(),
             filter: scan.filter.text(),
             notes: scan.describe_window().into_iter().chain(scan.work.notes()).collect(),
-            shares: Shares::new(scan, &scan.found.interval),
+            shares: Shares::new(scan, &scan.found.interval, live),
             predicates: (scan.found.leaves.iter())
                 .map(|leaf| PredicateReport {
                     predicate: crate::filter::describe(&leaf.expr),
                     index: leaf.index,
-                    shares: Shares::new(scan, &leaf.answer.drop_nulls()),
+                    shares: Shares::new(scan, &leaf.answer.drop_nulls(), live),
                 })
                 .collect(),
         };
-        let plan = displayable(plan).indent(false).to_string();
-        Self { run, scans: scans.iter().map(report).collect(), plan }
+        Ok(Self { run, scans: scans.iter().zip(&live).map(report).collect(), plan })
     }
 
     /// The work done, if the query was run.

@@ -16,6 +16,8 @@ pub struct Info {
     pub version: u64,
     /// How many rows it has.
     pub rows: u64,
+    /// How many more are deleted, and stay in their files until a compaction.
+    pub deleted_rows: u64,
     /// How many Parquet files hold them.
     pub fragments: usize,
     /// How many of those were adopted.
@@ -61,6 +63,8 @@ impl Dataset {
             uri: table.store().uri().into(),
             version: table.version(),
             rows: table.rows(),
+            deleted_rows: fragments.iter().map(|fragment| u64::from(fragment.rows())).sum::<u64>()
+                - table.rows(),
             fragments: fragments.len(),
             adopted_fragments: fragments.iter().filter(|fragment| fragment.is_adopted()).count(),
             unharvested_fragments: table.unharvested_fragments(),

@@ -23,7 +23,10 @@
 //! ```
 
 mod aggregate;
+mod batches;
 mod bounds;
+mod change;
+mod compact;
 mod dataset;
 mod explain;
 mod filter;
@@ -37,6 +40,7 @@ mod statistics;
 mod table_expr;
 mod take;
 mod top;
+mod upkeep;
 mod write;
 
 #[cfg(doctest)]
@@ -44,16 +48,22 @@ mod write;
 struct Manual;
 
 pub use arrow;
+pub use object_store;
 pub use skipstone_formats::{OptionInfo, ReadOptions, is_data_file};
 pub use skipstone_mask as mask;
 pub use skipstone_table::{
-    AdoptOptions, Error, ErrorKind, Optimized, Progress, Result, Version, WriteMode, WriteOptions,
+    AdoptOptions, At, Error, ErrorKind, Optimized, Progress, Refreshed, Result, VacuumOptions,
+    Vacuumed, Version, WriteMode, WriteOptions,
 };
 
+pub use batches::Batches;
+pub use change::{Changed, MergeInsert};
+pub use compact::{CompactOptions, Compacted};
 pub use dataset::{Dataset, dataset};
 pub use explain::{Counters, Explanation};
 pub use info::{ColumnInfo, Info};
-pub use query::{Batches, Query};
+pub use query::Query;
 pub use scanner::{ColumnOrdering, Scanner};
 pub use search::SearchResult;
+pub use upkeep::Verified;
 pub use write::{Written, adopt, load, write_dataset};

@@ -1,30 +1,28 @@
-//! Running a query, and explaining it.
+//! Running a statement, and explaining it.
 
-use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll};
 use std::time::Instant;
 
-use arrow::array::RecordBatch;
-use arrow::datatypes::SchemaRef;
-use datafusion::execution::SendableRecordBatchStream;
-use datafusion::execution::SessionState;
-use datafusion::physical_plan::{ExecutionPlan, execute_stream};
-use futures::{Stream, StreamExt, TryStreamExt};
+use arrow::array::{RecordBatch, StringArray};
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::physical_plan::memory::MemoryStream;
+use datafusion::physical_plan::{displayable, execute_stream};
+use futures::TryStreamExt;
 
+use crate::change::ChangePlan;
 use crate::scan::ScanOptions;
-use crate::sql::{self, Planner, QueryContext};
-use crate::{Dataset, Explanation, Progress, Result, Scanner};
+use crate::sql::{self, Named, Parameters, Parsed, Planner};
+use crate::{Batches, Changed, Dataset, Error, ErrorKind, Explanation, Progress, Result, Scanner};
 
-/// A question to a table. It can be run any number of times.
+/// A question to a table, or a change to it. It can be run any number of times.
 #[derive(Debug, Clone)]
-#[must_use = "a query does nothing until its result is asked for"]
+#[must_use = "a query does nothing until it is run"]
 pub struct Query {
     dataset: Dataset,
     source: Source,
     options: ScanOptions,
     parameters: Option<RecordBatch>,
-    tables: Vec<(String, Dataset)>,
+    pub(crate) tables: Vec<(String, Named)>,
 }
 
 #[derive(Debug, Clone)]
@@ -33,11 +31,9 @@ pub(crate) enum Source {
     Scanner(Box<Scanner>),
 }
 
-/// A query whose indexes have been searched.
-struct Planned {
-    state: SessionState,
-    context: Arc<QueryContext>,
-    plan: Arc<dyn ExecutionPlan>,
+enum Plan {
+    Query(LogicalPlan),
+    Change(ChangePlan),
 }
 
 impl Query {
@@ -61,7 +57,7 @@ impl Query {
 
     /// Lets the SQL name `dataset` as `name`.
     pub fn table(mut self, name: &str, dataset: &Dataset) -> Self {
-        self.tables.push((name.into(), dataset.clone()));
+        self.tables.push((name.into(), Named::Table(dataset.table.clone())));
         self
     }
 
@@ -71,9 +67,48 @@ impl Query {
         self
     }
 
+    /// Whether it is an INSERT, DELETE, UPDATE, MERGE or ALTER TABLE, which [`Self::execute`] runs.
+    pub fn is_change(&self) -> bool {
+        let Source::Sql(sql) = &self.source else { return false };
+        let is_select =
+            sql.trim_start().get(..6).is_some_and(|word| word.eq_ignore_ascii_case("select"));
+        !is_select
+            && Parsed::new(sql).is_ok_and(|parsed| parsed.is_change() && parsed.explain.is_none())
+    }
+
+    /// Makes a change, in one commit. If that fails, or no row changes, the table is as it was.
+    pub async fn execute(&self) -> Result<Changed> {
+        match self.plan().await? {
+            (planner, Plan::Change(change), None) => {
+                change.execute(planner, &self.dataset.table).await
+            }
+            _ => Err(Error::new(
+                ErrorKind::InvalidArgument,
+                "the statement changes nothing: ask for its result",
+            )),
+        }
+    }
+
     /// The result as a stream, with bounded memory. Dropping it stops the query.
     pub async fn to_batches(&self) -> Result<Batches> {
-        self.plan().await?.execute()
+        match self.plan().await? {
+            (planner, plan, Some(analyze)) => {
+                let text = explain(&planner, plan, analyze.then(Instant::now)).await?.to_string();
+                let lines = RecordBatch::try_from_iter([(
+                    "plan",
+                    Arc::new(StringArray::from_iter_values(text.lines())) as _,
+                )])?;
+                let lines = MemoryStream::try_new(vec![lines.clone()], lines.schema(), None)
+                    .map_err(sql::error)?;
+                Ok(Batches(Box::pin(lines)))
+            }
+            (planner, Plan::Query(plan), None) => {
+                planner.run(plan).await.map(Batches).map_err(sql::error)
+            }
+            (_, Plan::Change(_), None) => {
+                Err(Error::new(ErrorKind::InvalidArgument, "a change has no result: `execute` it"))
+            }
+        }
     }
 
     /// The whole result. It has no batch if it has no row; [`Batches::schema`] has the columns.
@@ -81,78 +116,75 @@ impl Query {
         self.to_batches().await?.to_table().await
     }
 
-    /// Searches the indexes and says what the query would read, without reading it.
+    /// Searches the indexes and says what would be read, without reading it.
     pub async fn explain(&self) -> Result<Explanation> {
-        let planned = self.plan().await?;
-        Ok(Explanation::new(&*planned.plan, &planned.context.scans(), None))
+        let (planner, plan, _) = self.plan().await?;
+        explain(&planner, plan, None).await
     }
 
-    /// Runs the query, drops its result, and says what it read.
+    /// Runs the query, drops its result, and says what it read. A change finds its rows, and is
+    /// not made.
     pub async fn analyze(&self) -> Result<Explanation> {
         let start = Instant::now();
-        let planned = self.plan().await?;
-        let count = |rows, batch: RecordBatch| async move { Ok(rows + batch.num_rows() as u64) };
-        let rows = planned.execute()?.try_fold(0, count).await?;
-        Ok(Explanation::new(
-            &*planned.plan,
-            &planned.context.scans(),
-            Some((rows, start.elapsed())),
-        ))
+        let (planner, plan, _) = self.plan().await?;
+        explain(&planner, plan, Some(start)).await
     }
 
-    async fn plan(&self) -> Result<Planned> {
+    /// Also gives [`Parsed::explain`].
+    async fn plan(&self) -> Result<(Planner, Plan, Option<bool>)> {
         let in_table_order = matches!(self.source, Source::Scanner(_));
         let mut planner = Planner::new(
             &self.dataset.table,
             ScanOptions { in_table_order, ..self.options.clone() },
         );
-        self.tables.iter().for_each(|(name, dataset)| planner.register(name, &dataset.table));
-        let mut logical = match &self.source {
-            Source::Sql(sql) => planner.query(sql).map_err(sql::error)?,
-            Source::Scanner(scanner) => scanner.logical_plan(&planner)?,
+        self.tables.iter().for_each(|(name, table)| planner.register(name, table.clone()));
+        let plan = async {
+            planner.parameters =
+                self.parameters.as_ref().map(Parameters::new).transpose()?.unwrap_or_default();
+            let (plan, explain) = match &self.source {
+                Source::Scanner(scanner) => {
+                    (scanner.logical_plan(&planner).map_err(sql::external)?, None)
+                }
+                Source::Sql(sql) => match Parsed::new(sql)? {
+                    parsed if parsed.is_change() => {
+                        let change = Box::pin(ChangePlan::new(
+                            &mut planner,
+                            &self.dataset.table,
+                            parsed.statement,
+                        ))
+                        .await?;
+                        return Ok((Plan::Change(change), parsed.explain));
+                    }
+                    Parsed { statement, explain } => (planner.query(statement, sql)?, explain),
+                },
+            };
+            planner.parameters.require_use([&plan])?;
+            Ok((Plan::Query(plan), explain))
         };
-        if let Some(parameters) = &self.parameters {
-            logical = Planner::bind(logical, parameters).map_err(sql::error)?;
+        let (plan, explain) = plan.await.map_err(sql::error)?;
+        Ok((planner, plan, explain))
+    }
+}
+
+/// Runs `plan` too, if it is given the time at which its planning began.
+async fn explain(planner: &Planner, plan: Plan, began: Option<Instant>) -> Result<Explanation> {
+    let (mut text, reads) = match plan {
+        Plan::Query(plan) => (String::new(), vec![plan]),
+        Plan::Change(change) => {
+            (format!("{:?}, which explaining does not do\n", change.operation), change.into_reads())
         }
-        planner.steady_pages(&logical);
-        let Planner { state, context, .. } = planner;
-        let plan = state.create_physical_plan(&logical).await.map_err(sql::error)?;
-        Ok(Planned { state, context, plan })
+    };
+    let mut rows = 0;
+    for plan in reads {
+        let plan = planner.physical(plan).await.map_err(sql::error)?;
+        text += &displayable(&*plan).indent(false).to_string();
+        if began.is_some() {
+            let batches =
+                Batches(execute_stream(plan, planner.state.task_ctx()).map_err(sql::error)?);
+            rows += batches
+                .try_fold(0, |rows, batch| async move { Ok(rows + batch.num_rows() as u64) })
+                .await?;
+        }
     }
-}
-
-impl Planned {
-    fn execute(&self) -> Result<Batches> {
-        execute_stream(self.plan.clone(), self.state.task_ctx()).map(Batches).map_err(sql::error)
-    }
-}
-
-/// The result of a query, batch by batch.
-pub struct Batches(SendableRecordBatchStream);
-
-impl Batches {
-    /// The columns of the result.
-    pub fn schema(&self) -> SchemaRef {
-        self.0.schema()
-    }
-
-    /// All that is left of the result.
-    pub async fn to_table(self) -> Result<Vec<RecordBatch>> {
-        // A sort can hold its thread for long, and the caller's must stay free to give up.
-        skipstone_table::spawn(self.try_collect()).await
-    }
-}
-
-impl Stream for Batches {
-    type Item = Result<RecordBatch>;
-
-    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        self.0.poll_next_unpin(context).map_err(sql::error)
-    }
-}
-
-impl std::fmt::Debug for Batches {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Batches").field("schema", &self.schema()).finish_non_exhaustive()
-    }
+    Explanation::new(text, &planner.context, began.map(|began| (rows, began.elapsed()))).await
 }

@@ -6,8 +6,8 @@ use datafusion::logical_expr::{Expr, LogicalPlan};
 use futures::TryStreamExt;
 
 use crate::query::Source;
-use crate::scan::ScanOptions;
-use crate::sql::{self, Planner, ROW_ADDRESS, TABLE};
+use crate::scan::{ScanOptions, address_name};
+use crate::sql::{self, Planner, TABLE};
 use crate::{Dataset, Query, Result, SearchResult};
 
 /// Chooses columns and rows of a table. The rows come in table order, unless another is asked for.
@@ -147,7 +147,7 @@ impl Scanner {
                     .order_by
                     .iter()
                     .map(|key| Ok(field(&key.column_name)?.sort(key.ascending, key.nulls_first)));
-                let keys = keys.chain([Ok(column(ROW_ADDRESS).sort(true, false))]);
+                let keys = keys.chain([Ok(column(&address_name(schema)).sort(true, false))]);
                 plan = plan.sort(keys.collect::<datafusion::error::Result<Vec<_>>>()?)?;
             }
             if self.offset > 0 || self.limit.is_some() {
@@ -166,7 +166,9 @@ impl Scanner {
             match self.columns {
                 None if has_address == self.with_row_address => return plan.build(),
                 None => outputs.extend(schema.fields().iter().map(|field| column(field.name()))),
-                Some(_) => outputs.extend(self.with_row_address.then(|| column(ROW_ADDRESS))),
+                Some(_) => {
+                    outputs.extend(self.with_row_address.then(|| column(&address_name(schema))))
+                }
             }
             plan.project(outputs)?.build()
         };

@@ -60,9 +60,10 @@ impl Dataset {
             }
             _ => IndexExprResult::unknown(),
         };
+        let live = catalog.live_rows(interval.upper(), &io).await?
+            & fragments(&catalog, |rows| (0..rows).into());
         Ok(SearchResult {
-            interval: interval
-                & IndexExprResult::exact(fragments(&catalog, |rows| (0..rows).into())),
+            interval: interval & IndexExprResult::exact(live),
             covered: fragments(&catalog, |_| RowSet::full()),
             filter: filter.into(),
             version: (self.version(), self.table.commit_id().into()),

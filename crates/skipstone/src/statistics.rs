@@ -12,9 +12,8 @@ use datafusion::common::ScalarValue;
 use futures::{StreamExt, TryStreamExt};
 use skipstone_index::key::{Key, KeyType, Keys};
 use skipstone_index::zone_map::{Bound, Nans, Zone};
-use skipstone_table::Io;
+use skipstone_table::{FieldPath, Io};
 
-use crate::sql::find_field;
 use crate::{Dataset, Error, ErrorKind, Result};
 
 /// How many fragments' zones are read at once.
@@ -48,7 +47,7 @@ impl Dataset {
 
     async fn column_zones(&self, column: &str) -> Result<ColumnZones> {
         let (schema, io) = (self.schema(), Io::default());
-        let field = find_field(&schema, column)?;
+        let field = FieldPath::find(&schema, column)?;
         let catalog = self.table.catalog(&io).await?;
         catalog.check_adopted_files().await?;
         let stored = catalog.field_zones(&field, &io).await?;

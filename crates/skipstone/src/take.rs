@@ -15,13 +15,18 @@ impl Scanner {
     pub async fn take(self, positions: &[u64]) -> Result<RecordBatch> {
         let table = &self.dataset.table;
         let catalog = table.catalog(&Io::default()).await?;
-        let address = |&position: &u64| {
-            catalog.address_at(position).map(u64::from).ok_or_else(|| {
-                let message = format!("there is no row {position}: the table has {}", table.rows());
-                Error::new(ErrorKind::OutOfRange, message)
-            })
-        };
-        let addresses: Vec<_> = positions.iter().map(address).collect::<Result<_>>()?;
+        let mut addresses = Vec::with_capacity(positions.len());
+        for &position in positions {
+            let missing = || {
+                Error::new(
+                    ErrorKind::OutOfRange,
+                    format_args!("there is no row {position}: the table has {}", table.rows()),
+                )
+            };
+            addresses.push(
+                catalog.address_at(position, &Io::default()).await?.ok_or_else(missing)?.into(),
+            );
+        }
         self.take_rows(&addresses).await
     }
 
@@ -34,11 +39,14 @@ impl Scanner {
         }
         let (catalog, version) =
             (self.dataset.table.catalog(&Io::default()).await?, self.dataset.version());
+        let rows =
+            RowAddrMask::allow(addresses.iter().map(|&address| RowAddr::from(address)).collect());
+        let live = catalog.live_rows(&rows, &Io::default()).await?;
         let in_table_order = |&address: &u64| {
             let row = RowAddr::from(address);
-            let place = catalog
-                .place(row.fragment())
-                .filter(|&place| row.offset() < catalog.fragments()[place].rows());
+            let place = catalog.place(row.fragment()).filter(|&place| {
+                row.offset() < catalog.fragments()[place].rows() && live.contains(row)
+            });
             let missing = || {
                 Error::new(
                     ErrorKind::OutOfRange,
@@ -49,8 +57,6 @@ impl Scanner {
         };
         let wanted: Vec<_> = addresses.iter().map(in_table_order).collect::<Result<_>>()?;
 
-        let rows =
-            RowAddrMask::allow(addresses.iter().map(|&address| RowAddr::from(address)).collect());
         let options =
             ScanOptions { interval: Some(IndexExprResult::exact(rows)), ..Default::default() };
         let batches = self.query_with(options).to_batches().await?;

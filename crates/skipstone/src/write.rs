@@ -34,8 +34,26 @@ pub async fn write_dataset(
     uri: &str,
     options: &WriteOptions,
 ) -> Result<Dataset> {
+    write_to(&Store::at(uri)?, data, options).await
+}
+
+impl Dataset {
+    /// Appends `data` to the latest version in one commit, and moves to the new version.
+    pub async fn insert(&mut self, data: impl RecordBatchReader + Send + 'static) -> Result<()> {
+        let mut options = WriteOptions::default();
+        options.mode = crate::WriteMode::Append;
+        *self = write_to(self.table.store(), data, &options).await?;
+        Ok(())
+    }
+}
+
+async fn write_to(
+    store: &Store,
+    data: impl RecordBatchReader + Send + 'static,
+    options: &WriteOptions,
+) -> Result<Dataset> {
     let open = move |_| Ok((data.schema(), data.map(|batch| Ok(batch?))));
-    Ok(Dataset::new(skipstone_table::write(&Store::at(uri)?, options, open).await?.table))
+    Ok(Dataset::new(skipstone_table::write(store, options, open).await?.table))
 }
 
 /// Copies the rows of Parquet, Arrow IPC, CSV, TSV and JSON files to the table at `uri` in one

@@ -79,7 +79,6 @@ async fn optimize(table: &str) -> Result<()> {
         .map(|(verb, count, noun)| format!("{verb} {}", counted(count as u64, noun)))
         .collect();
     let summary = if steps.is_empty() { "nothing to do".to_owned() } else { steps.join(", ") };
-    let version = dataset.version();
-    console::tell(&format!("{summary}; `{table}` is at version {version}"));
+    console::tell_version(&summary, table, &dataset);
     Ok(())
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use skipstone::{WriteMode, WriteOptions};
 
-use super::{row_count, tell_written};
+use super::{byte_count, row_count, tell_written};
 use crate::bar::{Bar, Unit};
 use crate::failure::Result;
 use crate::reading::Reading;
@@ -35,6 +35,12 @@ pub(crate) struct Load {
     /// The most rows in one of the table's Parquet files
     #[arg(long, value_name = "N", value_parser = row_count)]
     rows_per_file: Option<NonZeroU32>,
+    /// Sort the new rows by these columns first
+    #[arg(long, value_name = "COLUMN,...", value_delimiter = ',')]
+    sort_by: Vec<String>,
+    /// What a sort may hold before it spills to TMPDIR [default: 512MiB]
+    #[arg(long, value_name = "SIZE", value_parser = byte_count, requires = "sort_by")]
+    memory_limit: Option<u64>,
     #[command(flatten)]
     reading: Reading,
 }
@@ -59,6 +65,7 @@ impl Load {
         };
         options.zone_rows = self.zone_rows;
         options.max_rows_per_file = self.rows_per_file;
+        (options.sort_by, options.memory_limit) = (self.sort_by, self.memory_limit);
         options.progress = bar.progress();
         let written = skipstone::load(&self.files, &self.table, &read, &options).await?;
         bar.clear();

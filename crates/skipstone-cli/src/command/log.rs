@@ -44,6 +44,7 @@ fn text(versions: &[Version]) -> String {
         ("operation", Align::Left),
         ("rows", Align::Right),
         ("fragments", Align::Right),
+        ("tags", Align::Left),
     ]);
     for version in versions {
         grid.push([
@@ -52,6 +53,7 @@ fn text(versions: &[Version]) -> String {
             version.operation.clone(),
             HumanCount(version.rows).to_string(),
             version.fragments.to_string(),
+            version.tags.join(", "),
         ]);
     }
     grid.drain()

@@ -1,14 +1,20 @@
 //! The subcommands, a file each.
 
 mod adopt;
+mod compact;
 mod explain;
 mod index;
 mod info;
 mod load;
 mod log;
+mod refresh;
+mod restore;
 mod search;
 mod sql;
+mod tag;
 mod take;
+mod vacuum;
+mod verify;
 mod zones;
 
 use std::num::NonZeroU32;
@@ -42,6 +48,12 @@ pub(crate) enum Command {
     Take(take::Take),
     Info(info::Info),
     Log(log::Log),
+    Compact(compact::Compact),
+    Tag(tag::Tag),
+    Restore(restore::Restore),
+    Refresh(refresh::Refresh),
+    Vacuum(vacuum::Vacuum),
+    Verify(verify::Verify),
 }
 
 impl Command {
@@ -57,6 +69,12 @@ impl Command {
             Self::Take(command) => command.run().await,
             Self::Info(command) => command.run().await,
             Self::Log(command) => command.run().await,
+            Self::Compact(command) => command.run().await,
+            Self::Tag(command) => command.run().await,
+            Self::Restore(command) => command.run().await,
+            Self::Refresh(command) => command.run().await,
+            Self::Vacuum(command) => command.run().await,
+            Self::Verify(command) => command.run().await,
         }
     }
 }
@@ -72,12 +90,23 @@ fn row_count(text: &str) -> std::result::Result<NonZeroU32, String> {
     text.parse().map_err(|_| format!("expected a whole number from 1 to {}", u32::MAX))
 }
 
+fn byte_count(text: &str) -> std::result::Result<u64, &'static str> {
+    let units = [("", 1), ("k", 1 << 10), ("m", 1 << 20), ("g", 1 << 30)];
+    let short = text.to_ascii_lowercase();
+    let short = short.strip_suffix("ib").or(short.strip_suffix('b')).unwrap_or(&short);
+    with_unit(short, &units).ok_or("expected a size such as 512MiB or 2GiB")
+}
+
+/// A whole number, times the value of the unit that follows it.
+fn with_unit(text: &str, units: &[(&str, u64)]) -> Option<u64> {
+    units.iter().find_map(|(unit, value)| {
+        text.strip_suffix(unit)?.trim_end().parse::<u64>().ok()?.checked_mul(*value)
+    })
+}
+
 fn tell_written(verb: &str, table: &str, written: &Written) {
     console::tell_notes(&written.notes);
-    console::tell(&format!(
-        "{verb} {} in {}; `{table}` is at version {}",
-        counted(written.rows, "row"),
-        counted(written.fragments as u64, "fragment"),
-        written.dataset.version()
-    ));
+    let (rows, fragments) =
+        (counted(written.rows, "row"), counted(written.fragments as u64, "fragment"));
+    console::tell_version(&format!("{verb} {rows} in {fragments}"), table, &written.dataset);
 }

@@ -23,7 +23,7 @@ Examples:
 pub(crate) struct Sql {
     /// A table's folder, or a data file for a one-off query; - is standard input
     source: String,
-    /// A query on the table t. Without it, statements are read from a shell or standard input
+    /// A query or change on the table t. Without it, statements are read from a shell or standard input
     sql: Option<String>,
     /// The form of the result; json is one object a line, and arrow an IPC stream
     #[arg(long, default_value = "table")]
@@ -40,7 +40,7 @@ impl Sql {
                 "standard input holds the data, so give the SQL as an argument",
             ));
         }
-        let session =
+        let mut session =
             Session { inputs: self.inputs.open(&self.source).await?, format: self.format };
         match &self.sql {
             Some(sql) => session.run(sql).await,
@@ -48,9 +48,9 @@ impl Sql {
                 if let Some(scratch) = &session.inputs.scratch {
                     scratch.outlive_interrupts();
                 }
-                shell::interact(&session).await
+                shell::interact(&mut session).await
             }
-            None => shell::run_script(&session).await,
+            None => shell::run_script(&mut session).await,
         }
     }
 }

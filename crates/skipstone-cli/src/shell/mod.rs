@@ -13,7 +13,7 @@ use crate::failure::{Failure, Result};
 use crate::session::Session;
 
 /// Runs each statement on standard input as it arrives, up to the first that fails.
-pub(crate) async fn run_script(session: &Session) -> Result<()> {
+pub(crate) async fn run_script(session: &mut Session) -> Result<()> {
     let mut statements = Statements::default();
     let mut first = true;
     let mut run = async |sql: String| {
@@ -36,7 +36,7 @@ pub(crate) async fn run_script(session: &Session) -> Result<()> {
 }
 
 /// Prompts until Ctrl-D. An error or Ctrl-C ends only the statement.
-pub(crate) async fn interact(session: &Session) -> Result<()> {
+pub(crate) async fn interact(session: &mut Session) -> Result<()> {
     // The prompt stays on the terminal when the results go to a file.
     let config = Config::builder().behavior(Behavior::PreferTerm).build();
     let mut editor = DefaultEditor::with_config(config).map_err(unreadable)?;

@@ -83,6 +83,24 @@ pub trait BlockSource: Send + Sync {
     fn keep(&self, block: Block, value: Cached, size: usize);
 }
 
+#[async_trait]
+impl BlockSource for Bytes {
+    fn name(&self) -> String {
+        "an index in memory".into()
+    }
+
+    async fn read(&self, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
+        let within = |offset: u64| offset.min(self.len() as u64) as usize;
+        Ok(ranges.iter().map(|range| self.slice(within(range.start)..within(range.end))).collect())
+    }
+
+    fn cached(&self, _: Block) -> Option<Cached> {
+        None
+    }
+
+    fn keep(&self, _: Block, _: Cached, _: usize) {}
+}
+
 /// What a block decodes to.
 pub trait Stored: Any + Send + Sync {
     /// About how many bytes of memory it takes.
@@ -111,6 +129,17 @@ impl dyn BlockSource + '_ {
         }
         let loaded: Option<_> = loaded.into_iter().collect();
         loaded.ok_or_else(|| self.damaged("a read came back short"))
+    }
+
+    /// As [`Self::load`], for blocks of which some are absent.
+    pub async fn load_some<T: Stored>(
+        &self,
+        blocks: &[Option<Block>],
+        decode: impl Fn(usize, &[u8]) -> Result<T, Malformed> + Send,
+    ) -> Result<Vec<Option<Arc<T>>>> {
+        let present: Vec<_> = blocks.iter().flatten().copied().collect();
+        let mut loaded = self.load(&present, decode).await?.into_iter();
+        Ok(blocks.iter().map(|block| block.and_then(|_| loaded.next())).collect())
     }
 
     /// An error that names this file.

@@ -39,6 +39,16 @@ impl FragmentZones {
         Self { key_type, zones, strays: None }
     }
 
+    /// One zone of `rows` NULLs.
+    pub fn of_nulls(key_type: KeyType, rows: u32) -> Self {
+        let zones = Vec::from_iter((rows > 0).then(|| Zone::of_nulls(rows)));
+        Self {
+            key_type,
+            zones,
+            strays: Some(Strays([(0..rows).into(), RowSet::new(), RowSet::new()])),
+        }
+    }
+
     /// The zones, in row order. Together they hold every row of the fragment.
     pub fn zones(&self) -> &[Zone] {
         &self.zones
@@ -52,15 +62,11 @@ impl FragmentZones {
 
     /// The statistics of the whole fragment.
     pub fn rollup(&self) -> Zone {
-        let empty = || Zone {
-            rows: 0,
-            nulls: Some(0),
-            nans: Nans::NONE,
-            min: Bound::Unknown,
-            max: Bound::Unknown,
-            sum: None,
-        };
-        self.zones.iter().cloned().reduce(|all, zone| all.merge(&zone)).unwrap_or_else(empty)
+        self.zones
+            .iter()
+            .cloned()
+            .reduce(|all, zone| all.merge(&zone))
+            .unwrap_or_else(|| Zone::of_nulls(0))
     }
 }
 

@@ -3,30 +3,24 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use futures::future::try_join_all;
 use skipstone_mask::{FragmentId, NullableIndexExprResult, RowAddrMask};
 
 use super::answer::Answer;
-use super::format::{Root, load_root, load_strays, load_zones};
+use super::format::{load_strays, load_zones};
 use super::judgement::Judgement;
-use super::{Strays, Verdict, ZoneRule};
-use crate::key::KeyType;
-use crate::storage::{Block, BlockSource};
+use super::{StoredZones, Verdict, ZoneRule};
 use crate::{Index, Predicate, Result};
 
 /// The stored zone maps of some fragments.
 pub struct ZoneSegment {
-    /// The file that holds them.
-    pub source: Arc<dyn BlockSource>,
-    /// The root block of each field; `None` if the segment lacks any of them.
-    pub roots: Option<Vec<Block>>,
+    /// Those of each field; `None` if the segment lacks any of them.
+    pub fields: Option<Vec<StoredZones>>,
     /// The id of each stored fragment; `None` for one that this segment no longer answers for.
     pub fragments: Arc<[Option<FragmentId>]>,
 }
 
 /// The zone maps of one or more fields, over a whole table.
 pub struct ZoneMap {
-    key_types: Vec<KeyType>,
     segments: Vec<ZoneSegment>,
 }
 
@@ -43,8 +37,8 @@ impl ZoneMap {
     pub const KIND: &'static str = "zonemap";
 
     /// Every fragment of the table must be named by exactly one of `segments`.
-    pub fn new(key_types: Vec<KeyType>, segments: Vec<ZoneSegment>) -> Self {
-        Self { key_types, segments }
+    pub fn new(segments: Vec<ZoneSegment>) -> Self {
+        Self { segments }
     }
 
     /// Bounds the truth of `rule` on every row. Rows outside `open` may be left unknown.
@@ -53,11 +47,10 @@ impl ZoneMap {
         rule: &dyn ZoneRule,
         open: &RowAddrMask,
     ) -> Result<NullableIndexExprResult> {
-        let roots = try_join_all(self.segments.iter().map(|segment| self.roots(segment))).await?;
         let mut answer = Answer::default();
-        for (segment, roots) in self.segments.iter().zip(roots) {
-            match roots {
-                Some(roots) => self.descend(segment, &roots, rule, open, &mut answer).await?,
+        for segment in &self.segments {
+            match &segment.fields {
+                Some(fields) => self.descend(segment, fields, rule, open, &mut answer).await?,
                 None => (segment.fragments.iter().flatten())
                     .for_each(|&id| answer.add_run(id, 0..u32::MAX, Verdict::UNKNOWN)),
             }
@@ -65,34 +58,19 @@ impl ZoneMap {
         answer.finish()
     }
 
-    async fn roots(&self, segment: &ZoneSegment) -> Result<Option<Vec<Arc<Root>>>> {
-        let Some(blocks) = &segment.roots else {
-            return Ok(None);
-        };
-        let mut roots = Vec::new();
-        for (&block, &key_type) in blocks.iter().zip(&self.key_types) {
-            let Some(root) = load_root(&*segment.source, block, key_type).await? else {
-                return Ok(None);
-            };
-            if root.entries.len() != segment.fragments.len() {
-                return Err(segment
-                    .source
-                    .damaged("it covers other fragments than the table says"));
-            }
-            roots.push(root);
-        }
-        Ok(Some(roots))
-    }
-
     async fn descend(
         &self,
         segment: &ZoneSegment,
-        roots: &[Arc<Root>],
+        stored: &[StoredZones],
         rule: &dyn ZoneRule,
         open: &RowAddrMask,
         answer: &mut Answer,
     ) -> Result<()> {
-        let source = &*segment.source;
+        let (source, roots) =
+            (&*stored[0].source, Vec::from_iter(stored.iter().map(|field| &*field.root)));
+        if roots.iter().any(|root| root.entries.len() != segment.fragments.len()) {
+            return Err(source.damaged("it covers other fragments than the table says"));
+        }
         let bands: Vec<_> = roots.iter().map(|root| &root.rollups.bands[..]).collect();
         let rollups = Judgement::new(rule, &bands);
         let has_strays = |at: usize| roots.iter().all(|root| root.entries[at].strays.is_some());
@@ -115,9 +93,9 @@ impl ZoneMap {
         }
 
         let mut zones = Vec::new();
-        for (root, &key_type) in roots.iter().zip(&self.key_types) {
+        for StoredZones { source, root, key_type } in stored {
             let blocks: Vec<_> = to_refine.iter().map(|&(_, at)| root.entries[at].zones).collect();
-            zones.push(load_zones(source, &blocks, key_type).await?);
+            zones.push(load_zones(&**source, &blocks, *key_type).await?);
         }
         for (nth, (id, position)) in to_refine.into_iter().enumerate() {
             let fields: Vec<_> = zones.iter().map(|zones| &zones[nth]).collect();
@@ -132,15 +110,16 @@ impl ZoneMap {
             }
         }
 
-        let entries = |fragment: &Undecided| {
-            let position = fragment.position;
-            roots.iter().map(move |root| &root.entries[position])
-        };
-        let entries: Vec<_> = to_split.iter().flat_map(entries).collect();
-        let strays: Vec<Strays> =
-            load_strays(source, &entries).await?.into_iter().flatten().collect();
-        for (fragment, strays) in to_split.iter().zip(strays.chunks(roots.len())) {
-            answer.add_zones(fragment.id, &fragment.ends, &fragment.judgement, Some(strays));
+        let mut strays = Vec::new();
+        for StoredZones { source, root, .. } in stored {
+            let entries: Vec<_> =
+                to_split.iter().map(|fragment| &root.entries[fragment.position]).collect();
+            strays.push(load_strays(&**source, &entries).await?.into_iter());
+        }
+        for fragment in &to_split {
+            let strays: Option<Vec<_>> =
+                strays.iter_mut().map(|field| field.next().flatten()).collect();
+            answer.add_zones(fragment.id, &fragment.ends, &fragment.judgement, strays.as_deref());
         }
         Ok(())
     }

@@ -1,18 +1,21 @@
-//! A stored zone map, read a fragment at a time, for what zones can tell beyond a filter.
+//! A stored zone map, read a fragment at a time.
 
 use std::sync::Arc;
 
-use super::format::{Root, load_root, load_strays, load_zones};
-use super::{Strays, Zone, Zones};
+use bytes::Bytes;
+
+use super::format::{Root, load_root, load_strays, load_zones, write};
+use super::{FragmentZones, Strays, Zone, Zones};
 use crate::Result;
 use crate::key::KeyType;
-use crate::storage::{Block, BlockSource};
+use crate::storage::{Block, BlockSource, BlockWriter};
 
 /// The zones of one field in the fragments of one segment, which count from 0.
+#[derive(Clone)]
 pub struct StoredZones {
-    source: Arc<dyn BlockSource>,
-    key_type: KeyType,
-    root: Arc<Root>,
+    pub(super) source: Arc<dyn BlockSource>,
+    pub(super) key_type: KeyType,
+    pub(super) root: Arc<Root>,
 }
 
 impl StoredZones {
@@ -24,6 +27,15 @@ impl StoredZones {
     ) -> Result<Option<Self>> {
         let root = load_root(&*source, root, key_type).await?;
         Ok(root.map(|root| Self { source, key_type, root }))
+    }
+
+    /// The zones of a field that fragments of so many `rows` lack, and which is NULL there.
+    pub async fn of_nulls(key_type: KeyType, rows: &[u32]) -> Result<Option<Self>> {
+        let zones: Vec<_> =
+            rows.iter().map(|&rows| FragmentZones::of_nulls(key_type, rows)).collect();
+        let mut out = BlockWriter::default();
+        let root = write(&mut out, key_type, &Vec::from_iter(&zones));
+        Self::open(Arc::new(Bytes::from(out.finish())), root, key_type).await
     }
 
     /// The statistics of a whole fragment.

@@ -61,8 +61,9 @@ fn search_as(
 ) -> (NullableIndexExprResult, usize) {
     let (source, root) = store(zones);
     let fragments = [Some(FragmentId(0))].into();
-    let segment = ZoneSegment { source: source.clone(), roots: Some(vec![root]), fragments };
-    let map = ZoneMap::new(vec![key_type], vec![segment]);
+    let stored = block_on(StoredZones::open(source.clone(), root, key_type)).unwrap();
+    let map =
+        ZoneMap::new(vec![ZoneSegment { fields: stored.map(|field| vec![field]), fragments }]);
     let answer = block_on(map.search(predicate, &RowAddrMask::all_rows())).unwrap();
     (answer, source.blocks_read.load(Ordering::Relaxed))
 }

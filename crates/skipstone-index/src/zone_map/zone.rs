@@ -133,6 +133,25 @@ pub struct Zone {
 }
 
 impl Zone {
+    pub(super) fn of_nulls(rows: u32) -> Self {
+        let (min, max) = (Bound::Unknown, Bound::Unknown);
+        Self { rows, nulls: Some(rows), nans: Nans::NONE, min, max, sum: None }
+    }
+
+    /// Whether these statistics are true of rows whose own, complete ones are `actual`.
+    pub fn admits(&self, actual: &Self) -> bool {
+        let holds = |ours: &Bound, theirs: &Bound, outward| match (ours, theirs) {
+            (Bound::Attained(ours), Bound::Attained(theirs)) => ours == theirs,
+            (Bound::Loose(ours), Bound::Attained(theirs)) => theirs.cmp(ours) != outward,
+            _ => true,
+        };
+        self.rows == actual.rows
+            && self.nulls.is_none_or(|nulls| Some(nulls) == actual.nulls)
+            && self.nans.count().is_none_or(|nans| Some(nans) == actual.nans.count())
+            && holds(&self.min, &actual.min, Ordering::Less)
+            && holds(&self.max, &actual.max, Ordering::Greater)
+    }
+
     /// Whether some row may hold an ordinary value.
     pub fn may_hold_ordinary(&self) -> bool {
         self.nulls.unwrap_or(0) + self.nans.count().unwrap_or(0) < self.rows

@@ -23,31 +23,56 @@ pub(super) struct Found {
 }
 
 impl Found {
+    /// Whether it is still the file that had this size and stamp.
+    pub(super) fn is(&self, size: u64, stamp: &str) -> bool {
+        self.file.size == size && self.stamp == stamp
+    }
+
     pub(super) fn refused(&self, error: Error) -> Error {
         error.context(format_args!("cannot adopt `{}`", self.file.name))
     }
 }
 
-/// The files, each once and a folder's in name order, and notes on what was passed over.
-pub(super) async fn parquet_files(sources: &[Store]) -> Result<(Vec<Found>, Vec<String>)> {
-    let (mut found, mut notes, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+#[derive(Default)]
+pub(super) struct Listing {
+    /// Each once, and a folder's in name order.
+    pub(super) files: Vec<Found>,
+    /// Those of the sources that are folders.
+    pub(super) folders: Vec<String>,
+    /// On what was passed over.
+    pub(super) notes: Vec<String>,
+}
+
+/// A source with no Parquet file is an error, unless it `may_be_empty`.
+pub(super) async fn parquet_files(sources: &[Store], may_be_empty: bool) -> Result<Listing> {
+    let (Listing { files: mut found, mut folders, mut notes }, mut seen) =
+        (Listing::default(), HashSet::new());
     for source in sources {
         let files = match source.objects.head(&source.root).await {
             Ok(file) => vec![file],
-            Err(object_store::Error::NotFound { .. }) => in_folder(source, &mut notes).await?,
+            Err(object_store::Error::NotFound { .. }) => {
+                folders.push(source.location(&source.root));
+                in_folder(source, &mut notes).await?
+            }
             Err(error) => return Err(error.into()),
         };
+        if files.is_empty() && !may_be_empty {
+            return Err(Error::new(
+                ErrorKind::NotFound,
+                format_args!("there is no Parquet file at `{}`", source.uri()),
+            ));
+        }
         for meta in files {
             let path = source.real_path(&meta.location);
             if !seen.insert(path.clone()) {
                 continue;
             }
             let stamp = File::stamp(source, &meta);
-            let file = File::adopted(source, &format!("/{path}"), meta.size, &stamp)?;
+            let file = File::adopted(source, &source.location(&path), meta.size, &stamp)?;
             found.push(Found { file: Arc::new(file), stamp });
         }
     }
-    Ok((found, notes))
+    Ok(Listing { files: found, folders, notes })
 }
 
 async fn in_folder(folder: &Store, notes: &mut Vec<String>) -> Result<Vec<ObjectMeta>> {
@@ -82,12 +107,6 @@ async fn in_folder(folder: &Store, notes: &mut Vec<String>) -> Result<Vec<Object
         } else {
             others += 1;
         }
-    }
-    if files.is_empty() {
-        return Err(Error::new(
-            ErrorKind::NotFound,
-            format_args!("there is no Parquet file at `{uri}`"),
-        ));
     }
     if others > 0 {
         notes.push(format!("`{uri}`: passed over {others} file(s) not named as Parquet"));

@@ -83,36 +83,41 @@ impl Footer {
         self.groups.last().map_or(0, |(_, rows)| rows.end)
     }
 
-    /// For each of the table's columns, its place in this file.
-    pub(super) fn places(&self, columns: &Columns) -> Result<Vec<usize>> {
-        let mut unused: HashMap<_, _> =
-            self.schema.fields().iter().map(|field| field.name()).zip(0..).collect();
-        if unused.len() < self.schema.fields().len() {
-            return Err(Error::input("two of its columns have the same name"));
-        }
-        let mut places = Vec::new();
-        for field in columns.schema.fields() {
-            let (name, wanted) = (field.name(), field.data_type());
-            let place = unused
-                .remove(name)
-                .ok_or_else(|| Error::input(format_args!("it lacks column `{name}`")))?;
-            let found = self.schema.field(place);
-            if !is_same_but_for_layout(found.data_type(), wanted) {
-                let found = found.data_type();
-                return Err(Error::input(format_args!(
-                    "column `{name}` is {found}, and the table has {wanted}"
-                )));
+    /// The id in the table of each of this file's columns.
+    pub(super) fn ids(&self, columns: &Columns) -> Result<Vec<u32>> {
+        let mut unmet: HashMap<_, _> = columns.iter().collect();
+        let by_name: HashMap<_, _> = columns.iter().map(|(id, field)| (field.name(), id)).collect();
+        let mut ids = Vec::new();
+        for found in self.schema.fields() {
+            let name = found.name();
+            let id = by_name.get(name).or_else(|| columns.history.former_names.get(name));
+            let id =
+                *id.ok_or_else(|| Error::input(format_args!("the table has no column `{name}`")))?;
+            match unmet.remove(&id) {
+                None if columns.ids.contains(&id) => {
+                    return Err(Error::input(format_args!(
+                        "two of its columns stand for `{name}`"
+                    )));
+                }
+                Some(wanted) if !is_same_but_for_layout(found.data_type(), wanted.data_type()) => {
+                    let (found, wanted) = (found.data_type(), wanted.data_type());
+                    return Err(Error::input(format_args!(
+                        "column `{name}` is {found}, and the table has {wanted}"
+                    )));
+                }
+                Some(wanted) if found.is_nullable() && !wanted.is_nullable() => {
+                    return Err(Error::input(format_args!(
+                        "column `{name}` may be NULL, which the table does not allow"
+                    )));
+                }
+                _ => ids.push(id),
             }
-            if found.is_nullable() && !field.is_nullable() {
-                return Err(Error::input(format_args!(
-                    "column `{name}` may be NULL, which the table does not allow"
-                )));
-            }
-            places.push(place);
         }
-        match unused.into_keys().min() {
-            Some(name) => Err(Error::input(format_args!("the table has no column `{name}`"))),
-            None => Ok(places),
+        match unmet.values().filter(|field| !field.is_nullable()).map(|field| field.name()).min() {
+            Some(name) => {
+                Err(Error::input(format_args!("it lacks column `{name}`, which cannot be NULL")))
+            }
+            None => Ok(ids),
         }
     }
 
@@ -167,4 +172,10 @@ async fn parse(file: &OpenFile, mut tail: bytes::Bytes, detail: Detail) -> Resul
             parsed => return Ok(parsed.and_then(|()| reader.finish())?),
         }
     }
+}
+
+/// For each of the table's columns, its place in a file whose columns have `ids`.
+pub(super) fn places(columns: &Columns, ids: &[u32]) -> Vec<Option<usize>> {
+    let places: HashMap<_, _> = ids.iter().zip(0..).collect();
+    columns.ids.iter().map(|id| places.get(id).copied()).collect()
 }

@@ -3,6 +3,7 @@
 mod columns;
 mod find;
 mod footer;
+mod refresh;
 mod scan;
 mod statistics;
 
@@ -16,13 +17,13 @@ use tokio::sync::Semaphore;
 
 use crate::commit::{self, Change, Committed, Operation};
 use crate::harvest::Harvest;
-use crate::io::File;
-use crate::manifest::{DEFAULT_ZONE_ROWS, Manifest, Origin, runs};
+use crate::manifest::{DEFAULT_ZONE_ROWS, Origin, runs};
 use crate::summary::Summary;
 use crate::table::require_room;
 use crate::{Error, Fragment, Io, Progress, Result, Store, Table, parallelism, spawn};
-use find::Found;
+use find::{Found, Listing};
 use footer::Footer;
+pub use refresh::{Refreshed, refresh};
 use scan::Scan;
 
 /// How to adopt.
@@ -46,83 +47,104 @@ pub async fn adopt(
     io: &Io,
 ) -> Result<Committed> {
     let base = Table::open_if_exists(store).await?;
-    let (mut found, mut notes) = find::parquet_files(sources).await?;
-    let (columns, zone_rows) = match &base {
+    let Listing { files: mut found, folders, mut notes } =
+        find::parquet_files(sources, false).await?;
+    let mut change = match &base {
         Some(table) => {
             drop_known(table, &mut found, &mut notes).await?;
             if found.is_empty() {
                 return Ok(Committed { table: table.clone(), rows: 0, fragments: 0, notes });
             }
-            (table.manifest.columns.clone(), commit::zone_rows(table, options.zone_rows)?)
+            commit::zone_rows(table, options.zone_rows)?;
+            Change::to(table, Operation::Adopt)
         }
         None => {
             require_room(store, false).await?;
-            (
-                columns::new_columns(&found, io).await?,
-                options.zone_rows.unwrap_or(DEFAULT_ZONE_ROWS),
-            )
+            let columns = columns::new_columns(&found, io).await?;
+            Change::new(Operation::Adopt, columns, options.zone_rows.unwrap_or(DEFAULT_ZONE_ROWS))
         }
     };
+    change.folders = folders;
+    let prepared = add_files(store, &mut change, base.as_ref(), found, options, io).await;
+    Ok(Committed { notes, ..change.commit(prepared, store, base).await? })
+}
 
+/// Indexes `found`, and adds them to `change` in that order.
+async fn add_files(
+    store: &Store,
+    change: &mut Change,
+    base: Option<&Table>,
+    found: Vec<Found>,
+    options: &AdoptOptions,
+    io: &Io,
+) -> Result<()> {
     let (done, progress) = (AtomicU64::new(0), options.progress.clone());
     let total: u64 = found.iter().map(|found| found.file.size).sum();
     let scan = Arc::new(Scan {
-        columns: columns.clone(),
-        zone_rows,
+        columns: change.columns.clone(),
+        zone_rows: change.zone_rows,
         cores: Arc::new(Semaphore::new(parallelism())),
         progress: Box::new(move |bytes| {
             progress.report(done.fetch_add(bytes, Relaxed) + bytes, total)
         }),
     });
-    let (from_footers, io) = (options.from_footers, io.clone());
-    let count = found.len();
+    let (from_footers, io, count) = (options.from_footers, io.clone(), found.len());
     let index = move |found| spawn(index(found, scan.clone(), from_footers, io.clone()));
     let mut indexed = futures::stream::iter(found).map(index).buffered(parallelism() + 1).boxed();
 
-    let mut change = Change::new(Operation::Adopt, columns, zone_rows);
-    let prepared = async {
-        let mut harvest = Harvest::new(store, &mut change);
-        if let Some(table) = &base {
-            harvest.absorb_small(&table.manifest, count).await?;
-        }
-        while let Some((fragment, summary)) = indexed.try_next().await? {
-            harvest.add_new(fragment, summary).await?;
-        }
-        harvest.flush().await
-    };
-    let prepared = prepared.await;
-    Ok(Committed { notes, ..change.commit(prepared, store, base).await? })
+    let mut harvest = Harvest::new(store, change);
+    if let Some(table) = base {
+        harvest.absorb_small(&table.manifest, count).await?;
+    }
+    while let Some((fragment, summary)) = indexed.try_next().await? {
+        harvest.add_new(fragment, summary).await?;
+    }
+    harvest.flush().await
 }
 
-/// The summary of an adopted file from its values, to replace one from its footer.
-pub(crate) async fn rescan(file: &Arc<File>, manifest: &Manifest, io: &Io) -> Result<Summary> {
+/// The summary of the fragment at `place` from its footer and its values, and from no index.
+pub(crate) async fn rescan(
+    table: &Table,
+    place: usize,
+    zone_rows: Option<NonZeroU32>,
+    io: &Io,
+) -> Result<Summary> {
+    let (catalog, columns) = (table.catalog(io).await?, table.manifest.columns.clone());
+    let places = footer::places(&columns, &Vec::from_iter(catalog.fragments()[place].column_ids()));
+    let cores = Arc::new(Semaphore::new(parallelism()));
     let scan = Arc::new(Scan {
-        columns: manifest.columns.clone(),
-        zone_rows: manifest.zone_rows,
-        cores: Arc::new(Semaphore::new(parallelism())),
+        columns,
+        zone_rows: zone_rows.unwrap_or(table.manifest.zone_rows),
+        cores,
         progress: Box::new(drop),
     });
-    let footer = Footer::read(file, false, io).await?;
-    Ok(scan.summarize(Arc::new(footer)).await?.0)
+    let footer = Footer::read(&catalog.files[place], false, io).await?;
+    Ok(scan.summarize(Arc::new(footer), &places).await?.0)
 }
 
-/// Passes over the files that the table has already, which would otherwise count twice.
+/// Passes over the files whose rows the table has had already, which would otherwise count twice.
 async fn drop_known(table: &Table, found: &mut Vec<Found>, notes: &mut Vec<String>) -> Result<()> {
-    let catalog = table.catalog(&Io::default()).await?;
-    let store = &table.store;
+    let (catalog, store) = (table.catalog(&Io::default()).await?, &table.store);
     let own = store.real_path(&store.path("data"));
-    let mut known = HashMap::new();
-    for file in &catalog.files {
-        known.insert(store.real_path(&file.path), file);
-    }
     if let Some(found) = found.iter().find(|found| found.file.path.prefix_matches(&own)) {
         return Err(found.refused(Error::input("it is in the table's own `data` folder")));
     }
-    for file in found.iter().filter_map(|found| known.get(&found.file.path)) {
-        file.check().await?;
-        notes.push(format!("`{}` is in the table already", file.name));
+    let known: HashMap<_, _> =
+        catalog.files.iter().map(|file| (store.real_path(&file.path), file)).collect();
+    let retired = table.manifest.sources(store).await?.retired;
+    for one in std::mem::take(found) {
+        if let Some(file) = known.get(&one.file.path) {
+            file.check().await?;
+            notes.push(format!("`{}` is in the table already", file.name));
+        } else if retired.get(&one.file.name).is_some_and(|old| one.is(old.size, &old.stamp)) {
+            notes.push(format!(
+                "`{}` was adopted before, and its rows were since compacted or deleted",
+                one.file.name
+            ));
+        } else {
+            found.push(one);
+        }
     }
-    found.retain(|found| !known.contains_key(&found.file.path));
     Ok(())
 }
 
@@ -134,24 +156,25 @@ async fn index(
 ) -> Result<(Fragment, Summary)> {
     let indexed = async {
         let footer = Arc::new(Footer::read(&found.file, from_footers, &io).await?);
+        let ids = footer.ids(&scan.columns)?;
+        let places = footer::places(&scan.columns, &ids);
         let (summary, row_bytes) = if from_footers {
             (scan.progress)(found.file.size);
-            statistics::summarize(&footer, &scan.columns)?
+            statistics::summarize(&footer, &scan.columns, &places)?
         } else {
-            scan.summarize(footer.clone()).await?
+            scan.summarize(footer.clone(), &places).await?
         };
         // A file that was rewritten under the scan would have the zones of neither version.
         found.file.check().await?;
-        let mut order: Vec<_> =
-            footer.places(&scan.columns)?.into_iter().zip(&*scan.columns.ids).collect();
-        order.sort_unstable();
+
         let fragment = Fragment {
             id: 0,
             rows: footer.rows(),
             path: found.file.name.clone(),
             size: found.file.size,
             row_bytes,
-            columns: runs(order.into_iter().map(|(_, &id)| id)),
+            columns: runs(ids),
+            deletion: None,
             origin: Origin::Adopted { stamp: found.stamp.clone() },
         };
         Ok((fragment, summary))

@@ -3,7 +3,9 @@
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
+use arrow::datatypes::FieldRef;
 use futures::{StreamExt, TryStreamExt};
+use skipstone_index::batches::decoded_bytes;
 use tokio::sync::Semaphore;
 
 use super::footer::Footer;
@@ -12,7 +14,6 @@ use crate::manifest::Columns;
 use crate::pages::{ColumnDecoder, ColumnPages, LeafPages, Walk};
 use crate::summary::{ColumnSummary, Summary};
 use crate::task::without_panic;
-use crate::write::decoded_bytes;
 use crate::{Error, Result, blocking, parallelism};
 
 /// A batch has at most this many rows, and aims for at most this many bytes.
@@ -38,15 +39,24 @@ struct Part {
 
 impl Scan {
     /// The file's summary, and the bytes in a decoded row.
-    pub(super) async fn summarize(self: &Arc<Self>, footer: Arc<Footer>) -> Result<(Summary, u64)> {
-        let (mut parts, mut columns) = (Vec::new(), Vec::new());
-        for (column, place) in footer.places(&self.columns)?.into_iter().enumerate() {
+    pub(super) async fn summarize(
+        self: &Arc<Self>,
+        footer: Arc<Footer>,
+        places: &[Option<usize>],
+    ) -> Result<(Summary, u64)> {
+        let (mut parts, mut columns, rows) = (Vec::new(), Vec::new(), footer.rows());
+        for (column, place) in places.iter().enumerate() {
+            let data_type = self.columns.schema.field(column).data_type();
+            let zones = ColumnZones::new(data_type, self.zone_rows, 0);
+            let Some(place) = *place else {
+                columns.push((None, zones, 0));
+                continue;
+            };
             let (directory, first_leaf) =
                 (Arc::new(footer.directory(place)?), footer.first_leaf(place));
             let part = |group| Part { column, group, directory: directory.clone(), first_leaf };
             parts.extend((0..footer.groups.len()).map(part));
-            let data_type = self.columns.schema.field(column).data_type();
-            columns.push((directory, ColumnZones::new(data_type, self.zone_rows, 0), 0));
+            columns.push((Some(directory), zones, 0));
         }
         let scan = self.clone();
         let scanned = futures::stream::iter(parts).map(move |part| {
@@ -72,12 +82,12 @@ impl Scan {
             *widest = row_bytes.max(*widest);
         }
         let row_bytes = columns.iter().map(|(_, _, bytes)| bytes).sum();
-        let column =
-            |(pages, zones, _): (_, ColumnZones, _)| ColumnSummary { pages, zones: zones.finish() };
-        Ok((
-            Summary { scanned: true, columns: columns.into_iter().map(column).collect() },
-            row_bytes,
-        ))
+        let column = |((pages, zones, _), field): ((_, ColumnZones, _), &FieldRef)| match pages {
+            None => ColumnSummary::of_nulls(field.data_type(), rows),
+            pages => ColumnSummary { pages, zones: zones.finish() },
+        };
+        let columns = columns.into_iter().zip(self.columns.schema.fields()).map(column).collect();
+        Ok((Summary { scanned: true, rows, columns }, row_bytes))
     }
 
     /// Records the part's pages in its directory, and gives its zones and the bytes in a row.

@@ -43,9 +43,11 @@ impl std::fmt::Debug for Cache {
 
 /// What was decoded from the bytes of `file` that start at `offset`.
 pub(crate) fn get(file: &File, offset: u64) -> Option<Cached> {
-    file.store.cache.0.get(&(file.identity.clone(), offset)).map(|(value, _)| value)
+    file.store.cache?.0.get(&(file.identity.clone(), offset)).map(|(value, _)| value)
 }
 
 pub(crate) fn insert(file: &File, offset: u64, value: Cached, size: usize) {
-    file.store.cache.0.insert((file.identity.clone(), offset), (value, size));
+    if let Some(cache) = file.store.cache {
+        cache.0.insert((file.identity.clone(), offset), (value, size));
+    }
 }

@@ -96,7 +96,7 @@ impl File {
     }
 
     fn no_longer_adopted(&self, what: &str) -> Error {
-        let remedy = "put it back, or adopt the files into a new table";
+        let remedy = "put it back, or `refresh` the table";
         let message = format_args!("`{}` {what} since it was adopted: {remedy}", self.name);
         Error::new(ErrorKind::Damaged, message)
     }

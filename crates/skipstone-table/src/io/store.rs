@@ -18,7 +18,8 @@ pub struct Store {
     pub(crate) objects: Arc<dyn ObjectStore>,
     pub(crate) root: Path,
     pub(crate) is_local: bool,
-    pub(super) cache: &'static Cache,
+    pub(crate) lists_in_order: bool,
+    pub(super) cache: Option<&'static Cache>,
     uri: Arc<str>,
 }
 
@@ -40,14 +41,28 @@ impl Store {
             objects: Arc::new(LocalFileSystem::new().with_fsync(true)),
             root: Path::from_absolute_path(path).map_err(|error| refuse(&error))?,
             is_local: true,
-            cache: Cache::of_this_process(),
+            lists_in_order: false,
+            cache: Some(Cache::of_this_process()),
             uri: uri.into(),
         })
     }
 
-    /// The folder `root` of any object store, known in messages as `uri`.
+    /// The folder `root` of any object store, known in messages as `uri`. The store must list
+    /// files in the order of their names.
     pub fn new(objects: Arc<dyn ObjectStore>, root: Path, uri: &str) -> Self {
-        Self { objects, root, is_local: false, cache: Cache::of_this_process(), uri: uri.into() }
+        Self {
+            objects,
+            root,
+            is_local: false,
+            lists_in_order: true,
+            cache: Some(Cache::of_this_process()),
+            uri: uri.into(),
+        }
+    }
+
+    /// The same place, from which everything is read anew.
+    pub(crate) fn uncached(&self) -> Self {
+        Self { cache: None, ..self.clone() }
     }
 
     /// The place as the user gave it.
@@ -68,6 +83,32 @@ impl Store {
         };
         let real = self.is_local.then(real).flatten();
         real.unwrap_or_else(|| path.clone())
+    }
+
+    /// How a manifest names `path` of this store, wherever the table is.
+    pub(crate) fn location(&self, path: &Path) -> String {
+        format!("/{path}")
+    }
+
+    /// The place that [`Self::location`] named.
+    pub(crate) fn at_location(&self, location: &str) -> Result<Self> {
+        Ok(Self {
+            root: Path::parse(location).map_err(Error::input)?,
+            uri: location.into(),
+            ..self.clone()
+        })
+    }
+
+    /// Where in the file system something in this folder is, if it is there.
+    pub(crate) fn local_path(&self, relative: &str) -> Option<PathBuf> {
+        self.is_local.then(|| PathBuf::from(format!("/{}", self.path(relative))))
+    }
+
+    /// Whether `name` could have come from [`Self::fresh_name`].
+    pub(crate) fn is_fresh_name(name: &str) -> bool {
+        name.split_once('.').is_some_and(|(stem, _)| {
+            stem.len() == 32 && stem.bytes().all(|byte| byte.is_ascii_hexdigit())
+        })
     }
 
     /// How messages name something in this folder.

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{FORMAT_VERSION, WRITER};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Io, Result, Store};
 
 /// Read before the body, whose shape a later release may change.
 #[derive(Serialize, Deserialize)]
@@ -38,6 +38,10 @@ pub(crate) fn open<T: DeserializeOwned>(name: &str, bytes: &[u8]) -> Result<T> {
     require_format(name, header.format_version, &header.writer)?;
     require_features(name, "read", &header.reader_features)?;
     T::deserialize(&mut json).map_err(|error| Error::damaged(name, error))
+}
+
+pub(crate) async fn read<T: DeserializeOwned>(store: &Store, path: &str, io: &Io) -> Result<T> {
+    open(&store.name(path), &store.get(path, io).await?)
 }
 
 pub(crate) fn require_format(name: &str, version: u32, writer: &str) -> Result<()> {

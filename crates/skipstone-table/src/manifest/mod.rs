@@ -2,8 +2,10 @@
 
 pub(crate) mod envelope;
 mod schema;
+pub(crate) mod tags;
 pub(crate) mod versions;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
 use std::ops::Range;
 
@@ -12,7 +14,8 @@ use serde::{Deserialize, Serialize};
 use skipstone_index::storage::Block;
 use skipstone_mask::FragmentId;
 
-pub(crate) use schema::Columns;
+use crate::{Io, Result, Store};
+pub(crate) use schema::{Columns, History};
 
 /// The version of everything that this release stores.
 pub(crate) const FORMAT_VERSION: u32 = 1;
@@ -29,6 +32,11 @@ pub(crate) struct Manifest {
     pub(crate) version: u64,
     /// Lets a writer that lost the store's reply see whether this commit is its own.
     pub(crate) commit_id: String,
+    /// The `commit_id` of the version before.
+    pub(crate) parent_id: Option<String>,
+    /// The `commit_id` that last put other rows in place of all: by creating, overwriting or restoring.
+    pub(crate) epoch: String,
+    /// Never before that of the version before.
     pub(crate) timestamp: DateTime<Utc>,
     pub(crate) operation: String,
     pub(crate) columns: Columns,
@@ -41,12 +49,52 @@ pub(crate) struct Manifest {
     pub(crate) recent: Vec<Fragment>,
     /// Where two cover one fragment, the later one answers.
     pub(crate) segments: Vec<Segment>,
+    /// The secondary indexes.
+    pub(crate) indexes: Vec<IndexEntry>,
+    /// The file that holds the table's [`Sources`], if it has adopted anything.
+    pub(crate) sources: Option<String>,
+}
+
+/// A secondary index. One of an unknown kind is not used, but is carried forward with its files.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct IndexEntry {
+    pub(crate) kind: String,
+    /// The column's id.
+    pub(crate) column: u32,
+    pub(crate) segments: Vec<Segment>,
+    /// Whatever else its kind records.
+    #[serde(flatten)]
+    pub(crate) details: serde_json::Map<String, serde_json::Value>,
+}
+
+/// What `refresh` must know beyond the fragments.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Sources {
+    /// The folders that were adopted.
+    pub(crate) folders: BTreeSet<String>,
+    /// Adopted files that are fragments no more, and whose rows must not come back.
+    pub(crate) retired: BTreeMap<String, Retired>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Retired {
+    pub(crate) size: u64,
+    pub(crate) stamp: String,
+    /// Whether its rows were copied into the table's own files, and not all deleted.
+    pub(crate) copied: bool,
 }
 
 impl Manifest {
     pub(crate) fn rows(&self) -> u64 {
-        let recent = self.recent.iter().map(|fragment| u64::from(fragment.rows));
+        let recent = self.recent.iter().map(Fragment::live_rows);
         self.chunks.iter().map(|chunk| chunk.rows).chain(recent).sum()
+    }
+
+    pub(crate) async fn sources(&self, store: &Store) -> Result<Sources> {
+        match &self.sources {
+            Some(path) => envelope::read(store, path, &Io::default()).await,
+            None => Ok(Sources::default()),
+        }
     }
 
     pub(crate) fn fragment_count(&self) -> usize {
@@ -69,6 +117,7 @@ impl Manifest {
 pub(crate) struct Chunk {
     pub(crate) path: String,
     pub(crate) fragments: usize,
+    /// Less the deleted ones.
     pub(crate) rows: u64,
 }
 
@@ -85,13 +134,31 @@ pub struct Fragment {
     /// The ids of the file's columns, in its order.
     pub(crate) columns: Vec<Range<u32>>,
     pub(crate) origin: Origin,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) deletion: Option<Deletion>,
+}
+
+/// Where the set of a fragment's deleted rows is. One file holds the sets of one commit.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Deletion {
+    pub(crate) path: String,
+    pub(crate) size: u64,
+    #[serde(with = "StoredBlock")]
+    pub(crate) block: Block,
+    pub(crate) rows: u32,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Origin {
-    Written { seed: Seed },
-    Adopted { stamp: String },
+    /// The checksums are the CRC-32 of the bytes before the seed, and of those after it.
+    Written {
+        seed: Seed,
+        checksums: [u32; 2],
+    },
+    Adopted {
+        stamp: String,
+    },
 }
 
 /// Where the summary inside one of our Parquet files is. The file's own metadata has this too.
@@ -112,6 +179,20 @@ impl Fragment {
     /// How many rows the file has.
     pub fn rows(&self) -> u32 {
         self.rows
+    }
+
+    /// How many of them are not deleted.
+    pub fn live_rows(&self) -> u64 {
+        self.rows.saturating_sub(self.deletion.as_ref().map_or(0, |deletion| deletion.rows)).into()
+    }
+
+    /// The ids of the file's columns, in its order. The table's other columns are NULL here.
+    pub(crate) fn column_ids(&self) -> impl Iterator<Item = u32> + '_ {
+        self.columns.iter().cloned().flatten()
+    }
+
+    pub(crate) fn has_column(&self, id: u32) -> bool {
+        self.columns.iter().any(|run| run.contains(&id))
     }
 
     /// How many bytes the file has.
@@ -142,6 +223,9 @@ pub(crate) struct Segment {
 }
 
 impl Segment {
+    /// Stands in `fragments` for one that the table never had.
+    pub(crate) const NO_FRAGMENT: u32 = u32::MAX - 1;
+
     pub(crate) fn ids(&self) -> impl Iterator<Item = u32> + '_ {
         self.fragments.iter().cloned().flatten()
     }

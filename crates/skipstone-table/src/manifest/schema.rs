@@ -1,6 +1,7 @@
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::{FieldRef, Schema, SchemaRef};
 use arrow::ipc::convert::try_schema_from_ipc_buffer;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
@@ -11,11 +12,47 @@ use serde::{Deserialize, Serialize};
 pub(crate) struct Columns {
     pub(crate) schema: SchemaRef,
     pub(crate) ids: Arc<[u32]>,
+    pub(crate) history: Arc<History>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct History {
+    /// Within one lineage an id always means one column. Creating and overwriting start another.
+    pub(crate) lineage: String,
+    pub(crate) next_id: u32,
+    /// The ids of columns that were renamed or dropped, by the names that adopted files still use.
+    pub(crate) former_names: BTreeMap<String, u32>,
 }
 
 impl Columns {
     pub(crate) fn new(schema: SchemaRef) -> Self {
-        Self { ids: (0..schema.fields().len() as u32).collect(), schema }
+        let (lineage, next_id) =
+            (uuid::Uuid::new_v4().simple().to_string(), schema.fields().len() as u32);
+        let history = Arc::new(History { lineage, next_id, former_names: BTreeMap::new() });
+        Self { ids: (0..next_id).collect(), schema, history }
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (u32, &FieldRef)> {
+        self.ids.iter().copied().zip(self.schema.fields())
+    }
+
+    /// Other columns of the same lineage.
+    pub(crate) fn with(&self, columns: Vec<(u32, FieldRef)>, history: History) -> Self {
+        let (ids, fields): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
+        let schema = Arc::new(Schema::new_with_metadata(fields, self.schema.metadata().clone()));
+        Self { schema, ids: ids.into(), history: Arc::new(history) }
+    }
+
+    /// Whether a file that was written with the columns `written` can be read with these.
+    pub(crate) fn can_read(&self, written: &Self) -> bool {
+        if self.history.lineage != written.history.lineage {
+            let is_new = written.history.next_id as usize == written.ids.len();
+            return is_new
+                && self.ids == written.ids
+                && self.schema.fields() == written.schema.fields();
+        }
+        self.ids == written.ids
+            || self.iter().all(|(id, field)| field.is_nullable() || written.ids.contains(&id))
     }
 }
 
@@ -24,11 +61,13 @@ struct StoredColumns {
     /// An Arrow IPC schema message in base 64, as Parquet files hold it.
     arrow_schema: String,
     ids: Arc<[u32]>,
+    #[serde(flatten)]
+    history: Arc<History>,
 }
 
 impl From<Columns> for StoredColumns {
-    fn from(Columns { schema, ids }: Columns) -> Self {
-        Self { arrow_schema: parquet::arrow::encode_arrow_schema(&schema), ids }
+    fn from(Columns { schema, ids, history }: Columns) -> Self {
+        Self { arrow_schema: parquet::arrow::encode_arrow_schema(&schema), ids, history }
     }
 }
 
@@ -40,6 +79,6 @@ impl TryFrom<StoredColumns> for Columns {
         if schema.fields().len() != stored.ids.len() {
             return Err("the columns and their ids differ in number".into());
         }
-        Ok(Self { schema: Arc::new(schema), ids: stored.ids })
+        Ok(Self { schema: Arc::new(schema), ids: stored.ids, history: stored.history })
     }
 }

@@ -1,7 +1,10 @@
 //! The `_versions` folder: one immutable manifest for each version.
+//!
+//! Vacuum removes manifests oldest first. So while a version's manifest is there, none that came
+//! after it has been removed.
 
-use futures::TryStreamExt;
-use object_store::PutMode;
+use futures::{Stream, StreamExt, TryStreamExt};
+use object_store::{ObjectStoreExt, PutMode};
 
 use super::{Manifest, envelope};
 use crate::io::Purpose;
@@ -9,52 +12,138 @@ use crate::{Error, ErrorKind, Io, Result, Store};
 
 const FOLDER: &str = "_versions";
 
+/// Names a recent version of a local table, whose folder cannot be listed in order.
+pub(crate) const HINT: &str = "_latest";
+
 /// Names count down, so that a store which lists in order gives the latest version first.
-fn path(version: u64) -> String {
+pub(crate) fn path(version: u64) -> String {
     format!("{FOLDER}/{:020}.manifest", u64::MAX - version)
+}
+
+fn listed(store: &Store, io: &Io) -> impl Stream<Item = Result<u64>> + Unpin {
+    io.record(Purpose::Index, 0);
+    store.objects.list(Some(&store.path(FOLDER))).err_into().try_filter_map(|file| {
+        let number = || file.location.filename()?.strip_suffix(".manifest")?.parse::<u64>().ok();
+        std::future::ready(Ok(number().map(|number| u64::MAX - number)))
+    })
 }
 
 /// The versions that exist, oldest first.
 pub(crate) async fn list(store: &Store, io: &Io) -> Result<Vec<u64>> {
-    let files: Vec<_> = match store.objects.list(Some(&store.path(FOLDER))).try_collect().await {
+    let mut versions: Vec<_> = match listed(store, io).try_collect().await {
         Err(_) if store.is_file().await => Vec::new(),
-        files => files?,
+        versions => versions?,
     };
-    io.record(Purpose::Index, 0);
-    let number = |name: &str| name.strip_suffix(".manifest")?.parse::<u64>().ok();
-    let numbers = files.iter().filter_map(|file| number(file.location.filename()?));
-    let mut versions: Vec<_> = numbers.map(|number| u64::MAX - number).collect();
     versions.sort_unstable();
     Ok(versions)
 }
 
-pub(crate) async fn read(store: &Store, version: u64, io: &Io) -> Result<Manifest> {
-    let (name, bytes) = (store.name(&path(version)), store.get(&path(version), io).await?);
-    let manifest: Manifest = envelope::open(&name, &bytes)?;
-    if manifest.version != version {
-        return Err(Error::damaged(&name, format_args!("it holds version {}", manifest.version)));
+/// The manifest of `version`, unless it is not there.
+pub(crate) async fn read(store: &Store, version: u64, io: &Io) -> Result<Option<Manifest>> {
+    match envelope::read::<Manifest>(store, &path(version), io).await {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Ok(other) if other.version != version => Err(Error::damaged(
+            &store.name(&path(version)),
+            format_args!("it holds version {}", other.version),
+        )),
+        manifest => manifest.map(Some),
     }
-    Ok(manifest)
+}
+
+async fn exists(store: &Store, version: u64, io: &Io) -> Result<bool> {
+    io.record(Purpose::Index, 0);
+    match store.objects.head(&store.path(&path(version))).await {
+        Err(object_store::Error::NotFound { .. }) => Ok(false),
+        found => Ok(found.map(|_| true)?),
+    }
 }
 
 pub(crate) async fn latest(store: &Store, io: &Io) -> Result<Option<Manifest>> {
-    match list(store, io).await?.last() {
-        Some(&version) => Ok(Some(read(store, version, io).await?)),
-        None => Ok(None),
+    let hint = read_hint(store);
+    if let Some((version, commit_id)) = &hint
+        && !exists(store, version.saturating_add(1), io).await?
+        && let Some(manifest) =
+            read(store, *version, io).await?.filter(|found| found.commit_id == *commit_id)
+    {
+        return Ok(Some(manifest));
     }
+    let mut vanished = None;
+    loop {
+        let newest = match store.lists_in_order {
+            true => listed(store, io).next().await.transpose()?,
+            false => list(store, io).await?.pop(),
+        };
+        let Some(newest) = newest else { return Ok(None) };
+        let lost = hint.as_ref().map(|(hinted, _)| *hinted).filter(|&hinted| hinted > newest);
+        if let Some(lost) = lost.or(vanished.filter(|&vanished| vanished == newest)) {
+            return Err(Error::damaged(
+                &store.name(&path(lost)),
+                format_args!("it held version {lost}, and has gone"),
+            ));
+        }
+        // Others may have committed and vacuumed since the listing.
+        match read(store, newest, io).await? {
+            Some(manifest) => return Ok(Some(manifest)),
+            None => vanished = Some(newest),
+        }
+    }
+}
+
+fn read_hint(store: &Store) -> Option<(u64, String)> {
+    envelope::open(HINT, &std::fs::read(store.local_path(HINT)?).ok()?).ok()
+}
+
+/// A hint that is old, torn or absent costs only a listing, so it is neither synced nor checked.
+fn write_hint(store: &Store, manifest: &Manifest) -> Option<()> {
+    std::fs::write(
+        store.local_path(HINT)?,
+        envelope::seal(&(manifest.version, &manifest.commit_id)).ok()?,
+    )
+    .ok()
 }
 
 /// Creates the manifest's version if it is absent, and says whether this call did.
 pub(crate) async fn create(store: &Store, manifest: &Manifest) -> Result<bool> {
     let (location, bytes) = (store.path(&path(manifest.version)), envelope::seal(manifest)?);
-    let Err(error) = store.objects.put_opts(&location, bytes.into(), PutMode::Create.into()).await
-    else {
+    let unsure = |error: Error| error.context("cannot tell whether the commit landed");
+    if let Err(error) =
+        store.objects.put_opts(&location, bytes.into(), PutMode::Create.into()).await
+    {
+        // A create that landed can still report failure, when its reply is lost or it is retried.
+        match read(store, manifest.version, &Io::default()).await.map_err(unsure)? {
+            Some(found) if found.commit_id == manifest.commit_id => {}
+            Some(_) => return Ok(false),
+            None if matches!(error, object_store::Error::AlreadyExists { .. }) => {
+                return Err(unsure(error.into()));
+            }
+            None => return Err(error.into()),
+        }
+    }
+    if !is_in_line(store, manifest).await.map_err(unsure)? {
+        store.discard(&[path(manifest.version)]).await;
+        return Ok(false);
+    }
+    write_hint(store, manifest);
+    Ok(true)
+}
+
+/// Whether a new manifest continues the history. A slow writer can also create a version that
+/// was there once and was vacuumed, and no reader would ever find that one.
+async fn is_in_line(store: &Store, manifest: &Manifest) -> Result<bool> {
+    let (version, io) = (manifest.version, &Io::default());
+    if version > 1
+        && read(store, version - 1, io)
+            .await?
+            .is_some_and(|parent| Some(parent.commit_id) == manifest.parent_id)
+    {
         return Ok(true);
-    };
-    // A create that landed can still report failure, when its reply is lost or it is retried.
-    match read(store, manifest.version, &Io::default()).await {
-        Ok(found) => Ok(found.commit_id == manifest.commit_id),
-        Err(unread) if unread.kind() == ErrorKind::NotFound => Err(error.into()),
-        Err(unread) => Err(unread.context("cannot tell whether the commit landed")),
+    }
+    if list(store, io).await?.last() == Some(&version) {
+        return Ok(true);
+    }
+    match read(store, version + 1, io).await? {
+        Some(child) => Ok(child.parent_id.as_ref() == Some(&manifest.commit_id)),
+        None if exists(store, version, io).await? => Ok(false),
+        None => Err(Error::new(ErrorKind::Io, "a vacuum has removed its version")),
     }
 }

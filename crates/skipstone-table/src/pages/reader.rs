@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, BooleanArray, BooleanBufferBuilder, new_empty_array};
+use arrow::array::{Array, ArrayRef, BooleanArray, BooleanBufferBuilder, new_null_array};
 use tokio::sync::OnceCell;
 
 use super::fetch::fetch_leaf;
@@ -24,7 +24,7 @@ pub struct FragmentReader {
     /// The columns that may be read, ascending.
     columns: Arc<[usize]>,
     io: Io,
-    opened: OnceCell<(OpenFile, Vec<Arc<ColumnPages>>)>,
+    opened: OnceCell<(OpenFile, Vec<Option<Arc<ColumnPages>>>)>,
 }
 
 impl FragmentReader {
@@ -36,16 +36,19 @@ impl FragmentReader {
     /// The values of `column` in `rows`.
     pub async fn read(&self, column: usize, rows: &Selection) -> Result<ArrayRef> {
         let field = self.catalog.columns.schema.field(column);
-        if rows.is_empty() {
-            return Ok(new_empty_array(field.data_type()));
+        if rows.is_empty()
+            || !self.catalog.fragments()[self.place].has_column(self.catalog.columns.ids[column])
+        {
+            return Ok(new_null_array(field.data_type(), rows.len()));
         }
         let (file, directories) = self.opened.get_or_try_init(|| self.open()).await?;
         let nth = self
             .columns
             .binary_search(&column)
             .map_err(|_| Error::internal("an unplanned read"))?;
+        let lacks = || self.catalog.summaries[self.catalog.homes[self.place].0].lacks();
+        let directory = directories[nth].as_ref().ok_or_else(lacks)?;
         let read = async {
-            let directory = &directories[nth];
             let decoder = match directory.decoder.get() {
                 Some(decoder) => decoder,
                 None => {
@@ -65,7 +68,7 @@ impl FragmentReader {
         })
     }
 
-    async fn open(&self) -> Result<(OpenFile, Vec<Arc<ColumnPages>>)> {
+    async fn open(&self) -> Result<(OpenFile, Vec<Option<Arc<ColumnPages>>>)> {
         let (catalog, io) = (&self.catalog, &self.io);
         let (home, position) = catalog.homes[self.place];
         let pages = catalog.summaries[home].pages(&catalog.columns, &self.columns, position, io);

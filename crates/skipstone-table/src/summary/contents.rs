@@ -13,24 +13,27 @@ pub(crate) struct Contents {
     pub(super) writer: String,
     /// [`Summary::scanned`](super::Summary::scanned), for each fragment.
     pub(crate) scanned: Vec<bool>,
-    /// By column id.
+    /// How many rows each fragment has.
+    pub(super) rows: Vec<u32>,
+    /// By column id. A column that is absent was added later, and is NULL in these fragments.
     pub(super) columns: BTreeMap<u32, ColumnContents>,
 }
 
 #[derive(Debug)]
 pub(super) struct ColumnContents {
-    /// Lists the block of each fragment's page directory.
+    /// Lists the block of each fragment's page directory, if it has the column.
     pub(super) pages: Block,
     /// The root of a zone map, for the column and for each struct field in it.
     pub(super) zones: Vec<(Vec<usize>, Block)>,
 }
 
 impl Contents {
-    pub(super) fn new(scanned: Vec<bool>) -> Self {
+    pub(super) fn new(scanned: Vec<bool>, rows: Vec<u32>) -> Self {
         Self {
             format_version: FORMAT_VERSION,
             writer: WRITER.into(),
             scanned,
+            rows,
             columns: BTreeMap::new(),
         }
     }
@@ -46,6 +49,7 @@ impl Contents {
         out.number(self.format_version);
         out.bytes(self.writer.as_bytes());
         out.list(&self.scanned, |out, &scanned| out.number(scanned));
+        out.list(&self.rows, |out, &rows| out.number(rows));
         out.list(&self.columns.iter().collect::<Vec<_>>(), |out, &(&id, column)| {
             out.number(id);
             out.block(column.pages);
@@ -60,11 +64,12 @@ impl Contents {
     /// Of another format, only the version and the writer are read.
     pub(super) fn decode(bytes: &[u8]) -> Result<Self, Malformed> {
         let mut input = Decoder::new(bytes);
-        let mut contents = Self::new(Vec::new());
+        let mut contents = Self::new(Vec::new(), Vec::new());
         contents.format_version = input.number()?;
         contents.writer = String::from_utf8_lossy(input.bytes()?).into();
         if contents.format_version == FORMAT_VERSION {
             contents.scanned = input.list(Decoder::flag)?;
+            contents.rows = input.list(Decoder::number)?;
             contents.columns.extend(input.list(|input| {
                 let (id, pages): (u32, _) = (input.number()?, input.block()?);
                 let zones =
@@ -79,6 +84,6 @@ impl Contents {
 impl Stored for Contents {
     fn memory_size(&self) -> usize {
         let fields: usize = self.columns.values().map(|column| 1 + column.zones.len()).sum();
-        self.scanned.len() + fields * size_of::<ColumnContents>()
+        5 * self.scanned.len() + fields * size_of::<ColumnContents>()
     }
 }

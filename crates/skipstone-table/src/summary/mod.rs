@@ -7,9 +7,10 @@ mod contents;
 
 use std::sync::Arc;
 
+use arrow::datatypes::{DataType, FieldRef};
 use skipstone_index::key::KeyType;
 use skipstone_index::storage::{Block, BlockSource, BlockWriter, Decoder, Encoder, Stored};
-use skipstone_index::zone_map::{self, FragmentZones};
+use skipstone_index::zone_map::{self, FragmentZones, StoredZones};
 use skipstone_mask::FragmentId;
 
 use crate::field::nested_fields;
@@ -23,16 +24,23 @@ use contents::{ColumnContents, Contents};
 pub(crate) struct Summary {
     /// Whether the zones come from the values, and not from the file's own statistics.
     pub(crate) scanned: bool,
+    pub(crate) rows: u32,
     /// In the order of the table's columns.
     pub(crate) columns: Vec<ColumnSummary>,
 }
 
 impl Summary {
+    /// The rows in a zone, if the zones come from the values.
+    pub(crate) fn zone_rows(&self) -> Option<std::num::NonZeroU32> {
+        let column = self.columns.iter().find(|column| column.pages.is_some() && self.scanned)?;
+        column.zones.first()?.zones().first()?.rows.try_into().ok()
+    }
+
     /// About how many bytes it takes when stored.
     pub(crate) fn stored_size(&self) -> u64 {
         let column = |column: &ColumnSummary| {
             let zones: usize = column.zones.iter().map(FragmentZones::stored_size).sum();
-            zones + column.pages.memory_size() / 4
+            zones + column.pages.as_ref().map_or(0, |pages| pages.memory_size() / 4)
         };
         self.columns.iter().map(column).sum::<usize>() as u64
     }
@@ -40,9 +48,20 @@ impl Summary {
 
 #[derive(Debug)]
 pub(crate) struct ColumnSummary {
-    pub(crate) pages: Arc<ColumnPages>,
+    /// `None` if the file lacks the column.
+    pub(crate) pages: Option<Arc<ColumnPages>>,
     /// For each of the column's [`nested_fields`].
     pub(crate) zones: Vec<FragmentZones>,
+}
+
+impl ColumnSummary {
+    /// Of a column that a file of so many `rows` lacks.
+    pub(crate) fn of_nulls(data_type: &DataType, rows: u32) -> Self {
+        let zones = nested_fields(data_type)
+            .into_iter()
+            .map(|(_, field)| FragmentZones::of_nulls(KeyType::of(field), rows));
+        Self { pages: None, zones: zones.collect() }
+    }
 }
 
 /// Stores `summaries`, and says which block of the bytes lists their contents.
@@ -53,13 +72,15 @@ pub(crate) fn encode(columns: &Columns, summaries: &[Summary]) -> Result<(Vec<u8
     let mut directories = vec![Vec::new(); columns.ids.len()];
     for summary in summaries {
         for (blocks, column) in directories.iter_mut().zip(&summary.columns) {
-            blocks.push(out.push(&column.pages.encode()?));
+            let bytes = column.pages.as_ref().map(|pages| pages.encode()).transpose()?;
+            blocks.push(bytes.map(|bytes| out.push(&bytes)));
         }
     }
-    let mut contents = Contents::new(summaries.iter().map(|summary| summary.scanned).collect());
+    let (scanned, rows) = summaries.iter().map(|summary| (summary.scanned, summary.rows)).unzip();
+    let mut contents = Contents::new(scanned, rows);
     for (&id, blocks) in columns.ids.iter().zip(directories) {
         let mut list = Encoder::default();
-        list.list(&blocks, |list, block| list.block(*block));
+        list.list(&blocks, |list, block| list.option(*block, Encoder::block));
         let column = ColumnContents { pages: out.push(&list.finish()), zones: Vec::new() };
         contents.columns.insert(id, column);
     }
@@ -77,7 +98,7 @@ pub(crate) fn encode(columns: &Columns, summaries: &[Summary]) -> Result<(Vec<u8
 /// A segment or a seed.
 #[derive(Debug)]
 pub(crate) struct SummaryFile {
-    file: Arc<File>,
+    pub(crate) file: Arc<File>,
     base: u64,
     contents: Block,
     pub(crate) size: u64,
@@ -86,7 +107,7 @@ pub(crate) struct SummaryFile {
 }
 
 /// The block of one column's page directory, for each fragment.
-struct DirectoryList(Vec<Block>);
+struct DirectoryList(Vec<Option<Block>>);
 
 impl Stored for DirectoryList {
     fn memory_size(&self) -> usize {
@@ -120,24 +141,42 @@ impl SummaryFile {
         Ok(contents)
     }
 
+    /// The zones of `field`, unless they are stored under another key type.
+    pub(crate) async fn zones(
+        &self,
+        columns: &Columns,
+        field: &FieldPath,
+        io: &Io,
+    ) -> Result<Option<StoredZones>> {
+        let (contents, key_type) =
+            (self.contents(io).await?, KeyType::of(field.data_type(&columns.schema)));
+        Ok(match contents.zones(columns, field) {
+            Some(root) => StoredZones::open(self.source(io), root, key_type).await?,
+            None if contents.columns.contains_key(&columns.ids[field.column]) => None,
+            None => StoredZones::of_nulls(key_type, &contents.rows).await?,
+        })
+    }
+
     /// The page directories of the table's columns at `wanted`, for the fragment at `position`.
+    /// A column that the fragment lacks has none.
     pub(crate) async fn pages(
         &self,
         columns: &Columns,
         wanted: &[usize],
         position: usize,
         io: &Io,
-    ) -> Result<Vec<Arc<ColumnPages>>> {
+    ) -> Result<Vec<Option<Arc<ColumnPages>>>> {
         let (source, contents) = (self.source(io), self.contents(io).await?);
-        let list = |&column: &usize| Some(contents.columns.get(&columns.ids[column])?.pages);
-        let lists: Vec<_> =
-            wanted.iter().map(list).collect::<Option<_>>().ok_or_else(|| self.lacks())?;
-        let decode = |_, bytes: &[u8]| Decoder::new(bytes).list(Decoder::block).map(DirectoryList);
-        let lists = source.load(&lists, decode).await?;
-        let blocks: Option<Vec<_>> =
-            lists.iter().map(|list| list.0.get(position).copied()).collect();
-        let blocks = blocks.ok_or_else(|| self.lacks())?;
-        Ok(source.load(&blocks, |_, bytes| ColumnPages::decode(bytes)).await?)
+        let lists: Vec<_> = wanted
+            .iter()
+            .map(|&column| Some(contents.columns.get(&columns.ids[column])?.pages))
+            .collect();
+        let decode = |_, bytes: &[u8]| {
+            Decoder::new(bytes).list(|input| input.option(Decoder::block)).map(DirectoryList)
+        };
+        let lists = source.load_some(&lists, decode).await?;
+        let blocks: Vec<_> = lists.iter().map(|list| *list.as_ref()?.0.get(position)?).collect();
+        Ok(source.load_some(&blocks, |_, bytes| ColumnPages::decode(bytes)).await?)
     }
 
     /// The whole summaries of the fragments at `positions`.
@@ -151,13 +190,29 @@ impl SummaryFile {
         let all: Vec<_> = (0..columns.ids.len()).collect();
         let mut summaries = Vec::new();
         for &position in positions {
+            let (&scanned, &rows) = contents
+                .scanned
+                .get(position)
+                .zip(contents.rows.get(position))
+                .ok_or_else(|| self.lacks())?;
+            let column = |(pages, (id, field)): (_, (u32, &FieldRef))| match contents
+                .columns
+                .contains_key(&id)
+            {
+                true => ColumnSummary { pages, zones: Vec::new() },
+                false => ColumnSummary::of_nulls(field.data_type(), rows),
+            };
             let pages = self.pages(columns, &all, position, io).await?.into_iter();
             summaries.push(Summary {
-                scanned: *contents.scanned.get(position).ok_or_else(|| self.lacks())?,
-                columns: pages.map(|pages| ColumnSummary { pages, zones: Vec::new() }).collect(),
+                scanned,
+                rows,
+                columns: pages.zip(columns.iter()).map(column).collect(),
             });
         }
         for field in FieldPath::all(&columns.schema) {
+            if !contents.columns.contains_key(&columns.ids[field.column]) {
+                continue;
+            }
             let root = contents.zones(columns, &field).ok_or_else(|| self.lacks())?;
             let key_type = KeyType::of(field.data_type(&columns.schema));
             let zones = zone_map::read(&*source, root, key_type, positions, true).await?;
@@ -168,7 +223,7 @@ impl SummaryFile {
         Ok(summaries)
     }
 
-    fn lacks(&self) -> Error {
+    pub(crate) fn lacks(&self) -> Error {
         Error::damaged(&self.file.name, "it lacks a column or a fragment of the table")
     }
 }

@@ -10,8 +10,8 @@ use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowRowGroupWriterFactory,
 use parquet::basic::{Compression, Encoding, Type};
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
+use skipstone_index::batches::decoded_bytes;
 
-use super::decoded_bytes;
 use crate::Result;
 use crate::types::{decodable, leaves};
 

@@ -35,6 +35,8 @@ pub(super) struct FileWriter {
     summary: Vec<(ColumnPages, ColumnZones)>,
     rows: u32,
     row_bytes: u64,
+    /// Of the bytes before the seed.
+    checksum: crc32fast::Hasher,
 }
 
 impl FileWriter {
@@ -54,7 +56,17 @@ impl FileWriter {
         let summary = summary.collect::<Result<_>>()?;
         let upload =
             BufWriter::new(store.objects.clone(), store.path(&path)).with_max_concurrency(4);
-        Ok(Self { path, columns, parquet, upload, ending: false, summary, rows: 0, row_bytes: 0 })
+        Ok(Self {
+            path,
+            columns,
+            parquet,
+            upload,
+            ending: false,
+            summary,
+            rows: 0,
+            row_bytes: 0,
+            checksum: Default::default(),
+        })
     }
 
     pub(super) async fn append(&mut self, group: EncodedGroup) -> Result<()> {
@@ -78,16 +90,20 @@ impl FileWriter {
         }
         self.rows = group.rows.end;
         self.row_bytes = self.row_bytes.max(group.decoded_bytes / group.rows.len() as u64);
+        self.checksum.update(&bytes);
         Ok(self.upload.put(bytes).await?)
     }
 
     pub(super) async fn finish(&mut self) -> Result<Fragment> {
         let column = |(pages, zones): (_, ColumnZones)| ColumnSummary {
-            pages: Arc::new(pages),
+            pages: Some(Arc::new(pages)),
             zones: zones.finish(),
         };
-        let summary =
-            Summary { scanned: true, columns: self.summary.drain(..).map(column).collect() };
+        let summary = Summary {
+            scanned: true,
+            rows: self.rows,
+            columns: self.summary.drain(..).map(column).collect(),
+        };
         let (bytes, contents) = summary::encode(&self.columns, &[summary])?;
         let seed = Seed {
             offset: self.parquet.bytes_written() as u64,
@@ -99,6 +115,7 @@ impl FileWriter {
         self.parquet.append_key_value_metadata(KeyValue::new(SEED_KEY.into(), location));
         self.parquet.finish()?;
         let (_, tail) = self.drain()?;
+        let checksums = [self.checksum.clone().finalize(), crc32fast::hash(&tail[bytes.len()..])];
         self.upload.put(tail).await?;
         self.ending = true;
         self.upload.shutdown().await.map_err(|error| Error::new(ErrorKind::Io, error))?;
@@ -109,7 +126,8 @@ impl FileWriter {
             size: self.parquet.bytes_written() as u64,
             row_bytes: self.row_bytes,
             columns: runs(self.columns.ids.iter().copied()),
-            origin: Origin::Written { seed },
+            origin: Origin::Written { seed, checksums },
+            deletion: None,
         })
     }
 

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, RecordBatch, new_null_array};
+use arrow::array::{Array, ArrayRef, RecordBatch, RecordBatchReader, new_null_array};
 use arrow::datatypes::{DataType, Field, FieldRef, IntervalUnit, Schema, SchemaRef};
 
 use crate::types::{conform, item};
@@ -158,4 +158,18 @@ fn convert(values: &ArrayRef, field: &Field) -> Result<ArrayRef> {
             "column `{name}` is {from}, with a value that the table's {to} cannot hold"
         ))
     })
+}
+
+/// The rows of `source` in the names and types of those of the table's columns that it has.
+pub fn fit_some<R: RecordBatchReader>(
+    table: &Schema,
+    source: R,
+) -> Result<(SchemaRef, impl Iterator<Item = Result<RecordBatch>> + use<R>)> {
+    let optional: Vec<_> =
+        table.fields().iter().map(|field| Field::clone(field).with_nullable(true)).collect();
+    let all = Fit::new(&source.schema(), &Arc::new(Schema::new(optional)))?;
+    let given: Vec<_> =
+        (0..all.sources.len()).filter(|&column| all.sources[column].is_some()).collect();
+    let fit = Fit::new(&source.schema(), &Arc::new(all.schema.project(&given)?))?;
+    Ok((fit.schema.clone(), source.map(move |batch| fit.apply(&batch?))))
 }

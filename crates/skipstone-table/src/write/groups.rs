@@ -3,7 +3,9 @@
 use std::num::NonZeroU32;
 use std::ops::Range;
 
-use arrow::array::{Array, RecordBatch};
+use arrow::array::RecordBatch;
+
+use skipstone_index::batches::decoded_bytes;
 
 use super::encoding::page_rows;
 use crate::Result;
@@ -93,34 +95,5 @@ impl<I: Iterator<Item = Result<RecordBatch>>> Cutter<I> {
         let bytes: u64 = batch.columns().iter().map(|column| decoded_bytes(column)).sum();
         let row_bytes = bytes.div_ceil(batch.num_rows() as u64).max(1);
         Ok(Some((batch, row_bytes)))
-    }
-}
-
-/// The bytes of an array's own rows, and not of the larger buffers that it may be a slice of.
-pub(crate) fn decoded_bytes(array: &dyn Array) -> u64 {
-    use arrow::array::AsArray;
-    use arrow::datatypes::DataType::*;
-    let of_items =
-        |items: &dyn Array, from: usize, to: usize| decoded_bytes(&items.slice(from, to - from));
-    let views = |views: &[u128]| views.iter().map(|&view| 16 + u64::from(view as u32)).sum();
-    let rows = array.len();
-    match array.data_type() {
-        Struct(_) => array.as_struct().columns().iter().map(|child| decoded_bytes(child)).sum(),
-        List(_) => {
-            let (list, offsets) = (array.as_list::<i32>(), array.as_list::<i32>().offsets());
-            4 * rows as u64 + of_items(list.values(), offsets[0] as usize, offsets[rows] as usize)
-        }
-        LargeList(_) => {
-            let (list, offsets) = (array.as_list::<i64>(), array.as_list::<i64>().offsets());
-            8 * rows as u64 + of_items(list.values(), offsets[0] as usize, offsets[rows] as usize)
-        }
-        Map(..) => {
-            let (map, offsets) = (array.as_map(), array.as_map().offsets());
-            4 * rows as u64 + of_items(map.entries(), offsets[0] as usize, offsets[rows] as usize)
-        }
-        Dictionary(..) => decoded_bytes(array.as_any_dictionary().keys()),
-        Utf8View => views(array.as_string_view().views()),
-        BinaryView => views(array.as_binary_view().views()),
-        _ => array.to_data().get_slice_memory_size().unwrap_or_default() as u64,
     }
 }

@@ -8,6 +8,7 @@ mod encoding;
 mod file;
 pub(crate) mod fit;
 mod groups;
+mod sort;
 
 use std::num::NonZeroU32;
 
@@ -22,9 +23,10 @@ use crate::{Progress, Result, Store, Table, blocking, harvest, parallelism};
 use file::FileWriter;
 use fit::Fit;
 use groups::Cutter;
-pub(crate) use groups::decoded_bytes;
+pub use sort::sorted;
 
-const DEFAULT_FILE_ROWS: u32 = 1 << 20;
+/// The most rows in a fragment, unless another number is given.
+pub const DEFAULT_FILE_ROWS: u32 = 1 << 20;
 
 /// More row groups than this in flight would only cost memory: one thread feeds them.
 const MOST_IN_FLIGHT: usize = 12;
@@ -53,6 +55,10 @@ pub struct WriteOptions {
     pub zone_rows: Option<NonZeroU32>,
     /// The most rows in a fragment: 1,048,576 unless given.
     pub max_rows_per_file: Option<NonZeroU32>,
+    /// Sorts the rows by these columns first: ascending, with NULL last.
+    pub sort_by: Vec<String>,
+    /// About how many bytes a sort may hold before it spills to temporary files: 512 MiB unless given.
+    pub memory_limit: Option<u64>,
     /// Hears how many bytes of the input files are read.
     pub progress: Progress,
 }
@@ -90,17 +96,31 @@ where
         Some(table) => table.manifest.columns.clone(),
         None => Columns::new(fit::table_schema(&schema)?),
     };
-    let fit = Fit::new(&schema, &columns.schema)
-        .map_err(|error| error.context(format_args!("cannot append to `{}`", store.uri())))?;
-    let file_rows = options.max_rows_per_file.map_or(DEFAULT_FILE_ROWS, NonZeroU32::get);
-    let groups = Cutter::new(batches.map(move |batch| fit.apply(&batch?)), zone_rows, file_rows);
+    let batches = sort::by_columns(batches, &schema, options)?;
 
     let mut change = Change::new(operation, columns, zone_rows);
-    let mut prepared = write_fragments(store, &mut change, groups).await;
+    let mut prepared =
+        add_fragments(store, &mut change, &schema, batches, options.max_rows_per_file).await;
     if prepared.is_ok() {
         prepared = harvest::when_due(store, &mut change, kept).await;
     }
     change.commit(prepared, store, base).await
+}
+
+/// Fits `batches` of `schema` to the columns of `change`, and writes them as its fragments.
+pub(crate) async fn add_fragments(
+    store: &Store,
+    change: &mut Change,
+    schema: &SchemaRef,
+    batches: impl Iterator<Item = Result<RecordBatch>> + Send + 'static,
+    file_rows: Option<NonZeroU32>,
+) -> Result<()> {
+    let fit = Fit::new(schema, &change.columns.schema)
+        .map_err(|error| error.context(format_args!("cannot append to `{}`", store.uri())))?;
+    let file_rows = file_rows.map_or(DEFAULT_FILE_ROWS, NonZeroU32::get);
+    let groups =
+        Cutter::new(batches.map(move |batch| fit.apply(&batch?)), change.zone_rows, file_rows);
+    write_fragments(store, change, groups).await
 }
 
 async fn write_fragments<I>(store: &Store, change: &mut Change, groups: Cutter<I>) -> Result<()>

@@ -28,9 +28,14 @@ async fn seeds_segments_and_a_scan_give_identical_zones() {
 
     for field in FieldPath::all(&rows.schema()) {
         let zones = async |table: &Table| {
-            table.catalog(&io).await.unwrap().zones(0, &field, &io).await.unwrap().unwrap()
+            let stored = table.catalog(&io).await.unwrap().field_zones(&field, &io).await.unwrap();
+            let zones = stored.zones(0).await.unwrap().unwrap();
+            (
+                zones.iter().map(|(_, zone)| zone.clone()).collect::<Vec<_>>(),
+                stored.strays(0).await.unwrap(),
+            )
         };
-        assert_eq!(zones(&seeded).await.zones().len(), 13);
+        assert_eq!(zones(&seeded).await.0.len(), 13);
         assert_eq!(zones(&seeded).await, zones(&harvested).await);
         assert_eq!(zones(&seeded).await, zones(&scanned).await);
     }
@@ -52,8 +57,7 @@ async fn files_are_read_once_never_changed_and_never_adopted_twice() {
     assert_eq!(std::fs::read(&first).unwrap(), before);
 
     write_parquet(&first, &numbers(0..3), None);
-    let catalog =
-        Table::open(&store(folder.path()), None).await.unwrap().catalog(&io).await.unwrap();
+    let catalog = Table::open(&store(folder.path())).await.unwrap().catalog(&io).await.unwrap();
     let error = catalog.check_adopted_files().await.unwrap_err();
     assert!(error.to_string().contains("a b%20#.parquet` has changed"), "{error}");
 }
@@ -71,10 +75,7 @@ async fn a_file_that_does_not_fit_is_named_and_nothing_is_committed() {
     assert!(refusal().await.ends_with("b.parquet`: it is not a Parquet file, or is cut short"));
     std::fs::write(&bad, "").unwrap();
     assert!(refusal().await.ends_with("b.parquet`: it is empty"));
-    assert_eq!(
-        Table::open(&store(folder.path()), None).await.unwrap_err().kind(),
-        ErrorKind::NotFound
-    );
+    assert_eq!(Table::open(&store(folder.path())).await.unwrap_err().kind(), ErrorKind::NotFound);
 }
 
 #[cfg(unix)]

@@ -19,7 +19,10 @@ async fn each_write_is_a_version_and_old_ones_stay() {
     write(&store, Append, vec![numbers(3..5)]).await.unwrap();
     let latest = write(&store, Overwrite, vec![numbers([9])]).await.unwrap();
     assert_eq!(all_numbers(&latest).await, [9]);
-    assert_eq!(all_numbers(&Table::open(&store, Some(2)).await.unwrap()).await, [0, 1, 2, 3, 4]);
+    assert_eq!(
+        all_numbers(&Table::open_at(&store, &2.into()).await.unwrap()).await,
+        [0, 1, 2, 3, 4]
+    );
     assert_eq!(
         latest.catalog(&Io::default()).await.unwrap().fragments()[0].id().0,
         2,
@@ -29,7 +32,7 @@ async fn each_write_is_a_version_and_old_ones_stay() {
         latest.history().await.unwrap().into_iter().map(|v| (v.operation, v.rows)).collect();
     assert_eq!(history, [("create".into(), 3), ("append".into(), 5), ("overwrite".into(), 1)]);
 
-    let missing = Table::open(&store, Some(9)).await.unwrap_err();
+    let missing = Table::open_at(&store, &9.into()).await.unwrap_err();
     assert_eq!(missing.to_string(), "cannot open `table` at version 9: versions 1 to 3 exist");
     assert_eq!(
         write(&store, Create, vec![numbers([1])]).await.unwrap_err().kind(),
@@ -51,7 +54,7 @@ async fn racing_appends_all_land() {
         )
     };
     futures::future::try_join_all((0..40).map(append)).await.unwrap();
-    let table = Table::open(&store(folder.path()), None).await.unwrap();
+    let table = Table::open(&store(folder.path())).await.unwrap();
     let mut found = all_numbers(&table).await;
     found.sort_unstable();
     assert_eq!((table.version(), found), (40, (0..40).collect()));
@@ -64,7 +67,7 @@ async fn many_appends_are_harvested_and_chunked_by_themselves() {
         let table = write(&store, CreateOrAppend, vec![numbers([n])]).await.unwrap();
         assert!(table.unharvested_fragments() < 16);
     }
-    let (table, io) = (Table::open(&store, None).await.unwrap(), Io::default());
+    let (table, io) = (Table::open(&store).await.unwrap(), Io::default());
     table.catalog(&io).await.unwrap();
     assert_eq!(io.counts().requests, 4, "the list of versions, the manifest and two chunks");
     assert_eq!(all_numbers(&table).await, (0..300).collect::<Vec<_>>());
@@ -103,7 +106,7 @@ async fn an_append_fits_without_loss_or_leaves_nothing() {
         let error = write(&store, Append, batches).await.unwrap_err();
         assert!(error.to_string().contains(message), "{error}");
     }
-    assert_eq!(all_numbers(&Table::open(&store, None).await.unwrap()).await, [1, 2]);
+    assert_eq!(all_numbers(&Table::open(&store).await.unwrap()).await, [1, 2]);
     assert_eq!(std::fs::read_dir(folder.path().join("data")).unwrap().count(), 2);
 }
 
@@ -117,5 +120,5 @@ async fn a_damaged_manifest_is_an_error_and_not_an_older_version() {
     let latest = manifests.map(|entry| entry.unwrap().path()).min().unwrap();
     let text = std::fs::read_to_string(&latest).unwrap();
     std::fs::write(&latest, text.replace(r#""rows":1"#, r#""rows":3"#)).unwrap();
-    assert_eq!(Table::open(&store, None).await.unwrap_err().kind(), ErrorKind::Damaged);
+    assert_eq!(Table::open(&store).await.unwrap_err().kind(), ErrorKind::Damaged);
 }

@@ -7,21 +7,23 @@ use arrow::array::{BooleanArray, RecordBatch};
 use arrow::compute::{and_kleene, cast, or_kleene};
 use arrow::datatypes::{DataType, FieldRef, Schema};
 use datafusion::common::cast::as_boolean_array;
-use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::error::Result;
 use datafusion::logical_expr::{ColumnarValue, Operator};
-use datafusion::physical_expr::PhysicalExpr;
-use datafusion::physical_expr::expressions::BinaryExpr;
+use datafusion::physical_expr::expressions::{BinaryExpr, lit};
+use datafusion::physical_expr::{PhysicalExpr, split_conjunction};
 
-use super::{ExprRef, TableExpr};
+use super::{ExprRef, SetTest, TableExpr};
 
 impl TableExpr {
-    /// Its truth on each row of `batch`.
+    /// The rows of `batch` on which it is TRUE. The others may be FALSE or NULL.
     pub(crate) fn check(&self, batch: &RecordBatch) -> crate::Result<BooleanArray> {
         // Whether DataFusion spares the right side of AND and OR depends on the rest of the batch,
         // and skipping changes that. An error counts only if no row-by-row order would avoid it.
         (self.expr.evaluate(batch))
-            .or_else(|_| left_to_right(&self.expr)?.evaluate(batch))
+            .or_else(|_| {
+                left_to_right(&without_contradictions(&self.expr, &self.schema)?)?.evaluate(batch)
+            })
             .and_then(|values| truths(values, batch.num_rows()))
             .map_err(crate::sql::error)
     }
@@ -29,6 +31,24 @@ impl TableExpr {
 
 fn truths(values: ColumnarValue, rows: usize) -> Result<BooleanArray> {
     Ok(as_boolean_array(&cast(&values.into_array(rows)?, &DataType::Boolean)?)?.clone())
+}
+
+/// DataFusion drops a branch such as `f(x) BETWEEN 3 AND 2` from a filter that it keeps.
+fn without_contradictions(expr: &ExprRef, schema: &Schema) -> Result<ExprRef> {
+    let drop_branch = |expr: ExprRef| {
+        if !expr.downcast_ref::<BinaryExpr>().is_some_and(|binary| binary.op().is_logic_operator())
+        {
+            return Ok(Transformed::new(expr, false, TreeNodeRecursion::Jump));
+        }
+        let tests =
+            split_conjunction(&expr).into_iter().filter_map(|part| SetTest::new(part, schema));
+        Ok(if SetTest::exclude_each_other(tests) {
+            Transformed::yes(lit(false))
+        } else {
+            Transformed::no(expr)
+        })
+    };
+    Ok(expr.clone().transform_down(drop_branch)?.data)
 }
 
 fn left_to_right(expr: &ExprRef) -> Result<ExprRef> {

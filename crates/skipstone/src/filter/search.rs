@@ -4,7 +4,6 @@ use arrow::datatypes::Schema;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use skipstone_index::Index;
-use skipstone_index::key::KeySet;
 use skipstone_mask::{
     IndexExprResult, NullableIndexExprResult, NullableRowAddrMask, RowAddrMask, Truth,
 };
@@ -46,23 +45,10 @@ impl Filter {
         Found { interval, certain, leaves: Vec::new() }
     }
 
-    /// Whether conjuncts ask one expression for values that exclude each other. DataFusion sees
-    /// this of a filter that it keeps, and never runs the expression, so it must not fail here.
+    /// DataFusion sees this of a filter that it keeps, and never runs it, so it must not fail here.
     fn contradicts_itself(&self) -> bool {
-        let mut asked: Vec<(&ExprRef, KeySet)> = Vec::new();
-        let several = self.conjuncts.iter().filter(|_| self.conjuncts.len() > 1);
-        for test in several.filter_map(|one| SetTest::new(&one.expr, &one.schema)) {
-            let keys = match (test.negated, test.is_sufficient) {
-                (false, _) => test.keys,
-                (true, true) => !test.keys,
-                (true, false) => continue,
-            };
-            match asked.iter_mut().find(|(operand, _)| *operand == test.operand) {
-                Some((_, all)) => *all = all.intersect(&keys),
-                None => asked.push((test.operand, keys)),
-            }
-        }
-        asked.iter().any(|(_, keys)| keys.is_empty())
+        let tests = self.conjuncts.iter().filter_map(|one| SetTest::new(&one.expr, &one.schema));
+        self.conjuncts.len() > 1 && SetTest::exclude_each_other(tests)
     }
 
     pub(crate) async fn search(&self, table: &Schema, catalog: &Catalog, io: &Io) -> Result<Found> {

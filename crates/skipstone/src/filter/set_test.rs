@@ -48,6 +48,23 @@ impl<'a> SetTest<'a> {
         is_text(operand, schema).then(|| Self::plain(operand, keys))
     }
 
+    /// Whether no row can pass all of `tests`, because they ask one operand for different values.
+    pub(super) fn exclude_each_other(tests: impl Iterator<Item = Self>) -> bool {
+        let mut asked: Vec<(&ExprRef, KeySet)> = Vec::new();
+        for test in tests {
+            let keys = match (test.negated, test.is_sufficient) {
+                (false, _) => test.keys,
+                (true, true) => !test.keys,
+                (true, false) => continue,
+            };
+            match asked.iter_mut().find(|(operand, _)| *operand == test.operand) {
+                Some((_, all)) => *all = all.intersect(&keys),
+                None => asked.push((test.operand, keys)),
+            }
+        }
+        asked.iter().any(|(_, keys)| keys.is_empty())
+    }
+
     pub(super) fn compare(
         operand: &'a ExprRef,
         op: Operator,

@@ -15,8 +15,7 @@ use skipstone_mask::{IndexExprResult, RowAddrMask};
 use skipstone_table::{Catalog, Table, parallelism, spawn};
 
 use crate::filter::{Filter, Found};
-use crate::sql::ROW_ADDRESS;
-use crate::{Error, ErrorKind, Progress, Result};
+use crate::{Progress, Result};
 use morsel::FragmentScan;
 pub(crate) use morsel::{Halves, Sieved};
 pub(crate) use narrowing::Narrowing;
@@ -82,7 +81,10 @@ impl Scan {
             Some(interval) => Found { interval: interval.clone(), ..filter.unsearched() },
             None => filter.search(table.schema(), &catalog, &work.io).await?,
         };
-        let plan = ReadPlan::new(shapes(&catalog, found.interval.upper()), &found.interval);
+        let live =
+            IndexExprResult::exact(catalog.live_rows(found.interval.upper(), &work.io).await?);
+        let plan =
+            ReadPlan::new(shapes(&catalog, found.interval.upper()), &(&found.interval & &live));
         let (table, schema, options) =
             (table.clone(), Arc::new(schema.project(&columns)?), options.clone());
         let candidates = plan.candidates();
@@ -145,15 +147,20 @@ fn run<T: Send + 'static>(
     results.map_ok(|results| stream::iter(results).map(Ok)).try_flatten().boxed()
 }
 
-/// `schema` with one more column, for each row's address.
-pub(crate) fn with_address(schema: &Schema) -> Result<SchemaRef> {
-    if schema.fields().find(ROW_ADDRESS).is_some() {
-        let message = format!("the table has a column `{ROW_ADDRESS}` of its own");
-        return Err(Error::new(ErrorKind::Unsupported, message));
+/// What the column of addresses is called beside those of `schema`.
+pub(crate) fn address_name(schema: &Schema) -> String {
+    let mut name = String::from("_rowaddr");
+    while schema.fields().find(&name).is_some() {
+        name.push('_');
     }
-    let address = Arc::new(Field::new(ROW_ADDRESS, DataType::UInt64, false));
+    name
+}
+
+/// `schema` with one more column, for each row's address.
+pub(crate) fn with_address(schema: &Schema) -> SchemaRef {
+    let address = Arc::new(Field::new(address_name(schema), DataType::UInt64, false));
     let fields: Vec<_> = schema.fields().iter().cloned().chain([address]).collect();
-    Ok(Arc::new(Schema::new_with_metadata(fields, schema.metadata().clone())))
+    Arc::new(Schema::new_with_metadata(fields, schema.metadata().clone()))
 }
 
 /// The fragments in which `mask` may select rows, in table order.

@@ -102,7 +102,12 @@ impl Sieved {
         }
         let doubts: Vec<_> =
             fragment.passes.iter().map(|rows| doubtful.without(&doubtful.among(rows))).collect();
-        for (nth, conjunct) in conjuncts.iter().enumerate() {
+        // DataFusion may run conjuncts in another order, so one that fails is tried again after the rest.
+        let mut order = Vec::from_iter(0..conjuncts.len());
+        for turn in 0.. {
+            let Some((&nth, conjunct)) = order.get(turn).map(|nth| (nth, &conjuncts[*nth])) else {
+                break;
+            };
             let doubted = doubts[nth].and(&self.rows);
             if doubted.is_empty() {
                 continue;
@@ -119,8 +124,10 @@ impl Sieved {
                 };
                 self.fetch(column, &rows).await?;
             }
-            let passed = doubted.keep(&conjunct.check(&self.inputs(conjunct, &doubted).await?)?);
-            self.rows = self.rows.without(&doubted).or(&passed);
+            match conjunct.check(&self.inputs(conjunct, &doubted).await?) {
+                Err(_) if turn + 1 < conjuncts.len() => order.push(nth),
+                passed => self.rows = self.rows.without(&doubted).or(&doubted.keep(&passed?)),
+            }
         }
         Ok(self)
     }

@@ -10,27 +10,11 @@ use datafusion::logical_expr::Expr;
 use datafusion::sql::sqlparser::ast::{self, Ident, SelectItem, VisitMut, VisitorMut};
 use skipstone_table::FieldPath;
 
-use crate::{Error, ErrorKind, Result};
+use crate::Result;
 
-/// The column called exactly `name`, or else the struct field `parent.field`.
-pub(crate) fn find_field(schema: &Schema, name: &str) -> Result<FieldPath> {
-    if let Some((column, _)) = schema.fields().find(name) {
-        return Ok(FieldPath::column(column));
-    }
-    let fields = FieldPath::all(schema);
-    if let Some(field) = fields.iter().find(|field| field.name(schema) == name) {
-        return Ok(field.clone());
-    }
-    let folded = name.to_lowercase();
-    let nearest = (fields.iter().map(|field| field.name(schema)))
-        .min_by_key(|known| strsim::damerau_levenshtein(&folded, &known.to_lowercase()));
-    let hint = nearest.map_or_else(String::new, |name| format!("; did you mean `{name}`?"));
-    Err(Error::new(ErrorKind::InvalidInput, format_args!("there is no column `{name}`{hint}")))
-}
-
-/// The values of what [`find_field`] finds.
+/// The values of what [`FieldPath::find`] finds.
 pub(crate) fn field_expr(schema: &Schema, name: &str) -> Result<Expr> {
-    let path = find_field(schema, name)?;
+    let path = FieldPath::find(schema, name)?;
     let column = Expr::Column(Column::new(Some(super::TABLE), schema.field(path.column).name()));
     Ok(path
         .fields(schema)
@@ -100,4 +84,9 @@ impl VisitorMut for Spellings {
         }
         ControlFlow::Continue(())
     }
+}
+
+/// `name` as SQL that means exactly it.
+pub(crate) fn quoted(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
 }

@@ -1,34 +1,23 @@
-//! From SQL text to logical plans.
+//! From SQL text to plans.
 
-use std::collections::HashMap;
-use std::ops::ControlFlow;
 use std::sync::{Arc, LazyLock};
 
-use arrow::array::RecordBatch;
-use arrow::datatypes::{DataType, SchemaRef};
-use datafusion::catalog::TableFunctionArgs;
-use datafusion::catalog::cte_worktable::CteWorkTable;
-use datafusion::common::config::ConfigOptions;
+use datafusion::catalog::MemTable;
 use datafusion::common::tree_node::TreeNode;
-use datafusion::common::{DFSchema, ParamValues, Result, ScalarValue, TableReference, plan_err};
+use datafusion::common::{DFSchema, Result, TableReference, plan_err};
 use datafusion::datasource::provider_as_source;
 use datafusion::execution::context::{SQLOptions, SessionConfig};
-use datafusion::execution::{SessionState, SessionStateBuilder};
-use datafusion::logical_expr::planner::{ContextProvider, ExprPlanner};
-use datafusion::logical_expr::simplify::SimplifyContext;
-use datafusion::logical_expr::{
-    AggregateUDF, Expr, HigherOrderUDF, LogicalPlan, LogicalPlanBuilder, ScalarUDF, TableSource,
-    WindowUDF,
-};
-use datafusion::optimizer::simplify_expressions::ExprSimplifier;
+use datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder};
+use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, TableSource};
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
+use datafusion::physical_plan::{ExecutionPlan, execute_stream};
 use datafusion::sql::parser::{DFParserBuilder, Statement};
-use datafusion::sql::planner::{PlannerContext, SqlToRel};
-use datafusion::sql::sqlparser::ast::{self, Value, VisitMut, VisitorMut};
-use datafusion::sql::sqlparser::tokenizer::Location;
+use datafusion::sql::planner::SqlToRel;
+use datafusion::sql::sqlparser::ast;
 use skipstone_table::Table;
 
 use super::names::Spellings;
+use super::parameters::{Parameters, number_placeholders};
 use super::provider::Provider;
 use super::pushdown::Pushdown;
 use super::{QueryContext, TABLE};
@@ -51,11 +40,50 @@ fn state(config: SessionConfig) -> SessionState {
         .build()
 }
 
-/// Plans one query.
+/// What a name in SQL can stand for.
+#[derive(Debug, Clone)]
+pub(crate) enum Named {
+    Table(Table),
+    Rows(Arc<MemTable>),
+}
+
+/// One statement, parsed.
+pub(crate) struct Parsed {
+    pub(crate) statement: ast::Statement,
+    /// The EXPLAIN around it, if there is one, and whether that has ANALYZE.
+    pub(crate) explain: Option<bool>,
+}
+
+impl Parsed {
+    pub(crate) fn new(sql: &str) -> Result<Self> {
+        let mut parsed =
+            PARALLEL.sql_to_statement(sql, &PARALLEL.config_options().sql_parser.dialect)?;
+        let mut explain = None;
+        if let Statement::Explain(outer) = parsed {
+            (explain, parsed) = (Some(outer.options.analyze), *outer.statement);
+        }
+        let Statement::Statement(mut statement) = parsed else { return Err(unknown_statement()) };
+        if sql.contains('?') {
+            number_placeholders(&mut statement);
+        }
+        Ok(Self { statement: *statement, explain })
+    }
+
+    /// Whether the statement itself, whatever EXPLAIN is around it, changes a table.
+    pub(crate) fn is_change(&self) -> bool {
+        use ast::Statement::*;
+        matches!(self.statement, Insert(_) | Delete(_) | Update(_) | Merge(_) | AlterTable(_))
+    }
+}
+
+/// Plans one statement.
+#[derive(Clone)]
 pub(crate) struct Planner {
     pub(crate) state: SessionState,
     pub(crate) context: Arc<QueryContext>,
-    tables: Vec<(String, Table)>,
+    pub(crate) parameters: Parameters,
+    /// The first is `t`.
+    tables: Vec<(String, Named)>,
 }
 
 impl Planner {
@@ -65,208 +93,129 @@ impl Planner {
         if let Some(now) = options.now {
             state.execution_props_mut().query_execution_start_time = Some(now);
         }
-        let context = Arc::new(QueryContext::new(options));
-        Self { state, context, tables: vec![(TABLE.into(), table.clone())] }
+        let (context, tables) = (
+            Arc::new(QueryContext::new(options)),
+            vec![(TABLE.into(), Named::Table(table.clone()))],
+        );
+        Self { state, context, parameters: Parameters::default(), tables }
     }
 
-    /// Makes `plan` give its rows in the same order each time, if it takes a page of them
-    /// without saying in which.
-    pub(crate) fn steady_pages(&mut self, plan: &LogicalPlan) {
-        if let LogicalPlan::Limit(limit) = plan
-            && !limit.input.exists(|node| Ok(matches!(node, LogicalPlan::Sort(_)))).unwrap_or(true)
-        {
-            let now = self.state.execution_props().clone();
-            self.state = IN_ORDER.clone();
-            *self.state.execution_props_mut() = now;
+    pub(crate) fn register(&mut self, name: &str, table: Named) {
+        self.tables.push((name.into(), table));
+    }
+
+    /// From here on, plans give their rows in the same order each time.
+    pub(crate) fn keep_order(&mut self) {
+        let now = self.state.execution_props().clone();
+        self.state = IN_ORDER.clone();
+        *self.state.execution_props_mut() = now;
+    }
+
+    /// What `name` stands for. Another letter case will do.
+    pub(crate) fn find(&self, name: &TableReference) -> Result<&Named> {
+        let named = |same: fn(&str, &str) -> bool| {
+            self.tables.iter().rfind(|(ours, _)| same(ours, name.table()))
+        };
+        match named(|ours, wanted| ours == wanted).or_else(|| named(str::eq_ignore_ascii_case)) {
+            Some((_, table)) if name.schema().is_none() => Ok(table),
+            _ => plan_err!("table '{name}' not found; this one is called `{TABLE}`"),
         }
     }
 
-    pub(crate) fn register(&mut self, name: &str, table: &Table) {
-        self.tables.push((name.into(), table.clone()));
+    pub(crate) fn source(&self, table: &Named, with_address: bool) -> Result<Arc<dyn TableSource>> {
+        Ok(provider_as_source(match table {
+            Named::Table(table) => Arc::new(Provider::new(table, &self.context, with_address)),
+            Named::Rows(rows) => rows.clone(),
+        }))
     }
 
-    /// Plans one statement, which must only read.
-    pub(crate) fn query(&self, sql: &str) -> Result<LogicalPlan> {
-        let planner = SqlToRel::new(self);
-        let plan = planner.statement_to_plan(self.parse(sql)?).or_else(|error| {
-            let mut statement = self.parse(sql)?;
-            match core(&mut statement).is_some_and(|core| self.spellings().respell(core)) {
-                true => planner.statement_to_plan(statement),
-                false => Err(error),
-            }
-        })?;
-        let read_only = SQLOptions::new()
-            .with_allow_ddl(false)
-            .with_allow_dml(false)
-            .with_allow_statements(false);
-        read_only.verify_plan(&plan).map_err(|_| only_queries())?;
+    /// A plan that reads all of `t`, to build on.
+    pub(crate) fn scan(&self, with_address: bool) -> Result<LogicalPlanBuilder> {
+        LogicalPlanBuilder::scan(TABLE, self.source(&self.tables[0].1, with_address)?, None)
+    }
+
+    /// Plans a statement as DataFusion does. `again` gives it anew, to try other spellings.
+    pub(crate) fn statement(
+        &self,
+        statement: ast::Statement,
+        again: impl FnOnce() -> Result<ast::Statement>,
+    ) -> Result<LogicalPlan> {
+        let plan = |statement| {
+            SqlToRel::new(self)
+                .sql_statement_to_plan_with_context(statement, &mut self.parameters.context())
+        };
+        plan(statement).or_else(|error| {
+            let mut statement = again()?;
+            if self.spellings().respell(&mut statement) { plan(statement) } else { Err(error) }
+        })
+    }
+
+    /// Plans the statement of `sql`, which must only read.
+    pub(crate) fn query(&mut self, statement: ast::Statement, sql: &str) -> Result<LogicalPlan> {
+        let is_plain = matches!(&statement, ast::Statement::Query(query)
+            if query.with.is_none() && query.body.as_select().is_some_and(|select| select.into.is_none()));
+        let plan = self.statement(statement, || Ok(Parsed::new(sql)?.statement))?;
+        if !is_plain {
+            let read_only = SQLOptions::new()
+                .with_allow_ddl(false)
+                .with_allow_dml(false)
+                .with_allow_statements(false);
+            read_only.verify_plan(&plan).map_err(|_| unknown_statement())?;
+        }
+        // Pages of rows in no stated order must still not overlap.
+        if let LogicalPlan::Limit(limit) = &plan
+            && !limit.input.exists(|node| Ok(matches!(node, LogicalPlan::Sort(_))))?
+        {
+            self.keep_order();
+        }
         Ok(plan)
     }
 
-    fn parse(&self, sql: &str) -> Result<Statement> {
-        let mut statement = self.state.sql_to_statement(sql, &self.options().sql_parser.dialect)?;
-        match core(&mut statement) {
-            Some(core) if sql.contains('?') => number_placeholders(core),
-            Some(_) => {}
-            None => return Err(only_queries()),
-        }
-        Ok(statement)
-    }
-
-    /// Plans the text of one expression over `schema`.
-    pub(crate) fn expression(&self, sql: &str, schema: &DFSchema) -> Result<Expr> {
-        let parse = || DFParserBuilder::new(sql).build()?.parse_into_expr();
-        let plan = |expr| SqlToRel::new(self).sql_to_expr(expr, schema, &mut PlannerContext::new());
-        let parsed = parse()?;
-        if let Some(alias) = parsed.alias {
-            return plan_err!("expected the end of the expression, and found `{alias}`");
-        }
-        plan(parsed.expr).or_else(|error| {
-            let mut expr = parse()?.expr;
+    /// Plans one expression over `schema`.
+    pub(crate) fn expr(&self, expr: &ast::Expr, schema: &DFSchema) -> Result<Expr> {
+        let plan =
+            |expr| SqlToRel::new(self).sql_to_expr(expr, schema, &mut self.parameters.context());
+        plan(expr.clone()).or_else(|error| {
+            let mut expr = expr.clone();
             if self.spellings().respell(&mut expr) { plan(expr) } else { Err(error) }
         })
     }
 
-    /// A plan that reads all of the first table, to build on.
-    pub(crate) fn scan(&self, with_address: bool) -> Result<LogicalPlanBuilder> {
-        let provider = Provider::new(&self.tables[0].1, &self.context, with_address)?;
-        LogicalPlanBuilder::scan(TABLE, provider_as_source(Arc::new(provider)), None)
+    /// As [`Self::expr`], for text.
+    pub(crate) fn expression(&self, sql: &str, schema: &DFSchema) -> Result<Expr> {
+        let mut parsed = DFParserBuilder::new(sql).build()?.parse_into_expr()?;
+        if let Some(alias) = parsed.alias {
+            return plan_err!("expected the end of the expression, and found `{alias}`");
+        }
+        if sql.contains('?') {
+            number_placeholders(&mut parsed.expr);
+        }
+        self.expr(&parsed.expr, schema)
     }
 
-    /// Puts the values in the one row of `parameters` in place of the placeholders named as its columns.
-    pub(crate) fn bind(plan: LogicalPlan, parameters: &RecordBatch) -> Result<LogicalPlan> {
-        if parameters.num_rows() != 1 {
-            return plan_err!("parameters need one row, not {}", parameters.num_rows());
-        }
-        let (wanted, mut values) = (plan.get_parameter_names()?, HashMap::new());
-        for (field, column) in parameters.schema_ref().fields().iter().zip(parameters.columns()) {
-            let name = field.name();
-            if !wanted.contains(&format!("${name}")) {
-                return plan_err!("the query has no placeholder `${name}`");
-            }
-            values.insert(name.clone(), ScalarValue::try_from_array(column, 0)?.into());
-        }
-        plan.with_param_values(ParamValues::Map(values))
+    /// Gives the parameters their values, optimises, and searches the indexes.
+    pub(crate) async fn physical(&self, plan: LogicalPlan) -> Result<Arc<dyn ExecutionPlan>> {
+        self.state.create_physical_plan(&self.parameters.bind(plan)?).await
+    }
+
+    pub(crate) async fn run(&self, plan: LogicalPlan) -> Result<SendableRecordBatchStream> {
+        execute_stream(self.physical(plan).await?, self.state.task_ctx())
     }
 
     fn spellings(&self) -> Spellings {
-        Spellings::of(self.tables.iter().map(|(_, table)| &**table.schema()))
+        let schemas: Vec<_> = self
+            .tables
+            .iter()
+            .map(|(_, table)| match table {
+                Named::Table(table) => table.schema().clone(),
+                Named::Rows(rows) => datafusion::catalog::TableProvider::schema(&**rows),
+            })
+            .collect();
+        Spellings::of(schemas.iter().map(AsRef::as_ref))
     }
 }
 
-fn only_queries() -> datafusion::error::DataFusionError {
-    let message = "only queries are supported, and this statement would change something";
+fn unknown_statement() -> datafusion::error::DataFusionError {
+    let message = "only queries, INSERT, DELETE, UPDATE, MERGE and ALTER TABLE are supported";
     super::external(crate::Error::new(crate::ErrorKind::Unsupported, message))
-}
-
-/// The statement itself, under any EXPLAIN, unless it is one of DataFusion's own.
-fn core(statement: &mut Statement) -> Option<&mut ast::Statement> {
-    match statement {
-        Statement::Statement(core) => Some(core),
-        Statement::Explain(explain) => core(&mut explain.statement),
-        _ => None,
-    }
-}
-
-/// Turns each `?` into `$1`, `$2` and so on, in the order of the text.
-fn number_placeholders(statement: &mut ast::Statement) {
-    struct EachMark<F>(F);
-    impl<F: FnMut(Location, &mut String)> VisitorMut for EachMark<F> {
-        type Break = ();
-
-        fn pre_visit_value(&mut self, value: &mut ast::ValueWithSpan) -> ControlFlow<()> {
-            match &mut value.value {
-                Value::Placeholder(mark) if mark == "?" => self.0(value.span.start, mark),
-                _ => {}
-            }
-            ControlFlow::Continue(())
-        }
-    }
-    let mut places = Vec::new();
-    let _ = statement.visit(&mut EachMark(|place, _: &mut String| places.push(place)));
-    places.sort_unstable();
-    let _ = statement.visit(&mut EachMark(|place, mark: &mut String| {
-        *mark = format!("${}", places.partition_point(|other| *other <= place));
-    }));
-}
-
-impl ContextProvider for Planner {
-    fn get_table_source(&self, name: TableReference) -> Result<Arc<dyn TableSource>> {
-        let named = |same: fn(&str, &str) -> bool| {
-            self.tables.iter().rfind(|(ours, _)| same(ours, name.table()))
-        };
-        let found =
-            named(|ours, wanted| ours == wanted).or_else(|| named(str::eq_ignore_ascii_case));
-        match found.filter(|_| name.schema().is_none()) {
-            Some((_, table)) => {
-                Ok(provider_as_source(Arc::new(Provider::new(table, &self.context, false)?)))
-            }
-            None => plan_err!("table '{name}' not found; this one is called `{TABLE}`"),
-        }
-    }
-
-    fn get_table_function_source(
-        &self,
-        name: &str,
-        args: Vec<Expr>,
-    ) -> Result<Arc<dyn TableSource>> {
-        let Some(function) = self.state.table_functions().get(name) else {
-            return plan_err!("table function '{name}' not found");
-        };
-        let simplifier =
-            ExprSimplifier::new(SimplifyContext::builder().with_current_time().build());
-        let fold = |arg| simplifier.simplify(simplifier.coerce(arg, &DFSchema::empty())?);
-        let args: Vec<_> = args.into_iter().map(fold).collect::<Result<_>>()?;
-        function
-            .create_table_provider_with_args(TableFunctionArgs::new(&args, &self.state))
-            .map(provider_as_source)
-    }
-
-    fn create_cte_work_table(&self, name: &str, schema: SchemaRef) -> Result<Arc<dyn TableSource>> {
-        Ok(provider_as_source(Arc::new(CteWorkTable::new(name, schema))))
-    }
-
-    fn get_expr_planners(&self) -> &[Arc<dyn ExprPlanner>] {
-        self.state.expr_planners()
-    }
-
-    fn get_function_meta(&self, name: &str) -> Option<Arc<ScalarUDF>> {
-        self.state.scalar_functions().get(name).cloned()
-    }
-
-    fn get_higher_order_meta(&self, name: &str) -> Option<Arc<HigherOrderUDF>> {
-        self.state.higher_order_functions().get(name).cloned()
-    }
-
-    fn get_aggregate_meta(&self, name: &str) -> Option<Arc<AggregateUDF>> {
-        self.state.aggregate_functions().get(name).cloned()
-    }
-
-    fn get_window_meta(&self, name: &str) -> Option<Arc<WindowUDF>> {
-        self.state.window_functions().get(name).cloned()
-    }
-
-    fn get_variable_type(&self, _: &[String]) -> Option<DataType> {
-        None
-    }
-
-    fn options(&self) -> &ConfigOptions {
-        self.state.config_options()
-    }
-
-    fn udf_names(&self) -> Vec<String> {
-        self.state.scalar_functions().keys().cloned().collect()
-    }
-
-    fn higher_order_function_names(&self) -> Vec<String> {
-        self.state.higher_order_functions().keys().cloned().collect()
-    }
-
-    fn udaf_names(&self) -> Vec<String> {
-        self.state.aggregate_functions().keys().cloned().collect()
-    }
-
-    fn udwf_names(&self) -> Vec<String> {
-        self.state.window_functions().keys().cloned().collect()
-    }
 }

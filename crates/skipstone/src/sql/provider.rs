@@ -1,5 +1,6 @@
 //! A table as DataFusion plans with it.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow::datatypes::SchemaRef;
@@ -21,11 +22,13 @@ use crate::scan::{self, Scan, ScanOptions, Window};
 pub(crate) struct QueryContext {
     options: ScanOptions,
     scans: Mutex<Vec<Arc<Scan>>>,
+    /// The rows of the largest table named. With no scan, the planner has ruled them all out.
+    pub(crate) rows_named: AtomicU64,
 }
 
 impl QueryContext {
     pub(super) fn new(options: ScanOptions) -> Self {
-        Self { options, scans: Mutex::default() }
+        Self { options, scans: Mutex::default(), rows_named: AtomicU64::new(0) }
     }
 
     pub(crate) fn scans(&self) -> Vec<Arc<Scan>> {
@@ -45,16 +48,13 @@ pub(super) struct Provider {
 }
 
 impl Provider {
-    pub(super) fn new(
-        table: &Table,
-        query: &Arc<QueryContext>,
-        with_address: bool,
-    ) -> Result<Self> {
+    pub(super) fn new(table: &Table, query: &Arc<QueryContext>, with_address: bool) -> Self {
+        query.rows_named.fetch_max(table.rows(), Relaxed);
         let schema = match with_address {
-            true => scan::with_address(table.schema()).map_err(external)?,
+            true => scan::with_address(table.schema()),
             false => table.schema().clone(),
         };
-        Ok(Self { table: table.clone(), query: query.clone(), schema })
+        Self { table: table.clone(), query: query.clone(), schema }
     }
 }
 

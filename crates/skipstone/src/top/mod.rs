@@ -7,9 +7,10 @@ use std::collections::{BTreeMap, BinaryHeap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use arrow::array::RecordBatch;
-use arrow::compute::{SortOptions, filter, interleave_record_batch};
+use arrow::compute::{SortOptions, filter};
 use arrow::row::{OwnedRow, RowConverter, SortField};
 use futures::TryStreamExt;
+use skipstone_index::batches::gather;
 use skipstone_index::key::{KeyType, Keys};
 use skipstone_mask::{RowAddr, RowSet};
 use skipstone_table::Selection;
@@ -243,18 +244,6 @@ impl TopK {
         let order = order.ok_or_else(|| {
             Error::new(ErrorKind::Internal, "internal error: a winner was not read")
         })?;
-        let (mut sorted, mut pending) =
-            (Vec::new(), Vec::from_iter(order.chunks(BATCH_ROWS).rev()));
-        while let Some(rows) = pending.pop() {
-            match interleave_record_batch(&batches, rows) {
-                // More text than one array holds, or more values than a dictionary can number.
-                Err(_) if rows.len() > 1 => {
-                    pending.extend(rows.chunks(rows.len().div_ceil(2)).rev())
-                }
-                Err(_) => sorted.push(batches[rows[0].0].slice(rows[0].1, 1)),
-                Ok(batch) => sorted.push(batch),
-            }
-        }
-        Ok(sorted)
+        Ok(order.chunks(BATCH_ROWS).flat_map(|rows| gather(&batches, rows)).collect())
     }
 }

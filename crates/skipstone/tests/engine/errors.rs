@@ -21,6 +21,8 @@ async fn a_guard_protects_what_follows_it() {
     for (filter, expected) in [
         (r#""Divisor" <> 0 AND 10 / "Divisor" > 1"#, vec![1, 4]),
         (r#"10 / "Divisor" BETWEEN 3 AND 2"#, vec![]),
+        (r#"10 / "Divisor" BETWEEN 3 AND 2 OR id = 3"#, vec![3]),
+        (r#"10 / "Divisor" > 1 AND id % 3 = 1"#, vec![1, 4]),
         (r#"("Divisor" <> 0 AND 10 / "Divisor" > 1) IS TRUE"#, vec![1, 4]),
         (r#"coalesce("Divisor" = 0 OR 10 / "Divisor" > 2, false)"#, vec![0, 2, 4, 5]),
         (r#""Divisor" = 0 OR 10 / "Divisor" > 2"#, vec![0, 2, 4, 5]),
@@ -46,6 +48,7 @@ async fn bad_queries_name_their_cause() {
         (r#"SELECT id FROM t WHERE 10 / "Divisor" > 1"#, ErrorKind::InvalidInput, "Divide by zero"),
         ("DROP TABLE t", ErrorKind::Unsupported, "only queries"),
         ("COPY t TO 'out.csv'", ErrorKind::Unsupported, "only queries"),
+        ("SELECT * INTO u FROM t", ErrorKind::Unsupported, "only queries"),
     ] {
         let error = table.sql(sql).to_table().await.unwrap_err();
         assert!(error.kind() == kind && error.to_string().contains(message), "{sql}: {error:?}");

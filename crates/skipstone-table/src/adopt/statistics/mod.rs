@@ -25,18 +25,26 @@ use crate::summary::{ColumnSummary, Summary};
 use writer::Writer;
 
 /// The file's summary, and an estimate of the bytes in a decoded row.
-pub(super) fn summarize(footer: &Footer, columns: &Columns) -> Result<(Summary, u64)> {
+pub(super) fn summarize(
+    footer: &Footer,
+    columns: &Columns,
+    places: &[Option<usize>],
+) -> Result<(Summary, u64)> {
     let writer = Writer::new(footer.metadata.file_metadata().created_by());
     let (mut summaries, mut row_bytes) = (Vec::new(), 0_u64);
-    for (field, place) in columns.schema.fields().iter().zip(footer.places(columns)?) {
+    for (field, place) in columns.schema.fields().iter().zip(places) {
+        let Some(place) = *place else {
+            summaries.push(ColumnSummary::of_nulls(field.data_type(), footer.rows()));
+            continue;
+        };
         let column = Column::new(footer, place, writer)?;
         row_bytes = row_bytes.saturating_add(column.row_bytes());
         summaries.push(ColumnSummary {
             zones: fields::zones(&column, field.data_type()),
-            pages: Arc::new(column.directory),
+            pages: Some(Arc::new(column.directory)),
         });
     }
-    let summary = Summary { scanned: false, columns: summaries };
+    let summary = Summary { scanned: false, rows: footer.rows(), columns: summaries };
     Ok((summary, row_bytes))
 }
 

@@ -1,0 +1,55 @@
+//! `skipstone compact`.
+
+use clap::Args;
+use skipstone::{CompactOptions, Dataset};
+use std::num::NonZeroU32;
+
+use super::{byte_count, row_count};
+use crate::bar::{Bar, Unit};
+use crate::console::{self, counted};
+use crate::failure::Result;
+
+const EXAMPLES: &str = "\
+Examples:
+  skipstone compact flights
+  skipstone compact flights --sort-by carrier,month
+  skipstone compact places --cluster-by latitude,longitude";
+
+/// Merge small fragments and drop deleted rows, or put the rows in another order
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Compact {
+    /// The table's folder
+    table: String,
+    /// Sort the whole table by these columns
+    #[arg(long, value_name = "COLUMN,...", value_delimiter = ',', conflicts_with = "cluster_by")]
+    sort_by: Vec<String>,
+    /// Order the whole table so that a filter on any of these columns skips
+    #[arg(long, value_name = "COLUMN,...", value_delimiter = ',')]
+    cluster_by: Vec<String>,
+    /// The most rows in a new fragment; those under half of it are merged
+    #[arg(long, value_name = "N", value_parser = row_count)]
+    rows_per_file: Option<NonZeroU32>,
+    /// What an ordering may hold before it spills to TMPDIR [default: 512MiB]
+    #[arg(long, value_name = "SIZE", value_parser = byte_count)]
+    memory_limit: Option<u64>,
+}
+
+impl Compact {
+    pub(super) async fn run(self) -> Result<()> {
+        let mut dataset = Dataset::open(&self.table).await?;
+        let (mut bar, mut options) =
+            (Bar::start("Compacting", Unit::Rows), CompactOptions::default());
+        (options.sort_by, options.cluster_by, options.progress) =
+            (self.sort_by, self.cluster_by, bar.progress());
+        (options.max_rows_per_file, options.memory_limit) = (self.rows_per_file, self.memory_limit);
+        let done = dataset.compact(&options).await?;
+        bar.clear();
+        let summary = match done.fragments_removed as u64 {
+            0 => "nothing to do".into(),
+            old => format!("rewrote {} as {}", counted(old, "fragment"), done.fragments_added),
+        };
+        console::tell_version(&summary, &self.table, &dataset);
+        Ok(())
+    }
+}

@@ -1,0 +1,60 @@
+//! `skipstone vacuum`.
+
+use clap::Args;
+use skipstone::{Dataset, VacuumOptions};
+use std::time::Duration;
+
+use crate::console::{self, counted};
+use crate::failure::Result;
+
+const EXAMPLES: &str = "\
+Examples:
+  skipstone vacuum flights --dry-run
+  skipstone vacuum flights --older-than 12h";
+
+/// Remove old versions, and the files that no version needs
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Vacuum {
+    /// The table's folder
+    table: String,
+    /// Keep the versions that were the latest within this time
+    #[arg(long, value_name = "AGE", default_value = "7d", value_parser = age)]
+    older_than: Duration,
+    /// Keep files that no version names, which may be a running writer's, until they are this old
+    #[arg(long, value_name = "AGE", default_value = "7d", value_parser = age)]
+    orphans_older_than: Duration,
+    /// List what would be removed, and remove nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Vacuum {
+    pub(super) async fn run(self) -> Result<()> {
+        let mut options = VacuumOptions::default();
+        (options.older_than, options.orphans_older_than, options.dry_run) =
+            (self.older_than, self.orphans_older_than, self.dry_run);
+        let done = Dataset::open(&self.table).await?.vacuum(&options).await?;
+        if self.dry_run {
+            done.versions
+                .iter()
+                .try_for_each(|version| console::print_line(&format!("version {version}")))?;
+            done.files.iter().try_for_each(|file| console::print_line(file))?;
+        }
+        let verb = if self.dry_run { "would remove" } else { "removed" };
+        let (versions, files) = (
+            counted(done.versions.len() as u64, "version"),
+            counted(done.files.len() as u64, "file"),
+        );
+        console::tell(&format!("{verb} {versions} and {files} of {}", counted(done.bytes, "byte")));
+        Ok(())
+    }
+}
+
+fn age(text: &str) -> std::result::Result<Duration, &'static str> {
+    let units = [("s", 1), ("m", 60), ("h", 3600), ("d", 86_400), ("w", 604_800)];
+    let seconds = if text == "0" { Some(0) } else { super::with_unit(text, &units) };
+    seconds
+        .map(Duration::from_secs)
+        .ok_or("expected a whole number and one of s, m, h, d and w, such as 12h")
+}

@@ -1,0 +1,154 @@
+//! Changes to a table, and its upkeep. Those that commit return the new version.
+
+use std::time::Duration;
+
+use pyo3::prelude::*;
+use pyo3_arrow::{PyRecordBatchReader, PySchema};
+use skipstone::{AdoptOptions, Changed, CompactOptions, VacuumOptions};
+
+use crate::query::Query;
+use crate::runtime::{Watch, wait};
+use crate::table::{Table, json};
+use crate::write::row_count;
+
+/// The new version, and the rows inserted, updated and deleted.
+type Outcome = (Table, [u64; 3]);
+
+fn outcome(Changed { dataset, inserted, updated, deleted, .. }: Changed) -> Outcome {
+    (Table(dataset), [inserted, updated, deleted])
+}
+
+fn borrowed(pairs: &[(String, String)]) -> Vec<(&str, &str)> {
+    pairs.iter().map(|(first, second)| (&**first, &**second)).collect()
+}
+
+#[pyfunction]
+pub(crate) fn execute(py: Python, query: &Query) -> PyResult<Outcome> {
+    wait(py, query.0.execute()).map(outcome)
+}
+
+/// Each clause is the name of its method, and its condition.
+#[pyfunction]
+pub(crate) fn merge(
+    py: Python,
+    table: &Table,
+    on: Vec<String>,
+    clauses: Vec<(String, Option<String>)>,
+    source: PyRecordBatchReader,
+) -> PyResult<Outcome> {
+    let mut dataset = table.0.clone();
+    let merge =
+        clauses.iter().fold(
+            dataset.merge_insert(&on),
+            |merge, (clause, condition)| match &**clause {
+                "when_matched_update_all" => merge.when_matched_update_all(condition.as_deref()),
+                "when_matched_delete" => merge.when_matched_delete(),
+                "when_not_matched_by_source_delete" => {
+                    merge.when_not_matched_by_source_delete(condition.as_deref())
+                }
+                _ => merge.when_not_matched_insert_all(),
+            },
+        );
+    wait(py, merge.execute(source.into_reader()?)).map(outcome)
+}
+
+#[pyfunction]
+pub(crate) fn add_columns(py: Python, table: &Table, fields: PySchema) -> PyResult<Table> {
+    let (mut dataset, fields) = (table.0.clone(), fields.into_inner());
+    wait(py, dataset.add_columns(fields.fields().iter().map(|field| field.as_ref().clone())))?;
+    Ok(Table(dataset))
+}
+
+#[pyfunction]
+pub(crate) fn add_computed_columns(
+    py: Python,
+    table: &Table,
+    columns: Vec<(String, String)>,
+) -> PyResult<Table> {
+    let mut dataset = table.0.clone();
+    wait(py, dataset.add_computed_columns(&borrowed(&columns)))?;
+    Ok(Table(dataset))
+}
+
+#[pyfunction]
+pub(crate) fn rename_columns(
+    py: Python,
+    table: &Table,
+    names: Vec<(String, String)>,
+) -> PyResult<Table> {
+    let mut dataset = table.0.clone();
+    wait(py, dataset.rename_columns(&borrowed(&names)))?;
+    Ok(Table(dataset))
+}
+
+#[pyfunction]
+pub(crate) fn drop_columns(py: Python, table: &Table, names: Vec<String>) -> PyResult<Table> {
+    let mut dataset = table.0.clone();
+    wait(py, dataset.drop_columns(&names))?;
+    Ok(Table(dataset))
+}
+
+#[pyfunction]
+pub(crate) fn restore(py: Python, table: &Table) -> PyResult<Table> {
+    let mut dataset = table.0.clone();
+    wait(py, dataset.restore())?;
+    Ok(Table(dataset))
+}
+
+/// `order` has the columns to sort by, and those to cluster by.
+#[pyfunction]
+pub(crate) fn compact(
+    py: Python,
+    table: &Table,
+    file_rows: Option<i64>,
+    order: (Vec<String>, Vec<String>),
+    memory_limit: Option<u64>,
+    progress: Option<Py<PyAny>>,
+) -> PyResult<(Table, String)> {
+    let (mut dataset, mut options, watch) =
+        (table.0.clone(), CompactOptions::default(), Watch::new(progress));
+    options.max_rows_per_file = row_count("target_rows_per_fragment", file_rows)?;
+    ((options.sort_by, options.cluster_by), options.memory_limit, options.progress) =
+        (order, memory_limit, watch.progress());
+    let done = watch.wait(py, dataset.compact(&options))?;
+    Ok((Table(dataset), json(serde_json::to_string(&done))?))
+}
+
+#[pyfunction]
+pub(crate) fn refresh(
+    py: Python,
+    table: &Table,
+    from_footers: bool,
+    progress: Option<Py<PyAny>>,
+) -> PyResult<(Table, String)> {
+    let (mut dataset, mut options, watch) =
+        (table.0.clone(), AdoptOptions::default(), Watch::new(progress));
+    (options.from_footers, options.progress) = (from_footers, watch.progress());
+    let done = watch.wait(py, dataset.refresh(&options))?;
+    Ok((Table(dataset), json(serde_json::to_string(&done))?))
+}
+
+#[pyfunction]
+pub(crate) fn vacuum(
+    py: Python,
+    table: &Table,
+    older_than: Duration,
+    orphans_older_than: Duration,
+    dry_run: bool,
+) -> PyResult<String> {
+    let mut options = VacuumOptions::default();
+    (options.older_than, options.orphans_older_than, options.dry_run) =
+        (older_than, orphans_older_than, dry_run);
+    json(serde_json::to_string(&wait(py, table.0.vacuum(&options))?))
+}
+
+#[pyfunction]
+pub(crate) fn verify(py: Python, table: &Table, repair: bool) -> PyResult<(Table, String)> {
+    let (mut dataset, progress) = (table.0.clone(), Default::default());
+    let found = if repair {
+        wait(py, dataset.repair(&progress))
+    } else {
+        wait(py, dataset.verify(&progress))
+    }?;
+    Ok((Table(dataset), json(serde_json::to_string(&found))?))
+}

@@ -1,0 +1,155 @@
+//! The manifest that a change makes of the one before.
+
+use std::sync::Arc;
+
+use super::{Change, Member, Operation};
+use crate::manifest::{Chunk, Manifest, Segment, Sources, envelope, runs};
+use crate::{Error, ErrorKind, Fragment, Result, Store, Table};
+
+/// How many fragments a manifest lists itself before they move to a chunk.
+const CHUNK_FRAGMENTS: usize = 64;
+
+impl Change {
+    pub(super) async fn apply(
+        &mut self,
+        store: &Store,
+        read: Option<&Table>,
+        base: Option<&Table>,
+    ) -> Result<Manifest> {
+        let mut next = self.successor(base.map(|base| &*base.manifest))?;
+        let first_id = next.next_fragment_id - self.fragments.len() as u32;
+        let numbered = self
+            .fragments
+            .iter()
+            .zip(first_id..)
+            .map(|(fragment, id)| Fragment { id, ..fragment.clone() });
+        let fragments: Vec<_> = numbered.collect();
+
+        // After a restore, old fragments may have columns that our segments left out.
+        let knows_old = read.is_some_and(|read| read.manifest.epoch == next.epoch);
+        let id = |member: &Member| match *member {
+            Member::Existing(id) => {
+                if knows_old {
+                    id
+                } else {
+                    Segment::NO_FRAGMENT
+                }
+            }
+            Member::New(nth) => first_id + nth as u32,
+        };
+        next.segments.retain(|segment| !(knows_old && self.replaced.contains(&segment.path)));
+        let covering = |(segment, members): &(Segment, Vec<_>)| Segment {
+            fragments: runs(members.iter().map(id)),
+            ..segment.clone()
+        };
+        next.segments.extend(self.segments.iter().map(covering));
+
+        let mut sources = Sources::default();
+        let stands_in = |nth: &usize| self.replacements.iter().any(|(_, new)| new.contains(nth));
+        let appended: Vec<_> = (0..fragments.len())
+            .filter(|nth| !stands_in(nth))
+            .map(|nth| fragments[nth].clone())
+            .collect();
+        if let Some(base) = base.filter(|_| self.edits_fragments()) {
+            sources.retired = self.edit_fragments(base, &fragments, &mut next).await?;
+        }
+        next.recent.extend(appended);
+        sources.folders.extend(self.folders.iter().cloned());
+        self.add_sources(store, sources, &mut next).await?;
+
+        let harvested = next.recent.iter().take_while(|one| next.is_harvested(one)).count();
+        if harvested >= CHUNK_FRAGMENTS {
+            let sealed: Vec<_> = next.recent.drain(..harvested).collect();
+            next.chunks.extend(self.seal(store, &sealed).await?);
+        }
+        Ok(next)
+    }
+
+    /// The next version, with the fragments and indexes that the change starts from.
+    fn successor(&self, base: Option<&Manifest>) -> Result<Manifest> {
+        let commit_id = uuid::Uuid::new_v4().simple().to_string();
+        let kept =
+            self.restored.as_deref().or(base).filter(|_| self.operation != Operation::Overwrite);
+        let mut columns = kept
+            .filter(|_| self.operation != Operation::Alter)
+            .map_or(&self.columns, |kept| &kept.columns)
+            .clone();
+        // A restore must not free the ids of later columns.
+        if let Some(base) = base.filter(|base| {
+            base.columns.history.next_id > columns.history.next_id && self.restored.is_some()
+        }) {
+            Arc::make_mut(&mut columns.history).next_id = base.columns.history.next_id;
+        }
+        let ids_used =
+            u64::from(base.map_or(0, |base| base.next_fragment_id)) + self.fragments.len() as u64;
+        if ids_used >= Segment::NO_FRAGMENT.into() {
+            return Err(Error::new(ErrorKind::Unsupported, "the table has used every fragment id"));
+        }
+        let operation = if base.is_none() && self.operation != Operation::Adopt {
+            Operation::Create
+        } else {
+            self.operation
+        };
+        let mut indexes = kept.map(|kept| kept.indexes.clone()).unwrap_or_default();
+        indexes.retain(|index| columns.ids.contains(&index.column));
+        Ok(Manifest {
+            writer_features: Vec::new(),
+            version: base.map_or(1, |base| base.version + 1),
+            parent_id: base.map(|base| base.commit_id.clone()),
+            epoch: kept
+                .filter(|_| self.restored.is_none())
+                .map_or(&commit_id, |kept| &kept.epoch)
+                .clone(),
+            commit_id,
+            timestamp: chrono::Utc::now().max(base.map(|base| base.timestamp).unwrap_or_default()),
+            operation: format!("{operation:?}").to_lowercase(),
+            columns,
+            zone_rows: kept.map_or(self.zone_rows, |kept| kept.zone_rows),
+            next_fragment_id: ids_used as u32,
+            chunks: kept.map(|kept| kept.chunks.clone()).unwrap_or_default(),
+            recent: kept.map(|kept| kept.recent.clone()).unwrap_or_default(),
+            segments: kept.map(|kept| kept.segments.clone()).unwrap_or_default(),
+            indexes,
+            sources: kept.and_then(|kept| kept.sources.clone()),
+        })
+    }
+
+    async fn add_sources(
+        &mut self,
+        store: &Store,
+        more: Sources,
+        next: &mut Manifest,
+    ) -> Result<()> {
+        if more == Sources::default() && !self.fragments.iter().any(Fragment::is_adopted) {
+            return Ok(());
+        }
+        let old = next.sources(store).await?;
+        let mut new = old.clone();
+        new.folders.extend(more.folders);
+        new.retired.extend(more.retired);
+        self.fragments.iter().for_each(|fragment| drop(new.retired.remove(&fragment.path)));
+        if new != old {
+            next.sources =
+                Some(self.put(store, "_fragments", "sources", envelope::seal(&new)?).await?);
+        }
+        Ok(())
+    }
+
+    /// Stores `fragments` in chunks.
+    pub(super) async fn seal(
+        &mut self,
+        store: &Store,
+        fragments: &[Fragment],
+    ) -> Result<Vec<Chunk>> {
+        let mut chunks = Vec::new();
+        for fragments in fragments.chunks(16 * CHUNK_FRAGMENTS) {
+            let path = self.put(store, "_fragments", "chunk", envelope::seal(&fragments)?).await?;
+            chunks.push(Chunk {
+                path,
+                fragments: fragments.len(),
+                rows: fragments.iter().map(Fragment::live_rows).sum(),
+            });
+        }
+        Ok(chunks)
+    }
+}

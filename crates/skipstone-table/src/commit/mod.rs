@@ -1,0 +1,196 @@
+//! Commits: a change becomes the next version, or is rebased on whoever got there first.
+
+mod apply;
+mod conflicts;
+mod edit;
+
+use std::num::NonZeroU32;
+use std::ops::Range;
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use skipstone_mask::{FragmentId, RowAddrSet};
+
+use crate::manifest::{Columns, Manifest, Segment, versions};
+use crate::{Error, ErrorKind, Fragment, Io, Result, Store, Table};
+
+/// What a change does to the version that it lands on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Operation {
+    /// Needs there to be none.
+    Create,
+    /// Adds fragments to it, if there is one.
+    Append,
+    /// As `Append`, with files that the table must not have already.
+    Adopt,
+    /// Replaces its columns and fragments.
+    Overwrite,
+    /// Puts an earlier version in its place.
+    Restore,
+    /// Changes only its indexes.
+    Optimize,
+    /// Follows changes to adopted files.
+    Refresh,
+    /// Deletes rows.
+    Delete,
+    /// Deletes rows, and adds their new forms.
+    Update,
+    /// Deletes, updates and adds rows.
+    Merge,
+    /// Puts the same rows in other fragments.
+    Compact,
+    /// Changes its columns.
+    Alter,
+}
+
+/// A fragment that a new segment covers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Member {
+    /// One that has this id.
+    Existing(u32),
+    /// This one of the change's own, which gets its id at the commit.
+    New(usize),
+}
+
+/// Says whether fragments that others have added to a version conflict with a change.
+pub type Guard =
+    Box<dyn Fn(Table, Vec<FragmentId>) -> BoxFuture<'static, Result<bool>> + Send + Sync>;
+
+/// Files that are written, and wait to become part of a version.
+pub(crate) struct Change {
+    pub(crate) operation: Operation,
+    /// What the new files were written with.
+    pub(crate) columns: Columns,
+    pub(crate) zone_rows: NonZeroU32,
+    /// They go to the end of the table, unless they replace others.
+    pub(crate) fragments: Vec<Fragment>,
+    /// The ids of fragments that go, and which of `fragments` stand where the first of them stood.
+    pub(crate) replacements: Vec<(Vec<u32>, Range<usize>)>,
+    pub(crate) deleted: RowAddrSet,
+    pub(crate) segments: Vec<(Segment, Vec<Member>)>,
+    /// The paths of segments that the new ones make needless.
+    pub(crate) replaced: Vec<String>,
+    /// Folders to follow from now on.
+    pub(crate) folders: Vec<String>,
+    pub(crate) restored: Option<Arc<Manifest>>,
+    pub(crate) guard: Option<Guard>,
+    /// Every file written for this change, to remove if it is given up.
+    pub(crate) written: Vec<String>,
+}
+
+/// What a write added to a table.
+#[derive(Debug)]
+pub struct Committed {
+    /// The new version.
+    pub table: Table,
+    /// How many rows were added.
+    pub rows: u64,
+    /// How many fragments were added.
+    pub fragments: usize,
+    /// What the user may want to know.
+    pub notes: Vec<String>,
+}
+
+impl Change {
+    pub(crate) fn new(operation: Operation, columns: Columns, zone_rows: NonZeroU32) -> Self {
+        let (fragments, replacements, deleted, segments, replaced, folders, written) =
+            Default::default();
+        let (restored, guard) = (None, None);
+        Self {
+            operation,
+            columns,
+            zone_rows,
+            fragments,
+            replacements,
+            deleted,
+            segments,
+            replaced,
+            folders,
+            restored,
+            guard,
+            written,
+        }
+    }
+
+    pub(crate) fn to(table: &Table, operation: Operation) -> Self {
+        Self::new(operation, table.manifest.columns.clone(), table.manifest.zone_rows)
+    }
+
+    /// Stores a new file for this change, and gives its path.
+    pub(crate) async fn put(
+        &mut self,
+        store: &Store,
+        folder: &str,
+        extension: &str,
+        bytes: Vec<u8>,
+    ) -> Result<String> {
+        let path = Store::fresh_name(folder, extension);
+        self.written.push(path.clone());
+        store.put(&path, bytes).await?;
+        Ok(path)
+    }
+
+    /// Commits on top of `read`, or of whatever has come after it. If `prepared` is an error, or
+    /// the change cannot land, its files are removed instead.
+    pub(crate) async fn commit(
+        mut self,
+        prepared: Result<()>,
+        store: &Store,
+        read: Option<Table>,
+    ) -> Result<Committed> {
+        let lasting = self.written.len();
+        let mut base = match prepared {
+            // The version that was read may be long gone, and its files with it.
+            Ok(()) if self.operation != Operation::Append => {
+                Table::latest_or(store, read.as_ref()).await
+            }
+            prepared => prepared.map(|()| read.clone()),
+        };
+        loop {
+            let next = async {
+                let base = base?;
+                if let Some(base) = &base {
+                    self.check(read.as_ref(), base).await?;
+                }
+                self.apply(store, read.as_ref(), base.as_ref()).await
+            };
+            let manifest = match next.await {
+                Ok(manifest) => manifest,
+                Err(error) => {
+                    store.discard(&self.written).await;
+                    return Err(error);
+                }
+            };
+            // After an error here the commit may have landed, so its files must stay.
+            if versions::create(store, &manifest).await? {
+                return Ok(Committed {
+                    table: Table::new(store, manifest, Io::default()),
+                    rows: self.fragments.iter().map(Fragment::live_rows).sum(),
+                    fragments: self.fragments.len(),
+                    notes: Vec::new(),
+                });
+            }
+            store.discard(&self.written.split_off(lasting)).await;
+            base = Table::open_if_exists(store).await;
+        }
+    }
+}
+
+pub(crate) fn already_exists(uri: &str) -> Error {
+    let message = format!("the table `{uri}` already exists: append to it, or overwrite it");
+    Error::new(ErrorKind::AlreadyExists, message)
+}
+
+/// The zone size of a write that asked for `wanted` and keeps the rows of `kept`.
+pub(crate) fn zone_rows(kept: &Table, wanted: Option<NonZeroU32>) -> Result<NonZeroU32> {
+    let (uri, zone_rows) = (kept.store.uri(), kept.manifest.zone_rows);
+    match wanted {
+        Some(wanted) if wanted != zone_rows => Err(Error::new(
+            ErrorKind::InvalidArgument,
+            format_args!(
+                "`{uri}` has zones of {zone_rows} rows, not {wanted}: only overwriting changes that"
+            ),
+        )),
+        _ => Ok(zone_rows),
+    }
+}

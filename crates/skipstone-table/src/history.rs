@@ -1,0 +1,178 @@
+//! Earlier versions: finding, listing, tagging and restoring them.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+use futures::{StreamExt, TryStreamExt};
+use object_store::ObjectStoreExt;
+use serde::Serialize;
+
+use crate::commit::{Change, Operation};
+use crate::manifest::{Manifest, tags, versions};
+use crate::{Error, ErrorKind, Io, Result, Store, Table};
+
+/// A way to name a version.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum At {
+    /// By its number.
+    Version(u64),
+    /// By a tag.
+    Tag(String),
+    /// The one that was the latest at this time.
+    Time(DateTime<Utc>),
+}
+
+impl From<u64> for At {
+    fn from(version: u64) -> Self {
+        Self::Version(version)
+    }
+}
+
+/// A number, else a date or time, which is UTC unless it has an offset, else a tag.
+impl From<&str> for At {
+    fn from(text: &str) -> Self {
+        match (text.parse(), arrow::compute::kernels::cast_utils::string_to_datetime(&Utc, text)) {
+            (Ok(version), _) => Self::Version(version),
+            (_, Ok(time)) => Self::Time(time),
+            _ => Self::Tag(text.into()),
+        }
+    }
+}
+
+/// One entry of a table's history.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Version {
+    /// Versions count from 1.
+    pub version: u64,
+    /// When it was committed.
+    pub timestamp: DateTime<Utc>,
+    /// What made it.
+    pub operation: String,
+    /// How many rows the table then had.
+    pub rows: u64,
+    /// How many fragments the table then had.
+    pub fragments: usize,
+    /// The tags that name it.
+    pub tags: Vec<String>,
+}
+
+impl Table {
+    /// Opens the version that `at` names.
+    pub async fn open_at(store: &Store, at: &At) -> Result<Self> {
+        let io = Io::default();
+        let found = match at {
+            At::Tag(name) => Some(tags::check_name(name).and(tags::read(store, name, &io).await)?),
+            At::Version(version) => match versions::read(store, *version, &io).await? {
+                None => {
+                    tags::all(store).await?.into_values().find(|tagged| tagged.version == *version)
+                }
+                found => found,
+            },
+            At::Time(time) => as_of(store, *time, &io).await?,
+        };
+        if let Some(manifest) = found {
+            return Ok(Self::new(store, manifest, io));
+        }
+        let last = Self::open(store).await?.version();
+        let those = match versions::list(store, &io).await?.first() {
+            Some(&first) if first < last => format!("versions {first} to {last} exist"),
+            _ => format!("only version {last} exists"),
+        };
+        let wanted = match at {
+            At::Version(version) => format!("version {version}"),
+            At::Time(time) => format!("{time}, which is before them all"),
+            At::Tag(name) => name.clone(),
+        };
+        Err(Error::new(
+            ErrorKind::NotFound,
+            format_args!("cannot open `{}` at {wanted}: {those}", store.uri()),
+        ))
+    }
+
+    /// Every version of the table, oldest first.
+    pub async fn history(&self) -> Result<Vec<Version>> {
+        let entry = |manifest: Manifest| {
+            let (rows, fragments) = (manifest.rows(), manifest.fragment_count());
+            let Manifest { version, timestamp, operation, .. } = manifest;
+            (version, Version { version, timestamp, operation, rows, fragments, tags: Vec::new() })
+        };
+        let io = &Io::default();
+        let read = |version| async move {
+            Ok::<_, Error>(versions::read(&self.store, version, io).await?.map(entry))
+        };
+        let numbers = futures::stream::iter(versions::list(&self.store, io).await?);
+        let entries: Vec<_> = numbers.map(read).buffered(16).try_collect().await?;
+        let mut entries: BTreeMap<_, _> = entries.into_iter().flatten().collect();
+        for (name, manifest) in tags::all(&self.store)
+            .await?
+            .into_iter()
+            .filter(|(name, _)| !name.starts_with(tags::PIN))
+        {
+            let (version, entry) = entry(manifest);
+            entries.entry(version).or_insert(entry).tags.push(name);
+        }
+        Ok(entries.into_values().collect())
+    }
+
+    /// The version that each tag names.
+    pub async fn tags(&self) -> Result<BTreeMap<String, u64>> {
+        let named = tags::all(&self.store)
+            .await?
+            .into_iter()
+            .filter(|(name, _)| !name.starts_with(tags::PIN));
+        Ok(named.map(|(name, manifest)| (name, manifest.version)).collect())
+    }
+
+    /// Names this version, and keeps it from vacuum.
+    pub async fn create_tag(&self, name: &str) -> Result<()> {
+        tags::check_name(name)?;
+        self.check_writable()?;
+        tags::create(&self.store, name, &self.manifest).await
+    }
+
+    /// Removes a tag, whichever version it names.
+    pub async fn delete_tag(&self, name: &str) -> Result<()> {
+        tags::check_name(name)?;
+        match tags::read(&self.store, name, &Io::default()).await {
+            Err(error) if error.kind() == ErrorKind::NotFound => Err(error),
+            _ => Ok(self.store.objects.delete(&self.store.path(&tags::path(name))).await?),
+        }
+    }
+
+    /// Commits this version's columns and rows again, as the latest.
+    pub async fn restore(&self) -> Result<Self> {
+        self.check_writable()?;
+        // Until the commit, nothing else need keep these files from a vacuum.
+        let pin = format!("{}{}", tags::PIN, uuid::Uuid::new_v4().simple());
+        let pinned = tags::create(&self.store, &pin, &self.manifest).await;
+        let change = Change {
+            restored: Some(self.manifest.clone()),
+            ..Change::to(self, Operation::Restore)
+        };
+        let restored = change.commit(pinned, &self.store, Some(self.clone())).await;
+        self.store.discard(&[tags::path(&pin)]).await;
+        Ok(restored?.table)
+    }
+
+    pub(crate) fn check_writable(&self) -> Result<()> {
+        crate::manifest::envelope::require_features(
+            self.store.uri(),
+            "write to",
+            &self.manifest.writer_features,
+        )
+    }
+}
+
+async fn as_of(store: &Store, time: DateTime<Utc>, io: &Io) -> Result<Option<Manifest>> {
+    let (all, mut found) = (versions::list(store, io).await?, None);
+    let mut open = &all[..];
+    while let (before, [middle, after @ ..]) = open.split_at(open.len() / 2) {
+        match versions::read(store, *middle, io).await? {
+            Some(manifest) if manifest.timestamp > time => open = before,
+            manifest => (found, open) = (manifest, after),
+        }
+    }
+    Ok(found)
+}

@@ -1,0 +1,117 @@
+//! Changes to the rows and columns of an existing table.
+
+use std::num::NonZeroU32;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::{Field, SchemaRef};
+use skipstone_mask::{FragmentId, RowAddrSet};
+
+use crate::commit::{Change, Committed, Guard, Operation};
+use crate::manifest::History;
+use crate::write::fit::table_schema;
+use crate::{Error, FieldPath, Result, Table, harvest, write};
+
+/// A change to one version. Nothing is visible until [`Self::commit`], which must be called even
+/// after a failure, to remove what was written.
+pub struct Transaction {
+    base: Table,
+    change: Change,
+}
+
+/// One change to the columns.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum ColumnChange {
+    /// Adds a column at the end. It may be NULL, and is in the rows that the table has.
+    Add(Field),
+    /// Drops the column of this name.
+    Drop(String),
+    /// Gives the column of the first name the second.
+    Rename(String, String),
+}
+
+impl Transaction {
+    /// Starts a change to `base`.
+    pub fn new(base: &Table, operation: Operation) -> Self {
+        Self { base: base.clone(), change: Change::to(base, operation) }
+    }
+
+    /// The columns, as they will be.
+    pub fn schema(&self) -> SchemaRef {
+        self.change.columns.schema.clone()
+    }
+
+    /// Changes the columns. No data is written.
+    pub fn alter(&mut self, change: &ColumnChange) -> Result<()> {
+        let old = &self.change.columns;
+        let mut columns: Vec<_> = old.iter().map(|(id, field)| (id, field.clone())).collect();
+        let mut history = History::clone(&old.history);
+        let find = |name: &str| match FieldPath::find(&old.schema, name)? {
+            FieldPath { column, children } if children.is_empty() => Ok(column),
+            _ => Err(Error::input(format_args!("`{name}` is a field of a struct, not a column"))),
+        };
+        match change {
+            ColumnChange::Add(field) => {
+                columns.push((history.next_id, Arc::new(field.clone().with_nullable(true))));
+                history.next_id += 1;
+            }
+            ColumnChange::Drop(name) => {
+                history.former_names.insert(name.clone(), columns.remove(find(name)?).0);
+            }
+            ColumnChange::Rename(from, to) => {
+                let (id, field) = &mut columns[find(from)?];
+                history.former_names.insert(from.clone(), *id);
+                *field = Arc::new(Field::clone(field).with_name(to));
+            }
+        }
+        let new = old.with(columns, history);
+        table_schema(&new.schema)?;
+        self.change.columns = new;
+        Ok(())
+    }
+
+    /// Deletes live rows.
+    pub fn delete(&mut self, rows: RowAddrSet) {
+        self.change.deleted = rows;
+    }
+
+    /// Writes `batches` of `schema`, whose iterator may block. They stand in the place of the
+    /// fragments `replaced`, or else at the end.
+    pub async fn write(
+        &mut self,
+        schema: &SchemaRef,
+        batches: impl Iterator<Item = Result<RecordBatch>> + Send + 'static,
+        replaced: &[FragmentId],
+        file_rows: Option<NonZeroU32>,
+    ) -> Result<()> {
+        let first = self.change.fragments.len();
+        write::add_fragments(&self.base.store, &mut self.change, schema, batches, file_rows)
+            .await?;
+        if !replaced.is_empty() {
+            let new = first..self.change.fragments.len();
+            self.change.replacements.push((replaced.iter().map(|id| id.0).collect(), new));
+        }
+        Ok(())
+    }
+
+    /// Makes the commit fail if `guard` is true of fragments that others add first.
+    pub fn guard(&mut self, guard: Guard) {
+        self.change.guard = Some(guard);
+    }
+
+    /// Commits, if `prepared` is no error and anything has changed.
+    pub async fn commit(mut self, mut prepared: Result<()>) -> Result<Committed> {
+        let (Self { base, change }, notes) = (&mut self, Vec::new());
+        let is_idle = change.fragments.is_empty()
+            && change.replacements.is_empty()
+            && change.deleted.is_empty();
+        if prepared.is_ok() && is_idle && change.columns == base.manifest.columns {
+            return Ok(Committed { table: self.base, rows: 0, fragments: 0, notes });
+        }
+        if prepared.is_ok() && !change.fragments.is_empty() {
+            prepared = harvest::when_due(&base.store, change, Some(base)).await;
+        }
+        self.change.commit(prepared, &self.base.store, Some(self.base.clone())).await
+    }
+}

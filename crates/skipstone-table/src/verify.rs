@@ -1,0 +1,211 @@
+//! Checking every file of a version, and its statistics against its data.
+
+use std::sync::Arc;
+
+use futures::{StreamExt, TryStreamExt};
+use skipstone_mask::{FragmentId, RowSet};
+
+use crate::commit::{Change, Member, Operation};
+use crate::harvest::Harvest;
+use crate::io::Purpose;
+use crate::manifest::{Origin, Segment, tags};
+use crate::summary::{Summary, SummaryFile};
+use crate::{
+    Catalog, Error, ErrorKind, FragmentReader, Io, Progress, Result, Selection, Table, adopt,
+    parallelism, spawn,
+};
+
+/// How much is read at once.
+const READ_BYTES: u64 = 8 << 20;
+
+/// What would mend some damage.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Remedy {
+    /// Nothing in the table: put the file back, or restore another version.
+    None,
+    /// [`rebuild_indexes`].
+    Reindex,
+    /// Writing this fragment's rows again. They are whole, and only its seed or footer is not.
+    Rewrite(FragmentId),
+}
+
+type Findings = Vec<(Error, Remedy)>;
+
+/// What is wrong with `table`. Nothing is taken from a cache.
+pub async fn verify(table: &Table, progress: &Progress) -> Result<Findings> {
+    let (store, io, mut found) = (table.store.uncached(), &Io::default(), Findings::new());
+    let table = Table::new(&store, (*table.manifest).clone(), Io::default());
+    note(&mut found, table.history().await, Remedy::None)?;
+    note(&mut found, tags::all(&store).await, Remedy::None)?;
+    note(&mut found, table.manifest.sources(&store).await, Remedy::None)?;
+    let Some(catalog) = note(&mut found, table.catalog(io).await, Remedy::None)? else {
+        return Ok(found);
+    };
+    for segment in &table.manifest.segments {
+        note(&mut found, read_all(&table, segment).await, Remedy::Reindex)?;
+    }
+    let count = catalog.fragments().len();
+    let checks = futures::stream::iter(0..count)
+        .map(|place| spawn(check_fragment(table.clone(), catalog.clone(), place)));
+    let (mut checks, mut done) = (checks.buffered(parallelism()).boxed(), 0);
+    while let Some(more) = checks.try_next().await? {
+        found.extend(more);
+        done += 1;
+        progress.report(done, count as u64);
+    }
+    let mut seen = std::collections::HashSet::new();
+    found.retain(|(error, remedy)| seen.insert((error.to_string(), *remedy)));
+    Ok(found)
+}
+
+/// Records damage, and passes on a failure of the storage.
+fn note<T>(found: &mut Findings, outcome: Result<T>, remedy: Remedy) -> Result<Option<T>> {
+    match outcome {
+        Err(error) if error.kind() != ErrorKind::Io => {
+            found.push((error, remedy));
+            Ok(None)
+        }
+        outcome => outcome.map(Some),
+    }
+}
+
+async fn read_all(table: &Table, segment: &Segment) -> Result<()> {
+    let file = SummaryFile::segment(&table.store, segment, segment.ids().map(|_| None).collect());
+    file.read(&table.manifest.columns, &Vec::from_iter(0..file.fragments.len()), &Io::default())
+        .await
+        .map(drop)
+}
+
+async fn check_fragment(table: Table, catalog: Arc<Catalog>, place: usize) -> Result<Findings> {
+    let (fragment, io, mut found) = (&catalog.fragments()[place], &Io::default(), Findings::new());
+    note(&mut found, catalog.deleted(place, io).await, Remedy::None)?;
+    let (home, position) = catalog.homes[place];
+    let stored = catalog.summaries[home].read(&catalog.columns, &[position], io).await;
+    let stored = note(&mut found, stored, Remedy::Reindex)?.and_then(|mut stored| stored.pop());
+    if let Origin::Written { seed, checksums } = &fragment.origin {
+        if note(
+            &mut found,
+            check_bytes(&catalog, place, 0..seed.offset, checksums[0]).await,
+            Remedy::None,
+        )?
+        .is_none()
+        {
+            return Ok(found);
+        }
+        let (rewrite, footer) =
+            (Remedy::Rewrite(fragment.id()), seed.offset + seed.size..fragment.size);
+        let seed = SummaryFile::seed(catalog.files[place].clone(), seed, fragment.id());
+        note(&mut found, seed.read(&catalog.columns, &[0], io).await, rewrite)?;
+        if note(&mut found, check_bytes(&catalog, place, footer, checksums[1]).await, rewrite)?
+            .is_none()
+        {
+            return Ok(found);
+        }
+    } else if stored.is_some()
+        && note(&mut found, read_pages(&catalog, place).await, Remedy::None)?.is_none()
+    {
+        return Ok(found);
+    }
+    let zone_rows = stored.as_ref().and_then(Summary::zone_rows);
+    let actual = note(&mut found, adopt::rescan(&table, place, zone_rows, io).await, Remedy::None)?;
+    if let Some((stored, actual)) = stored.zip(actual)
+        && !agree(&stored, &actual)
+    {
+        let reason =
+            format_args!("its statistics are not those of `{}`", catalog.files[place].name);
+        found.push((Error::damaged(&catalog.summaries[home].file.name, reason), Remedy::Reindex));
+    }
+    Ok(found)
+}
+
+async fn check_bytes(
+    catalog: &Catalog,
+    place: usize,
+    bytes: std::ops::Range<u64>,
+    expected: u32,
+) -> Result<()> {
+    let (file, mut checksum) =
+        (catalog.files[place].open(&Io::default()).await?, crc32fast::Hasher::new());
+    for start in bytes.clone().step_by(READ_BYTES as usize) {
+        checksum
+            .update(&file.read_one(start..bytes.end.min(start + READ_BYTES), Purpose::Data).await?);
+    }
+    let wrong = || {
+        Error::damaged(&file.file.name, format_args!("the checksum of bytes {bytes:?} is wrong"))
+    };
+    (checksum.finalize() == expected).then_some(()).ok_or_else(wrong)
+}
+
+/// Reads as a query does, which checks each page against the checksum that adopting took.
+async fn read_pages(catalog: &Arc<Catalog>, place: usize) -> Result<()> {
+    let (fragment, columns) = (&catalog.fragments()[place], 0..catalog.columns.ids.len());
+    let reader =
+        FragmentReader::new(catalog.clone(), place, columns.clone().collect(), Io::default());
+    let step = (READ_BYTES / fragment.row_bytes.max(1))
+        .clamp(1, 1 << 20)
+        .next_multiple_of(Selection::ALIGNMENT.into());
+    for start in (0..fragment.rows).step_by(step as usize) {
+        let span = start..fragment.rows.min(start.saturating_add(step as u32));
+        let rows = Selection::new([span].into(), &RowSet::full());
+        for column in columns.clone() {
+            match reader.read(column, &rows).await {
+                Err(error) if error.kind() != ErrorKind::TooLarge => return Err(error),
+                _ => {}
+            }
+        }
+    }
+    Ok(())
+}
+
+fn agree(stored: &Summary, actual: &Summary) -> bool {
+    let fields = |summary: &'_ Summary| {
+        summary.columns.iter().flat_map(|column| column.zones.clone()).collect::<Vec<_>>()
+    };
+    let mut pairs = fields(stored).into_iter().zip(fields(actual));
+    pairs.all(
+        |(ours, theirs)| {
+            if stored.scanned { ours == theirs } else { ours.rollup().admits(&theirs.rollup()) }
+        },
+    )
+}
+
+/// Makes every segment anew, from seeds that are whole and otherwise from the data.
+pub async fn rebuild_indexes(table: &Table) -> Result<Table> {
+    let (store, io) = (table.store.uncached(), &Io::default());
+    let fresh = Table::new(&store, (*table.manifest).clone(), Io::default());
+    let (catalog, mut change) = (fresh.catalog(io).await?, Change::to(table, Operation::Optimize));
+    change.replaced.extend(table.manifest.segments.iter().map(|segment| segment.path.clone()));
+    let prepared = async {
+        let mut harvest = Harvest::new(&store, &mut change);
+        for (place, fragment) in catalog.fragments().iter().enumerate() {
+            let mut summary = None;
+            if let Origin::Written { seed, checksums } = &fragment.origin {
+                let file = SummaryFile::seed(catalog.files[place].clone(), seed, fragment.id());
+                summary = file
+                    .read(&catalog.columns, &[0], io)
+                    .await
+                    .ok()
+                    .and_then(|mut read| read.pop());
+                if summary.is_none() {
+                    // A scan would put new checksums on whatever it reads.
+                    check_bytes(&catalog, place, 0..seed.offset, checksums[0]).await?;
+                    check_bytes(
+                        &catalog,
+                        place,
+                        seed.offset + seed.size..fragment.size,
+                        checksums[1],
+                    )
+                    .await?;
+                }
+            }
+            let summary = match summary {
+                Some(summary) => summary,
+                None => adopt::rescan(&fresh, place, None, io).await?,
+            };
+            harvest.add(Member::Existing(fragment.id), summary).await?;
+        }
+        harvest.flush().await
+    };
+    let prepared = prepared.await;
+    Ok(change.commit(prepared, &table.store, Some(table.clone())).await?.table)
+}

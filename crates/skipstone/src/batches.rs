@@ -1,0 +1,47 @@
+//! The result of a query, as a stream.
+
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+use datafusion::execution::SendableRecordBatchStream;
+use futures::{Stream, StreamExt, TryStreamExt};
+
+use crate::{Result, sql};
+
+/// The result of a query, batch by batch.
+pub struct Batches(pub(crate) SendableRecordBatchStream);
+
+impl Batches {
+    /// The columns of the result.
+    pub fn schema(&self) -> SchemaRef {
+        self.0.schema()
+    }
+
+    /// For a thread that may block.
+    pub(crate) fn blocking(mut self) -> impl Iterator<Item = Result<RecordBatch>> + Send {
+        let runtime = tokio::runtime::Handle::current();
+        std::iter::from_fn(move || runtime.block_on(self.next()))
+    }
+
+    /// All that is left of the result.
+    pub async fn to_table(self) -> Result<Vec<RecordBatch>> {
+        // A sort can hold its thread for long, and the caller's must stay free to give up.
+        skipstone_table::spawn(self.try_collect()).await
+    }
+}
+
+impl Stream for Batches {
+    type Item = Result<RecordBatch>;
+
+    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        self.0.poll_next_unpin(context).map_err(sql::error)
+    }
+}
+
+impl std::fmt::Debug for Batches {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Batches").field("schema", &self.schema()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,174 @@
+//! Changes made without writing a statement.
+
+use std::sync::Arc;
+
+use arrow::array::{RecordBatch, RecordBatchReader};
+use arrow::datatypes::Field;
+use datafusion::catalog::MemTable;
+use skipstone_table::{ColumnChange, FieldPath, blocking};
+
+use super::{ChangePlan, alter};
+use crate::scan::ScanOptions;
+use crate::sql::{self, Named, Planner, quoted};
+use crate::{Changed, Dataset, Error, ErrorKind, Query, Result};
+
+/// Each of these makes one commit, and moves to the new version. A change applies to the rows of
+/// this version, and fails with a conflict if another writer has changed the same ones.
+impl Dataset {
+    /// Deletes the rows that match `filter`, which is what would follow WHERE.
+    pub async fn delete(&mut self, filter: &str) -> Result<Changed> {
+        self.make(self.sql(&format!("DELETE FROM t WHERE ({filter}\n)"))).await
+    }
+
+    /// Gives each named column the value of its SQL, in the rows that match `filter`. Those rows
+    /// move to the end of the table.
+    pub async fn update(
+        &mut self,
+        values: &[(&str, &str)],
+        filter: Option<&str>,
+    ) -> Result<Changed> {
+        let values: Vec<_> =
+            values.iter().map(|(name, sql)| format!("{} = ({sql}\n)", quoted(name))).collect();
+        self.make(self.sql(&format!(
+            "UPDATE t SET {} WHERE ({}\n)",
+            values.join(", "),
+            filter.unwrap_or("true")
+        )))
+        .await
+    }
+
+    /// Starts a merge of rows that are matched with the table's by the columns `on`.
+    pub fn merge_insert(&mut self, on: &[impl AsRef<str>]) -> MergeInsert<'_> {
+        MergeInsert {
+            dataset: self,
+            on: on.iter().map(|name| name.as_ref().into()).collect(),
+            clauses: String::new(),
+        }
+    }
+
+    /// Adds columns that are NULL in the rows that the table has. No data is written.
+    pub async fn add_columns(&mut self, fields: impl IntoIterator<Item = Field>) -> Result<()> {
+        self.alter(|_| Ok(alter::columns(fields.into_iter().map(ColumnChange::Add).collect())))
+            .await
+    }
+
+    /// Adds columns, each with a name and the SQL of its values. Every row is written again.
+    pub async fn add_computed_columns(&mut self, columns: &[(&str, &str)]) -> Result<()> {
+        self.alter(|planner| {
+            let schema = planner.scan(false)?.schema().clone();
+            let values = columns
+                .iter()
+                .map(|&(name, sql)| Ok((name.into(), planner.expression(sql, &schema)?)));
+            alter::computed(planner, values.collect::<datafusion::error::Result<_>>()?)
+        })
+        .await
+    }
+
+    /// Drops columns. No data is written, and a name can return as a new column.
+    pub async fn drop_columns(&mut self, names: &[impl AsRef<str>]) -> Result<()> {
+        self.alter(|_| {
+            Ok(alter::columns(
+                names.iter().map(|name| ColumnChange::Drop(name.as_ref().into())).collect(),
+            ))
+        })
+        .await
+    }
+
+    /// Gives the column of each first name the second, one after another. No data is written.
+    pub async fn rename_columns(&mut self, names: &[(&str, &str)]) -> Result<()> {
+        self.alter(|_| {
+            Ok(alter::columns(
+                names
+                    .iter()
+                    .map(|&(old, new)| ColumnChange::Rename(old.into(), new.into()))
+                    .collect(),
+            ))
+        })
+        .await
+    }
+
+    async fn alter(
+        &mut self,
+        plan: impl FnOnce(&Planner) -> datafusion::error::Result<ChangePlan>,
+    ) -> Result<()> {
+        let planner =
+            Planner::new(&self.table, ScanOptions { in_table_order: true, ..Default::default() });
+        *self = plan(&planner).map_err(sql::error)?.execute(planner, &self.table).await?.dataset;
+        Ok(())
+    }
+
+    async fn make(&mut self, change: Query) -> Result<Changed> {
+        let changed = change.execute().await?;
+        *self = changed.dataset.clone();
+        Ok(changed)
+    }
+}
+
+/// An upsert, or any other merge. A row goes to the first clause that fits it. Conditions are SQL,
+/// in which the table is `target` and the new rows are `source`.
+#[derive(Debug)]
+#[must_use = "a merge does nothing until it is executed"]
+pub struct MergeInsert<'a> {
+    dataset: &'a mut Dataset,
+    on: Vec<String>,
+    clauses: String,
+}
+
+impl MergeInsert<'_> {
+    /// A row of the table that matches one of the source takes its values.
+    pub fn when_matched_update_all(self, condition: Option<&str>) -> Self {
+        self.when("MATCHED", condition, "UPDATE SET *")
+    }
+
+    /// A row of the table that matches one of the source is deleted.
+    pub fn when_matched_delete(self) -> Self {
+        self.when("MATCHED", None, "DELETE")
+    }
+
+    /// A row of the source that matches none of the table is added.
+    pub fn when_not_matched_insert_all(self) -> Self {
+        self.when("NOT MATCHED", None, "INSERT *")
+    }
+
+    /// A row of the table that matches none of the source is deleted.
+    pub fn when_not_matched_by_source_delete(self, condition: Option<&str>) -> Self {
+        self.when("NOT MATCHED BY SOURCE", condition, "DELETE")
+    }
+
+    fn when(mut self, kind: &str, condition: Option<&str>, action: &str) -> Self {
+        let condition = condition.map(|sql| format!("AND ({sql}\n)")).unwrap_or_default();
+        self.clauses += &format!(" WHEN {kind} {condition} THEN {action}");
+        self
+    }
+
+    /// Merges `source`, which is held in memory, and moves the dataset to the new version. Its
+    /// values must fit the table's columns as those of an append do.
+    pub async fn execute(self, source: impl RecordBatchReader + Send + 'static) -> Result<Changed> {
+        if self.on.is_empty() || self.clauses.is_empty() {
+            return Err(Error::new(
+                ErrorKind::InvalidArgument,
+                "a merge needs a key, and something to do",
+            ));
+        }
+        let schema = self.dataset.schema();
+        let (given, batches) = skipstone_table::fit_some(&schema, source)?;
+        for name in &self.on {
+            FieldPath::find(&schema, name)?;
+            FieldPath::find(&given, name)
+                .map_err(|error| error.context("the source lacks a key"))?;
+        }
+        let batches: Vec<RecordBatch> = blocking(move || batches.collect()).await?;
+        let equal: Vec<_> =
+            self.on.iter().map(|name| format!("target.{0} = source.{0}", quoted(name))).collect();
+        let mut change = self.dataset.sql(&format!(
+            "MERGE INTO t AS target USING source ON {} {}",
+            equal.join(" AND "),
+            self.clauses
+        ));
+        change.tables.push((
+            "source".into(),
+            Named::Rows(Arc::new(MemTable::try_new(given, vec![batches]).map_err(sql::error)?)),
+        ));
+        self.dataset.make(change).await
+    }
+}

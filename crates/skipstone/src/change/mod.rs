@@ -1,0 +1,166 @@
+//! INSERT, DELETE, UPDATE, MERGE and ALTER TABLE.
+//!
+//! Each becomes queries that find rows through intervals like any other. DataFusion's own hooks
+//! for changes are not used: they run under EXPLAIN, and lose a LIMIT.
+
+mod alter;
+mod api;
+mod merge;
+mod rows;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use arrow::array::{AsArray, RecordBatch};
+use arrow::datatypes::UInt64Type;
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion::sql::sqlparser::ast::Statement;
+use futures::{StreamExt, TryFutureExt, TryStreamExt};
+use skipstone_mask::{FragmentId, RowAddr, RowAddrSet, RowSet};
+use skipstone_table::{ColumnChange, Guard, Io, Operation, Table, Transaction};
+
+use crate::sql::{self, Planner};
+use crate::{Batches, Dataset, Error, ErrorKind, Result};
+pub use api::MergeInsert;
+
+/// What a change did.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Changed {
+    /// The new version, or the old one if nothing changed.
+    pub dataset: Dataset,
+    /// How many rows were added.
+    pub inserted: u64,
+    /// How many rows got new values.
+    pub updated: u64,
+    /// How many rows were deleted.
+    pub deleted: u64,
+}
+
+/// What is done with the rows of a query.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Effect {
+    /// They have the table's columns.
+    Insert,
+    /// They have an address, and then the table's columns.
+    Update,
+    /// They have an address.
+    Delete,
+    /// They have the table's new columns, and stand in for all of its rows.
+    Rewrite,
+}
+
+pub(crate) struct ChangePlan {
+    pub(crate) operation: Operation,
+    columns: Vec<ColumnChange>,
+    steps: Vec<(Effect, LogicalPlan)>,
+    guard: Option<Guard>,
+}
+
+#[derive(Default)]
+struct Tally {
+    /// By [`Effect`].
+    rows: [u64; 4],
+    old: BTreeMap<FragmentId, RowSet>,
+}
+
+impl Tally {
+    /// Takes note of `batch`, and gives the rows to write.
+    fn add(&mut self, effect: Effect, mut batch: RecordBatch) -> Option<RecordBatch> {
+        self.rows[effect as usize] += batch.num_rows() as u64;
+        if matches!(effect, Effect::Update | Effect::Delete) {
+            let addresses = batch.remove_column(0);
+            let rows: RowAddrSet = addresses
+                .as_primitive::<UInt64Type>()
+                .values()
+                .iter()
+                .copied()
+                .map(RowAddr::from)
+                .collect();
+            for (id, rows) in rows.iter() {
+                let all = self.old.entry(id).or_default();
+                *all = &*all | rows;
+            }
+        }
+        (effect != Effect::Delete).then_some(batch)
+    }
+}
+
+fn unsupported<T>(what: impl std::fmt::Display) -> datafusion::error::Result<T> {
+    Err(sql::external(Error::new(
+        ErrorKind::Unsupported,
+        format_args!("{what} is not supported, so nothing was changed"),
+    )))
+}
+
+impl ChangePlan {
+    fn of(operation: Operation, steps: Vec<(Effect, LogicalPlan)>) -> Self {
+        Self { operation, columns: Vec::new(), steps, guard: None }
+    }
+
+    pub(crate) async fn new(
+        planner: &mut Planner,
+        table: &Table,
+        statement: Statement,
+    ) -> datafusion::error::Result<Self> {
+        planner.keep_order();
+        let plan = match statement {
+            Statement::Delete(delete) => rows::delete(planner, table, delete)?,
+            Statement::Update(update) => rows::update(planner, table, update)?,
+            Statement::Merge(merge) => return merge::plan(planner, table, merge).await,
+            Statement::AlterTable(alter) => alter::plan(planner, table, alter)?,
+            insert => rows::insert(planner, table, insert)?,
+        };
+        planner.parameters.require_use(plan.steps.iter().map(|(_, plan)| plan))?;
+        Ok(plan)
+    }
+
+    pub(crate) fn into_reads(self) -> Vec<LogicalPlan> {
+        self.steps.into_iter().map(|(_, plan)| plan).collect()
+    }
+
+    pub(crate) async fn execute(self, planner: Planner, table: &Table) -> Result<Changed> {
+        let mut transaction = Transaction::new(table, self.operation);
+        self.columns.iter().try_for_each(|change| transaction.alter(change))?;
+        self.guard.into_iter().for_each(|guard| transaction.guard(guard));
+        let mut replaced = Vec::new();
+        if self.steps.iter().any(|(effect, _)| *effect == Effect::Rewrite) {
+            replaced.extend(
+                table
+                    .catalog(&Io::default())
+                    .await?
+                    .fragments()
+                    .iter()
+                    .map(|fragment| fragment.id()),
+            );
+        }
+
+        let (tally, schema) = (Arc::new(Mutex::new(Tally::default())), transaction.schema());
+        let counted = tally.clone();
+        let new_rows = futures::stream::iter(self.steps).flat_map(move |(effect, plan)| {
+            let (planner, tally) = (planner.clone(), counted.clone());
+            let batches = async move { planner.run(plan).await }.try_flatten_stream();
+            batches.try_filter_map(move |batch| {
+                std::future::ready(Ok(tally
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .add(effect, batch)))
+            })
+        });
+        let new_rows = Batches(Box::pin(RecordBatchStreamAdapter::new(schema.clone(), new_rows)));
+        let mut prepared = transaction.write(&schema, new_rows.blocking(), &replaced, None).await;
+
+        let Tally { rows: [inserted, updated, deleted, _], old } =
+            std::mem::take(&mut *tally.lock().unwrap_or_else(PoisonError::into_inner));
+        let old: RowAddrSet = old.into_iter().collect();
+        if prepared.is_ok() && old.len() < updated + deleted {
+            let message =
+                "a row of the table matches several rows of the source, so nothing was changed";
+            prepared = Err(Error::new(ErrorKind::InvalidInput, message));
+        }
+        transaction.delete(old);
+        let dataset = Dataset::new(transaction.commit(prepared).await?.table);
+        Ok(Changed { dataset, inserted, updated, deleted })
+    }
+}

@@ -1,0 +1,230 @@
+//! INSERT, DELETE and UPDATE, and the parts that MERGE shares with them.
+
+use datafusion::common::{Column, DFSchema, Result, ScalarValue, TableReference, plan_err};
+use datafusion::logical_expr::dml::InsertOp;
+use datafusion::logical_expr::{
+    Expr, ExprSchemable, LogicalPlan, LogicalPlanBuilder, WriteOp, lit,
+};
+use datafusion::sql::planner::{IdentNormalizer, object_name_to_table_reference};
+use datafusion::sql::sqlparser::ast::{
+    self, AssignmentTarget, FromTable, Ident, ObjectName, TableFactor,
+};
+use skipstone_table::{FieldPath, Operation, Table};
+
+use super::{ChangePlan, Effect, unsupported};
+use crate::scan::address_name;
+use crate::sql::{self, Named, Planner};
+
+/// The table that a statement changes, under the name that the statement gives it.
+#[derive(Clone)]
+pub(super) struct Target {
+    pub(super) table: Table,
+    pub(super) name: TableReference,
+}
+
+impl Target {
+    pub(super) fn new(planner: &Planner, table: &Table, factor: &TableFactor) -> Result<Self> {
+        let TableFactor::Table { name, alias, args: None, version: None, sample: None, .. } =
+            factor
+        else {
+            return unsupported(format_args!("changing `{factor}`"));
+        };
+        let named = Self::named(planner, table, name)?;
+        Ok(match alias {
+            Some(alias) if !alias.columns.is_empty() => {
+                return unsupported("renaming the target's columns");
+            }
+            Some(alias) => Self { name: TableReference::bare(normal(&alias.name)), ..named },
+            None => named,
+        })
+    }
+
+    pub(super) fn named(planner: &Planner, table: &Table, name: &ObjectName) -> Result<Self> {
+        Self::referred(planner, table, object_name_to_table_reference(name.clone(), true)?)
+    }
+
+    fn referred(planner: &Planner, table: &Table, name: TableReference) -> Result<Self> {
+        match planner.find(&name)? {
+            Named::Table(found)
+                if found.commit_id() == table.commit_id()
+                    && found.store().uri() == table.store().uri() =>
+            {
+                Ok(Self { table: table.clone(), name })
+            }
+            _ => plan_err!("only the table `{}` can be changed, not `{name}`", sql::TABLE),
+        }
+    }
+
+    /// Its rows, with their addresses.
+    pub(super) fn scan(&self, planner: &Planner) -> Result<LogicalPlanBuilder> {
+        LogicalPlanBuilder::scan(
+            self.name.clone(),
+            planner.source(&Named::Table(self.table.clone()), true)?,
+            None,
+        )
+    }
+
+    fn rows(&self, planner: &Planner, filter: Option<&ast::Expr>) -> Result<LogicalPlanBuilder> {
+        let all = self.scan(planner)?;
+        match filter.map(|filter| planner.expr(filter, all.schema())).transpose()? {
+            Some(filter) => all.filter(filter),
+            None => Ok(all),
+        }
+    }
+
+    pub(super) fn column(&self, name: &str) -> Expr {
+        Expr::Column(Column::new(Some(self.name.clone()), name))
+    }
+
+    /// The place of a column, whose name has any letter case unless it is quoted.
+    pub(super) fn place(&self, name: &Ident) -> Result<usize> {
+        let schema = self.table.schema();
+        let mut alike = (0..schema.fields().len())
+            .filter(|&nth| schema.field(nth).name().eq_ignore_ascii_case(&name.value));
+        match (
+            schema.fields().find(&normal(name)),
+            alike.next().filter(|_| name.quote_style.is_none()),
+            alike.next(),
+        ) {
+            (Some((place, _)), ..) | (_, Some(place), None) => Ok(place),
+            _ => match FieldPath::find(schema, &name.value).map_err(sql::external)? {
+                FieldPath { column, children } if children.is_empty() => Ok(column),
+                _ => unsupported("changing one field of a struct"),
+            },
+        }
+    }
+
+    pub(super) fn place_of(&self, name: &ObjectName) -> Result<usize> {
+        match name.0.iter().map(|part| part.as_ident()).collect::<Vec<_>>()[..] {
+            [Some(column)] => self.place(column),
+            [Some(table), Some(column)] if normal(table) == self.name.table() => self.place(column),
+            _ => unsupported(format_args!("setting `{name}`, which is not a column,")),
+        }
+    }
+
+    pub(super) fn assignments(
+        &self,
+        planner: &Planner,
+        all: &[ast::Assignment],
+        schema: &DFSchema,
+    ) -> Result<Vec<(usize, Expr)>> {
+        let plan = |one: &ast::Assignment| match &one.target {
+            AssignmentTarget::ColumnName(name) => {
+                Ok((self.place_of(name)?, planner.expr(&one.value, schema)?))
+            }
+            AssignmentTarget::Tuple(_) => unsupported("setting a tuple of columns"),
+        };
+        all.iter().map(plan).collect()
+    }
+
+    /// A step that has `effect` on `rows`. A column without a value keeps its own, or is NULL.
+    pub(super) fn step(
+        &self,
+        effect: Effect,
+        rows: LogicalPlanBuilder,
+        values: Vec<(usize, Expr)>,
+    ) -> Result<(Effect, LogicalPlan)> {
+        let schema = self.table.schema();
+        let mut given =
+            vec![None; if effect == Effect::Delete { 0 } else { schema.fields().len() }];
+        for (place, value) in values {
+            if given[place].replace(value).is_some() {
+                return plan_err!("column `{}` is given two values", schema.field(place).name());
+            }
+        }
+        let mut outputs =
+            Vec::from_iter((effect != Effect::Insert).then(|| self.column(&address_name(schema))));
+        for (field, value) in schema.fields().iter().zip(given) {
+            outputs.push(match value {
+                Some(value) => (value.cast_to(field.data_type(), rows.schema()))
+                    .map_err(|error| {
+                        sql::external(
+                            sql::error(error)
+                                .context(format_args!("cannot set `{}`", field.name())),
+                        )
+                    })?
+                    .alias(field.name()),
+                None if effect == Effect::Insert => {
+                    lit(ScalarValue::try_from(field.data_type())?).alias(field.name())
+                }
+                None => self.column(field.name()),
+            });
+        }
+        Ok((effect, rows.project(outputs)?.build()?))
+    }
+}
+
+pub(super) fn normal(name: &Ident) -> String {
+    IdentNormalizer::default().normalize(name.clone())
+}
+
+/// Refuses the first clause that is present.
+pub(super) fn refuse(statement: &str, clauses: &[(&str, bool)]) -> Result<()> {
+    let present = clauses.iter().find(|(_, is_present)| *is_present);
+    present.map_or(Ok(()), |(clause, _)| unsupported(format_args!("{statement} with {clause}")))
+}
+
+pub(super) fn insert(
+    planner: &Planner,
+    table: &Table,
+    mut statement: ast::Statement,
+) -> Result<ChangePlan> {
+    if let ast::Statement::Insert(ast::Insert {
+        table: ast::TableObject::TableName(name),
+        columns,
+        ..
+    }) = &mut statement
+    {
+        let target = Target::named(planner, table, name)?;
+        for column in columns {
+            *column = Ident::with_quote('"', table.schema().field(target.place_of(column)?).name())
+                .into();
+        }
+    }
+    match planner.statement(statement.clone(), || Ok(statement))? {
+        LogicalPlan::Dml(insert) if insert.op == WriteOp::Insert(InsertOp::Append) => {
+            Target::referred(planner, table, insert.table_name)?;
+            Ok(ChangePlan::of(
+                Operation::Append,
+                vec![(Effect::Insert, LogicalPlan::clone(&insert.input))],
+            ))
+        }
+        _ => unsupported("INSERT that overwrites or replaces"),
+    }
+}
+
+pub(super) fn delete(planner: &Planner, table: &Table, delete: ast::Delete) -> Result<ChangePlan> {
+    let (FromTable::WithFromKeyword(from) | FromTable::WithoutKeyword(from)) = &delete.from;
+    let ([from], true) = (&from[..], delete.tables.is_empty()) else {
+        return unsupported("DELETE from several tables");
+    };
+    refuse(
+        "DELETE",
+        &[
+            ("LIMIT", delete.limit.is_some()),
+            ("ORDER BY", !delete.order_by.is_empty()),
+            ("a join (use MERGE or a subquery)", delete.using.is_some() || !from.joins.is_empty()),
+            ("RETURNING", delete.returning.is_some() || delete.output.is_some()),
+        ],
+    )?;
+    let target = Target::new(planner, table, &from.relation)?;
+    let rows = target.rows(planner, delete.selection.as_ref())?;
+    Ok(ChangePlan::of(Operation::Delete, vec![target.step(Effect::Delete, rows, Vec::new())?]))
+}
+
+pub(super) fn update(planner: &Planner, table: &Table, update: ast::Update) -> Result<ChangePlan> {
+    refuse(
+        "UPDATE",
+        &[
+            ("LIMIT", update.limit.is_some()),
+            ("ORDER BY", !update.order_by.is_empty()),
+            ("a join (use MERGE)", update.from.is_some() || !update.table.joins.is_empty()),
+            ("RETURNING", update.returning.is_some() || update.output.is_some()),
+            ("OR", update.or.is_some()),
+        ],
+    )?;
+    let target = Target::new(planner, table, &update.table.relation)?;
+    let rows = target.rows(planner, update.selection.as_ref())?;
+    let values = target.assignments(planner, &update.assignments, rows.schema())?;
+    Ok(ChangePlan::of(Operation::Update, vec![target.step(Effect::Update, rows, values)?]))
+}

@@ -1,0 +1,144 @@
+//! Putting the same rows in better fragments.
+
+mod curve;
+
+use std::num::NonZeroU32;
+
+use arrow::array::{ArrayRef, RecordBatch};
+use serde::Serialize;
+use skipstone_index::key::KeyType;
+use skipstone_mask::{FragmentId, IndexExprResult, RowAddrMask, RowSet};
+use skipstone_table::{DEFAULT_FILE_ROWS, FieldPath, Fragment, Io, Operation, Transaction, sorted};
+
+use crate::scan::ScanOptions;
+use crate::{Dataset, Error, ErrorKind, Progress, Result};
+use curve::{Curve, MOST_COLUMNS};
+
+/// A fragment that decodes to this many bytes is not small, however few its rows.
+const LARGE_BYTES: u64 = 256 << 20;
+
+/// How many rows the ranks of a clustering come from.
+const SAMPLE_ROWS: u64 = 1 << 14;
+
+/// How to compact.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct CompactOptions {
+    /// The most rows in a new fragment: 1,048,576 unless given. Those under half of it are merged.
+    pub max_rows_per_file: Option<NonZeroU32>,
+    /// Sorts the whole table by these columns: ascending, with NULL last.
+    pub sort_by: Vec<String>,
+    /// Orders the whole table so that a filter on any of these columns skips.
+    pub cluster_by: Vec<String>,
+    /// About how many bytes an ordering may hold before it spills: 512 MiB unless given.
+    pub memory_limit: Option<u64>,
+    /// Hears how many rows are read.
+    pub progress: Progress,
+}
+
+/// What a compaction did. If both are 0, it made no version.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Compacted {
+    /// How many fragments left the table.
+    pub fragments_removed: usize,
+    /// How many stand in their place.
+    pub fragments_added: usize,
+}
+
+type Keys = Box<dyn Fn(&RecordBatch) -> Result<Vec<ArrayRef>> + Send + Sync>;
+
+impl Dataset {
+    /// Merges small fragments and drops deleted rows, keeping the order of the rows unless
+    /// `options` give another. Adopted files are copied, and never changed.
+    pub async fn compact(&mut self, options: &CompactOptions) -> Result<Compacted> {
+        let catalog = self.table.catalog(&Io::default()).await?;
+        let (keys, fragments) = (self.order(options).await?, catalog.fragments());
+        let most = u64::from(options.max_rows_per_file.map_or(DEFAULT_FILE_ROWS, NonZeroU32::get));
+        let has_gaps = |one: &Fragment| one.live_rows() < one.rows().into();
+        let is_small = |one: &Fragment| {
+            2 * one.live_rows() < most && one.live_rows() * one.row_bytes() < LARGE_BYTES
+        };
+        let is_due = |one: &Fragment| keys.is_some() || has_gaps(one) || is_small(one);
+        let groups = fragments.chunk_by(|a, b| is_due(a) && is_due(b));
+        let groups =
+            groups.filter(|group| keys.is_some() || group.len() > 1 || has_gaps(&group[0]));
+        let groups = groups.map(|group| group.iter().map(Fragment::id).collect()).collect();
+        self.rewrite(groups, keys, options).await
+    }
+
+    /// Writes the rows of each group of fragments again, in its place. `keys` order the first.
+    pub(crate) async fn rewrite(
+        &mut self,
+        groups: Vec<Vec<FragmentId>>,
+        mut keys: Option<Keys>,
+        options: &CompactOptions,
+    ) -> Result<Compacted> {
+        let (mut transaction, schema) =
+            (Transaction::new(&self.table, Operation::Compact), self.schema());
+        let prepared = async {
+            for group in &groups {
+                let rows = IndexExprResult::exact(RowAddrMask::allow(
+                    group.iter().map(|&id| (id, RowSet::full())).collect(),
+                ));
+                let scan = ScanOptions {
+                    interval: Some(rows),
+                    progress: options.progress.clone(),
+                    ..Default::default()
+                };
+                let batches = self.scanner().query_with(scan).to_batches().await?.blocking();
+                let batches = match keys.take() {
+                    Some(keys) => sorted(batches, options.memory_limit, keys),
+                    None => Box::new(batches),
+                };
+                transaction.write(&schema, batches, group, options.max_rows_per_file).await?;
+            }
+            Ok(())
+        };
+        let prepared = prepared.await;
+        let committed = transaction.commit(prepared).await?;
+        *self = Self::new(committed.table);
+        Ok(Compacted {
+            fragments_removed: groups.iter().map(Vec::len).sum(),
+            fragments_added: committed.fragments,
+        })
+    }
+
+    async fn order(&self, options: &CompactOptions) -> Result<Option<Keys>> {
+        let wrong_call = |message: String| Err(Error::new(ErrorKind::InvalidArgument, message));
+        let (schema, CompactOptions { sort_by, cluster_by, .. }) = (self.schema(), options);
+        let fields: Vec<_> = sort_by
+            .iter()
+            .chain(cluster_by)
+            .map(|name| FieldPath::find(&schema, name))
+            .collect::<Result<_>>()?;
+        if let Some(field) =
+            fields.iter().find(|field| KeyType::of(field.data_type(&schema)) == KeyType::Unordered)
+        {
+            return wrong_call(format!(
+                "`{}` is {}, which has no order",
+                field.name(&schema),
+                field.data_type(&schema)
+            ));
+        }
+        let values = move |batch: &RecordBatch| -> Result<Vec<_>> {
+            fields.iter().map(|field| field.values(batch.column(field.column))).collect()
+        };
+        match (sort_by.len(), cluster_by.len()) {
+            (0, 0) => Ok(None),
+            (_, 0) | (0, 1) => Ok(Some(Box::new(values))),
+            (0, ..=MOST_COLUMNS) => {
+                let (rows, count) = (self.table.rows(), self.table.rows().min(SAMPLE_ROWS));
+                // An uneven stride keeps in step with no period of the data.
+                let positions: Vec<_> =
+                    (0..count).map(|nth| (nth * rows + nth * nth % rows) / count).collect();
+                let curve = Curve::new(
+                    self.scanner().columns(cluster_by).take(&positions).await?.columns(),
+                )?;
+                Ok(Some(Box::new(move |batch| Ok(vec![curve.distances(&values(batch)?)?]))))
+            }
+            (0, _) => wrong_call(format!("at most {MOST_COLUMNS} columns can be clustered")),
+            _ => wrong_call("sort or cluster, not both".into()),
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! Versions, tags, and looking after a table's files.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use skipstone_table::{Io, Remedy, Table};
+
+use crate::{
+    AdoptOptions, At, Dataset, Error, Optimized, Progress, Refreshed, Result, VacuumOptions,
+    Vacuumed, Version,
+};
+
+/// What checking a table found.
+#[derive(Debug, Clone, Default, Serialize)]
+#[non_exhaustive]
+pub struct Verified {
+    /// What is wrong, each naming its file.
+    pub problems: Vec<String>,
+    /// What was wrong, and has been mended.
+    pub repaired: Vec<String>,
+}
+
+impl Dataset {
+    /// Another version of this table.
+    pub async fn checkout(&self, at: impl Into<At>) -> Result<Self> {
+        Table::open_at(self.table.store(), &at.into()).await.map(Self::new)
+    }
+
+    /// The newest version of this table.
+    pub async fn latest(&self) -> Result<Self> {
+        Table::open(self.table.store()).await.map(Self::new)
+    }
+
+    /// Every version of the table, oldest first.
+    pub async fn versions(&self) -> Result<Vec<Version>> {
+        self.table.history().await
+    }
+
+    /// The version that each tag names.
+    pub async fn tags(&self) -> Result<BTreeMap<String, u64>> {
+        self.table.tags().await
+    }
+
+    /// Names this version, which keeps it from [`Self::vacuum`].
+    pub async fn create_tag(&self, name: &str) -> Result<()> {
+        self.table.create_tag(name).await
+    }
+
+    /// Removes a tag, whichever version it names.
+    pub async fn delete_tag(&self, name: &str) -> Result<()> {
+        self.table.delete_tag(name).await
+    }
+
+    /// Commits this version's columns and rows again as the latest, and moves there.
+    pub async fn restore(&mut self) -> Result<()> {
+        self.table = self.table.restore().await?;
+        Ok(())
+    }
+
+    /// Removes old versions, and the table's own files that no version needs.
+    pub async fn vacuum(&self, options: &VacuumOptions) -> Result<Vacuumed> {
+        skipstone_table::vacuum(self.table.store(), options).await
+    }
+
+    /// Follows the adopted files and folders: indexes new and changed files, drops missing ones,
+    /// and moves to the new version if there is one. `options.zone_rows` is not used.
+    pub async fn refresh(&mut self, options: &AdoptOptions) -> Result<Refreshed> {
+        let (table, refreshed) =
+            skipstone_table::refresh(&self.table, options, &Io::default()).await?;
+        self.table = table;
+        Ok(refreshed)
+    }
+
+    /// Gathers the fragments' seeds into segments and merges small segments, without reading a
+    /// data page. Zones that came from footers are replaced by a scan of their files.
+    ///
+    /// If there was anything to do, this moves to the new version.
+    pub async fn optimize_indices(&mut self) -> Result<Optimized> {
+        let (table, optimized) = skipstone_table::optimize(&self.table, &Io::default()).await?;
+        self.table = table;
+        Ok(optimized)
+    }
+
+    /// Checks every file of this version against its checksums, and the statistics against the
+    /// data. `progress` hears of fragments.
+    pub async fn verify(&self, progress: &Progress) -> Result<Verified> {
+        let found = skipstone_table::verify(&self.table, progress).await?;
+        Ok(Verified { problems: messages(&found), repaired: Vec::new() })
+    }
+
+    /// As [`Self::verify`], but rebuilds damaged indexes and rewrites files whose rows are still
+    /// whole, and moves to the new version.
+    pub async fn repair(&mut self, progress: &Progress) -> Result<Verified> {
+        let found = skipstone_table::verify(&self.table, progress).await?;
+        if found.iter().any(|(_, remedy)| *remedy == Remedy::Reindex) {
+            self.table = skipstone_table::rebuild_indexes(&self.table).await?;
+        }
+        let rewritten = found.iter().filter_map(|(_, remedy)| {
+            if let Remedy::Rewrite(id) = remedy { Some(vec![*id]) } else { None }
+        });
+        let mut rewritten: Vec<_> = rewritten.collect();
+        rewritten.dedup();
+        self.rewrite(rewritten, None, &Default::default()).await?;
+
+        let mut verified =
+            if found.is_empty() { Verified::default() } else { self.verify(progress).await? };
+        verified.repaired =
+            messages(&found).into_iter().filter(|old| !verified.problems.contains(old)).collect();
+        Ok(verified)
+    }
+}
+
+fn messages(found: &[(Error, Remedy)]) -> Vec<String> {
+    let mut messages: Vec<_> = found.iter().map(|(error, _)| error.to_string()).collect();
+    messages.dedup();
+    messages
+}
