@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import pyarrow as pa
@@ -15,6 +15,14 @@ from ._hosts import arrow
 from ._progress import Progress, reporting
 from ._versioned import Versioned
 from .errors import InvalidInputError, UnsupportedError
+
+
+def _sql_of(columns: Mapping[str, str]) -> list[tuple[str, str]]:
+    """A value is refused, since its text means something else: that of a date is a subtraction."""
+    for name, sql in columns.items():
+        if not isinstance(sql, str):
+            raise TypeError(f'`{name}` needs SQL as a string, such as "x + 1", and has {sql!r}')
+    return list(columns.items())
 
 
 class Changes(Versioned):
@@ -33,8 +41,10 @@ class Changes(Versioned):
         self, sql: str, filter: str | pc.Expression | None, parameters: Parameters
     ) -> dict[str, int]:
         if isinstance(filter, pc.Expression):
+            if parameters:
+                raise UnsupportedError("`parameters` need a filter that is written as SQL")
             pushed = arrow.translate(filter, self._snapshot.schema)
-            if parameters or not pushed.exact:
+            if not pushed.exact:
                 raise UnsupportedError(f"cannot change rows by `{filter}`: write it as SQL")
             filter, parameters = pushed.sql, pushed.parameters
         query = self._snapshot.table.sql(sql if filter is None else f"{sql} WHERE ({filter}\n)", [])
@@ -59,7 +69,7 @@ class Changes(Versioned):
         """
         if not updates:
             raise InvalidInputError("update needs a column to set")
-        values = ", ".join(f"{arrow.quote(name)} = ({sql}\n)" for name, sql in updates.items())
+        values = ", ".join(f"{arrow.quote(name)} = ({sql}\n)" for name, sql in _sql_of(updates))
         done = self._execute(f"UPDATE t SET {values}", where, parameters)
         return {"num_rows_updated": done["num_updated_rows"]}
 
@@ -76,14 +86,19 @@ class Changes(Versioned):
         """
         table = self._snapshot.table
         if isinstance(columns, Mapping):
-            self._move_to(_native.add_computed_columns(table, list(columns.items())))
-        else:
-            fields = pa.schema([columns] if isinstance(columns, pa.Field) else columns)
-            self._move_to(_native.add_columns(table, fields))
+            self._move_to(_native.add_computed_columns(table, _sql_of(columns)))
+            return
+        if not isinstance(columns, pa.Field | pa.Schema | list | tuple | Iterator):
+            found = type(columns).__name__
+            raise TypeError(f"add_columns takes pyarrow fields or a dict of SQL, not a {found}")
+        fields = pa.schema([columns] if isinstance(columns, pa.Field) else columns)
+        self._move_to(_native.add_columns(table, fields))
 
     def alter_columns(self, *alterations: Mapping[str, str]) -> None:
         """Rename columns, each as `{"path": old, "name": new}`. No data is written."""
         for alteration in alterations:
+            if not isinstance(alteration, Mapping):
+                raise TypeError("alter_columns takes each dict as an argument of its own")
             if set(alteration) != {"path", "name"}:
                 raise UnsupportedError(f"only a `path` and a `name` can be given: {alteration}")
         renames = [(alteration["path"], alteration["name"]) for alteration in alterations]
@@ -141,6 +156,8 @@ class MergeInsert:
 
     def execute(self, data: Any, *, schema: pa.Schema | None = None) -> dict[str, int]:
         """Merge `data`, which is held in memory. Returns the counts of rows, by what was done."""
-        with _sources.stream(data, schema) as (reader, _):
+        from ._write import as_arrow
+
+        with as_arrow(data) as rows, _sources.stream(rows, schema) as (reader, _):
             done = _native.merge(self._dataset._snapshot.table, self._on, self._clauses, reader)
         return self._dataset._commit(*done)

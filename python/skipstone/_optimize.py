@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from . import _native
-from ._arguments import names
+from ._arguments import count, names
 from ._progress import Progress, reporting
 
 if TYPE_CHECKING:
@@ -52,6 +52,7 @@ class Optimizer:
             progress: As for `write_dataset`.
         """
         old, order = self._dataset._snapshot.table, (names(sort_by), names(cluster_by))
+        memory_limit = memory_limit and count("memory_limit", memory_limit)
         with reporting(progress, "rows") as report:
             new, done = _native.compact(old, target_rows_per_fragment, order, memory_limit, report)
         self._dataset._move_to(new)

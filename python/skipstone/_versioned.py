@@ -32,7 +32,9 @@ class Versioned:
     _snapshot: Snapshot
 
     def _move_to(self, table: _native.Table) -> None:
-        self._snapshot = Snapshot(self.uri, table)
+        # A change that does nothing gives back its own version, which may since have been passed.
+        if table.version() >= self.version:
+            self._snapshot = Snapshot(self.uri, table)
 
     @property
     def uri(self) -> str:
@@ -54,12 +56,14 @@ class Versioned:
         versions: list[dict[str, Any]] = json.loads(self._snapshot.table.versions())
         for version in versions:
             whole, _, fraction = version["timestamp"].removesuffix("Z").partition(".")
-            version["timestamp"] = datetime.fromisoformat(f"{whole}.{fraction:0<6.6}+00:00")
+            # Rounded up, so that the table as of this time is this version.
+            part = timedelta(microseconds=(int(f"{fraction:0<9}") + 999) // 1000)
+            version["timestamp"] = datetime.fromisoformat(f"{whole}+00:00") + part
         return versions
 
     def checkout_latest(self) -> None:
         """Move to the newest version."""
-        self._move_to(_native.open(self.uri, None))
+        self._snapshot = Snapshot(self.uri, _native.open(self.uri, None))
 
     @property
     def tags(self) -> Tags:
@@ -87,6 +91,8 @@ class Versioned:
             dry_run: Only report what would be removed.
         """
         age, orphan_age = WEEK if older_than is None else older_than, WEEK * (not delete_unverified)
+        if not isinstance(age, timedelta):
+            raise TypeError(f"older_than is a timedelta, not {age!r}")
         if age < timedelta(0):
             raise InvalidInputError("older_than cannot be negative")
         done = json.loads(_native.vacuum(self._snapshot.table, age, orphan_age, dry_run))

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import logging
 import os
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import pyarrow as pa
 
 from . import _native, _sources
-from ._arguments import Location, location, names
+from ._arguments import Location, count, location, names
 from ._dataset import Dataset
 from ._progress import Progress, reporting
 from ._snapshot import Snapshot
@@ -56,6 +58,7 @@ def write_dataset(
         mode = schema
         schema = None
     place = location(uri.uri if isinstance(uri, Dataset) else uri, storage_options)
+    memory_limit = memory_limit and count("memory_limit", memory_limit)
     options = _native.WriteOptions(mode, zone_rows, max_rows_per_file, names(sort_by), memory_limit)
     if paths := _paths(data):
         if schema is not None:
@@ -88,6 +91,16 @@ def adopt(
     sources = [location(path) for path in several]
     with reporting(progress, "bytes") as report:
         return _opened(place, *_native.adopt(sources, place, zone_rows, from_footers, report))
+
+
+@contextmanager
+def as_arrow(data: Any) -> Iterator[Any]:
+    """`data` itself or, for paths, a temporary table of their rows."""
+    if not _paths(data):
+        yield data
+        return
+    with tempfile.TemporaryDirectory(prefix="skipstone-") as folder:
+        yield write_dataset(data, folder)
 
 
 def _opened(place: str, table: _native.Table, notes: list[str]) -> Dataset:
