@@ -1,5 +1,7 @@
 """Lance's users change one import."""
 
+from datetime import timedelta
+
 import lance
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -39,6 +41,41 @@ def script(lance, ordering, uri):
         ds.head(4),
     ]
     yield from (table.to_pydict() for table in tables)
+
+
+def changes(lance, uri):
+    def state():
+        return ds.version, ds.schema.names, ds.to_table().sort_by("id").to_pylist()
+
+    ds = lance.write_dataset(ROWS.slice(0, 150), uri, max_rows_per_file=50)
+    ds.tags.create("first", 1)
+    yield ds.delete("id % 10 = 3 OR Score > 45"), state()
+    yield ds.delete(pc.field("id") == 8), state()
+    yield ds.update({"Score": "Score * 2"}, where="id < 20"), state()
+    yield ds.to_table()["id"].to_pylist()
+    upsert = ds.merge_insert("id").when_matched_update_all().when_not_matched_insert_all()
+    yield upsert.execute(ROWS.slice(140, 30)), state()
+    newer = ds.merge_insert(["id"]).when_matched_update_all("target.id < 10")
+    yield newer.when_not_matched_by_source_delete("id > 160").execute(ROWS.slice(0, 30)), state()
+    ds.add_columns(pa.field("note", pa.string()))
+    ds.add_columns({"twice": "id * 2"})
+    ds.alter_columns({"path": "twice", "name": "double"})
+    ds.drop_columns(["place"])
+    yield state()
+    ds.optimize.compact_files()
+    yield state()[1:]
+    yield {tag: about["version"] for tag, about in ds.tags.list().items()}
+    ds = ds.checkout_version("first")
+    ds.restore()
+    ds.tags.delete("first")
+    ds.cleanup_old_versions(timedelta(0))
+    yield len(ds.versions()), ds.tags.list(), lance.dataset(uri).to_table().to_pylist()
+
+
+def test_changes_for_lance_give_the_same_rows_and_counts(tmp_path):
+    both = changes(skipstone, tmp_path / "ours"), changes(lance, tmp_path / "theirs")
+    for ours, theirs in zip(*both, strict=True):
+        assert ours == theirs
 
 
 def test_a_script_for_lance_gives_the_same_rows(tmp_path):

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod bad_input;
+mod changes;
 mod explain;
 mod formats;
 mod search;
