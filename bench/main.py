@@ -18,7 +18,7 @@ from typing import Any
 import chart
 from copies import Copies
 from engines import ENGINES, PEERS, RIVALS
-from sections import Plan, adopt, indexes, load, overhead, queries, startup
+from sections import Plan, adopt, history, indexes, load, overhead, queries, sort, startup
 from suites import SUITES
 
 SECTIONS: dict[str, Callable[[Plan], object]] = {
@@ -28,6 +28,8 @@ SECTIONS: dict[str, Callable[[Plan], object]] = {
     "indexes": indexes.run,
     "startup": startup.run,
     "overhead": overhead.run,
+    "history": history.run,
+    "sort": sort.run,
 }
 ENGINE_GROUPS = {"skipstone": list(RIVALS), "peers": PEERS}
 PACKAGES = ("skipstone", "pylance", "duckdb", "chdb-core", "datafusion", "polars", "pyarrow")

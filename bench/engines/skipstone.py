@@ -1,5 +1,6 @@
 """Skipstone, on a table that it wrote or adopted."""
 
+import os
 from pathlib import Path
 
 import skipstone
@@ -39,6 +40,12 @@ def build_adopted(source: Path, path: Path, suite: Suite) -> None:
 def _index_all(path: Path, suite: Suite) -> None:
     for column, kind in suite.secondary_indexes.items():
         index(path, column, kind)
+
+
+def sort(path: Path, column: str, memory_limit: int) -> None:
+    # The usual temporary folder may be in memory, which would hide what is spilled.
+    os.environ["TMPDIR"] = str(path.parent)
+    skipstone.dataset(path).optimize.compact_files(sort_by=column, memory_limit=memory_limit)
 
 
 def connect(path: Path) -> Connection:
