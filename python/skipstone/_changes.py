@@ -48,7 +48,7 @@ class Changes(Versioned):
                 raise UnsupportedError(f"cannot change rows by `{filter}`: write it as SQL")
             filter, parameters = pushed.sql, pushed.parameters
         query = self._snapshot.table.sql(sql if filter is None else f"{sql} WHERE ({filter}\n)", [])
-        return self._commit(*_native.execute(query.using(True, parameter_row(parameters))))
+        return self._commit(*_native.execute(query.using(True, parameter_row(parameters)), False))
 
     def delete(self, filter: str | pc.Expression, parameters: Parameters = None) -> dict[str, int]:
         """Delete the rows that match `filter`, and return their `num_deleted_rows`."""

@@ -24,6 +24,7 @@ from ._arguments import (
     version_name,
 )
 from ._changes import Changes
+from ._indexes import Indexes
 from ._optimize import Optimizer
 from ._query import Query
 from ._scanner import ColumnOrdering, Scanner
@@ -55,7 +56,7 @@ def _unsupported(name: str, instead: str) -> Any:
 
 
 # DuckDB pushes columns and filters only into a subclass of this.
-class Dataset(Changes, pyarrow.dataset.Dataset):
+class Dataset(Changes, Indexes, pyarrow.dataset.Dataset):
     """One version of a table. A method that writes moves it to the new version.
 
     Threads may share it. It pickles as its location and version.

@@ -10,13 +10,14 @@ from typing import Any
 from ._arguments import Location
 from ._dataset import Dataset
 from ._write import write_dataset
-from .errors import NotFoundError
+from .errors import InvalidInputError, NotFoundError
 
 
 def from_lance(source: Any, uri: Location, **options: Any) -> Dataset:
     """Copy one version of a Lance dataset, or the latest at a path, to a table at `uri`.
 
-    A warning names whatever is left behind. `options` are those of `write_dataset`.
+    Its scalar indexes are rebuilt, and a warning names whatever is left behind.
+    `options` are those of `write_dataset`.
     """
     try:
         import lance
@@ -28,16 +29,23 @@ def from_lance(source: Any, uri: Location, **options: Any) -> Dataset:
         except ValueError as error:
             raise NotFoundError(f"cannot open the Lance dataset `{source}`: {error}") from error
     copied = write_dataset(source.scanner(blob_handling="all_binary"), uri, **options)
-    if lost := list(_left_behind(source)):
+    if lost := [*_rebuild_indexes(source, copied), *_left_behind(source)]:
         warnings.warn(f"not copied from Lance: {'; '.join(lost)}", stacklevel=2)
     return copied
 
 
-def _left_behind(source: Any) -> Iterator[str]:
+def _rebuild_indexes(source: Any, copied: Dataset) -> Iterator[str]:
+    """Yields those that cannot be rebuilt."""
     for index in source.describe_indices():
-        # Every column has a zone map here.
-        if index.index_type.lower() != "zonemap":
-            yield f"the {index.index_type} index `{index.name}` on {', '.join(index.field_names)}"
+        try:
+            # Lance quotes the names that need it.
+            columns = [name.replace("`", "") for name in index.field_names]
+            copied.create_scalar_index(columns, index.index_type)
+        except (InvalidInputError, NotImplementedError) as error:
+            yield f"the index `{index.name}` ({error})"
+
+
+def _left_behind(source: Any) -> Iterator[str]:
     if others := len(source.versions()) - 1:
         yield f"{others} other version{'s' * (others > 1)}"
     for kind, names in [("tag", source.tags.list()), ("branch", source.branches.list())]:

@@ -30,7 +30,7 @@ class Optimizer:
         self._dataset = dataset
 
     def optimize_indices(self) -> None:
-        """Gather the zones of new files, and scan files that were adopted from their footers."""
+        """Index what is not yet covered, merge small segments, and upgrade zones from footers."""
         self._dataset._move_to(self._dataset._snapshot.table.optimize_indices())
 
     def compact_files(
@@ -40,6 +40,7 @@ class Optimizer:
         sort_by: str | Iterable[str] | None = None,
         cluster_by: str | Iterable[str] | None = None,
         memory_limit: int | None = None,
+        defer_indexes: bool = False,
         progress: Progress = None,
     ) -> CompactionMetrics:
         """Merge small fragments and drop deleted rows, keeping the order unless another is given.
@@ -49,11 +50,14 @@ class Optimizer:
             sort_by: Columns to sort the whole table by.
             cluster_by: Columns to order it along a curve by, so that a filter on any one skips.
             memory_limit: The bytes that an ordering may hold before it spills: 512 MiB.
+            defer_indexes: As for `write_dataset`.
             progress: As for `write_dataset`.
         """
         old, order = self._dataset._snapshot.table, (names(sort_by), names(cluster_by))
         memory_limit = memory_limit and count("memory_limit", memory_limit)
         with reporting(progress, "rows") as report:
-            new, done = _native.compact(old, target_rows_per_fragment, order, memory_limit, report)
+            new, done = _native.compact(
+                old, target_rows_per_fragment, order, memory_limit, defer_indexes, report
+            )
         self._dataset._move_to(new)
         return CompactionMetrics(**json.loads(done))

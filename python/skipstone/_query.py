@@ -44,10 +44,10 @@ class Query(Result):
         query = self._snapshot.table.sql(self._sql, tables)
         return query.using(self._use_scalar_index, self._parameters)
 
-    def execute(self) -> dict[str, int]:
+    def execute(self, *, defer_indexes: bool = False) -> dict[str, int]:
         """Make the change, once, and return the counts of rows. The dataset moves on."""
         if self._counts is None:
-            self._counts = self._dataset._commit(*_native.execute(self._query()))
+            self._counts = self._dataset._commit(*_native.execute(self._query(), defer_indexes))
         return self._counts
 
     def to_table(self) -> pa.Table:

@@ -31,6 +31,7 @@ def write_dataset(
     max_rows_per_file: int | None = None,
     sort_by: str | Iterable[str] | None = None,
     memory_limit: int | None = None,
+    defer_indexes: bool = False,
     progress: Progress = None,
     storage_options: Mapping[str, str] | None = None,
     **read_options: Any,
@@ -48,6 +49,7 @@ def write_dataset(
         max_rows_per_file: The most rows in a fragment: 1,048,576 unless given.
         sort_by: Columns to sort the rows by first.
         memory_limit: The bytes that a sort may hold before it spills: 512 MiB unless given.
+        defer_indexes: Leave the rows out of the secondary indexes until they are optimized.
         progress: True to show it, or a function of the work done and the work in all, which may
             be None. The work is rows, or bytes for paths.
         storage_options: Settings of the object store.
@@ -59,7 +61,9 @@ def write_dataset(
         schema = None
     place = location(uri.uri if isinstance(uri, Dataset) else uri, storage_options)
     memory_limit = memory_limit and count("memory_limit", memory_limit)
-    options = _native.WriteOptions(mode, zone_rows, max_rows_per_file, names(sort_by), memory_limit)
+    options = _native.WriteOptions(
+        mode, zone_rows, max_rows_per_file, names(sort_by), memory_limit, defer_indexes
+    )
     if paths := _paths(data):
         if schema is not None:
             raise InvalidInputError("files have no `schema`: give `column_type` instead")
@@ -78,6 +82,7 @@ def adopt(
     *,
     zone_rows: int | None = None,
     from_footers: bool = False,
+    defer_indexes: bool = False,
     progress: Progress = None,
     storage_options: Mapping[str, str] | None = None,
 ) -> Dataset:
@@ -90,7 +95,9 @@ def adopt(
     several = [paths] if isinstance(paths, str | os.PathLike) else paths
     sources = [location(path) for path in several]
     with reporting(progress, "bytes") as report:
-        return _opened(place, *_native.adopt(sources, place, zone_rows, from_footers, report))
+        return _opened(
+            place, *_native.adopt(sources, place, zone_rows, from_footers, defer_indexes, report)
+        )
 
 
 @contextmanager

@@ -13,6 +13,7 @@ use crate::output::{Format, Output};
 pub(crate) struct Session {
     pub(crate) inputs: Inputs,
     pub(crate) format: Format,
+    pub(crate) defer_indexes: bool,
 }
 
 impl Session {
@@ -23,7 +24,13 @@ impl Session {
         }
         self.inputs.dataset = self.inputs.dataset.latest().await?;
         let mut bar = Bar::start("Changing", Unit::Rows);
-        let done = self.inputs.query(sql).progress(bar.progress()).execute().await?;
+        let done = self
+            .inputs
+            .query(sql)
+            .defer_indexes(self.defer_indexes)
+            .progress(bar.progress())
+            .execute()
+            .await?;
         bar.clear();
         let counts =
             [("inserted", done.inserted), ("updated", done.updated), ("deleted", done.deleted)];

@@ -20,6 +20,12 @@ pub enum Error {
     /// An array does not have the shape that its type promises.
     #[error(transparent)]
     Arrow(#[from] ArrowError),
+    /// A temporary file failed.
+    #[error("cannot use the temporary folder: {0}")]
+    Temporary(#[from] std::io::Error),
+    /// The values do not suit the kind of index.
+    #[error("{0}")]
+    Unsuited(String),
     /// An index gave a lower bound above its upper bound.
     #[error("an index contradicted itself: {0}")]
     Contradiction(#[from] skipstone_mask::NotNested),

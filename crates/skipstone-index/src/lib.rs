@@ -1,33 +1,26 @@
 //! Typed predicates, and the indexes that answer them with an interval.
 //!
 //! An index sees one [`Predicate`] at a time, never AND, OR or NOT, and reads its bytes through
-//! [`storage::BlockSource`]. Each kind of index is a folder that implements [`Index`].
+//! [`storage::BlockSource`]. Every field has a zone map. Each secondary kind is a folder that
+//! implements [`secondary::Kind`], and a line in [`KINDS`].
 
 pub mod batches;
+mod bitmap;
+mod bloom;
+mod btree;
 mod error;
 pub mod key;
+mod label_list;
+mod ngram;
 mod predicate;
+pub mod secondary;
 pub mod storage;
 pub mod zone_map;
 
-use async_trait::async_trait;
-use skipstone_mask::{NullableIndexExprResult, RowAddrMask};
-
 pub use error::{Error, Result};
-pub use predicate::Predicate;
+pub use ngram::Needles;
+pub use predicate::{Function, Predicate};
 
-/// An index over one field of a table.
-#[async_trait]
-pub trait Index: Send + Sync {
-    /// The name that users know this kind of index by.
-    fn kind(&self) -> &'static str;
-
-    /// Bounds the truth of `predicate` on every row of the table.
-    ///
-    /// Only rows in `open` still matter to the caller, so the index may leave others unknown.
-    async fn search(
-        &self,
-        predicate: &Predicate,
-        open: &RowAddrMask,
-    ) -> Result<NullableIndexExprResult>;
-}
+/// The secondary kinds, in the order in which to ask them: the cheap and exact ones first.
+pub static KINDS: [&dyn secondary::Kind; 5] =
+    [&bitmap::Bitmap, &btree::Btree, &label_list::LabelList, &bloom::Bloom, &ngram::Ngram];

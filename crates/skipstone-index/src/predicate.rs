@@ -1,8 +1,13 @@
-use crate::key::KeySet;
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, BooleanArray};
+
+use crate::Needles;
+use crate::key::{Key, KeySet};
 
 /// A question about one field, in the terms of its keys.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
+#[derive(Debug, Clone)]
 pub enum Predicate {
     /// TRUE on NULL and FALSE elsewhere.
     IsNull,
@@ -12,4 +17,18 @@ pub enum Predicate {
     /// NULL on NULL, and otherwise whether the value's key is in the set. Comparisons, BETWEEN
     /// and IN all take this form.
     In(KeySet),
+    /// NULL on NULL, and FALSE on text that lacks the needles.
+    Matches(Needles),
+    /// NULL on NULL, and otherwise whether a list has any of the keys.
+    HasAny(Vec<Key>),
+    /// NULL on NULL, and otherwise whether a list has all of the keys, of which there is at least one.
+    HasAll(Vec<Key>),
+    /// Whatever a deterministic function makes of the value.
+    Function(Arc<dyn Function>),
+}
+
+/// A test of one field's values.
+pub trait Function: Debug + Send + Sync {
+    /// The truth for each of `values`, unless it fails on one.
+    fn run(&self, values: ArrayRef) -> Option<BooleanArray>;
 }

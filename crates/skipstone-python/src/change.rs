@@ -23,8 +23,8 @@ fn borrowed(pairs: &[(String, String)]) -> Vec<(&str, &str)> {
 }
 
 #[pyfunction]
-pub(crate) fn execute(py: Python, query: &Query) -> PyResult<Outcome> {
-    wait(py, query.0.execute()).map(outcome)
+pub(crate) fn execute(py: Python, query: &Query, defer_indexes: bool) -> PyResult<Outcome> {
+    wait(py, query.0.clone().defer_indexes(defer_indexes).execute()).map(outcome)
 }
 
 /// Each clause is the name of its method, and its condition.
@@ -103,6 +103,7 @@ pub(crate) fn compact(
     file_rows: Option<i64>,
     order: (Vec<String>, Vec<String>),
     memory_limit: Option<u64>,
+    defer_indexes: bool,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<(Table, String)> {
     let (mut dataset, mut options, watch) =
@@ -110,6 +111,7 @@ pub(crate) fn compact(
     options.max_rows_per_file = row_count("target_rows_per_fragment", file_rows)?;
     ((options.sort_by, options.cluster_by), options.memory_limit, options.progress) =
         (order, memory_limit, watch.progress());
+    options.defer_indexes = defer_indexes;
     let done = watch.wait(py, dataset.compact(&options))?;
     Ok((Table(dataset), json(serde_json::to_string(&done))?))
 }

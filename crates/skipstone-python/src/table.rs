@@ -5,10 +5,10 @@ use std::sync::Arc;
 use arrow::array::{RecordBatch, UInt64Array};
 use pyo3::prelude::*;
 use pyo3_arrow::{PyRecordBatch, PySchema};
-use skipstone::{Dataset, Error, ErrorKind, SearchResult};
+use skipstone::{Dataset, Error, ErrorKind, IndexOptions, SearchResult};
 
 use crate::query::{Query, Scanner};
-use crate::runtime::{raise, wait};
+use crate::runtime::{Watch, raise, wait};
 
 #[pyclass(frozen)]
 pub(crate) struct Table(pub(crate) Dataset);
@@ -96,6 +96,31 @@ impl Table {
         let batch =
             range.map(|(low, high)| RecordBatch::try_from_iter([("low", low), ("high", high)]));
         Ok(batch.transpose().map_err(raise)?.map(Into::into))
+    }
+
+    fn create_index(
+        &self,
+        py: Python,
+        column: &str,
+        kind: &str,
+        false_positive_rate: Option<f64>,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<Self> {
+        let (mut dataset, mut options, watch) =
+            (self.0.clone(), IndexOptions::default(), Watch::new(progress));
+        (options.false_positive_rate, options.progress) = (false_positive_rate, watch.progress());
+        watch.wait(py, dataset.create_scalar_index(column, kind, &options))?;
+        Ok(Self(dataset))
+    }
+
+    fn drop_index(&self, py: Python, column: &str, kind: Option<&str>) -> PyResult<Self> {
+        let mut dataset = self.0.clone();
+        wait(py, dataset.drop_index(column, kind))?;
+        Ok(Self(dataset))
+    }
+
+    fn list_indices(&self, py: Python) -> PyResult<String> {
+        json(serde_json::to_string(&wait(py, self.0.list_indices())?))
     }
 
     fn optimize_indices(&self, py: Python) -> PyResult<Self> {

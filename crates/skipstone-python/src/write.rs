@@ -37,6 +37,7 @@ impl WriteOptions {
         max_rows_per_file: Option<i64>,
         sort_by: Vec<String>,
         memory_limit: Option<u64>,
+        defer_indexes: bool,
     ) -> PyResult<Self> {
         let mut options = skipstone::WriteOptions::default();
         options.mode = match mode {
@@ -52,6 +53,7 @@ impl WriteOptions {
         options.zone_rows = row_count("zone_rows", zone_rows)?;
         options.max_rows_per_file = row_count("max_rows_per_file", max_rows_per_file)?;
         (options.sort_by, options.memory_limit) = (sort_by, memory_limit);
+        options.defer_indexes = defer_indexes;
         Ok(Self(options))
     }
 }
@@ -104,11 +106,12 @@ pub(crate) fn adopt(
     uri: &str,
     zone_rows: Option<i64>,
     from_footers: bool,
+    defer_indexes: bool,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<(Table, Vec<String>)> {
     let (mut options, watch) = (AdoptOptions::default(), Watch::new(progress));
     (options.zone_rows, options.from_footers) = (row_count("zone_rows", zone_rows)?, from_footers);
-    options.progress = watch.progress();
+    (options.defer_indexes, options.progress) = (defer_indexes, watch.progress());
     let written = watch.wait(py, skipstone::adopt(&paths, uri, &options))?;
     Ok((Table(written.dataset), written.notes))
 }

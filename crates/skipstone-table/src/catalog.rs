@@ -12,9 +12,9 @@ use skipstone_mask::{FragmentId, RowAddr, RowAddrMask, RowSet};
 use tokio::sync::OnceCell;
 
 use crate::io::{BlockFile, File};
-use crate::manifest::{Columns, Deletion, Manifest, Origin, envelope};
+use crate::manifest::{Columns, Deletion, IndexEntry, Manifest, Origin, Segment, envelope};
 use crate::summary::SummaryFile;
-use crate::{Error, FieldPath, FieldZones, Fragment, Io, Result, Store};
+use crate::{Error, FieldPath, FieldZones, Fragment, Io, Result, Secondary, Store};
 
 const READS_IN_FLIGHT: usize = 16;
 
@@ -31,6 +31,7 @@ pub struct Catalog {
     pub(crate) summaries: Vec<SummaryFile>,
     /// For each fragment, which of `summaries` answers for it, and its position in there.
     pub(crate) homes: Vec<(usize, usize)>,
+    pub(crate) secondaries: Vec<Secondary>,
     /// The places of the fragments that have deleted rows.
     with_deletions: Vec<usize>,
     pub(crate) store: Store,
@@ -45,6 +46,16 @@ impl Catalog {
             .map(|chunk| envelope::read::<Vec<Fragment>>(store, &chunk.path, io));
         let mut fragments: Vec<_> = try_join_all(chunks).await?.into_iter().flatten().collect();
         fragments.extend(manifest.recent.iter().cloned());
+        Self::of(store, &manifest.columns, fragments, &manifest.segments, &manifest.indexes)
+    }
+
+    pub(crate) fn of(
+        store: &Store,
+        columns: &Columns,
+        fragments: Vec<Fragment>,
+        segments: &[Segment],
+        indexes: &[IndexEntry],
+    ) -> Result<Self> {
         let file = |fragment: &Fragment| match &fragment.origin {
             Origin::Written { .. } => Ok(store.file(&fragment.path, fragment.size)),
             Origin::Adopted { stamp } => File::adopted(store, &fragment.path, fragment.size, stamp),
@@ -54,7 +65,7 @@ impl Catalog {
         let places: HashMap<_, _> = fragments.iter().map(Fragment::id).zip(0..).collect();
 
         let mut covered = vec![None; fragments.len()];
-        for (nth, segment) in manifest.segments.iter().enumerate() {
+        for (nth, segment) in segments.iter().enumerate() {
             for (position, id) in segment.ids().enumerate() {
                 if let Some(&place) = places.get(&FragmentId(id)) {
                     covered[place] = Some((nth, position));
@@ -62,7 +73,7 @@ impl Catalog {
             }
         }
         let mut summaries = Vec::new();
-        for (nth, segment) in manifest.segments.iter().enumerate() {
+        for (nth, segment) in segments.iter().enumerate() {
             let answers = |(position, id)| {
                 Some(FragmentId(id)).filter(|id| {
                     places.get(id).is_some_and(|&place| covered[place] == Some((nth, position)))
@@ -87,7 +98,14 @@ impl Catalog {
                 }
             });
         }
-        let (columns, store, checked) = (manifest.columns.clone(), store.clone(), OnceCell::new());
+        let (columns, store, checked) = (columns.clone(), store.clone(), OnceCell::new());
+        let mut secondaries: Vec<_> = indexes
+            .iter()
+            .filter_map(|index| Secondary::new(&store, &columns, &fragments, index))
+            .collect();
+        secondaries.sort_by_key(|index| {
+            skipstone_index::KINDS.iter().position(|kind| kind.name() == index.kind.name())
+        });
         let with_deletions =
             (0..fragments.len()).filter(|&place| fragments[place].deletion.is_some()).collect();
         let ends = fragments.iter().scan(0, |end, fragment| {
@@ -103,6 +121,7 @@ impl Catalog {
             ends,
             summaries,
             homes,
+            secondaries,
             with_deletions,
             store,
             checked,
@@ -112,6 +131,16 @@ impl Catalog {
     /// The fragments, in table order.
     pub fn fragments(&self) -> &[Fragment] {
         &self.fragments
+    }
+
+    /// The secondary indexes, in the order in which to ask them.
+    pub fn secondaries(&self) -> &[Secondary] {
+        &self.secondaries
+    }
+
+    /// Whether `fragment` is a file of ours that still holds a column which was dropped.
+    pub fn holds_dropped_column(&self, fragment: &Fragment) -> bool {
+        !fragment.is_adopted() && fragment.column_ids().any(|id| !self.columns.ids.contains(&id))
     }
 
     /// The place of the fragment `id`, if this version has it.
@@ -139,7 +168,12 @@ impl Catalog {
 
     /// How many bytes the segments and unharvested seeds take.
     pub fn index_bytes(&self) -> u64 {
-        self.summaries.iter().map(|summary| summary.size).sum()
+        let secondary = self
+            .secondaries
+            .iter()
+            .flat_map(|index| &index.entry.segments)
+            .map(|segment| segment.size);
+        self.summaries.iter().map(|summary| summary.size).chain(secondary).sum()
     }
 
     /// Checks, once, that no adopted local file has changed. A query that skips a file does not

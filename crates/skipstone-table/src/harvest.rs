@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::commit::{Change, Member, Operation};
 use crate::manifest::{Manifest, Origin, Segment};
 use crate::summary::{self, Summary, SummaryFile};
-use crate::{Fragment, Io, Result, Store, Table};
+use crate::{ErrorKind, Fragment, Io, Result, Store, Table};
 
 /// A write harvests by itself once this many fragments wait.
 const MOST_WAITING: usize = 16;
@@ -21,6 +21,8 @@ pub struct Optimized {
     pub harvested: usize,
     /// Fragments whose zones came from footers, and now come from their values.
     pub scanned: usize,
+    /// Fragments that joined a secondary index, counted once for each.
+    pub indexed: usize,
     /// Segments that were merged.
     pub merged: usize,
 }
@@ -116,7 +118,7 @@ impl<'a> Harvest<'a> {
         let (bytes, contents) = summary::encode(&self.change.columns, &self.summaries)?;
         let (size, path) =
             (bytes.len() as u64, self.change.put(self.store, "_indices", "segment", bytes).await?);
-        let segment = Segment { path, size, contents, fragments: Vec::new() };
+        let segment = Segment { path, size, contents, checksum: None, fragments: Vec::new() };
         self.change.segments.push((segment, std::mem::take(&mut self.members)));
         (self.summaries, self.bytes) = (Vec::new(), 0);
         Ok(())
@@ -129,6 +131,20 @@ pub(crate) async fn when_due(
     change: &mut Change,
     kept: Option<&Table>,
 ) -> Result<()> {
+    let (segments, replaced) = (change.segments.len(), change.replaced.len());
+    match gather(store, change, kept).await {
+        // The write itself needs no older file, and those of a slow writer may have been vacuumed.
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Damaged) => {
+            tracing::warn!(%error, "older fragments were not harvested");
+            change.segments.truncate(segments);
+            change.replaced.truncate(replaced);
+            gather(store, change, None).await
+        }
+        gathered => gathered,
+    }
+}
+
+async fn gather(store: &Store, change: &mut Change, kept: Option<&Table>) -> Result<()> {
     let old = kept.into_iter().flat_map(|table| table.manifest.waiting());
     let goes = |old: &&Fragment| change.replacements.iter().any(|(ids, _)| ids.contains(&old.id));
     let old = old
@@ -151,7 +167,7 @@ pub(crate) async fn when_due(
 }
 
 /// Harvests every seed and merges small segments, without reading a data page. Zones that came
-/// from footers are replaced by a scan. What this reads is counted in `io`.
+/// from footers are replaced by a scan, and secondary indexes take in what they lack. What this reads is counted in `io`.
 pub async fn optimize(table: &Table, io: &Io) -> Result<(Table, Optimized)> {
     let (store, manifest, catalog) = (&table.store, &*table.manifest, table.catalog(io).await?);
     let mut to_scan = Vec::new();
@@ -162,11 +178,11 @@ pub async fn optimize(table: &Table, io: &Io) -> Result<(Table, Optimized)> {
     }
     let is_stale = |nth: usize| to_scan.iter().any(|&place| catalog.homes[place].0 == nth);
     let is_small = |nth: usize| manifest.segments[nth].size < SEGMENT_BYTES / 4;
-    let merged: Vec<_> =
+    let mut merged: Vec<_> =
         (0..manifest.segments.len()).filter(|&n| is_small(n) || is_stale(n)).collect();
     let harvested = manifest.waiting().count();
     if harvested == 0 && to_scan.is_empty() && merged.len() < 2 {
-        return Ok((table.clone(), Optimized::default()));
+        merged.clear();
     }
 
     let mut change = Change::to(table, Operation::Optimize);
@@ -185,9 +201,19 @@ pub async fn optimize(table: &Table, io: &Io) -> Result<(Table, Optimized)> {
                 }
             }
         }
-        harvest.flush().await
+        harvest.flush().await?;
+        crate::indexes::catch_up(table, &mut change, false).await
     };
     let prepared = prepared.await;
-    let table = change.commit(prepared, store, Some(table.clone())).await?.table;
-    Ok((table, Optimized { harvested, scanned: to_scan.len(), merged: merged.len() }))
+    let (indexed, also_merged) = prepared.clone().unwrap_or_default();
+    let done = Optimized {
+        harvested,
+        scanned: to_scan.len(),
+        indexed,
+        merged: merged.len() + also_merged,
+    };
+    if prepared.is_ok() && done == Optimized::default() {
+        return Ok((table.clone(), done));
+    }
+    Ok((change.commit(prepared.map(drop), store, Some(table.clone())).await?.table, done))
 }

@@ -11,6 +11,7 @@ mod field;
 mod field_zones;
 mod harvest;
 mod history;
+mod indexes;
 mod io;
 mod manifest;
 mod pages;
@@ -31,9 +32,12 @@ pub use field::FieldPath;
 pub use field_zones::FieldZones;
 pub use harvest::{Optimized, optimize};
 pub use history::{At, Version};
+pub use indexes::{
+    IndexInfo, IndexOptions, Secondary, create_index, drop_index, kind_name, list_indexes,
+};
 pub use io::{Io, IoCounts, Store};
 pub use manifest::Fragment;
-pub use pages::{FragmentReader, Selection};
+pub use pages::{FragmentReader, Halves, Selection};
 pub use table::Table;
 pub use task::{PerProcess, Progress, blocking, parallelism, spawn};
 pub use transaction::{ColumnChange, Transaction};

@@ -44,6 +44,9 @@ impl Transaction {
 
     /// Changes the columns. No data is written.
     pub fn alter(&mut self, change: &ColumnChange) -> Result<()> {
+        if matches!(change, ColumnChange::Rename(_, name) if name.is_empty()) {
+            return Err(Error::input("a column needs a name"));
+        }
         let old = &self.change.columns;
         let mut columns: Vec<_> = old.iter().map(|(id, field)| (id, field.clone())).collect();
         let mut history = History::clone(&old.history);
@@ -57,11 +60,11 @@ impl Transaction {
                 history.next_id += 1;
             }
             ColumnChange::Drop(name) => {
-                history.former_names.insert(name.clone(), columns.remove(find(name)?).0);
+                history.former_names.entry(name.clone()).or_insert(columns.remove(find(name)?).0);
             }
             ColumnChange::Rename(from, to) => {
                 let (id, field) = &mut columns[find(from)?];
-                history.former_names.insert(from.clone(), *id);
+                history.former_names.entry(from.clone()).or_insert(*id);
                 *field = Arc::new(Field::clone(field).with_name(to));
             }
         }
@@ -69,6 +72,11 @@ impl Transaction {
         table_schema(&new.schema)?;
         self.change.columns = new;
         Ok(())
+    }
+
+    /// Whether to leave new rows out of the secondary indexes until they are optimized.
+    pub fn defer_indexes(&mut self, yes: bool) {
+        self.change.defers_indexes = yes;
     }
 
     /// Deletes live rows.

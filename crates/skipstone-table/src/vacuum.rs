@@ -110,7 +110,13 @@ pub async fn vacuum(store: &Store, options: &VacuumOptions) -> Result<Vacuumed> 
     for &version in old.iter().filter(|_| !options.dry_run) {
         remove(store, &versions::path(version)).await?;
     }
-    let (mut needed, tagged) = (Needed::default(), tags::all(store).await?);
+    // A restore that died leaves its pin, which is an orphan like any other writer's file.
+    let dead_pins = tags::pins_until(store, orphan_cutoff).await?;
+    for pin in dead_pins.iter().filter(|_| !options.dry_run) {
+        remove(store, &tags::path(pin)).await?;
+    }
+    let (mut needed, mut tagged) = (Needed::default(), tags::all(store).await?);
+    tagged.retain(|name, _| !dead_pins.contains(name));
     for manifest in tagged.values() {
         needed.add(store, manifest).await?;
     }

@@ -3,16 +3,16 @@
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt};
-use skipstone_mask::{FragmentId, RowSet};
+use skipstone_mask::FragmentId;
 
 use crate::commit::{Change, Member, Operation};
 use crate::harvest::Harvest;
-use crate::io::Purpose;
+use crate::io::{File, Purpose};
 use crate::manifest::{Origin, Segment, tags};
 use crate::summary::{Summary, SummaryFile};
 use crate::{
-    Catalog, Error, ErrorKind, FragmentReader, Io, Progress, Result, Selection, Table, adopt,
-    parallelism, spawn,
+    Catalog, Error, ErrorKind, FragmentReader, Io, Progress, Result, Table, adopt, parallelism,
+    spawn,
 };
 
 /// How much is read at once.
@@ -43,6 +43,15 @@ pub async fn verify(table: &Table, progress: &Progress) -> Result<Findings> {
     };
     for segment in &table.manifest.segments {
         note(&mut found, read_all(&table, segment).await, Remedy::Reindex)?;
+    }
+    for index in &catalog.secondaries {
+        for (segment, (file, _)) in index.entry.segments.iter().zip(&index.segments) {
+            note(
+                &mut found,
+                check_bytes(file, 0..segment.size, segment.checksum.unwrap_or_default()).await,
+                Remedy::Reindex,
+            )?;
+        }
     }
     let count = catalog.fragments().len();
     let checks = futures::stream::iter(0..count)
@@ -85,7 +94,7 @@ async fn check_fragment(table: Table, catalog: Arc<Catalog>, place: usize) -> Re
     if let Origin::Written { seed, checksums } = &fragment.origin {
         if note(
             &mut found,
-            check_bytes(&catalog, place, 0..seed.offset, checksums[0]).await,
+            check_bytes(&catalog.files[place], 0..seed.offset, checksums[0]).await,
             Remedy::None,
         )?
         .is_none()
@@ -96,8 +105,12 @@ async fn check_fragment(table: Table, catalog: Arc<Catalog>, place: usize) -> Re
             (Remedy::Rewrite(fragment.id()), seed.offset + seed.size..fragment.size);
         let seed = SummaryFile::seed(catalog.files[place].clone(), seed, fragment.id());
         note(&mut found, seed.read(&catalog.columns, &[0], io).await, rewrite)?;
-        if note(&mut found, check_bytes(&catalog, place, footer, checksums[1]).await, rewrite)?
-            .is_none()
+        if note(
+            &mut found,
+            check_bytes(&catalog.files[place], footer, checksums[1]).await,
+            rewrite,
+        )?
+        .is_none()
         {
             return Ok(found);
         }
@@ -118,14 +131,8 @@ async fn check_fragment(table: Table, catalog: Arc<Catalog>, place: usize) -> Re
     Ok(found)
 }
 
-async fn check_bytes(
-    catalog: &Catalog,
-    place: usize,
-    bytes: std::ops::Range<u64>,
-    expected: u32,
-) -> Result<()> {
-    let (file, mut checksum) =
-        (catalog.files[place].open(&Io::default()).await?, crc32fast::Hasher::new());
+async fn check_bytes(file: &Arc<File>, bytes: std::ops::Range<u64>, expected: u32) -> Result<()> {
+    let (file, mut checksum) = (file.open(&Io::default()).await?, crc32fast::Hasher::new());
     for start in bytes.clone().step_by(READ_BYTES as usize) {
         checksum
             .update(&file.read_one(start..bytes.end.min(start + READ_BYTES), Purpose::Data).await?);
@@ -138,20 +145,12 @@ async fn check_bytes(
 
 /// Reads as a query does, which checks each page against the checksum that adopting took.
 async fn read_pages(catalog: &Arc<Catalog>, place: usize) -> Result<()> {
-    let (fragment, columns) = (&catalog.fragments()[place], 0..catalog.columns.ids.len());
+    let columns = 0..catalog.columns.ids.len();
     let reader =
         FragmentReader::new(catalog.clone(), place, columns.clone().collect(), Io::default());
-    let step = (READ_BYTES / fragment.row_bytes.max(1))
-        .clamp(1, 1 << 20)
-        .next_multiple_of(Selection::ALIGNMENT.into());
-    for start in (0..fragment.rows).step_by(step as usize) {
-        let span = start..fragment.rows.min(start.saturating_add(step as u32));
-        let rows = Selection::new([span].into(), &RowSet::full());
+    for rows in reader.slices() {
         for column in columns.clone() {
-            match reader.read(column, &rows).await {
-                Err(error) if error.kind() != ErrorKind::TooLarge => return Err(error),
-                _ => {}
-            }
+            reader.read_in_pieces(column, rows.clone()).await?;
         }
     }
     Ok(())
@@ -188,10 +187,9 @@ pub async fn rebuild_indexes(table: &Table) -> Result<Table> {
                     .and_then(|mut read| read.pop());
                 if summary.is_none() {
                     // A scan would put new checksums on whatever it reads.
-                    check_bytes(&catalog, place, 0..seed.offset, checksums[0]).await?;
+                    check_bytes(&catalog.files[place], 0..seed.offset, checksums[0]).await?;
                     check_bytes(
-                        &catalog,
-                        place,
+                        &catalog.files[place],
                         seed.offset + seed.size..fragment.size,
                         checksums[1],
                     )
@@ -207,5 +205,12 @@ pub async fn rebuild_indexes(table: &Table) -> Result<Table> {
         harvest.flush().await
     };
     let prepared = prepared.await;
+    let table = change.commit(prepared, &table.store, Some(table.clone())).await?.table;
+    if table.manifest.indexes.is_empty() {
+        return Ok(table);
+    }
+    // These are built from pages, which the new segments are needed to find.
+    let mut change = Change::to(&table, Operation::Optimize);
+    let prepared = crate::indexes::catch_up(&table, &mut change, true).await.map(drop);
     Ok(change.commit(prepared, &table.store, Some(table.clone())).await?.table)
 }

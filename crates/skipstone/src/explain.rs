@@ -64,8 +64,8 @@ struct ScanReport {
 #[derive(Debug, Clone, Serialize)]
 struct PredicateReport {
     predicate: String,
-    /// The kind of index that answered, if any did.
-    index: Option<&'static str>,
+    /// The kinds of index that answered, if any did.
+    index: Option<String>,
     #[serde(flatten)]
     shares: Shares,
 }
@@ -115,7 +115,7 @@ impl Explanation {
             predicates: (scan.found.leaves.iter())
                 .map(|leaf| PredicateReport {
                     predicate: crate::filter::describe(&leaf.expr),
-                    index: leaf.index,
+                    index: (!leaf.indexes.is_empty()).then(|| leaf.indexes.join(", ")),
                     shares: Shares::new(scan, &leaf.answer.drop_nulls(), live),
                 })
                 .collect(),

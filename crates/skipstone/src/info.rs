@@ -1,7 +1,6 @@
 //! What a table holds.
 
 use serde::Serialize;
-use skipstone_index::zone_map::ZoneMap;
 use skipstone_table::Io;
 
 use crate::{Dataset, Result};
@@ -52,12 +51,16 @@ impl Dataset {
     /// Describes this version.
     pub async fn info(&self) -> Result<Info> {
         let (table, catalog) = (&self.table, self.table.catalog(&Io::default()).await?);
-        let fragments = catalog.fragments();
+        let (fragments, indexes) = (catalog.fragments(), self.list_indices().await?);
         let columns = table.schema().fields().iter().map(|field| ColumnInfo {
             name: field.name().clone(),
             data_type: field.data_type().to_string(),
             nullable: field.is_nullable(),
-            indexes: vec![ZoneMap::KIND.into()],
+            indexes: indexes
+                .iter()
+                .filter(|index| index.column == *field.name())
+                .map(|index| index.kind.clone())
+                .collect(),
         });
         Ok(Info {
             uri: table.store().uri().into(),

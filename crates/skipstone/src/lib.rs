@@ -30,6 +30,7 @@ mod compact;
 mod dataset;
 mod explain;
 mod filter;
+mod indexes;
 mod info;
 mod query;
 mod scan;
@@ -52,8 +53,8 @@ pub use object_store;
 pub use skipstone_formats::{OptionInfo, ReadOptions, is_data_file};
 pub use skipstone_mask as mask;
 pub use skipstone_table::{
-    AdoptOptions, At, Error, ErrorKind, Optimized, Progress, Refreshed, Result, VacuumOptions,
-    Vacuumed, Version, WriteMode, WriteOptions,
+    AdoptOptions, At, Error, ErrorKind, IndexInfo, IndexOptions, Optimized, Progress, Refreshed,
+    Result, VacuumOptions, Vacuumed, Version, WriteMode, WriteOptions,
 };
 
 pub use batches::Batches;

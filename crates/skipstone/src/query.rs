@@ -22,6 +22,7 @@ pub struct Query {
     source: Source,
     options: ScanOptions,
     parameters: Option<RecordBatch>,
+    defer_indexes: bool,
     pub(crate) tables: Vec<(String, Named)>,
 }
 
@@ -38,7 +39,14 @@ enum Plan {
 
 impl Query {
     pub(crate) fn new(dataset: &Dataset, source: Source, options: ScanOptions) -> Self {
-        Self { dataset: dataset.clone(), source, options, parameters: None, tables: Vec::new() }
+        Self {
+            dataset: dataset.clone(),
+            source,
+            options,
+            parameters: None,
+            defer_indexes: false,
+            tables: Vec::new(),
+        }
     }
 
     /// Whether to use indexes, as is the default. Without them, no statistics of any kind are
@@ -61,6 +69,12 @@ impl Query {
         self
     }
 
+    /// Whether a change leaves its new rows out of the secondary indexes until they are optimized.
+    pub fn defer_indexes(mut self, yes: bool) -> Self {
+        self.defer_indexes = yes;
+        self
+    }
+
     /// Tells `progress` how many of the rows that must be read have been.
     pub fn progress(mut self, progress: Progress) -> Self {
         self.options.progress = progress;
@@ -80,7 +94,7 @@ impl Query {
     pub async fn execute(&self) -> Result<Changed> {
         match self.plan().await? {
             (planner, Plan::Change(change), None) => {
-                change.execute(planner, &self.dataset.table).await
+                change.execute(planner, &self.dataset.table, self.defer_indexes).await
             }
             _ => Err(Error::new(
                 ErrorKind::InvalidArgument,

@@ -55,7 +55,8 @@ impl Dataset {
                 let (schema, conjuncts) =
                     (self.table.schema(), unnormalize_cols(scan.filters.clone()));
                 let filter = Filter::new(&state, schema, &conjuncts).map_err(sql::error)?;
-                let found = filter.search(schema, &catalog, &io).await?.interval;
+                let found =
+                    filter.search(schema, &catalog, RowAddrMask::all_rows(), &io).await?.interval;
                 if is_whole { found } else { found & IndexExprResult::unknown() }
             }
             _ => IndexExprResult::unknown(),

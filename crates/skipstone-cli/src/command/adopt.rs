@@ -29,6 +29,9 @@ pub(crate) struct Adopt {
     /// Rows in a zone, the unit that is skipped; stays with the table [default: 8192]
     #[arg(long, value_name = "N", value_parser = row_count)]
     zone_rows: Option<NonZeroU32>,
+    /// Leave the new rows out of the secondary indexes until `index optimize`
+    #[arg(long)]
+    defer_indexes: bool,
 }
 
 impl Adopt {
@@ -38,6 +41,7 @@ impl Adopt {
         options.zone_rows = self.zone_rows;
         options.from_footers = self.from_footers;
         options.progress = bar.progress();
+        options.defer_indexes = self.defer_indexes;
         let written = skipstone::adopt(&self.paths, &self.table, &options).await?;
         bar.clear();
         tell_written("adopted", &self.table, &written);

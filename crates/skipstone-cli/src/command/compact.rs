@@ -33,6 +33,9 @@ pub(crate) struct Compact {
     /// What an ordering may hold before it spills to TMPDIR [default: 512MiB]
     #[arg(long, value_name = "SIZE", value_parser = byte_count)]
     memory_limit: Option<u64>,
+    /// Leave the new rows out of the secondary indexes until `index optimize`
+    #[arg(long)]
+    defer_indexes: bool,
 }
 
 impl Compact {
@@ -43,6 +46,7 @@ impl Compact {
         (options.sort_by, options.cluster_by, options.progress) =
             (self.sort_by, self.cluster_by, bar.progress());
         (options.max_rows_per_file, options.memory_limit) = (self.rows_per_file, self.memory_limit);
+        options.defer_indexes = self.defer_indexes;
         let done = dataset.compact(&options).await?;
         bar.clear();
         let summary = match done.fragments_removed as u64 {

@@ -1,8 +1,8 @@
 //! `skipstone index`.
 
 use clap::Subcommand;
-use serde_json::json;
-use skipstone::Dataset;
+use indicatif::BinaryBytes;
+use skipstone::{Dataset, IndexOptions};
 
 use super::ReportFormat;
 use crate::bar::{Bar, Unit};
@@ -12,14 +12,40 @@ use crate::grid::{Align, Grid};
 
 const EXAMPLES: &str = "\
 Examples:
+  skipstone index create flights tailnum --type btree
   skipstone index list flights
   skipstone index optimize flights";
 
-/// List or optimize a table's indexes
+/// Create, list, drop or optimize a table's indexes
 #[derive(Subcommand)]
 #[command(after_help = EXAMPLES)]
 pub(crate) enum Index {
-    /// List the indexes of each column
+    /// Build an index, which later writes keep up to date
+    #[command(after_help = "Example:\n  skipstone index create events message --type ngram")]
+    Create {
+        /// The table's folder
+        table: String,
+        /// A column, or a struct's field as PARENT.FIELD
+        column: String,
+        /// btree, bitmap, bloom, ngram, label-list or zonemap
+        #[arg(long = "type", value_name = "KIND")]
+        kind: String,
+        /// For a bloom filter, the share of zones without a value that may still be read [default: 0.001]
+        #[arg(long, value_name = "RATE")]
+        false_positive_rate: Option<f64>,
+    },
+    /// Drop a column's secondary indexes
+    #[command(after_help = "Example:\n  skipstone index drop events message --type ngram")]
+    Drop {
+        /// The table's folder
+        table: String,
+        /// A column, or a struct's field as PARENT.FIELD
+        column: String,
+        /// Only the index of this kind
+        #[arg(long = "type", value_name = "KIND")]
+        kind: Option<String>,
+    },
+    /// List the indexes, with their sizes and the share of the rows that each covers
     #[command(after_help = "Example:\n  skipstone index list flights --format json")]
     List {
         /// The table's folder
@@ -28,7 +54,7 @@ pub(crate) enum Index {
         #[arg(long, default_value = "text")]
         format: ReportFormat,
     },
-    /// Gather the zones of new files, and scan files that were adopted from their footers
+    /// Index what is not yet covered, merge small segments, and scan files adopted from their footers
     #[command(after_help = "Example:\n  skipstone index optimize flights")]
     Optimize {
         /// The table's folder
@@ -39,6 +65,23 @@ pub(crate) enum Index {
 impl Index {
     pub(super) async fn run(self) -> Result<()> {
         match self {
+            Self::Create { table, column, kind, false_positive_rate } => {
+                let mut dataset = Dataset::open(&table).await?;
+                let (mut bar, mut options) =
+                    (Bar::start("Indexing", Unit::Rows), IndexOptions::default());
+                (options.false_positive_rate, options.progress) =
+                    (false_positive_rate, bar.progress());
+                dataset.create_scalar_index(&column, &kind, &options).await?;
+                bar.clear();
+                console::tell_version(&format!("`{column}` has a {kind} index"), &table, &dataset);
+                Ok(())
+            }
+            Self::Drop { table, column, kind } => {
+                let mut dataset = Dataset::open(&table).await?;
+                dataset.drop_index(&column, kind.as_deref()).await?;
+                console::tell_version("dropped", &table, &dataset);
+                Ok(())
+            }
             Self::List { table, format } => list(&table, format).await,
             Self::Optimize { table } => optimize(&table).await,
         }
@@ -46,18 +89,29 @@ impl Index {
 }
 
 async fn list(table: &str, format: ReportFormat) -> Result<()> {
-    let info = Dataset::open(table).await?.info().await?;
-    let mut indexes = info.columns.iter().flat_map(|column| {
-        let kinds = column.indexes.iter();
-        kinds.map(move |kind| [&column.name, kind])
-    });
+    let indexes = Dataset::open(table).await?.list_indices().await?;
     match format {
-        ReportFormat::Json => indexes.try_for_each(|[column, kind]| {
-            console::print_json(&json!({"column": column, "index": kind}))
-        }),
+        ReportFormat::Json => {
+            indexes.iter().try_for_each(|index| console::print_json(&serde_json::to_value(index)?))
+        }
         ReportFormat::Text => {
-            let mut grid = Grid::new([("column", Align::Left), ("index", Align::Left)]);
-            indexes.for_each(|row| grid.push(row));
+            let mut grid = Grid::new([
+                ("column", Align::Left),
+                ("kind", Align::Left),
+                ("size", Align::Right),
+                ("covered", Align::Right),
+            ]);
+            for index in indexes {
+                let size =
+                    index.bytes.map(|bytes| BinaryBytes(bytes).to_string()).unwrap_or_default();
+                // Rounding up would hide rows that are not covered.
+                grid.push([
+                    index.column,
+                    index.kind,
+                    size,
+                    format!("{}%", (index.covered * 1000.0).floor() / 10.0),
+                ]);
+            }
             console::print(grid.drain())
         }
     }
@@ -71,6 +125,7 @@ async fn optimize(table: &str) -> Result<()> {
     let steps = [
         ("harvested", done.harvested, "fragment"),
         ("scanned", done.scanned, "fragment"),
+        ("indexed", done.indexed, "fragment"),
         ("merged", done.merged, "segment"),
     ];
     let steps: Vec<_> = steps

@@ -43,6 +43,9 @@ pub(crate) struct Load {
     memory_limit: Option<u64>,
     #[command(flatten)]
     reading: Reading,
+    /// Leave the new rows out of the secondary indexes until `index optimize`
+    #[arg(long)]
+    defer_indexes: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -67,6 +70,7 @@ impl Load {
         options.max_rows_per_file = self.rows_per_file;
         (options.sort_by, options.memory_limit) = (self.sort_by, self.memory_limit);
         options.progress = bar.progress();
+        options.defer_indexes = self.defer_indexes;
         let written = skipstone::load(&self.files, &self.table, &read, &options).await?;
         bar.clear();
         tell_written("loaded", &self.table, &written);

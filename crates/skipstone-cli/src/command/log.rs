@@ -49,7 +49,7 @@ fn text(versions: &[Version]) -> String {
     for version in versions {
         grid.push([
             version.version.to_string(),
-            version.timestamp.format("%F %T").to_string(),
+            version.timestamp.format("%F %T%.f").to_string(),
             version.operation.clone(),
             HumanCount(version.rows).to_string(),
             version.fragments.to_string(),

@@ -20,6 +20,9 @@ pub(crate) struct Refresh {
     /// Index from the footers alone, as for `adopt`
     #[arg(long)]
     from_footers: bool,
+    /// Leave the new rows out of the secondary indexes until `index optimize`
+    #[arg(long)]
+    defer_indexes: bool,
 }
 
 impl Refresh {
@@ -28,6 +31,7 @@ impl Refresh {
         let (mut bar, mut options) =
             (Bar::start("Refreshing", Unit::Bytes), AdoptOptions::default());
         (options.from_footers, options.progress) = (self.from_footers, bar.progress());
+        options.defer_indexes = self.defer_indexes;
         let done = dataset.refresh(&options).await?;
         bar.clear();
         let lists =

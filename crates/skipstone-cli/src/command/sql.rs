@@ -30,6 +30,9 @@ pub(crate) struct Sql {
     format: Format,
     #[command(flatten)]
     inputs: InputFlags,
+    /// Leave the new rows out of the secondary indexes until `index optimize`
+    #[arg(long)]
+    defer_indexes: bool,
 }
 
 impl Sql {
@@ -40,8 +43,11 @@ impl Sql {
                 "standard input holds the data, so give the SQL as an argument",
             ));
         }
-        let mut session =
-            Session { inputs: self.inputs.open(&self.source).await?, format: self.format };
+        let mut session = Session {
+            inputs: self.inputs.open(&self.source).await?,
+            format: self.format,
+            defer_indexes: self.defer_indexes,
+        };
         match &self.sql {
             Some(sql) => session.run(sql).await,
             None if io::stdin().is_terminal() && !self.format.is_binary() => {

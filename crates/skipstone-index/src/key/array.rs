@@ -182,6 +182,24 @@ impl Keys {
         })
     }
 
+    /// Calls `visit` with the place and the [`Key::to_bytes`] of each key that is present.
+    pub(crate) fn for_each(&self, mut visit: impl FnMut(u32, &[u8])) {
+        macro_rules! each {
+            ($keys:ident, $key:ident => $bytes:expr) => {
+                for (row, key) in (0..).zip($keys) {
+                    if let Some($key) = key {
+                        visit(row, $bytes);
+                    }
+                }
+            };
+        }
+        match self {
+            Self::Narrow(keys) => each!(keys, key => &super::narrow_bytes(key)),
+            Self::Wide(keys) => each!(keys, key => &super::wide_bytes(key)),
+            Self::Bytes(keys) => each!(keys, key => key),
+        }
+    }
+
     pub(crate) fn slice(&self, offset: usize, len: usize) -> Self {
         match self {
             Self::Narrow(keys) => Self::Narrow(keys.slice(offset, len)),

@@ -25,6 +25,24 @@ pub enum Key {
 }
 
 impl Key {
+    /// Bytes that sort as the key does among those of its type.
+    pub(crate) fn to_bytes(&self) -> Vec<u8> {
+        match self {
+            Self::Narrow(key) => narrow_bytes(*key).into(),
+            Self::Wide(key) => wide_bytes(*key).into(),
+            Self::Bytes(key) => key.clone(),
+        }
+    }
+
+    /// The key of `key_type` whose [`Self::to_bytes`] are `bytes`.
+    pub(crate) fn from_bytes(key_type: KeyType, bytes: &[u8]) -> Option<Self> {
+        Some(match key_type {
+            KeyType::Text | KeyType::Binary => Self::Bytes(bytes.into()),
+            KeyType::Wide => Self::Wide(i256::from_be_bytes(bytes.try_into().ok()?) ^ i256::MIN),
+            _ => Self::Narrow(i64::from_be_bytes(bytes.try_into().ok()?) ^ i64::MIN),
+        })
+    }
+
     /// The least key above this one, if there is one.
     fn successor(&self) -> Option<Self> {
         match self {
@@ -33,6 +51,14 @@ impl Key {
             Self::Bytes(key) => Some(Self::Bytes([key.as_slice(), &[0]].concat())),
         }
     }
+}
+
+fn narrow_bytes(key: i64) -> [u8; 8] {
+    (key ^ i64::MIN).to_be_bytes()
+}
+
+fn wide_bytes(key: i256) -> [u8; 32] {
+    (key ^ i256::MIN).to_be_bytes()
 }
 
 /// How the values of a data type become keys. The numbers are stored, and never change.

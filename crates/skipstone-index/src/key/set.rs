@@ -90,6 +90,33 @@ impl KeySet {
         Self { starts_inside, flips }
     }
 
+    /// The runs of keys in the set, ascending: from a key up to but not including another. An
+    /// absent end is open.
+    pub fn ranges(&self) -> impl Iterator<Item = (Option<&Key>, Option<&Key>)> {
+        let starts = (usize::from(!self.starts_inside)..=self.flips.len()).step_by(2);
+        starts
+            .map(|nth| (nth.checked_sub(1).map(|before| &self.flips[before]), self.flips.get(nth)))
+    }
+
+    /// Each key of the set, if there are at most `most`.
+    pub fn points(&self, most: usize) -> Option<Vec<Key>> {
+        let mut points = Vec::new();
+        for (start, end) in self.ranges() {
+            let mut next = Some(start?.clone());
+            // Between two strings lie others without end, unless the second follows at once.
+            let is_sparse =
+                |key: &Key| matches!(key, Key::Bytes(_)) && key.successor().as_ref() != end;
+            while let Some(key) = next.filter(|key| Some(key) != end) {
+                if points.len() == most || is_sparse(&key) {
+                    return None;
+                }
+                next = key.successor();
+                points.push(key);
+            }
+        }
+        Some(points)
+    }
+
     /// Whether the set certainly has no key.
     pub fn is_empty(&self) -> bool {
         !self.starts_inside && self.flips.is_empty()

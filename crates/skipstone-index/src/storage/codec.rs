@@ -73,6 +73,11 @@ impl Encoder {
         items.iter().for_each(|item| encode(self, item));
     }
 
+    /// How many bytes are written.
+    pub fn size(&self) -> usize {
+        self.0.len()
+    }
+
     /// Everything written.
     pub fn finish(self) -> Vec<u8> {
         self.0
@@ -87,6 +92,11 @@ impl<'a> Decoder<'a> {
     /// Starts at the beginning of `bytes`.
     pub fn new(bytes: &'a [u8]) -> Self {
         Self(bytes)
+    }
+
+    /// Whether every byte is read.
+    pub fn is_done(&self) -> bool {
+        self.0.is_empty()
     }
 
     /// The next `len` bytes, as they are.

@@ -3,11 +3,13 @@
 mod codec;
 
 use std::any::Any;
+use std::io::{BufWriter, Read, Seek, Write};
 use std::ops::Range;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use tempfile::SpooledTempFile;
 
 use crate::{Error, Result};
 pub use codec::{Decoder, Encoder, Malformed};
@@ -64,6 +66,35 @@ impl BlockWriter {
     }
 }
 
+/// As [`BlockWriter`], for more than memory should hold.
+#[derive(Debug)]
+pub struct BlockSpool {
+    file: BufWriter<SpooledTempFile>,
+    len: u64,
+}
+
+impl Default for BlockSpool {
+    fn default() -> Self {
+        Self { file: BufWriter::with_capacity(64 << 10, SpooledTempFile::new(32 << 20)), len: 0 }
+    }
+}
+
+impl BlockSpool {
+    /// Appends `bytes`, and says where they went.
+    pub fn push(&mut self, bytes: &[u8]) -> Result<Block> {
+        self.file.write_all(bytes)?;
+        self.len += bytes.len() as u64;
+        Ok(Block::of(self.len - bytes.len() as u64, bytes))
+    }
+
+    /// All the blocks.
+    pub fn finish(self) -> Result<impl Read + Send> {
+        let mut file = self.file.into_inner().map_err(std::io::IntoInnerError::into_error)?;
+        file.rewind()?;
+        Ok(file)
+    }
+}
+
 /// A decoded block, as a cache holds it.
 pub type Cached = Arc<dyn Any + Send + Sync>;
 
@@ -107,7 +138,25 @@ pub trait Stored: Any + Send + Sync {
     fn memory_size(&self) -> usize;
 }
 
+impl Stored for Vec<u8> {
+    fn memory_size(&self) -> usize {
+        self.len()
+    }
+}
+
 impl dyn BlockSource + '_ {
+    /// As [`Self::load`], for one block.
+    pub async fn load_one<T: Stored>(
+        &self,
+        block: Block,
+        decode: impl Fn(&[u8]) -> Result<T, Malformed> + Send + Sync,
+    ) -> Result<Arc<T>> {
+        if let Some(cached) = self.cached(block).and_then(|cached| cached.downcast().ok()) {
+            return Ok(cached);
+        }
+        Ok(self.load(&[block], |_, bytes| decode(bytes)).await?.remove(0))
+    }
+
     /// Decodes `blocks`, reading together those that are not cached. `decode` is given a block's
     /// place in `blocks`, and bytes whose checksum was right.
     pub async fn load<T: Stored>(

@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use async_trait::async_trait;
 use skipstone_mask::{FragmentId, NullableIndexExprResult, RowAddrMask};
 
 use super::answer::Answer;
 use super::format::{load_strays, load_zones};
 use super::judgement::Judgement;
 use super::{StoredZones, Verdict, ZoneRule};
-use crate::{Index, Predicate, Result};
+use crate::Result;
 
 /// The stored zone maps of some fragments.
 pub struct ZoneSegment {
@@ -42,7 +41,7 @@ impl ZoneMap {
     }
 
     /// Bounds the truth of `rule` on every row. Rows outside `open` may be left unknown.
-    pub async fn search_with(
+    pub async fn search(
         &self,
         rule: &dyn ZoneRule,
         open: &RowAddrMask,
@@ -122,20 +121,5 @@ impl ZoneMap {
             answer.add_zones(fragment.id, &fragment.ends, &fragment.judgement, strays.as_deref());
         }
         Ok(())
-    }
-}
-
-#[async_trait]
-impl Index for ZoneMap {
-    fn kind(&self) -> &'static str {
-        Self::KIND
-    }
-
-    async fn search(
-        &self,
-        predicate: &Predicate,
-        open: &RowAddrMask,
-    ) -> Result<NullableIndexExprResult> {
-        self.search_with(predicate, open).await
     }
 }

@@ -16,7 +16,7 @@ use skipstone_mask::{FragmentId, NullableIndexExprResult, RowAddr, RowAddrMask, 
 use super::*;
 use crate::key::{Comparison, Key, KeySet, Keys};
 use crate::storage::{Block, BlockSource, BlockWriter, Cached};
-use crate::{Index, Predicate, Result};
+use crate::{Predicate, Result};
 
 struct Memory {
     bytes: Bytes,

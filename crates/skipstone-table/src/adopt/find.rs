@@ -20,6 +20,8 @@ const TABLE_MARKS: [(&str, &str); 4] = [
 pub(super) struct Found {
     pub(super) file: Arc<File>,
     pub(super) stamp: String,
+    /// The ids of the columns of the file that it replaces.
+    pub(super) had: Vec<u32>,
 }
 
 impl Found {
@@ -69,7 +71,7 @@ pub(super) async fn parquet_files(sources: &[Store], may_be_empty: bool) -> Resu
             }
             let stamp = File::stamp(source, &meta);
             let file = File::adopted(source, &source.location(&path), meta.size, &stamp)?;
-            found.push(Found { file: Arc::new(file), stamp });
+            found.push(Found { file: Arc::new(file), stamp, had: Vec::new() });
         }
     }
     Ok(Listing { files: found, folders, notes })

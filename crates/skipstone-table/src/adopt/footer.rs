@@ -83,14 +83,19 @@ impl Footer {
         self.groups.last().map_or(0, |(_, rows)| rows.end)
     }
 
-    /// The id in the table of each of this file's columns.
-    pub(super) fn ids(&self, columns: &Columns) -> Result<Vec<u32>> {
+    /// The id in the table of each of this file's columns. An earlier form of it `had` some ids.
+    pub(super) fn ids(&self, columns: &Columns, had: &[u32]) -> Result<Vec<u32>> {
         let mut unmet: HashMap<_, _> = columns.iter().collect();
         let by_name: HashMap<_, _> = columns.iter().map(|(id, field)| (field.name(), id)).collect();
         let mut ids = Vec::new();
         for found in self.schema.fields() {
             let name = found.name();
-            let id = by_name.get(name).or_else(|| columns.history.former_names.get(name));
+            // Whoever writes the files knows nothing of our renaming.
+            let former = columns.history.former_names.get(name);
+            let id = former
+                .filter(|id| columns.ids.contains(id) || had.contains(id))
+                .or(by_name.get(name))
+                .or(former);
             let id =
                 *id.ok_or_else(|| Error::input(format_args!("the table has no column `{name}`")))?;
             match unmet.remove(&id) {

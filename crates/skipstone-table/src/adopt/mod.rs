@@ -34,6 +34,8 @@ pub struct AdoptOptions {
     pub zone_rows: Option<NonZeroU32>,
     /// Reads no data page, and takes weaker zones from the files' own statistics.
     pub from_footers: bool,
+    /// Leaves the new files out of the secondary indexes until they are optimized.
+    pub defer_indexes: bool,
     /// Hears how many bytes of the files are indexed.
     pub progress: Progress,
 }
@@ -78,6 +80,7 @@ async fn add_files(
     options: &AdoptOptions,
     io: &Io,
 ) -> Result<()> {
+    change.defers_indexes = options.defer_indexes;
     let (done, progress) = (AtomicU64::new(0), options.progress.clone());
     let total: u64 = found.iter().map(|found| found.file.size).sum();
     let scan = Arc::new(Scan {
@@ -156,7 +159,7 @@ async fn index(
 ) -> Result<(Fragment, Summary)> {
     let indexed = async {
         let footer = Arc::new(Footer::read(&found.file, from_footers, &io).await?);
-        let ids = footer.ids(&scan.columns)?;
+        let ids = footer.ids(&scan.columns, &found.had)?;
         let places = footer::places(&scan.columns, &ids);
         let (summary, row_bytes) = if from_footers {
             (scan.progress)(found.file.size);

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::find::{self, Listing};
+use super::find::{self, Found, Listing};
 use super::{AdoptOptions, add_files};
 use crate::commit::{Change, Operation};
 use crate::manifest::Origin;
-use crate::{Io, Result, Table};
+use crate::{Error, ErrorKind, Io, Result, Table};
 
 /// What a refresh found. If no file is listed, it made no version.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -41,6 +41,18 @@ pub async fn refresh(table: &Table, options: &AdoptOptions, io: &Io) -> Result<(
         .chain(loose)
         .map(|place| store.at_location(place))
         .collect::<Result<_>>()?;
+    for folder in places[..sources.folders.len()]
+        .iter()
+        .filter(|folder| folder.local_path("").is_some_and(|path| !path.exists()))
+    {
+        if adopted().any(|fragment| fragment.path.starts_with(&format!("{}/", folder.uri()))) {
+            let remedy = "mount it, or make it again, empty, to drop its files";
+            return Err(Error::new(
+                ErrorKind::NotFound,
+                format_args!("the adopted folder `{}` has gone: {remedy}", folder.uri()),
+            ));
+        }
+    }
     let Listing { files, notes, .. } = find::parquet_files(&places, true).await?;
     let mut files: BTreeMap<_, _> =
         files.into_iter().map(|found| (found.file.name.clone(), found)).collect();
@@ -63,11 +75,9 @@ pub async fn refresh(table: &Table, options: &AdoptOptions, io: &Io) -> Result<(
         match found {
             Some(found) if found.is(fragment.size, stamp) => continue,
             Some(found) => {
-                if fragment.deletion.is_some() {
-                    done.notes.push(format!("`{path}` is taken whole: what was deleted or updated in its old form is forgotten"));
-                }
+                done.notes.extend(fragment.deletion.as_ref().map(|_| taken_whole(path)));
                 done.changed.push(path.clone());
-                to_index.push(found);
+                to_index.push(Found { had: fragment.column_ids().collect(), ..found });
             }
             None => done.dropped.push(path.clone()),
         }
@@ -80,7 +90,10 @@ pub async fn refresh(table: &Table, options: &AdoptOptions, io: &Io) -> Result<(
                 done.notes.push(format!("`{path}` has changed, but was compacted into the table and is not followed; `adopt` would add its rows again"));
                 continue;
             }
-            Some(_) => done.changed.push(path),
+            Some(_) => {
+                done.notes.push(taken_whole(&path));
+                done.changed.push(path);
+            }
             None => done.added.push(path),
         }
         to_index.push(found);
@@ -90,4 +103,8 @@ pub async fn refresh(table: &Table, options: &AdoptOptions, io: &Io) -> Result<(
     }
     let prepared = add_files(store, &mut change, Some(table), to_index, options, io).await;
     Ok((change.commit(prepared, store, Some(table.clone())).await?.table, done))
+}
+
+fn taken_whole(path: &str) -> String {
+    format!("`{path}` is taken whole: what was deleted or updated in its old form is forgotten")
 }

@@ -38,11 +38,28 @@ impl Change {
             Member::New(nth) => first_id + nth as u32,
         };
         next.segments.retain(|segment| !(knows_old && self.replaced.contains(&segment.path)));
-        let covering = |(segment, members): &(Segment, Vec<_>)| Segment {
+        let covering = |segment: &Segment, members: &[Member]| Segment {
             fragments: runs(members.iter().map(id)),
             ..segment.clone()
         };
-        next.segments.extend(self.segments.iter().map(covering));
+        next.segments
+            .extend(self.segments.iter().map(|(segment, members)| covering(segment, members)));
+        next.indexes.retain(|index| {
+            !self.dropped_indexes.iter().chain(&self.new_indexes).any(|other| other.is(index))
+        });
+        next.indexes.extend(
+            self.new_indexes
+                .iter()
+                .filter(|index| next.columns.ids.contains(&index.column))
+                .cloned(),
+        );
+        for index in &mut next.indexes {
+            index.segments.retain(|segment| !(knows_old && self.replaced.contains(&segment.path)));
+            let ours: Vec<_> = self.index_segments.iter().filter(|(of, ..)| of.is(index)).collect();
+            index
+                .segments
+                .extend(ours.into_iter().map(|(_, segment, members)| covering(segment, members)));
+        }
 
         let mut sources = Sources::default();
         let stands_in = |nth: &usize| self.replacements.iter().any(|(_, new)| new.contains(nth));

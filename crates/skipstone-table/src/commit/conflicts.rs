@@ -79,6 +79,10 @@ impl Change {
         match &self.guard {
             // The rows that they added would lack the values of a computed column.
             _ if self.operation == Alter && !added.is_empty() => found("added rows"),
+            // A guard knows columns by name.
+            Some(_) if !added.is_empty() && theirs.columns.reuses_a_name_of(&self.columns) => {
+                found("added rows, and gave a column's name to another")
+            }
             Some(guard) if !added.is_empty() && guard(base.clone(), added).await? => {
                 found("wrote rows with the same keys")
             }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 use skipstone_mask::{FragmentId, RowAddrSet};
 
-use crate::manifest::{Columns, Manifest, Segment, versions};
+use crate::manifest::{Columns, IndexEntry, Manifest, Segment, versions};
 use crate::{Error, ErrorKind, Fragment, Io, Result, Store, Table};
 
 /// What a change does to the version that it lands on.
@@ -27,8 +27,10 @@ pub enum Operation {
     Overwrite,
     /// Puts an earlier version in its place.
     Restore,
-    /// Changes only its indexes.
+    /// Changes only the files of its indexes.
     Optimize,
+    /// Creates or drops an index.
+    Index,
     /// Follows changes to adopted files.
     Refresh,
     /// Deletes rows.
@@ -68,6 +70,13 @@ pub(crate) struct Change {
     pub(crate) replacements: Vec<(Vec<u32>, Range<usize>)>,
     pub(crate) deleted: RowAddrSet,
     pub(crate) segments: Vec<(Segment, Vec<Member>)>,
+    /// Secondary indexes that go, before those of `new_indexes` come.
+    pub(crate) dropped_indexes: Vec<IndexEntry>,
+    pub(crate) new_indexes: Vec<IndexEntry>,
+    /// Each with the index that it is for.
+    pub(crate) index_segments: Vec<(IndexEntry, Segment, Vec<Member>)>,
+    /// Whether new fragments wait for `optimize` to join the secondary indexes.
+    pub(crate) defers_indexes: bool,
     /// The paths of segments that the new ones make needless.
     pub(crate) replaced: Vec<String>,
     /// Folders to follow from now on.
@@ -95,7 +104,8 @@ impl Change {
     pub(crate) fn new(operation: Operation, columns: Columns, zone_rows: NonZeroU32) -> Self {
         let (fragments, replacements, deleted, segments, replaced, folders, written) =
             Default::default();
-        let (restored, guard) = (None, None);
+        let (restored, guard, dropped_indexes, new_indexes, index_segments, defers_indexes) =
+            Default::default();
         Self {
             operation,
             columns,
@@ -104,6 +114,10 @@ impl Change {
             replacements,
             deleted,
             segments,
+            dropped_indexes,
+            new_indexes,
+            index_segments,
+            defers_indexes,
             replaced,
             folders,
             restored,
@@ -138,6 +152,14 @@ impl Change {
         store: &Store,
         read: Option<Table>,
     ) -> Result<Committed> {
+        let prepared = match (prepared, &read) {
+            (Ok(()), Some(read))
+                if self.operation != Operation::Overwrite && !self.defers_indexes =>
+            {
+                Box::pin(crate::indexes::cover_new_fragments(read, &mut self)).await
+            }
+            (prepared, _) => prepared,
+        };
         let lasting = self.written.len();
         let mut base = match prepared {
             // The version that was read may be long gone, and its files with it.

@@ -12,6 +12,9 @@ use super::cache::Cache;
 use super::{File, Io, Purpose};
 use crate::{Error, ErrorKind, Result};
 
+/// How many of the 32 hexadecimal digits in the name of one of our files are random.
+const RANDOM_DIGITS: usize = 24;
+
 /// A folder in an object store.
 #[derive(Debug, Clone)]
 pub struct Store {
@@ -106,8 +109,9 @@ impl Store {
 
     /// Whether `name` could have come from [`Self::fresh_name`].
     pub(crate) fn is_fresh_name(name: &str) -> bool {
-        name.split_once('.').is_some_and(|(stem, _)| {
-            stem.len() == 32 && stem.bytes().all(|byte| byte.is_ascii_hexdigit())
+        let stem = name.split_once('.').map(|(stem, _)| stem);
+        stem.is_some_and(|stem| {
+            stem.get(..RANDOM_DIGITS).is_some_and(|start| signed(start) == stem)
         })
     }
 
@@ -118,7 +122,8 @@ impl Store {
 
     /// A name that no other file has, for a new file in `folder`.
     pub(crate) fn fresh_name(folder: &str, extension: &str) -> String {
-        format!("{folder}/{}.{extension}", uuid::Uuid::new_v4().simple())
+        let random = uuid::Uuid::new_v4().simple().to_string();
+        format!("{folder}/{}.{extension}", signed(&random[..RANDOM_DIGITS]))
     }
 
     /// A file that the table wrote.
@@ -158,6 +163,11 @@ impl Store {
             }
         }
     }
+}
+
+/// `digits` and their CRC-32. Others name files by a bare UUID, and a vacuum must tell ours apart.
+fn signed(digits: &str) -> String {
+    format!("{digits}{:08x}", crc32fast::hash(digits.as_bytes()))
 }
 
 /// The absolute form of `path`, with links followed as far as it exists.

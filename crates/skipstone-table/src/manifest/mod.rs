@@ -61,10 +61,20 @@ pub(crate) struct IndexEntry {
     pub(crate) kind: String,
     /// The column's id.
     pub(crate) column: u32,
+    /// The place of each struct field on the way down from the column.
+    #[serde(default)]
+    pub(crate) children: Vec<usize>,
     pub(crate) segments: Vec<Segment>,
     /// Whatever else its kind records.
     #[serde(flatten)]
     pub(crate) details: serde_json::Map<String, serde_json::Value>,
+}
+
+impl IndexEntry {
+    /// Whether both are of one kind on one field.
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        (&self.kind, self.column, &self.children) == (&other.kind, other.column, &other.children)
+    }
 }
 
 /// What `refresh` must know beyond the fragments.
@@ -218,6 +228,9 @@ pub(crate) struct Segment {
     pub(crate) size: u64,
     #[serde(with = "StoredBlock")]
     pub(crate) contents: Block,
+    /// The CRC-32 of the whole file, for a secondary index.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) checksum: Option<u32>,
     /// The file numbers its fragments from 0. These are their ids, in that order.
     pub(crate) fragments: Vec<Range<u32>>,
 }

@@ -43,6 +43,13 @@ impl Columns {
         Self { schema, ids: ids.into(), history: Arc::new(history) }
     }
 
+    /// Whether some name means another column here than in `earlier`.
+    pub(crate) fn reuses_a_name_of(&self, earlier: &Self) -> bool {
+        earlier.iter().any(|(id, field)| {
+            self.schema.fields().find(field.name()).is_some_and(|(place, _)| self.ids[place] != id)
+        })
+    }
+
     /// Whether a file that was written with the columns `written` can be read with these.
     pub(crate) fn can_read(&self, written: &Self) -> bool {
         if self.history.lineage != written.history.lineage {

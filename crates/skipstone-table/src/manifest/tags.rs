@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use chrono::{DateTime, Utc};
 use futures::TryStreamExt;
 use object_store::{ObjectStoreExt, PutMode};
 
@@ -53,6 +54,14 @@ pub(crate) async fn all(store: &Store) -> Result<BTreeMap<String, Manifest>> {
         }
     }
     Ok(tags)
+}
+
+/// The names of the pins that were made by `time`.
+pub(crate) async fn pins_until(store: &Store, time: DateTime<Utc>) -> Result<Vec<String>> {
+    let files: Vec<_> = store.objects.list(Some(&store.path(FOLDER))).try_collect().await?;
+    let old = files.iter().filter(|file| file.last_modified <= time);
+    let names = old.filter_map(|file| file.location.filename()?.strip_suffix(".tag"));
+    Ok(names.filter(|name| name.starts_with(PIN)).map(String::from).collect())
 }
 
 pub(crate) async fn create(store: &Store, name: &str, manifest: &Manifest) -> Result<()> {

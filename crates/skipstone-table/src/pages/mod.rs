@@ -7,6 +7,7 @@ mod annotations;
 mod decode;
 mod directory;
 mod fetch;
+mod halves;
 mod levels;
 mod reader;
 mod selection;
@@ -15,6 +16,7 @@ mod walk;
 
 pub(crate) use decode::{ColumnDecoder, LeafPages};
 pub(crate) use directory::{Chunk, ChunkPages, ColumnPages, Extent, PageRun};
+pub use halves::Halves;
 pub use reader::FragmentReader;
 pub use selection::Selection;
 pub(crate) use steps::single_page;

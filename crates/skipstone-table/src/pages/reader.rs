@@ -7,7 +7,7 @@ use arrow::array::{Array, ArrayRef, BooleanArray, BooleanBufferBuilder, new_null
 use tokio::sync::OnceCell;
 
 use super::fetch::fetch_leaf;
-use super::{ChunkPages, ColumnDecoder, ColumnPages, Selection, Walk};
+use super::{ChunkPages, ColumnDecoder, ColumnPages, Halves, Selection, Walk};
 use crate::io::OpenFile;
 use crate::task::without_panic;
 use crate::{Catalog, Error, Io, Result, blocking};
@@ -66,6 +66,35 @@ impl FragmentReader {
                 file.file.name
             ))
         })
+    }
+
+    /// Every row, deleted or not, in slices that are small enough to hold.
+    pub(crate) fn slices(&self) -> impl Iterator<Item = Selection> + use<> {
+        let fragment = &self.catalog.fragments()[self.place];
+        let (rows, step) = (
+            fragment.rows,
+            1_u32
+                << ((32 << 20) / fragment.row_bytes.max(1))
+                    .clamp(Selection::ALIGNMENT.into(), 1 << 17)
+                    .ilog2(),
+        );
+        (0..rows).step_by(step as usize).map(move |start| {
+            let span = start..rows.min(start.saturating_add(step));
+            Selection::new([span].into(), &skipstone_mask::RowSet::full())
+        })
+    }
+
+    /// As [`Self::read`], in several arrays if one cannot hold the values.
+    pub(crate) async fn read_in_pieces(
+        &self,
+        column: usize,
+        rows: Selection,
+    ) -> Result<Vec<ArrayRef>> {
+        let mut halves = Halves::new(rows);
+        while let Some(rows) = halves.next() {
+            halves.settle(self.read(column, &rows).await)?;
+        }
+        Ok(halves.finish())
     }
 
     async fn open(&self) -> Result<(OpenFile, Vec<Option<Arc<ColumnPages>>>)> {

@@ -59,6 +59,8 @@ pub struct WriteOptions {
     pub sort_by: Vec<String>,
     /// About how many bytes a sort may hold before it spills to temporary files: 512 MiB unless given.
     pub memory_limit: Option<u64>,
+    /// Leaves the new rows out of the secondary indexes until they are optimized.
+    pub defer_indexes: bool,
     /// Hears how many bytes of the input files are read.
     pub progress: Progress,
 }
@@ -98,7 +100,10 @@ where
     };
     let batches = sort::by_columns(batches, &schema, options)?;
 
-    let mut change = Change::new(operation, columns, zone_rows);
+    let mut change = Change {
+        defers_indexes: options.defer_indexes,
+        ..Change::new(operation, columns, zone_rows)
+    };
     let mut prepared =
         add_fragments(store, &mut change, &schema, batches, options.max_rows_per_file).await;
     if prepared.is_ok() {

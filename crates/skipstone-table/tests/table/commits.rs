@@ -69,7 +69,7 @@ async fn many_appends_are_harvested_and_chunked_by_themselves() {
     }
     let (table, io) = (Table::open(&store).await.unwrap(), Io::default());
     table.catalog(&io).await.unwrap();
-    assert_eq!(io.counts().requests, 4, "the list of versions, the manifest and two chunks");
+    assert_eq!(io.counts().requests, 6, "the list of versions, the manifest and four chunks");
     assert_eq!(all_numbers(&table).await, (0..300).collect::<Vec<_>>());
 }
 

@@ -1,15 +1,16 @@
 //! Takes from statistics what they know exactly, and leaves each aggregate the rows that it must read.
 
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use arrow::array::RecordBatch;
 use skipstone_index::key::{Key, KeyType, Keys};
 use skipstone_index::zone_map::Zone;
-use skipstone_mask::{RowSet, RowSetBuilder};
+use skipstone_mask::{FragmentId, RowSet, RowSetBuilder};
 use skipstone_table::FieldZones;
 
-use super::Aggregation;
 use super::shortcut::{Fold, Shortcut};
+use super::{Aggregation, Call};
 use crate::Result;
 use crate::bounds::ExprBounds;
 use crate::scan::FragmentPlan;
@@ -44,8 +45,20 @@ impl Aggregation {
             of_keys.push((bounds, futures::future::try_join_all(open).await?));
         }
 
-        let (mut groups, mut needs) = (Vec::<Group>::new(), vec![Vec::new(); self.calls.len()]);
+        let (mut groups, mut needs) =
+            (Vec::<Group>::new(), vec![Vec::new(); self.calls.len().max(1)]);
+        let (by_value, mut counts) =
+            (self.groups_by_value().await?, BTreeMap::<&Option<Key>, u64>::new());
         for plan in &scan.plan.0 {
+            if let Some(values) = by_value.get(&plan.shape.id) {
+                for (key, rows) in values {
+                    let is_whole = plan.certain.len() == u64::from(plan.shape.rows);
+                    *counts.entry(key).or_default() +=
+                        if is_whole { rows.len() } else { (rows & &plan.certain).len() };
+                }
+                needs.iter_mut().for_each(|needs| needs.push(plan.doubtful()));
+                continue;
+            }
             let usable = self.key_bounds.is_some() && !plan.certain.is_empty();
             let runs = if usable { runs(plan, &of_keys).await? } else { Vec::new() };
             let mut places = Vec::new();
@@ -69,11 +82,40 @@ impl Aggregation {
             }
             // With no call at all, only the groups are asked for.
             if self.calls.is_empty() {
-                needs.resize(1, Vec::new());
                 needs[0].push(&plan.candidates - &ranges(runs.into_iter().map(|(rows, _)| rows)));
             }
         }
+        let counted = counts.into_iter().filter(|(_, rows)| *rows > 0);
+        groups.extend(counted.map(|(key, rows)| {
+            Group(vec![key.clone()], vec![Fold::of_rows(rows); self.calls.len()])
+        }));
         Ok((groups, needs))
+    }
+
+    /// The rows of each value in each fragment, if only rows are counted by one field, and an
+    /// index keeps those.
+    async fn groups_by_value(&self) -> Result<HashMap<FragmentId, Vec<(Option<Key>, RowSet)>>> {
+        let counts_rows =
+            |call: &Call| call.shortcut.as_ref().is_some_and(|shortcut| shortcut.field.is_none());
+        let (scan, [key], true) = (&self.scan, &self.keys[..], self.calls.iter().all(counts_rows))
+        else {
+            return Ok(HashMap::new());
+        };
+        // Loading the sets of all values would cost more than reading few rows.
+        let field = key
+            .field(&key.expr, scan.table.schema())
+            .filter(|_| scan.plan.certain() * 16 > scan.table.rows());
+        for index in
+            scan.catalog.secondaries().iter().filter(|index| Some(&index.field) == field.as_ref())
+        {
+            let groups = index.groups(&scan.catalog, &scan.work.io).await?;
+            if !groups.is_empty() {
+                scan.work
+                    .note(format!("certain rows are grouped by the {} index", index.kind.name()));
+                return Ok(groups);
+            }
+        }
+        Ok(HashMap::new())
     }
 
     /// `groups` as states. A call that statistics did not serve gets the state of no row.

@@ -93,7 +93,8 @@ impl Dataset {
     ) -> Result<()> {
         let planner =
             Planner::new(&self.table, ScanOptions { in_table_order: true, ..Default::default() });
-        *self = plan(&planner).map_err(sql::error)?.execute(planner, &self.table).await?.dataset;
+        *self =
+            plan(&planner).map_err(sql::error)?.execute(planner, &self.table, false).await?.dataset;
         Ok(())
     }
 

@@ -137,7 +137,7 @@ fn inserted(
         [row] if row.len() == places.len() => places
             .into_iter()
             .zip(row.iter())
-            .map(|(place, sql)| Ok((place, planner.expr(sql, source.schema())?)))
+            .map(|(place, sql)| target.value(planner, place, sql, source.schema()))
             .collect(),
         _ => plan_err!("INSERT in MERGE needs one row of {} values", places.len()),
     }

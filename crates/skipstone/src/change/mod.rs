@@ -120,8 +120,14 @@ impl ChangePlan {
         self.steps.into_iter().map(|(_, plan)| plan).collect()
     }
 
-    pub(crate) async fn execute(self, planner: Planner, table: &Table) -> Result<Changed> {
+    pub(crate) async fn execute(
+        self,
+        planner: Planner,
+        table: &Table,
+        defer_indexes: bool,
+    ) -> Result<Changed> {
         let mut transaction = Transaction::new(table, self.operation);
+        transaction.defer_indexes(defer_indexes);
         self.columns.iter().try_for_each(|change| transaction.alter(change))?;
         self.guard.into_iter().for_each(|guard| transaction.guard(guard));
         let mut replaced = Vec::new();

@@ -102,6 +102,39 @@ impl Target {
         }
     }
 
+    pub(super) fn value(
+        &self,
+        planner: &Planner,
+        place: usize,
+        sql: &ast::Expr,
+        schema: &DFSchema,
+    ) -> Result<(usize, Expr)> {
+        let mut sql = sql.clone();
+        self.keep_digits(place, &mut sql);
+        Ok((place, planner.expr(&sql, schema)?))
+    }
+
+    /// A number for a decimal column becomes text, since as a float it would lose digits.
+    fn keep_digits(&self, place: usize, value: &mut ast::Expr) {
+        fn digits(value: &ast::Expr) -> Option<String> {
+            match value {
+                ast::Expr::Nested(inner) => digits(inner),
+                ast::Expr::UnaryOp { op: ast::UnaryOperator::Minus, expr } => {
+                    digits(expr).filter(|it| !it.starts_with('-')).map(|it| format!("-{it}"))
+                }
+                ast::Expr::Value(ast::ValueWithSpan {
+                    value: ast::Value::Number(it, _), ..
+                }) => Some(it.clone()).filter(|it| !it.contains(['e', 'E'])),
+                _ => None,
+            }
+        }
+        if let Some(digits) =
+            digits(value).filter(|_| self.table.schema().field(place).data_type().is_decimal())
+        {
+            *value = ast::Expr::value(ast::Value::SingleQuotedString(digits));
+        }
+    }
+
     pub(super) fn assignments(
         &self,
         planner: &Planner,
@@ -110,7 +143,7 @@ impl Target {
     ) -> Result<Vec<(usize, Expr)>> {
         let plan = |one: &ast::Assignment| match &one.target {
             AssignmentTarget::ColumnName(name) => {
-                Ok((self.place_of(name)?, planner.expr(&one.value, schema)?))
+                self.value(planner, self.place_of(name)?, &one.value, schema)
             }
             AssignmentTarget::Tuple(_) => unsupported("setting a tuple of columns"),
         };
@@ -172,13 +205,23 @@ pub(super) fn insert(
     if let ast::Statement::Insert(ast::Insert {
         table: ast::TableObject::TableName(name),
         columns,
+        source,
         ..
     }) = &mut statement
     {
         let target = Target::named(planner, table, name)?;
-        for column in columns {
-            *column = Ident::with_quote('"', table.schema().field(target.place_of(column)?).name())
-                .into();
+        let mut places: Vec<_> =
+            columns.iter().map(|name| target.place_of(name)).collect::<Result<_>>()?;
+        *columns = places
+            .iter()
+            .map(|&place| Ident::with_quote('"', table.schema().field(place).name()).into())
+            .collect();
+        if places.is_empty() {
+            places.extend(0..table.schema().fields().len());
+        }
+        if let Some(ast::SetExpr::Values(values)) = source.as_mut().map(|query| &mut *query.body) {
+            let cells = values.rows.iter_mut().flat_map(|row| places.iter().zip(row.iter_mut()));
+            cells.for_each(|(&place, value)| target.keep_digits(place, value));
         }
     }
     match planner.statement(statement.clone(), || Ok(statement))? {

@@ -32,6 +32,8 @@ pub struct CompactOptions {
     pub cluster_by: Vec<String>,
     /// About how many bytes an ordering may hold before it spills: 512 MiB unless given.
     pub memory_limit: Option<u64>,
+    /// Leaves the new fragments out of the secondary indexes until they are optimized.
+    pub defer_indexes: bool,
     /// Hears how many rows are read.
     pub progress: Progress,
 }
@@ -55,7 +57,9 @@ impl Dataset {
         let catalog = self.table.catalog(&Io::default()).await?;
         let (keys, fragments) = (self.order(options).await?, catalog.fragments());
         let most = u64::from(options.max_rows_per_file.map_or(DEFAULT_FILE_ROWS, NonZeroU32::get));
-        let has_gaps = |one: &Fragment| one.live_rows() < one.rows().into();
+        let has_gaps = |one: &Fragment| {
+            one.live_rows() < one.rows().into() || catalog.holds_dropped_column(one)
+        };
         let is_small = |one: &Fragment| {
             2 * one.live_rows() < most && one.live_rows() * one.row_bytes() < LARGE_BYTES
         };
@@ -76,6 +80,7 @@ impl Dataset {
     ) -> Result<Compacted> {
         let (mut transaction, schema) =
             (Transaction::new(&self.table, Operation::Compact), self.schema());
+        transaction.defer_indexes(options.defer_indexes);
         let prepared = async {
             for group in &groups {
                 let rows = IndexExprResult::exact(RowAddrMask::allow(

@@ -1,4 +1,10 @@
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use datafusion::logical_expr::Operator;
+use datafusion::physical_expr::expressions::BinaryExpr;
 use skipstone_index::Predicate;
+use skipstone_index::key::KeySet;
 use skipstone_mask::Truth;
 use skipstone_table::FieldPath;
 
@@ -26,6 +32,51 @@ pub(super) enum Question {
     Predicate(FieldPath, Predicate),
     /// For the zone maps of its fields.
     Bounds(ExprBounds),
+}
+
+impl IndexExpr {
+    /// Joins those of an AND's or an OR's `operands` that ask for keys of one field, so that a
+    /// range is one search and not two wide ones. Also gives the new place of each operand.
+    pub(super) fn merge(
+        operands: impl Iterator<Item = Self>,
+        is_and: bool,
+    ) -> (Vec<Self>, Vec<usize>) {
+        let (mut merged, mut homes) = (Vec::new(), Vec::new());
+        let mut by_field = HashMap::<_, (usize, Vec<_>, Vec<_>)>::new();
+        for operand in operands {
+            let Self::Leaf(Question::Predicate(field, Predicate::In(keys)), expr) = operand else {
+                homes.push(merged.len());
+                merged.push(operand);
+                continue;
+            };
+            let (home, sets, exprs) = by_field.entry(field).or_insert_with(|| {
+                merged.push(Self::Constant(Truth::Null));
+                (merged.len() - 1, Vec::new(), Vec::new())
+            });
+            homes.push(*home);
+            sets.push(keys);
+            exprs.push(expr);
+        }
+        let op = if is_and { Operator::And } else { Operator::Or };
+        let sets =
+            |a: KeySet, b: KeySet| if is_and { a.intersect(&b) } else { !(!a).intersect(&!b) };
+        for (field, (home, keys, exprs)) in by_field {
+            let expr = by_halves(exprs, &|a, b| Arc::new(BinaryExpr::new(a, op, b)));
+            if let Some((keys, expr)) = by_halves(keys, &sets).zip(expr) {
+                merged[home] = Self::Leaf(Question::Predicate(field, Predicate::In(keys)), expr);
+            }
+        }
+        (merged, homes)
+    }
+}
+
+/// Folding one by one would copy the growing result each time.
+fn by_halves<T>(mut items: Vec<T>, join: &impl Fn(T, T) -> T) -> Option<T> {
+    if items.len() < 2 {
+        return items.pop();
+    }
+    let later = items.split_off(items.len() / 2);
+    Some(join(by_halves(items, join)?, by_halves(later, join)?))
 }
 
 impl std::ops::Not for IndexExpr {

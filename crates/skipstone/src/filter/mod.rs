@@ -4,6 +4,7 @@ mod describe;
 mod index_expr;
 mod recheck;
 mod search;
+mod secondary;
 mod set_test;
 mod translate;
 

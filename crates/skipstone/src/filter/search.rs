@@ -1,18 +1,22 @@
 //! Asks the indexes, and combines their intervals.
+//!
+//! Zone maps are cheap, so they are asked about everything first. The secondary indexes are then
+//! asked only about the rows that are still in doubt.
 
 use arrow::datatypes::Schema;
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use skipstone_index::Index;
+use skipstone_index::zone_map::ZoneMap;
 use skipstone_mask::{
     IndexExprResult, NullableIndexExprResult, NullableRowAddrMask, RowAddrMask, Truth,
 };
 use skipstone_table::{Catalog, Io};
 
 use super::index_expr::{IndexExpr, Question};
+use super::secondary::{Ask, asks};
 use super::translate::Translator;
 use super::{ExprRef, Filter, SetTest};
-use crate::Result;
+use crate::{Error, ErrorKind, Result};
 
 /// What is known of a filter before any data is read.
 #[derive(Debug)]
@@ -27,7 +31,8 @@ pub(crate) struct Found {
 #[derive(Debug)]
 pub(crate) struct Leaf {
     pub(crate) expr: ExprRef,
-    pub(crate) index: Option<&'static str>,
+    /// The kinds that answered.
+    pub(crate) indexes: Vec<&'static str>,
     pub(crate) answer: NullableIndexExprResult,
 }
 
@@ -51,17 +56,43 @@ impl Filter {
         self.conjuncts.len() > 1 && SetTest::exclude_each_other(tests)
     }
 
-    pub(crate) async fn search(&self, table: &Schema, catalog: &Catalog, io: &Io) -> Result<Found> {
-        let mut search = Search { catalog, io, leaves: Vec::new() };
-        let mut interval = IndexExprResult::exact(self.unsearched().interval.upper().clone());
-        let mut certain = Vec::new();
-        for conjunct in &self.conjuncts {
-            let expr = Translator { table, conjunct }.translate(&conjunct.expr);
-            let answer = search.answer(&expr, interval.upper().clone()).await?.drop_nulls();
-            certain.push(answer.lower().clone());
-            interval = interval & answer;
+    /// Rows outside `open` are taken not to match.
+    pub(crate) async fn search(
+        &self,
+        table: &Schema,
+        catalog: &Catalog,
+        open: RowAddrMask,
+        io: &Io,
+    ) -> Result<Found> {
+        let translators: Vec<_> =
+            self.conjuncts.iter().map(|conjunct| Translator { table, conjunct }).collect();
+        let (exprs, homes) =
+            IndexExpr::merge(translators.iter().map(|one| one.translate(&one.conjunct.expr)), true);
+        let start = IndexExprResult::exact(open & self.unsearched().interval.upper());
+        let mut search = Search { catalog, io, leaves: Vec::new(), refining: None };
+        let (mut interval, mut certain) =
+            (start.clone(), vec![RowAddrMask::allow_nothing(); exprs.len()]);
+        for refines in [false, true] {
+            if refines && (catalog.secondaries().is_empty() || interval.is_exact()) {
+                break;
+            }
+            let (mut open, mut next_leaf) = (interval.upper().clone(), 0);
+            interval = start.clone();
+            for (nth, expr) in exprs.iter().enumerate() {
+                let first = homes.iter().position(|&home| home == nth).unwrap_or_default();
+                search.refining = refines.then_some((&translators[first], next_leaf));
+                let answer = search.answer(expr, open.clone()).await?.drop_nulls();
+                next_leaf = search.refining.map_or(0, |(_, next)| next);
+                certain[nth] = answer.lower().clone();
+                interval = interval & answer;
+                open = if refines { open & interval.upper() } else { interval.upper().clone() };
+            }
         }
-        Ok(Found { interval, certain, leaves: search.leaves })
+        Ok(Found {
+            interval,
+            certain: homes.iter().map(|&home| certain[home].clone()).collect(),
+            leaves: search.leaves,
+        })
     }
 }
 
@@ -69,6 +100,8 @@ struct Search<'a> {
     catalog: &'a Catalog,
     io: &'a Io,
     leaves: Vec<Leaf>,
+    /// In the second pass, the conjunct at hand, and which of `leaves` comes next.
+    refining: Option<(&'a Translator<'a>, usize)>,
 }
 
 fn constant(truth: Truth) -> NullableIndexExprResult {
@@ -120,18 +153,61 @@ impl Search<'_> {
         expr: &ExprRef,
         open: &RowAddrMask,
     ) -> Result<NullableIndexExprResult> {
-        let (index, answer) = match question {
-            Question::Unknown => (None, NullableIndexExprResult::unknown()),
+        let (catalog, io) = (self.catalog, self.io);
+        if let Some((translator, next)) = &mut self.refining {
+            let leaf = &mut self.leaves[*next];
+            *next += 1;
+            if !leaf.answer.is_exact() {
+                refine(leaf, &asks(question, expr, translator), catalog, open, io).await?;
+            }
+            return Ok(leaf.answer.clone());
+        }
+        let answer = match question {
+            Question::Unknown => None,
             Question::Bounds(bounds) => {
-                let index = self.catalog.zone_map(&bounds.fields, self.io).await?;
-                (Some(index.kind()), index.search_with(bounds, open).await?)
+                Some(catalog.zone_map(&bounds.fields, io).await?.search(bounds, open).await?)
             }
-            Question::Predicate(field, predicate) => {
-                let index = self.catalog.zone_map(std::slice::from_ref(field), self.io).await?;
-                (Some(index.kind()), index.search(predicate, open).await?)
-            }
+            Question::Predicate(field, predicate) => Some(
+                catalog
+                    .zone_map(std::slice::from_ref(field), io)
+                    .await?
+                    .search(predicate, open)
+                    .await?,
+            ),
         };
-        self.leaves.push(Leaf { expr: expr.clone(), index, answer: answer.clone() });
+        let indexes = answer.iter().map(|_| ZoneMap::KIND).collect();
+        let answer = answer.unwrap_or_else(NullableIndexExprResult::unknown);
+        self.leaves.push(Leaf { expr: expr.clone(), indexes, answer: answer.clone() });
         Ok(answer)
     }
+}
+
+/// Meets the leaf's answer with that of each secondary index that finds it worth a search.
+async fn refine(
+    leaf: &mut Leaf,
+    asks: &[Ask],
+    catalog: &Catalog,
+    open: &RowAddrMask,
+    io: &Io,
+) -> Result<()> {
+    for index in catalog.secondaries() {
+        for ask in asks.iter().filter(|ask| ask.field == index.field) {
+            let (lower, upper) = (leaf.answer.lower(), leaf.answer.upper());
+            let doubted = open
+                & &((upper.true_rows() & !lower.true_rows())
+                    | (upper.not_false_rows() & !lower.not_false_rows()));
+            if let Some(found) = index.search(catalog, &ask.predicate, &doubted, io).await? {
+                let kind = index.kind.name();
+                let contradiction = |_| {
+                    Error::new(
+                        ErrorKind::Damaged,
+                        format_args!("a {kind} index contradicts another: run `verify`"),
+                    )
+                };
+                leaf.answer = leaf.answer.meet(&ask.answer(found)).map_err(contradiction)?;
+                leaf.indexes.push(kind);
+            }
+        }
+    }
+    Ok(())
 }

@@ -65,7 +65,7 @@ impl Translator<'_> {
                 None => operands.push(self.translate(expr)),
             }
         }
-        operands
+        IndexExpr::merge(operands.into_iter(), op == Operator::And).0
     }
 
     fn in_set(&self, expr: &ExprRef, test: SetTest) -> Option<IndexExpr> {
@@ -111,7 +111,7 @@ impl Translator<'_> {
         Some(if wants_null { is_null } else { !is_null })
     }
 
-    fn field(&self, expr: &ExprRef) -> Option<FieldPath> {
+    pub(super) fn field(&self, expr: &ExprRef) -> Option<FieldPath> {
         self.conjunct.field(expr, self.table)
     }
 

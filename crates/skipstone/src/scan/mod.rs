@@ -17,10 +17,11 @@ use skipstone_table::{Catalog, Table, parallelism, spawn};
 use crate::filter::{Filter, Found};
 use crate::{Progress, Result};
 use morsel::FragmentScan;
-pub(crate) use morsel::{Halves, Sieved};
+pub(crate) use morsel::Sieved;
 pub(crate) use narrowing::Narrowing;
 pub(crate) use plan::{FragmentPlan, FragmentShape, ReadPlan};
 pub(crate) use rows::Window;
+pub(crate) use skipstone_table::Halves;
 use work::Work;
 
 /// What a query asks of each of its scans.
@@ -79,7 +80,9 @@ impl Scan {
         let found = match &options.interval {
             _ if options.ignore_indexes => filter.unsearched(),
             Some(interval) => Found { interval: interval.clone(), ..filter.unsearched() },
-            None => filter.search(table.schema(), &catalog, &work.io).await?,
+            None => {
+                filter.search(table.schema(), &catalog, RowAddrMask::all_rows(), &work.io).await?
+            }
         };
         let live =
             IndexExprResult::exact(catalog.live_rows(found.interval.upper(), &work.io).await?);

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, RecordBatch, UInt64Array};
 use arrow::compute::filter;
 use skipstone_mask::{RowAddr, RowSet};
-use skipstone_table::{FragmentReader, Selection};
+use skipstone_table::{FragmentReader, Halves, Selection};
 
 use super::{FragmentPlan, FragmentShape, Narrowing, Pass, Scan};
+use crate::Result;
 use crate::table_expr::TableExpr;
-use crate::{ErrorKind, Result};
 
 /// What the morsels of one fragment share.
 pub(super) struct FragmentScan {
@@ -193,38 +193,5 @@ impl Sieved {
         rows: &Selection,
     ) -> Result<ArrayRef> {
         expr.evaluate(&self.inputs(expr, rows).await?)
-    }
-}
-
-/// Works through some rows, halving them where they have more than 2 GiB of text, or more values
-/// than a dictionary's keys can number.
-pub(crate) struct Halves<T> {
-    pending: Vec<Selection>,
-    done: Vec<T>,
-}
-
-impl<T> Halves<T> {
-    pub(crate) fn new(rows: Selection) -> Self {
-        Self { pending: vec![rows], done: Vec::new() }
-    }
-
-    /// The rows to try now. What came of them goes to [`Self::settle`].
-    pub(crate) fn next(&self) -> Option<Selection> {
-        self.pending.last().cloned()
-    }
-
-    pub(crate) fn settle(&mut self, outcome: Result<T>) -> Result<()> {
-        match (outcome, self.pending.pop()) {
-            (Err(error), Some(rows)) if error.kind() == ErrorKind::TooLarge && rows.len() > 1 => {
-                let (head, tail) = rows.split(rows.len() / 2);
-                self.pending.extend([tail, head]);
-            }
-            (outcome, _) => self.done.push(outcome?),
-        }
-        Ok(())
-    }
-
-    pub(crate) fn finish(self) -> Vec<T> {
-        self.done
     }
 }

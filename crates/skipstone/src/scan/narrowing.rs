@@ -46,7 +46,14 @@ impl Narrowing {
         let conjuncts =
             conjuncts.filter_map(|expr| TableExpr::new(expr, &scan.schema, &scan.columns));
         let filter = Filter { conjuncts: conjuncts.collect() };
-        let found = filter.search(scan.table.schema(), &scan.catalog, &scan.work.io).await?;
+        let found = filter
+            .search(
+                scan.table.schema(),
+                &scan.catalog,
+                scan.found.interval.upper().clone(),
+                &scan.work.io,
+            )
+            .await?;
         let upper = found.interval.upper().clone();
         if last.is_none() {
             let left =

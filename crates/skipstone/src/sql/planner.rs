@@ -30,7 +30,13 @@ static PARALLEL: LazyLock<SessionState> = LazyLock::new(|| state(SessionConfig::
 static IN_ORDER: LazyLock<SessionState> =
     LazyLock::new(|| state(SessionConfig::new().with_target_partitions(1)));
 
-fn state(config: SessionConfig) -> SessionState {
+fn state(mut config: SessionConfig) -> SessionState {
+    // Only a list of a join's keys can be looked up in an index.
+    let joins = &mut config.options_mut().optimizer;
+    (
+        joins.hash_join_inlist_pushdown_max_distinct_values,
+        joins.hash_join_inlist_pushdown_max_size,
+    ) = (20_000, 1 << 20);
     let mut rules = PhysicalOptimizer::new().rules;
     rules.insert(0, Arc::new(Pushdown));
     SessionStateBuilder::new()

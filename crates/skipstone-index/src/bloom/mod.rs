@@ -1,0 +1,118 @@
+//! The bloom filter: for each zone, a split-block filter of its keys.
+//!
+//! Every zone's filter has the same number of buckets, and they are stored bucket by bucket. A key
+//! falls in one bucket, so a lookup reads that *stripe* of all zones and nothing else.
+
+mod build;
+
+use async_trait::async_trait;
+use twox_hash::XxHash64;
+
+use crate::secondary::{Builder, Hits, Kind, Segment, Settings};
+use crate::storage::{Block, Decoder, Malformed, Stored};
+use crate::{Predicate, Result};
+
+/// Eight words of 32 bits, in each of which a key sets one.
+const BUCKET_BYTES: usize = 32;
+
+#[derive(Debug)]
+pub(crate) struct Bloom;
+
+fn hash(key: &[u8]) -> u64 {
+    XxHash64::oneshot(0, key)
+}
+
+/// The bucket of a hash, and the bit that it sets in each word there.
+fn place(hash: u64, buckets: usize) -> (usize, [usize; 8]) {
+    let mixed = hash.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let bits = std::array::from_fn(|word| 32 * word + (mixed >> (59 - 5 * word)) as usize % 32);
+    ((((hash >> 32) * buckets as u64) >> 32) as usize, bits)
+}
+
+struct Root {
+    zone_rows: u32,
+    buckets: usize,
+    /// Each holds the same number of stripes, but the last.
+    pages: Vec<Block>,
+    stripes_per_page: usize,
+}
+
+impl Root {
+    fn decode(bytes: &[u8]) -> Result<Self, Malformed> {
+        let mut input = Decoder::new(bytes);
+        let (zone_rows, buckets, stripes_per_page) =
+            (input.number()?, input.number::<u32>()? as usize, input.number::<u32>()? as usize);
+        let root =
+            Self { zone_rows, buckets, stripes_per_page, pages: input.list(Decoder::block)? };
+        let is_whole =
+            zone_rows > 0 && buckets > 0 && root.pages.len() * stripes_per_page >= buckets;
+        is_whole.then_some(root).ok_or_else(|| Malformed::new("a bloom filter lacks buckets"))
+    }
+}
+
+impl Stored for Root {
+    fn memory_size(&self) -> usize {
+        size_of_val(&self.pages[..])
+    }
+}
+
+#[async_trait]
+impl Kind for Bloom {
+    fn name(&self) -> &'static str {
+        "bloom"
+    }
+
+    fn builder(&self, settings: &Settings) -> Box<dyn Builder> {
+        Box::new(build::BloomBuilder::new(settings))
+    }
+
+    async fn search(
+        &self,
+        segment: &Segment,
+        predicate: &Predicate,
+        doubted: u64,
+    ) -> Result<Option<Hits>> {
+        let Predicate::In(keys) = predicate else { return Ok(None) };
+        let (source, root) =
+            (&*segment.source, segment.source.load_one(segment.root(), Root::decode).await?);
+        let step = root.zone_rows;
+        let zones = |rows: std::ops::Range<u32>| {
+            rows.clone()
+                .step_by(step as usize)
+                .map(move |start| start..rows.end.min(start.saturating_add(step)))
+        };
+        let zones: Vec<_> = segment.fragments().flat_map(zones).collect();
+        // A probe costs about as much as checking a row, and small searches always pay.
+        let Some(keys) =
+            keys.points((doubted.max(1 << 16) as usize / zones.len().max(1)).clamp(1, 4096))
+        else {
+            return Ok(None);
+        };
+
+        let mut probes: Vec<_> =
+            keys.iter().map(|key| place(hash(&key.to_bytes()), root.buckets)).collect();
+        probes.sort_unstable();
+        let pages: Vec<_> = probes
+            .chunk_by(|a, b| a.0 / root.stripes_per_page == b.0 / root.stripes_per_page)
+            .collect();
+        let blocks: Vec<_> =
+            pages.iter().map(|probes| root.pages[probes[0].0 / root.stripes_per_page]).collect();
+        let (mut may_hold, stripe_bytes) = (vec![false; zones.len()], zones.len() * BUCKET_BYTES);
+        for (probes, page) in
+            pages.into_iter().zip(source.load(&blocks, |_, bytes| Ok(bytes.to_vec())).await?)
+        {
+            for (bucket, bits) in probes {
+                let stripe = page
+                    .get(bucket % root.stripes_per_page * stripe_bytes..)
+                    .and_then(|rest| rest.get(..stripe_bytes));
+                let stripe = stripe.ok_or_else(|| source.damaged("a bloom filter lacks zones"))?;
+                for (may_hold, bucket) in may_hold.iter_mut().zip(stripe.chunks(BUCKET_BYTES)) {
+                    *may_hold |= bits.iter().all(|bit| bucket[bit / 8] >> (bit % 8) & 1 == 1);
+                }
+            }
+        }
+        Ok(Some(Hits::at_most(segment.locate(
+            zones.into_iter().zip(may_hold).filter_map(|(zone, may)| may.then_some(zone)),
+        ))))
+    }
+}

@@ -1,0 +1,151 @@
+//! Reads a field on all cores, feeds it to a builder, and stores the segments.
+
+use std::io::Read;
+use std::sync::Arc;
+
+use futures::{StreamExt, TryStreamExt};
+use object_store::buffered::BufWriter;
+use skipstone_index::secondary::{Kind, SegmentBuilder, Settings};
+use tokio::io::AsyncWriteExt;
+
+use super::FALSE_POSITIVE_RATE;
+use crate::commit::{Change, Member};
+use crate::manifest::{IndexEntry, Segment};
+use crate::{
+    Catalog, Error, ErrorKind, FieldPath, FragmentReader, Io, Progress, Result, Store, blocking,
+    parallelism, spawn,
+};
+
+const UPLOAD_BYTES: u64 = 8 << 20;
+
+/// A fragment to index.
+pub(super) struct Part {
+    pub(super) catalog: Arc<Catalog>,
+    pub(super) place: usize,
+    pub(super) member: Member,
+}
+
+impl Part {
+    pub(super) fn existing(catalog: &Arc<Catalog>, place: usize) -> Self {
+        Self {
+            catalog: catalog.clone(),
+            place,
+            member: Member::Existing(catalog.fragments()[place].id),
+        }
+    }
+
+    fn rows(&self) -> u32 {
+        self.catalog.fragments()[self.place].rows
+    }
+}
+
+pub(super) struct Job<'a> {
+    pub(super) index: &'a IndexEntry,
+    pub(super) kind: &'static dyn Kind,
+    pub(super) field: &'a FieldPath,
+    pub(super) progress: &'a Progress,
+}
+
+impl Job<'_> {
+    /// Adds segments that cover `parts` to `change`: all of them, or after an error none.
+    pub(super) async fn build(&self, change: &mut Change, parts: Vec<Part>) -> Result<()> {
+        let Some(store) = parts.first().map(|part| part.catalog.store.clone()) else {
+            return Ok(());
+        };
+        let settings = Settings {
+            data_type: self.field.data_type(&change.columns.schema).clone(),
+            zone_rows: change.zone_rows.get(),
+            false_positive_rate: self
+                .index
+                .details
+                .get(FALSE_POSITIVE_RATE)
+                .and_then(|rate| rate.as_f64())
+                .unwrap_or(0.001),
+        };
+        let reads: Vec<_> = parts
+            .iter()
+            .map(|part| (part.catalog.clone(), part.place, self.field.clone()))
+            .collect();
+        let reads = reads.into_iter().flat_map(|(catalog, place, field)| {
+            let reader =
+                Arc::new(FragmentReader::new(catalog, place, [field.column].into(), Io::default()));
+            reader.slices().map(move |rows| {
+                let (reader, field) = (reader.clone(), field.clone());
+                async move {
+                    reader
+                        .read_in_pieces(field.column, rows)
+                        .await?
+                        .iter()
+                        .map(|values| field.values(values))
+                        .collect()
+                }
+            })
+        });
+        let mut reads = futures::stream::iter(reads)
+            .map(spawn::<Vec<_>, _>)
+            .buffered(2 * parallelism())
+            .boxed();
+
+        let (total, mut done) = (parts.iter().map(|part| u64::from(part.rows())).sum(), 0);
+        let (mut builder, mut members, mut segments) =
+            (SegmentBuilder::new(self.kind, &settings), Vec::new(), Vec::new());
+        for part in &parts {
+            if !builder.has_room(part.rows()) {
+                let full =
+                    std::mem::replace(&mut builder, SegmentBuilder::new(self.kind, &settings));
+                segments.push((upload(&store, change, full).await?, std::mem::take(&mut members)));
+            }
+            let end = done + u64::from(part.rows());
+            while done < end {
+                let pieces = reads
+                    .try_next()
+                    .await?
+                    .ok_or_else(|| Error::internal("a fragment ended early"))?;
+                done += pieces.iter().map(|values| values.len() as u64).sum::<u64>();
+                builder = blocking(move || {
+                    Ok(pieces
+                        .iter()
+                        .try_for_each(|values| builder.push(values))
+                        .map(|()| builder)?)
+                })
+                .await?;
+                self.progress.report(done, total);
+            }
+            builder.end_fragment()?;
+            members.push(part.member);
+        }
+        segments.push((upload(&store, change, builder).await?, members));
+        change.index_segments.extend(
+            segments.into_iter().map(|(segment, members)| (self.index.clone(), segment, members)),
+        );
+        Ok(())
+    }
+}
+
+async fn upload(store: &Store, change: &mut Change, builder: SegmentBuilder) -> Result<Segment> {
+    let (mut bytes, contents) = blocking(move || Ok(builder.finish()?)).await?;
+    let (path, failed) =
+        (Store::fresh_name("_indices", "index"), |error| Error::new(ErrorKind::Io, error));
+    change.written.push(path.clone());
+    let mut upload =
+        BufWriter::new(store.objects.clone(), store.path(&path)).with_max_concurrency(4);
+    let (mut checksum, mut size) = (crc32fast::Hasher::new(), 0);
+    let copied = async {
+        loop {
+            let mut piece = Vec::new();
+            if bytes.by_ref().take(UPLOAD_BYTES).read_to_end(&mut piece).map_err(failed)? == 0 {
+                return Ok(());
+            }
+            checksum.update(&piece);
+            size += piece.len() as u64;
+            upload.put(piece.into()).await?;
+        }
+    };
+    let copied: Result<()> = copied.await;
+    if copied.is_err() {
+        upload.abort().await.ok();
+    }
+    copied?;
+    upload.shutdown().await.map_err(failed)?;
+    Ok(Segment { path, size, contents, checksum: Some(checksum.finalize()), fragments: Vec::new() })
+}

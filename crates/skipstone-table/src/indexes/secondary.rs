@@ -1,0 +1,132 @@
+//! One secondary index of one version, over all its segments.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use futures::future::try_join_all;
+use skipstone_index::Predicate;
+use skipstone_index::key::Key;
+use skipstone_index::secondary::{self, Kind, Rows, Segment};
+use skipstone_mask::{FragmentId, NullableIndexExprResult, RowAddrMask, RowSet};
+
+use crate::io::{BlockFile, File};
+use crate::manifest::{Columns, IndexEntry};
+use crate::{Catalog, Error, FieldPath, Fragment, Io, Result, Store};
+
+/// Each distinct value that a fragment has, with its rows; NULL has no key.
+type Groups = Vec<(Option<Key>, RowSet)>;
+
+/// A secondary index of a kind that this release knows.
+#[derive(Debug)]
+pub struct Secondary {
+    /// What it is on.
+    pub field: FieldPath,
+    /// How it is searched.
+    pub kind: &'static dyn Kind,
+    pub(crate) entry: IndexEntry,
+    /// For each segment, its file, and the fragment at each position if it answers for that.
+    pub(crate) segments: Vec<(Arc<File>, Vec<Option<FragmentId>>)>,
+    /// The places of the fragments that no segment covers.
+    pub(crate) uncovered: Vec<usize>,
+}
+
+pub(super) fn field(columns: &Columns, index: &IndexEntry) -> Option<FieldPath> {
+    Some(FieldPath {
+        column: columns.ids.iter().position(|&id| id == index.column)?,
+        children: index.children.clone(),
+    })
+}
+
+impl Secondary {
+    pub(crate) fn new(
+        store: &Store,
+        columns: &Columns,
+        fragments: &[Fragment],
+        entry: &IndexEntry,
+    ) -> Option<Self> {
+        let (field, kind) = (field(columns, entry)?, super::kind_called(&entry.kind)?);
+        kind.key_type(field.data_type(&columns.schema))?;
+        let mut left: HashSet<_> = fragments.iter().map(Fragment::id).collect();
+        let open = |segment: &crate::manifest::Segment| {
+            (
+                Arc::new(store.file(&segment.path, segment.size)),
+                segment.ids().map(|id| left.take(&FragmentId(id))).collect(),
+            )
+        };
+        // Where two cover one fragment, the later one answers.
+        let mut segments: Vec<_> = entry.segments.iter().rev().map(open).collect();
+        segments.reverse();
+        let uncovered =
+            (0..fragments.len()).filter(|&place| left.contains(&fragments[place].id())).collect();
+        Some(Self { field, kind, entry: entry.clone(), segments, uncovered })
+    }
+
+    /// The places of the fragments that segment `nth` answers for.
+    pub(super) fn places<'a>(
+        &'a self,
+        catalog: &'a Catalog,
+        nth: usize,
+    ) -> impl Iterator<Item = usize> + 'a {
+        self.segments[nth].1.iter().filter_map(|id| catalog.place((*id)?))
+    }
+
+    async fn open(&self, catalog: &Catalog, nth: usize, io: &Io) -> Result<Option<Segment>> {
+        let source =
+            Arc::new(BlockFile { file: self.segments[nth].0.clone(), base: 0, io: io.clone() });
+        let data_type = self.field.data_type(&catalog.columns.schema);
+        Ok(Segment::open(self.kind, source, self.entry.segments[nth].contents, data_type).await?)
+    }
+
+    /// Bounds `predicate` on every row, unless no segment is worth searching for the `doubted` ones.
+    pub async fn search(
+        &self,
+        catalog: &Catalog,
+        predicate: &Predicate,
+        doubted: &RowAddrMask,
+        io: &Io,
+    ) -> Result<Option<NullableIndexExprResult>> {
+        let search = (0..self.segments.len()).map(|nth| async move {
+            let fragments = self.places(catalog, nth).map(|place| &catalog.fragments()[place]);
+            let doubted: u64 = fragments.map(|one| doubted.rows_in(one.id(), one.rows).len()).sum();
+            let segment = if doubted > 0 { self.open(catalog, nth, io).await? } else { None };
+            let Some(segment) = segment else { return Ok(None) };
+            Ok::<_, Error>(
+                secondary::search(self.kind, &segment, &self.segments[nth].1, predicate, doubted)
+                    .await?,
+            )
+        });
+        let answers = try_join_all(search).await?;
+        let passed_over = (0..answers.len())
+            .filter(|&nth| answers[nth].is_none())
+            .flat_map(|nth| self.places(catalog, nth));
+        let unknown = passed_over
+            .chain(self.uncovered.iter().copied())
+            .map(|place| &catalog.fragments()[place]);
+        let unknown =
+            RowAddrMask::allow(unknown.map(|one| (one.id(), (0..one.rows).into())).collect());
+        let found = answers.into_iter().flatten().reduce(|all, more| all | more);
+        Ok(found.map(|found| found | NullableIndexExprResult::at_most(unknown.into())))
+    }
+
+    /// The groups of each covered fragment, if this kind keeps them.
+    pub async fn groups(&self, catalog: &Catalog, io: &Io) -> Result<HashMap<FragmentId, Groups>> {
+        let mut all = HashMap::<_, Groups>::new();
+        for (nth, (_, ids)) in self.segments.iter().enumerate() {
+            let Some(segment) = self.open(catalog, nth, io).await? else { continue };
+            let Some(groups) = self.kind.groups(&segment).await? else { break };
+            let nulls = (None, Arc::new(segment.nulls().await?));
+            for (key, rows) in
+                groups.into_iter().map(|(key, rows)| (Some(key), rows)).chain([nulls])
+            {
+                let Rows(rows) = &*rows;
+                for (id, rows) in rows
+                    .iter()
+                    .filter_map(|(position, rows)| Some(((*ids.get(*position as usize)?)?, rows)))
+                {
+                    all.entry(id).or_default().push((key.clone(), rows.clone()));
+                }
+            }
+        }
+        Ok(all)
+    }
+}
