@@ -1,27 +1,44 @@
 //! Faults that data-skipping systems have had, replayed from the files in `tests/cases`.
 //!
-//! A case has `columns`, `steps` that append rows or index them, and `checks`: a `where` with the
+//! A case has `columns`, `steps` that change or index the table, and `checks`: a `where` with the
 //! `ids` that it matches, or `sql` with its `rows` as text. Every table also has an `id`.
 
+use std::num::NonZeroU32;
 use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, RecordBatch, StructArray};
 use arrow::compute::cast;
-use arrow::datatypes::DataType;
+use arrow::datatypes::{DataType, Field};
 use parquet::file::properties::WriterProperties;
 use serde_json::{Value, json};
-use skipstone::Dataset;
+use skipstone::{AdoptOptions, Dataset};
 use tempfile::TempDir;
 
-use crate::support::{adopted, append, ids, optimized, parse, uri, with_ids, written};
+use crate::support::{append, ids, optimized, parse, uri, with_ids, write_parquet};
 
 const ZONE_ROWS: u32 = 4;
 
+enum Step {
+    Append(RecordBatch),
+    Index,
+    Delete(String),
+    Compact,
+    AddColumns(Vec<Field>),
+}
+
+/// How a case's rows get into its table, and whether its index steps run.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Way {
+    Seeded,
+    Harvested,
+    Scanned,
+    FromFooters,
+}
+
 struct Case {
     name: String,
-    /// The rows of each append, or `None` for a step that indexes.
-    steps: Vec<Option<RecordBatch>>,
+    steps: Vec<Step>,
     checks: Vec<Value>,
 }
 
@@ -45,6 +62,23 @@ fn column(cells: &[Value], data_type: &DataType) -> ArrayRef {
     Arc::new(StructArray::new(fields.clone(), children.collect(), Some(valid)))
 }
 
+fn fields(columns: &Value) -> Vec<Field> {
+    let field = |(name, data_type): (&String, &Value)| {
+        Field::new(name, data_type.as_str().unwrap().parse().unwrap(), true)
+    };
+    columns.as_object().unwrap().iter().map(field).collect()
+}
+
+async fn adopt(uri: &str, file: &Path, batch: &RecordBatch, from_footers: bool) {
+    let properties = WriterProperties::builder()
+        .set_data_page_row_count_limit(ZONE_ROWS as usize)
+        .set_write_batch_size(ZONE_ROWS as usize);
+    write_parquet(file, batch, properties.build());
+    let mut options = AdoptOptions::default();
+    (options.zone_rows, options.from_footers) = (NonZeroU32::new(ZONE_ROWS), from_footers);
+    skipstone::adopt(&[file.to_str().unwrap()], uri, &options).await.unwrap();
+}
+
 fn as_text(batches: &[RecordBatch]) -> Value {
     let mut rows = Vec::new();
     for batch in batches {
@@ -61,20 +95,25 @@ fn as_text(batches: &[RecordBatch]) -> Value {
 impl Case {
     fn read(path: &Path) -> Self {
         let case: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
-        let mut next_id = 0;
-        let step = |step: &Value| {
-            if step.get("index").is_some() {
-                return None;
+        let (mut next_id, mut known) = (0, fields(&case["columns"]));
+        let step = |step: &Value| match step.as_object().unwrap().iter().next().unwrap() {
+            (kind, cells) if kind == "append" => {
+                let columns = known.iter().map(|field| {
+                    let cells = cells[field.name()].as_array().unwrap();
+                    (field.name().as_str(), column(cells, field.data_type()))
+                });
+                let batch = with_ids(next_id, columns);
+                next_id += batch.num_rows() as i64;
+                Step::Append(batch)
             }
-            let columns = case["columns"].as_object().unwrap().iter();
-            let columns = columns.map(|(name, data_type)| {
-                let cells = step["append"][name].as_array().unwrap();
-                let data_type = data_type.as_str().unwrap().parse().unwrap();
-                (name.as_str(), column(cells, &data_type))
-            });
-            let batch = with_ids(next_id, columns);
-            next_id += batch.num_rows() as i64;
-            Some(batch)
+            (kind, columns) if kind == "add_column" => {
+                known.extend(fields(columns));
+                Step::AddColumns(fields(columns))
+            }
+            (kind, filter) if kind == "delete" => Step::Delete(filter.as_str().unwrap().into()),
+            (kind, _) if kind == "compact" => Step::Compact,
+            (kind, _) if kind == "index" => Step::Index,
+            (kind, _) => panic!("`{kind}` is not a step"),
         };
         Self {
             name: path.file_stem().unwrap().to_str().unwrap().into(),
@@ -83,8 +122,32 @@ impl Case {
         }
     }
 
-    fn batches(&self) -> Vec<RecordBatch> {
-        self.steps.iter().flatten().cloned().collect()
+    /// Runs the steps in `folder`, and opens the table anew.
+    async fn replay(&self, folder: &TempDir, way: Way) -> Dataset {
+        let uri = &uri(folder);
+        for (nth, step) in self.steps.iter().enumerate() {
+            let table = Dataset::open(uri);
+            match step {
+                Step::Append(batch) if matches!(way, Way::Seeded | Way::Harvested) => {
+                    append(uri, batch, ZONE_ROWS).await;
+                }
+                Step::Append(batch) => {
+                    let file = folder.path().join(format!("{nth}.parquet"));
+                    adopt(uri, &file, batch, way == Way::FromFooters).await;
+                }
+                // Optimising would replace the zones from footers.
+                Step::Index if matches!(way, Way::Seeded | Way::FromFooters) => {}
+                Step::Index => drop(optimized(&table.await.unwrap()).await),
+                Step::Delete(filter) => drop(table.await.unwrap().delete(filter).await.unwrap()),
+                Step::Compact => {
+                    table.await.unwrap().compact(&Default::default()).await.unwrap();
+                }
+                Step::AddColumns(new) => {
+                    table.await.unwrap().add_columns(new.clone()).await.unwrap();
+                }
+            }
+        }
+        Dataset::open(uri).await.unwrap()
     }
 
     async fn check(&self, table: &Dataset, use_index: bool) {
@@ -109,7 +172,8 @@ impl Case {
 #[tokio::test]
 async fn with_no_index_and_with_seeds() {
     for case in cases() {
-        let table = written(&case.batches(), ZONE_ROWS).await;
+        let folder = TempDir::new().unwrap();
+        let table = case.replay(&folder, Way::Seeded).await;
         case.check(&table, false).await;
         case.check(&table, true).await;
     }
@@ -119,27 +183,16 @@ async fn with_no_index_and_with_seeds() {
 async fn harvested_at_each_index_step_and_reopened() {
     for case in cases() {
         let folder = TempDir::new().unwrap();
-        for step in &case.steps {
-            match step {
-                Some(batch) => append(&uri(&folder), batch, ZONE_ROWS).await,
-                None => optimized(&Dataset::open(&uri(&folder)).await.unwrap()).await,
-            };
-        }
-        let reopened = Dataset::open(&uri(&folder)).await.unwrap();
-        case.check(&reopened, true).await;
+        case.check(&case.replay(&folder, Way::Harvested).await, true).await;
     }
 }
 
 #[tokio::test]
 async fn adopted_by_a_scan_and_from_footers() {
-    let properties = WriterProperties::builder()
-        .set_data_page_row_count_limit(ZONE_ROWS as usize)
-        .set_write_batch_size(ZONE_ROWS as usize)
-        .build();
     for case in cases() {
-        for from_footers in [false, true] {
-            let table = adopted(&case.batches(), ZONE_ROWS, &properties, from_footers).await;
-            case.check(&table, true).await;
+        for way in [Way::Scanned, Way::FromFooters] {
+            let folder = TempDir::new().unwrap();
+            case.check(&case.replay(&folder, way).await, true).await;
         }
     }
 }

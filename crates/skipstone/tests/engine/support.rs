@@ -31,6 +31,13 @@ impl std::ops::Deref for Fixture {
     }
 }
 
+/// The seeds `FROM..TO` in `SKIPSTONE_SEEDS`, or else in `default`.
+pub fn seeds(default: &str) -> impl Iterator<Item = u64> {
+    let seeds = std::env::var("SKIPSTONE_SEEDS").unwrap_or(default.into());
+    let (from, to) = seeds.split_once("..").unwrap();
+    from.parse().unwrap()..to.parse().unwrap()
+}
+
 pub fn uri(folder: &TempDir) -> String {
     folder.path().join("table").to_str().unwrap().into()
 }

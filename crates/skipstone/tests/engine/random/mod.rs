@@ -10,7 +10,7 @@ mod values;
 use rand::prelude::*;
 use skipstone::Dataset;
 
-use crate::support::{Fixture, Reference, adopted, ids, optimized, rows, written};
+use crate::support::{Fixture, Reference, adopted, ids, optimized, rows, seeds, written};
 use filters::Filters;
 use shapes::Shape;
 use tables::RandomTable;
@@ -113,12 +113,6 @@ async fn check(
         }
     }
     Ok(())
-}
-
-fn seeds(default: &str) -> impl Iterator<Item = u64> {
-    let seeds = std::env::var("SKIPSTONE_SEEDS").unwrap_or(default.into());
-    let (from, to) = seeds.split_once("..").unwrap();
-    from.parse().unwrap()..to.parse().unwrap()
 }
 
 /// The table in each state, and the folders that hold them.
