@@ -11,12 +11,20 @@ use futures::{Stream, StreamExt, TryStreamExt};
 use crate::{Result, sql};
 
 /// The result of a query, batch by batch.
-pub struct Batches(pub(crate) SendableRecordBatchStream);
+pub struct Batches {
+    pub(crate) stream: SendableRecordBatchStream,
+    /// Whether it comes straight from a scan, which hands all long work to other threads.
+    pub(crate) is_direct: bool,
+}
 
 impl Batches {
+    pub(crate) fn new(stream: SendableRecordBatchStream) -> Self {
+        Self { stream, is_direct: false }
+    }
+
     /// The columns of the result.
     pub fn schema(&self) -> SchemaRef {
-        self.0.schema()
+        self.stream.schema()
     }
 
     /// For a thread that may block.
@@ -27,6 +35,9 @@ impl Batches {
 
     /// All that is left of the result.
     pub async fn to_table(self) -> Result<Vec<RecordBatch>> {
+        if self.is_direct {
+            return self.try_collect().await;
+        }
         // A sort can hold its thread for long, and the caller's must stay free to give up.
         skipstone_table::spawn(self.try_collect()).await
     }
@@ -36,7 +47,7 @@ impl Stream for Batches {
     type Item = Result<RecordBatch>;
 
     fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        self.0.poll_next_unpin(context).map_err(sql::error)
+        self.stream.poll_next_unpin(context).map_err(sql::error)
     }
 }
 

@@ -5,8 +5,8 @@ use std::time::Instant;
 
 use arrow::array::{RecordBatch, StringArray};
 use datafusion::logical_expr::LogicalPlan;
+use datafusion::physical_plan::displayable;
 use datafusion::physical_plan::memory::MemoryStream;
-use datafusion::physical_plan::{displayable, execute_stream};
 use futures::TryStreamExt;
 
 use crate::change::ChangePlan;
@@ -114,11 +114,13 @@ impl Query {
                 )])?;
                 let lines = MemoryStream::try_new(vec![lines.clone()], lines.schema(), None)
                     .map_err(sql::error)?;
-                Ok(Batches(Box::pin(lines)))
+                Ok(Batches::new(Box::pin(lines)))
             }
-            (planner, Plan::Query(plan), None) => {
-                planner.run(plan).await.map(Batches).map_err(sql::error)
-            }
+            (planner, Plan::Query(plan), None) => planner
+                .physical(plan)
+                .await
+                .and_then(|plan| planner.execute(plan))
+                .map_err(sql::error),
             (_, Plan::Change(_), None) => {
                 Err(Error::new(ErrorKind::InvalidArgument, "a change has no result: `execute` it"))
             }
@@ -193,8 +195,7 @@ async fn explain(planner: &Planner, plan: Plan, began: Option<Instant>) -> Resul
         let plan = planner.physical(plan).await.map_err(sql::error)?;
         text += &displayable(&*plan).indent(false).to_string();
         if began.is_some() {
-            let batches =
-                Batches(execute_stream(plan, planner.state.task_ctx()).map_err(sql::error)?);
+            let batches = planner.execute(plan).map_err(sql::error)?;
             rows += batches
                 .try_fold(0, |rows, batch| async move { Ok(rows + batch.num_rows() as u64) })
                 .await?;

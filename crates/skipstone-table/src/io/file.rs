@@ -62,8 +62,8 @@ impl File {
     }
 
     pub(crate) async fn open(self: &Arc<Self>, io: &Io) -> Result<OpenFile> {
-        let mut handle = None;
-        if self.store.is_local && cfg!(unix) {
+        let mut handle = self.open_local().map(Arc::new);
+        if handle.is_none() && self.store.is_local && cfg!(unix) {
             let opened = self.store.objects.get(&self.path).await.map_err(|e| self.failed(e))?;
             self.compare(&opened.meta)?;
             if let GetResultPayload::File(file, _) = opened.payload {
@@ -71,6 +71,17 @@ impl File {
             }
         }
         Ok(OpenFile { file: self.clone(), handle, io: io.clone() })
+    }
+
+    /// The local store would open it on another thread, which costs more than a small query.
+    /// If anything is amiss, the store is asked, and says what.
+    fn open_local(&self) -> Option<std::fs::File> {
+        let path = (self.store.is_local && cfg!(unix)).then(|| format!("/{}", self.path))?;
+        let file = std::fs::File::open(path).ok()?;
+        let meta = file.metadata().ok()?;
+        let modified = chrono::DateTime::<chrono::Utc>::from(meta.modified().ok()?);
+        let is_same = self.stamp.as_ref().is_none_or(|stamp| *stamp == modified.to_rfc3339());
+        (is_same && meta.is_file() && meta.len() == self.size).then_some(file)
     }
 
     fn compare(&self, meta: &ObjectMeta) -> Result<()> {

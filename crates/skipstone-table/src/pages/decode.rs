@@ -15,6 +15,7 @@ use parquet::errors::Result as ParquetResult;
 use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
 
 use super::ColumnPages;
+use super::flat::FlatDecoder;
 use crate::types::{conform, decodable, item, map_children, retyped};
 use crate::{Error, ErrorKind, Result};
 
@@ -27,6 +28,7 @@ pub(crate) struct ColumnDecoder {
     metadata: Arc<ParquetMetaData>,
     levels: FieldLevels,
     data_type: DataType,
+    pub(super) flat: Option<FlatDecoder>,
 }
 
 impl ColumnDecoder {
@@ -37,7 +39,10 @@ impl ColumnDecoder {
         let hint = stored.fields().iter().map(hint).collect();
         let levels =
             parquet_to_arrow_field_levels(column.schema(), ProjectionMask::all(), Some(&hint))?;
-        Ok(Self { metadata: column.metadata.clone(), levels, data_type: data_type.clone() })
+        let flat = stored.fields().first().and_then(|stored| {
+            FlatDecoder::new(column.schema().columns(), stored.data_type(), data_type)
+        });
+        Ok(Self { metadata: column.metadata.clone(), levels, data_type: data_type.clone(), flat })
     }
 
     /// Arrays of up to `batch_rows` of the rows in `runs`. They may need [`Self::conform`].

@@ -7,6 +7,7 @@ mod annotations;
 mod decode;
 mod directory;
 mod fetch;
+mod flat;
 mod halves;
 mod levels;
 mod reader;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, BooleanArray, BooleanBufferBuilder, new_null_array};
 use tokio::sync::OnceCell;
 
-use super::fetch::fetch_leaf;
+use super::fetch::{fetch_leaf, readers};
 use super::{ChunkPages, ColumnDecoder, ColumnPages, Halves, Selection, Walk};
 use crate::io::OpenFile;
 use crate::task::without_panic;
@@ -136,8 +136,14 @@ async fn read_column(
     let (runs, keep) = runs_to_decode(rows, &cuts);
 
     let mut leaves = Vec::new();
-    for (leaf, chunks) in directory.leaves.iter().enumerate() {
-        leaves.push(fetch_leaf(file, chunks, directory.schema().column(leaf), &runs).await?);
+    for (leaf, chunks) in directory.schema().columns().iter().zip(&directory.leaves) {
+        let fetched = fetch_leaf(file, chunks, leaf, &runs).await?;
+        if let Some(flat) = &decoder.flat
+            && let Some(values) = without_panic(|| Ok(flat.decode(&fetched, rows)))?
+        {
+            return Ok(values);
+        }
+        leaves.push(readers(&fetched, leaf)?);
     }
     let decoded = without_panic(|| decoder.decode(leaves, &runs, keep.len())?.next().transpose())?;
     let mut decoded = (decoded.filter(|decoded| decoded.len() == keep.len()))

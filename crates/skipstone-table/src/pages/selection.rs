@@ -118,6 +118,29 @@ impl Selection {
         })
     }
 
+    /// Gives a bit for each row of the ranges that it is called with, which must ascend.
+    pub(super) fn cursor(&self) -> impl FnMut(Range<u32>) -> BooleanBuffer + '_ {
+        let mut spans = self.spans_with_bits().peekable();
+        move |rows| {
+            let mut wanted = BooleanBufferBuilder::new(rows.len());
+            while let Some((span, bits)) = spans.peek().filter(|(span, _)| span.start < rows.end) {
+                let (from, to) = (span.start.max(rows.start), span.end.min(rows.end));
+                if from < to {
+                    wanted.advance((from - rows.start) as usize - wanted.len());
+                    wanted.append_buffer(
+                        &bits.slice((from - span.start) as usize, (to - from) as usize),
+                    );
+                }
+                if span.end > rows.end {
+                    break;
+                }
+                spans.next();
+            }
+            wanted.advance(rows.len() - wanted.len());
+            wanted.finish()
+        }
+    }
+
     /// Each span with its bits.
     pub(super) fn spans_with_bits(&self) -> impl Iterator<Item = (Range<u32>, BooleanBuffer)> + '_ {
         let mut from = 0;

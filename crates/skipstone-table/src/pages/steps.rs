@@ -22,13 +22,6 @@ pub(super) enum Step {
     Read(Box<SerializedPageReader<Bytes>>),
 }
 
-impl Step {
-    pub(super) fn read(bytes: Bytes, leaf: ColumnDescPtr, codec: CompressionCodec) -> Result<Self> {
-        let range = 0..bytes.len() as u64;
-        Ok(Self::Read(Box::new(pages_in(Arc::new(bytes), range, leaf, codec)?)))
-    }
-}
-
 /// Parses and decompresses the pages that fill `range` of `source`.
 pub(super) fn pages_in<R: ChunkReader>(
     source: Arc<R>,

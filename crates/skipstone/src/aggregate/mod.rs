@@ -7,6 +7,7 @@ mod accumulate;
 mod extremes;
 mod shortcut;
 mod statistics;
+mod totals;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -28,6 +29,7 @@ use crate::scan::{Pass, ReadPlan, Scan};
 use crate::table_expr::{ExprRef, TableExpr};
 use accumulate::Needs;
 use shortcut::Shortcut;
+pub(crate) use totals::Totals;
 
 #[derive(Debug)]
 pub(crate) struct Aggregation {

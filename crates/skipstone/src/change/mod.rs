@@ -154,7 +154,8 @@ impl ChangePlan {
                     .add(effect, batch)))
             })
         });
-        let new_rows = Batches(Box::pin(RecordBatchStreamAdapter::new(schema.clone(), new_rows)));
+        let new_rows =
+            Batches::new(Box::pin(RecordBatchStreamAdapter::new(schema.clone(), new_rows)));
         let mut prepared = transaction.write(&schema, new_rows.blocking(), &replaced, None).await;
 
         let Tally { rows: [inserted, updated, deleted, _], old } =

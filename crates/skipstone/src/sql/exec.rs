@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
+use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::datatypes::SchemaRef;
 use datafusion::common::config::ConfigOptions;
 use datafusion::common::stats::Precision;
@@ -20,10 +20,10 @@ use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PlanProperties, StatisticsArgs,
 };
 use futures::stream::{self, BoxStream};
-use futures::{StreamExt, TryFutureExt, TryStreamExt};
+use futures::{StreamExt, TryFutureExt};
 
 use super::external;
-use crate::aggregate::Aggregation;
+use crate::aggregate::{Aggregation, Totals};
 use crate::scan::{Narrowing, Scan};
 use crate::table_expr::ExprRef;
 use crate::top::TopK;
@@ -33,6 +33,7 @@ pub(super) enum Operator {
     /// A scan's rows, with the filters that nodes above it have offered.
     Rows(Arc<Scan>, Vec<ExprRef>),
     States(Arc<Aggregation>),
+    Totals(Arc<Totals>),
     Top(Arc<TopK>),
 }
 
@@ -41,6 +42,7 @@ impl Operator {
         match self {
             Self::Rows(scan, _) => scan,
             Self::States(aggregation) => &aggregation.scan,
+            Self::Totals(totals) => &totals.partial.scan,
             Self::Top(top) => &top.scan,
         }
     }
@@ -48,6 +50,7 @@ impl Operator {
     fn schema(&self) -> SchemaRef {
         match self {
             Self::States(aggregation) => aggregation.schema.clone(),
+            Self::Totals(totals) => totals.schema(),
             _ => self.scan().schema.clone(),
         }
     }
@@ -56,6 +59,7 @@ impl Operator {
         match self {
             Self::Rows(scan, filters) => scan.clone().rows(Narrowing::new(scan, filters)),
             Self::States(aggregation) => aggregation.clone().run(),
+            Self::Totals(totals) => stream::once(totals.clone().run()).boxed(),
             Self::Top(top) => top
                 .clone()
                 .run()
@@ -78,6 +82,7 @@ impl Operator {
                 }
             }
             Self::States(_) => Precision::Inexact(scan.candidates as usize),
+            Self::Totals(_) => Precision::Exact(1),
             Self::Top(top) => Precision::Inexact(top.most_rows()),
         }
     }
@@ -93,8 +98,14 @@ pub(super) struct ScanExec {
 
 impl ScanExec {
     pub(super) fn of(operator: Operator) -> Arc<dyn ExecutionPlan> {
+        let schema = operator.schema();
+        Self::named(operator, schema)
+    }
+
+    /// Its columns are called as in `schema`.
+    pub(super) fn named(operator: Operator, schema: SchemaRef) -> Arc<dyn ExecutionPlan> {
         let properties = PlanProperties::new(
-            EquivalenceProperties::new(operator.schema()),
+            EquivalenceProperties::new(schema),
             Partitioning::UnknownPartitioning(1),
             EmissionType::Incremental,
             Boundedness::Bounded,
@@ -117,7 +128,7 @@ impl ExecutionPlan for ScanExec {
     fn name(&self) -> &str {
         match self.operator {
             Operator::Rows(..) => "SkipstoneScan",
-            Operator::States(_) => "SkipstoneAggregate",
+            Operator::States(_) | Operator::Totals(_) => "SkipstoneAggregate",
             Operator::Top(_) => "SkipstoneTopK",
         }
     }
@@ -187,10 +198,13 @@ impl ExecutionPlan for ScanExec {
     }
 
     fn execute(&self, _: usize, _: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        Ok(Box::pin(RecordBatchStreamAdapter::new(
-            self.schema(),
-            self.operator.run().map_err(external),
-        )))
+        let schema = self.schema();
+        let rename = move |batch: crate::Result<RecordBatch>| {
+            let (_, columns, rows) = batch.map_err(external)?.into_parts();
+            let options = RecordBatchOptions::new().with_row_count(Some(rows));
+            Ok(RecordBatch::try_new_with_options(schema.clone(), columns, &options)?)
+        };
+        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), self.operator.run().map(rename))))
     }
 
     fn statistics_from_inputs(

@@ -1,6 +1,7 @@
 //! Skipstone inside DataFusion: planning, the table provider and the plan nodes.
 
 mod context;
+mod direct;
 mod error;
 mod exec;
 mod names;

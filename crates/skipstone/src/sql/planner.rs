@@ -7,7 +7,9 @@ use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{DFSchema, Result, TableReference, plan_err};
 use datafusion::datasource::provider_as_source;
 use datafusion::execution::context::{SQLOptions, SessionConfig};
-use datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder};
+use datafusion::execution::{
+    SendableRecordBatchStream, SessionState, SessionStateBuilder, TaskContext,
+};
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, TableSource};
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::physical_plan::{ExecutionPlan, execute_stream};
@@ -16,11 +18,13 @@ use datafusion::sql::planner::SqlToRel;
 use datafusion::sql::sqlparser::ast;
 use skipstone_table::Table;
 
+use super::exec::ScanExec;
 use super::names::Spellings;
 use super::parameters::{Parameters, number_placeholders};
 use super::provider::Provider;
 use super::pushdown::Pushdown;
-use super::{QueryContext, TABLE};
+use super::{QueryContext, TABLE, direct};
+use crate::Batches;
 use crate::scan::ScanOptions;
 
 /// Setting DataFusion up costs more than a small query, so all queries share it.
@@ -201,11 +205,23 @@ impl Planner {
 
     /// Gives the parameters their values, optimises, and searches the indexes.
     pub(crate) async fn physical(&self, plan: LogicalPlan) -> Result<Arc<dyn ExecutionPlan>> {
-        self.state.create_physical_plan(&self.parameters.bind(plan)?).await
+        let plan = self.parameters.bind(plan)?;
+        match Box::pin(direct::plan(&plan, &self.state)).await {
+            Some(direct) => direct,
+            None => self.state.create_physical_plan(&plan).await,
+        }
+    }
+
+    pub(crate) fn execute(&self, plan: Arc<dyn ExecutionPlan>) -> Result<Batches> {
+        // Our own operators need nothing from their context, which takes long to make.
+        static UNUSED: LazyLock<Arc<TaskContext>> = LazyLock::new(Arc::default);
+        let is_direct = plan.is::<ScanExec>();
+        let context = if is_direct { UNUSED.clone() } else { self.state.task_ctx() };
+        Ok(Batches { stream: execute_stream(plan, context)?, is_direct })
     }
 
     pub(crate) async fn run(&self, plan: LogicalPlan) -> Result<SendableRecordBatchStream> {
-        execute_stream(self.physical(plan).await?, self.state.task_ctx())
+        Ok(self.execute(self.physical(plan).await?)?.stream)
     }
 
     fn spellings(&self) -> Spellings {

@@ -34,10 +34,6 @@ impl QueryContext {
     pub(crate) fn scans(&self) -> Vec<Arc<Scan>> {
         self.scans.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
-
-    fn add(&self, scan: Arc<Scan>) {
-        self.scans.lock().unwrap_or_else(PoisonError::into_inner).push(scan);
-    }
 }
 
 #[derive(Debug)]
@@ -55,6 +51,29 @@ impl Provider {
             false => table.schema().clone(),
         };
         Self { table: table.clone(), query: query.clone(), schema }
+    }
+
+    pub(super) fn uses_indexes(&self) -> bool {
+        !self.query.options.ignore_indexes
+    }
+
+    /// Searches the indexes.
+    pub(super) async fn plan(
+        &self,
+        state: &dyn Session,
+        columns: Vec<usize>,
+        filters: &[Expr],
+        window: Window,
+    ) -> Result<Arc<Scan>> {
+        let (schema, options) = (&self.schema, &self.query.options);
+        let filter = Filter::new(state, schema, filters)?;
+        let scan = Scan::plan(&self.table, schema, columns, filter, window, options).await;
+        scan.map(Arc::new).map_err(external)
+    }
+
+    /// Tells `explain` of a scan that will be run.
+    pub(super) fn record(&self, scan: &Arc<Scan>) {
+        self.query.scans.lock().unwrap_or_else(PoisonError::into_inner).push(scan.clone());
     }
 }
 
@@ -111,22 +130,20 @@ impl TableProvider for Provider {
         state: &dyn Session,
         args: ScanArgs<'a>,
     ) -> Result<ScanResult> {
-        let (query, schema) = (&self.query, &self.schema);
+        let schema = &self.schema;
         let columns =
             args.projection().map_or_else(|| (0..schema.fields().len()).collect(), <[_]>::to_vec);
-        let filter = Filter::new(state, schema, args.filters().unwrap_or_default())?;
         let window = Window {
             offset: args.skip().unwrap_or(0) as u64,
             limit: args.limit().map(|rows| rows as u64),
         };
-        let scan = Scan::plan(&self.table, schema, columns, filter, window, &query.options).await;
-        let scan = Arc::new(scan.map_err(external)?);
-        query.add(scan.clone());
+        let scan = self.plan(state, columns, args.filters().unwrap_or_default(), window).await?;
+        self.record(&scan);
         Ok(ScanExec::of(Operator::Rows(scan, Vec::new())).into())
     }
 }
 
-fn needs_a_plan(expr: &Expr) -> bool {
+pub(super) fn needs_a_plan(expr: &Expr) -> bool {
     use Expr::*;
     matches!(
         expr,

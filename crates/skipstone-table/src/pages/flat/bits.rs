@@ -1,0 +1,171 @@
+//! Parquet's packed integers: bit-packed groups, the hybrid of those and runs, and deltas.
+
+use std::ops::Range;
+
+use arrow::array::BooleanBufferBuilder;
+use arrow::buffer::BooleanBuffer;
+
+use super::Picks;
+
+/// The `nth` value of `width` bits, which is at most 64.
+fn one(packed: &[u8], width: usize, nth: usize) -> u64 {
+    let (bit, mut window) = (nth * width, [0; 16]);
+    let rest = packed.get(bit / 8..).unwrap_or_default();
+    match rest.first_chunk() {
+        Some(bytes) => window = *bytes,
+        None => window[..rest.len()].copy_from_slice(rest),
+    }
+    (u128::from_le_bytes(window) >> (bit % 8) & ((1 << width) - 1)) as u64
+}
+
+/// Fills groups of 8 for as long as it can load whole words, and says how many values it filled.
+fn groups<const WIDTH: usize>(mut packed: &[u8], out: &mut [u32]) -> usize {
+    let mut filled = 0;
+    for group in out.as_chunks_mut::<8>().0 {
+        let Some(bytes) = packed.first_chunk::<40>() else { break };
+        *group = std::array::from_fn(|nth| {
+            let word = bytes[nth * WIDTH / 8..].first_chunk().copied().unwrap_or_default();
+            (u64::from_le_bytes(word) >> (nth * WIDTH % 8) & ((1 << WIDTH) - 1)) as u32
+        });
+        (packed, filled) = (&packed[WIDTH..], filled + 8);
+    }
+    filled
+}
+
+/// Fills `out` with the values of `width` bits, at most 32, from the `first` on.
+fn unpack(packed: &[u8], width: usize, first: usize, out: &mut [u32]) {
+    let head = (first.next_multiple_of(8) - first).min(out.len());
+    let aligned = packed.get((first + head) / 8 * width..).unwrap_or_default();
+    macro_rules! by_width {
+        ($($width:literal)*) => {
+            match width { $($width => groups::<$width>(aligned, &mut out[head..]),)* _ => 0 }
+        };
+    }
+    let filled = by_width!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16
+        17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32);
+    for nth in (0..head).chain(head + filled..out.len()) {
+        out[nth] = one(packed, width, first + nth) as u32;
+    }
+}
+
+enum Run<'a> {
+    Repeated(u32),
+    /// These bytes go on past the run, so that whole words can be loaded.
+    Packed(&'a [u8]),
+}
+
+/// Visits the runs that hold the first `count` values of a hybrid encoding.
+fn runs<'a>(
+    mut bytes: &'a [u8],
+    width: usize,
+    count: usize,
+    mut visit: impl FnMut(Range<usize>, Run<'a>),
+) -> Option<()> {
+    let mut start = 0;
+    while start < count {
+        let header = u32::try_from(varint(&mut bytes)?).ok()? as usize;
+        let is_packed = header % 2 == 1;
+        let len = (header / 2).saturating_mul(if is_packed { 8 } else { 1 }).min(count - start);
+        let rest = bytes;
+        let own = bytes.split_off(..(if is_packed { len * width } else { width }).div_ceil(8))?;
+        let run = match is_packed {
+            true => Run::Packed(rest),
+            false => Run::Repeated(one(own, 32, 0) as u32),
+        };
+        visit(start..start + len, run);
+        start += len;
+    }
+    Some(())
+}
+
+/// Which of `count` values are not NULL, by definition levels of one bit.
+pub(super) fn validity(levels: &[u8], count: usize) -> Option<BooleanBuffer> {
+    let mut valid = BooleanBufferBuilder::new(count);
+    runs(levels, 1, count, |rows, run| match run {
+        Run::Repeated(level) => valid.append_n(rows.len(), level == 1),
+        Run::Packed(bits) => valid.append_packed_range(0..rows.len(), bits),
+    })?;
+    Some(valid.finish())
+}
+
+/// Replaces `codes` with the picked dictionary codes of a page.
+pub(super) fn codes(page: &[u8], picks: &Picks, codes: &mut Vec<u32>) -> Option<()> {
+    let (&width, bytes) = page.split_first().filter(|(width, _)| **width <= 32)?;
+    let (width, mut filled) = (usize::from(width), 0);
+    codes.resize(picks.len(), 0);
+    runs(bytes, width, picks.end(), |values, run| {
+        let count = match picks {
+            Picks::Run(wanted) => values.end.saturating_sub(wanted.start + filled),
+            Picks::Each(wanted) => wanted[filled..].partition_point(|&nth| nth < values.end),
+        };
+        let out = &mut codes[filled..filled + count];
+        match (run, picks) {
+            (Run::Repeated(code), _) => out.fill(code),
+            (Run::Packed(packed), Picks::Run(wanted)) => {
+                unpack(packed, width, wanted.start + filled - values.start, out);
+            }
+            (Run::Packed(packed), Picks::Each(wanted)) => {
+                for (code, nth) in out.iter_mut().zip(&wanted[filled..]) {
+                    *code = one(packed, width, nth - values.start) as u32;
+                }
+            }
+        }
+        filled += count;
+    })
+}
+
+/// Fills `out` with the first of `count` delta-encoded values, and gives the bytes after them all.
+/// The sums wrap, so `narrow` can cut them to any width.
+pub(super) fn deltas<'a, T>(
+    mut bytes: &'a [u8],
+    count: usize,
+    out: &mut [T],
+    narrow: impl Fn(u64) -> T,
+) -> Option<&'a [u8]> {
+    let signed = |bytes: &mut &[u8]| varint(bytes).map(|n| n >> 1 ^ (n & 1).wrapping_neg());
+    let mut size = || usize::try_from(varint(&mut bytes)?).ok();
+    let (block, parts, stated) = (size()?, size()?, size()?);
+    let part = block.checked_div(parts).filter(|part| (1..1 << 20).contains(part))?;
+    if stated != count || part % 32 != 0 || part * parts != block {
+        return None;
+    }
+    let (mut value, mut done, mut unpacked) = (signed(&mut bytes)?, 1, [0; 128]);
+    if let Some(first) = out.first_mut() {
+        *first = narrow(value);
+    }
+    while done < count {
+        let least = signed(&mut bytes)?;
+        for &width in bytes.split_off(..parts)?.iter().take((count - done).div_ceil(part)) {
+            let (width, packed) = (Some(usize::from(width)).filter(|&width| width <= 64)?, bytes);
+            bytes = bytes.get(part / 8 * width..)?;
+            let wanted = done.min(out.len())..(done + part).min(out.len());
+            for (nth, out) in out[wanted].chunks_mut(unpacked.len()).enumerate() {
+                let first = nth * unpacked.len();
+                let mut next = |delta: u64| {
+                    value = value.wrapping_add(least.wrapping_add(delta));
+                    narrow(value)
+                };
+                if width <= 32 {
+                    unpack(packed, width, first, &mut unpacked[..out.len()]);
+                    out.iter_mut().zip(&unpacked).for_each(|(out, &n)| *out = next(n.into()));
+                } else {
+                    (first..).zip(out).for_each(|(nth, out)| *out = next(one(packed, width, nth)));
+                }
+            }
+            done += part;
+        }
+    }
+    Some(bytes)
+}
+
+fn varint(bytes: &mut &[u8]) -> Option<u64> {
+    let mut value = 0;
+    for shift in (0..64).step_by(7) {
+        let byte = *bytes.split_off_first()?;
+        value |= u64::from(byte & 0x7f) << shift;
+        if byte < 0x80 {
+            return Some(value);
+        }
+    }
+    None
+}
