@@ -73,7 +73,7 @@ async fn an_unknown_index_is_unused_carried_forward_and_never_vacuumed() {
         files.0.insert(path.clone(), b"not a segment".into());
         segment["path"] = json!(path);
         entry =
-            json!({"kind": "teleport", "column": 1, "segments": [segment], "range": {"far": true}});
+            json!({"kind": "teleport", "column": 1, "children": [], "segments": [segment], "range": {"far": true}});
         body["indexes"] = json!([entry]);
         body["a_later_field"] = json!(1);
     });
