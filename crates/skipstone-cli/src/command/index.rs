@@ -73,7 +73,11 @@ impl Index {
                     (false_positive_rate, bar.progress());
                 dataset.create_scalar_index(&column, &kind, &options).await?;
                 bar.clear();
-                console::tell_version(&format!("`{column}` has a {kind} index"), &table, &dataset);
+                console::tell_version(
+                    &format!("built the {kind} index on `{column}`"),
+                    &table,
+                    &dataset,
+                );
                 Ok(())
             }
             Self::Drop { table, column, kind } => {

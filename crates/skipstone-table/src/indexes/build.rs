@@ -47,6 +47,18 @@ pub(super) struct Job<'a> {
 }
 
 impl Job<'_> {
+    /// As [`Self::build`], but gives false if the values do not suit the kind.
+    pub(super) async fn build_if_suited(
+        &self,
+        change: &mut Change,
+        parts: Vec<Part>,
+    ) -> Result<bool> {
+        match self.build(change, parts).await {
+            Err(error) if error.kind() == ErrorKind::InvalidInput => Ok(false),
+            built => built.map(|()| true),
+        }
+    }
+
     /// Adds segments that cover `parts` to `change`: all of them, or after an error none.
     pub(super) async fn build(&self, change: &mut Change, parts: Vec<Part>) -> Result<()> {
         let Some(store) = parts.first().map(|part| part.catalog.store.clone()) else {

@@ -217,7 +217,8 @@ pub(crate) async fn cover_new_fragments(read: &Table, change: &mut Change) -> Re
                 .collect();
             let more: u64 =
                 theirs.iter().map(|&place| u64::from(old.fragments()[place].rows)).sum();
-            if more > rows
+            // Without the factor, appends that shrink a little each time would never merge.
+            if more > 2 * rows
                 || rows + more > MERGE_ROWS.max(MERGE_FACTOR * own_rows)
                 || segment.size >= LARGE_BYTES
             {
@@ -238,10 +239,8 @@ pub(crate) async fn cover_new_fragments(read: &Table, change: &mut Change) -> Re
             && job.build(change, parts.into_iter().chain(own()).collect()).await.is_ok()
         {
             change.replaced.extend(merged);
-        } else if let Err(error) = job.build(change, own().collect()).await
-            && error.kind() != ErrorKind::InvalidInput
-        {
-            return Err(error);
+        } else {
+            job.build_if_suited(change, own().collect()).await?;
         }
     }
     Ok(())
@@ -274,17 +273,21 @@ pub(crate) async fn catch_up(
             field: &index.field,
             progress: &Progress::default(),
         };
-        let built = job
-            .build(
-                change,
-                places.into_iter().map(|place| Part::existing(&catalog, place)).collect(),
-            )
-            .await;
-        built.map_err(|error| {
+        let parts = |places: &[usize]| {
+            places.iter().map(|&place| Part::existing(&catalog, place)).collect::<Vec<_>>()
+        };
+        let named = |error: Error| {
             error.context(format_args!("cannot index `{}`", index.field.name(table.schema())))
-        })?;
-        change.replaced.extend(small.iter().map(|&nth| segments[nth].path.clone()));
-        counts = (counts.0 + index.uncovered.len(), counts.1 + small.len());
+        };
+        // Values that have outgrown one index must not stop the upkeep of the rest.
+        let is_merged = job.build_if_suited(change, parts(&places)).await.map_err(named)?;
+        if is_merged || job.build_if_suited(change, parts(&index.uncovered)).await.map_err(named)? {
+            counts.0 += index.uncovered.len();
+        }
+        if is_merged || anew {
+            change.replaced.extend(small.iter().map(|&nth| segments[nth].path.clone()));
+            counts.1 += small.len();
+        }
     }
     Ok(counts)
 }

@@ -201,10 +201,11 @@ async fn refine(
                 let contradiction = |_| {
                     Error::new(
                         ErrorKind::Damaged,
-                        format_args!("a {kind} index contradicts another: run `verify`"),
+                        format_args!("the {kind} index contradicts another: run `verify`"),
                     )
                 };
-                leaf.answer = leaf.answer.meet(&ask.answer(found)).map_err(contradiction)?;
+                leaf.answer =
+                    leaf.answer.meet(&ask.answer(found, catalog)).map_err(contradiction)?;
                 leaf.indexes.push(kind);
             }
         }

@@ -14,7 +14,7 @@ use datafusion::physical_expr_common::physical_expr::is_volatile;
 use skipstone_index::key::{Key, KeyType, Keys};
 use skipstone_index::{Function, Needles, Predicate};
 use skipstone_mask::{NullableIndexExprResult, NullableRowAddrMask, RowAddrMask};
-use skipstone_table::FieldPath;
+use skipstone_table::{Catalog, FieldPath};
 
 use super::index_expr::Question;
 use super::translate::Translator;
@@ -35,7 +35,11 @@ impl Ask {
     }
 
     /// What an index's answer to the predicate tells of the filter's part.
-    pub(super) fn answer(&self, mut found: NullableIndexExprResult) -> NullableIndexExprResult {
+    pub(super) fn answer(
+        &self,
+        mut found: NullableIndexExprResult,
+        catalog: &Catalog,
+    ) -> NullableIndexExprResult {
         if !self.is_sufficient {
             // Only rows that are NULL at both ends are known to be so.
             let nulls = found.lower().null_rows() & found.upper().null_rows();
@@ -45,7 +49,12 @@ impl Ask {
                     nulls,
                 ));
         }
-        if self.negated { !found } else { found }
+        if !self.negated {
+            return found;
+        }
+        // Indexes give FALSE where the table has no row, and must agree there too.
+        let whole = catalog.fragments().iter().map(|one| (one.id(), (0..one.rows()).into()));
+        !found & NullableIndexExprResult::exact(RowAddrMask::allow(whole.collect()).into())
     }
 }
 
