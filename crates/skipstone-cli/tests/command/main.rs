@@ -5,6 +5,7 @@ mod bad_input;
 mod changes;
 mod explain;
 mod formats;
+mod indexes;
 mod search;
 mod sql;
 mod support;

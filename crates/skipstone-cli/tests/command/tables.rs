@@ -89,8 +89,10 @@ fn every_column_has_a_zone_map() {
     let folder = Folder::with_numbers(10);
     assert_eq!(
         folder.json(&["index", "list", "table"]),
-        ["id", "name"].map(|column| json!({"column": column, "index": "zonemap"}))
+        ["id", "name"].map(
+            |column| json!({"column": column, "kind": "zonemap", "bytes": null, "covered": 1.0})
+        )
     );
     let text = stdout(&folder.run(&["index", "list", "table"]));
-    assert_has(&text, &["name   | zonemap\n"]);
+    assert_has(&text, &["name   | zonemap |", " 100%\n"]);
 }
