@@ -15,7 +15,9 @@ use serde_json::{Value, json};
 use skipstone::{AdoptOptions, Dataset};
 use tempfile::TempDir;
 
-use crate::support::{append, ids, optimized, parse, uri, with_ids, write_parquet};
+use crate::support::{
+    KIND_SETS, append, ids, indexed, optimized, parse, uri, with_ids, write_parquet,
+};
 
 const ZONE_ROWS: u32 = 4;
 
@@ -32,6 +34,8 @@ enum Step {
 enum Way {
     Seeded,
     Harvested,
+    /// With these kinds of secondary index, from each index step on.
+    Indexed(&'static [&'static str]),
     Scanned,
     FromFooters,
 }
@@ -128,7 +132,9 @@ impl Case {
         for (nth, step) in self.steps.iter().enumerate() {
             let table = Dataset::open(uri);
             match step {
-                Step::Append(batch) if matches!(way, Way::Seeded | Way::Harvested) => {
+                Step::Append(batch)
+                    if matches!(way, Way::Seeded | Way::Harvested | Way::Indexed(_)) =>
+                {
                     append(uri, batch, ZONE_ROWS).await;
                 }
                 Step::Append(batch) => {
@@ -137,7 +143,10 @@ impl Case {
                 }
                 // Optimising would replace the zones from footers.
                 Step::Index if matches!(way, Way::Seeded | Way::FromFooters) => {}
-                Step::Index => drop(optimized(&table.await.unwrap()).await),
+                Step::Index => {
+                    let kinds = if let Way::Indexed(kinds) = way { kinds } else { &[] };
+                    indexed(&optimized(&table.await.unwrap()).await, kinds).await;
+                }
                 Step::Delete(filter) => drop(table.await.unwrap().delete(filter).await.unwrap()),
                 Step::Compact => {
                     table.await.unwrap().compact(&Default::default()).await.unwrap();
@@ -193,6 +202,16 @@ async fn adopted_by_a_scan_and_from_footers() {
         for way in [Way::Scanned, Way::FromFooters] {
             let folder = TempDir::new().unwrap();
             case.check(&case.replay(&folder, way).await, true).await;
+        }
+    }
+}
+
+#[tokio::test]
+async fn under_each_kind_of_secondary_index_and_under_all() {
+    for case in cases() {
+        for kinds in KIND_SETS {
+            let folder = TempDir::new().unwrap();
+            case.check(&case.replay(&folder, Way::Indexed(kinds)).await, true).await;
         }
     }
 }

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::panic, unreachable_pub)]
 
 mod cases;
+mod changes;
 mod errors;
 mod expressions;
 mod floats;
@@ -11,6 +12,7 @@ mod other_engines;
 mod parquet_testing;
 mod random;
 mod search;
+mod secondary;
 mod shortcuts;
 mod statistics;
 mod support;

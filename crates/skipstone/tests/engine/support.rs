@@ -91,6 +91,36 @@ pub async fn optimized(table: &Dataset) -> Dataset {
     table
 }
 
+/// Each kind of secondary index alone, and then all at once.
+pub const KIND_SETS: [&[&str]; 6] = [
+    &["btree"],
+    &["bitmap"],
+    &["bloom"],
+    &["ngram"],
+    &["label-list"],
+    &["btree", "bitmap", "bloom", "ngram", "label-list"],
+];
+
+/// The latest version of `table`, with each of `kinds` on every column and field that it fits.
+pub async fn indexed(table: &Dataset, kinds: &[&str]) -> Dataset {
+    let mut table = table.latest().await.unwrap();
+    for column in table.schema().fields().clone().iter() {
+        let names = match column.data_type() {
+            DataType::Struct(fields) => {
+                fields.iter().map(|field| format!("{}.{}", column.name(), field.name())).collect()
+            }
+            _ => vec![column.name().clone()],
+        };
+        for (name, kind) in names.iter().flat_map(|name| kinds.iter().map(move |kind| (name, kind)))
+        {
+            if let Err(error) = table.create_scalar_index(name, kind, &Default::default()).await {
+                assert!(error.to_string().contains("fits: these do"), "{error}");
+            }
+        }
+    }
+    table
+}
+
 pub struct Reference(SessionContext);
 
 impl Reference {

@@ -46,3 +46,24 @@ async fn an_added_column_skips_the_older_fragments_and_no_data_is_written() {
         assert_eq!((nulls.rows_certain, nulls.data_bytes_read), (90, 0));
     }
 }
+
+#[tokio::test]
+async fn compaction_rewrites_a_whole_fragment_to_be_rid_of_a_dropped_column() {
+    let (folder, table) = numbered(1, 30).await;
+    let old = Files::read(&uri(&folder)).under("data/");
+    let mut table = run(&table, "ALTER TABLE t DROP COLUMN k").await;
+    table.compact(&Default::default()).await.unwrap();
+    table.vacuum(&super::no_grace()).await.unwrap();
+    let new = Files::read(&uri(&folder)).under("data/");
+    assert!(new.len() == 1 && new != old, "{new:?}");
+}
+
+#[tokio::test]
+async fn a_number_written_into_a_decimal_column_keeps_its_digits() {
+    let (_folder, table) = numbered(1, 1).await;
+    let table = run(&table, "ALTER TABLE t ADD COLUMN d DECIMAL(30, 2)").await;
+    let table = run(&table, "UPDATE t SET d = 12345678901234567890.12").await;
+    let table = run(&table, "INSERT INTO t VALUES (1, 1, -12345678901234567890.12)").await;
+    let sql = "SELECT count(*) FROM t WHERE CAST(abs(d) AS TEXT) = '12345678901234567890.12'";
+    assert_eq!(select(&table, sql).await, [[Some(2)]]);
+}

@@ -6,19 +6,21 @@ use std::num::NonZeroU32;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Float64Array, RecordBatch, StringArray};
+use arrow::array::{ArrayRef, Float64Array, ListArray, RecordBatch, StringArray};
+use arrow::datatypes::Int64Type;
 use parquet::file::metadata::ParquetMetaDataReader;
 use rand::prelude::*;
 use skipstone::{Dataset, ErrorKind, Result, WriteOptions};
 use tempfile::TempDir;
 
 use super::{Files, no_grace, numbers, reader};
-use crate::support::{append, rows, seeds, uri, with_ids};
+use crate::support::{KIND_SETS, append, indexed, rows, seeds, uri, with_ids};
 
-/// The first reads pages, zones and NULL positions, and the second answers from statistics.
-const QUERIES: [&str; 2] = [
+/// The first reads pages, zones and NULL positions, the second statistics, and the third indexes.
+const QUERIES: [&str; 3] = [
     "SELECT * FROM t WHERE id >= 0 AND (x > 3 OR x IS NULL OR s < 'word 2')",
     "SELECT count(*), count(x), min(s), max(x), sum(id) FROM t",
+    "SELECT id FROM t WHERE id IN (7, 150) OR s LIKE '%d 1 t%' AND array_has(l, 2)",
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -29,6 +31,7 @@ enum Part {
     Footer,
     Deletions,
     Segment,
+    Secondary,
     Chunk,
     Manifest,
     Tag,
@@ -42,7 +45,9 @@ fn mixed(ids: Range<i64>) -> RecordBatch {
         rest => Some(rest as f64),
     });
     let s = ids.clone().map(|id| format!("word {} that is worth a dictionary", id % 3));
-    let columns: [(_, ArrayRef); 2] = [
+    let l = ids.clone().map(|id| Some([Some(id % 5), Some(id % 7)]));
+    let columns: [(_, ArrayRef); 3] = [
+        ("l", Arc::new(ListArray::from_iter_primitive::<Int64Type, _, _>(l))),
         ("x", Arc::new(Float64Array::from_iter(x))),
         ("s", Arc::new(StringArray::from_iter_values(s))),
     ];
@@ -59,7 +64,7 @@ async fn table() -> Files {
     table.delete("id >= 128").await.unwrap();
     table.compact(&Default::default()).await.unwrap();
     append(&uri(&folder), &mixed(128..192), 32).await.delete("id % 9 = 4").await.unwrap();
-    let table = table.latest().await.unwrap();
+    let table = indexed(&table, KIND_SETS[5]).await;
     table.vacuum(&no_grace()).await.unwrap();
     table.create_tag("kept").await.unwrap();
     table.clone().rename_columns(&[("x", "y"), ("y", "x")]).await.unwrap();
@@ -73,6 +78,7 @@ fn parts(files: &Files, folder: &TempDir) -> Vec<(Part, String, Range<usize>)> {
         let whole = 0..bytes.len();
         match name.split('/').next().unwrap() {
             "_deletions" => add(Part::Deletions, whole),
+            "_indices" if name.ends_with(".index") => add(Part::Secondary, whole),
             "_indices" => add(Part::Segment, whole),
             "_fragments" => add(Part::Chunk, whole),
             "_versions" => add(Part::Manifest, whole),
@@ -146,7 +152,9 @@ async fn flip_bits(kinds: &[Part]) {
             "{flip}: {problems:?}"
         );
 
-        if matches!(kind, Part::Seed | Part::Footer | Part::Segment) && seed % 8 == 0 {
+        if matches!(kind, Part::Seed | Part::Footer | Part::Segment | Part::Secondary)
+            && seed % 8 == 0
+        {
             let repaired = table
                 .repair(&Default::default())
                 .await
@@ -172,6 +180,7 @@ async fn a_flipped_bit_in_any_other_file_gives_the_right_answer_or_names_the_fil
     flip_bits(&[
         Part::Deletions,
         Part::Segment,
+        Part::Secondary,
         Part::Chunk,
         Part::Manifest,
         Part::Tag,

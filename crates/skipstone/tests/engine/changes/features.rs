@@ -72,8 +72,7 @@ async fn an_unknown_index_is_unused_carried_forward_and_never_vacuumed() {
         let path = segment["path"].as_str().unwrap().replace(".segment", ".teleport");
         files.0.insert(path.clone(), b"not a segment".into());
         segment["path"] = json!(path);
-        entry =
-            json!({"kind": "teleport", "column": 1, "children": [], "segments": [segment], "range": {"far": true}});
+        entry = json!({"kind": "teleport", "column": 1, "children": [], "segments": [segment], "range": {"far": true}});
         body["indexes"] = json!([entry]);
         body["a_later_field"] = json!(1);
     });

@@ -117,3 +117,23 @@ async fn new_files_keep_the_names_that_the_table_has_changed() {
     refresh(&mut table).await;
     assert_eq!(all_ids(&table).await, [0, 1, 2, 3, 4, 5]);
 }
+
+#[tokio::test]
+async fn a_missing_folder_fails_the_refresh_and_drops_no_row() {
+    let (folder, mut table) = two_files().await;
+    let (files, aside) = (folder.path().join("files"), folder.path().join("aside"));
+    std::fs::rename(&files, &aside).unwrap();
+    let error = table.refresh(&Default::default()).await.unwrap_err().to_string();
+    assert!(error.contains("files"), "{error}");
+    std::fs::rename(&aside, &files).unwrap();
+    assert_eq!(all_ids(&table.latest().await.unwrap()).await, [0, 1, 2, 3]);
+}
+
+#[tokio::test]
+async fn a_new_file_may_use_the_former_name_of_a_column() {
+    let (folder, mut table) = two_files().await;
+    table.rename_columns(&[("k", "tens")]).await.unwrap();
+    write(&folder, "c.parquet", 4..5);
+    refresh(&mut table).await;
+    assert_eq!(select(&table, "SELECT * FROM t WHERE id = 4").await, [[4, 40].map(Some)]);
+}

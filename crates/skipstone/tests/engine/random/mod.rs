@@ -10,7 +10,9 @@ mod values;
 use rand::prelude::*;
 use skipstone::Dataset;
 
-use crate::support::{Fixture, Reference, adopted, ids, optimized, rows, seeds, written};
+use crate::support::{
+    Fixture, KIND_SETS, Reference, adopted, ids, indexed, optimized, rows, seeds, written,
+};
 use filters::Filters;
 use shapes::Shape;
 use tables::RandomTable;
@@ -116,7 +118,7 @@ async fn check(
 }
 
 /// The table in each state, and the folders that hold them.
-async fn states(table: &RandomTable) -> ([State; 4], [Fixture; 3]) {
+async fn states(table: &RandomTable, seed: u64) -> ([State; 6], [Fixture; 3]) {
     let RandomTable { batches, zone_rows, properties, .. } = table;
     let seeded = written(batches, *zone_rows).await;
     let scanned = adopted(batches, *zone_rows, properties, false).await;
@@ -126,6 +128,10 @@ async fn states(table: &RandomTable) -> ([State; 4], [Fixture; 3]) {
         State::new("harvested", &optimized(&seeded).await).await,
         State::new("adopted", &scanned).await,
         State::new("from footers", &from_footers).await,
+        // These tables have no lists, so the first four kinds take turns.
+        State::new("with one kind", &indexed(&from_footers, KIND_SETS[seed as usize % 4]).await)
+            .await,
+        State::new("with all kinds", &indexed(&seeded, KIND_SETS[5]).await).await,
     ];
     (states, [seeded, scanned, from_footers])
 }
@@ -142,7 +148,7 @@ async fn random_filters_are_bounded_equal_the_reference_and_partition_the_table(
         let rng = &mut StdRng::seed_from_u64(seed);
         let table = RandomTable::new(rng);
         let (reference, (states, _folders)) =
-            (Reference::new(&table.batches), states(&table).await);
+            (Reference::new(&table.batches), states(&table, seed).await);
         for state in states.iter().cycle().take(FILTERS_PER_TABLE) {
             let filter = Filters { rng, fields: &table.fields }.filter(2);
             let columns = ["*", "id", "id", "id, b"].choose(rng).unwrap();
@@ -166,7 +172,7 @@ async fn random_aggregates_pages_and_joins_equal_the_reference() {
         let rng = &mut StdRng::seed_from_u64(seed);
         let table = RandomTable::new(rng);
         let (reference, (states, _folders)) =
-            (Reference::new(&table.batches), states(&table).await);
+            (Reference::new(&table.batches), states(&table, seed).await);
         for state in states.iter().cycle().take(FILTERS_PER_TABLE) {
             drawn += 1;
             let shape = Shape::draw(&mut Filters { rng, fields: &table.fields });

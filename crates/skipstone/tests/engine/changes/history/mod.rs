@@ -15,7 +15,7 @@ use skipstone::{AdoptOptions, Dataset, ErrorKind, WriteOptions};
 use tempfile::TempDir;
 
 use super::{all_ids, cells, reader};
-use crate::support::{Reference, ids, seeds, uri, write_parquet};
+use crate::support::{KIND_SETS, Reference, ids, seeds, uri, write_parquet};
 pub use draw::KINDS;
 use model::{Conflict, Row, Snapshot, batch, fixed_columns};
 pub use steps::Step;
@@ -82,6 +82,17 @@ impl History {
         }
         history.record(first, Dataset::open(&uri).await.unwrap(), None).await;
         history
+    }
+
+    /// Indexes both fixed columns with those of `kinds` that fit integers.
+    async fn index(&mut self, kinds: &[&str]) {
+        for kind in kinds.iter().filter(|kind| ["btree", "bitmap", "bloom"].contains(kind)) {
+            for column in ["id", "k"] {
+                let (snapshot, mut table) = self.versions[&self.latest()].clone();
+                table.create_scalar_index(column, kind, &Default::default()).await.unwrap();
+                self.record(snapshot, table, None).await;
+            }
+        }
     }
 
     fn path(&self, file: usize) -> PathBuf {
@@ -234,6 +245,7 @@ async fn run(written_or_adopted: u64) {
     for seed in seeds("0..4").filter(|seed| seed % 2 == written_or_adopted) {
         println!("seed {seed}");
         let mut history = History::new(seed, true).await;
+        history.index(KIND_SETS[(seed + seed / 6) as usize % 6]).await;
         for _ in 0..STEPS {
             let kind = KINDS.choose_weighted(&mut history.rng, |(_, weight)| *weight).unwrap().0;
             let (version, step) = history.draw(kind);
