@@ -68,7 +68,7 @@ impl Kind for Bitmap {
         let (matching, nulls) = (giving(Some(true)), giving(None));
         // One value's rows are taken as they are, and those of several must be united.
         let united: u64 = matching.iter().skip(1).chain(&nulls).map(|value| value.rows).sum();
-        if united > doubted.saturating_mul(2)
+        if united > doubted.saturating_mul(2).max(1 << 8)
             || 2 * matching.len() > values.0.len() + 1 && matches!(predicate, Predicate::In(_))
         {
             return Ok(None);
