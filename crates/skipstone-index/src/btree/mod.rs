@@ -30,7 +30,8 @@ impl Kind for Btree {
     ) -> Result<Option<Hits>> {
         let Predicate::In(keys) = predicate else { return Ok(None) };
         // Finding a row here costs about as much as checking eight. Small searches always pay.
-        let rows = search::rows(segment, keys, doubted / 8 + doubted.clamp(1 << 8, 1 << 16)).await?;
+        let rows =
+            search::rows(segment, keys, doubted / 8 + doubted.clamp(1 << 8, 1 << 16)).await?;
         Ok(rows.map(|rows| {
             Hits::exactly(segment.locate(rows.into_iter().map(|row| row..row.saturating_add(1))))
         }))
