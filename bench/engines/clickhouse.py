@@ -2,7 +2,7 @@
 
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pyarrow as pa
 from chdb.session import Session
@@ -69,7 +69,7 @@ def connect(path: Path) -> Connection:
 
 
 def _open(path: Path) -> Any:
-    session: Any = Session(str(path))  # type: ignore[no-untyped-call]
+    session = cast(Any, Session)(str(path))
     session.query(f"SET {', '.join(SETTINGS)}")
     return session
 

@@ -13,11 +13,9 @@ def load(source: Path, path: Path, suite: Suite) -> None:
     skipstone.write_dataset(source, path)
 
 
-def index(path: Path, column: str, kind: IndexKind) -> int | None:
-    """Builds an index and returns its bytes, or None in a release without secondary indexes."""
+def index(path: Path, column: str, kind: IndexKind) -> int:
+    """Builds an index and returns its bytes."""
     table = skipstone.dataset(path)
-    if not hasattr(table, "create_scalar_index"):
-        return None
     before = table.info()["index_bytes"]
     table.create_scalar_index(column, kind)
     return int(table.info()["index_bytes"] - before)

@@ -19,9 +19,6 @@ def run(plan: Plan) -> list[dict[str, Any]]:
             for column, kind in suite.secondary_indexes.items():
                 done = job(f"engines.{module}.index", path, column, kind)
                 names = [f"{kind.lower()} on `{column}`", LABELS[module]]
-                if done.value is None:
-                    rows.append([*names, "not available", "", ""])
-                    continue
                 sizes = {"peak_bytes": done.peak_bytes, "bytes": done.value}
                 rows.append([*names, figure(done.seconds), *map(megabytes, sizes.values())])
                 index = {"engine": module, "column": column, "kind": kind}

@@ -19,11 +19,13 @@ use crate::types::{decodable, leaves};
 const PAGE_ROWS: u32 = 2048;
 
 /// Pages of wide values get fewer rows, to stay near this size.
-const PAGE_BYTES: u64 = 128 << 10;
+const PAGE_BYTES: u64 = 16 << 10;
 
-/// How many pages, and at least how many rows, the candidates are tried on.
-const SAMPLE_PAGES: usize = 2;
-const SAMPLE_ROWS: usize = 256;
+const DICTIONARY_BYTES: usize = 128 << 10;
+
+/// The candidates are tried on two pages, or on as many more rows as stay within these.
+const SAMPLE_ROWS: usize = 4096;
+const SAMPLE_BYTES: u64 = 256 << 10;
 
 /// Decompressing costs time on every read, so it must make a column this many percent smaller.
 const LEAST_SAVING: u64 = 20;
@@ -58,7 +60,7 @@ pub(super) fn encode_column(
         page_rows /= 2;
     }
     let mut sample_rows =
-        (SAMPLE_PAGES * page_rows).max(SAMPLE_ROWS.min((PAGE_BYTES / row_bytes.max(1)) as usize));
+        (2 * page_rows).max(SAMPLE_ROWS.min((SAMPLE_BYTES / row_bytes.max(1)) as usize));
     let sample = arrays.iter().map_while(|array| {
         let taken = array.len().min(sample_rows);
         sample_rows -= taken;
@@ -94,7 +96,7 @@ fn encode_as(
     let mut properties = WriterProperties::builder()
         .set_data_page_row_count_limit(layout.page_rows)
         .set_write_batch_size(layout.page_rows)
-        .set_dictionary_page_size_limit(PAGE_BYTES as usize)
+        .set_dictionary_page_size_limit(DICTIONARY_BYTES)
         .set_dictionary_enabled(layout.dictionary)
         .set_compression(layout.compression);
     let hints = leaves(&decodable(field.data_type()));

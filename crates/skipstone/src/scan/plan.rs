@@ -156,9 +156,14 @@ impl ReadPlan {
         count
     }
 
-    /// Whether it is at most one morsel.
+    /// Whether it is at most one morsel, or two short ones, as at the ends of a range.
     pub(super) fn is_small(&self) -> bool {
-        self.0.iter().flat_map(FragmentPlan::morsels).nth(1).is_none()
+        let morsels: Vec<_> = self.0.iter().flat_map(FragmentPlan::morsels).take(3).collect();
+        let rows: usize = morsels.iter().flatten().map(Range::len).sum();
+        let row_bytes = self.0.first().map_or(0, |plan| plan.shape.row_bytes);
+        let is_short =
+            rows as u64 <= MORSEL_ROWS / 2 && rows as u64 * row_bytes <= MORSEL_BYTES / 8;
+        morsels.len() < 2 || morsels.len() == 2 && is_short
     }
 }
 

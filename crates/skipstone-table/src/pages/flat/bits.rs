@@ -9,13 +9,14 @@ use super::Picks;
 
 /// The `nth` value of `width` bits, which is at most 64.
 fn one(packed: &[u8], width: usize, nth: usize) -> u64 {
-    let (bit, mut window) = (nth * width, [0; 16]);
+    let bit = nth * width;
     let rest = packed.get(bit / 8..).unwrap_or_default();
-    match rest.first_chunk() {
-        Some(bytes) => window = *bytes,
-        None => window[..rest.len()].copy_from_slice(rest),
-    }
-    (u128::from_le_bytes(window) >> (bit % 8) & ((1 << width) - 1)) as u64
+    let window = match (rest.first_chunk(), packed.last_chunk()) {
+        (Some(bytes), _) => u128::from_le_bytes(*bytes),
+        (_, Some(last)) => u128::from_le_bytes(*last).unbounded_shr(128 - 8 * rest.len() as u32),
+        _ => rest.iter().rfold(0, |window, &byte| window << 8 | u128::from(byte)),
+    };
+    (window >> (bit % 8) & ((1 << width) - 1)) as u64
 }
 
 /// Fills groups of 8 for as long as it can load whole words, and says how many values it filled.
@@ -34,6 +35,9 @@ fn groups<const WIDTH: usize>(mut packed: &[u8], out: &mut [u32]) -> usize {
 
 /// Fills `out` with the values of `width` bits, at most 32, from the `first` on.
 fn unpack(packed: &[u8], width: usize, first: usize, out: &mut [u32]) {
+    if width == 0 {
+        return out.fill(0);
+    }
     let head = (first.next_multiple_of(8) - first).min(out.len());
     let aligned = packed.get((first + head) / 8 * width..).unwrap_or_default();
     macro_rules! by_width {
@@ -41,7 +45,7 @@ fn unpack(packed: &[u8], width: usize, first: usize, out: &mut [u32]) {
             match width { $($width => groups::<$width>(aligned, &mut out[head..]),)* _ => 0 }
         };
     }
-    let filled = by_width!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16
+    let filled = by_width!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16
         17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32);
     for nth in (0..head).chain(head + filled..out.len()) {
         out[nth] = one(packed, width, first + nth) as u32;
@@ -145,7 +149,9 @@ pub(super) fn deltas<'a, T>(
                     value = value.wrapping_add(least.wrapping_add(delta));
                     narrow(value)
                 };
-                if width <= 32 {
+                if width == 0 {
+                    out.fill_with(|| next(0));
+                } else if width <= 32 {
                     unpack(packed, width, first, &mut unpacked[..out.len()]);
                     out.iter_mut().zip(&unpacked).for_each(|(out, &n)| *out = next(n.into()));
                 } else {
