@@ -4,6 +4,7 @@
 
 mod cases;
 mod changes;
+mod direct;
 mod errors;
 mod expressions;
 mod floats;

@@ -61,7 +61,7 @@ async fn case_folding_and_escapes_lose_no_match() {
     ];
     let cell = |row: usize| match words.get(row / 200).filter(|_| row % 200 == 50) {
         Some(word) => Some((*word).to_owned()),
-        None => (row % 97 != 0).then(|| format!("row {row}")),
+        None => (!row.is_multiple_of(97)).then(|| format!("row {row}")),
     };
     let texts: StringArray = (0..4000).map(cell).collect();
     let dictionary = DataType::Dictionary(DataType::Int32.into(), DataType::Utf8.into());
