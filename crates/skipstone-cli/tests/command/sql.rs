@@ -78,7 +78,8 @@ fn a_parameter_is_a_value_and_never_sql() {
         (count("name=n3"), count("name=n1"), count("name=' OR ''='")),
         (1.into(), 0.into(), 0.into())
     );
-    folder.refuses(&["sql", "table", "SELECT $a", "--param", "b=1"], 1, &["no placeholder `$b`"]);
+    folder.refuses(&["sql", "table", "SELECT 1", "--param", "b=1"], 1, &["no placeholder `$b`"]);
+    folder.refuses(&["sql", "table", "SELECT $a", "--param", "b=1"], 1, &["placeholder: $a"]);
 }
 
 #[test]

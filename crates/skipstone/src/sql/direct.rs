@@ -13,6 +13,7 @@ use datafusion::execution::SessionState;
 use datafusion::logical_expr::expr_rewriter::unnormalize_cols;
 use datafusion::logical_expr::{Expr, FetchType, LogicalPlan, SkipType};
 use datafusion::optimizer::OptimizerRule;
+use datafusion::optimizer::eliminate_filter::EliminateFilter;
 use datafusion::optimizer::push_down_filter::PushDownFilter;
 use datafusion::optimizer::simplify_expressions::SimplifyExpressions;
 use datafusion::physical_expr::aggregate::LoweredAggregateBuilder;
@@ -123,6 +124,7 @@ impl<'a> Shape<'a> {
 fn push_filter(mut plan: LogicalPlan, state: &SessionState) -> Result<LogicalPlan> {
     if matches!(plan, LogicalPlan::Filter(_)) {
         plan = SimplifyExpressions::new().rewrite(plan, state)?.data;
+        plan = EliminateFilter::new().rewrite(plan, state)?.data;
         plan = PushDownFilter::new().rewrite(plan, state)?.data;
         plan = SimplifyExpressions::new().rewrite(plan, state)?.data;
     }

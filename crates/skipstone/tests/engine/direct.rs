@@ -15,6 +15,7 @@ async fn common_shapes_are_one_operator_with_the_rows_and_columns_of_the_referen
         ("SELECT id FROM t WHERE x <> 0 ORDER BY x DESC LIMIT 2 OFFSET 1", true),
         ("SELECT count(*), max(id) AS most, avg(id), count(x) FROM t WHERE id > 2", true),
         ("SELECT count(*), min(x), sum(id) FROM t WHERE id > 100", true),
+        ("SELECT id FROM t WHERE id = 1 OR CAST(x AS INT) NOT IN (1, 2, 3, 4, NULL)", true),
         ("SELECT id + 1 FROM t WHERE x > 0", false),
         ("SELECT id FROM t ORDER BY x", false),
         ("SELECT count(*) FROM (SELECT id FROM t LIMIT 3) WHERE id >= 0", false),
