@@ -72,7 +72,7 @@ impl Builder for BitmapBuilder {
             });
             root.bytes(&key);
             root.number(value.rows);
-            root.block(out.push(&rows.finish())?);
+            root.block(out.push(&zstd::bulk::compress(&rows.finish(), 1)?)?);
         }
         Ok(root.finish())
     }

@@ -44,5 +44,8 @@ pub(super) async fn load_rows(segment: &Segment, values: &[&Value]) -> Result<Ve
         Ok((input.number()?, RowSet::from_bytes(input.bytes()?).map_err(Malformed::new)?))
     };
     let blocks: Vec<_> = values.iter().map(|value| value.block).collect();
-    segment.source.load(&blocks, |_, bytes| Decoder::new(bytes).list(fragment).map(Rows)).await
+    let decode = |_, bytes: &[u8]| {
+        Decoder::new(&zstd::decode_all(bytes).map_err(Malformed::new)?).list(fragment).map(Rows)
+    };
+    segment.source.load(&blocks, decode).await
 }

@@ -13,8 +13,8 @@ use crate::storage::{BlockSpool, Encoder};
 
 /// Short texts share a granule of about this many bytes. That makes the index far smaller, and
 /// costs little, since rows are read a page at a time anyway.
-const GRANULE_BYTES: u64 = 256;
-const MOST_GRANULE_SHIFT: u32 = 3;
+const GRANULE_BYTES: u64 = 512;
+const MOST_GRANULE_SHIFT: u32 = 4;
 
 /// Granules wait in plain lists until this many do.
 const MOST_WAITING: usize = 1 << 22;
