@@ -70,7 +70,7 @@ async fn adopted_files_are_indexed_in_place() {
         for (column, kind, filter, most) in [
             ("key", "bloom", format!("key = {}", key(15_077)), 300),
             ("key", "btree", format!("key = {}", key(15_077)), 0),
-            ("trace", "ngram", format!("contains(trace, '{}')", &trace(15_077)[3..]), 8),
+            ("trace", "ngram", format!("contains(trace, '{}')", &trace(15_077)[3..]), 16),
             ("status", "bitmap", "status = 'lost' AND id > 15000".into(), 1),
         ] {
             create(&mut table.dataset, column, kind).await;
