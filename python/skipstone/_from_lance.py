@@ -40,9 +40,17 @@ def _rebuild_indexes(source: Any, copied: Dataset) -> Iterator[str]:
         try:
             # Lance quotes the names that need it.
             columns = [name.replace("`", "") for name in index.field_names]
-            copied.create_scalar_index(columns, index.index_type)
+            rate = _false_positive_rate(source, index)
+            copied.create_scalar_index(columns, index.index_type, false_positive_rate=rate)
         except (InvalidInputError, NotImplementedError) as error:
             yield f"the index `{index.name}` ({error})"
+
+
+def _false_positive_rate(source: Any, index: Any) -> float | None:
+    if index.index_type != "BloomFilter":
+        return None
+    segments = source.stats.index_stats(index.name)["indices"]
+    return min((segment["probability"] for segment in segments), default=None)
 
 
 def _left_behind(source: Any) -> Iterator[str]:

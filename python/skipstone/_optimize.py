@@ -29,9 +29,10 @@ class Optimizer:
     def __init__(self, dataset: Dataset) -> None:
         self._dataset = dataset
 
-    def optimize_indices(self) -> None:
+    def optimize_indices(self, *, progress: Progress = None) -> None:
         """Index what is not yet covered, merge small segments, and upgrade zones from footers."""
-        self._dataset._move_to(self._dataset._snapshot.table.optimize_indices())
+        with reporting(progress, "rows") as report:
+            self._dataset._move_to(self._dataset._snapshot.table.optimize_indices(report))
 
     def compact_files(
         self,

@@ -123,9 +123,9 @@ impl Table {
         json(serde_json::to_string(&wait(py, self.0.list_indices())?))
     }
 
-    fn optimize_indices(&self, py: Python) -> PyResult<Self> {
-        let mut dataset = self.0.clone();
-        wait(py, dataset.optimize_indices())?;
+    fn optimize_indices(&self, py: Python, progress: Option<Py<PyAny>>) -> PyResult<Self> {
+        let (mut dataset, watch) = (self.0.clone(), Watch::new(progress));
+        watch.wait(py, dataset.optimize_indices(&watch.progress()))?;
         Ok(Self(dataset))
     }
 }

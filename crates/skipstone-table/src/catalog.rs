@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use futures::future::try_join_all;
 use futures::{StreamExt, TryStreamExt};
 use skipstone_index::key::KeyType;
@@ -39,14 +40,20 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    pub(crate) async fn load(store: &Store, manifest: &Manifest, io: &Io) -> Result<Self> {
-        let chunks = manifest
-            .chunks
-            .iter()
-            .map(|chunk| envelope::read::<Vec<Fragment>>(store, &chunk.path, io));
-        let mut fragments: Vec<_> = try_join_all(chunks).await?.into_iter().flatten().collect();
-        fragments.extend(manifest.recent.iter().cloned());
-        Self::of(store, &manifest.columns, fragments, &manifest.segments, &manifest.indexes)
+    pub(crate) fn load<'a>(
+        store: &'a Store,
+        manifest: &'a Manifest,
+        io: &'a Io,
+    ) -> BoxFuture<'a, Result<Self>> {
+        Box::pin(async move {
+            let chunks = manifest
+                .chunks
+                .iter()
+                .map(|chunk| envelope::read::<Vec<Fragment>>(store, &chunk.path, io));
+            let mut fragments: Vec<_> = try_join_all(chunks).await?.into_iter().flatten().collect();
+            fragments.extend(manifest.recent.iter().cloned());
+            Self::of(store, &manifest.columns, fragments, &manifest.segments, &manifest.indexes)
+        })
     }
 
     pub(crate) fn of(
@@ -131,6 +138,11 @@ impl Catalog {
     /// The fragments, in table order.
     pub fn fragments(&self) -> &[Fragment] {
         &self.fragments
+    }
+
+    /// How many rows the files at `places` have.
+    pub(crate) fn rows_of(&self, places: &[usize]) -> u64 {
+        places.iter().map(|&place| u64::from(self.fragments[place].rows)).sum()
     }
 
     /// The secondary indexes, in the order in which to ask them.

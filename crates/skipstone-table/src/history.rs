@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
+use futures::future::BoxFuture;
 use futures::{StreamExt, TryStreamExt};
 use object_store::ObjectStoreExt;
 use serde::Serialize;
@@ -60,35 +61,40 @@ pub struct Version {
 
 impl Table {
     /// Opens the version that `at` names.
-    pub async fn open_at(store: &Store, at: &At) -> Result<Self> {
-        let io = Io::default();
-        let found = match at {
-            At::Tag(name) => Some(tags::check_name(name).and(tags::read(store, name, &io).await)?),
-            At::Version(version) => match versions::read(store, *version, &io).await? {
-                None => {
-                    tags::all(store).await?.into_values().find(|tagged| tagged.version == *version)
+    pub fn open_at<'a>(store: &'a Store, at: &'a At) -> BoxFuture<'a, Result<Self>> {
+        Box::pin(async move {
+            let io = Io::default();
+            let found = match at {
+                At::Tag(name) => {
+                    Some(tags::check_name(name).and(tags::read(store, name, &io).await)?)
                 }
-                found => found,
-            },
-            At::Time(time) => as_of(store, *time, &io).await?,
-        };
-        if let Some(manifest) = found {
-            return Ok(Self::new(store, manifest, io));
-        }
-        let last = Self::open(store).await?.version();
-        let those = match versions::list(store, &io).await?.first() {
-            Some(&first) if first < last => format!("versions {first} to {last} exist"),
-            _ => format!("only version {last} exists"),
-        };
-        let wanted = match at {
-            At::Version(version) => format!("version {version}"),
-            At::Time(time) => format!("{time}, which is before them all"),
-            At::Tag(name) => name.clone(),
-        };
-        Err(Error::new(
-            ErrorKind::NotFound,
-            format_args!("cannot open `{}` at {wanted}: {those}", store.uri()),
-        ))
+                At::Version(version) => match versions::read(store, *version, &io).await? {
+                    None => tags::all(store)
+                        .await?
+                        .into_values()
+                        .find(|tagged| tagged.version == *version),
+                    found => found,
+                },
+                At::Time(time) => as_of(store, *time, &io).await?,
+            };
+            if let Some(manifest) = found {
+                return Ok(Self::new(store, manifest, io));
+            }
+            let last = Self::open(store).await?.version();
+            let those = match versions::list(store, &io).await?.first() {
+                Some(&first) if first < last => format!("versions {first} to {last} exist"),
+                _ => format!("only version {last} exists"),
+            };
+            let wanted = match at {
+                At::Version(version) => format!("version {version}"),
+                At::Time(time) => format!("{time}, which is before them all"),
+                At::Tag(name) => name.clone(),
+            };
+            Err(Error::new(
+                ErrorKind::NotFound,
+                format_args!("cannot open `{}` at {wanted}: {those}", store.uri()),
+            ))
+        })
     }
 
     /// Every version of the table, oldest first.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
+use futures::future::BoxFuture;
 use tokio::sync::OnceCell;
 
 use crate::manifest::{Manifest, versions};
@@ -40,10 +41,12 @@ impl Table {
     }
 
     /// Opens the latest version, or finds that there is no table yet.
-    pub async fn open_if_exists(store: &Store) -> Result<Option<Self>> {
-        let io = Io::default();
-        let manifest = versions::latest(store, &io).await?;
-        Ok(manifest.map(|manifest| Self::new(store, manifest, io)))
+    pub fn open_if_exists(store: &Store) -> BoxFuture<'_, Result<Option<Self>>> {
+        Box::pin(async move {
+            let io = Io::default();
+            let manifest = versions::latest(store, &io).await?;
+            Ok(manifest.map(|manifest| Self::new(store, manifest, io)))
+        })
     }
 
     /// The latest version. If that is `known`, what it has read is kept.

@@ -18,6 +18,12 @@ impl Progress {
         Self(Some(Arc::new(listener)))
     }
 
+    /// For a step that starts when `before` of `total` is done.
+    pub(crate) fn step(&self, before: u64, total: u64) -> Self {
+        let whole = self.clone();
+        Self::new(move |done, _| whole.report((before + done).min(total), total))
+    }
+
     /// Tells the listener, if there is one.
     pub fn report(&self, done: u64, total: u64) {
         if let Some(listener) = &self.0 {

@@ -94,8 +94,14 @@ impl Transaction {
         file_rows: Option<NonZeroU32>,
     ) -> Result<()> {
         let first = self.change.fragments.len();
-        write::add_fragments(&self.base.store, &mut self.change, schema, batches, file_rows)
-            .await?;
+        write::add_fragments(
+            &self.base.store,
+            &mut self.change,
+            schema,
+            Box::new(batches),
+            file_rows,
+        )
+        .await?;
         if !replaced.is_empty() {
             let new = first..self.change.fragments.len();
             self.change.replacements.push((replaced.iter().map(|id| id.0).collect(), new));

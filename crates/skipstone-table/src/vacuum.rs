@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
+use futures::future::BoxFuture;
 use futures::{StreamExt, TryStreamExt};
 use object_store::ObjectStoreExt;
 use serde::Serialize;
@@ -85,63 +86,70 @@ fn ago(age: Duration) -> DateTime<Utc> {
 
 /// Removes what `options` do not keep. Tagged versions and the latest always stay, and only files
 /// that the table wrote are touched.
-pub async fn vacuum(store: &Store, options: &VacuumOptions) -> Result<Vacuumed> {
-    let (io, cutoff, orphan_cutoff) =
-        (&Io::default(), ago(options.older_than), ago(options.orphans_older_than));
-    Table::open(store).await?.check_writable()?;
-    let (mut old, mut freed, mut previous) = (Vec::new(), Needed::default(), None::<Manifest>);
-    for version in versions::list(store, io).await? {
-        let Some(manifest) = versions::read(store, version, io).await? else { continue };
-        if manifest.timestamp > cutoff {
-            break;
-        }
-        if let Some(superseded) = previous.replace(manifest) {
-            // Another vacuum may be removing its chunks.
-            match freed.add(store, &superseded).await {
-                Err(error) if error.kind() == ErrorKind::NotFound => {}
-                added => added?,
+pub fn vacuum<'a>(store: &'a Store, options: &'a VacuumOptions) -> BoxFuture<'a, Result<Vacuumed>> {
+    Box::pin(async move {
+        let (io, cutoff, orphan_cutoff) =
+            (&Io::default(), ago(options.older_than), ago(options.orphans_older_than));
+        Table::open(store).await?.check_writable()?;
+        let (mut old, mut freed, mut previous) = (Vec::new(), Needed::default(), None::<Manifest>);
+        for version in versions::list(store, io).await? {
+            let Some(manifest) = versions::read(store, version, io).await? else { continue };
+            if manifest.timestamp > cutoff {
+                break;
             }
-            old.push(superseded.version);
+            if let Some(superseded) = previous.replace(manifest) {
+                // Another vacuum may be removing its chunks.
+                match freed.add(store, &superseded).await {
+                    Err(error) if error.kind() == ErrorKind::NotFound => {}
+                    added => added?,
+                }
+                old.push(superseded.version);
+            }
         }
-    }
 
-    // The order of these steps is what makes racing tags, restores and commits safe.
-    let files = own_files(store).await?;
-    for &version in old.iter().filter(|_| !options.dry_run) {
-        remove(store, &versions::path(version)).await?;
-    }
-    // A restore that died leaves its pin, which is an orphan like any other writer's file.
-    let dead_pins = tags::pins_until(store, orphan_cutoff).await?;
-    for pin in dead_pins.iter().filter(|_| !options.dry_run) {
-        remove(store, &tags::path(pin)).await?;
-    }
-    let (mut needed, mut tagged) = (Needed::default(), tags::all(store).await?);
-    tagged.retain(|name, _| !dead_pins.contains(name));
-    for manifest in tagged.values() {
-        needed.add(store, manifest).await?;
-    }
-    for version in versions::list(store, io)
-        .await?
-        .into_iter()
-        .filter(|version| old.binary_search(version).is_err())
-    {
-        let gone = || crate::Error::new(ErrorKind::Conflict, "conflict: another vacuum is running");
-        needed.add(store, &versions::read(store, version, io).await?.ok_or_else(gone)?).await?;
-    }
-
-    old.retain(|version| tagged.values().all(|manifest| manifest.version != *version));
-    let mut done = Vacuumed { versions: old, ..Default::default() };
-    for (path, size, modified) in files {
-        if !needed.0.contains(&path) && (freed.0.contains(&path) || modified <= orphan_cutoff) {
-            done.bytes += size;
-            done.files.push(path);
+        // The order of these steps is what makes racing tags, restores and commits safe.
+        let files = own_files(store).await?;
+        for &version in old.iter().filter(|_| !options.dry_run) {
+            remove(store, &versions::path(version)).await?;
         }
-    }
-    done.files.sort_unstable();
-    let removals: Vec<_> =
-        done.files.iter().filter(|_| !options.dry_run).map(|path| remove(store, path)).collect();
-    futures::stream::iter(removals).buffer_unordered(16).try_collect::<()>().await?;
-    Ok(done)
+        // A restore that died leaves its pin, which is an orphan like any other writer's file.
+        let dead_pins = tags::pins_until(store, orphan_cutoff).await?;
+        for pin in dead_pins.iter().filter(|_| !options.dry_run) {
+            remove(store, &tags::path(pin)).await?;
+        }
+        let (mut needed, mut tagged) = (Needed::default(), tags::all(store).await?);
+        tagged.retain(|name, _| !dead_pins.contains(name));
+        for manifest in tagged.values() {
+            needed.add(store, manifest).await?;
+        }
+        for version in versions::list(store, io)
+            .await?
+            .into_iter()
+            .filter(|version| old.binary_search(version).is_err())
+        {
+            let gone =
+                || crate::Error::new(ErrorKind::Conflict, "conflict: another vacuum is running");
+            needed.add(store, &versions::read(store, version, io).await?.ok_or_else(gone)?).await?;
+        }
+
+        old.retain(|version| tagged.values().all(|manifest| manifest.version != *version));
+        let mut done = Vacuumed { versions: old, ..Default::default() };
+        for (path, size, modified) in files {
+            if !needed.0.contains(&path) && (freed.0.contains(&path) || modified <= orphan_cutoff) {
+                done.bytes += size;
+                done.files.push(path);
+            }
+        }
+        done.files.sort_unstable();
+        let removals: Vec<_> = done
+            .files
+            .iter()
+            .filter(|_| !options.dry_run)
+            .map(|path| remove(store, path))
+            .collect();
+        futures::stream::iter(removals).buffer_unordered(16).try_collect::<()>().await?;
+        Ok(done)
+    })
 }
 
 /// The path, size and time of each file that is named as the table names its own.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use futures::{StreamExt, TryStreamExt};
 use skipstone_mask::FragmentId;
 
@@ -32,39 +33,41 @@ pub enum Remedy {
 type Findings = Vec<(Error, Remedy)>;
 
 /// What is wrong with `table`. Nothing is taken from a cache.
-pub async fn verify(table: &Table, progress: &Progress) -> Result<Findings> {
-    let (store, io, mut found) = (table.store.uncached(), &Io::default(), Findings::new());
-    let table = Table::new(&store, (*table.manifest).clone(), Io::default());
-    note(&mut found, table.history().await, Remedy::None)?;
-    note(&mut found, tags::all(&store).await, Remedy::None)?;
-    note(&mut found, table.manifest.sources(&store).await, Remedy::None)?;
-    let Some(catalog) = note(&mut found, table.catalog(io).await, Remedy::None)? else {
-        return Ok(found);
-    };
-    for segment in &table.manifest.segments {
-        note(&mut found, read_all(&table, segment).await, Remedy::Reindex)?;
-    }
-    for index in &catalog.secondaries {
-        for (segment, (file, _)) in index.entry.segments.iter().zip(&index.segments) {
-            note(
-                &mut found,
-                check_bytes(file, 0..segment.size, segment.checksum.unwrap_or_default()).await,
-                Remedy::Reindex,
-            )?;
+pub fn verify<'a>(table: &'a Table, progress: &'a Progress) -> BoxFuture<'a, Result<Findings>> {
+    Box::pin(async move {
+        let (store, io, mut found) = (table.store.uncached(), &Io::default(), Findings::new());
+        let table = Table::new(&store, (*table.manifest).clone(), Io::default());
+        note(&mut found, table.history().await, Remedy::None)?;
+        note(&mut found, tags::all(&store).await, Remedy::None)?;
+        note(&mut found, table.manifest.sources(&store).await, Remedy::None)?;
+        let Some(catalog) = note(&mut found, table.catalog(io).await, Remedy::None)? else {
+            return Ok(found);
+        };
+        for segment in &table.manifest.segments {
+            note(&mut found, read_all(&table, segment).await, Remedy::Reindex)?;
         }
-    }
-    let count = catalog.fragments().len();
-    let checks = futures::stream::iter(0..count)
-        .map(|place| spawn(check_fragment(table.clone(), catalog.clone(), place)));
-    let (mut checks, mut done) = (checks.buffered(parallelism()).boxed(), 0);
-    while let Some(more) = checks.try_next().await? {
-        found.extend(more);
-        done += 1;
-        progress.report(done, count as u64);
-    }
-    let mut seen = std::collections::HashSet::new();
-    found.retain(|(error, remedy)| seen.insert((error.to_string(), *remedy)));
-    Ok(found)
+        for index in &catalog.secondaries {
+            for (segment, (file, _)) in index.entry.segments.iter().zip(&index.segments) {
+                note(
+                    &mut found,
+                    check_bytes(file, 0..segment.size, segment.checksum.unwrap_or_default()).await,
+                    Remedy::Reindex,
+                )?;
+            }
+        }
+        let count = catalog.fragments().len();
+        let checks = futures::stream::iter(0..count)
+            .map(|place| spawn(check_fragment(table.clone(), catalog.clone(), place)));
+        let (mut checks, mut done) = (checks.buffered(parallelism()).boxed(), 0);
+        while let Some(more) = checks.try_next().await? {
+            found.extend(more);
+            done += 1;
+            progress.report(done, count as u64);
+        }
+        let mut seen = std::collections::HashSet::new();
+        found.retain(|(error, remedy)| seen.insert((error.to_string(), *remedy)));
+        Ok(found)
+    })
 }
 
 /// Records damage, and passes on a failure of the storage.
@@ -169,48 +172,53 @@ fn agree(stored: &Summary, actual: &Summary) -> bool {
 }
 
 /// Makes every segment anew, from seeds that are whole and otherwise from the data.
-pub async fn rebuild_indexes(table: &Table) -> Result<Table> {
-    let (store, io) = (table.store.uncached(), &Io::default());
-    let fresh = Table::new(&store, (*table.manifest).clone(), Io::default());
-    let (catalog, mut change) = (fresh.catalog(io).await?, Change::to(table, Operation::Optimize));
-    change.replaced.extend(table.manifest.segments.iter().map(|segment| segment.path.clone()));
-    let prepared = async {
-        let mut harvest = Harvest::new(&store, &mut change);
-        for (place, fragment) in catalog.fragments().iter().enumerate() {
-            let mut summary = None;
-            if let Origin::Written { seed, checksums } = &fragment.origin {
-                let file = SummaryFile::seed(catalog.files[place].clone(), seed, fragment.id());
-                summary = file
-                    .read(&catalog.columns, &[0], io)
-                    .await
-                    .ok()
-                    .and_then(|mut read| read.pop());
-                if summary.is_none() {
-                    // A scan would put new checksums on whatever it reads.
-                    check_bytes(&catalog.files[place], 0..seed.offset, checksums[0]).await?;
-                    check_bytes(
-                        &catalog.files[place],
-                        seed.offset + seed.size..fragment.size,
-                        checksums[1],
-                    )
-                    .await?;
+pub fn rebuild_indexes(table: &Table) -> BoxFuture<'_, Result<Table>> {
+    Box::pin(async move {
+        let (store, io) = (table.store.uncached(), &Io::default());
+        let fresh = Table::new(&store, (*table.manifest).clone(), Io::default());
+        let (catalog, mut change) =
+            (fresh.catalog(io).await?, Change::to(table, Operation::Optimize));
+        change.replaced.extend(table.manifest.segments.iter().map(|segment| segment.path.clone()));
+        let prepared = async {
+            let mut harvest = Harvest::new(&store, &mut change);
+            for (place, fragment) in catalog.fragments().iter().enumerate() {
+                let mut summary = None;
+                if let Origin::Written { seed, checksums } = &fragment.origin {
+                    let file = SummaryFile::seed(catalog.files[place].clone(), seed, fragment.id());
+                    summary = file
+                        .read(&catalog.columns, &[0], io)
+                        .await
+                        .ok()
+                        .and_then(|mut read| read.pop());
+                    if summary.is_none() {
+                        // A scan would put new checksums on whatever it reads.
+                        check_bytes(&catalog.files[place], 0..seed.offset, checksums[0]).await?;
+                        check_bytes(
+                            &catalog.files[place],
+                            seed.offset + seed.size..fragment.size,
+                            checksums[1],
+                        )
+                        .await?;
+                    }
                 }
+                let summary = match summary {
+                    Some(summary) => summary,
+                    None => adopt::rescan(&fresh, place, None, io).await?,
+                };
+                harvest.add(Member::Existing(fragment.id), summary).await?;
             }
-            let summary = match summary {
-                Some(summary) => summary,
-                None => adopt::rescan(&fresh, place, None, io).await?,
-            };
-            harvest.add(Member::Existing(fragment.id), summary).await?;
+            harvest.flush().await
+        };
+        let prepared = prepared.await;
+        let table = change.commit(prepared, &table.store, Some(table.clone())).await?.table;
+        if table.manifest.indexes.is_empty() {
+            return Ok(table);
         }
-        harvest.flush().await
-    };
-    let prepared = prepared.await;
-    let table = change.commit(prepared, &table.store, Some(table.clone())).await?.table;
-    if table.manifest.indexes.is_empty() {
-        return Ok(table);
-    }
-    // These are built from pages, which the new segments are needed to find.
-    let mut change = Change::to(&table, Operation::Optimize);
-    let prepared = crate::indexes::catch_up(&table, &mut change, true).await.map(drop);
-    Ok(change.commit(prepared, &table.store, Some(table.clone())).await?.table)
+        // These are built from pages, which the new segments are needed to find.
+        let mut change = Change::to(&table, Operation::Optimize);
+        let prepared = crate::indexes::catch_up(&table, &mut change, true, &Progress::default())
+            .await
+            .map(drop);
+        Ok(change.commit(prepared, &table.store, Some(table.clone())).await?.table)
+    })
 }

@@ -17,7 +17,7 @@ impl Dataset {
     ) -> Result<()> {
         if kind_name(kind) == ZoneMap::KIND && options.false_positive_rate.is_none() {
             FieldPath::find(self.table.schema(), column)?;
-            return self.optimize_indices().await.map(drop);
+            return self.optimize_indices(&options.progress).await.map(drop);
         }
         self.table = skipstone_table::create_index(&self.table, column, kind, options).await?;
         Ok(())

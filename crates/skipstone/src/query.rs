@@ -8,6 +8,7 @@ use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::displayable;
 use datafusion::physical_plan::memory::MemoryStream;
 use futures::TryStreamExt;
+use futures::future::BoxFuture;
 
 use crate::change::ChangePlan;
 use crate::scan::ScanOptions;
@@ -147,59 +148,68 @@ impl Query {
     }
 
     /// Also gives [`Parsed::explain`].
-    async fn plan(&self) -> Result<(Planner, Plan, Option<bool>)> {
-        let in_table_order = matches!(self.source, Source::Scanner(_));
-        let mut planner = Planner::new(
-            &self.dataset.table,
-            ScanOptions { in_table_order, ..self.options.clone() },
-        );
-        self.tables.iter().for_each(|(name, table)| planner.register(name, table.clone()));
-        let plan = async {
-            planner.parameters =
-                self.parameters.as_ref().map(Parameters::new).transpose()?.unwrap_or_default();
-            let (plan, explain) = match &self.source {
-                Source::Scanner(scanner) => {
-                    (scanner.logical_plan(&planner).map_err(sql::external)?, None)
-                }
-                Source::Sql(sql) => match Parsed::new(sql)? {
-                    parsed if parsed.is_change() => {
-                        let change = Box::pin(ChangePlan::new(
-                            &mut planner,
-                            &self.dataset.table,
-                            parsed.statement,
-                        ))
-                        .await?;
-                        return Ok((Plan::Change(change), parsed.explain));
+    fn plan(&self) -> BoxFuture<'_, Result<(Planner, Plan, Option<bool>)>> {
+        Box::pin(async move {
+            let in_table_order = matches!(self.source, Source::Scanner(_));
+            let mut planner = Planner::new(
+                &self.dataset.table,
+                ScanOptions { in_table_order, ..self.options.clone() },
+            );
+            self.tables.iter().for_each(|(name, table)| planner.register(name, table.clone()));
+            let plan = async {
+                planner.parameters =
+                    self.parameters.as_ref().map(Parameters::new).transpose()?.unwrap_or_default();
+                let (plan, explain) = match &self.source {
+                    Source::Scanner(scanner) => {
+                        (scanner.logical_plan(&planner).map_err(sql::external)?, None)
                     }
-                    Parsed { statement, explain } => (planner.query(statement, sql)?, explain),
-                },
+                    Source::Sql(sql) => match Parsed::new(sql)? {
+                        parsed if parsed.is_change() => {
+                            let change = Box::pin(ChangePlan::new(
+                                &mut planner,
+                                &self.dataset.table,
+                                parsed.statement,
+                            ))
+                            .await?;
+                            return Ok((Plan::Change(change), parsed.explain));
+                        }
+                        Parsed { statement, explain } => (planner.query(statement, sql)?, explain),
+                    },
+                };
+                planner.parameters.require_use([&plan])?;
+                Ok((Plan::Query(plan), explain))
             };
-            planner.parameters.require_use([&plan])?;
-            Ok((Plan::Query(plan), explain))
-        };
-        let (plan, explain) = plan.await.map_err(sql::error)?;
-        Ok((planner, plan, explain))
+            let (plan, explain) = plan.await.map_err(sql::error)?;
+            Ok((planner, plan, explain))
+        })
     }
 }
 
 /// Runs `plan` too, if it is given the time at which its planning began.
-async fn explain(planner: &Planner, plan: Plan, began: Option<Instant>) -> Result<Explanation> {
-    let (mut text, reads) = match plan {
-        Plan::Query(plan) => (String::new(), vec![plan]),
-        Plan::Change(change) => {
-            (format!("{:?}, which explaining does not do\n", change.operation), change.into_reads())
+fn explain(
+    planner: &Planner,
+    plan: Plan,
+    began: Option<Instant>,
+) -> BoxFuture<'_, Result<Explanation>> {
+    Box::pin(async move {
+        let (mut text, reads) = match plan {
+            Plan::Query(plan) => (String::new(), vec![plan]),
+            Plan::Change(change) => (
+                format!("{:?}, which explaining does not do\n", change.operation),
+                change.into_reads(),
+            ),
+        };
+        let mut rows = 0;
+        for plan in reads {
+            let plan = planner.physical(plan).await.map_err(sql::error)?;
+            text += &displayable(&*plan).indent(false).to_string();
+            if began.is_some() {
+                let batches = planner.execute(plan).map_err(sql::error)?;
+                rows += batches
+                    .try_fold(0, |rows, batch| async move { Ok(rows + batch.num_rows() as u64) })
+                    .await?;
+            }
         }
-    };
-    let mut rows = 0;
-    for plan in reads {
-        let plan = planner.physical(plan).await.map_err(sql::error)?;
-        text += &displayable(&*plan).indent(false).to_string();
-        if began.is_some() {
-            let batches = planner.execute(plan).map_err(sql::error)?;
-            rows += batches
-                .try_fold(0, |rows, batch| async move { Ok(rows + batch.num_rows() as u64) })
-                .await?;
-        }
-    }
-    Explanation::new(text, &planner.context, began.map(|began| (rows, began.elapsed()))).await
+        Explanation::new(text, &planner.context, began.map(|began| (rows, began.elapsed()))).await
+    })
 }

@@ -74,9 +74,11 @@ impl Dataset {
     /// Gathers the fragments' seeds into segments and merges small segments, without reading a
     /// data page. Zones that came from footers are replaced by a scan of their files.
     ///
-    /// If there was anything to do, this moves to the new version.
-    pub async fn optimize_indices(&mut self) -> Result<Optimized> {
-        let (table, optimized) = skipstone_table::optimize(&self.table, &Io::default()).await?;
+    /// Secondary indexes take in the rows that they lack, and `progress` hears of the rows read. If
+    /// there was anything to do, this moves to the new version.
+    pub async fn optimize_indices(&mut self, progress: &Progress) -> Result<Optimized> {
+        let (table, optimized) =
+            skipstone_table::optimize(&self.table, progress, &Io::default()).await?;
         self.table = table;
         Ok(optimized)
     }

@@ -123,8 +123,8 @@ async fn list(table: &str, format: ReportFormat) -> Result<()> {
 
 async fn optimize(table: &str) -> Result<()> {
     let mut dataset = Dataset::open(table).await?;
-    let mut bar = Bar::start("Optimizing", Unit::Uncounted);
-    let done = dataset.optimize_indices().await?;
+    let mut bar = Bar::start("Optimizing", Unit::Rows);
+    let done = dataset.optimize_indices(&bar.progress()).await?;
     bar.clear();
     let steps = [
         ("harvested", done.harvested, "fragment"),

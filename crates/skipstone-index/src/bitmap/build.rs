@@ -5,7 +5,7 @@ use hashbrown::HashMap;
 use skipstone_mask::RowSetBuilder;
 
 use crate::key::Keys;
-use crate::secondary::Builder;
+use crate::secondary::{Builder, Place};
 use crate::storage::{BlockSpool, Encoder};
 use crate::{Error, Result};
 
@@ -17,7 +17,7 @@ pub(super) struct BitmapBuilder {
     values: HashMap<Vec<u8>, Gathered>,
     /// The position of the fragment at hand, and how many of its rows have come.
     position: u32,
-    offset: u32,
+    open_rows: usize,
     memory: usize,
 }
 
@@ -30,12 +30,12 @@ struct Gathered {
 }
 
 impl Builder for BitmapBuilder {
-    fn push(&mut self, _: u32, values: &ArrayRef) -> Result<()> {
+    fn push(&mut self, first: Place, values: &ArrayRef) -> Result<()> {
         Keys::from_array(values)?.for_each(|place, key| {
-            let row = self.offset + place;
+            let row = first.offset + place;
             self.values.entry_ref(key).or_default().open.push_run(row..row + 1);
         });
-        self.offset += values.len() as u32;
+        (self.position, self.open_rows) = (first.position, self.open_rows + values.len());
         match self.values.len() {
             ..=MOST_VALUES => Ok(()),
             _ => Err(Error::Unsuited(format!(
@@ -53,11 +53,11 @@ impl Builder for BitmapBuilder {
                 value.closed.push((self.position, bytes));
             }
         }
-        (self.position, self.offset) = (self.position + 1, 0);
+        self.open_rows = 0;
     }
 
     fn memory(&self) -> usize {
-        self.memory
+        self.memory + 2 * self.open_rows
     }
 
     fn finish(self: Box<Self>, out: &mut BlockSpool) -> Result<Vec<u8>> {

@@ -22,6 +22,10 @@ impl Kind for Bitmap {
         "bitmap"
     }
 
+    fn finds_keys(&self) -> bool {
+        true
+    }
+
     fn builder(&self, _: &Settings) -> Box<dyn Builder> {
         Box::<build::BitmapBuilder>::default()
     }

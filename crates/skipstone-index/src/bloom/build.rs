@@ -5,7 +5,7 @@ use arrow::array::ArrayRef;
 use super::{BUCKET_BYTES, hash, place};
 use crate::Result;
 use crate::key::Keys;
-use crate::secondary::{Builder, Settings};
+use crate::secondary::{Builder, Place, Settings};
 use crate::storage::{BlockSpool, Encoder};
 
 const LEAST_PAGE_BYTES: usize = 4096;
@@ -52,7 +52,7 @@ impl BloomBuilder {
 }
 
 impl Builder for BloomBuilder {
-    fn push(&mut self, _: u32, values: &ArrayRef) -> Result<()> {
+    fn push(&mut self, _: Place, values: &ArrayRef) -> Result<()> {
         let (keys, mut done) = (Keys::from_array(values)?, 0);
         while done < values.len() {
             let len = (values.len() - done).min((self.zone_rows - self.rows) as usize);

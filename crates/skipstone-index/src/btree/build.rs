@@ -9,7 +9,7 @@ use super::format::{Child, LeafWriter, Node};
 use crate::Result;
 use crate::batches::Sorter;
 use crate::key::Keys;
-use crate::secondary::Builder;
+use crate::secondary::{Builder, Place};
 use crate::storage::BlockSpool;
 
 const SORT_MEMORY: u64 = 512 << 20;
@@ -47,8 +47,8 @@ impl TreeBuilder {
 }
 
 impl Builder for TreeBuilder {
-    fn push(&mut self, first_row: u32, values: &ArrayRef) -> Result<()> {
-        self.add(&Keys::from_array(values)?, |place| Some(first_row + place))
+    fn push(&mut self, first: Place, values: &ArrayRef) -> Result<()> {
+        self.add(&Keys::from_array(values)?, |place| Some(first.row + place))
     }
 
     fn finish(self: Box<Self>, out: &mut BlockSpool) -> Result<Vec<u8>> {

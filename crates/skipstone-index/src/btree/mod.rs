@@ -18,6 +18,10 @@ impl Kind for Btree {
         "btree"
     }
 
+    fn finds_keys(&self) -> bool {
+        true
+    }
+
     fn builder(&self, _: &Settings) -> Box<dyn Builder> {
         Box::new(build::TreeBuilder::new())
     }

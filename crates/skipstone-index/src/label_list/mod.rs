@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use crate::btree::build::TreeBuilder;
 use crate::btree::search::rows;
 use crate::key::{KeySet, KeyType, Keys};
-use crate::secondary::{Builder, Hits, Kind, Segment, Settings};
+use crate::secondary::{Builder, Hits, Kind, Place, Segment, Settings};
 use crate::storage::BlockSpool;
 use crate::{Predicate, Result};
 
@@ -63,7 +63,7 @@ impl Kind for LabelList {
 struct Labels(TreeBuilder);
 
 impl Builder for Labels {
-    fn push(&mut self, first_row: u32, values: &ArrayRef) -> Result<()> {
+    fn push(&mut self, first: Place, values: &ArrayRef) -> Result<()> {
         let (List(item) | LargeList(item) | FixedSizeList(item, _)) = values.data_type() else {
             return Ok(());
         };
@@ -76,7 +76,7 @@ impl Builder for Labels {
             while offsets[list + 1] <= offsets[0] + i64::from(place) {
                 list += 1;
             }
-            lists.is_valid(list).then_some(first_row + list as u32)
+            lists.is_valid(list).then_some(first.row + list as u32)
         })
     }
 

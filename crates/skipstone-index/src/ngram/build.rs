@@ -8,7 +8,7 @@ use super::needles::fold;
 use crate::Result;
 use crate::batches::decoded_bytes;
 use crate::key::Keys;
-use crate::secondary::Builder;
+use crate::secondary::{Builder, Place};
 use crate::storage::{BlockSpool, Encoder};
 
 /// Short texts share a granule of about this many bytes. That makes the index far smaller, and
@@ -75,7 +75,7 @@ impl NgramBuilder {
 }
 
 impl Builder for NgramBuilder {
-    fn push(&mut self, first_row: u32, values: &ArrayRef) -> Result<()> {
+    fn push(&mut self, first: Place, values: &ArrayRef) -> Result<()> {
         let (texts, mut folded) = (Keys::from_array(values)?, Vec::new());
         let row_bytes = || decoded_bytes(texts.as_array()) / values.len().max(1) as u64;
         let shift = *self.shift.get_or_insert_with(|| {
@@ -97,7 +97,7 @@ impl Builder for NgramBuilder {
                     folded.extend(one.encode_utf8(&mut [0; 4]).bytes());
                 }
             }
-            self.add((first_row + place) >> shift, &folded);
+            self.add((first.row + place) >> shift, &folded);
         });
         if self.waiting > MOST_WAITING {
             self.flush();

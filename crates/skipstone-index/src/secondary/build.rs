@@ -7,49 +7,60 @@ use arrow::array::ArrayRef;
 use arrow::datatypes::DataType;
 use skipstone_mask::RowSetBuilder;
 
-use super::{Builder, Header, Kind, Segment, Settings};
+use super::{Builder, Header, Kind, Place, Segment, Settings};
 use crate::Result;
 use crate::storage::{Block, BlockSource, BlockSpool, Decoder, Encoder, Malformed, Stored};
 
 const FORMAT_VERSION: u32 = 1;
 
-/// A segment takes no more fragments once its builder holds this much.
-const MOST_MEMORY: usize = 256 << 20;
-
 /// Takes one field's values, fragment by fragment. Its calls may block.
 pub struct SegmentBuilder {
+    kind: &'static dyn Kind,
+    settings: Settings,
     builder: Box<dyn Builder>,
-    key_type: u8,
     out: BlockSpool,
     rows: u32,
     ends: Vec<u32>,
+    parts: Vec<(u32, Block)>,
     nulls: Vec<(u32, Block)>,
     new_nulls: RowSetBuilder,
 }
 
 impl SegmentBuilder {
     /// Starts a segment of `kind`, which must fit the field.
-    pub fn new(kind: &dyn Kind, settings: &Settings) -> Self {
-        let key_type = kind.key_type(&settings.data_type).map_or(0, |keys| keys as u8);
-        let (out, rows, ends, nulls, new_nulls) = Default::default();
-        Self { builder: kind.builder(settings), key_type, out, rows, ends, nulls, new_nulls }
+    pub fn new(kind: &'static dyn Kind, settings: &Settings) -> Self {
+        let (builder, settings) = (kind.builder(settings), settings.clone());
+        let (out, rows, ends, parts, nulls, new_nulls) = Default::default();
+        Self { kind, settings, builder, out, rows, ends, parts, nulls, new_nulls }
     }
 
     /// Whether it can take another fragment of so many rows.
     pub fn has_room(&self, rows: u32) -> bool {
-        self.ends.is_empty() || self.rows < u32::MAX - rows && self.builder.memory() < MOST_MEMORY
+        self.ends.is_empty() || self.rows < u32::MAX - rows
     }
 
     /// Takes the next rows of the fragment at hand.
     pub fn push(&mut self, values: &ArrayRef) -> Result<()> {
+        if self.builder.memory() > self.settings.memory_limit {
+            self.end_part()?;
+        }
         let offset = self.rows - self.ends.last().unwrap_or(&0);
         if let Some(nulls) = values.logical_nulls().filter(|nulls| nulls.null_count() > 0) {
             for (start, end) in (!nulls.inner()).set_slices() {
                 self.new_nulls.push_run(offset + start as u32..offset + end as u32);
             }
         }
-        self.builder.push(self.rows, values)?;
+        let first = Place { row: self.rows, position: self.ends.len() as u32, offset };
+        self.builder.push(first, values)?;
         self.rows += values.len() as u32;
+        Ok(())
+    }
+
+    fn end_part(&mut self) -> Result<()> {
+        self.builder.end_fragment();
+        let full = std::mem::replace(&mut self.builder, self.kind.builder(&self.settings));
+        let root = full.finish(&mut self.out)?;
+        self.parts.push((self.rows, self.out.push(&root)?));
         Ok(())
     }
 
@@ -66,16 +77,18 @@ impl SegmentBuilder {
 
     /// The segment's bytes, and where in them its header is.
     pub fn finish(mut self) -> Result<(impl Read + Send, Block)> {
-        let (root, mut header) = (self.builder.finish(&mut self.out)?, Encoder::default());
+        self.end_part()?;
+        let mut header = Encoder::default();
         header.number(FORMAT_VERSION);
         header.bytes(concat!("skipstone ", env!("CARGO_PKG_VERSION")).as_bytes());
-        header.number(self.key_type);
+        header.number(self.kind.key_type(&self.settings.data_type).map_or(0, |keys| keys as u8));
         header.list(&self.ends, |header, &end| header.number(end));
-        header.list(&self.nulls, |header, &(position, block)| {
-            header.number(position);
-            header.block(block);
-        });
-        header.block(self.out.push(&root)?);
+        for blocks in [&self.nulls, &self.parts] {
+            header.list(blocks, |header, &(number, block)| {
+                header.number(number);
+                header.block(block);
+            });
+        }
         let header = self.out.push(&header.finish())?;
         Ok((self.out.finish()?, header))
     }
@@ -93,26 +106,32 @@ impl Segment {
         let key_type = kind.key_type(data_type).filter(|&keys| {
             header.format_version == FORMAT_VERSION && header.key_type == keys as u8
         });
-        Ok(key_type.map(|key_type| Self { source, data_type: data_type.clone(), key_type, header }))
+        Ok(key_type.map(|key_type| Self {
+            source,
+            data_type: data_type.clone(),
+            key_type,
+            header,
+            part: 0,
+        }))
     }
 }
 
 fn decode(bytes: &[u8]) -> Result<Header, Malformed> {
     let mut input = Decoder::new(bytes);
-    let (format_version, root) = (input.number()?, Block::of(0, &[]));
-    let mut header =
-        Header { format_version, key_type: 0, ends: Vec::new(), nulls: Vec::new(), root };
-    if format_version == FORMAT_VERSION {
+    let mut header = Header { format_version: input.number()?, ..Header::default() };
+    if header.format_version == FORMAT_VERSION {
         input.bytes()?;
         (header.key_type, header.ends) = (input.number()?, input.list(Decoder::number)?);
-        (header.nulls, header.root) =
-            (input.list(|input| Ok((input.number()?, input.block()?)))?, input.block()?);
+        let mut blocks = || input.list(|input| Ok((input.number()?, input.block()?)));
+        (header.nulls, header.parts) = (blocks()?, blocks()?);
+        let rows = header.ends.last().copied().unwrap_or(0);
+        let is_tiled = header.parts.is_sorted_by_key(|part| part.0)
+            && header.parts.last().is_some_and(|last| last.0 == rows);
+        if !is_tiled || !header.ends.is_sorted() {
+            return Err(Malformed::new("its fragments or parts are out of order"));
+        }
     }
-    header
-        .ends
-        .is_sorted()
-        .then_some(header)
-        .ok_or_else(|| Malformed::new("its fragments are out of order"))
+    Ok(header)
 }
 
 impl Stored for Header {

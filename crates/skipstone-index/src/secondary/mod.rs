@@ -1,10 +1,13 @@
 //! What the secondary indexes share.
 //!
 //! A segment covers some fragments, and numbers their rows from 0, one fragment after another. It
-//! keeps the NULL rows itself, so a [`Kind`] deals only with values.
+//! keeps the NULL rows itself, so a [`Kind`] deals only with values. A builder that outgrows its
+//! memory is stored as one *part* of the segment, and another takes the rows after it.
 
 mod build;
 mod search;
+#[cfg(test)]
+mod tests;
 
 use std::fmt::Debug;
 use std::ops::Range;
@@ -19,7 +22,7 @@ use crate::key::{Key, KeyType};
 use crate::storage::{Block, BlockSource, BlockSpool, Stored};
 use crate::{Predicate, Result};
 pub use build::SegmentBuilder;
-pub use search::search;
+pub use search::{Lookup, search};
 
 /// What a kind is told when it builds.
 #[derive(Debug, Clone)]
@@ -30,6 +33,8 @@ pub struct Settings {
     pub zone_rows: u32,
     /// For a bloom filter, the share of zones without a value that may still be read for it.
     pub false_positive_rate: f64,
+    /// About how many bytes a builder that cannot spill may hold.
+    pub memory_limit: usize,
 }
 
 /// One kind of secondary index.
@@ -41,6 +46,11 @@ pub trait Kind: Debug + Send + Sync {
     /// The type of the keys that it takes from a field of `data_type`, if it fits that.
     fn key_type(&self, data_type: &DataType) -> Option<KeyType> {
         Some(KeyType::of(data_type)).filter(|&keys| keys != KeyType::Unordered)
+    }
+
+    /// Whether it gives the very rows of a key, at a cost that does not grow with the table.
+    fn finds_keys(&self) -> bool {
+        false
     }
 
     /// Starts a segment.
@@ -60,12 +70,23 @@ pub trait Kind: Debug + Send + Sync {
     }
 }
 
-/// Builds one segment. Its calls may block.
-pub trait Builder: Send {
-    /// Takes the values of the next rows, which start at the segment's `first_row`.
-    fn push(&mut self, first_row: u32, values: &ArrayRef) -> Result<()>;
+/// A row of a segment.
+#[derive(Debug, Clone, Copy)]
+pub struct Place {
+    /// Its number in the segment.
+    pub row: u32,
+    /// The position of its fragment.
+    pub position: u32,
+    /// Its offset in that fragment.
+    pub offset: u32,
+}
 
-    /// Hears that a fragment has ended.
+/// Builds one part of a segment. Its calls may block.
+pub trait Builder: Send {
+    /// Takes the values of the next rows, which are in one fragment.
+    fn push(&mut self, first: Place, values: &ArrayRef) -> Result<()>;
+
+    /// Hears that a fragment, or the part, has ended.
     fn end_fragment(&mut self) {}
 
     /// About how many bytes it holds that cannot spill.
@@ -111,7 +132,7 @@ impl Hits {
 }
 
 /// The block that a manifest points to.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 struct Header {
     format_version: u32,
     key_type: u8,
@@ -119,26 +140,40 @@ struct Header {
     ends: Vec<u32>,
     /// The NULL rows of each fragment that has any.
     nulls: Vec<(u32, Block)>,
-    root: Block,
+    /// The row at which each part ends, and its root.
+    parts: Vec<(u32, Block)>,
 }
 
-/// A stored segment, ready to search.
+/// A stored segment, ready to search. A kind sees one part of it at a time.
+#[derive(Clone)]
 pub struct Segment {
     pub(crate) source: Arc<dyn BlockSource>,
     pub(crate) data_type: DataType,
     pub(crate) key_type: KeyType,
     header: Arc<Header>,
+    part: usize,
 }
 
 impl Segment {
-    /// What [`Builder::finish`] gave.
+    fn parts(&self) -> impl Iterator<Item = Self> + '_ {
+        (0..self.header.parts.len()).map(|part| Self { part, ..self.clone() })
+    }
+
+    /// What [`Builder::finish`] gave for this part.
     pub(crate) fn root(&self) -> Block {
-        self.header.root
+        self.header.parts[self.part].1
     }
 
     /// The segment's rows in each fragment.
-    pub(crate) fn fragments(&self) -> impl Iterator<Item = Range<u32>> + '_ {
+    fn whole_fragments(&self) -> impl Iterator<Item = Range<u32>> + '_ {
         self.header.ends.iter().scan(0, |start, &end| Some(std::mem::replace(start, end)..end))
+    }
+
+    /// The part's rows in each fragment, which may be none.
+    pub(crate) fn fragments(&self) -> impl Iterator<Item = Range<u32>> + '_ {
+        let parts = &self.header.parts;
+        let (start, end) = (parts[..self.part].last().map_or(0, |part| part.0), parts[self.part].0);
+        self.whole_fragments().map(move |rows| rows.start.max(start)..rows.end.min(end))
     }
 
     /// Ascending `runs` of the segment's rows, by fragment. Any past its end are dropped.

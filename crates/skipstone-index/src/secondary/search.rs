@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use futures::future::try_join_all;
 use skipstone_mask::{
     FragmentId, NullableIndexExprResult, NullableRowAddrMask, RowAddrMask, RowSet, Truth,
 };
 
 use super::{Hits, Kind, Rows, Segment};
+use crate::key::Key;
 use crate::storage::Malformed;
 use crate::{Predicate, Result};
 
@@ -20,25 +22,61 @@ impl Segment {
             .await?;
         Ok(Rows(positions.into_iter().zip(sets.into_iter().map(Arc::unwrap_or_clone)).collect()))
     }
+
+    /// Each distinct value with its rows, if `kind` keeps those. A value may come again.
+    pub async fn groups(&self, kind: &dyn Kind) -> Result<Option<Vec<(Key, Arc<Rows>)>>> {
+        let parts = self.parts().map(|part| async move { kind.groups(&part).await });
+        let parts: Option<Vec<_>> = try_join_all(parts).await?.into_iter().collect();
+        Ok(parts.map(|parts| parts.concat()))
+    }
+
+    /// What `kind` finds in all parts, if it answers for each.
+    async fn hits(
+        &self,
+        kind: &dyn Kind,
+        predicate: &Predicate,
+        doubted: u64,
+    ) -> Result<Option<Hits>> {
+        let doubted = doubted.div_ceil(self.header.parts.len() as u64);
+        let parts =
+            self.parts().map(|part| async move { kind.search(&part, predicate, doubted).await });
+        let join = |all: Option<Hits>, more: Option<Hits>| {
+            let (mut all, more) = (all?, more?);
+            all.rows.0.extend(more.rows.0);
+            all.null_rows.0.extend(more.null_rows.0);
+            Some(Hits { is_exact: all.is_exact && more.is_exact, ..all })
+        };
+        Ok(try_join_all(parts).await?.into_iter().reduce(join).flatten())
+    }
 }
 
-/// Bounds `predicate` on the fragments that `ids` name, by position, and gives FALSE on all others.
-/// Gives `None` if `kind` cannot tell, or would cost more than checking `doubted` rows.
+/// What is asked of an index.
+#[derive(Debug, Clone, Copy)]
+pub struct Lookup<'a> {
+    /// The question.
+    pub predicate: &'a Predicate,
+    /// If not, the answer may give FALSE in place of NULL.
+    pub needs_nulls: bool,
+    /// The search must cost less than checking this many rows.
+    pub worth: u64,
+}
+
+/// Bounds the predicate on the fragments that `ids` name, by position, and gives FALSE on all
+/// others. Gives `None` if `kind` cannot tell, or the search is not worth its cost.
 pub async fn search(
     kind: &dyn Kind,
     segment: &Segment,
     ids: &[Option<FragmentId>],
-    predicate: &Predicate,
-    doubted: u64,
+    Lookup { predicate, needs_nulls, worth }: Lookup<'_>,
 ) -> Result<Option<NullableIndexExprResult>> {
     let is_null = || Some(Hits { on_null: Truth::True, ..Hits::exactly(Rows::default()) });
     let (hits, negated) = match predicate {
         Predicate::IsNull => (is_null(), false),
         Predicate::IsNotNull => (is_null(), true),
-        _ => match (kind.search(segment, predicate, doubted).await?, predicate) {
+        _ => match (segment.hits(kind, predicate, worth).await?, predicate) {
             // The other values may be few.
             (None, Predicate::In(keys)) => {
-                (kind.search(segment, &Predicate::In(!keys.clone()), doubted).await?, true)
+                (segment.hits(kind, &Predicate::In(!keys.clone()), worth).await?, true)
             }
             (hits, _) => (hits, false),
         },
@@ -46,8 +84,8 @@ pub async fn search(
     let Some(Hits { mut rows, is_exact, mut null_rows, on_null }) = hits else { return Ok(None) };
     match on_null {
         Truth::True => rows.0.extend(segment.nulls().await?.0),
-        Truth::Null => null_rows.0.extend(segment.nulls().await?.0),
-        Truth::False => {}
+        Truth::Null if needs_nulls || negated => null_rows.0.extend(segment.nulls().await?.0),
+        _ => {}
     }
     let mask = |rows: Rows| {
         RowAddrMask::allow(
@@ -70,7 +108,7 @@ pub async fn search(
         return Ok(Some(answer));
     }
     let whole = (0..)
-        .zip(segment.fragments())
+        .zip(segment.whole_fragments())
         .map(|(position, rows)| (position, (0..rows.len() as u32).into()));
     Ok(Some(!answer & NullableIndexExprResult::exact(mask(Rows(whole.collect())).into())))
 }

@@ -35,6 +35,12 @@ fn rows_by_level(ends: &[u32], verdict: impl Fn(usize) -> Option<Verdict>) -> [R
 }
 
 impl Answer {
+    /// The two must be of different fragments.
+    pub(super) fn join(mut self, other: Self) -> Self {
+        self.0.iter_mut().zip(other.0).for_each(|(ours, theirs)| ours.extend(theirs));
+        self
+    }
+
     pub(super) fn add_run(&mut self, fragment: FragmentId, rows: Range<u32>, verdict: Verdict) {
         for (level, reached) in self.0.iter_mut().zip(levels(verdict)) {
             if reached {

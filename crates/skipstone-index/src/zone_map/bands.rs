@@ -3,6 +3,8 @@
 //! The rows of a zone fall into four classes. Each is judged apart from the others, which is why
 //! a stray NULL or NaN costs its own row and not its zone.
 
+use std::ops::Range;
+
 use arrow::error::ArrowError;
 
 use super::{NanRange, Nans, Zone};
@@ -45,6 +47,11 @@ pub struct Band {
 }
 
 impl Band {
+    pub(super) fn slice(&self, zones: Range<usize>) -> Self {
+        let [min, max] = [&self.min, &self.max].map(|keys| keys.slice(zones.start, zones.len()));
+        Self { class: self.class, present: self.present[zones].to_vec(), min, max }
+    }
+
     /// The band of finer zones, each of which lies in the zone that `parents` names.
     pub(super) fn spread(&self, parents: &[u32]) -> Result<Self, ArrowError> {
         Ok(Self {
@@ -56,10 +63,16 @@ impl Band {
     }
 }
 
-/// The bands that at least one of `zones` may have.
-pub(super) fn bands(key_type: KeyType, zones: &[Zone]) -> Vec<Band> {
+/// The bands that at least one of `zones` may have, with an entry for each `step` of them.
+pub(super) fn bands(key_type: KeyType, zones: &[Zone], step: usize) -> Vec<Band> {
+    let widest = |[min, max]: [Option<Key>; 2], [low, high]: [Option<Key>; 2]| {
+        [min.min(low), max.zip(high).map(|(max, high)| max.max(high))]
+    };
     let band = |class| {
-        let ends: Vec<_> = zones.iter().map(|zone| ends(key_type, zone, class)).collect();
+        let of_step = |zones: &[Zone]| {
+            zones.iter().filter_map(|zone| ends(key_type, zone, class)).reduce(widest)
+        };
+        let ends: Vec<_> = zones.chunks(step).map(of_step).collect();
         let side = |side: usize| {
             Keys::collect(key_type, ends.iter().map(|ends| ends.as_ref()?[side].as_ref()))
         };

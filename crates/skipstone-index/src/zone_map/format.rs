@@ -14,6 +14,8 @@ use crate::Result;
 use crate::key::{Key, KeyType};
 use crate::storage::{Block, BlockSource, BlockWriter, Decoder, Encoder, Malformed, Stored};
 
+pub(super) const GROUP_FRAGMENTS: usize = 64;
+
 /// Zones, with their column-wise form.
 #[derive(Debug)]
 pub struct Zones {
@@ -33,6 +35,8 @@ pub(super) struct Entry {
 pub(super) struct Root {
     /// One zone for each fragment.
     pub(super) rollups: Zones,
+    /// The bands of each [`GROUP_FRAGMENTS`] roll-ups together. They are not stored.
+    pub(super) groups: Vec<Band>,
     pub(super) entries: Vec<Entry>,
 }
 
@@ -99,8 +103,10 @@ pub(super) async fn load_root(
             })?;
             Ok((rollup, Entry { zones, strays }))
         })?;
-        let (rollups, entries) = fragments.into_iter().unzip();
-        Ok(RootOfType(Some(Arc::new(Root { rollups: Zones::new(key_type, rollups), entries }))))
+        let (rollups, entries): (Vec<_>, _) = fragments.into_iter().unzip();
+        let groups = bands(key_type, &rollups, GROUP_FRAGMENTS);
+        let rollups = Zones::new(key_type, rollups);
+        Ok(RootOfType(Some(Arc::new(Root { rollups, groups, entries }))))
     };
     Ok(source.load(&[block], decode).await?.pop().and_then(|root| root.0.clone()))
 }
@@ -222,7 +228,7 @@ impl Zones {
     }
 
     fn new(key_type: KeyType, zones: Vec<Zone>) -> Self {
-        Self { bands: bands(key_type, &zones), zones }
+        Self { bands: bands(key_type, &zones, 1), zones }
     }
 }
 

@@ -68,3 +68,15 @@ impl ZoneRule for Predicate {
         }
     }
 }
+
+/// `IS TRUE` of a rule. Where nothing tells NULL from FALSE, this spares finding the NULL rows.
+pub struct IsTrue<'a>(pub &'a dyn ZoneRule);
+
+impl ZoneRule for IsTrue<'_> {
+    fn judge(&self, bands: &[&Band]) -> Vec<Verdict> {
+        let is_true = |truth| if truth == Truth::True { truth } else { Truth::False };
+        let verdict =
+            |Verdict { lower, upper }| Verdict { lower: is_true(lower), upper: is_true(upper) };
+        self.0.judge(bands).into_iter().map(verdict).collect()
+    }
+}

@@ -1,13 +1,15 @@
 //! Searches from the roll-ups down, loading zones and strays only where they can tell more.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use skipstone_mask::{FragmentId, NullableIndexExprResult, RowAddrMask};
+use futures::future::try_join_all;
+use skipstone_mask::{FragmentId, NullableIndexExprResult, RowAddrMask, Truth};
 
 use super::answer::Answer;
-use super::format::{load_strays, load_zones};
+use super::format::{GROUP_FRAGMENTS, Root, load_strays, load_zones};
 use super::judgement::Judgement;
-use super::{StoredZones, Verdict, ZoneRule};
+use super::{Band, StoredZones, Verdict, ZoneRule};
 use crate::Result;
 
 /// The stored zone maps of some fragments.
@@ -46,19 +48,19 @@ impl ZoneMap {
         rule: &dyn ZoneRule,
         open: &RowAddrMask,
     ) -> Result<NullableIndexExprResult> {
-        let mut answer = Answer::default();
-        for segment in &self.segments {
+        let descents = self.segments.iter().map(|segment| async move {
+            let mut answer = Answer::default();
             match &segment.fields {
-                Some(fields) => self.descend(segment, fields, rule, open, &mut answer).await?,
+                Some(fields) => Self::descend(segment, fields, rule, open, &mut answer).await?,
                 None => (segment.fragments.iter().flatten())
                     .for_each(|&id| answer.add_run(id, 0..u32::MAX, Verdict::UNKNOWN)),
             }
-        }
-        answer.finish()
+            Result::<_>::Ok(answer)
+        });
+        try_join_all(descents).await?.into_iter().reduce(Answer::join).unwrap_or_default().finish()
     }
 
     async fn descend(
-        &self,
         segment: &ZoneSegment,
         stored: &[StoredZones],
         rule: &dyn ZoneRule,
@@ -70,25 +72,28 @@ impl ZoneMap {
         if roots.iter().any(|root| root.entries.len() != segment.fragments.len()) {
             return Err(source.damaged("it covers other fragments than the table says"));
         }
-        let bands: Vec<_> = roots.iter().map(|root| &root.rollups.bands[..]).collect();
-        let rollups = Judgement::new(rule, &bands);
         let has_strays = |at: usize| roots.iter().all(|root| root.entries[at].strays.is_some());
 
         let (mut to_split, mut to_refine) = (Vec::new(), Vec::new());
-        for (position, id) in segment.fragments.iter().enumerate() {
-            let Some(id) = *id else { continue };
-            let (rows, hull) = (roots[0].rollups.zones[position].rows, rollups.hull(position));
-            if hull.is_exact() || open.rows_in(id, rows).is_empty() {
-                answer.add_run(id, 0..rows, hull);
-            } else if has_strays(position)
-                && rollups.is_mixed(position)
-                && rollups.verdicts(position).all(Verdict::is_exact)
-            {
-                let judgement = rollups.only(position);
-                to_split.push(Undecided { id, position, judgement, ends: vec![rows] });
-            } else {
-                to_refine.push((id, position));
+        for (positions, rollups) in judge_rollups(rule, &roots) {
+            for (nth, position) in positions.enumerate() {
+                let Some(id) = segment.fragments[position] else { continue };
+                let (rows, hull) = (roots[0].rollups.zones[position].rows, rollups.hull(nth));
+                if hull.is_exact() || open.rows_in(id, rows).is_empty() {
+                    answer.add_run(id, 0..rows, hull);
+                } else if has_strays(position)
+                    && rollups.is_mixed(nth)
+                    && rollups.verdicts(nth).all(Verdict::is_exact)
+                {
+                    let judgement = rollups.only(nth);
+                    to_split.push(Undecided { id, position, judgement, ends: vec![rows] });
+                } else {
+                    to_refine.push((id, position));
+                }
             }
+        }
+        if to_refine.is_empty() && to_split.is_empty() {
+            return Ok(());
         }
 
         let mut zones = Vec::new();
@@ -122,4 +127,33 @@ impl ZoneMap {
         }
         Ok(())
     }
+}
+
+/// Judges the roll-ups, but for whole groups of them that are FALSE.
+fn judge_rollups(rule: &dyn ZoneRule, roots: &[&Root]) -> Vec<(Range<usize>, Judgement)> {
+    let judge = |bands: fn(&Root) -> &[Band]| {
+        Judgement::new(rule, &Vec::from_iter(roots.iter().map(|root| bands(root))))
+    };
+    let count = roots[0].entries.len();
+    if count <= GROUP_FRAGMENTS {
+        return vec![(0..count, judge(|root| &root.rollups.bands))];
+    }
+    let (groups, mut left) = (judge(|root| &root.groups), Vec::<Range<usize>>::new());
+    for (group, start) in (0..count).step_by(GROUP_FRAGMENTS).enumerate() {
+        let end = count.min(start + GROUP_FRAGMENTS);
+        match left.last_mut() {
+            _ if groups.hull(group) == Verdict::exactly(Truth::False) => {}
+            Some(last) if last.end == start => last.end = end,
+            _ => left.push(start..end),
+        }
+    }
+    let judge = |positions: Range<usize>| {
+        let slices = |root: &&Root| {
+            Vec::from_iter(root.rollups.bands.iter().map(|band| band.slice(positions.clone())))
+        };
+        let bands: Vec<_> = roots.iter().map(slices).collect();
+        let judgement = Judgement::new(rule, &Vec::from_iter(bands.iter().map(Vec::as_slice)));
+        (positions, judgement)
+    };
+    left.into_iter().map(judge).collect()
 }

@@ -12,6 +12,7 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use futures::future::BoxFuture;
 use futures::{StreamExt, TryStreamExt};
 use tokio::sync::Semaphore;
 
@@ -42,33 +43,39 @@ pub struct AdoptOptions {
 
 /// Adds the Parquet files at `sources`, which are files or folders, to a new or existing table.
 /// What this reads is counted in `io`.
-pub async fn adopt(
-    store: &Store,
-    sources: &[Store],
-    options: &AdoptOptions,
-    io: &Io,
-) -> Result<Committed> {
-    let base = Table::open_if_exists(store).await?;
-    let Listing { files: mut found, folders, mut notes } =
-        find::parquet_files(sources, false).await?;
-    let mut change = match &base {
-        Some(table) => {
-            drop_known(table, &mut found, &mut notes).await?;
-            if found.is_empty() {
-                return Ok(Committed { table: table.clone(), rows: 0, fragments: 0, notes });
+pub fn adopt<'a>(
+    store: &'a Store,
+    sources: &'a [Store],
+    options: &'a AdoptOptions,
+    io: &'a Io,
+) -> BoxFuture<'a, Result<Committed>> {
+    Box::pin(async move {
+        let base = Table::open_if_exists(store).await?;
+        let Listing { files: mut found, folders, mut notes } =
+            find::parquet_files(sources, false).await?;
+        let mut change = match &base {
+            Some(table) => {
+                drop_known(table, &mut found, &mut notes).await?;
+                if found.is_empty() {
+                    return Ok(Committed { table: table.clone(), rows: 0, fragments: 0, notes });
+                }
+                commit::zone_rows(table, options.zone_rows)?;
+                Change::to(table, Operation::Adopt)
             }
-            commit::zone_rows(table, options.zone_rows)?;
-            Change::to(table, Operation::Adopt)
-        }
-        None => {
-            require_room(store, false).await?;
-            let columns = columns::new_columns(&found, io).await?;
-            Change::new(Operation::Adopt, columns, options.zone_rows.unwrap_or(DEFAULT_ZONE_ROWS))
-        }
-    };
-    change.folders = folders;
-    let prepared = add_files(store, &mut change, base.as_ref(), found, options, io).await;
-    Ok(Committed { notes, ..change.commit(prepared, store, base).await? })
+            None => {
+                require_room(store, false).await?;
+                let columns = columns::new_columns(&found, io).await?;
+                Change::new(
+                    Operation::Adopt,
+                    columns,
+                    options.zone_rows.unwrap_or(DEFAULT_ZONE_ROWS),
+                )
+            }
+        };
+        change.folders = folders;
+        let prepared = add_files(store, &mut change, base.as_ref(), found, options, io).await;
+        Ok(Committed { notes, ..change.commit(prepared, store, base).await? })
+    })
 }
 
 /// Indexes `found`, and adds them to `change` in that order.

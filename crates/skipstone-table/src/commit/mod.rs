@@ -146,55 +146,57 @@ impl Change {
 
     /// Commits on top of `read`, or of whatever has come after it. If `prepared` is an error, or
     /// the change cannot land, its files are removed instead.
-    pub(crate) async fn commit(
+    pub(crate) fn commit(
         mut self,
         prepared: Result<()>,
         store: &Store,
         read: Option<Table>,
-    ) -> Result<Committed> {
-        let prepared = match (prepared, &read) {
-            (Ok(()), Some(read))
-                if self.operation != Operation::Overwrite && !self.defers_indexes =>
-            {
-                Box::pin(crate::indexes::cover_new_fragments(read, &mut self)).await
-            }
-            (prepared, _) => prepared,
-        };
-        let lasting = self.written.len();
-        let mut base = match prepared {
-            // The version that was read may be long gone, and its files with it.
-            Ok(()) if self.operation != Operation::Append => {
-                Table::latest_or(store, read.as_ref()).await
-            }
-            prepared => prepared.map(|()| read.clone()),
-        };
-        loop {
-            let next = async {
-                let base = base?;
-                if let Some(base) = &base {
-                    self.check(read.as_ref(), base).await?;
+    ) -> BoxFuture<'_, Result<Committed>> {
+        Box::pin(async move {
+            let prepared = match (prepared, &read) {
+                (Ok(()), Some(read))
+                    if self.operation != Operation::Overwrite && !self.defers_indexes =>
+                {
+                    Box::pin(crate::indexes::cover_new_fragments(read, &mut self)).await
                 }
-                self.apply(store, read.as_ref(), base.as_ref()).await
+                (prepared, _) => prepared,
             };
-            let manifest = match next.await {
-                Ok(manifest) => manifest,
-                Err(error) => {
-                    store.discard(&self.written).await;
-                    return Err(error);
+            let lasting = self.written.len();
+            let mut base = match prepared {
+                // The version that was read may be long gone, and its files with it.
+                Ok(()) if self.operation != Operation::Append => {
+                    Table::latest_or(store, read.as_ref()).await
                 }
+                prepared => prepared.map(|()| read.clone()),
             };
-            // After an error here the commit may have landed, so its files must stay.
-            if versions::create(store, &manifest).await? {
-                return Ok(Committed {
-                    table: Table::new(store, manifest, Io::default()),
-                    rows: self.fragments.iter().map(Fragment::live_rows).sum(),
-                    fragments: self.fragments.len(),
-                    notes: Vec::new(),
-                });
+            loop {
+                let next = async {
+                    let base = base?;
+                    if let Some(base) = &base {
+                        self.check(read.as_ref(), base).await?;
+                    }
+                    self.apply(store, read.as_ref(), base.as_ref()).await
+                };
+                let manifest = match next.await {
+                    Ok(manifest) => manifest,
+                    Err(error) => {
+                        store.discard(&self.written).await;
+                        return Err(error);
+                    }
+                };
+                // After an error here the commit may have landed, so its files must stay.
+                if versions::create(store, &manifest).await? {
+                    return Ok(Committed {
+                        table: Table::new(store, manifest, Io::default()),
+                        rows: self.fragments.iter().map(Fragment::live_rows).sum(),
+                        fragments: self.fragments.len(),
+                        notes: Vec::new(),
+                    });
+                }
+                store.discard(&self.written.split_off(lasting)).await;
+                base = Table::open_if_exists(store).await;
             }
-            store.discard(&self.written.split_off(lasting)).await;
-            base = Table::open_if_exists(store).await;
-        }
+        })
     }
 }
 

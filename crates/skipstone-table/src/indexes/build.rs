@@ -16,6 +16,7 @@ use crate::{
     parallelism, spawn,
 };
 
+const BUILDER_BYTES: usize = 256 << 20;
 const UPLOAD_BYTES: u64 = 8 << 20;
 
 /// A fragment to index.
@@ -73,6 +74,7 @@ impl Job<'_> {
                 .get(FALSE_POSITIVE_RATE)
                 .and_then(|rate| rate.as_f64())
                 .unwrap_or(0.001),
+            memory_limit: BUILDER_BYTES,
         };
         let reads: Vec<_> = parts
             .iter()

@@ -3,6 +3,7 @@
 mod build;
 mod secondary;
 
+use futures::future::BoxFuture;
 use serde::Serialize;
 use skipstone_index::KINDS;
 use skipstone_index::secondary::Kind;
@@ -72,52 +73,61 @@ fn entry(table: &Table, field: &FieldPath, kind: &str) -> IndexEntry {
 }
 
 /// Builds an index of `kind` on `column`, in place of any that is there.
-pub async fn create_index(
-    table: &Table,
-    column: &str,
-    kind: &str,
-    options: &IndexOptions,
-) -> Result<Table> {
-    let field = FieldPath::find(table.schema(), column)?;
-    let data_type = field.data_type(table.schema());
-    let names = |fit: bool| {
-        let kinds = KINDS.iter().filter(|kind| !fit || kind.key_type(data_type).is_some());
-        ["zonemap"].into_iter().chain(kinds.map(|kind| kind.name())).collect::<Vec<_>>().join(", ")
-    };
-    let wrong_call = |message: String| Err(Error::new(ErrorKind::InvalidArgument, message));
-    let Some(kind) = kind_called(&kind_name(kind)) else {
-        return wrong_call(format!("`{kind}` is no kind of index: there are {}", names(false)));
-    };
-    if kind.key_type(data_type).is_none() {
-        return Err(Error::input(format_args!(
-            "`{column}` is {data_type}, which no {} fits: these do: {}",
-            kind.name(),
-            names(true)
-        )));
-    }
-    let mut index = entry(table, &field, kind.name());
-    match options.false_positive_rate {
-        Some(_) if kind.name() != "bloom" => {
-            return wrong_call("only a bloom filter has a false-positive rate".into());
+pub fn create_index<'a>(
+    table: &'a Table,
+    column: &'a str,
+    kind: &'a str,
+    options: &'a IndexOptions,
+) -> BoxFuture<'a, Result<Table>> {
+    Box::pin(async move {
+        let field = FieldPath::find(table.schema(), column)?;
+        let data_type = field.data_type(table.schema());
+        let names = |fit: bool| {
+            let kinds = KINDS.iter().filter(|kind| !fit || kind.key_type(data_type).is_some());
+            ["zonemap"]
+                .into_iter()
+                .chain(kinds.map(|kind| kind.name()))
+                .collect::<Vec<_>>()
+                .join(", ")
+        };
+        let wrong_call = |message: String| Err(Error::new(ErrorKind::InvalidArgument, message));
+        let Some(kind) = kind_called(&kind_name(kind)) else {
+            return wrong_call(format!("`{kind}` is no kind of index: there are {}", names(false)));
+        };
+        if kind.key_type(data_type).is_none() {
+            return Err(Error::input(format_args!(
+                "`{column}` is {data_type}, which no {} fits: these do: {}",
+                kind.name(),
+                names(true)
+            )));
         }
-        Some(rate) if !(rate > 0.0 && rate < 1.0) => {
-            return wrong_call(format!(
-                "the false-positive rate must be between 0 and 1, not {rate}"
-            ));
+        let mut index = entry(table, &field, kind.name());
+        match options.false_positive_rate {
+            Some(_) if kind.name() != "bloom" => {
+                return wrong_call("only a bloom filter has a false-positive rate".into());
+            }
+            Some(rate) if !(rate > 0.0 && rate < 1.0) => {
+                return wrong_call(format!(
+                    "the false-positive rate must be between 0 and 1, not {rate}"
+                ));
+            }
+            rate => {
+                index.details.extend(rate.map(|rate| (FALSE_POSITIVE_RATE.into(), rate.into())))
+            }
         }
-        rate => index.details.extend(rate.map(|rate| (FALSE_POSITIVE_RATE.into(), rate.into()))),
-    }
 
-    let (catalog, mut change) =
-        (table.catalog(&Io::default()).await?, Change::to(table, Operation::Index));
-    let parts =
-        (0..catalog.fragments().len()).map(|place| Part::existing(&catalog, place)).collect();
-    let built = Job { index: &index, kind, field: &field, progress: &options.progress }
-        .build(&mut change, parts)
-        .await;
-    change.new_indexes.push(index);
-    let prepared = built.map_err(|error| error.context(format_args!("cannot index `{column}`")));
-    Ok(change.commit(prepared, &table.store, Some(table.clone())).await?.table)
+        let (catalog, mut change) =
+            (table.catalog(&Io::default()).await?, Change::to(table, Operation::Index));
+        let parts =
+            (0..catalog.fragments().len()).map(|place| Part::existing(&catalog, place)).collect();
+        let built = Job { index: &index, kind, field: &field, progress: &options.progress }
+            .build(&mut change, parts)
+            .await;
+        change.new_indexes.push(index);
+        let prepared =
+            built.map_err(|error| error.context(format_args!("cannot index `{column}`")));
+        Ok(change.commit(prepared, &table.store, Some(table.clone())).await?.table)
+    })
 }
 
 /// Drops the secondary index of `kind` on `column`, or else all that it has.
@@ -246,33 +256,38 @@ pub(crate) async fn cover_new_fragments(read: &Table, change: &mut Change) -> Re
     Ok(())
 }
 
+/// The segments of `index` to build again, and the places of the fragments to read for that.
+fn backlog(catalog: &Catalog, index: &Secondary, anew: bool) -> Option<(Vec<usize>, Vec<usize>)> {
+    let segments = &index.entry.segments;
+    let small: Vec<_> =
+        (0..segments.len()).filter(|&nth| anew || segments[nth].size < LARGE_BYTES).collect();
+    let covered = small.iter().flat_map(|&nth| index.places(catalog, nth));
+    let mut places: Vec<_> = covered.chain(index.uncovered.iter().copied()).collect();
+    places.sort_unstable();
+    (anew || small.len() > 1 || !index.uncovered.is_empty()).then_some((small, places))
+}
+
+/// How many rows [`catch_up`] will read.
+pub(crate) fn rows_behind(catalog: &Catalog) -> u64 {
+    let backlogs = catalog.secondaries.iter().filter_map(|index| backlog(catalog, index, false));
+    backlogs.map(|(_, places)| catalog.rows_of(&places)).sum()
+}
+
 /// Covers every fragment and merges small segments, or with `anew` builds everything again. Says
 /// how many fragments were uncovered, and how many segments were merged.
 pub(crate) async fn catch_up(
     table: &Table,
     change: &mut Change,
     anew: bool,
+    progress: &Progress,
 ) -> Result<(usize, usize)> {
     let (catalog, mut counts) = (table.catalog(&Io::default()).await?, (0, 0));
+    let (mut done, total) = (0, rows_behind(&catalog));
     for index in &catalog.secondaries {
-        let segments = &index.entry.segments;
-        let small: Vec<_> =
-            (0..segments.len()).filter(|&nth| anew || segments[nth].size < LARGE_BYTES).collect();
-        if index.uncovered.is_empty() && small.len() < 2 && !anew {
-            continue;
-        }
-        let mut places: Vec<_> = small
-            .iter()
-            .flat_map(|&nth| index.places(&catalog, nth))
-            .chain(index.uncovered.iter().copied())
-            .collect();
-        places.sort_unstable();
-        let job = Job {
-            index: &index.entry,
-            kind: index.kind,
-            field: &index.field,
-            progress: &Progress::default(),
-        };
+        let Some((small, places)) = backlog(&catalog, index, anew) else { continue };
+        let (segments, progress) = (&index.entry.segments, &progress.step(done, total));
+        done += catalog.rows_of(&places);
+        let job = Job { index: &index.entry, kind: index.kind, field: &index.field, progress };
         let parts = |places: &[usize]| {
             places.iter().map(|&place| Part::existing(&catalog, place)).collect::<Vec<_>>()
         };

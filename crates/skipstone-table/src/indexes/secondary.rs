@@ -1,12 +1,11 @@
 //! One secondary index of one version, over all its segments.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures::future::try_join_all;
-use skipstone_index::Predicate;
 use skipstone_index::key::Key;
-use skipstone_index::secondary::{self, Kind, Rows, Segment};
+use skipstone_index::secondary::{self, Kind, Lookup, Rows, Segment};
 use skipstone_mask::{FragmentId, NullableIndexExprResult, RowAddrMask, RowSet};
 
 use crate::io::{BlockFile, File};
@@ -28,6 +27,10 @@ pub struct Secondary {
     pub(crate) segments: Vec<(Arc<File>, Vec<Option<FragmentId>>)>,
     /// The places of the fragments that no segment covers.
     pub(crate) uncovered: Vec<usize>,
+    /// For each fragment, the segment that answers for it.
+    homes: Vec<Option<usize>>,
+    /// How many rows each segment answers for.
+    rows: Vec<u64>,
 }
 
 pub(super) fn field(columns: &Columns, index: &IndexEntry) -> Option<FieldPath> {
@@ -46,19 +49,23 @@ impl Secondary {
     ) -> Option<Self> {
         let (field, kind) = (field(columns, entry)?, super::kind_called(&entry.kind)?);
         kind.key_type(field.data_type(&columns.schema))?;
-        let mut left: HashSet<_> = fragments.iter().map(Fragment::id).collect();
-        let open = |segment: &crate::manifest::Segment| {
-            (
-                Arc::new(store.file(&segment.path, segment.size)),
-                segment.ids().map(|id| left.take(&FragmentId(id))).collect(),
-            )
-        };
+        let mut left: HashMap<_, _> = fragments.iter().map(Fragment::id).zip(0..).collect();
+        let (mut homes, mut rows) = (vec![None; fragments.len()], vec![0; entry.segments.len()]);
+        let mut segments = Vec::new();
         // Where two cover one fragment, the later one answers.
-        let mut segments: Vec<_> = entry.segments.iter().rev().map(open).collect();
+        for (nth, segment) in entry.segments.iter().enumerate().rev() {
+            let claim = |id| {
+                let place: usize = left.remove(&FragmentId(id))?;
+                homes[place] = Some(nth);
+                rows[nth] += u64::from(fragments[place].rows);
+                Some(FragmentId(id))
+            };
+            let file = Arc::new(store.file(&segment.path, segment.size));
+            segments.push((file, segment.ids().map(claim).collect()));
+        }
         segments.reverse();
-        let uncovered =
-            (0..fragments.len()).filter(|&place| left.contains(&fragments[place].id())).collect();
-        Some(Self { field, kind, entry: entry.clone(), segments, uncovered })
+        let uncovered = (0..fragments.len()).filter(|&place| homes[place].is_none()).collect();
+        Some(Self { field, kind, entry: entry.clone(), segments, uncovered, homes, rows })
     }
 
     /// The places of the fragments that segment `nth` answers for.
@@ -77,22 +84,38 @@ impl Secondary {
         Ok(Segment::open(self.kind, source, self.entry.segments[nth].contents, data_type).await?)
     }
 
-    /// Bounds `predicate` on every row, unless no segment is worth searching for the `doubted` ones.
+    /// How many rows of `mask` each segment has. This visits only the fragments that it lists.
+    fn rows_among(&self, catalog: &Catalog, mask: &RowAddrMask) -> Vec<u64> {
+        let mut listed = vec![0; self.rows.len()];
+        for (id, rows) in mask.allow_list().or(mask.block_list()).iter().flat_map(|set| set.iter())
+        {
+            if let Some(place) = catalog.place(id)
+                && let Some(nth) = self.homes[place]
+            {
+                listed[nth] += rows.count_in(0..catalog.fragments()[place].rows);
+            }
+        }
+        match mask.allow_list() {
+            Some(_) => listed,
+            None => self.rows.iter().zip(listed).map(|(all, blocked)| all - blocked).collect(),
+        }
+    }
+
+    /// Bounds the predicate on every row, unless no segment is worth searching for the `doubted` ones.
     pub async fn search(
         &self,
         catalog: &Catalog,
-        predicate: &Predicate,
+        lookup: Lookup<'_>,
         doubted: &RowAddrMask,
         io: &Io,
     ) -> Result<Option<NullableIndexExprResult>> {
-        let search = (0..self.segments.len()).map(|nth| async move {
-            let fragments = self.places(catalog, nth).map(|place| &catalog.fragments()[place]);
-            let doubted: u64 = fragments.map(|one| doubted.rows_in(one.id(), one.rows).len()).sum();
+        let doubted = self.rows_among(catalog, doubted).into_iter().enumerate();
+        let search = doubted.map(|(nth, doubted)| async move {
             let segment = if doubted > 0 { self.open(catalog, nth, io).await? } else { None };
             let Some(segment) = segment else { return Ok(None) };
+            let lookup = Lookup { worth: lookup.worth.min(doubted), ..lookup };
             Ok::<_, Error>(
-                secondary::search(self.kind, &segment, &self.segments[nth].1, predicate, doubted)
-                    .await?,
+                secondary::search(self.kind, &segment, &self.segments[nth].1, lookup).await?,
             )
         });
         let answers = try_join_all(search).await?;
@@ -113,7 +136,7 @@ impl Secondary {
         let mut all = HashMap::<_, Groups>::new();
         for (nth, (_, ids)) in self.segments.iter().enumerate() {
             let Some(segment) = self.open(catalog, nth, io).await? else { continue };
-            let Some(groups) = self.kind.groups(&segment).await? else { break };
+            let Some(groups) = segment.groups(self.kind).await? else { break };
             let nulls = (None, Arc::new(segment.nulls().await?));
             for (key, rows) in
                 groups.into_iter().map(|(key, rows)| (Some(key), rows)).chain([nulls])

@@ -14,6 +14,7 @@ use std::num::NonZeroU32;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
+use futures::future::BoxFuture;
 use futures::{StreamExt, TryStreamExt};
 
 use crate::commit::{self, Change, Committed, Operation};
@@ -75,57 +76,79 @@ pub async fn write<I>(
 where
     I: Iterator<Item = Result<RecordBatch>> + Send + 'static,
 {
-    let base = Table::open_if_exists(store).await?;
-    let operation = match (options.mode, &base) {
-        (WriteMode::Create, Some(_)) => return Err(commit::already_exists(store.uri())),
-        (WriteMode::Append, None) => return Err(not_a_table(store).await),
-        (WriteMode::Create, None) => Operation::Create,
-        (WriteMode::Overwrite, _) => Operation::Overwrite,
-        (WriteMode::Append | WriteMode::CreateOrAppend, _) => Operation::Append,
-    };
-    if base.is_none() {
-        require_room(store, options.mode != WriteMode::CreateOrAppend).await?;
-    }
-    let kept = base.as_ref().filter(|_| operation == Operation::Append);
-    let zone_rows = match (kept, &base) {
-        (Some(table), _) => commit::zone_rows(table, options.zone_rows)?,
-        (None, Some(old)) => options.zone_rows.unwrap_or(old.manifest.zone_rows),
-        (None, None) => options.zone_rows.unwrap_or(DEFAULT_ZONE_ROWS),
-    };
-    let target = kept.map(|table| table.schema().clone());
-    let (schema, batches) = blocking(move || open(target)).await?;
-    let columns = match kept {
-        Some(table) => table.manifest.columns.clone(),
-        None => Columns::new(fit::table_schema(&schema)?),
-    };
-    let batches = sort::by_columns(batches, &schema, options)?;
+    let open = |target| open(target).map(|(schema, rows)| (schema, Box::new(rows) as Rows));
+    write_rows(store, options, Box::new(open)).await
+}
 
-    let mut change = Change {
-        defers_indexes: options.defer_indexes,
-        ..Change::new(operation, columns, zone_rows)
-    };
-    let mut prepared =
-        add_fragments(store, &mut change, &schema, batches, options.max_rows_per_file).await;
-    if prepared.is_ok() {
-        prepared = harvest::when_due(store, &mut change, kept).await;
-    }
-    change.commit(prepared, store, base).await
+pub(crate) type Rows = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
+type Open = Box<dyn FnOnce(Option<SchemaRef>) -> Result<(SchemaRef, Rows)> + Send>;
+
+fn write_rows<'a>(
+    store: &'a Store,
+    options: &'a WriteOptions,
+    open: Open,
+) -> BoxFuture<'a, Result<Committed>> {
+    Box::pin(async move {
+        let base = Table::open_if_exists(store).await?;
+        let operation = match (options.mode, &base) {
+            (WriteMode::Create, Some(_)) => return Err(commit::already_exists(store.uri())),
+            (WriteMode::Append, None) => return Err(not_a_table(store).await),
+            (WriteMode::Create, None) => Operation::Create,
+            (WriteMode::Overwrite, _) => Operation::Overwrite,
+            (WriteMode::Append | WriteMode::CreateOrAppend, _) => Operation::Append,
+        };
+        if base.is_none() {
+            require_room(store, options.mode != WriteMode::CreateOrAppend).await?;
+        }
+        let kept = base.as_ref().filter(|_| operation == Operation::Append);
+        let zone_rows = match (kept, &base) {
+            (Some(table), _) => commit::zone_rows(table, options.zone_rows)?,
+            (None, Some(old)) => options.zone_rows.unwrap_or(old.manifest.zone_rows),
+            (None, None) => options.zone_rows.unwrap_or(DEFAULT_ZONE_ROWS),
+        };
+        let target = kept.map(|table| table.schema().clone());
+        let (schema, batches) = blocking(move || open(target)).await?;
+        let columns = match kept {
+            Some(table) => table.manifest.columns.clone(),
+            None => Columns::new(fit::table_schema(&schema)?),
+        };
+        let batches = sort::by_columns(batches, &schema, options)?;
+
+        let mut change = Change {
+            defers_indexes: options.defer_indexes,
+            ..Change::new(operation, columns, zone_rows)
+        };
+        let mut prepared = add_fragments(
+            store,
+            &mut change,
+            &schema,
+            Box::new(batches),
+            options.max_rows_per_file,
+        )
+        .await;
+        if prepared.is_ok() {
+            prepared = harvest::when_due(store, &mut change, kept).await;
+        }
+        change.commit(prepared, store, base).await
+    })
 }
 
 /// Fits `batches` of `schema` to the columns of `change`, and writes them as its fragments.
-pub(crate) async fn add_fragments(
-    store: &Store,
-    change: &mut Change,
-    schema: &SchemaRef,
-    batches: impl Iterator<Item = Result<RecordBatch>> + Send + 'static,
+pub(crate) fn add_fragments<'a>(
+    store: &'a Store,
+    change: &'a mut Change,
+    schema: &'a SchemaRef,
+    batches: Rows,
     file_rows: Option<NonZeroU32>,
-) -> Result<()> {
-    let fit = Fit::new(schema, &change.columns.schema)
-        .map_err(|error| error.context(format_args!("cannot append to `{}`", store.uri())))?;
-    let file_rows = file_rows.map_or(DEFAULT_FILE_ROWS, NonZeroU32::get);
-    let groups =
-        Cutter::new(batches.map(move |batch| fit.apply(&batch?)), change.zone_rows, file_rows);
-    write_fragments(store, change, groups).await
+) -> BoxFuture<'a, Result<()>> {
+    Box::pin(async move {
+        let fit = Fit::new(schema, &change.columns.schema)
+            .map_err(|error| error.context(format_args!("cannot append to `{}`", store.uri())))?;
+        let file_rows = file_rows.map_or(DEFAULT_FILE_ROWS, NonZeroU32::get);
+        let groups =
+            Cutter::new(batches.map(move |batch| fit.apply(&batch?)), change.zone_rows, file_rows);
+        write_fragments(store, change, groups).await
+    })
 }
 
 async fn write_fragments<I>(store: &Store, change: &mut Change, groups: Cutter<I>) -> Result<()>

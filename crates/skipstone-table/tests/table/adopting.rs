@@ -20,7 +20,7 @@ async fn seeds_segments_and_a_scan_give_identical_zones() {
     let (rows, folder, io) = (rows.unwrap(), tempdir().unwrap(), Io::default());
     let pieces = vec![rows.slice(0, 13), rows.slice(13, 37)];
     let seeded = write(&store(folder.path().join("a")), WriteMode::Create, pieces).await.unwrap();
-    let harvested = optimize(&seeded, &io).await.unwrap().0;
+    let harvested = optimize(&seeded, &Default::default(), &io).await.unwrap().0;
     let odd_groups = WriterProperties::builder().set_max_row_group_row_count(Some(7)).build();
     write_parquet(&folder.path().join("f.parquet"), &rows, Some(odd_groups));
     let scanned =

@@ -78,11 +78,14 @@ async fn harvesting_reads_no_data_page() {
     let store = in_memory();
     write(&store, Create, vec![numbers(0..50)]).await.unwrap();
     let (table, io) = (write(&store, Append, vec![numbers(50..90)]).await.unwrap(), Io::default());
-    let (table, done) = optimize(&table, &io).await.unwrap();
+    let (table, done) = optimize(&table, &Default::default(), &io).await.unwrap();
     assert_eq!((done.harvested, table.unharvested_fragments(), io.counts().data_bytes), (2, 0, 0));
     assert!(io.counts().index_bytes > 0);
     assert_eq!(all_numbers(&table).await, (0..90).collect::<Vec<_>>());
-    assert_eq!(optimize(&table, &io).await.unwrap().0.version(), table.version());
+    assert_eq!(
+        optimize(&table, &Default::default(), &io).await.unwrap().0.version(),
+        table.version()
+    );
 }
 
 #[tokio::test]

@@ -16,6 +16,7 @@ use arrow::datatypes::UInt64Type;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::sql::sqlparser::ast::Statement;
+use futures::future::BoxFuture;
 use futures::{StreamExt, TryFutureExt, TryStreamExt};
 use skipstone_mask::{FragmentId, RowAddr, RowAddrSet, RowSet};
 use skipstone_table::{ColumnChange, Guard, Io, Operation, Table, Transaction};
@@ -120,54 +121,57 @@ impl ChangePlan {
         self.steps.into_iter().map(|(_, plan)| plan).collect()
     }
 
-    pub(crate) async fn execute(
+    pub(crate) fn execute(
         self,
         planner: Planner,
         table: &Table,
         defer_indexes: bool,
-    ) -> Result<Changed> {
-        let mut transaction = Transaction::new(table, self.operation);
-        transaction.defer_indexes(defer_indexes);
-        self.columns.iter().try_for_each(|change| transaction.alter(change))?;
-        self.guard.into_iter().for_each(|guard| transaction.guard(guard));
-        let mut replaced = Vec::new();
-        if self.steps.iter().any(|(effect, _)| *effect == Effect::Rewrite) {
-            replaced.extend(
-                table
-                    .catalog(&Io::default())
-                    .await?
-                    .fragments()
-                    .iter()
-                    .map(|fragment| fragment.id()),
-            );
-        }
+    ) -> BoxFuture<'_, Result<Changed>> {
+        Box::pin(async move {
+            let mut transaction = Transaction::new(table, self.operation);
+            transaction.defer_indexes(defer_indexes);
+            self.columns.iter().try_for_each(|change| transaction.alter(change))?;
+            self.guard.into_iter().for_each(|guard| transaction.guard(guard));
+            let mut replaced = Vec::new();
+            if self.steps.iter().any(|(effect, _)| *effect == Effect::Rewrite) {
+                replaced.extend(
+                    table
+                        .catalog(&Io::default())
+                        .await?
+                        .fragments()
+                        .iter()
+                        .map(|fragment| fragment.id()),
+                );
+            }
 
-        let (tally, schema) = (Arc::new(Mutex::new(Tally::default())), transaction.schema());
-        let counted = tally.clone();
-        let new_rows = futures::stream::iter(self.steps).flat_map(move |(effect, plan)| {
-            let (planner, tally) = (planner.clone(), counted.clone());
-            let batches = async move { planner.run(plan).await }.try_flatten_stream();
-            batches.try_filter_map(move |batch| {
-                std::future::ready(Ok(tally
-                    .lock()
-                    .unwrap_or_else(PoisonError::into_inner)
-                    .add(effect, batch)))
-            })
-        });
-        let new_rows =
-            Batches::new(Box::pin(RecordBatchStreamAdapter::new(schema.clone(), new_rows)));
-        let mut prepared = transaction.write(&schema, new_rows.blocking(), &replaced, None).await;
+            let (tally, schema) = (Arc::new(Mutex::new(Tally::default())), transaction.schema());
+            let counted = tally.clone();
+            let new_rows = futures::stream::iter(self.steps).flat_map(move |(effect, plan)| {
+                let (planner, tally) = (planner.clone(), counted.clone());
+                let batches = async move { planner.run(plan).await }.try_flatten_stream();
+                batches.try_filter_map(move |batch| {
+                    std::future::ready(Ok(tally
+                        .lock()
+                        .unwrap_or_else(PoisonError::into_inner)
+                        .add(effect, batch)))
+                })
+            });
+            let new_rows =
+                Batches::new(Box::pin(RecordBatchStreamAdapter::new(schema.clone(), new_rows)));
+            let mut prepared =
+                transaction.write(&schema, new_rows.blocking(), &replaced, None).await;
 
-        let Tally { rows: [inserted, updated, deleted, _], old } =
-            std::mem::take(&mut *tally.lock().unwrap_or_else(PoisonError::into_inner));
-        let old: RowAddrSet = old.into_iter().collect();
-        if prepared.is_ok() && old.len() < updated + deleted {
-            let message =
-                "a row of the table matches several rows of the source, so nothing was changed";
-            prepared = Err(Error::new(ErrorKind::InvalidInput, message));
-        }
-        transaction.delete(old);
-        let dataset = Dataset::new(transaction.commit(prepared).await?.table);
-        Ok(Changed { dataset, inserted, updated, deleted })
+            let Tally { rows: [inserted, updated, deleted, _], old } =
+                std::mem::take(&mut *tally.lock().unwrap_or_else(PoisonError::into_inner));
+            let old: RowAddrSet = old.into_iter().collect();
+            if prepared.is_ok() && old.len() < updated + deleted {
+                let message =
+                    "a row of the table matches several rows of the source, so nothing was changed";
+                prepared = Err(Error::new(ErrorKind::InvalidInput, message));
+            }
+            transaction.delete(old);
+            let dataset = Dataset::new(transaction.commit(prepared).await?.table);
+            Ok(Changed { dataset, inserted, updated, deleted })
+        })
     }
 }

@@ -5,6 +5,7 @@ mod curve;
 use std::num::NonZeroU32;
 
 use arrow::array::{ArrayRef, RecordBatch};
+use futures::future::BoxFuture;
 use serde::Serialize;
 use skipstone_index::key::KeyType;
 use skipstone_mask::{FragmentId, IndexExprResult, RowAddrMask, RowSet};
@@ -72,40 +73,42 @@ impl Dataset {
     }
 
     /// Writes the rows of each group of fragments again, in its place. `keys` order the first.
-    pub(crate) async fn rewrite(
-        &mut self,
+    pub(crate) fn rewrite<'a>(
+        &'a mut self,
         groups: Vec<Vec<FragmentId>>,
         mut keys: Option<Keys>,
-        options: &CompactOptions,
-    ) -> Result<Compacted> {
-        let (mut transaction, schema) =
-            (Transaction::new(&self.table, Operation::Compact), self.schema());
-        transaction.defer_indexes(options.defer_indexes);
-        let prepared = async {
-            for group in &groups {
-                let rows = IndexExprResult::exact(RowAddrMask::allow(
-                    group.iter().map(|&id| (id, RowSet::full())).collect(),
-                ));
-                let scan = ScanOptions {
-                    interval: Some(rows),
-                    progress: options.progress.clone(),
-                    ..Default::default()
-                };
-                let batches = self.scanner().query_with(scan).to_batches().await?.blocking();
-                let batches = match keys.take() {
-                    Some(keys) => sorted(batches, options.memory_limit, keys),
-                    None => Box::new(batches),
-                };
-                transaction.write(&schema, batches, group, options.max_rows_per_file).await?;
-            }
-            Ok(())
-        };
-        let prepared = prepared.await;
-        let committed = transaction.commit(prepared).await?;
-        *self = Self::new(committed.table);
-        Ok(Compacted {
-            fragments_removed: groups.iter().map(Vec::len).sum(),
-            fragments_added: committed.fragments,
+        options: &'a CompactOptions,
+    ) -> BoxFuture<'a, Result<Compacted>> {
+        Box::pin(async move {
+            let (mut transaction, schema) =
+                (Transaction::new(&self.table, Operation::Compact), self.schema());
+            transaction.defer_indexes(options.defer_indexes);
+            let prepared = async {
+                for group in &groups {
+                    let rows = IndexExprResult::exact(RowAddrMask::allow(
+                        group.iter().map(|&id| (id, RowSet::full())).collect(),
+                    ));
+                    let scan = ScanOptions {
+                        interval: Some(rows),
+                        progress: options.progress.clone(),
+                        ..Default::default()
+                    };
+                    let batches = self.scanner().query_with(scan).to_batches().await?.blocking();
+                    let batches = match keys.take() {
+                        Some(keys) => sorted(batches, options.memory_limit, keys),
+                        None => Box::new(batches),
+                    };
+                    transaction.write(&schema, batches, group, options.max_rows_per_file).await?;
+                }
+                Ok(())
+            };
+            let prepared = prepared.await;
+            let committed = transaction.commit(prepared).await?;
+            *self = Self::new(committed.table);
+            Ok(Compacted {
+                fragments_removed: groups.iter().map(Vec::len).sum(),
+                fragments_added: committed.fragments,
+            })
         })
     }
 

@@ -1,22 +1,30 @@
 //! Asks the indexes, and combines their intervals.
 //!
 //! Zone maps are cheap, so they are asked about everything first. The secondary indexes are then
-//! asked only about the rows that are still in doubt.
+//! asked only about the rows that are still in doubt. A few keys are the exception: an exact index
+//! finds them without a look at each fragment, so there the zone map comes second.
 
 use arrow::datatypes::Schema;
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use skipstone_index::zone_map::ZoneMap;
+use skipstone_index::Predicate;
+use skipstone_index::secondary::Lookup;
+use skipstone_index::zone_map::{IsTrue, ZoneMap, ZoneRule};
 use skipstone_mask::{
     IndexExprResult, NullableIndexExprResult, NullableRowAddrMask, RowAddrMask, Truth,
 };
-use skipstone_table::{Catalog, Io};
+use skipstone_table::{Catalog, Io, Secondary};
 
 use super::index_expr::{IndexExpr, Question};
 use super::secondary::{Ask, asks};
 use super::translate::Translator;
 use super::{ExprRef, Filter, SetTest};
 use crate::{Error, ErrorKind, Result};
+
+/// Up to this many keys go to an exact index first, which may spend as much as checking
+/// `FIRST_TRY_ROWS` rows would cost.
+const FEW_KEYS: usize = 64;
+const FIRST_TRY_ROWS: u64 = 1024;
 
 /// What is known of a filter before any data is read.
 #[derive(Debug)]
@@ -81,7 +89,7 @@ impl Filter {
             for (nth, expr) in exprs.iter().enumerate() {
                 let first = homes.iter().position(|&home| home == nth).unwrap_or_default();
                 search.refining = refines.then_some((&translators[first], next_leaf));
-                let answer = search.answer(expr, open.clone()).await?.drop_nulls();
+                let answer = search.answer(expr, open.clone(), false).await?.drop_nulls();
                 next_leaf = search.refining.map_or(0, |(_, next)| next);
                 certain[nth] = answer.lower().clone();
                 interval = interval & answer;
@@ -114,22 +122,26 @@ fn constant(truth: Truth) -> NullableIndexExprResult {
 
 impl Search<'_> {
     /// The interval of `expr`. Rows outside `open` are settled already, and may be left unknown.
+    /// Unless it `needs_nulls`, the answer may give FALSE in place of NULL.
     fn answer<'a>(
         &'a mut self,
         expr: &'a IndexExpr,
         mut open: RowAddrMask,
+        needs_nulls: bool,
     ) -> BoxFuture<'a, Result<NullableIndexExprResult>> {
         async move {
             Ok(match expr {
                 IndexExpr::Constant(truth) => constant(*truth),
-                IndexExpr::Leaf(question, expr) => self.ask(question, expr, &open).await?,
-                IndexExpr::Not(inner) => !self.answer(inner, open).await?,
-                IndexExpr::IsNull(inner) => self.answer(inner, open).await?.is_null(),
-                IndexExpr::IsTrue(inner) => self.answer(inner, open).await?.is_true(),
+                IndexExpr::Leaf(question, expr) => {
+                    self.ask(question, expr, &open, needs_nulls).await?
+                }
+                IndexExpr::Not(inner) => !self.answer(inner, open, true).await?,
+                IndexExpr::IsNull(inner) => self.answer(inner, open, true).await?.is_null(),
+                IndexExpr::IsTrue(inner) => self.answer(inner, open, false).await?.is_true(),
                 IndexExpr::And(operands) => {
                     let mut all = constant(Truth::True);
                     for operand in operands {
-                        all = all & self.answer(operand, open.clone()).await?;
+                        all = all & self.answer(operand, open.clone(), needs_nulls).await?;
                         open = &open & all.upper().not_false_rows();
                     }
                     all
@@ -137,7 +149,7 @@ impl Search<'_> {
                 IndexExpr::Or(operands) => {
                     let mut any = constant(Truth::False);
                     for operand in operands {
-                        any = any | self.answer(operand, open.clone()).await?;
+                        any = any | self.answer(operand, open.clone(), needs_nulls).await?;
                         open = &open & &!any.lower().true_rows();
                     }
                     any
@@ -152,63 +164,110 @@ impl Search<'_> {
         question: &Question,
         expr: &ExprRef,
         open: &RowAddrMask,
+        needs_nulls: bool,
     ) -> Result<NullableIndexExprResult> {
-        let (catalog, io) = (self.catalog, self.io);
-        if let Some((translator, next)) = &mut self.refining {
-            let leaf = &mut self.leaves[*next];
-            *next += 1;
-            if !leaf.answer.is_exact() {
-                refine(leaf, &asks(question, expr, translator), catalog, open, io).await?;
+        let asker = Asker { catalog: self.catalog, io: self.io, open, needs_nulls };
+        let finder = asker.finder(question);
+        let Some((translator, next)) = &mut self.refining else {
+            let answer = NullableIndexExprResult::unknown();
+            let mut leaf = Leaf { expr: expr.clone(), indexes: Vec::new(), answer };
+            if finder.is_none() {
+                asker.zone_maps(&mut leaf, question).await?;
             }
+            return Ok(self.leaves.push_mut(leaf).answer.clone());
+        };
+        let leaf = &mut self.leaves[*next];
+        *next += 1;
+        if leaf.answer.is_exact() || open.is_nothing() {
             return Ok(leaf.answer.clone());
         }
-        let answer = match question {
-            Question::Unknown => None,
-            Question::Bounds(bounds) => {
-                Some(catalog.zone_map(&bounds.fields, io).await?.search(bounds, open).await?)
+        let asks = asks(question, expr, translator);
+        if let Some((index, ask)) = finder.zip(asks.first()) {
+            asker.secondary(leaf, index, ask, FIRST_TRY_ROWS).await?;
+            if !asker.doubted(leaf).is_nothing() {
+                asker.zone_maps(leaf, question).await?;
             }
-            Question::Predicate(field, predicate) => Some(
-                catalog
-                    .zone_map(std::slice::from_ref(field), io)
-                    .await?
-                    .search(predicate, open)
-                    .await?,
-            ),
-        };
-        let indexes = answer.iter().map(|_| ZoneMap::KIND).collect();
-        let answer = answer.unwrap_or_else(NullableIndexExprResult::unknown);
-        self.leaves.push(Leaf { expr: expr.clone(), indexes, answer: answer.clone() });
-        Ok(answer)
+        }
+        for index in self.catalog.secondaries() {
+            for ask in asks.iter().filter(|ask| ask.field == index.field) {
+                asker.secondary(leaf, index, ask, u64::MAX).await?;
+            }
+        }
+        Ok(leaf.answer.clone())
     }
 }
 
-/// Meets the leaf's answer with that of each secondary index that finds it worth a search.
-async fn refine(
-    leaf: &mut Leaf,
-    asks: &[Ask],
-    catalog: &Catalog,
-    open: &RowAddrMask,
-    io: &Io,
-) -> Result<()> {
-    for index in catalog.secondaries() {
-        for ask in asks.iter().filter(|ask| ask.field == index.field) {
-            let (lower, upper) = (leaf.answer.lower(), leaf.answer.upper());
-            let doubted = open
-                & &((upper.true_rows() & !lower.true_rows())
-                    | (upper.not_false_rows() & !lower.not_false_rows()));
-            if let Some(found) = index.search(catalog, &ask.predicate, &doubted, io).await? {
-                let kind = index.kind.name();
-                let contradiction = |_| {
-                    Error::new(
-                        ErrorKind::Damaged,
-                        format_args!("the {kind} index contradicts another: run `verify`"),
-                    )
-                };
-                leaf.answer =
-                    leaf.answer.meet(&ask.answer(found, catalog)).map_err(contradiction)?;
-                leaf.indexes.push(kind);
-            }
+/// Meets a leaf's answer with those of indexes.
+struct Asker<'a> {
+    catalog: &'a Catalog,
+    io: &'a Io,
+    open: &'a RowAddrMask,
+    needs_nulls: bool,
+}
+
+impl<'a> Asker<'a> {
+    /// The index to ask before the zone map, if the question is for a few keys.
+    fn finder(&self, question: &Question) -> Option<&'a Secondary> {
+        let Question::Predicate(field, Predicate::In(keys)) = question else { return None };
+        let mut indexes = self.catalog.secondaries().iter();
+        let index = indexes.find(|index| index.field == *field && index.kind.finds_keys())?;
+        keys.points(FEW_KEYS).map(|_| index)
+    }
+
+    fn doubted(&self, leaf: &Leaf) -> RowAddrMask {
+        let (lower, upper) = (leaf.answer.lower(), leaf.answer.upper());
+        let unsure = upper.true_rows() & !lower.true_rows();
+        match self.needs_nulls {
+            true => self.open & &(unsure | (upper.not_false_rows() & !lower.not_false_rows())),
+            false => self.open & &unsure,
         }
     }
-    Ok(())
+
+    async fn zone_maps(&self, leaf: &mut Leaf, question: &Question) -> Result<()> {
+        let (fields, rule): (&[_], &dyn ZoneRule) = match question {
+            Question::Unknown => return Ok(()),
+            Question::Bounds(bounds) => (&bounds.fields, bounds),
+            Question::Predicate(field, predicate) => (std::slice::from_ref(field), predicate),
+        };
+        let rule = if self.needs_nulls { rule } else { &IsTrue(rule) };
+        let zones = self.catalog.zone_map(fields, self.io).await?;
+        leaf.meet(ZoneMap::KIND, zones.search(rule, &self.doubted(leaf)).await?)
+    }
+
+    /// The index may find that a search is not worth its cost.
+    async fn secondary(
+        &self,
+        leaf: &mut Leaf,
+        index: &Secondary,
+        ask: &Ask,
+        worth: u64,
+    ) -> Result<()> {
+        let needs_nulls = self.needs_nulls || ask.negated;
+        let (lookup, doubted) =
+            (Lookup { predicate: &ask.predicate, needs_nulls, worth }, self.doubted(leaf));
+        if !doubted.is_nothing()
+            && let Some(found) = index.search(self.catalog, lookup, &doubted, self.io).await?
+        {
+            let found = ask.answer(found, self.catalog);
+            leaf.meet(index.kind.name(), if self.needs_nulls { found } else { found.is_true() })?;
+        }
+        Ok(())
+    }
+}
+
+impl Leaf {
+    fn meet(&mut self, kind: &'static str, found: NullableIndexExprResult) -> Result<()> {
+        let contradiction = |_| {
+            let message = format!("the {kind} index contradicts another: run `verify`");
+            Error::new(ErrorKind::Damaged, message)
+        };
+        self.answer = match self.indexes.is_empty() {
+            true => found,
+            false => self.answer.meet(&found).map_err(contradiction)?,
+        };
+        if !self.indexes.contains(&kind) {
+            self.indexes.push(kind);
+        }
+        Ok(())
+    }
 }

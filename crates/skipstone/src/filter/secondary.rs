@@ -26,7 +26,7 @@ pub(super) struct Ask {
     /// Whether the predicate is enough to match, or only needed.
     is_sufficient: bool,
     /// Whether NOT applies to all of the above.
-    negated: bool,
+    pub(super) negated: bool,
 }
 
 impl Ask {

@@ -16,6 +16,7 @@ use datafusion::physical_plan::{ExecutionPlan, execute_stream};
 use datafusion::sql::parser::{DFParserBuilder, Statement};
 use datafusion::sql::planner::SqlToRel;
 use datafusion::sql::sqlparser::ast;
+use futures::future::BoxFuture;
 use skipstone_table::Table;
 
 use super::exec::ScanExec;
@@ -204,12 +205,17 @@ impl Planner {
     }
 
     /// Gives the parameters their values, optimises, and searches the indexes.
-    pub(crate) async fn physical(&self, plan: LogicalPlan) -> Result<Arc<dyn ExecutionPlan>> {
-        let plan = self.parameters.bind(plan)?;
-        match Box::pin(direct::plan(&plan, &self.state)).await {
-            Some(direct) => direct,
-            None => self.state.create_physical_plan(&plan).await,
-        }
+    pub(crate) fn physical(
+        &self,
+        plan: LogicalPlan,
+    ) -> BoxFuture<'_, Result<Arc<dyn ExecutionPlan>>> {
+        Box::pin(async move {
+            let plan = self.parameters.bind(plan)?;
+            match Box::pin(direct::plan(&plan, &self.state)).await {
+                Some(direct) => direct,
+                None => self.state.create_physical_plan(&plan).await,
+            }
+        })
     }
 
     pub(crate) fn execute(&self, plan: Arc<dyn ExecutionPlan>) -> Result<Batches> {

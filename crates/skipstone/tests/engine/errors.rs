@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::Int64Array;
 use skipstone::ErrorKind;
 
-use crate::support::{Fixture, ids, with_ids, written};
+use crate::support::{Fixture, KIND_SETS, ids, indexed, with_ids, written};
 
 async fn table() -> Fixture {
     written(
@@ -17,7 +17,11 @@ async fn table() -> Fixture {
 
 #[tokio::test]
 async fn a_guard_protects_what_follows_it() {
-    let table = table().await;
+    let mut tables = vec![table().await];
+    for kinds in KIND_SETS {
+        let table = tables.push_mut(table().await);
+        table.dataset = indexed(table, kinds).await;
+    }
     for (filter, expected) in [
         (r#""Divisor" <> 0 AND 10 / "Divisor" > 1"#, vec![1, 4]),
         (r#"10 / "Divisor" BETWEEN 3 AND 2"#, vec![]),
@@ -27,7 +31,9 @@ async fn a_guard_protects_what_follows_it() {
         (r#"coalesce("Divisor" = 0 OR 10 / "Divisor" > 2, false)"#, vec![0, 2, 4, 5]),
         (r#""Divisor" = 0 OR 10 / "Divisor" > 2"#, vec![0, 2, 4, 5]),
     ] {
-        for use_index in [true, false] {
+        for (table, use_index) in
+            tables.iter().map(|table| (table, true)).chain([(&tables[0], false)])
+        {
             let query =
                 table.sql(&format!("SELECT id FROM t WHERE {filter}")).use_scalar_index(use_index);
             assert_eq!(ids(&query.to_table().await.unwrap()), expected, "{filter}");

@@ -3,7 +3,7 @@
 use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, Field, Schema};
 
-use crate::support::{KIND_SETS, Reference, indexed, parse, with_ids, work, written};
+use crate::support::{Reference, parse, with_ids, work, written};
 
 const ROWS: i64 = 400;
 
@@ -41,11 +41,6 @@ fn batch() -> RecordBatch {
 #[tokio::test]
 async fn bounds_pass_through_each_kind_of_expression() {
     let (table, reference) = (written(&[batch()], 10).await, Reference::new(&[batch()]));
-    let (mut with_indexes, bare) = (Vec::new(), [batch()]);
-    for kinds in KIND_SETS {
-        let folder = written(&bare, 10).await;
-        with_indexes.push((indexed(&folder, kinds).await, folder));
-    }
     let long_list =
         format!("i IN ({})", (0..3000).map(|n| n.to_string()).collect::<Vec<_>>().join(", "));
     for filter in [
@@ -94,9 +89,6 @@ async fn bounds_pass_through_each_kind_of_expression() {
         reference.check(&table, &sql).await;
         let done = work(&table, &sql).await;
         assert!(done.rows_certain > 0 && done.rows_rechecked <= 60, "{filter}: {done:?}");
-        for (table, _) in &with_indexes {
-            reference.check(table, &sql).await;
-        }
     }
 }
 

@@ -8,7 +8,7 @@ use half::f16;
 use skipstone::Dataset;
 
 use crate::statistics::{FLOATS, cells, column};
-use crate::support::{Reference, ids, optimized, parse, rows, with_ids, work, written};
+use crate::support::{Reference, ids, optimized, parse, with_ids, work, written};
 
 /// Zones of three rows: each sign beside numbers, each alone, both, NULLs, and the zeros.
 const ZONES: &str = "-NaN 5 8   5 NaN 8   NaN NaN NaN   -NaN -NaN -NaN   -NaN _ NaN   _ _ _ \
@@ -66,7 +66,7 @@ async fn matches(table: &Dataset, reference: &Reference, filter: &str) -> Vec<i6
     let found = query.to_table().await.unwrap();
     let scanned = query.use_scalar_index(false).to_table().await.unwrap();
     assert_eq!(ids(&found), ids(&scanned), "{sql}");
-    assert_eq!(rows(&found), rows(&reference.run(&sql).await.unwrap()), "{sql}");
+    reference.check(table, &sql).await;
     ids(&found)
 }
 

@@ -51,6 +51,7 @@ async fn bytes_without_index(table: &Dataset, sql: &str) -> u64 {
 async fn on_two_million_events_little_is_read() {
     let batches = [events(2_000_000)];
     let (table, reference) = (written(&batches, 8192).await, Reference::new(&batches));
+    let few = Reference::new(&[events(3000)]);
     for (sql, percent) in [
         ("SELECT count(*), min(id), max(battery) FROM t", 0),
         (
@@ -68,6 +69,7 @@ async fn on_two_million_events_little_is_read() {
         ("SELECT device FROM t WHERE id = (SELECT max(id) FROM t)", 3),
     ] {
         reference.check(&table, sql).await;
+        few.check_indexed(&sql.replace("00001", "01").replace("7000", "7")).await;
         let (read, all) =
             (work(&table, sql).await.data_bytes_read, bytes_without_index(&table, sql).await);
         assert!(all > 0 && read * 100 <= all * percent, "{sql}: {read} of {all}");

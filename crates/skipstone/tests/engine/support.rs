@@ -16,6 +16,7 @@ use parquet::arrow::ArrowWriter;
 use parquet::file::properties::WriterProperties;
 use skipstone::{AdoptOptions, Counters, Dataset, WriteMode, WriteOptions};
 use tempfile::TempDir;
+use tokio::sync::OnceCell;
 
 /// A dataset in a folder that lasts as long as it does.
 pub struct Fixture {
@@ -87,7 +88,7 @@ pub async fn adopted(
 /// The same table with its seeds harvested. `table` keeps the version it had.
 pub async fn optimized(table: &Dataset) -> Dataset {
     let mut table = table.clone();
-    table.optimize_indices().await.unwrap();
+    table.optimize_indices(&Default::default()).await.unwrap();
     table
 }
 
@@ -114,32 +115,66 @@ pub async fn indexed(table: &Dataset, kinds: &[&str]) -> Dataset {
         for (name, kind) in names.iter().flat_map(|name| kinds.iter().map(move |kind| (name, kind)))
         {
             if let Err(error) = table.create_scalar_index(name, kind, &Default::default()).await {
-                assert!(error.to_string().contains("fits: these do"), "{error}");
+                let error = error.to_string();
+                assert!(error.contains("fits: these do") || error.contains("too many"), "{error}");
             }
         }
     }
     table
 }
 
-pub struct Reference(SessionContext);
+pub struct Reference {
+    context: SessionContext,
+    batches: Vec<RecordBatch>,
+    /// The same rows under each of [`KIND_SETS`].
+    indexed: OnceCell<Vec<Fixture>>,
+}
 
 impl Reference {
     pub fn new(batches: &[RecordBatch]) -> Self {
         let (context, table) =
             (SessionContext::new(), MemTable::try_new(batches[0].schema(), vec![batches.to_vec()]));
         context.register_table("t", Arc::new(table.unwrap())).unwrap();
-        Self(context)
+        Self { context, batches: batches.to_vec(), indexed: OnceCell::new() }
     }
 
     pub async fn run(&self, sql: &str) -> datafusion::error::Result<Vec<RecordBatch>> {
-        self.0.sql(sql).await?.collect().await
+        self.context.sql(sql).await?.collect().await
     }
 
-    /// Asserts that `table` gives the same rows, in any order.
+    fn len(&self) -> usize {
+        self.batches.iter().map(RecordBatch::num_rows).sum()
+    }
+
+    /// Asserts that `table` gives the same rows, in any order. So must a small one under indexes.
     pub async fn check(&self, table: &Dataset, sql: &str) {
-        let (ours, theirs) =
-            (table.sql(sql).to_table().await.unwrap(), self.run(sql).await.unwrap());
-        assert!(rows(&ours) == rows(&theirs), "{sql}\n{}\n{}", show(&ours), show(&theirs));
+        let indexed = if self.len() <= 1000 { self.indexed().await } else { &[] };
+        self.check_all(indexed.iter().map(|table| &**table).chain([table]), sql).await;
+    }
+
+    /// As [`Self::check`], for the same rows under each kind of index and under all.
+    pub async fn check_indexed(&self, sql: &str) {
+        self.check_all(self.indexed().await.iter().map(|table| &**table), sql).await;
+    }
+
+    async fn check_all(&self, tables: impl Iterator<Item = &Dataset>, sql: &str) {
+        let theirs = self.run(sql).await.unwrap();
+        for table in tables {
+            let ours = table.sql(sql).to_table().await.unwrap();
+            assert!(rows(&ours) == rows(&theirs), "{sql}\n{}\n{}", show(&ours), show(&theirs));
+        }
+    }
+
+    async fn indexed(&self) -> &[Fixture] {
+        let build = || async {
+            let mut tables = Vec::new();
+            for kinds in KIND_SETS {
+                let table = written(&self.batches, 3 + self.len() as u32 / 20).await;
+                tables.push(Fixture { dataset: indexed(&table, kinds).await, ..table });
+            }
+            tables
+        };
+        self.indexed.get_or_init(build).await
     }
 }
 

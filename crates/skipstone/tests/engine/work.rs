@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Float64Array, Int64Array, RecordBatch, StringArray};
+use arrow::array::{Float64Array, Int64Array, RecordBatch, RecordBatchIterator, StringArray};
 use futures::StreamExt;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use skipstone::WriteOptions;
 
-use crate::support::{Fixture, Reference, adopted, ids, optimized, with_ids, work, written};
+use crate::support::{Fixture, Reference, adopted, ids, optimized, uri, with_ids, work, written};
 
 const ROWS: i64 = 20_000;
 
@@ -130,6 +131,45 @@ async fn queries_of_every_shape_equal_the_reference() {
         "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT id + 1 FROM t JOIN r ON id = n WHERE id < 4) SELECT * FROM r",
     ] {
         reference.check(&table, sql).await;
+        reference.check_indexed(sql).await;
         work(&table, sql).await;
+    }
+}
+
+#[tokio::test]
+async fn null_rows_are_looked_up_only_where_they_could_matter() {
+    let bytes = async |filter| {
+        let table = written(&[batch()], 100).await;
+        work(&table, &format!("SELECT count(*) FROM t WHERE {filter}")).await.index_bytes_read
+    };
+    assert!(bytes("x < -1").await < bytes("(x < -1) IS NULL").await);
+}
+
+#[tokio::test]
+async fn groups_of_fragments_are_ruled_out_together_and_lose_no_stray() {
+    let stray = |id| match id {
+        70 => None,
+        150 => Some(f64::NAN),
+        290 => Some(-f64::NAN),
+        _ => Some(f64::from(id)),
+    };
+    let batch = with_ids(0, [("x", Arc::new((0..600).map(stray).collect::<Float64Array>()) as _)]);
+    let (folder, mut options) = (tempfile::TempDir::new().unwrap(), WriteOptions::default());
+    options.max_rows_per_file = 2.try_into().ok();
+    let rows = RecordBatchIterator::new([Ok(batch.clone())], batch.schema());
+    let table = skipstone::write_dataset(rows, &uri(&folder), &options).await.unwrap();
+    let reference = Reference::new(&[batch]);
+    for filter in [
+        "x IN (127, 128, 599)",
+        "x > 590",
+        "x < 3",
+        "x IS NULL",
+        "(x > 1000) IS NULL",
+        "x * 2 = 800",
+        "x > id",
+    ] {
+        let sql = format!("SELECT id FROM t WHERE {filter}");
+        reference.check(&table, &sql).await;
+        assert!(filter == "x > id" || work(&table, &sql).await.rows_skipped >= 580, "{filter}");
     }
 }

@@ -17,7 +17,7 @@ fn latest(files: &Files) -> (String, Value, Value) {
 /// A table of the ids 0 to 3, after `edit` of the header and body of its latest manifest.
 async fn edited(edit: impl FnOnce(&mut Value, &mut Value, &mut Files)) -> TempDir {
     let (folder, mut table) = numbered(2, 2).await;
-    table.optimize_indices().await.unwrap();
+    table.optimize_indices(&Default::default()).await.unwrap();
     let mut files = Files::read(&uri(&folder));
     let (name, mut header, mut body) = latest(&files);
     edit(&mut header, &mut body, &mut files);
@@ -82,7 +82,7 @@ async fn an_unknown_index_is_unused_carried_forward_and_never_vacuumed() {
     table.insert(reader(numbers(4..6))).await.unwrap();
     table.delete("k = 10").await.unwrap();
     table.rename_columns(&[("k", "tens")]).await.unwrap();
-    table.optimize_indices().await.unwrap();
+    table.optimize_indices(&Default::default()).await.unwrap();
     assert_eq!(table.repair(&Default::default()).await.unwrap().problems, [""; 0]);
     table.vacuum(&no_grace()).await.unwrap();
 

@@ -141,7 +141,7 @@ async fn optimizing_replaces_the_zones_by_a_scan() {
     let fixture = adopted(&batches, 10, &paged(100, 50), true).await;
     let (mut table, reference) = (fixture.dataset.clone(), Reference::new(&batches));
     proves(&table, &reference, &[("x >= 90", 0, 0), ("x < 0", 0, 0)]).await;
-    assert_eq!(table.optimize_indices().await.unwrap().scanned, 1);
+    assert_eq!(table.optimize_indices(&Default::default()).await.unwrap().scanned, 1);
     proves(&table, &reference, &[("x >= 90", 90, 10), ("x < 0", 98, 2)]).await;
-    assert_eq!(table.optimize_indices().await.unwrap().scanned, 0);
+    assert_eq!(table.optimize_indices(&Default::default()).await.unwrap().scanned, 0);
 }

@@ -62,14 +62,14 @@ async fn deferred_rows_are_checked_until_they_are_optimized() {
     let mut table = skipstone::write_dataset(rows, &uri(&folder), &options).await.unwrap();
     assert_eq!(covered(&table).await, 0.5);
     assert!((100..=2000).contains(&find(&table, 3333).await));
-    assert_eq!(table.optimize_indices().await.unwrap().indexed, 1);
+    assert_eq!(table.optimize_indices(&Default::default()).await.unwrap().indexed, 1);
     assert_eq!((covered(&table).await, find(&table, 3333).await), (1.0, 0));
 
     let mut options = CompactOptions::default();
     options.defer_indexes = true;
     table.compact(&options).await.unwrap();
     assert!(covered(&table).await == 0.0 && find(&table, 3333).await > 0);
-    table.optimize_indices().await.unwrap();
+    table.optimize_indices(&Default::default()).await.unwrap();
     assert_eq!((segments(&folder).await.len(), find(&table, 3333).await), (1, 0));
 }
 
@@ -95,7 +95,7 @@ async fn segments_stay_few_over_appends_of_even_or_falling_size() {
         for id in (0..rows).step_by(1500) {
             assert_eq!(find(&table, id).await, 0);
         }
-        table.optimize_indices().await.unwrap();
+        table.optimize_indices(&Default::default()).await.unwrap();
         assert_eq!((segments(&folder).await.len(), find(&table, rows - 2).await), (1, 0));
     }
 }
@@ -105,11 +105,47 @@ async fn a_bitmap_that_is_outgrown_stops_no_write_optimize_or_repair() {
     let (folder, _) = indexed("bitmap").await;
     let mut table = append(&uri(&folder), &events(2000..20_000), 100).await;
     assert!(covered(&table).await < 0.11 && find(&table, 3333).await > 0);
-    assert!(table.optimize_indices().await.unwrap().harvested > 0);
+    assert!(table.optimize_indices(&Default::default()).await.unwrap().harvested > 0);
     assert!(covered(&table).await > 0.09);
 
     let segment = segments(&folder).await.remove(0);
     std::fs::write(&segment, vec![0; segment.metadata().unwrap().len() as usize]).unwrap();
     table.repair(&Progress::default()).await.unwrap();
     assert!(covered(&table).await == 0.0 && find(&table, 1234).await > 0);
+}
+
+#[tokio::test]
+async fn a_lookup_does_not_look_at_every_fragment() {
+    let (folder, _) = indexed("btree").await;
+    let mut options = WriteOptions::default();
+    (options.mode, options.max_rows_per_file) = (WriteMode::Append, 100.try_into().ok());
+    let batch = events(2000..22_000);
+    let rows = RecordBatchIterator::new([Ok(batch.clone())], batch.schema());
+    let table = skipstone::write_dataset(rows, &uri(&folder), &options).await.unwrap();
+    let query = table.sql(&format!("SELECT count(*) FROM t WHERE key = {}", key(12_345)));
+    let done = query.analyze().await.unwrap();
+    assert!(
+        !done.to_string().contains("zonemap") && done.counters().unwrap().requests < 10,
+        "{done}"
+    );
+    assert_eq!(ids(&query.to_table().await.unwrap()), [1]);
+}
+
+#[tokio::test]
+async fn optimizing_reports_the_rows_that_it_reads() {
+    let (folder, mut table) = indexed("btree").await;
+    create(&mut table, "trace", "bloom").await;
+    table = table
+        .sql("INSERT INTO t (id) VALUES (-1)")
+        .defer_indexes(true)
+        .execute()
+        .await
+        .unwrap()
+        .dataset;
+    let (tell, heard) = std::sync::mpsc::channel();
+    let progress = Progress::new(move |done, total| tell.send((done, total)).unwrap());
+    table.optimize_indices(&progress).await.unwrap();
+    let heard: Vec<_> = heard.try_iter().collect();
+    assert!(heard.is_sorted() && heard.last() == Some(&(4002, 4002)), "{heard:?}");
+    assert_eq!(segments(&folder).await.len(), 2);
 }

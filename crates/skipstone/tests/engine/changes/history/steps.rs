@@ -119,7 +119,7 @@ impl Step {
             Self::Compute((name, _)) => return table.add_computed_columns(&[(name, "-k")]).await,
             Self::DropColumn(name) => return table.drop_columns(&[name]).await,
             Self::Rename(old, new) => return table.rename_columns(&[(old, new)]).await,
-            Self::Optimize => return table.optimize_indices().await.map(drop),
+            Self::Optimize => return table.optimize_indices(&Default::default()).await.map(drop),
             Self::Tag(name) => return table.create_tag(name).await,
             Self::Untag(name) => return table.delete_tag(name).await,
             Self::Restore => return table.restore().await,
