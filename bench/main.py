@@ -18,7 +18,7 @@ from typing import Any
 import chart
 from copies import Copies
 from engines import ENGINES, PEERS, RIVALS
-from sections import Plan, adopt, history, indexes, load, overhead, queries, sort, startup
+from sections import Plan, adopt, history, indexes, load, overhead, queries, scale, sort, startup
 from suites import SUITES
 
 SECTIONS: dict[str, Callable[[Plan], object]] = {
@@ -30,6 +30,7 @@ SECTIONS: dict[str, Callable[[Plan], object]] = {
     "overhead": overhead.run,
     "history": history.run,
     "sort": sort.run,
+    "scale": scale.run,
 }
 ENGINE_GROUPS = {"skipstone": list(RIVALS), "peers": PEERS}
 PACKAGES = ("skipstone", "pylance", "duckdb", "chdb-core", "datafusion", "polars", "pyarrow")

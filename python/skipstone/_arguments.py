@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import os
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, TypeAlias
@@ -16,6 +17,16 @@ Location: TypeAlias = "str | os.PathLike[str]"
 Columns: TypeAlias = Sequence[str] | Mapping[str, str] | None
 VersionName: TypeAlias = int | str | datetime
 Parameters: TypeAlias = Sequence[Any] | Mapping[str, Any] | None
+
+
+def is_a(value: object, module: str, name: str) -> bool:
+    """Whether `value` is of a class, without importing a library that is absent or slow to load."""
+    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
+
+
+def is_expression(filter: object) -> bool:
+    """Whether `filter` is a pyarrow expression."""
+    return is_a(filter, "pyarrow.compute", "Expression")
 
 
 def location(uri: Location, storage_options: Mapping[str, str] | None = None) -> str:

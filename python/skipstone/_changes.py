@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from . import _native, _sources
-from ._arguments import Parameters, names, parameter_row
-from ._hosts import arrow
+from ._arguments import Parameters, is_expression, names, parameter_row
+from ._hosts.sql import quote
 from ._progress import Progress, reporting
 from ._versioned import Versioned
 from .errors import InvalidInputError, UnsupportedError
+
+if TYPE_CHECKING:
+    import pyarrow.compute as pc
 
 
 def _sql_of(columns: Mapping[str, str]) -> list[tuple[str, str]]:
@@ -40,7 +42,9 @@ class Changes(Versioned):
     def _execute(
         self, sql: str, filter: str | pc.Expression | None, parameters: Parameters
     ) -> dict[str, int]:
-        if isinstance(filter, pc.Expression):
+        if is_expression(filter):
+            from ._hosts import arrow
+
             if parameters:
                 raise UnsupportedError("`parameters` need a filter that is written as SQL")
             pushed = arrow.translate(filter, self._snapshot.schema)
@@ -52,7 +56,7 @@ class Changes(Versioned):
 
     def delete(self, filter: str | pc.Expression, parameters: Parameters = None) -> dict[str, int]:
         """Delete the rows that match `filter`, and return their `num_deleted_rows`."""
-        if not isinstance(filter, str | pc.Expression):
+        if not isinstance(filter, str) and not is_expression(filter):
             raise TypeError('delete needs a filter: "true" matches every row')
         done = self._execute("DELETE FROM t", filter, parameters)
         return {"num_deleted_rows": done["num_deleted_rows"]}
@@ -69,7 +73,7 @@ class Changes(Versioned):
         """
         if not updates:
             raise InvalidInputError("update needs a column to set")
-        values = ", ".join(f"{arrow.quote(name)} = ({sql}\n)" for name, sql in _sql_of(updates))
+        values = ", ".join(f"{quote(name)} = ({sql}\n)" for name, sql in _sql_of(updates))
         done = self._execute(f"UPDATE t SET {values}", where, parameters)
         return {"num_rows_updated": done["num_updated_rows"]}
 

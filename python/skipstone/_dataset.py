@@ -5,11 +5,9 @@ from __future__ import annotations
 import json
 import random
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.dataset
 
 from . import _native
 from ._arguments import (
@@ -24,16 +22,17 @@ from ._arguments import (
     version_name,
 )
 from ._changes import Changes
+from ._hosts.duckdb import apparent_class
 from ._indexes import Indexes
 from ._optimize import Optimizer
 from ._query import Query
 from ._scanner import ColumnOrdering, Scanner
 from ._search import SearchResult
 from ._snapshot import Snapshot
-from .errors import UnsupportedError
 
 if TYPE_CHECKING:
     import polars
+    import pyarrow.compute as pc
 
 
 def dataset(
@@ -46,17 +45,7 @@ def dataset(
     return Dataset._of(Snapshot(place, _native.open(place, version_name(version))))
 
 
-def _unsupported(name: str, instead: str) -> Any:
-    """pyarrow's own method would look for a C++ dataset, and crash."""
-
-    def refuse(*_args: object, **_options: object) -> NoReturn:
-        raise UnsupportedError(f"a Skipstone dataset has no `{name}`: use {instead}")
-
-    return refuse
-
-
-# DuckDB pushes columns and filters only into a subclass of this.
-class Dataset(Changes, Indexes, pyarrow.dataset.Dataset):
+class Dataset(Changes, Indexes):
     """One version of a table. A method that writes moves it to the new version.
 
     Threads may share it. It pickles as its location and version.
@@ -75,6 +64,10 @@ class Dataset(Changes, Indexes, pyarrow.dataset.Dataset):
         made: Dataset = Dataset.__new__(Dataset)
         made._snapshot = snapshot
         return made
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return apparent_class(type(self))
 
     @property
     def schema(self) -> pa.Schema:
@@ -241,11 +234,3 @@ class Dataset(Changes, Indexes, pyarrow.dataset.Dataset):
         columns += [f"and {len(self.schema) - 12:,} more"] if len(self.schema) > 12 else []
         about = f"version {self.version}, {self.info()['rows']:,} rows"
         return f"<skipstone.Dataset {self.uri!r}, {about}; {', '.join(columns)}>"
-
-    filter = _unsupported("filter", "scanner(filter=...)")
-    sort_by = _unsupported("sort_by", "scanner(order_by=...)")
-    join = _unsupported("join", "sql(..., tables=...)")
-    join_asof = _unsupported("join_asof", "to_polars()")
-    get_fragments = _unsupported("get_fragments", "to_batches()")
-    replace_schema = _unsupported("replace_schema", "scanner(columns=...)")
-    partition_expression = pc.scalar(True)

@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from . import _native
-from ._arguments import Columns, Parameters, count, outputs, parameter_row
-from ._hosts import arrow
+from ._arguments import Columns, Parameters, count, is_expression, outputs, parameter_row
 from ._result import Result
 from .errors import InvalidInputError
 
 if TYPE_CHECKING:
+    import pyarrow.compute as pc
+
     from ._dataset import Dataset
 
 
@@ -64,7 +64,9 @@ class Scanner(Result):
 
         # What pyarrow must still check, and the columns that it needs.
         self._recheck: tuple[pc.Expression, list[str]] | None = None
-        if isinstance(filter, pc.Expression):
+        if is_expression(filter):
+            from ._hosts import arrow
+
             if parameters:
                 raise InvalidInputError("parameters are for SQL, not for a pyarrow expression")
             pushed = arrow.translate(filter, self._snapshot.schema)
@@ -79,12 +81,14 @@ class Scanner(Result):
         columns, offset, limit = self._outputs, self._offset, self._limit
         with_address = self._with_row_address
         if self._recheck:
+            from ._hosts.sql import quote
+
             offset, limit = 0, None
             if self._computes():
                 columns, with_address = [], True
             if columns is not None:
                 taken = {name for name, _ in columns}
-                quoted = map(arrow.quote, self._recheck[1])
+                quoted = map(quote, self._recheck[1])
                 columns = [*((_unused(name, taken), name) for name in quoted), *columns]
         scanner = self._snapshot.table.scanner(columns, with_address)
         query = scanner.query(self._filter, self._order, offset, limit, self._interval)
@@ -96,6 +100,8 @@ class Scanner(Result):
     def _start(self) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
         schema, batches = super()._start()
         if self._recheck:
+            from ._hosts import arrow
+
             expression, needed = self._recheck
             extra = 0 if self._outputs is None else len(needed)
             inputs = schema.names if self._outputs is None else needed

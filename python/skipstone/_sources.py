@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import itertools
-import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.dataset
 
+from ._arguments import is_a
 from .errors import InvalidInputError, SkipstoneError
 
 
@@ -48,18 +47,18 @@ def stream(data: Any, schema: pa.Schema | None) -> Iterator[tuple[pa.RecordBatch
 
 
 def _open(data: Any, schema: pa.Schema | None) -> tuple[Iterable[Any], pa.Schema, int]:
-    if _is(data, "polars", "LazyFrame"):
+    if is_a(data, "polars", "LazyFrame"):
         empty = pa.table(data.clear().collect())
         return map(pa.table, data.collect_batches()), empty.schema, 0
-    if _is(data, "pandas", "DataFrame"):
+    if is_a(data, "pandas", "DataFrame"):
         data = pa.Table.from_pandas(data, schema)
-    elif _is(data, "polars", "DataFrame") or isinstance(data, pa.RecordBatch):
+    elif is_a(data, "polars", "DataFrame") or isinstance(data, pa.RecordBatch):
         data = pa.table(data)
     elif isinstance(data, Mapping):
         data = pa.table(dict(data), schema=schema)
     elif isinstance(data, list) and data and isinstance(data[0], Mapping):
         data = pa.Table.from_pylist(data, schema) if schema else pa.table(pa.array(data))
-    elif isinstance(data, pyarrow.dataset.Dataset):
+    elif is_a(data, "pyarrow.dataset", "Dataset") or is_a(data, "skipstone", "Dataset"):
         data = data.scanner()
     if isinstance(data, pa.Table):
         return [data], data.schema, data.num_rows
@@ -91,8 +90,3 @@ def _conform(batch: object, schema: pa.Schema) -> pa.RecordBatch:
         return batch.select(schema.names).cast(schema)
     except (pa.ArrowException, ValueError) as error:
         raise InvalidInputError(f"a batch does not fit the schema: {error}") from error
-
-
-def _is(data: object, module: str, name: str) -> bool:
-    """Whether `data` is of a class, without importing a library that the user may lack."""
-    return module in sys.modules and isinstance(data, getattr(sys.modules[module], name))

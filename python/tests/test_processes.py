@@ -69,3 +69,21 @@ def test_the_package_carries_the_command(numbers):
     count = [command, "sql", numbers.uri, "SELECT count(*) AS n FROM t", "--format", "csv"]
     assert subprocess.run(count, check=True, capture_output=True, text=True).stdout == "n\n1000\n"
     assert subprocess.run([command, "sql"], check=False, capture_output=True).returncode == 2
+
+
+def test_a_query_loads_no_library_that_it_does_not_need(tmp_path):
+    skipstone.write_dataset({"id": range(100)}, tmp_path / "t", zone_rows=10)
+    script = """if True:
+        import sys, skipstone
+        ds = skipstone.dataset(sys.argv[1])
+        assert len(ds.sql("SELECT * FROM t WHERE id = 5").to_table()) == 1
+        assert len(ds.to_table(filter="id = 5")) == 1
+        assert not {"pandas", "pyarrow.dataset", "pyarrow.compute"} & set(sys.modules)
+
+        import duckdb
+        asked, scanner = [], skipstone.Dataset.scanner
+        skipstone.Dataset.scanner = lambda ds, **given: asked.append(given) or scanner(ds, **given)
+        assert duckdb.sql("SELECT id FROM ds WHERE id = 5").fetchall() == [(5,)]
+        assert "id == 5" in str(asked[-1]["filter"])
+    """
+    subprocess.run([sys.executable, "-c", script, tmp_path / "t"], check=True)

@@ -2,7 +2,8 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use arrow::array::{AsArray, RecordBatch, RecordBatchIterator};
+use arrow::array::{ArrayRef, AsArray, RecordBatch, RecordBatchIterator};
+use arrow::compute::concat_batches;
 use arrow::datatypes::{SchemaRef, UInt64Type};
 use arrow::error::ArrowError;
 use arrow::ffi_stream::FFI_ArrowArrayStream;
@@ -25,6 +26,28 @@ fn stream<'py>(
 ) -> PyResult<Bound<'py, PyCapsule>> {
     let stream = FFI_ArrowArrayStream::new(Box::new(RecordBatchIterator::new(batches, schema)));
     PyCapsule::new_with_value(py, stream, c"arrow_array_stream")
+}
+
+/// Joins neighbouring batches that take longer to hand over than to copy.
+fn fewer(batches: Vec<RecordBatch>) -> Vec<RecordBatch> {
+    // Joined dictionaries may outgrow their keys, or change their order.
+    let is_flat = |column: &ArrayRef| {
+        column.data_type().is_primitive()
+            || column.data_type().is_string()
+            || column.data_type().is_binary()
+    };
+    let is_small = |batch: &RecordBatch| {
+        batch.columns().iter().all(is_flat)
+            && batch.get_array_memory_size() < batch.num_columns() << 15
+    };
+    let groups =
+        batches.chunk_by(|a, b| is_small(a) && is_small(b)).flat_map(|run| run.chunks(256));
+    let join = |group: &[RecordBatch]| match group {
+        [first, _, ..] => concat_batches(first.schema_ref(), group)
+            .map_or_else(|_| group.to_vec(), |all| vec![all]),
+        _ => group.to_vec(),
+    };
+    groups.flat_map(join).collect()
 }
 
 #[pyclass(frozen)]
@@ -89,7 +112,7 @@ impl Query {
     fn collect<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
         let (schema, batches) = wait(py, async {
             let batches = self.0.to_batches().await?;
-            Ok((batches.schema(), batches.to_table().await?))
+            Ok((batches.schema(), fewer(batches.to_table().await?)))
         })?;
         stream(py, schema, batches.into_iter().map(Ok))
     }

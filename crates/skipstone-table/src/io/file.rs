@@ -187,8 +187,18 @@ fn merge(ranges: &[Range<u64>], gap: u64) -> Vec<Range<u64>> {
 
 #[cfg(unix)]
 fn read_local(file: &std::fs::File, range: &Range<u64>) -> std::io::Result<Bytes> {
-    let mut bytes = vec![0; (range.end - range.start) as usize];
-    std::os::unix::fs::FileExt::read_exact_at(file, &mut bytes, range.start)?;
+    // Zeroing the buffer first would cost a third as much as the read.
+    let len = (range.end - range.start) as usize;
+    let mut bytes = Vec::with_capacity(len);
+    while bytes.len() < len {
+        let offset = range.start + bytes.len() as u64;
+        match rustix::io::pread(file, rustix::buffer::spare_capacity(&mut bytes), offset) {
+            Ok(0) => return Err(std::io::ErrorKind::UnexpectedEof.into()),
+            Ok(_) | Err(rustix::io::Errno::INTR) => {}
+            Err(error) => return Err(error.into()),
+        }
+    }
+    bytes.truncate(len);
     Ok(bytes.into())
 }
 

@@ -11,10 +11,10 @@ use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::ColumnDescPtr;
 
 use super::steps::{Step, Steps, pages_in};
-use super::{Chunk, ChunkPages, Extent, LeafPages, PageRun};
+use super::{ChunkPages, ColumnPages, Extent, LeafPages, PageRun, Selection, Walk};
 use crate::io::{OpenFile, Purpose, cache};
 use crate::task::without_panic;
-use crate::{Error, Result};
+use crate::{Error, Result, blocking};
 
 /// Neighbouring pages of one chunk, and the rows that they hold.
 struct Fetch<'a> {
@@ -35,29 +35,54 @@ impl Fetch<'_> {
     }
 }
 
-/// The pages that hold `runs`.
-fn pages_to_fetch<'a>(chunks: &'a [Chunk], runs: &[Range<u32>]) -> Option<Vec<Fetch<'a>>> {
-    let mut fetches: Vec<Fetch> = Vec::new();
-    for run in runs {
-        let mut row = run.start.max(fetches.last().map_or(0, |last| last.rows.end));
-        while row < run.end {
-            let chunk = chunks.partition_point(|chunk| chunk.rows.end <= row);
-            let pages = chunks.get(chunk)?.pages.get()?;
-            let wanted = pages.runs.partition_point(|page| page.first_row <= row).checked_sub(1)?
-                ..pages.runs.partition_point(|page| page.first_row < run.end);
-            row = pages.runs.get(wanted.end).map_or(chunks[chunk].rows.end, |next| next.first_row);
-            match fetches.last_mut() {
-                Some(last) if last.chunk == chunk && last.wanted.end == wanted.start => {
-                    (last.wanted.end, last.rows.end) = (wanted.end, row);
-                }
-                _ => {
-                    let rows = pages.runs[wanted.start].first_row..row;
-                    fetches.push(Fetch { chunk, pages, wanted, rows });
-                }
+/// The pages of one leaf that hold `rows`.
+async fn pages_to_fetch<'a>(
+    file: &OpenFile,
+    directory: &'a Arc<ColumnPages>,
+    leaf: usize,
+    rows: &Selection,
+) -> Result<Vec<Fetch<'a>>> {
+    let lacks = || Error::input("its page directory lacks some rows");
+    let (chunks, mut fetches, mut next) = (&directory.leaves[leaf], Vec::<Fetch>::new(), 0);
+    while let Some(row) = rows.next_from(next) {
+        let chunk = chunks.partition_point(|chunk| chunk.rows.end <= row);
+        let pages = match chunks.get(chunk).ok_or_else(lacks)?.pages.get() {
+            Some(pages) => pages,
+            None => Box::pin(walk(file, directory, leaf, chunk)).await?,
+        };
+        let end = pages.runs.partition_point(|page| page.first_row <= row);
+        let start = end.checked_sub(1).ok_or_else(lacks)?;
+        next = pages.runs.get(end).map_or(chunks[chunk].rows.end, |next| next.first_row);
+        match fetches.last_mut() {
+            Some(last) if last.chunk == chunk && last.wanted.end == start => {
+                (last.wanted.end, last.rows.end) = (end, next);
             }
+            _ => fetches.push(Fetch {
+                chunk,
+                pages,
+                wanted: start..end,
+                rows: pages.runs[start].first_row..next,
+            }),
         }
     }
-    Some(fetches)
+    Ok(fetches)
+}
+
+/// Finds the pages of a chunk that was adopted without them.
+async fn walk<'a>(
+    file: &OpenFile,
+    directory: &'a Arc<ColumnPages>,
+    leaf: usize,
+    nth: usize,
+) -> Result<&'a ChunkPages> {
+    let walk = || {
+        let (file, directory) = (file.clone(), directory.clone());
+        blocking(move || {
+            let (chunk, leaf) = (&directory.leaves[leaf][nth], directory.schema().column(leaf));
+            without_panic(|| Walk::new(&file, chunk, leaf)?.finish())
+        })
+    };
+    directory.leaves[leaf][nth].pages.get_or_try_init(walk).await
 }
 
 /// A dictionary page, as the cache keeps it.
@@ -68,6 +93,10 @@ pub(super) struct Dictionary {
 }
 
 impl Dictionary {
+    pub(super) fn len(&self) -> usize {
+        self.page.num_values() as usize
+    }
+
     pub(super) fn is_plain(&self) -> bool {
         matches!(self.page.encoding(), Encoding::PLAIN | Encoding::PLAIN_DICTIONARY)
     }
@@ -77,6 +106,8 @@ impl Dictionary {
 pub(super) struct FetchedChunk {
     pub(super) codec: CompressionCodec,
     pub(super) dictionary: Option<Arc<Dictionary>>,
+    /// Whether every page needs the dictionary.
+    pub(super) is_coded: bool,
     /// Neighbouring pages, with the rows that they hold.
     pub(super) stretches: Vec<(Range<u32>, Bytes)>,
 }
@@ -109,46 +140,57 @@ pub(super) fn readers(chunks: &[FetchedChunk], leaf: &ColumnDescPtr) -> Result<L
     Ok(readers)
 }
 
-/// The pages of `chunks` that hold `runs` must be known.
+/// Fetches the pages of one leaf that hold `rows`, in one read with the dictionaries that they need.
 pub(super) async fn fetch_leaf(
     file: &OpenFile,
-    chunks: &[Chunk],
-    leaf: &ColumnDescPtr,
-    runs: &[Range<u32>],
+    directory: &Arc<ColumnPages>,
+    leaf: usize,
+    rows: &Selection,
 ) -> Result<Vec<FetchedChunk>> {
-    let fetches = pages_to_fetch(chunks, runs);
-    let fetches = fetches.ok_or_else(|| Error::input("its page directory lacks some rows"))?;
-    let ranges: Vec<_> = fetches.iter().map(Fetch::bytes).collect();
-    let (mut read, mut all) = (file.read(&ranges, Purpose::Data).await?.into_iter(), Vec::new());
-    for fetches in fetches.chunk_by(|a, b| a.chunk == b.chunk) {
-        let chunk = &chunks[fetches[0].chunk];
-        let mut fetched =
-            FetchedChunk { codec: chunk.codec, dictionary: None, stretches: Vec::new() };
-        if let Some(extent) = fetches[0].pages.dictionary
-            && fetches.iter().flat_map(Fetch::runs).any(|run| run.needs_dictionary)
-        {
-            fetched.dictionary = Some(dictionary(file, extent, &fetched, leaf).await?);
+    let fetches = pages_to_fetch(file, directory, leaf, rows).await?;
+    let by_chunk = || fetches.chunk_by(|a, b| a.chunk == b.chunk);
+    let (mut ranges, mut all) = (Vec::new(), Vec::new());
+    for fetches in by_chunk() {
+        let is_coded = || fetches.iter().flat_map(Fetch::runs).map(|run| run.needs_dictionary);
+        let extent = fetches[0].pages.dictionary.filter(|_| is_coded().any(|is| is));
+        let dictionary =
+            extent.and_then(|extent| cache::get(&file.file, extent.offset)?.downcast().ok());
+        let missing = extent.filter(|_| dictionary.is_none());
+        ranges.extend(
+            missing
+                .map(|extent| extent.range())
+                .into_iter()
+                .chain(fetches.iter().map(Fetch::bytes)),
+        );
+        let (codec, is_coded) =
+            (directory.leaves[leaf][fetches[0].chunk].codec, is_coded().all(|is| is));
+        all.push((FetchedChunk { codec, dictionary, is_coded, stretches: Vec::new() }, missing));
+    }
+    let mut read = file.read(&ranges, Purpose::Data).await?.into_iter();
+    let fill = |((mut chunk, missing), fetches): ((FetchedChunk, Option<Extent>), &[Fetch])| {
+        if let Some((extent, bytes)) = missing.and_then(|extent| Some((extent, read.next()?))) {
+            chunk.dictionary =
+                Some(dictionary(file, extent, &bytes, &chunk, &directory.schema().column(leaf))?);
         }
         for (fetch, bytes) in fetches.iter().zip(&mut read) {
             verify(file, fetch.runs().iter().map(|run| run.extent), &bytes)?;
-            fetched.stretches.push((fetch.rows.clone(), bytes));
+            chunk.stretches.push((fetch.rows.clone(), bytes));
         }
-        all.push(fetched);
-    }
-    Ok(all)
+        Ok(chunk)
+    };
+    all.into_iter().zip(by_chunk()).map(fill).collect()
 }
 
-async fn dictionary(
+fn dictionary(
     file: &OpenFile,
     extent: Extent,
+    bytes: &Bytes,
     chunk: &FetchedChunk,
     leaf: &ColumnDescPtr,
 ) -> Result<Arc<Dictionary>> {
-    if let Some(known) = cache::get(&file.file, extent.offset).and_then(|one| one.downcast().ok()) {
-        return Ok(known);
-    }
-    let bytes = file.read_one(extent.range(), Purpose::Data).await?;
-    verify(file, [extent], &bytes)?;
+    verify(file, [extent], bytes)?;
+    // A slice would keep the data pages that were read with it.
+    let bytes = Bytes::copy_from_slice(bytes);
     let page = without_panic(|| Ok(chunk.pages(&bytes, leaf)?.get_next_page()?))?
         .filter(Page::is_dictionary_page);
     let page = page.ok_or_else(|| Error::input("a dictionary is not where it was recorded"))?;

@@ -1,20 +1,30 @@
 //! Reads chosen rows of a fragment, fetching only the pages that hold them.
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, BooleanArray, BooleanBufferBuilder, new_null_array};
+use arrow::array::{Array, ArrayRef, BooleanArray, new_null_array};
+use arrow::datatypes::DataType;
+use futures::future::{BoxFuture, try_join_all};
 use tokio::sync::OnceCell;
 
-use super::fetch::{fetch_leaf, readers};
-use super::{ChunkPages, ColumnDecoder, ColumnPages, Halves, Selection, Walk};
+use super::fetch::{FetchedChunk, fetch_leaf, readers};
+use super::runs::runs_to_decode;
+use super::{ColumnDecoder, ColumnPages, Halves, Selection};
 use crate::io::OpenFile;
 use crate::task::without_panic;
-use crate::{Catalog, Error, Io, Result, blocking};
+use crate::{Catalog, Error, Io, Result};
 
-/// Picking out one more run of a page costs about as much as decoding this many rows. A page with
-/// runs closer than that is decoded whole and filtered.
-const ROWS_PER_RUN: usize = 64;
+/// The pages of one column that hold some rows: read and checked, but not yet decoded.
+pub struct Pages {
+    column: usize,
+    /// `None` if there are no rows, or the fragment lacks the column.
+    fetched: Option<Fetched>,
+}
+
+struct Fetched {
+    directory: Arc<ColumnPages>,
+    leaves: Vec<Vec<FetchedChunk>>,
+}
 
 /// Reads one fragment for one query. It does nothing until the first read.
 #[derive(Debug)]
@@ -35,37 +45,67 @@ impl FragmentReader {
 
     /// The values of `column` in `rows`.
     pub async fn read(&self, column: usize, rows: &Selection) -> Result<ArrayRef> {
-        let field = self.catalog.columns.schema.field(column);
-        if rows.is_empty()
-            || !self.catalog.fragments()[self.place].has_column(self.catalog.columns.ids[column])
-        {
-            return Ok(new_null_array(field.data_type(), rows.len()));
-        }
-        let (file, directories) = self.opened.get_or_try_init(|| self.open()).await?;
-        let nth = self
-            .columns
-            .binary_search(&column)
-            .map_err(|_| Error::internal("an unplanned read"))?;
-        let lacks = || self.catalog.summaries[self.catalog.homes[self.place].0].lacks();
-        let directory = directories[nth].as_ref().ok_or_else(lacks)?;
-        let read = async {
-            let decoder = match directory.decoder.get() {
-                Some(decoder) => decoder,
-                None => {
-                    let decoder =
-                        without_panic(|| ColumnDecoder::new(directory, field.data_type()))?;
-                    directory.decoder.get_or_init(|| decoder)
+        self.decode(&self.fetch(column, rows).await?, rows)
+    }
+
+    /// Reads the pages of `column` that hold `rows`.
+    pub fn fetch<'a>(&'a self, column: usize, rows: &'a Selection) -> BoxFuture<'a, Result<Pages>> {
+        Box::pin(async move {
+            let (catalog, place) = (&self.catalog, self.place);
+            if rows.is_empty()
+                || !catalog.fragments()[place].has_column(catalog.columns.ids[column])
+            {
+                return Ok(Pages { column, fetched: None });
+            }
+            let (file, directories) = self.opened.get_or_try_init(|| Box::pin(self.open())).await?;
+            let nth = self
+                .columns
+                .binary_search(&column)
+                .map_err(|_| Error::internal("an unplanned read"))?;
+            let lacks = || catalog.summaries[catalog.homes[place].0].lacks();
+            let directory = directories[nth].as_ref().ok_or_else(lacks)?;
+            let leaves = match directory.leaves.len() {
+                1 => fetch_leaf(file, directory, 0, rows).await.map(|chunks| vec![chunks]),
+                leaves => {
+                    try_join_all((0..leaves).map(|leaf| fetch_leaf(file, directory, leaf, rows)))
+                        .await
                 }
             };
-            read_column(file, directory, decoder, rows).await
-        };
-        read.await.map_err(|error| {
-            error.context(format_args!(
-                "cannot read column `{}` of `{}`",
-                field.name(),
-                file.file.name
-            ))
+            let leaves = leaves.map_err(|error| self.failed(column, error))?;
+            Ok(Pages { column, fetched: Some(Fetched { directory: directory.clone(), leaves }) })
         })
+    }
+
+    /// The values in `rows`, which are some of those that `pages` were fetched for.
+    pub fn decode(&self, pages: &Pages, rows: &Selection) -> Result<ArrayRef> {
+        let data_type = self.catalog.columns.schema.field(pages.column).data_type();
+        let Some(fetched) = pages.fetched.as_ref().filter(|_| !rows.is_empty()) else {
+            return Ok(new_null_array(data_type, rows.len()));
+        };
+        without_panic(|| fetched.decode(data_type, rows))
+            .map_err(|error| self.failed(pages.column, error))
+    }
+
+    /// Whether `test` is TRUE on each of `rows`, if running it on their dictionaries can tell.
+    /// It must give equal values the same result.
+    pub fn test(
+        &self,
+        pages: &Pages,
+        rows: &Selection,
+        test: &dyn Fn(ArrayRef) -> Option<BooleanArray>,
+    ) -> Option<BooleanArray> {
+        let (fetched, field) =
+            (pages.fetched.as_ref()?, self.catalog.columns.schema.field(pages.column));
+        let flat = fetched.decoder(field.data_type()).ok()?.flat.as_ref()?;
+        without_panic(|| Ok(flat.test(&fetched.leaves[0], rows, test))).ok()?
+    }
+
+    fn failed(&self, column: usize, error: Error) -> Error {
+        let (name, file) = (
+            self.catalog.columns.schema.field(column).name(),
+            &self.catalog.files[self.place].name,
+        );
+        error.context(format_args!("cannot read column `{name}` of `{file}`"))
     }
 
     /// Every row, deleted or not, in slices that are small enough to hold.
@@ -80,7 +120,7 @@ impl FragmentReader {
         );
         (0..rows).step_by(step as usize).map(move |start| {
             let span = start..rows.min(start.saturating_add(step));
-            Selection::new([span].into(), &skipstone_mask::RowSet::full())
+            Selection::new(&[span], &skipstone_mask::RowSet::full())
         })
     }
 
@@ -105,96 +145,31 @@ impl FragmentReader {
     }
 }
 
-async fn read_column(
-    file: &OpenFile,
-    directory: &Arc<ColumnPages>,
-    decoder: &ColumnDecoder,
-    rows: &Selection,
-) -> Result<ArrayRef> {
-    let mut cuts = Vec::new();
-    for (leaf, chunks) in directory.leaves.iter().enumerate() {
-        for (span, bits) in rows.spans_with_bits() {
-            let first = chunks.partition_point(|chunk| chunk.rows.end <= span.start);
-            for (nth, chunk) in chunks.iter().enumerate().skip(first) {
-                let (from, to) = (chunk.rows.start.max(span.start), chunk.rows.end.min(span.end));
-                if from >= to {
-                    break;
-                }
-                cuts.extend([from, to]);
-                if bits.slice((from - span.start) as usize, (to - from) as usize).count_set_bits()
-                    > 0
-                {
-                    let runs = &pages_of(file, directory, leaf, nth).await?.runs;
-                    let inside = runs[runs.partition_point(|run| run.first_row <= from)..].iter();
-                    cuts.extend(inside.map(|run| run.first_row).take_while(|&row| row < to));
-                }
-            }
+impl Fetched {
+    fn decoder(&self, data_type: &DataType) -> Result<&ColumnDecoder> {
+        if let Some(decoder) = self.directory.decoder.get() {
+            return Ok(decoder);
         }
+        let decoder = without_panic(|| ColumnDecoder::new(&self.directory, data_type))?;
+        Ok(self.directory.decoder.get_or_init(|| decoder))
     }
-    cuts.sort_unstable();
-    cuts.dedup();
-    let (runs, keep) = runs_to_decode(rows, &cuts);
 
-    let mut leaves = Vec::new();
-    for (leaf, chunks) in directory.schema().columns().iter().zip(&directory.leaves) {
-        let fetched = fetch_leaf(file, chunks, leaf, &runs).await?;
-        if let Some(flat) = &decoder.flat
-            && let Some(values) = without_panic(|| Ok(flat.decode(&fetched, rows)))?
+    fn decode(&self, data_type: &DataType, rows: &Selection) -> Result<ArrayRef> {
+        let decoder = self.decoder(data_type)?;
+        if let Some(values) =
+            decoder.flat.as_ref().and_then(|flat| flat.decode(&self.leaves[0], rows))
         {
             return Ok(values);
         }
-        leaves.push(readers(&fetched, leaf)?);
-    }
-    let decoded = without_panic(|| decoder.decode(leaves, &runs, keep.len())?.next().transpose())?;
-    let mut decoded = (decoded.filter(|decoded| decoded.len() == keep.len()))
-        .ok_or_else(|| Error::input("its pages hold fewer rows than was recorded"))?;
-    if decoded.len() != rows.len() {
-        decoded = arrow::compute::filter(&decoded, &keep)?;
-    }
-    without_panic(|| decoder.conform(decoded))
-}
-
-async fn pages_of<'a>(
-    file: &OpenFile,
-    directory: &'a Arc<ColumnPages>,
-    leaf: usize,
-    nth: usize,
-) -> Result<&'a ChunkPages> {
-    let walk = || {
-        let (file, directory) = (file.clone(), directory.clone());
-        blocking(move || {
-            let (chunk, leaf) = (&directory.leaves[leaf][nth], directory.schema().column(leaf));
-            without_panic(|| Walk::new(&file, chunk, leaf)?.finish())
-        })
-    };
-    directory.leaves[leaf][nth].pages.get_or_try_init(walk).await
-}
-
-/// Runs that cover `rows` and touch no page without one, given the rows at which pages start;
-/// and for each row of those runs, whether it is wanted.
-fn runs_to_decode(rows: &Selection, cuts: &[u32]) -> (Vec<Range<u32>>, BooleanArray) {
-    let mut runs: Vec<Range<u32>> = Vec::new();
-    let mut keep = BooleanBufferBuilder::new(rows.len());
-    let mut push = |run: Range<u32>| match runs.last_mut() {
-        Some(last) if last.end == run.start => last.end = run.end,
-        _ => runs.push(run),
-    };
-    for (span, bits) in rows.spans_with_bits() {
-        let inside = cuts[cuts.partition_point(|&cut| cut <= span.start)..].iter().copied();
-        let mut start = span.start;
-        for end in inside.take_while(|&cut| cut < span.end).chain([span.end]) {
-            let page = bits.slice((start - span.start) as usize, (end - start) as usize);
-            let wanted = page.count_set_bits();
-            if wanted > 1 && page.set_slices().nth(1 + page.len() / ROWS_PER_RUN).is_some() {
-                push(start..end);
-                keep.append_buffer(&page);
-            } else if wanted > 0 {
-                page.set_slices()
-                    .for_each(|(from, to)| push(start + from as u32..start + to as u32));
-                keep.append_n(wanted, true);
-            }
-            start = end;
+        let (runs, keep) = runs_to_decode(&self.directory, rows);
+        let leaves = self.leaves.iter().zip(self.directory.schema().columns());
+        let leaves = leaves.map(|(chunks, leaf)| readers(chunks, leaf)).collect::<Result<_>>()?;
+        let decoded = decoder.decode(leaves, &runs, keep.len())?.next().transpose()?;
+        let mut decoded = (decoded.filter(|decoded| decoded.len() == keep.len()))
+            .ok_or_else(|| Error::input("its pages hold fewer rows than was recorded"))?;
+        if decoded.len() != rows.len() {
+            decoded = arrow::compute::filter(&decoded, &keep)?;
         }
+        decoder.conform(decoded)
     }
-    (runs, keep.finish().into())
 }

@@ -3,8 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, BooleanArray, BooleanBufferBuilder};
+use arrow::array::{Array, BooleanArray};
 use arrow::buffer::{BooleanBuffer, Buffer};
+use arrow::util::bit_iterator::{BitIndexIterator, BitSliceIterator};
 use skipstone_mask::RowSet;
 
 /// Some rows of a fragment: a few spans, and a bit for each row in them.
@@ -12,7 +13,8 @@ use skipstone_mask::RowSet;
 /// Selections that derive from one another share their spans, and only those may be combined.
 #[derive(Debug, Clone)]
 pub struct Selection {
-    spans: Arc<[Range<u32>]>,
+    /// Each with the place of its first bit.
+    spans: Arc<[(Range<u32>, usize)]>,
     bits: BooleanBuffer,
     len: usize,
 }
@@ -22,18 +24,31 @@ impl Selection {
     pub const ALIGNMENT: u32 = 64;
 
     /// Those of `rows` that lie in `spans`, which ascend.
-    pub fn new(spans: Arc<[Range<u32>]>, rows: &RowSet) -> Self {
-        let mut words = Vec::new();
-        for span in spans.iter() {
+    pub fn new(spans: &[Range<u32>], rows: &RowSet) -> Self {
+        let placed = spans.iter().scan(0, |end, span| {
             debug_assert_eq!(span.start % Self::ALIGNMENT, 0);
-            let from = words.len();
-            words.resize(from + span.len().div_ceil(64), 0);
-            rows.write_bits(span.start, &mut words[from..]);
+            Some((span.clone(), std::mem::replace(end, *end + span.len())))
+        });
+        Self::of(placed.collect(), rows)
+    }
+
+    fn of(spans: Arc<[(Range<u32>, usize)]>, rows: &RowSet) -> Self {
+        let width = spans.last().map_or(0, |(span, place)| place + span.len());
+        let mut words = vec![0; width.div_ceil(64)];
+        for (span, place) in spans.iter() {
+            rows.write_bits(span.start, &mut words[place / 64..(place + span.len()).div_ceil(64)]);
         }
         words.iter_mut().for_each(|word| *word = word.to_le());
-        let bits =
-            BooleanBuffer::new(Buffer::from_vec(words), 0, spans.iter().map(|s| s.len()).sum());
+        let bits = BooleanBuffer::new(Buffer::from_vec(words), 0, width);
         Self { spans, len: bits.count_set_bits(), bits }
+    }
+
+    fn is_full(&self) -> bool {
+        self.len == self.bits.len()
+    }
+
+    fn none(&self) -> Self {
+        Self { spans: self.spans.clone(), len: 0, bits: BooleanBuffer::new_unset(self.bits.len()) }
     }
 
     fn with_bits(&self, bits: BooleanBuffer) -> Self {
@@ -58,19 +73,33 @@ impl Selection {
     /// The rows of both.
     #[must_use]
     pub fn and(&self, other: &Self) -> Self {
-        self.with_bits(&self.bits & &other.bits)
+        match () {
+            _ if self.is_empty() || other.is_full() || self.bits.ptr_eq(&other.bits) => {
+                self.clone()
+            }
+            _ if other.is_empty() || self.is_full() => other.clone(),
+            _ => self.with_bits(&self.bits & &other.bits),
+        }
     }
 
     /// The rows of either.
     #[must_use]
     pub fn or(&self, other: &Self) -> Self {
-        self.with_bits(&self.bits | &other.bits)
+        match () {
+            _ if other.is_empty() => self.clone(),
+            _ if self.is_empty() => other.clone(),
+            _ => self.with_bits(&self.bits | &other.bits),
+        }
     }
 
     /// These rows, less those of `other`.
     #[must_use]
     pub fn without(&self, other: &Self) -> Self {
-        self.with_bits(&self.bits & &!&other.bits)
+        match () {
+            _ if self.is_empty() || other.is_empty() => self.clone(),
+            _ if other.is_full() || self.bits.ptr_eq(&other.bits) => self.none(),
+            _ => self.with_bits(&self.bits & &!&other.bits),
+        }
     }
 
     /// The rows for which `passed`, with an entry for each selected row, is TRUE.
@@ -80,16 +109,17 @@ impl Selection {
             Some(nulls) => passed.values() & nulls.inner(),
             None => passed.values().clone(),
         };
-        let mut bits = BooleanBufferBuilder::new(self.bits.len());
-        let mut taken = 0;
-        for (start, end) in self.bits.set_slices() {
-            bits.append_n(start - bits.len(), false);
-            let from = passed.offset() + taken;
-            bits.append_packed_range(from..from + end - start, passed.values());
-            taken += end - start;
+        let words =
+            |bits: &BooleanBuffer| Vec::from_iter(bits.bit_chunks().iter_padded().chain([0]));
+        let (mut kept, passed, mut taken) = (words(&self.bits), words(&passed), 0);
+        for word in &mut kept {
+            let pair =
+                [0, 1].map(|nth| u128::from(passed.get(taken / 64 + nth).copied().unwrap_or(0)));
+            let verdicts = ((pair[0] | pair[1] << 64) >> (taken % 64)) as u64;
+            taken += word.count_ones() as usize;
+            *word = deposit(verdicts, *word).to_le();
         }
-        bits.append_n(self.bits.len() - bits.len(), false);
-        self.with_bits(bits.finish())
+        self.with_bits(BooleanBuffer::new(Buffer::from_vec(kept), 0, self.bits.len()))
     }
 
     /// For each row of `wider`, whether it is selected here.
@@ -102,7 +132,10 @@ impl Selection {
     /// Those of `rows` that are selected here.
     #[must_use]
     pub fn among(&self, rows: &RowSet) -> Self {
-        Self::new(self.spans.clone(), rows).and(self)
+        match rows.is_empty() {
+            true => self.none(),
+            false => self.and(&Self::of(self.spans.clone(), rows)),
+        }
     }
 
     /// The first `count` rows, and the rest.
@@ -118,35 +151,55 @@ impl Selection {
         })
     }
 
-    /// Gives a bit for each row of the ranges that it is called with, which must ascend.
-    pub(super) fn cursor(&self) -> impl FnMut(Range<u32>) -> BooleanBuffer + '_ {
-        let mut spans = self.spans_with_bits().peekable();
-        move |rows| {
-            let mut wanted = BooleanBufferBuilder::new(rows.len());
-            while let Some((span, bits)) = spans.peek().filter(|(span, _)| span.start < rows.end) {
-                let (from, to) = (span.start.max(rows.start), span.end.min(rows.end));
-                if from < to {
-                    wanted.advance((from - rows.start) as usize - wanted.len());
-                    wanted.append_buffer(
-                        &bits.slice((from - span.start) as usize, (to - from) as usize),
-                    );
-                }
-                if span.end > rows.end {
-                    break;
-                }
-                spans.next();
-            }
-            wanted.advance(rows.len() - wanted.len());
-            wanted.finish()
+    /// The pieces of spans that lie in `rows`, each with the place of its first bit.
+    fn pieces_in(&self, rows: Range<u32>) -> impl Iterator<Item = (Range<u32>, usize)> + '_ {
+        let first = self.spans.partition_point(|(span, _)| span.end <= rows.start);
+        let spans = self.spans[first..].iter().take_while(move |(span, _)| span.start < rows.end);
+        spans.map(move |(span, place)| {
+            let piece = span.start.max(rows.start)..span.end.min(rows.end);
+            (piece.clone(), self.bits.offset() + place + (piece.start - span.start) as usize)
+        })
+    }
+
+    /// The runs of selected rows in `rows`. Two may touch.
+    pub(super) fn runs_in(&self, rows: Range<u32>) -> impl Iterator<Item = Range<u32>> + '_ {
+        self.pieces_in(rows).flat_map(|(piece, place)| {
+            let runs = BitSliceIterator::new(self.bits.values(), place, piece.len());
+            runs.map(move |(from, to)| piece.start + from as u32..piece.start + to as u32)
+        })
+    }
+
+    /// Visits the selected rows in `rows`.
+    pub(super) fn for_each_in(&self, rows: Range<u32>, mut visit: impl FnMut(u32)) {
+        for (piece, place) in self.pieces_in(rows) {
+            let places = BitIndexIterator::new(self.bits.values(), place, piece.len());
+            places.for_each(|nth| visit(piece.start + nth as u32));
         }
+    }
+
+    /// The least selected row that is `row` or later.
+    pub(super) fn next_from(&self, row: u32) -> Option<u32> {
+        self.pieces_in(row..u32::MAX).find_map(|(piece, place)| {
+            let nth = BitIndexIterator::new(self.bits.values(), place, piece.len()).next()?;
+            Some(piece.start + nth as u32)
+        })
     }
 
     /// Each span with its bits.
     pub(super) fn spans_with_bits(&self) -> impl Iterator<Item = (Range<u32>, BooleanBuffer)> + '_ {
-        let mut from = 0;
-        self.spans.iter().map(move |span| {
-            from += span.len();
-            (span.clone(), self.bits.slice(from - span.len(), span.len()))
-        })
+        self.spans.iter().map(|(span, place)| (span.clone(), self.bits.slice(*place, span.len())))
     }
+}
+
+/// Puts the low bits of `bits`, in order, in the places that are set in `mask`.
+fn deposit(mut bits: u64, mut mask: u64) -> u64 {
+    if mask == u64::MAX {
+        return bits;
+    }
+    let mut out = 0;
+    while mask != 0 {
+        out |= mask & mask.wrapping_neg() & (bits & 1).wrapping_neg();
+        (bits, mask) = (bits >> 1, mask & (mask - 1));
+    }
+    out
 }

@@ -49,7 +49,7 @@ pub async fn read(table: &Table, place: usize, rows: &RowSet, io: &Io) -> Result
     let catalog = table.catalog(io).await?;
     let whole = 0..catalog.fragments()[place].rows();
     let reader = FragmentReader::new(catalog, place, [0].into(), io.clone());
-    reader.read(0, &Selection::new([whole].into(), rows)).await
+    reader.read(0, &Selection::new(&[whole], rows)).await
 }
 
 /// Every value of a table of [`numbers`], in table order.

@@ -3,10 +3,13 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, UInt64Array};
+use arrow::array::{ArrayRef, BooleanArray, RecordBatch, UInt64Array};
 use arrow::compute::filter;
+use datafusion::physical_expr_common::physical_expr::is_volatile;
+use futures::future::try_join_all;
+use skipstone_index::Function;
 use skipstone_mask::{RowAddr, RowSet};
-use skipstone_table::{FragmentReader, Halves, Selection};
+use skipstone_table::{FragmentReader, Halves, Pages, Selection};
 
 use super::{FragmentPlan, FragmentShape, Narrowing, Pass, Scan};
 use crate::Result;
@@ -48,7 +51,7 @@ impl FragmentScan {
                 outputs: outputs.clone(),
                 narrowing: narrowing.clone(),
             });
-            spans.map(move |spans| Morsel { fragment: fragment.clone(), spans: spans.into() })
+            spans.map(move |spans| Morsel { fragment: fragment.clone(), spans })
         })
     }
 }
@@ -56,14 +59,14 @@ impl FragmentScan {
 /// A piece of one fragment, small enough to hold in memory.
 pub(super) struct Morsel {
     fragment: Arc<FragmentScan>,
-    spans: Arc<[Range<u32>]>,
+    spans: Vec<Range<u32>>,
 }
 
 impl Morsel {
     /// The rows that match, in order.
     pub(super) async fn sieve(self) -> Result<Vec<Sieved>> {
         let FragmentScan { scan, plan, narrowing, .. } = &*self.fragment;
-        let mut candidates = Selection::new(self.spans, &plan.candidates);
+        let mut candidates = Selection::new(&self.spans, &plan.candidates);
         if let Some(narrowing) = narrowing {
             candidates =
                 candidates.among(&narrowing.upper().await?.rows_in(plan.shape.id, plan.shape.rows));
@@ -75,8 +78,11 @@ impl Morsel {
         let mut halves = Halves::new(candidates);
         while let Some(rows) = halves.next() {
             let (fragment, certain) = (self.fragment.clone(), certain.clone());
-            halves
-                .settle(Sieved { fragment, rows, certain, fetched: Vec::new() }.recheck().await)?;
+            halves.settle(
+                Sieved { fragment, rows, certain, fetched: Vec::new(), decoded: Vec::new() }
+                    .recheck()
+                    .await,
+            )?;
         }
         scan.options.progress.report(done.min(scan.candidates), scan.candidates);
         Ok(halves.finish().into_iter().filter(|sieved| !sieved.rows.is_empty()).collect())
@@ -88,8 +94,20 @@ pub(crate) struct Sieved {
     fragment: Arc<FragmentScan>,
     pub(crate) rows: Selection,
     certain: Selection,
-    /// The columns read so far, each with the rows that it was read for.
-    fetched: Vec<(usize, Selection, ArrayRef)>,
+    fetched: ByColumn<Pages>,
+    decoded: ByColumn<ArrayRef>,
+}
+
+/// What has been had of columns, each with the rows that it was had for.
+type ByColumn<T> = Vec<(usize, Selection, T)>;
+
+fn covering<'a, T>(
+    all: &'a ByColumn<T>,
+    column: usize,
+    rows: &Selection,
+) -> Option<(&'a Selection, &'a T)> {
+    let covers = |(ours, had, _): &&(usize, Selection, T)| *ours == column && rows.is_within(had);
+    all.iter().find(covers).map(|(_, had, found)| (had, found))
 }
 
 impl Sieved {
@@ -112,8 +130,8 @@ impl Sieved {
             if doubted.is_empty() {
                 continue;
             }
-            for &column in &conjunct.columns {
-                // A column is read once, for every row that may still need it.
+            // A column is read once, for every row that may still need it.
+            let wanted = conjunct.columns.iter().map(|&column| {
                 let later = conjuncts.iter().zip(&doubts).skip(nth + 1);
                 let rows = match fragment.outputs.contains(&column) {
                     true => self.rows.clone(),
@@ -122,9 +140,14 @@ impl Sieved {
                             rows.or(&doubts.and(&self.rows))
                         }),
                 };
-                self.fetch(column, &rows).await?;
-            }
-            match conjunct.check(&self.inputs(conjunct, &doubted).await?) {
+                (column, rows)
+            });
+            self.fetch(wanted.collect()).await?;
+            let passed = match self.check_by_codes(conjunct, &doubted) {
+                Some(passed) => Ok(passed),
+                None => conjunct.check(&self.inputs(conjunct, &doubted).await?),
+            };
+            match passed {
                 Err(_) if turn + 1 < conjuncts.len() => order.push(nth),
                 passed => self.rows = self.rows.without(&doubted).or(&doubted.keep(&passed?)),
             }
@@ -141,22 +164,48 @@ impl Sieved {
         self.fragment.scan.work.trust(self.rows.and(&self.certain).len() as u64);
     }
 
-    /// Reads `column` for `rows`, unless that was done, and says where in `fetched` it is.
-    async fn fetch(&mut self, column: usize, rows: &Selection) -> Result<usize> {
-        let covers =
-            |(ours, read, _): &(usize, Selection, _)| *ours == column && rows.is_within(read);
-        if let Some(nth) = self.fetched.iter().position(covers) {
-            return Ok(nth);
+    /// Runs a conjunct of one column on that column's dictionaries, where that tells the same.
+    fn check_by_codes(&self, conjunct: &TableExpr, rows: &Selection) -> Option<BooleanArray> {
+        let [column] = conjunct.columns[..] else { return None };
+        let (_, pages) =
+            covering(&self.fetched, column, rows).filter(|_| !is_volatile(&conjunct.expr))?;
+        self.fragment.reader.test(pages, rows, &|values| conjunct.run(values))
+    }
+
+    /// Reads the pages of some rows of each column, all at once, unless that was done.
+    async fn fetch(&mut self, mut wanted: Vec<(usize, Selection)>) -> Result<()> {
+        let (reader, stored) =
+            (&self.fragment.reader, self.fragment.scan.table.schema().fields().len());
+        wanted.retain(|(column, rows)| {
+            *column < stored && covering(&self.fetched, *column, rows).is_none()
+        });
+        wanted.sort_by_key(|(column, _)| *column);
+        wanted.dedup_by_key(|(column, _)| *column);
+        let pages =
+            try_join_all(wanted.iter().map(|(column, rows)| reader.fetch(*column, rows))).await?;
+        self.fetched.extend(
+            wanted.into_iter().zip(pages).map(|((column, rows), pages)| (column, rows, pages)),
+        );
+        Ok(())
+    }
+
+    fn decode(&mut self, column: usize, rows: &Selection) -> Result<ArrayRef> {
+        match covering(&self.decoded, column, rows) {
+            Some((had, values)) if had.len() == rows.len() => return Ok(values.clone()),
+            Some((had, values)) => return Ok(filter(values, &rows.within(had)?)?),
+            None => {}
         }
-        let FragmentScan { scan, plan, reader, .. } = &*self.fragment;
-        let values = if column < scan.table.schema().fields().len() {
-            reader.read(column, rows).await?
-        } else {
-            let addresses = rows.offsets().map(|offset| RowAddr::new(plan.shape.id, offset).into());
-            Arc::new(UInt64Array::from_iter_values(addresses))
+        let values = match covering(&self.fetched, column, rows) {
+            Some((_, pages)) => self.fragment.reader.decode(pages, rows)?,
+            // Only the column of addresses has no pages.
+            None => {
+                let addresses =
+                    rows.offsets().map(|offset| RowAddr::new(self.shape().id, offset).into());
+                Arc::new(UInt64Array::from_iter_values(addresses))
+            }
         };
-        self.fetched.push((column, rows.clone(), values));
-        Ok(self.fetched.len() - 1)
+        self.decoded.push((column, rows.clone(), values.clone()));
+        Ok(values)
     }
 
     /// The values of `columns` in `rows`.
@@ -165,17 +214,8 @@ impl Sieved {
         columns: &[usize],
         rows: &Selection,
     ) -> Result<Vec<ArrayRef>> {
-        let mut all = Vec::with_capacity(columns.len());
-        for &column in columns {
-            let nth = self.fetch(column, rows).await?;
-            let (_, read, values) = &self.fetched[nth];
-            all.push(if read.len() == rows.len() {
-                values.clone()
-            } else {
-                filter(values, &rows.within(read)?)?
-            });
-        }
-        Ok(all)
+        self.fetch(columns.iter().map(|&column| (column, rows.clone())).collect()).await?;
+        columns.iter().map(|&column| self.decode(column, rows)).collect()
     }
 
     /// What `expr` needs to run on `rows`.

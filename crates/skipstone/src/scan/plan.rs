@@ -9,7 +9,7 @@ use skipstone_table::Selection;
 const BLOCK_ROWS: u32 = 16 * Selection::ALIGNMENT;
 
 /// A morsel has about this many rows in its blocks, or this many decoded bytes.
-const MORSEL_ROWS: u64 = 64 << 10;
+const MORSEL_ROWS: u64 = 128 << 10;
 const MORSEL_BYTES: u64 = 32 << 20;
 
 /// Morsels end at multiples of this where they can, which is where pages end.
@@ -60,8 +60,10 @@ impl FragmentPlan {
             let (mut spans, mut size) = (Vec::<Range<u32>>::new(), 0);
             while let Some(row) = next {
                 let start = row - row % block;
-                if size >= most_rows
-                    && spans.last().is_some_and(|last| (last.end - 1) / cut != start / cut)
+                let crosses =
+                    |cut| spans.last().is_some_and(|last| (last.end - 1) / cut != start / cut);
+                // A long run is cut where row groups end, so that each dictionary serves one morsel.
+                if size >= most_rows && crosses(cut) || size >= most_rows / 2 && crosses(most_rows)
                 {
                     break;
                 }
@@ -162,7 +164,7 @@ impl ReadPlan {
         let rows: usize = morsels.iter().flatten().map(Range::len).sum();
         let row_bytes = self.0.first().map_or(0, |plan| plan.shape.row_bytes);
         let is_short =
-            rows as u64 <= MORSEL_ROWS / 2 && rows as u64 * row_bytes <= MORSEL_BYTES / 8;
+            rows as u64 <= MORSEL_ROWS / 4 && rows as u64 * row_bytes <= MORSEL_BYTES / 8;
         morsels.len() < 2 || morsels.len() == 2 && is_short
     }
 }
@@ -191,8 +193,8 @@ mod tests {
     #[test]
     fn one_long_run_is_cut_into_many_morsels() {
         let cuts: Vec<_> =
-            plan(0, 150_000, (5000..150_000).into(), 0..0).morsels().flatten().collect();
-        assert_eq!(cuts, [4096..73_728, 73_728..139_264, 139_264..150_000]);
+            plan(0, 300_000, (5000..300_000).into(), 0..0).morsels().flatten().collect();
+        assert_eq!(cuts, [4096..131_072, 131_072..262_144, 262_144..300_000]);
     }
 
     #[test]

@@ -114,7 +114,7 @@ async fn a_large_file_streams_in_table_order() {
         .map(Result::unwrap)
         .collect()
         .await;
-    assert!(batches.len() >= 4);
+    assert!(batches.len() >= 3);
     assert_eq!(ids(&batches), (0..300_000).step_by(2).collect::<Vec<_>>());
     assert_eq!(work(&table, "SELECT id FROM t LIMIT 3").await.rows_certain, 3);
 }

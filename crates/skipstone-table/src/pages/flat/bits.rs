@@ -1,4 +1,4 @@
-//! Parquet's packed integers: bit-packed groups, the hybrid of those and runs, and deltas.
+//! Parquet's packed integers: bit-packed groups, and the hybrid of those and runs.
 
 use std::ops::Range;
 
@@ -8,7 +8,7 @@ use arrow::buffer::BooleanBuffer;
 use super::Picks;
 
 /// The `nth` value of `width` bits, which is at most 64.
-fn one(packed: &[u8], width: usize, nth: usize) -> u64 {
+pub(super) fn one(packed: &[u8], width: usize, nth: usize) -> u64 {
     let bit = nth * width;
     let rest = packed.get(bit / 8..).unwrap_or_default();
     let window = match (rest.first_chunk(), packed.last_chunk()) {
@@ -34,7 +34,7 @@ fn groups<const WIDTH: usize>(mut packed: &[u8], out: &mut [u32]) -> usize {
 }
 
 /// Fills `out` with the values of `width` bits, at most 32, from the `first` on.
-fn unpack(packed: &[u8], width: usize, first: usize, out: &mut [u32]) {
+pub(super) fn unpack(packed: &[u8], width: usize, first: usize, out: &mut [u32]) {
     if width == 0 {
         return out.fill(0);
     }
@@ -82,14 +82,20 @@ fn runs<'a>(
     Some(())
 }
 
-/// Which of `count` values are not NULL, by definition levels of one bit.
-pub(super) fn validity(levels: &[u8], count: usize) -> Option<BooleanBuffer> {
+/// Which of `count` values are not NULL, by definition levels of one bit, unless none is.
+pub(super) fn validity(levels: &[u8], count: usize) -> Option<Option<BooleanBuffer>> {
+    let mut first = levels;
+    if varint(&mut first).is_some_and(|run| run % 2 == 0 && run / 2 >= count as u64)
+        && first.first() == Some(&1)
+    {
+        return Some(None);
+    }
     let mut valid = BooleanBufferBuilder::new(count);
     runs(levels, 1, count, |rows, run| match run {
         Run::Repeated(level) => valid.append_n(rows.len(), level == 1),
         Run::Packed(bits) => valid.append_packed_range(0..rows.len(), bits),
     })?;
-    Some(valid.finish())
+    Some(Some(valid.finish()))
 }
 
 /// Replaces `codes` with the picked dictionary codes of a page.
@@ -118,53 +124,29 @@ pub(super) fn codes(page: &[u8], picks: &Picks, codes: &mut Vec<u32>) -> Option<
     })
 }
 
-/// Fills `out` with the first of `count` delta-encoded values, and gives the bytes after them all.
-/// The sums wrap, so `narrow` can cut them to any width.
-pub(super) fn deltas<'a, T>(
-    mut bytes: &'a [u8],
-    count: usize,
-    out: &mut [T],
-    narrow: impl Fn(u64) -> T,
-) -> Option<&'a [u8]> {
-    let signed = |bytes: &mut &[u8]| varint(bytes).map(|n| n >> 1 ^ (n & 1).wrapping_neg());
-    let mut size = || usize::try_from(varint(&mut bytes)?).ok();
-    let (block, parts, stated) = (size()?, size()?, size()?);
-    let part = block.checked_div(parts).filter(|part| (1..1 << 20).contains(part))?;
-    if stated != count || part % 32 != 0 || part * parts != block {
-        return None;
-    }
-    let (mut value, mut done, mut unpacked) = (signed(&mut bytes)?, 1, [0; 128]);
-    if let Some(first) = out.first_mut() {
-        *first = narrow(value);
-    }
-    while done < count {
-        let least = signed(&mut bytes)?;
-        for &width in bytes.split_off(..parts)?.iter().take((count - done).div_ceil(part)) {
-            let (width, packed) = (Some(usize::from(width)).filter(|&width| width <= 64)?, bytes);
-            bytes = bytes.get(part / 8 * width..)?;
-            let wanted = done.min(out.len())..(done + part).min(out.len());
-            for (nth, out) in out[wanted].chunks_mut(unpacked.len()).enumerate() {
-                let first = nth * unpacked.len();
-                let mut next = |delta: u64| {
-                    value = value.wrapping_add(least.wrapping_add(delta));
-                    narrow(value)
-                };
-                if width == 0 {
-                    out.fill_with(|| next(0));
-                } else if width <= 32 {
-                    unpack(packed, width, first, &mut unpacked[..out.len()]);
-                    out.iter_mut().zip(&unpacked).for_each(|(out, &n)| *out = next(n.into()));
-                } else {
-                    (first..).zip(out).for_each(|(nth, out)| *out = next(one(packed, width, nth)));
-                }
-            }
-            done += part;
-        }
-    }
-    Some(bytes)
+pub(super) fn greatest(codes: &[u32]) -> usize {
+    codes.iter().fold(0, |most, &code| code.max(most)) as usize
 }
 
-fn varint(bytes: &mut &[u8]) -> Option<u64> {
+/// Adds the entry of each of `codes` to `out`, unless one has none.
+pub(super) fn look_up<S: Copy, T>(
+    entries: &[S],
+    codes: &[u32],
+    out: &mut Vec<T>,
+    convert: impl Fn(S) -> T,
+) -> Option<()> {
+    let (first, mut is_whole) = (*entries.first()?, true);
+    out.extend(codes.iter().map(|&code| {
+        convert(entries.get(code as usize).copied().unwrap_or_else(|| {
+            std::hint::cold_path();
+            is_whole = false;
+            first
+        }))
+    }));
+    is_whole.then_some(())
+}
+
+pub(super) fn varint(bytes: &mut &[u8]) -> Option<u64> {
     let mut value = 0;
     for shift in (0..64).step_by(7) {
         let byte = *bytes.split_off_first()?;

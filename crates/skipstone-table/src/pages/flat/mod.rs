@@ -4,82 +4,72 @@
 //! and copy values twice. Whatever is rare or looks wrong here is left to them, errors included.
 
 mod bits;
+mod deltas;
+mod numbers;
+mod page;
+mod picks;
+mod strings;
 #[cfg(test)]
 mod tests;
-mod values;
+mod truths;
 
-use std::ops::Range;
+use std::cell::RefCell;
 
-use arrow::array::{ArrayRef, NullBufferBuilder};
-use arrow::buffer::BooleanBuffer;
+use arrow::array::{ArrayRef, BooleanArray, NullBufferBuilder};
+use arrow::buffer::NullBuffer;
 use arrow::datatypes::DataType;
-use parquet::basic::{Encoding, Type};
-use parquet::column::page::Page;
+use parquet::basic::Type;
 use parquet::schema::types::ColumnDescPtr;
 
 use super::Selection;
-use super::fetch::FetchedChunk;
-use values::{Numbers, Strings, Values};
+use super::fetch::{Dictionary, FetchedChunk};
+use deltas::Deltas;
+use numbers::{Decimals, Numbers};
+use page::{DataPage, encoding};
+use picks::Picks;
+use strings::Strings;
+use truths::Truths;
 
-/// Which of a page's values are wanted.
-enum Picks {
-    Run(Range<usize>),
-    /// Ascending.
-    Each(Vec<usize>),
+/// A thread keeps its scratch space between reads up to this size.
+const KEPT_BYTES: usize = 4 << 20;
+
+/// A test of values, which gives `None` if it fails on one.
+type Test<'a> = &'a dyn Fn(ArrayRef) -> Option<BooleanArray>;
+
+/// Gathers the picked values of pages that are not NULL. Each method gives `None` if its bytes
+/// are not as expected.
+trait Values {
+    fn plain(&mut self, page: &[u8], picks: &Picks) -> Option<()>;
+    fn look_up(&mut self, dictionary: &Dictionary, codes: &[u32]) -> Option<()>;
+
+    /// A page of `count` values in some other encoding.
+    fn encoded(
+        &mut self,
+        _encoding: usize,
+        _page: &[u8],
+        _count: usize,
+        _picks: &Picks,
+    ) -> Option<()> {
+        None
+    }
 }
 
-impl Picks {
-    fn of(wanted: &BooleanBuffer) -> Self {
-        let count = wanted.count_set_bits();
-        let first = wanted.set_indices().next().unwrap_or(0);
-        match wanted.slice(first, count).count_set_bits() == count {
-            true => Self::Run(first..first + count),
-            false => Self::Each(wanted.set_indices().collect()),
-        }
-    }
+/// Values that become an array.
+trait Column: Values {
+    /// Spreads the values over the valid rows.
+    fn finish(self: Box<Self>, data_type: &DataType, nulls: Option<NullBuffer>)
+    -> Option<ArrayRef>;
+}
 
-    fn len(&self) -> usize {
-        match self {
-            Self::Run(run) => run.len(),
-            Self::Each(each) => each.len(),
-        }
+/// `dense` has a value for each valid row.
+fn spread<T: Copy + Default>(dense: Vec<T>, nulls: Option<&NullBuffer>) -> Vec<T> {
+    let Some(nulls) = nulls else { return dense };
+    let (mut values, mut taken) = (vec![T::default(); nulls.len()], 0);
+    for (from, to) in nulls.valid_slices() {
+        values[from..to].copy_from_slice(&dense[taken..taken + to - from]);
+        taken += to - from;
     }
-
-    /// How many values must be decoded to reach them all.
-    fn end(&self) -> usize {
-        match self {
-            Self::Run(run) => run.end,
-            Self::Each(each) => each.last().map_or(0, |last| last + 1),
-        }
-    }
-
-    fn copy<S: Copy, T>(&self, from: &[S], to: &mut Vec<T>, convert: impl Fn(S) -> T) {
-        match self {
-            Self::Run(run) => to.extend(from[run.clone()].iter().copied().map(convert)),
-            Self::Each(each) => to.extend(each.iter().map(|&nth| convert(from[nth]))),
-        }
-    }
-
-    /// Turns picks among rows into picks among the `valid` ones, which are all that a page stores.
-    fn among(self, valid: &BooleanBuffer, nulls: &mut NullBufferBuilder) -> Self {
-        let between =
-            |from, to| valid.inner().count_set_bits_offset(valid.offset() + from, to - from);
-        match self {
-            Self::Run(run) => {
-                nulls.append_buffer(&valid.slice(run.start, run.len()).into());
-                Self::Run(between(0, run.start)..between(0, run.end))
-            }
-            Self::Each(each) => {
-                let (mut last, mut before) = (0, 0);
-                let place = |row| {
-                    (before, last) = (before + between(last, row), row);
-                    nulls.append(valid.value(row));
-                    valid.value(row).then_some(before)
-                };
-                Self::Each(each.into_iter().filter_map(place).collect())
-            }
-        }
-    }
+    values
 }
 
 #[derive(Debug)]
@@ -107,89 +97,101 @@ impl FlatDecoder {
                 | (Type::INT64, Int64 | UInt64 | Timestamp(..) | Time64(_) | Decimal128(..))
                 | (Type::FLOAT, Float32)
                 | (Type::DOUBLE, Float64)
+                | (Type::FIXED_LEN_BYTE_ARRAY, Decimal128(..))
                 | (Type::BYTE_ARRAY, Utf8 | Binary)
         );
         (is_same && is_known && leaf.max_rep_level() == 0 && leaf.max_def_level() <= 1)
             .then(|| Self { leaf: leaf.clone(), data_type: wanted.clone() })
     }
 
-    /// The values in `rows`, unless `chunks` hold anything that is not known here.
-    pub(super) fn decode(&self, chunks: &[FetchedChunk], rows: &Selection) -> Option<ArrayRef> {
-        use Encoding::{DELTA_BINARY_PACKED, DELTA_LENGTH_BYTE_ARRAY};
+    fn values(&self, rows: usize) -> Box<dyn Column> {
         match self.leaf.physical_type() {
-            Type::INT32 | Type::FLOAT => {
-                self.gather::<Numbers<i32, 4>>(chunks, rows, DELTA_BINARY_PACKED)
-            }
-            Type::INT64 | Type::DOUBLE => {
-                self.gather::<Numbers<i64, 8>>(chunks, rows, DELTA_BINARY_PACKED)
-            }
-            _ => self.gather::<Strings>(chunks, rows, DELTA_LENGTH_BYTE_ARRAY),
+            Type::INT32 | Type::FLOAT => Box::new(Numbers::<i32, 4>::new(rows)),
+            Type::INT64 | Type::DOUBLE => Box::new(Numbers::<i64, 8>::new(rows)),
+            Type::FIXED_LEN_BYTE_ARRAY => Box::new(Decimals::new(rows, self.leaf.type_length())),
+            _ => Box::new(Strings::new(rows)),
         }
     }
 
-    fn gather<V: Values>(
+    /// The values in `rows`, unless `chunks` hold anything that is not known here.
+    pub(super) fn decode(&self, chunks: &[FetchedChunk], rows: &Selection) -> Option<ArrayRef> {
+        let mut values = self.values(rows.len());
+        let nulls = self.gather(chunks, rows, &mut *values)?;
+        values.finish(&self.data_type, nulls)
+    }
+
+    /// Whether `test` is TRUE on each of `rows`, found by running it on their dictionaries. Gives
+    /// `None` if some have none, if that would save little, or if it fails on any entry.
+    pub(super) fn test(
         &self,
         chunks: &[FetchedChunk],
         rows: &Selection,
-        delta: Encoding,
-    ) -> Option<ArrayRef> {
-        let (mut values, mut nulls) =
-            (V::with_capacity(rows.len()), NullBufferBuilder::new(rows.len()));
-        let (mut wanted, mut codes) = (rows.cursor(), Vec::new());
+        test: Test,
+    ) -> Option<BooleanArray> {
+        let entries = |chunk: &FetchedChunk| {
+            Some(chunk.dictionary.as_ref().filter(|_| chunk.is_coded)?.len())
+        };
+        let entries: usize = chunks.iter().map(entries).sum::<Option<_>>()?;
+        (2 * entries <= rows.len()).then_some(())?;
+        let judge = |dictionary: &Dictionary| {
+            let mut values = self.values(dictionary.len());
+            values.plain(dictionary.page.buffer(), &Picks::Run(0..dictionary.len()))?;
+            test(values.finish(&self.data_type, None)?)
+        };
+        let mut truths = Truths::new(rows.len(), &judge);
+        let nulls = self.gather(chunks, rows, &mut truths)?;
+        truths.spread(nulls, || test(arrow::array::new_null_array(&self.data_type, 1)))
+    }
+
+    /// Gives `values` those in `rows` that are not NULL, and says which are.
+    fn gather(
+        &self,
+        chunks: &[FetchedChunk],
+        rows: &Selection,
+        values: &mut dyn Values,
+    ) -> Option<Option<NullBuffer>> {
+        thread_local!(static SCRATCH: RefCell<(Vec<u8>, Vec<u32>)> = RefCell::default());
+        let (mut nulls, (mut scratch, mut codes)) =
+            (NullBufferBuilder::new(rows.len()), SCRATCH.take());
         for chunk in chunks {
+            DataPage::knows(chunk.codec).then_some(())?;
             for (held, bytes) in &chunk.stretches {
-                let mut row = held.start;
-                for page in chunk.pages(bytes, &self.leaf).ok()? {
-                    let (page, start) = (page.ok()?, row);
-                    row = row.checked_add(page.num_values()).filter(|&end| end <= held.end)?;
-                    let (mut picks, mut count) =
-                        (Picks::of(&wanted(start..row)), (row - start) as usize);
-                    let (levels, body) = self.split(&page)?;
-                    let valid = levels
-                        .map_or(Some(None), |levels| bits::validity(levels, count).map(Some))?;
-                    match valid.map(|valid| (valid.count_set_bits(), valid)) {
-                        Some((stored, valid)) if stored < count => {
-                            (picks, count) = (picks.among(&valid, &mut nulls), stored)
-                        }
-                        _ => nulls.append_n_non_nulls(picks.len()),
+                let (mut row, mut bytes) = (held.start, &bytes[..]);
+                while !bytes.is_empty() {
+                    let (page, start) = (DataPage::next(&mut bytes)?, row);
+                    row = row.checked_add(page.rows).filter(|&end| end <= held.end)?;
+                    let (mut picks, mut count) = (Picks::of(rows, start..row), page.rows as usize);
+                    if picks.len() == 0 {
+                        continue;
                     }
-                    match page.encoding() {
+                    let (levels, body) =
+                        page.open(chunk.codec, self.leaf.max_def_level() == 1, &mut scratch)?;
+                    match levels.map_or(Some(None), |levels| bits::validity(levels, count))? {
+                        Some(valid) => {
+                            (picks, count) =
+                                (picks.among(&valid, &mut nulls), valid.count_set_bits())
+                        }
+                        None => nulls.append_n_non_nulls(picks.len()),
+                    }
+                    match page.encoding {
                         _ if picks.len() == 0 => {}
-                        Encoding::PLAIN => values.plain(body, &picks)?,
-                        Encoding::RLE_DICTIONARY | Encoding::PLAIN_DICTIONARY => {
+                        encoding::PLAIN => values.plain(body, &picks)?,
+                        encoding::RLE_DICTIONARY | encoding::PLAIN_DICTIONARY => {
                             bits::codes(body, &picks, &mut codes)?;
                             values.look_up(
                                 chunk.dictionary.as_ref().filter(|one| one.is_plain())?,
                                 &codes,
                             )?;
                         }
-                        encoding if encoding == delta => values.delta(body, count, &picks)?,
-                        _ => return None,
+                        other => values.encoded(other, body, count, &picks)?,
                     }
                 }
                 (row == held.end).then_some(())?;
             }
         }
-        let is_whole = nulls.len() == rows.len();
-        is_whole.then(|| {
-            values.finish(&self.data_type, nulls.finish().filter(|nulls| nulls.null_count() > 0))
-        })?
-    }
-
-    /// A data page's definition levels, if the column has them, and its values.
-    fn split<'a>(&self, page: &'a Page) -> Option<(Option<&'a [u8]>, &'a [u8])> {
-        let is_optional = self.leaf.max_def_level() == 1;
-        let (levels, values) = match page {
-            Page::DataPage { buf, .. } if !is_optional => (&[][..], &buf[..]),
-            Page::DataPage { buf, def_level_encoding: Encoding::RLE, .. } => {
-                let (len, rest) = buf.split_first_chunk()?;
-                rest.split_at_checked(u32::from_le_bytes(*len) as usize)?
-            }
-            Page::DataPageV2 { buf, def_levels_byte_len, rep_levels_byte_len: 0, .. } => {
-                buf.split_at_checked(*def_levels_byte_len as usize)?
-            }
-            _ => return None,
-        };
-        Some((is_optional.then_some(levels), values))
+        if scratch.len() + 4 * codes.capacity() <= KEPT_BYTES {
+            SCRATCH.set((scratch, codes));
+        }
+        (nulls.len() == rows.len()).then(|| nulls.finish().filter(|nulls| nulls.null_count() > 0))
     }
 }

@@ -4,20 +4,20 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, BooleanArray, Int64Array, RecordBatch};
+use arrow::array::{Array, BooleanArray, Int64Array, RecordBatch, Scalar, make_array};
+use arrow::compute::kernels::cmp::not_distinct;
 use arrow::compute::{cast, filter};
 use bytes::Bytes;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
-use parquet::basic::Compression;
+use parquet::basic::{Compression, Encoding};
 use parquet::file::properties::{WriterProperties, WriterVersion};
 use rand::prelude::*;
 use skipstone_mask::RowSet;
 
 use super::*;
-use crate::pages::fetch::Dictionary;
 
-const TYPES: [&str; 11] = [
+const TYPES: [&str; 12] = [
     "Int32",
     "UInt32",
     "Int64",
@@ -27,6 +27,7 @@ const TYPES: [&str; 11] = [
     "Timestamp(µs)",
     "Decimal128(9, 0)",
     "Decimal128(18, 0)",
+    "Decimal128(25, 0)",
     "Utf8",
     "Binary",
 ];
@@ -49,17 +50,27 @@ fn file(rng: &mut StdRng, data_type: &DataType, rows: usize) -> Bytes {
     let batch = RecordBatch::try_from_iter([("x", cast(&values, data_type).unwrap())]).unwrap();
     let delta = match data_type {
         DataType::Utf8 | DataType::Binary => Encoding::DELTA_LENGTH_BYTE_ARRAY,
-        DataType::Float32 | DataType::Float64 => Encoding::PLAIN,
+        DataType::Float32 | DataType::Float64 | DataType::Decimal128(25, _) => Encoding::PLAIN,
         _ => Encoding::DELTA_BINARY_PACKED,
     };
     let page_rows = rng.random_range(1..1500);
     let properties = WriterProperties::builder()
         .set_data_page_row_count_limit(page_rows)
         .set_write_batch_size(page_rows)
+        .set_write_page_header_statistics(rng.random())
         .set_dictionary_enabled(rng.random())
         .set_dictionary_page_size_limit(*[2000, 1 << 20].choose(rng).unwrap())
         .set_encoding(*[Encoding::PLAIN, delta, delta].choose(rng).unwrap())
-        .set_compression(*[Compression::UNCOMPRESSED, Compression::SNAPPY].choose(rng).unwrap())
+        .set_compression(
+            *[
+                Compression::UNCOMPRESSED,
+                Compression::SNAPPY,
+                Compression::LZ4_RAW,
+                Compression::ZSTD(Default::default()),
+            ]
+            .choose(rng)
+            .unwrap(),
+        )
         .set_writer_version(
             *[WriterVersion::PARQUET_1_0, WriterVersion::PARQUET_2_0].choose(rng).unwrap(),
         );
@@ -71,7 +82,8 @@ fn file(rng: &mut StdRng, data_type: &DataType, rows: usize) -> Bytes {
 
 #[test]
 fn picks_what_the_library_decodes_and_survives_damage() {
-    for (seed, name) in (0..660).zip(TYPES.iter().cycle()) {
+    let mut tested = 0;
+    for (seed, name) in (0..720).zip(TYPES.iter().cycle()) {
         let (rng, data_type) = (&mut StdRng::seed_from_u64(seed), name.parse().unwrap());
         let rows = rng.random_range(1..3000);
         let bytes = file(rng, &data_type, rows as usize);
@@ -84,6 +96,7 @@ fn picks_what_the_library_decodes_and_survives_damage() {
         let mut chunk = FetchedChunk {
             codec: column.compression_codec(),
             dictionary: None,
+            is_coded: true,
             stretches: vec![(0..rows, pages.clone())],
         };
         let first =
@@ -100,8 +113,8 @@ fn picks_what_the_library_decodes_and_survives_damage() {
                 (from.min(to)..to.max(from)).filter(|_| rng.random_bool(share)).collect();
             let is_chosen: BooleanArray = (0..rows).map(|row| Some(chosen.contains(row))).collect();
             let blocks = (0..rows).step_by(64).map(|start| start..rows.min(start + 64));
-            let spans = blocks.filter(|block| chosen.count_in(block.clone()) > 0).collect();
-            let selection = Selection::new(spans, &chosen);
+            let spans: Vec<_> = blocks.filter(|block| chosen.count_in(block.clone()) > 0).collect();
+            let selection = Selection::new(&spans, &chosen);
 
             chunks[0].stretches[0].1 = pages.clone();
             let found = decoder.decode(&chunks, &selection).map(|found| found.to_data());
@@ -110,6 +123,13 @@ fn picks_what_the_library_decodes_and_survives_damage() {
                 Some(filter(all.column(0), &is_chosen).unwrap().to_data()),
                 "seed {seed}"
             );
+
+            let pivot = Scalar::new(all.column(0).slice(0, 1));
+            let test = |values: ArrayRef| not_distinct(&values, &pivot).ok();
+            if let Some(truths) = decoder.test(&chunks, &selection, &test) {
+                assert_eq!(Some(truths), test(make_array(found.unwrap())), "seed {seed}");
+                tested += 1;
+            }
 
             let mut damaged = pages.to_vec();
             *damaged.choose_mut(rng).unwrap() ^= 1 << rng.random_range(0..8);
@@ -121,4 +141,5 @@ fn picks_what_the_library_decodes_and_survives_damage() {
             );
         }
     }
+    assert!(tested > 300, "{tested}");
 }

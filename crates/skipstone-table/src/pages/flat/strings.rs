@@ -1,101 +1,12 @@
-//! The values of flat pages that are not NULL: numbers of 4 or 8 bytes, and strings.
+//! Text and binaries.
 
-use arrow::array::ArrayData;
-use arrow::array::{ArrayRef, BinaryArray, StringArray, make_array};
-use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
-use arrow::datatypes::{ArrowNativeType, DataType};
 use std::sync::Arc;
 
-use super::{Picks, bits};
-use crate::pages::fetch::Dictionary;
+use arrow::array::{ArrayRef, BinaryArray, StringArray};
+use arrow::buffer::{NullBuffer, OffsetBuffer};
+use arrow::datatypes::DataType;
 
-/// Gathers the picked values of pages. Each method gives `None` if its bytes are not as expected.
-pub(super) trait Values {
-    fn with_capacity(rows: usize) -> Self;
-    fn plain(&mut self, page: &[u8], picks: &Picks) -> Option<()>;
-    /// The page holds `count` values.
-    fn delta(&mut self, page: &[u8], count: usize, picks: &Picks) -> Option<()>;
-    fn look_up(&mut self, dictionary: &Dictionary, codes: &[u32]) -> Option<()>;
-    /// Spreads the values over the valid rows.
-    fn finish(self, data_type: &DataType, nulls: Option<NullBuffer>) -> Option<ArrayRef>;
-}
-
-/// A number of `BYTES` bytes. Floats and unsigned integers pass as their bits.
-pub(super) trait Word<const BYTES: usize>: ArrowNativeType + Into<i128> {
-    fn from_bytes(bytes: [u8; BYTES]) -> Self;
-    fn wrap(value: u64) -> Self;
-}
-
-impl Word<4> for i32 {
-    fn from_bytes(bytes: [u8; 4]) -> Self {
-        Self::from_le_bytes(bytes)
-    }
-
-    fn wrap(value: u64) -> Self {
-        value as Self
-    }
-}
-
-impl Word<8> for i64 {
-    fn from_bytes(bytes: [u8; 8]) -> Self {
-        Self::from_le_bytes(bytes)
-    }
-
-    fn wrap(value: u64) -> Self {
-        value as Self
-    }
-}
-
-pub(super) struct Numbers<T, const BYTES: usize> {
-    values: Vec<T>,
-    page: Vec<T>,
-}
-
-impl<T: Word<BYTES>, const BYTES: usize> Values for Numbers<T, BYTES> {
-    fn with_capacity(rows: usize) -> Self {
-        Self { values: Vec::with_capacity(rows), page: Vec::new() }
-    }
-
-    fn plain(&mut self, page: &[u8], picks: &Picks) -> Option<()> {
-        picks.copy(page.as_chunks().0.get(..picks.end())?, &mut self.values, T::from_bytes);
-        Some(())
-    }
-
-    fn delta(&mut self, page: &[u8], count: usize, picks: &Picks) -> Option<()> {
-        self.page.resize(picks.end(), T::default());
-        bits::deltas(page, count, &mut self.page, T::wrap)?;
-        picks.copy(&self.page, &mut self.values, |value| value);
-        Some(())
-    }
-
-    fn look_up(&mut self, dictionary: &Dictionary, codes: &[u32]) -> Option<()> {
-        let entries = dictionary.page.buffer().as_chunks().0;
-        let entries = entries.get(..dictionary.page.num_values() as usize)?;
-        entries.get(codes.iter().fold(0, |most, &code| code.max(most)) as usize)?;
-        self.values.extend(codes.iter().map(|&code| T::from_bytes(entries[code as usize])));
-        Some(())
-    }
-
-    fn finish(self, data_type: &DataType, nulls: Option<NullBuffer>) -> Option<ArrayRef> {
-        let mut values = self.values;
-        if let Some(nulls) = &nulls {
-            let (dense, mut taken) =
-                (std::mem::replace(&mut values, vec![T::default(); nulls.len()]), 0);
-            for (from, to) in nulls.valid_slices() {
-                values[from..to].copy_from_slice(&dense[taken..taken + to - from]);
-                taken += to - from;
-            }
-        }
-        let array = ArrayData::builder(data_type.clone()).len(values.len()).nulls(nulls);
-        let values = match data_type {
-            DataType::Decimal128(..) => {
-                Buffer::from_vec::<i128>(values.into_iter().map(Into::into).collect())
-            }
-            _ => Buffer::from_vec(values),
-        };
-        array.add_buffer(values).build().ok().map(make_array)
-    }
-}
+use super::{Column, Deltas, Dictionary, Picks, Values, encoding};
 
 pub(super) struct Strings {
     bytes: Vec<u8>,
@@ -119,6 +30,12 @@ fn plain_offsets(page: &[u8], count: usize, offsets: &mut Vec<u32>) -> Option<()
 }
 
 impl Strings {
+    pub(super) fn new(rows: usize) -> Self {
+        let mut offsets = Vec::with_capacity(rows + 1);
+        offsets.push(0);
+        Self { bytes: Vec::with_capacity(16 * rows), offsets, page: Vec::new() }
+    }
+
     /// Takes the `chosen` values, each of which lies between its `offsets` after `header` bytes.
     fn gather(
         &mut self,
@@ -169,21 +86,17 @@ impl Strings {
 }
 
 impl Values for Strings {
-    fn with_capacity(rows: usize) -> Self {
-        let mut offsets = Vec::with_capacity(rows + 1);
-        offsets.push(0);
-        Self { bytes: Vec::with_capacity(16 * rows), offsets, page: Vec::new() }
-    }
-
     fn plain(&mut self, page: &[u8], picks: &Picks) -> Option<()> {
         plain_offsets(page, picks.end(), &mut self.page)?;
         self.pick(page, 4, picks)
     }
 
-    fn delta(&mut self, page: &[u8], count: usize, picks: &Picks) -> Option<()> {
-        self.page.resize(picks.end() + 1, 0);
-        let (page, mut end) =
-            (bits::deltas(page, count, &mut self.page[1..], |len| len as u32)?, 0);
+    fn encoded(&mut self, encoding: usize, page: &[u8], count: usize, picks: &Picks) -> Option<()> {
+        (encoding == encoding::DELTA_LENGTH_BYTE_ARRAY).then_some(())?;
+        self.page.clear();
+        self.page.push(0);
+        let lengths = Deltas::new(page, count)?;
+        let (page, mut end) = (lengths.extend(picks.end(), &mut self.page, |len| len as u32)?, 0);
         for offset in &mut self.page {
             end += u64::from(*offset);
             *offset = end as u32;
@@ -195,13 +108,18 @@ impl Values for Strings {
         let page = dictionary.page.buffer();
         let offsets = dictionary.offsets.get_or_init(|| {
             let mut offsets = Vec::new();
-            plain_offsets(page, dictionary.page.num_values() as usize, &mut offsets)
-                .map(|()| offsets)
+            plain_offsets(page, dictionary.len(), &mut offsets).map(|()| offsets)
         });
         self.gather((page, offsets.as_ref()?, 4), codes.iter().map(|&code| code as usize))
     }
+}
 
-    fn finish(self, data_type: &DataType, nulls: Option<NullBuffer>) -> Option<ArrayRef> {
+impl Column for Strings {
+    fn finish(
+        self: Box<Self>,
+        data_type: &DataType,
+        nulls: Option<NullBuffer>,
+    ) -> Option<ArrayRef> {
         let mut offsets = self.offsets;
         if let Some(nulls) = &nulls {
             let mut taken = 0;
@@ -212,8 +130,16 @@ impl Values for Strings {
             offsets = std::iter::once(0).chain(ends).collect();
         }
         let (offsets, mut bytes) = (OffsetBuffer::new(offsets.into()), self.bytes);
-        bytes.shrink_to_fit();
+        if bytes.capacity() > 2 * bytes.len() {
+            bytes.shrink_to_fit();
+        }
+        let is_whole = offsets[offsets.len() - 1] as usize == bytes.len()
+            && nulls.as_ref().is_none_or(|nulls| nulls.len() + 1 == offsets.len());
         Some(match data_type {
+            DataType::Utf8 if is_whole && bytes.is_ascii() => {
+                // SAFETY: any cut of ASCII is UTF-8, and `is_whole` checks what `try_new` would.
+                Arc::new(unsafe { StringArray::new_unchecked(offsets, bytes.into(), nulls) })
+            }
             DataType::Utf8 => Arc::new(StringArray::try_new(offsets, bytes.into(), nulls).ok()?),
             _ => Arc::new(BinaryArray::try_new(offsets, bytes.into(), nulls).ok()?),
         })

@@ -1,0 +1,140 @@
+//! Data pages: their headers, which are in Thrift's compact encoding, and their compression.
+
+use parquet::basic::CompressionCodec;
+
+use super::bits::varint;
+
+/// Encodings, by their number in the Parquet format.
+pub(super) mod encoding {
+    pub(crate) const PLAIN: usize = 0;
+    pub(crate) const PLAIN_DICTIONARY: usize = 2;
+    pub(crate) const RLE: usize = 3;
+    pub(crate) const DELTA_BINARY_PACKED: usize = 5;
+    pub(crate) const DELTA_LENGTH_BYTE_ARRAY: usize = 6;
+    pub(crate) const RLE_DICTIONARY: usize = 8;
+}
+
+/// A larger page is left to the library, so that a damaged size allocates nothing here.
+const MOST_BYTES: usize = 64 << 20;
+
+/// Thrift's types. A boolean field's value is in its type.
+const TRUE: u8 = 1;
+const FALSE: u8 = 2;
+const I16: u8 = 4;
+const I64: u8 = 6;
+const BINARY: u8 = 8;
+const STRUCT: u8 = 12;
+
+pub(super) struct DataPage<'a> {
+    pub(super) rows: u32,
+    pub(super) encoding: usize,
+    /// In a page of version 2, the definition levels, which are never compressed.
+    levels: Option<&'a [u8]>,
+    has_rle_levels: bool,
+    body: &'a [u8],
+    /// The size of `body` once it is decompressed, unless it is stored as it is.
+    size: Option<usize>,
+}
+
+/// The numbers and booleans of a struct, by field id.
+type Fields = [Option<usize>; 9];
+
+/// Reads a struct. Those inside it go to `inner`, which takes their bytes.
+fn fields(
+    bytes: &mut &[u8],
+    inner: &mut dyn FnMut(usize, &mut &[u8]) -> Option<()>,
+) -> Option<Fields> {
+    let (mut found, mut id) = (Fields::default(), 0);
+    loop {
+        let head = *bytes.split_off_first()?;
+        if head == 0 {
+            return Some(found);
+        }
+        id += Some(usize::from(head >> 4)).filter(|&step| step > 0)?;
+        let value = match head & 15 {
+            kind @ (TRUE | FALSE) => Some(usize::from(kind == TRUE)),
+            I16..=I64 => Some(varint(bytes)?).filter(|n| n % 2 == 0).map(|n| (n / 2) as usize),
+            BINARY => {
+                varint(bytes).and_then(|len| bytes.split_off(..len as usize)).map(|_| None)?
+            }
+            STRUCT => inner(id, bytes).map(|()| None)?,
+            _ => return None,
+        };
+        if let Some(field) = found.get_mut(id) {
+            *field = value;
+        }
+    }
+}
+
+impl<'a> DataPage<'a> {
+    pub(super) fn knows(codec: CompressionCodec) -> bool {
+        use CompressionCodec::*;
+        matches!(codec, UNCOMPRESSED | SNAPPY | LZ4_RAW | ZSTD)
+    }
+
+    /// Takes one page off the front of `bytes`.
+    pub(super) fn next(bytes: &mut &'a [u8]) -> Option<Self> {
+        let (mut first, mut second) = (None, None);
+        let header = fields(bytes, &mut |id, bytes| {
+            let mut statistics = |_, bytes: &mut &[u8]| fields(bytes, &mut |_, _| None).map(drop);
+            let version =
+                if id == 5 { &mut first } else { Some(&mut second).filter(|_| id == 8)? };
+            *version = Some(fields(bytes, &mut statistics)?);
+            Some(())
+        })?;
+        let (size, mut body) = (header[2]?, bytes.split_off(..header[3]?)?);
+        let (rows, encoding, levels, size) = match (header[1]?, first, second) {
+            (0, Some(page), _) => (page[1]?, page[2]?, None, Some(size)),
+            (3, _, Some(page)) if page[6]? == 0 => {
+                let levels = body.split_off(..page[5]?)?;
+                let size = Some(size.checked_sub(levels.len())?).filter(|_| page[7] != Some(0));
+                (page[1]?, page[4]?, Some(levels), size)
+            }
+            _ => return None,
+        };
+        let has_rle_levels = first.is_some_and(|page| page[3] == Some(encoding::RLE));
+        Some(Self { rows: rows.try_into().ok()?, encoding, levels, has_rle_levels, body, size })
+    }
+
+    /// The definition levels, if the column `has_levels`, and the values.
+    pub(super) fn open(
+        &self,
+        codec: CompressionCodec,
+        has_levels: bool,
+        scratch: &'a mut Vec<u8>,
+    ) -> Option<(Option<&'a [u8]>, &'a [u8])> {
+        let body = match self.size.filter(|_| codec != CompressionCodec::UNCOMPRESSED) {
+            None => self.body,
+            Some(0) => &[],
+            Some(size) => decompress(codec, self.body, size, scratch)?,
+        };
+        match self.levels {
+            _ if !has_levels => Some((None, body)),
+            Some(levels) => Some((Some(levels), body)),
+            None => {
+                let (len, rest) = body.split_first_chunk().filter(|_| self.has_rle_levels)?;
+                let (levels, values) = rest.split_at_checked(u32::from_le_bytes(*len) as usize)?;
+                Some((Some(levels), values))
+            }
+        }
+    }
+}
+
+fn decompress<'a>(
+    codec: CompressionCodec,
+    bytes: &[u8],
+    size: usize,
+    scratch: &'a mut Vec<u8>,
+) -> Option<&'a [u8]> {
+    if scratch.len() < size && size <= MOST_BYTES {
+        scratch.resize(size, 0);
+    }
+    let out = scratch.get_mut(..size)?;
+    let written = match codec {
+        CompressionCodec::LZ4_RAW => lz4_flex::block::decompress_into(bytes, out).ok()?,
+        CompressionCodec::SNAPPY => snap::raw::Decoder::new().decompress(bytes, out).ok()?,
+        CompressionCodec::ZSTD => zstd::bulk::decompress_to_buffer(bytes, out).ok()?,
+        _ => return None,
+    };
+    (written == size).then_some(out)
+}
