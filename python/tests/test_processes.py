@@ -24,6 +24,8 @@ def test_threads_share_a_dataset(numbers):
 
 
 def test_ctrl_c_stops_a_call_that_has_released_the_gil(numbers):
+    # A job in a shell's background starts with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     query = numbers.sql(ENDLESS)
     for call in (query.to_table, query.analyze, lambda: next(query.to_batches())):
         # The timer's thread needs the GIL to send the signal.

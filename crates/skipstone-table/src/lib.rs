@@ -37,7 +37,7 @@ pub use indexes::{
 };
 pub use io::{Io, IoCounts, Store};
 pub use manifest::Fragment;
-pub use pages::{FragmentReader, Halves, Pages, Selection};
+pub use pages::{Coded, FragmentReader, Halves, Pages, Selection};
 pub use table::Table;
 pub use task::{PerProcess, Progress, blocking, parallelism, spawn};
 pub use transaction::{ColumnChange, Transaction};

@@ -18,6 +18,7 @@ mod walk;
 
 pub(crate) use decode::{ColumnDecoder, LeafPages};
 pub(crate) use directory::{Chunk, ChunkPages, ColumnPages, Extent, PageRun};
+pub use flat::Coded;
 pub use halves::Halves;
 pub use reader::{FragmentReader, Pages};
 pub use selection::Selection;

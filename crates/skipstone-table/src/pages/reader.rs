@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, BooleanArray, new_null_array};
+use arrow::array::{Array, ArrayRef, new_null_array};
 use arrow::datatypes::DataType;
 use futures::future::{BoxFuture, try_join_all};
 use tokio::sync::OnceCell;
 
 use super::fetch::{FetchedChunk, fetch_leaf, readers};
 use super::runs::runs_to_decode;
-use super::{ColumnDecoder, ColumnPages, Halves, Selection};
+use super::{Coded, ColumnDecoder, ColumnPages, Halves, Selection};
 use crate::io::OpenFile;
 use crate::task::without_panic;
 use crate::{Catalog, Error, Io, Result};
@@ -86,18 +86,12 @@ impl FragmentReader {
             .map_err(|error| self.failed(pages.column, error))
     }
 
-    /// Whether `test` is TRUE on each of `rows`, if running it on their dictionaries can tell.
-    /// It must give equal values the same result.
-    pub fn test(
-        &self,
-        pages: &Pages,
-        rows: &Selection,
-        test: &dyn Fn(ArrayRef) -> Option<BooleanArray>,
-    ) -> Option<BooleanArray> {
+    /// As [`Self::decode`], as dictionary codes, if the pages have those and they are few.
+    pub fn codes(&self, pages: &Pages, rows: &Selection) -> Option<Coded> {
         let (fetched, field) =
             (pages.fetched.as_ref()?, self.catalog.columns.schema.field(pages.column));
         let flat = fetched.decoder(field.data_type()).ok()?.flat.as_ref()?;
-        without_panic(|| Ok(flat.test(&fetched.leaves[0], rows, test))).ok()?
+        without_panic(|| Ok(flat.codes(&fetched.leaves[0], rows))).ok()?
     }
 
     fn failed(&self, column: usize, error: Error) -> Error {

@@ -5,8 +5,6 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use datafusion::logical_expr::EmitTo;
 use datafusion::physical_expr::GroupsAccumulatorAdapter;
-use datafusion::physical_plan::aggregates::group_values::new_group_values;
-use datafusion::physical_plan::aggregates::order::GroupClustering;
 use skipstone_mask::RowSet;
 use skipstone_table::Selection;
 
@@ -37,17 +35,7 @@ impl Aggregation {
         all: &Selection,
         needs: &Needs,
     ) -> Result<RecordBatch> {
-        let (mut columns, mut groups) = (Vec::new(), Vec::new());
-        for key in &self.keys {
-            columns.push(sieved.evaluate(key, all).await?);
-        }
-        if !columns.is_empty() {
-            let schema = Arc::new(self.schema.project(&Vec::from_iter(0..columns.len()))?);
-            let mut distinct =
-                new_group_values(schema, &GroupClustering::None).map_err(sql::error)?;
-            distinct.intern(&columns, &mut groups).map_err(sql::error)?;
-            columns = distinct.emit(EmitTo::All).map_err(sql::error)?;
-        }
+        let (mut columns, groups) = self.groups(sieved, all).await?;
         let (count, nth) = (
             columns.first().map_or(1, |keys| keys.len()),
             self.scan.plan.nth_of(sieved.shape().place),

@@ -5,6 +5,7 @@
 
 mod accumulate;
 mod extremes;
+mod groups;
 mod shortcut;
 mod statistics;
 mod totals;

@@ -3,13 +3,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, BooleanArray, RecordBatch, UInt64Array};
+use arrow::array::{ArrayRef, AsArray, RecordBatch, UInt64Array};
 use arrow::compute::filter;
 use datafusion::physical_expr_common::physical_expr::is_volatile;
 use futures::future::try_join_all;
-use skipstone_index::Function;
 use skipstone_mask::{RowAddr, RowSet};
-use skipstone_table::{FragmentReader, Halves, Pages, Selection};
+use skipstone_table::{Coded, FragmentReader, Halves, Pages, Selection};
 
 use super::{FragmentPlan, FragmentShape, Narrowing, Pass, Scan};
 use crate::Result;
@@ -143,10 +142,12 @@ impl Sieved {
                 (column, rows)
             });
             self.fetch(wanted.collect()).await?;
-            let passed = match self.check_by_codes(conjunct, &doubted) {
-                Some(passed) => Ok(passed),
-                None => conjunct.check(&self.inputs(conjunct, &doubted).await?),
-            };
+            let coded = self.by_codes(conjunct, &doubted).await?;
+            let passed =
+                match coded.and_then(|coded| Some(coded.truths(coded.entries.as_boolean_opt()?))) {
+                    Some(passed) => Ok(passed),
+                    None => conjunct.check(&self.inputs(conjunct, &doubted).await?),
+                };
             match passed {
                 Err(_) if turn + 1 < conjuncts.len() => order.push(nth),
                 passed => self.rows = self.rows.without(&doubted).or(&doubted.keep(&passed?)),
@@ -164,12 +165,27 @@ impl Sieved {
         self.fragment.scan.work.trust(self.rows.and(&self.certain).len() as u64);
     }
 
-    /// Runs a conjunct of one column on that column's dictionaries, where that tells the same.
-    fn check_by_codes(&self, conjunct: &TableExpr, rows: &Selection) -> Option<BooleanArray> {
-        let [column] = conjunct.columns[..] else { return None };
-        let (_, pages) =
-            covering(&self.fetched, column, rows).filter(|_| !is_volatile(&conjunct.expr))?;
-        self.fragment.reader.test(pages, rows, &|values| conjunct.run(values))
+    /// Runs an expression of one column on that column's dictionaries, where that tells the same.
+    /// The entries are then its results.
+    pub(crate) async fn by_codes(
+        &mut self,
+        expr: &TableExpr,
+        rows: &Selection,
+    ) -> Result<Option<Coded>> {
+        let [column] = expr.columns[..] else { return Ok(None) };
+        self.fetch(vec![(column, rows.clone())]).await?;
+        let run = || {
+            let (_, pages) =
+                covering(&self.fetched, column, rows).filter(|_| !is_volatile(&expr.expr))?;
+            let Coded { entries, codes } = self.fragment.reader.codes(pages, rows)?;
+            let count = entries.len();
+            // It may fail on an entry that none of these rows has.
+            Some(Coded {
+                entries: expr.evaluate(&expr.batch(vec![entries], count).ok()?).ok()?,
+                codes,
+            })
+        };
+        Ok(run())
     }
 
     /// Reads the pages of some rows of each column, all at once, unless that was done.

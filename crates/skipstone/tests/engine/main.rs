@@ -4,6 +4,7 @@
 
 mod cases;
 mod changes;
+mod codes;
 mod direct;
 mod errors;
 mod expressions;

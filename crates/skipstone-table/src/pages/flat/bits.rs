@@ -124,8 +124,9 @@ pub(super) fn codes(page: &[u8], picks: &Picks, codes: &mut Vec<u32>) -> Option<
     })
 }
 
-pub(super) fn greatest(codes: &[u32]) -> usize {
-    codes.iter().fold(0, |most, &code| code.max(most)) as usize
+pub(super) fn are_below(codes: &[u32], limit: usize) -> bool {
+    u32::try_from(limit)
+        .is_ok_and(|limit| codes.iter().fold(true, |all, &code| all & (code < limit)))
 }
 
 /// Adds the entry of each of `codes` to `out`, unless one has none.

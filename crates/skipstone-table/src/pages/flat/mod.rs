@@ -4,6 +4,7 @@
 //! and copy values twice. Whatever is rare or looks wrong here is left to them, errors included.
 
 mod bits;
+mod codes;
 mod deltas;
 mod numbers;
 mod page;
@@ -11,11 +12,10 @@ mod picks;
 mod strings;
 #[cfg(test)]
 mod tests;
-mod truths;
 
 use std::cell::RefCell;
 
-use arrow::array::{ArrayRef, BooleanArray, NullBufferBuilder};
+use arrow::array::{ArrayRef, NullBufferBuilder, new_null_array};
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::DataType;
 use parquet::basic::Type;
@@ -23,18 +23,16 @@ use parquet::schema::types::ColumnDescPtr;
 
 use super::Selection;
 use super::fetch::{Dictionary, FetchedChunk};
+pub use codes::Coded;
+use codes::Codes;
 use deltas::Deltas;
 use numbers::{Decimals, Numbers};
 use page::{DataPage, encoding};
 use picks::Picks;
 use strings::Strings;
-use truths::Truths;
 
 /// A thread keeps its scratch space between reads up to this size.
 const KEPT_BYTES: usize = 4 << 20;
-
-/// A test of values, which gives `None` if it fails on one.
-type Test<'a> = &'a dyn Fn(ArrayRef) -> Option<BooleanArray>;
 
 /// Gathers the picked values of pages that are not NULL. Each method gives `None` if its bytes
 /// are not as expected.
@@ -62,9 +60,9 @@ trait Column: Values {
 }
 
 /// `dense` has a value for each valid row.
-fn spread<T: Copy + Default>(dense: Vec<T>, nulls: Option<&NullBuffer>) -> Vec<T> {
+fn spread<T: Copy>(dense: Vec<T>, nulls: Option<&NullBuffer>, for_null: T) -> Vec<T> {
     let Some(nulls) = nulls else { return dense };
-    let (mut values, mut taken) = (vec![T::default(); nulls.len()], 0);
+    let (mut values, mut taken) = (vec![for_null; nulls.len()], 0);
     for (from, to) in nulls.valid_slices() {
         values[from..to].copy_from_slice(&dense[taken..taken + to - from]);
         taken += to - from;
@@ -120,27 +118,24 @@ impl FlatDecoder {
         values.finish(&self.data_type, nulls)
     }
 
-    /// Whether `test` is TRUE on each of `rows`, found by running it on their dictionaries. Gives
-    /// `None` if some have none, if that would save little, or if it fails on any entry.
-    pub(super) fn test(
-        &self,
-        chunks: &[FetchedChunk],
-        rows: &Selection,
-        test: Test,
-    ) -> Option<BooleanArray> {
-        let entries = |chunk: &FetchedChunk| {
-            Some(chunk.dictionary.as_ref().filter(|_| chunk.is_coded)?.len())
-        };
-        let entries: usize = chunks.iter().map(entries).sum::<Option<_>>()?;
-        (2 * entries <= rows.len()).then_some(())?;
-        let judge = |dictionary: &Dictionary| {
-            let mut values = self.values(dictionary.len());
-            values.plain(dictionary.page.buffer(), &Picks::Run(0..dictionary.len()))?;
-            test(values.finish(&self.data_type, None)?)
-        };
-        let mut truths = Truths::new(rows.len(), &judge);
-        let nulls = self.gather(chunks, rows, &mut truths)?;
-        truths.spread(nulls, || test(arrow::array::new_null_array(&self.data_type, 1)))
+    /// `rows` as codes, if all have a dictionary and those have far fewer entries.
+    pub(super) fn codes(&self, chunks: &[FetchedChunk], rows: &Selection) -> Option<Coded> {
+        let dictionaries =
+            chunks.iter().map(|chunk| chunk.dictionary.as_deref().filter(|_| chunk.is_coded));
+        let dictionaries = &dictionaries.collect::<Option<Vec<_>>>()?;
+        let count = dictionaries.iter().map(|one| one.len()).sum();
+        let mut entries = (2 * count <= rows.len()).then(|| self.values(count))?;
+        for dictionary in dictionaries {
+            entries.plain(dictionary.page.buffer(), &Picks::Run(0..dictionary.len()))?;
+        }
+        let mut entries = entries.finish(&self.data_type, None)?;
+        let mut codes = Codes { dictionaries, codes: Vec::with_capacity(rows.len()) };
+        let nulls = self.gather(chunks, rows, &mut codes)?;
+        if nulls.is_some() {
+            entries =
+                arrow::compute::concat(&[&entries, &new_null_array(&self.data_type, 1)]).ok()?;
+        }
+        Some(Coded { entries, codes: spread(codes.codes, nulls.as_ref(), count as u32) })
     }
 
     /// Gives `values` those in `rows` that are not NULL, and says which are.

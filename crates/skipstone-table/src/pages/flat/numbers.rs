@@ -37,7 +37,7 @@ fn array<T: ArrowNativeType>(
     data_type: &DataType,
     nulls: Option<NullBuffer>,
 ) -> Option<ArrayRef> {
-    let values = spread(values, nulls.as_ref());
+    let values = spread(values, nulls.as_ref(), T::default());
     let array = ArrayData::builder(data_type.clone()).len(values.len()).nulls(nulls);
     array.add_buffer(Buffer::from_vec(values)).build().ok().map(make_array)
 }
@@ -135,7 +135,7 @@ impl Values for Decimals {
     }
 
     fn look_up(&mut self, dictionary: &Dictionary, codes: &[u32]) -> Option<()> {
-        (bits::greatest(codes) < dictionary.len()).then_some(())?;
+        bits::are_below(codes, dictionary.len()).then_some(())?;
         self.take(
             dictionary.page.buffer(),
             dictionary.len(),

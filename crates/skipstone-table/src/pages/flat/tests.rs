@@ -4,9 +4,9 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, BooleanArray, Int64Array, RecordBatch, Scalar, make_array};
+use arrow::array::{Array, BooleanArray, Int64Array, RecordBatch, Scalar, UInt32Array};
 use arrow::compute::kernels::cmp::not_distinct;
-use arrow::compute::{cast, filter};
+use arrow::compute::{cast, filter, take};
 use bytes::Bytes;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
@@ -124,10 +124,14 @@ fn picks_what_the_library_decodes_and_survives_damage() {
                 "seed {seed}"
             );
 
-            let pivot = Scalar::new(all.column(0).slice(0, 1));
-            let test = |values: ArrayRef| not_distinct(&values, &pivot).ok();
-            if let Some(truths) = decoder.test(&chunks, &selection, &test) {
-                assert_eq!(Some(truths), test(make_array(found.unwrap())), "seed {seed}");
+            if let Some(coded) = decoder.codes(&chunks, &selection) {
+                let values =
+                    take(&coded.entries, &UInt32Array::from(coded.codes.clone()), None).unwrap();
+                assert_eq!(Some(values.to_data()), found, "seed {seed}");
+                let test = |values: &ArrayRef| {
+                    not_distinct(values, &Scalar::new(all.column(0).slice(0, 1))).unwrap()
+                };
+                assert_eq!(coded.truths(&test(&coded.entries)), test(&values), "seed {seed}");
                 tested += 1;
             }
 
