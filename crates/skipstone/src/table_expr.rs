@@ -7,7 +7,7 @@ use arrow::datatypes::{DataType, Schema, SchemaRef};
 use datafusion::common::ScalarValue;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::functions::core::getfield::GetFieldFunc;
-use datafusion::physical_expr::expressions::{Column, LambdaExpr, Literal};
+use datafusion::physical_expr::expressions::{BinaryExpr, Column, LambdaExpr, Literal};
 use datafusion::physical_expr::utils::collect_columns;
 use datafusion::physical_expr::{PhysicalExpr, ScalarFunctionExpr};
 use skipstone_table::FieldPath;
@@ -69,6 +69,30 @@ impl TableExpr {
             .evaluate(batch)
             .and_then(|values| values.into_array(batch.num_rows()))
             .map_err(sql::error)
+    }
+
+    /// For arithmetic on two or three columns, the operation on its operands' values, and those.
+    pub(crate) fn operands(&self) -> Option<(Self, [Self; 2])> {
+        let binary = self
+            .expr
+            .downcast_ref::<BinaryExpr>()
+            .filter(|binary| binary.op().is_numerical_operators())?;
+        let operand = |expr| {
+            Self::new(expr, &self.schema, &self.columns)
+                .filter(|one| !one.columns.is_empty() && one.columns.len() < self.columns.len())
+        };
+        let operands = (self.columns.len() <= 3)
+            .then(|| Some([operand(binary.left())?, operand(binary.right())?]))??;
+        let fields = operands.iter().map(|one| {
+            one.expr
+                .return_field(&one.schema)
+                .ok()
+                .map(|field| Arc::new(field.as_ref().clone().with_nullable(true)))
+        });
+        let schema = Arc::new(Schema::new(fields.collect::<Option<Vec<_>>>()?));
+        let columns = [0, 1].map(|nth| Arc::new(Column::new("", nth)) as ExprRef);
+        let expr = self.expr.clone().with_new_children(columns.into()).ok()?;
+        Some((Self { columns: Vec::new(), schema, expr }, operands))
     }
 
     /// The column or struct field of `table` that `part` of this expression is.

@@ -30,7 +30,7 @@ pub enum Keys {
 }
 
 /// Turns a float's sign-extended bits into its key, and back: negative floats sort in reverse.
-fn total_order(bits: i64, magnitude: i64) -> i64 {
+pub(super) fn total_order(bits: i64, magnitude: i64) -> i64 {
     bits ^ ((bits >> 63) & magnitude)
 }
 

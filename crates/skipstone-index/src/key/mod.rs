@@ -4,6 +4,7 @@
 //! looks at a data type. Floats take IEEE total order: `-NaN < -inf < -0.0 < 0.0 < inf < NaN`.
 
 mod array;
+mod compare;
 mod set;
 
 use std::ops::RangeInclusive;

@@ -2,6 +2,8 @@
 
 use std::ops::Not;
 
+use arrow::array::Array;
+
 use super::{Key, KeyType, Keys};
 
 /// How a value is compared with a literal.
@@ -26,8 +28,8 @@ pub enum Comparison {
 /// A range of keys that spans no flip is wholly inside the set or wholly outside it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct KeySet {
-    starts_inside: bool,
-    flips: Vec<Key>,
+    pub(super) starts_inside: bool,
+    pub(super) flips: Vec<Key>,
 }
 
 impl KeySet {
@@ -131,6 +133,20 @@ impl KeySet {
     /// For each range from `min` to `max`, whether all of its keys are in the set or none is;
     /// `None` where that varies. An absent end leaves the range open on that side.
     pub fn decide(&self, min: &Keys, max: &Keys) -> Vec<Option<bool>> {
+        // A comparison of numbers is by far the commonest.
+        if let (Keys::Narrow(min), Keys::Narrow(max), [Key::Narrow(first), rest @ ..]) =
+            (min, max, &self.flips[..])
+            && let (&[] | &[Key::Narrow(_)], Some(Key::Narrow(last))) = (rest, self.flips.last())
+        {
+            let passed =
+                |key: i64| usize::from(*first <= key) + rest.len() * usize::from(*last <= key);
+            let decide = |(nth, (&low, &high))| {
+                let low = if min.is_valid(nth) { passed(low) } else { 0 };
+                let high = if max.is_valid(nth) { passed(high) } else { self.flips.len() };
+                (low == high).then(|| self.is_inside(low))
+            };
+            return min.values().iter().zip(max.values()).enumerate().map(decide).collect();
+        }
         let firsts = self.flips_up_to(min, 0);
         let lasts = self.flips_up_to(max, self.flips.len());
         let decide = |(first, last)| (first == last).then(|| self.is_inside(first));

@@ -22,16 +22,31 @@ fn levels(Verdict { lower, upper }: Verdict) -> [bool; 4] {
 /// For each level, the rows of the zones that reach it.
 fn rows_by_level(ends: &[u32], verdict: impl Fn(usize) -> Option<Verdict>) -> [RowSet; 4] {
     let mut rows: [RowSetBuilder; 4] = Default::default();
-    let mut start = 0;
-    for (zone, &end) in ends.iter().enumerate() {
-        for (rows, reached) in rows.iter_mut().zip(verdict(zone).map(levels).unwrap_or_default()) {
+    let (mut start, mut zone) = (0, 0);
+    while zone < ends.len() {
+        let ours = verdict(zone);
+        zone = (zone + 1..ends.len()).find(|&next| verdict(next) != ours).unwrap_or(ends.len());
+        for (rows, reached) in rows.iter_mut().zip(ours.map(levels).unwrap_or_default()) {
             if reached {
-                rows.push_run(start..end);
+                rows.push_run(start..ends[zone - 1]);
             }
         }
-        start = end;
+        start = ends[zone - 1];
     }
     rows.map(RowSetBuilder::finish)
+}
+
+/// What `work` makes of `input`, unless that was the input the `last` time. At first both are empty.
+fn remembered<T: PartialEq>(
+    last: &mut (T, RowSet),
+    input: T,
+    work: impl FnOnce(&T) -> RowSet,
+) -> RowSet {
+    if last.0 != input {
+        last.1 = work(&input);
+        last.0 = input;
+    }
+    last.1.clone()
 }
 
 impl Answer {
@@ -67,19 +82,20 @@ impl Answer {
         };
         for (case, strays) in judgement.cases.iter().zip(strays.into_iter().cycle()) {
             let verdict = |zone: usize| case.verdicts[zone].filter(|_| judgement.is_mixed(zone));
-            let mut last = (RowSet::new(), RowSet::new());
+            // Levels often hold the same rows, and work on scattered strays is costly.
+            let (mut selected, mut united) = (Default::default(), Default::default());
             for (rows, zones) in rows.iter_mut().zip(rows_by_level(ends, verdict)) {
-                // Levels often hold the same zones, and selecting from scattered strays is costly.
-                if zones != last.0 {
-                    let classes = strays.iter().zip(&case.classes);
-                    let selected =
-                        classes.fold(zones.clone(), |rows, (strays, class)| match class {
-                            Some(class) => strays.select(*class, &rows),
-                            None => rows,
-                        });
-                    last = (zones, selected);
-                }
-                *rows = &*rows | &last.1;
+                let classes = strays
+                    .iter()
+                    .zip(&case.classes)
+                    .filter_map(|(strays, class)| Some((strays, (*class)?)));
+                let select = |zones: &RowSet| {
+                    classes.fold(zones.clone(), |rows, (strays, class)| strays.select(class, &rows))
+                };
+                let more = remembered(&mut selected, zones, select);
+                *rows = remembered(&mut united, [std::mem::take(rows), more], |[rows, more]| {
+                    rows | more
+                });
             }
         }
         for (level, rows) in self.0.iter_mut().zip(rows) {
@@ -88,8 +104,17 @@ impl Answer {
     }
 
     pub(super) fn finish(self) -> Result<NullableIndexExprResult> {
-        let [lower_true, lower_not_false, upper_true, upper_not_false] =
-            self.0.map(|level| RowAddrMask::allow(level.into_iter().collect()));
+        let mask = |level: Vec<_>| RowAddrMask::allow(level.into_iter().collect());
+        let masks = |is_true: Vec<_>, not_false: Vec<_>| match is_true == not_false {
+            true => {
+                let both = mask(is_true);
+                (both.clone(), both)
+            }
+            false => (mask(is_true), mask(not_false)),
+        };
+        let [lower_true, lower_not_false, upper_true, upper_not_false] = self.0;
+        let ((lower_true, lower_not_false), (upper_true, upper_not_false)) =
+            (masks(lower_true, lower_not_false), masks(upper_true, upper_not_false));
         Ok(NullableIndexExprResult::new(
             NullableRowAddrMask::from_levels(lower_true, lower_not_false)?,
             NullableRowAddrMask::from_levels(upper_true, upper_not_false)?,

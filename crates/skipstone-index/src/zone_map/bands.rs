@@ -47,6 +47,12 @@ pub struct Band {
 }
 
 impl Band {
+    /// Whether in some zone all such rows may be known to have one value.
+    pub fn has_point(&self) -> bool {
+        let equal = arrow::compute::kernels::cmp::eq(&self.min.as_array(), &self.max.as_array());
+        self.class != Class::Ordinary || !equal.is_ok_and(|equal| equal.true_count() == 0)
+    }
+
     pub(super) fn slice(&self, zones: Range<usize>) -> Self {
         let [min, max] = [&self.min, &self.max].map(|keys| keys.slice(zones.start, zones.len()));
         Self { class: self.class, present: self.present[zones].to_vec(), min, max }

@@ -20,9 +20,26 @@ pub(super) struct Case {
 /// Every row of a zone is in a case, and in several only if all of those are unknown.
 pub(super) struct Judgement {
     pub(super) cases: Vec<Case>,
+    /// For each zone that has a case, what holds for all its rows, and whether its cases differ.
+    hulls: Vec<Option<(Verdict, bool)>>,
 }
 
 impl Judgement {
+    fn of(cases: Vec<Case>) -> Self {
+        let mut hulls = vec![None; cases.first().map_or(0, |case| case.verdicts.len())];
+        for case in &cases {
+            for (hull, verdict) in hulls.iter_mut().zip(&case.verdicts) {
+                *hull = match (*hull, *verdict) {
+                    (Some((all, is_mixed)), Some(verdict)) => {
+                        Some((verdict.hull(all), is_mixed || all != verdict))
+                    }
+                    (hull, verdict) => hull.or(verdict.map(|verdict| (verdict, false))),
+                };
+            }
+        }
+        Self { cases, hulls }
+    }
+
     /// Judges zones that line up across `fields`.
     pub(super) fn new(rule: &dyn ZoneRule, fields: &[&[Band]]) -> Self {
         let mut combinations: Vec<Vec<&Band>> = vec![Vec::new()];
@@ -44,7 +61,7 @@ impl Judgement {
                     .collect(),
             }
         };
-        Self { cases: combinations.into_iter().map(case).collect() }
+        Self::of(combinations.into_iter().map(case).collect())
     }
 
     fn of_ordinary_rows(rule: &dyn ZoneRule, fields: &[&[Band]]) -> Self {
@@ -67,7 +84,7 @@ impl Judgement {
                 }
             }));
         }
-        Self { cases }
+        Self::of(cases)
     }
 
     /// Judges one fragment, and gives the row at which each judged zone ends. Where the fields'
@@ -104,14 +121,12 @@ impl Judgement {
 
     /// What holds for every row of `zone`.
     pub(super) fn hull(&self, zone: usize) -> Verdict {
-        self.verdicts(zone).reduce(Verdict::hull).unwrap_or(Verdict::UNKNOWN)
+        self.hulls.get(zone).copied().flatten().map_or(Verdict::UNKNOWN, |hull| hull.0)
     }
 
     /// Whether knowing each row's class would tell more than the hull does.
     pub(super) fn is_mixed(&self, zone: usize) -> bool {
-        let mut verdicts = self.verdicts(zone);
-        let first = verdicts.next();
-        verdicts.any(|verdict| Some(verdict) != first)
+        matches!(self.hulls.get(zone), Some(Some((_, true))))
     }
 
     /// The judgement of `zone` alone.
@@ -120,7 +135,7 @@ impl Judgement {
             classes: case.classes.clone(),
             verdicts: vec![case.verdicts[zone]],
         };
-        Self { cases: self.cases.iter().map(case).collect() }
+        Self::of(self.cases.iter().map(case).collect())
     }
 }
 

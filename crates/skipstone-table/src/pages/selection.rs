@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, BooleanArray};
 use arrow::buffer::{BooleanBuffer, Buffer};
+use arrow::util::bit_chunk_iterator::BitChunks;
 use arrow::util::bit_iterator::{BitIndexIterator, BitSliceIterator};
 use skipstone_mask::RowSet;
 
@@ -138,6 +139,21 @@ impl Selection {
         }
     }
 
+    /// These rows and their near neighbours, if the gaps are many and short. Decoding those too
+    /// is then quicker than leaving them out.
+    #[must_use]
+    pub fn widened(&self) -> Self {
+        let words =
+            || self.bits.bit_chunks().into_iter().chain([self.bits.bit_chunks().remainder_bits()]);
+        if self.is_full() || words().filter(|&word| word != 0 && word != u64::MAX).nth(8).is_none()
+        {
+            return self.clone();
+        }
+        let filled: Vec<_> = words().map(|word| if word == 0 { 0 } else { u64::MAX }).collect();
+        let wide = self.with_bits(BooleanBuffer::new(Buffer::from_vec(filled), 0, self.bits.len()));
+        if wide.len <= 6 * self.len { wide } else { self.clone() }
+    }
+
     /// The first `count` rows, and the rest.
     pub fn split(&self, count: usize) -> (Self, Self) {
         let head = self.keep(&BooleanBuffer::collect_bool(self.len, |nth| nth < count).into());
@@ -172,8 +188,13 @@ impl Selection {
     /// Visits the selected rows in `rows`.
     pub(super) fn for_each_in(&self, rows: Range<u32>, mut visit: impl FnMut(u32)) {
         for (piece, place) in self.pieces_in(rows) {
-            let places = BitIndexIterator::new(self.bits.values(), place, piece.len());
-            places.for_each(|nth| visit(piece.start + nth as u32));
+            let words = BitChunks::new(self.bits.values(), place, piece.len());
+            for (first, mut word) in piece.clone().step_by(64).zip(words.iter_padded()) {
+                while word != 0 {
+                    visit(first + word.trailing_zeros());
+                    word &= word - 1;
+                }
+            }
         }
     }
 

@@ -19,7 +19,7 @@ use crate::types::{decodable, leaves};
 const PAGE_ROWS: u32 = 2048;
 
 /// Pages of wide values get fewer rows, to stay near this size.
-const PAGE_BYTES: u64 = 16 << 10;
+const PAGE_BYTES: u64 = 8 << 10;
 
 const DICTIONARY_BYTES: usize = 128 << 10;
 
@@ -29,6 +29,9 @@ const SAMPLE_BYTES: u64 = 256 << 10;
 
 /// Decompressing costs time on every read, so it must make a column this many percent smaller.
 const LEAST_SAVING: u64 = 20;
+
+/// Filters and groups work on a dictionary and not on each row, which is worth about so many percent.
+const CODE_WORTH: u64 = 20;
 
 /// The rows in a page: a divisor of `zone_rows` if there is a fitting one, so that no page spans
 /// two zones.
@@ -78,12 +81,44 @@ pub(super) fn encode_column(
             let chunks = encode_as(field, &sample, layout)?;
             let cost =
                 percent * chunks.iter().map(|chunk| chunk.close().bytes_written).sum::<u64>();
+            let cost = match &chunks[..] {
+                [chunk] if dictionary && compression == Compression::UNCOMPRESSED => {
+                    coded_bytes(chunk, rows)
+                        .map_or(cost, |bytes| cost.min((percent - CODE_WORTH) * bytes))
+                }
+                _ => cost,
+            };
             if cost < best.0 {
                 best = (cost, layout);
             }
         }
     }
     encode_as(field, arrays, best.1)
+}
+
+/// A sample's dictionary is nearly as large as that of all `rows`, which overstates its cost. This
+/// gives the sample's share of the whole chunk, if the values are few.
+fn coded_bytes(sample: &ArrowColumnChunk, rows: usize) -> Option<u64> {
+    let (pages, sample) =
+        (sample.close().offset_index.as_ref()?.page_locations(), &sample.close().metadata);
+    let codes: f64 = pages.iter().map(|page| f64::from(page.compressed_page_size)).sum();
+    let values = (sample.num_values() - sample.statistics()?.null_count_opt()? as i64) as f64;
+    let width = match sample.column_type() {
+        Type::INT32 | Type::FLOAT => 4.0,
+        Type::INT64 | Type::DOUBLE => 8.0,
+        Type::BYTE_ARRAY => 4.0 + sample.unencoded_byte_array_data_bytes()? as f64 / values,
+        _ => return None,
+    };
+    let seen = (sample.compressed_size() as f64 - codes) / width;
+    // The fewest different values of which so many draws would show that many.
+    let most = (rows as f64 / 8.0).min(DICTIONARY_BYTES as f64 / width);
+    let mut counts = std::iter::successors(Some(seen.max(1.0)), |count| Some(count * 1.05))
+        .take_while(|&count| count <= most);
+    let count = counts.find(|count| count * (1.0 - (-values / count).exp()) >= seen)?;
+    // Values that arrive in runs repeat in a sample however many there are.
+    let is_scattered = codes >= values * seen.log2() / 8.0 * 0.9;
+    let share = sample.num_values() as f64 / rows as f64;
+    is_scattered.then(|| (count * width * share + values * count.log2().ceil() / 8.0) as u64)
 }
 
 fn encode_as(

@@ -121,6 +121,12 @@ fn cut_out_inputs(
 }
 
 impl Rule for Call {
+    fn needs_points(&self) -> bool {
+        // Both booleans are tried.
+        self.shape.is_none()
+            && self.inputs.fields().iter().all(|input| *input.data_type() != DataType::Boolean)
+    }
+
     fn apply(&self, inputs: &[Vec<Values>], zones: usize) -> Vec<Values> {
         let mut results = vec![Values::NONE; zones];
         let (mut points, mut point_zones) = (Vec::new(), Vec::new());

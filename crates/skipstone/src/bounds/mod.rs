@@ -25,6 +25,11 @@ const MOST_DEPTH: usize = 64;
 /// What a node does with its inputs: for each of them, and for the result, [`Values`] by zone.
 trait Rule: Debug + Send + Sync {
     fn apply(&self, inputs: &[Vec<Values>], zones: usize) -> Vec<Values>;
+
+    /// Whether it knows nothing of a zone in which an input has several values.
+    fn needs_points(&self) -> bool {
+        false
+    }
 }
 
 #[derive(Debug)]
@@ -83,6 +88,14 @@ impl ExprBounds {
 
 impl ZoneRule for ExprBounds {
     fn judge(&self, bands: &[&Band]) -> Vec<Verdict> {
+        if let Node::Apply(rule, inputs) = &self.root
+            && rule.needs_points()
+            && inputs
+                .iter()
+                .any(|input| matches!(input, Node::Field(nth) if !bands[*nth].has_point()))
+        {
+            return vec![Verdict::UNKNOWN; bands[0].present.len()];
+        }
         let fields: Vec<_> = bands.iter().copied().map(Values::of_band).collect();
         self.root.values(&fields, bands[0].present.len()).iter().map(Values::verdict).collect()
     }

@@ -10,12 +10,22 @@ use datafusion::common::cast::as_boolean_array;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::error::Result;
 use datafusion::logical_expr::{ColumnarValue, Operator};
-use datafusion::physical_expr::expressions::{BinaryExpr, lit};
+use datafusion::physical_expr::expressions::{BinaryExpr, Column, lit};
 use datafusion::physical_expr::{PhysicalExpr, split_conjunction};
 
 use super::{ExprRef, SetTest, TableExpr};
 
 impl TableExpr {
+    /// As [`Self::check`], if it compares a column with a value in a way that keys can tell.
+    pub(crate) fn compare(&self, batch: &RecordBatch) -> Option<BooleanArray> {
+        let test =
+            self.expr.is::<BinaryExpr>().then(|| SetTest::new(&self.expr, &self.schema))??;
+        let is_plain = test.is_sufficient && !test.has_null && !test.negated;
+        test.keys.contains(
+            batch.column(test.operand.downcast_ref::<Column>().filter(|_| is_plain)?.index()),
+        )
+    }
+
     /// The rows of `batch` on which it is TRUE. The others may be FALSE or NULL.
     pub(crate) fn check(&self, batch: &RecordBatch) -> crate::Result<BooleanArray> {
         // Whether DataFusion spares the right side of AND and OR depends on the rest of the batch,

@@ -3,10 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, RecordBatch, UInt64Array};
-use arrow::compute::filter;
+use arrow::array::{ArrayRef, AsArray, RecordBatch, UInt32Array, UInt64Array};
+use arrow::compute::{filter, take};
+use datafusion::physical_expr::expressions::Column;
 use datafusion::physical_expr_common::physical_expr::is_volatile;
-use futures::future::try_join_all;
+use futures::future::{BoxFuture, try_join_all};
 use skipstone_mask::{RowAddr, RowSet};
 use skipstone_table::{Coded, FragmentReader, Halves, Pages, Selection};
 
@@ -129,6 +130,8 @@ impl Sieved {
             if doubted.is_empty() {
                 continue;
             }
+            let is_quick = conjunct.columns.len() == 1 && !fragment.scan.options.ignore_indexes;
+            let wide = is_quick.then(|| doubted.widened());
             // A column is read once, for every row that may still need it.
             let wanted = conjunct.columns.iter().map(|&column| {
                 let later = conjuncts.iter().zip(&doubts).skip(nth + 1);
@@ -139,21 +142,38 @@ impl Sieved {
                             rows.or(&doubts.and(&self.rows))
                         }),
                 };
-                (column, rows)
+                (column, wide.iter().fold(rows, |rows, wide| rows.or(wide)))
             });
             self.fetch(wanted.collect()).await?;
-            let coded = self.by_codes(conjunct, &doubted).await?;
-            let passed =
-                match coded.and_then(|coded| Some(coded.truths(coded.entries.as_boolean_opt()?))) {
-                    Some(passed) => Ok(passed),
-                    None => conjunct.check(&self.inputs(conjunct, &doubted).await?),
-                };
-            match passed {
+            match self.check(conjunct, &doubted, wide.as_ref()).await? {
                 Err(_) if turn + 1 < conjuncts.len() => order.push(nth),
-                passed => self.rows = self.rows.without(&doubted).or(&doubted.keep(&passed?)),
+                passed => self.rows = self.rows.without(&doubted).or(&passed?),
             }
         }
         Ok(self)
+    }
+
+    /// Those of `rows` on which `conjunct` is TRUE; the inner error is its own. The ways that cannot
+    /// fail are tried on the `wide` rows. Without indexes they are not, so that there is something
+    /// to hold them against.
+    async fn check(
+        &mut self,
+        conjunct: &TableExpr,
+        rows: &Selection,
+        wide: Option<&Selection>,
+    ) -> Result<Result<Selection>> {
+        if let Some(wide) = wide {
+            let coded = self.by_codes(conjunct, wide).await?;
+            let truths =
+                match coded.and_then(|coded| Some(coded.truths(coded.entries.as_boolean_opt()?))) {
+                    None => conjunct.compare(&self.inputs(conjunct, wide).await?),
+                    truths => truths,
+                };
+            if let Some(truths) = truths {
+                return Ok(Ok(wide.keep(&truths).and(rows)));
+            }
+        }
+        Ok(conjunct.check(&self.inputs(conjunct, rows).await?).map(|truths| rows.keep(&truths)))
     }
 
     pub(crate) fn shape(&self) -> FragmentShape {
@@ -243,11 +263,33 @@ impl Sieved {
         expr.batch(self.columns(&expr.columns, rows).await?, rows.len())
     }
 
+    /// The values of `expr` in `rows`. An operand of one column is worked out on its dictionaries.
     pub(crate) async fn evaluate(
         &mut self,
         expr: &TableExpr,
         rows: &Selection,
     ) -> Result<ArrayRef> {
-        expr.evaluate(&self.inputs(expr, rows).await?)
+        if !expr.expr.is::<Column>()
+            && let Some(Coded { entries, codes }) = self.by_codes(expr, rows).await?
+        {
+            return Ok(take(&entries, &UInt32Array::from(codes), None)?);
+        }
+        let Some((operation, operands)) = expr.operands() else {
+            return expr.evaluate(&self.inputs(expr, rows).await?);
+        };
+        self.fetch(expr.columns.iter().map(|&column| (column, rows.clone())).collect()).await?;
+        let mut values = Vec::new();
+        for operand in &operands {
+            values.push(self.evaluate_operand(operand, rows).await?);
+        }
+        operation.evaluate(&operation.batch(values, rows.len())?)
+    }
+
+    fn evaluate_operand<'a>(
+        &'a mut self,
+        expr: &'a TableExpr,
+        rows: &'a Selection,
+    ) -> BoxFuture<'a, Result<ArrayRef>> {
+        Box::pin(self.evaluate(expr, rows))
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use arrow::array::{RecordBatch, RecordBatchOptions};
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
+use skipstone_mask::RowSet;
 
 use super::{FragmentPlan, Halves, Narrowing, Pass, ReadPlan, Scan, Sieved, run};
 use crate::Result;
@@ -57,15 +58,32 @@ impl Scan {
         // The order must not depend on the window, or pages would overlap.
         let (mut certain, rest) = if self.options.in_table_order {
             let mut rest = self.plan.clone();
-            (rest.split_off_front(rest.leading_certain(), |plan| &plan.certain), rest)
+            (rest.split_off_front(rest.leading_certain(), |plan| &plan.certain), Some(rest))
         } else {
-            (self.plan.only(|plan| plan.certain.clone()), self.plan.only(FragmentPlan::doubtful))
+            (self.plan.only(|plan| plan.certain.clone()), None)
         };
         let mut window = self.window;
         let (passed, taken) = window.advance(certain.certain());
         certain.split_off_front(passed, |plan| &plan.certain);
         let first = self.all_rows(certain.split_off_front(taken, |plan| &plan.certain), None);
+        if window.limit == Some(0) {
+            return first;
+        }
+        let rest = rest.unwrap_or_else(|| self.doubtful_by_promise());
         first.chain(self.rows_in_window(rest, window)).boxed()
+    }
+
+    /// The doubtful rows, with those first that certainly pass some conjunct.
+    fn doubtful_by_promise(&self) -> ReadPlan {
+        let passes = |plan: &FragmentPlan| {
+            let certain =
+                self.found.certain.iter().map(|mask| mask.rows_in(plan.shape.id, plan.shape.rows));
+            certain.fold(RowSet::new(), |all, rows| &all | &rows)
+        };
+        let doubtful = self.plan.only(FragmentPlan::doubtful);
+        let (first, rest) =
+            (doubtful.only(passes), doubtful.only(|plan| &plan.candidates - &passes(plan)));
+        ReadPlan([first.0, rest.0].concat())
     }
 
     /// How the window is served, for people to read.

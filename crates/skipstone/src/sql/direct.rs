@@ -53,7 +53,7 @@ fn is_filtered_scan(plan: &LogicalPlan) -> bool {
     }
 }
 
-fn is_plain_call(expr: &Expr) -> bool {
+pub(super) fn is_plain_call(expr: &Expr) -> bool {
     let Expr::AggregateFunction(call) = expr else { return false };
     let (name, call) = (call.func.name(), &call.params);
     let is_plain = |argument: &Expr| match argument {
@@ -137,10 +137,18 @@ pub(super) async fn plan(
     plan: &LogicalPlan,
     state: &SessionState,
 ) -> Option<Result<Arc<dyn ExecutionPlan>>> {
-    Shape::of(plan).filter(Shape::is_direct)?;
-    let plan =
-        state.analyzer().execute_and_check(plan.clone(), state.config_options(), |_, _| {}).ok()?;
-    let Shape { source, columns, order, window } = Shape::of(&plan)?;
+    let shape = Shape::of(plan).filter(Shape::is_direct)?;
+    let analyze = |plan: &LogicalPlan| {
+        state.analyzer().execute_and_check(plan.clone(), state.config_options(), |_, _| {}).ok()
+    };
+    // Coercion changes nothing above the source, unless that aggregates.
+    let is_aggregate = matches!(shape.source, LogicalPlan::Aggregate(_));
+    let analyzed = analyze(if is_aggregate { plan } else { shape.source })?;
+    let (plan, shape) = match is_aggregate {
+        true => (&analyzed, Shape::of(&analyzed)?),
+        false => (plan, Shape { source: &analyzed, ..shape }),
+    };
+    let Shape { source, columns, order, window } = shape;
     let (calls, rows) = match source {
         LogicalPlan::Aggregate(node) => (Some(&node.aggr_expr), &*node.input),
         _ => (None, source),

@@ -6,6 +6,7 @@ mod error;
 mod exec;
 mod names;
 mod parameters;
+mod plain;
 mod planner;
 mod provider;
 mod pushdown;

@@ -162,10 +162,17 @@ impl Planner {
     }
 
     /// Plans the statement of `sql`, which must only read.
-    pub(crate) fn query(&mut self, statement: ast::Statement, sql: &str) -> Result<LogicalPlan> {
+    pub(crate) fn query(
+        &mut self,
+        mut statement: ast::Statement,
+        sql: &str,
+    ) -> Result<LogicalPlan> {
         let is_plain = matches!(&statement, ast::Statement::Query(query)
             if query.with.is_none() && query.body.as_select().is_some_and(|select| select.into.is_none()));
-        let plan = self.statement(statement, || Ok(Parsed::new(sql)?.statement))?;
+        let plan = match self.plain(&mut statement) {
+            Some(plan) => plan,
+            None => self.statement(statement, || Ok(Parsed::new(sql)?.statement))?,
+        };
         if !is_plain {
             let read_only = SQLOptions::new()
                 .with_allow_ddl(false)

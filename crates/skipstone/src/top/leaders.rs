@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use arrow::array::BooleanArray;
+use arrow::array::{Array, BooleanArray, BooleanBufferBuilder};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::SortOptions;
 use skipstone_index::key::{Key, Keys};
@@ -26,10 +26,42 @@ pub(super) fn leaders(
         }};
     }
     match keys {
+        Keys::Narrow(keys)
+            if keys.null_count() == 0 && bar.is_none_or(|bar| bar.key().is_some()) =>
+        {
+            let bar = if let Some(Key::Narrow(bar)) = bar.and_then(Rank::key) {
+                Some(*bar)
+            } else {
+                None
+            };
+            pick_numbers(keys.values(), order.descending, k, bar)
+        }
         Keys::Narrow(keys) => pick!(keys, Narrow, key => *key),
         Keys::Wide(keys) => pick!(keys, Wide, key => *key),
         Keys::Bytes(keys) => pick!(keys, Bytes, key => key.as_slice()),
     }
+}
+
+/// As [`pick`], in one pass in which few rows clear a bar that keeps rising.
+fn pick_numbers(keys: &[i64], descending: bool, k: usize, bar: Option<i64>) -> BooleanArray {
+    // With all bits flipped, the greatest key is the least.
+    let (flip, k) = (-i64::from(descending), k.max(1));
+    let (mut bar, mut best, mut most) =
+        (bar.map_or(i64::MAX, |bar| bar ^ flip), Vec::new(), k.saturating_mul(2));
+    for (row, key) in keys.iter().enumerate() {
+        if key ^ flip <= bar {
+            best.push((key ^ flip, row));
+            if best.len() > most {
+                bar = best.select_nth_unstable(k - 1).1.0;
+                best.retain(|&(key, _)| key <= bar);
+                most = most.max(2 * best.len());
+            }
+        }
+    }
+    let mut leaders = BooleanBufferBuilder::new(keys.len());
+    leaders.advance(keys.len());
+    best.into_iter().for_each(|(_, row)| leaders.set_bit(row, true));
+    leaders.finish().into()
 }
 
 fn pick<T: Ord + Copy>(

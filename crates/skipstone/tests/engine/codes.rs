@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Float64Array, Int64Array, RecordBatch, StringArray};
+use arrow::array::{ArrayRef, Float64Array, Int32Array, Int64Array, RecordBatch, StringArray};
+use parquet::file::metadata::ParquetMetaDataReader;
 use parquet::file::properties::WriterProperties;
+use rand::prelude::*;
 
-use crate::support::{Reference, adopted, ids, rows, with_ids, written};
+use crate::support::{Reference, adopted, append, ids, rows, uri, with_ids, written};
 
 /// Few values, scattered, with NULLs, both zeros and both NaNs.
 fn batch() -> RecordBatch {
@@ -35,12 +37,14 @@ async fn they_equal_the_reference_over_one_dictionary_and_over_several() {
             "SELECT lower(word), n % 3, count(*), sum(id), count(x) FROM t GROUP BY 1, 2",
             "SELECT isnan(x), word, min(id) FROM t WHERE n > 0 GROUP BY 1, 2",
             "SELECT count(*) FROM t GROUP BY x",
+            "SELECT sum(id * (1 - n)), max((x + 1) * (n - id)), count(lower(word)) FROM t WHERE x < 3",
             "SELECT 70 / n, count(*) FROM t WHERE n <> 0 GROUP BY 1",
         ] {
             reference.check(&table, sql).await;
         }
         // The dictionary has the 0 that the first conjunct takes out.
-        let guarded = table.sql("SELECT id FROM t WHERE n <> 0 AND 5000000000 / n > 1").to_table().await;
+        let guarded =
+            table.sql("SELECT id FROM t WHERE n <> 0 AND 5000000000 / n > 1").to_table().await;
         let plain = reference.run("SELECT id FROM t WHERE n BETWEEN 1 AND 2500000000").await;
         assert_eq!(rows(&guarded.unwrap()), rows(&plain.unwrap()));
 
@@ -51,4 +55,26 @@ async fn they_equal_the_reference_over_one_dictionary_and_over_several() {
             "{counts:?}"
         );
     }
+}
+
+#[tokio::test]
+async fn scattered_values_get_a_dictionary_though_a_sample_shows_few_repeats() {
+    let scattered = |count: i32| {
+        let rng = &mut StdRng::seed_from_u64(1);
+        Arc::new(Int32Array::from_iter_values((0..131_072).map(|_| rng.random_range(0..count))))
+            as ArrayRef
+    };
+    let folder = tempfile::TempDir::new().unwrap();
+    append(
+        &uri(&folder),
+        &with_ids(0, [("few", scattered(10_000)), ("many", scattered(1 << 20))]),
+        8192,
+    )
+    .await;
+    let file = folder.path().join("table/data").read_dir().unwrap().next().unwrap().unwrap().path();
+    let footer =
+        ParquetMetaDataReader::new().parse_and_finish(&std::fs::File::open(file).unwrap()).unwrap();
+    let coded =
+        footer.row_group(0).columns().iter().map(|chunk| chunk.dictionary_page_offset().is_some());
+    assert_eq!(coded.collect::<Vec<_>>(), [false, true, false]);
 }

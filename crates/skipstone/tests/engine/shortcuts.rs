@@ -124,6 +124,10 @@ async fn a_limit_takes_certain_rows_first_and_stops_early() {
         work(&table, "SELECT id FROM t WHERE device % 2 = 0 LIMIT 3").await.rows_rechecked <= 2048
     );
 
+    let sql =
+        "SELECT id FROM t WHERE (id >= 40000 OR device % 20000 > 15000) AND device % 2 = 0 LIMIT 3";
+    assert!(work(&table, sql).await.rows_rechecked <= 2048);
+
     let query = table.scanner().filter("id >= 50").offset(40_000).limit(2).query().unwrap();
     assert_eq!(ids(&query.to_table().await.unwrap()), [40_050, 40_051]);
     let done = *query.analyze().await.unwrap().counters().unwrap();

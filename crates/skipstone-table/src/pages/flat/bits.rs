@@ -102,6 +102,15 @@ pub(super) fn validity(levels: &[u8], count: usize) -> Option<Option<BooleanBuff
 pub(super) fn codes(page: &[u8], picks: &Picks, codes: &mut Vec<u32>) -> Option<()> {
     let (&width, bytes) = page.split_first().filter(|(width, _)| **width <= 32)?;
     let (width, mut filled) = (usize::from(width), 0);
+    if let Picks::Each(each) = picks
+        && each.len() * 12 > picks.end()
+    {
+        // Unpacking them all is quicker than finding so many.
+        self::codes(page, &Picks::Run(0..picks.end()), codes)?;
+        each.iter().enumerate().for_each(|(nth, &place)| codes[nth] = codes[place]);
+        codes.truncate(each.len());
+        return Some(());
+    }
     codes.resize(picks.len(), 0);
     runs(bytes, width, picks.end(), |values, run| {
         let count = match picks {

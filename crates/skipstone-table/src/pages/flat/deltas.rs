@@ -3,7 +3,7 @@
 use super::bits::{one, unpack, varint};
 
 /// How many differences are unpacked at a time.
-const STEP: usize = 64;
+const STEP: usize = 256;
 
 pub(super) struct Deltas<'a> {
     bytes: &'a [u8],
@@ -26,39 +26,49 @@ struct Step<'a> {
 }
 
 impl Step<'_> {
-    /// Calls `visit` with each of the first `len` differences.
+    /// Fills `out` with the values after `last`, and gives the last of those.
     #[inline]
-    fn map<T>(&self, len: usize, out: &mut Vec<T>, mut visit: impl FnMut(u64) -> T) {
-        match self.width {
-            0 => out.extend((0..len).map(|_| visit(self.least))),
-            1..=32 => {
-                let unpacked = &mut [0; STEP][..len];
-                unpack(self.packed, self.width, self.first, unpacked);
-                out.extend(unpacked.iter().map(|&n| visit(self.least.wrapping_add(n.into()))));
+    fn fill<T>(
+        &self,
+        mut last: u64,
+        out: &mut [T],
+        unpacked: &mut [u32; STEP],
+        narrow: impl Fn(u64) -> T,
+    ) -> u64 {
+        let Self { least, width, packed, first, .. } = *self;
+        if width == 0 {
+            for out in out {
+                last = last.wrapping_add(least);
+                *out = narrow(last);
             }
-            width => {
-                let places = self.first..self.first + len;
-                out.extend(
-                    places.map(|nth| visit(self.least.wrapping_add(one(self.packed, width, nth)))),
-                );
+        } else if width <= 32 {
+            unpack(packed, width, first, &mut unpacked[..out.len()]);
+            for (out, &delta) in out.iter_mut().zip(&*unpacked) {
+                last = last.wrapping_add(least.wrapping_add(delta.into()));
+                *out = narrow(last);
+            }
+        } else {
+            for (nth, out) in (first..).zip(out) {
+                last = last.wrapping_add(least.wrapping_add(one(packed, width, nth)));
+                *out = narrow(last);
             }
         }
+        last
     }
 
     /// The sum of the first `len` differences.
-    fn sum(&self, len: usize) -> u64 {
-        let packed = match self.width {
-            0 => 0,
-            1..=32 => {
-                let unpacked = &mut [0; STEP][..len];
-                unpack(self.packed, self.width, self.first, unpacked);
-                unpacked.iter().map(|&n| u64::from(n)).sum()
-            }
-            width => (0..len).fold(0_u64, |sum, nth| {
-                sum.wrapping_add(one(self.packed, width, self.first + nth))
-            }),
+    #[inline]
+    fn sum(&self, len: usize, unpacked: &mut [u32; STEP]) -> u64 {
+        let Self { least, width, packed, first, .. } = *self;
+        let rest = if width == 0 {
+            0
+        } else if width <= 32 {
+            unpack(packed, width, first, &mut unpacked[..len]);
+            unpacked[..len].iter().map(|&delta| u64::from(delta)).sum()
+        } else {
+            (first..first + len).fold(0_u64, |sum, nth| sum.wrapping_add(one(packed, width, nth)))
         };
-        self.least.wrapping_mul(len as u64).wrapping_add(packed)
+        least.wrapping_mul(len as u64).wrapping_add(rest)
     }
 }
 
@@ -89,10 +99,13 @@ impl<'a> Deltas<'a> {
         let (mut bytes, mut done, part) = (self.bytes, 1, self.part);
         while done < passed {
             let least = signed(&mut bytes)?;
-            for &width in bytes.split_off(..self.parts)? {
-                if done >= self.count {
-                    break;
-                }
+            let mut widths = bytes.split_off(..self.parts)?;
+            while let Some(&width) = widths.first().filter(|_| done < self.count) {
+                // Neighbouring parts of one width are as one.
+                let alike = widths.iter().take_while(|&&other| other == width).count();
+                let alike = if done + alike * part <= self.count { alike } else { 1 };
+                let part = alike * part;
+                widths = &widths[alike..];
                 let (width, packed) =
                     (Some(usize::from(width)).filter(|&width| width <= 64)?, bytes);
                 bytes = bytes.get(part / 8 * width..)?;
@@ -109,22 +122,17 @@ impl<'a> Deltas<'a> {
     }
 
     /// Adds the first `wanted` values to `out`, and gives the bytes after them all.
-    pub(super) fn extend<T>(
+    pub(super) fn extend<T: Copy>(
         &self,
         wanted: usize,
         out: &mut Vec<T>,
         narrow: impl Fn(u64) -> T,
     ) -> Option<&'a [u8]> {
-        let mut last = self.first;
-        out.reserve(wanted);
-        out.extend((wanted > 0).then(|| narrow(last)));
+        let (mut last, mut unpacked, before) = (self.first, [0; STEP], out.len());
+        out.resize(before + wanted, narrow(last));
+        let out = &mut out[before..];
         self.walk(wanted, self.count, |step| {
-            let mut value = last;
-            step.map(step.len, out, |delta| {
-                value = value.wrapping_add(delta);
-                narrow(value)
-            });
-            last = value;
+            last = step.fill(last, &mut out[step.start..][..step.len], &mut unpacked, &narrow)
         })
     }
 
@@ -135,7 +143,7 @@ impl<'a> Deltas<'a> {
         out: &mut Vec<T>,
         narrow: impl Fn(u64) -> T,
     ) -> Option<()> {
-        let (mut value, end) = (self.first, places.last()? + 1);
+        let (mut value, mut unpacked, end) = (self.first, [0; STEP], places.last()? + 1);
         if let [0, rest @ ..] = places {
             out.push(narrow(value));
             places = rest;
@@ -144,10 +152,12 @@ impl<'a> Deltas<'a> {
             while let [place, rest @ ..] = places
                 && *place < step.start + step.len
             {
-                out.push(narrow(value.wrapping_add(step.sum(place + 1 - step.start))));
+                out.push(narrow(
+                    value.wrapping_add(step.sum(place + 1 - step.start, &mut unpacked)),
+                ));
                 places = rest;
             }
-            value = value.wrapping_add(step.sum(step.len));
+            value = value.wrapping_add(step.sum(step.len, &mut unpacked));
         })?;
         places.is_empty().then_some(())
     }

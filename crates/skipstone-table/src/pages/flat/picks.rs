@@ -7,6 +7,9 @@ use arrow::buffer::BooleanBuffer;
 
 use crate::Selection;
 
+/// Shorter runs than this are quicker to list bit by bit.
+const SHORT_RUN: usize = 16;
+
 pub(super) enum Picks {
     Run(Range<usize>),
     /// Ascending.
@@ -20,13 +23,18 @@ impl Picks {
             .runs_in(page.clone())
             .map(|run| (run.start - page.start) as usize..(run.end - page.start) as usize);
         let mut first = runs.next().unwrap_or(0..0);
-        for run in runs {
-            if run.start != first.end {
-                let mut each = Vec::new();
-                wanted.for_each_in(page.clone(), |row| each.push((row - page.start) as usize));
-                return Self::Each(each);
+        while let Some(run) = runs.next() {
+            if run.start == first.end {
+                first.end = run.end;
+                continue;
             }
-            first.end = run.end;
+            let mut each = Vec::with_capacity(page.len().min(wanted.len()));
+            if first.len() + run.len() < 2 * SHORT_RUN {
+                wanted.for_each_in(page.clone(), |row| each.push((row - page.start) as usize));
+            } else {
+                [first, run].into_iter().chain(runs).for_each(|run| each.extend(run));
+            }
+            return Self::Each(each);
         }
         Self::Run(first)
     }
