@@ -18,7 +18,19 @@ from typing import Any
 import chart
 from copies import Copies
 from engines import ENGINES, PEERS, RIVALS
-from sections import Plan, adopt, history, indexes, load, overhead, queries, scale, sort, startup
+from sections import (
+    Plan,
+    adopt,
+    history,
+    indexes,
+    load,
+    overhead,
+    queries,
+    remote,
+    scale,
+    sort,
+    startup,
+)
 from suites import SUITES
 
 SECTIONS: dict[str, Callable[[Plan], object]] = {
@@ -31,6 +43,7 @@ SECTIONS: dict[str, Callable[[Plan], object]] = {
     "history": history.run,
     "sort": sort.run,
     "scale": scale.run,
+    "remote": remote.run,
 }
 ENGINE_GROUPS = {"skipstone": list(RIVALS), "peers": PEERS}
 PACKAGES = ("skipstone", "pylance", "duckdb", "chdb-core", "datafusion", "polars", "pyarrow")

@@ -1,7 +1,7 @@
 """The engines, a module each. A module is imported only in a process that runs its engine.
 
 Each has `connect(path)`, and those with a format of their own have a function that builds
-it, which `copies.py` names.
+it, which `copies.py` names. Those that also run on S3 take a URL and storage options there.
 """
 
 import importlib
@@ -34,6 +34,11 @@ class Engine:
     def connect(self, data: Path, suite: Suite) -> Connection:
         module = importlib.import_module(f"engines.{self.module}")
         ways: Connection = module.connect(data / self.copy)
+        return lambda query: ways(suite.spell(query, self.module))
+
+    def connect_remote(self, url: str, storage: dict[str, str], suite: Suite) -> Connection:
+        module = importlib.import_module(f"engines.{self.module}")
+        ways: Connection = module.connect(f"{url}/{self.copy}", storage)
         return lambda query: ways(suite.spell(query, self.module))
 
 

@@ -3,9 +3,12 @@
 from pathlib import Path
 
 from datafusion import SessionConfig, SessionContext
+from datafusion.object_store import AmazonS3
 from suites import Query
 
 from engines import Connection, Ways
+
+REMOTE_PARTITIONS = 32
 
 
 def read_all(source: Path) -> None:
@@ -14,8 +17,8 @@ def read_all(source: Path) -> None:
         pass
 
 
-def connect(path: Path) -> Connection:
-    context = _open(path)
+def connect(path: Path | str, storage: dict[str, str] | None = None) -> Connection:
+    context = _open(path, storage)
 
     def ways(query: Query) -> Ways:
         text = query.sql()
@@ -24,10 +27,17 @@ def connect(path: Path) -> Connection:
     return ways
 
 
-def _open(path: Path) -> SessionContext:
+def _open(path: Path | str, storage: dict[str, str] | None = None) -> SessionContext:
     config = SessionConfig()
     for option in ("pushdown_filters", "reorder_filters"):
         config = config.set(f"datafusion.execution.parquet.{option}", "true")
-    context = SessionContext(config)
+    # Each partition waits for one request at a time.
+    context = SessionContext(
+        config.with_target_partitions(REMOTE_PARTITIONS) if storage else config
+    )
+    if storage:
+        names = {name.removeprefix("aws_"): value for name, value in storage.items()}
+        bucket = AmazonS3(str(path).split("/")[2], **names | {"allow_http": True})
+        context.register_object_store("s3://", bucket)
     context.register_parquet("t", f"{path}/")
     return context

@@ -31,8 +31,8 @@ def build(source: Path, path: Path, suite: Suite) -> None:
         index(path, column, kind)
 
 
-def connect(path: Path) -> Connection:
-    table = lance.dataset(path)
+def connect(path: Path | str, storage: dict[str, str] | None = None) -> Connection:
+    table = lance.dataset(path, storage_options=storage)
 
     def ways(query: Query) -> Ways:
         found: Ways = {}

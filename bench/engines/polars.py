@@ -10,8 +10,8 @@ from suites import Query
 from engines import Connection, Ways
 
 
-def connect(path: Path) -> Connection:
-    context = pl.SQLContext(t=pl.scan_parquet(path / "*.parquet"))
+def connect(path: Path | str, storage: dict[str, str] | None = None) -> Connection:
+    context = pl.SQLContext(t=pl.scan_parquet(f"{path}/*.parquet", storage_options=storage))
 
     def run(text: str, engine: Literal["streaming", "in-memory"]) -> pa.Table:
         frame = context.execute(text).collect(engine=engine)

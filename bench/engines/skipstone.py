@@ -46,8 +46,12 @@ def sort(path: Path, column: str, memory_limit: int) -> None:
     skipstone.dataset(path).optimize.compact_files(sort_by=column, memory_limit=memory_limit)
 
 
-def connect(path: Path) -> Connection:
-    table = skipstone.dataset(path)
+def recommit(url: str, storage: dict[str, str]) -> None:
+    skipstone.dataset(url, storage_options=storage).restore()
+
+
+def connect(path: Path | str, storage: dict[str, str] | None = None) -> Connection:
+    table = skipstone.dataset(path, storage_options=storage)
 
     def ways(query: Query) -> Ways:
         text = query.sql()

@@ -3,6 +3,9 @@
 `write_dataset` and `adopt` make a table, and `dataset` opens one. The names are Lance's.
 """
 
+import importlib
+from types import ModuleType
+
 from ._dataset import Dataset, dataset
 from ._from_lance import from_lance
 from ._native import VERSION as __version__
@@ -30,3 +33,10 @@ __all__ = [
     "from_lance",
     "write_dataset",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    # Ray is optional, and slow to import.
+    if name == "ray":
+        return importlib.import_module(".ray", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

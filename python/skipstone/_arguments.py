@@ -7,14 +7,15 @@ import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import pyarrow as pa
 
-from .errors import InvalidInputError, OutOfRangeError, UnsupportedError
+from .errors import InvalidInputError, OutOfRangeError
 
 Location: TypeAlias = "str | os.PathLike[str]"
 Columns: TypeAlias = Sequence[str] | Mapping[str, str] | None
+StorageOptions: TypeAlias = Mapping[str, str | bool | int | None] | None
 VersionName: TypeAlias = int | str | datetime
 Parameters: TypeAlias = Sequence[Any] | Mapping[str, Any] | None
 
@@ -29,10 +30,26 @@ def is_expression(filter: object) -> bool:
     return is_a(filter, "pyarrow.compute", "Expression")
 
 
-def location(uri: Location, storage_options: Mapping[str, str] | None = None) -> str:
+class Place(NamedTuple):
+    """A location, with the settings of its object store."""
+
+    uri: str
+    options: dict[str, str]
+
+    @staticmethod
+    def of(uri: Location, storage_options: StorageOptions) -> Place:
+        options = (storage_options or {}).items()
+        return Place(
+            location(uri), {key: str(value) for key, value in options if value is not None}
+        )
+
+    def __repr__(self) -> str:
+        """The settings may be secret."""
+        return f"Place({self.uri!r})"
+
+
+def location(uri: Location) -> str:
     """A form of `uri` that names the same place from any working folder."""
-    if storage_options:
-        raise UnsupportedError("storage_options are for object storage, which this release lacks")
     text = os.fspath(uri)
     if not text:
         raise InvalidInputError("the location is empty")

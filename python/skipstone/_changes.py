@@ -162,6 +162,9 @@ class MergeInsert:
         """Merge `data`, which is held in memory. Returns the counts of rows, by what was done."""
         from ._write import as_arrow
 
-        with as_arrow(data) as rows, _sources.stream(rows, schema) as (reader, _):
+        with (
+            as_arrow(data, self._dataset._snapshot.place.options) as rows,
+            _sources.stream(rows, schema) as (reader, _),
+        ):
             done = _native.merge(self._dataset._snapshot.table, self._on, self._clauses, reader)
         return self._dataset._commit(*done)

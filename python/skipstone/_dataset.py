@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from . import _native
 from ._arguments import (
     Columns,
     Location,
     Parameters,
+    Place,
+    StorageOptions,
     VersionName,
     count,
-    location,
     outputs,
     row_numbers,
     version_name,
@@ -38,24 +38,23 @@ if TYPE_CHECKING:
 def dataset(
     uri: Location,
     version: VersionName | None = None,
-    storage_options: Mapping[str, str] | None = None,
+    storage_options: StorageOptions = None,
 ) -> Dataset:
     """Open the table at `uri`, at a version, a tag or a time, or else the latest."""
-    place = location(uri, storage_options)
-    return Dataset._of(Snapshot(place, _native.open(place, version_name(version))))
+    return Dataset._of(Snapshot.open(Place.of(uri, storage_options), version_name(version)))
 
 
 class Dataset(Changes, Indexes):
     """One version of a table. A method that writes moves it to the new version.
 
-    Threads may share it. It pickles as its location and version.
+    Threads may share it. It pickles as its location, storage options and version.
     """
 
     def __init__(
         self,
         uri: Location,
         version: VersionName | None = None,
-        storage_options: Mapping[str, str] | None = None,
+        storage_options: StorageOptions = None,
     ) -> None:
         self._snapshot = dataset(uri, version, storage_options)._snapshot
 
@@ -76,7 +75,7 @@ class Dataset(Changes, Indexes):
 
     def checkout_version(self, version: VersionName) -> Dataset:
         """The table as it was at a version, a tag or a time."""
-        return dataset(self.uri, version)
+        return dataset(self.uri, version, self._snapshot.place.options)
 
     def info(self) -> dict[str, Any]:
         """The counts of rows and fragments, the sizes of data and indexes, and the columns."""
@@ -213,7 +212,7 @@ class Dataset(Changes, Indexes):
         """Append `data`, or overwrite with it. `options` are those of `write_dataset`."""
         from ._write import write_dataset
 
-        self._snapshot = write_dataset(data, self.uri, mode=mode, **options)._snapshot
+        self._snapshot = write_dataset(data, self, mode=mode, **options)._snapshot
 
     @property
     def optimize(self) -> Optimizer:

@@ -25,7 +25,9 @@ def from_lance(source: Any, uri: Location, **options: Any) -> Dataset:
         raise ImportError("from_lance needs pylance: pip install 'skipstone[lance]'") from error
     if isinstance(source, str | os.PathLike):
         try:
-            source = lance.dataset(os.fspath(source))
+            source = lance.dataset(
+                os.fspath(source), storage_options=options.get("storage_options")
+            )
         except ValueError as error:
             raise NotFoundError(f"cannot open the Lance dataset `{source}`: {error}") from error
     copied = write_dataset(source.scanner(blob_handling="all_binary"), uri, **options)

@@ -9,22 +9,27 @@ from typing import Any
 import pyarrow as pa
 
 from . import _native
+from ._arguments import Place
 
 
 class Snapshot:
     """It pickles without the handle. A process that lacks its own opens the table again."""
 
-    def __init__(self, uri: str, table: _native.Table) -> None:
-        self.uri = uri
+    def __init__(self, place: Place, table: _native.Table) -> None:
+        self.place = place
         self.version = table.version()
         # A parent's handle is kept after a fork: using or freeing it may wait for a lost thread.
         self._by_process = {os.getpid(): table}
+
+    @staticmethod
+    def open(place: Place, version: str | None = None) -> Snapshot:
+        return Snapshot(place, _native.open(place, version))
 
     @property
     def table(self) -> _native.Table:
         process = os.getpid()
         if process not in self._by_process:
-            self._by_process[process] = _native.open(self.uri, str(self.version))
+            self._by_process[process] = _native.open(self.place, str(self.version))
         return self._by_process[process]
 
     @cached_property
@@ -32,4 +37,4 @@ class Snapshot:
         return pa.schema(self.table.schema())
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"uri": self.uri, "version": self.version, "_by_process": {}}
+        return {"place": self.place, "version": self.version, "_by_process": {}}

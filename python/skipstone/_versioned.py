@@ -34,12 +34,12 @@ class Versioned:
     def _move_to(self, table: _native.Table) -> None:
         # A change that does nothing gives back its own version, which may since have been passed.
         if table.version() >= self.version:
-            self._snapshot = Snapshot(self.uri, table)
+            self._snapshot = Snapshot(self._snapshot.place, table)
 
     @property
     def uri(self) -> str:
         """Where the table is."""
-        return self._snapshot.uri
+        return self._snapshot.place.uri
 
     @property
     def version(self) -> int:
@@ -63,7 +63,7 @@ class Versioned:
 
     def checkout_latest(self) -> None:
         """Move to the newest version."""
-        self._snapshot = Snapshot(self.uri, _native.open(self.uri, None))
+        self._snapshot = Snapshot.open(self._snapshot.place)
 
     @property
     def tags(self) -> Tags:
@@ -124,13 +124,13 @@ class Tags(Mapping[str, int]):
     def get_version(self, tag: str) -> int:
         """The version that `tag` names."""
         if (version := self.get(tag)) is None:
-            raise NotFoundError(f"`{self._snapshot.uri}` has no tag `{tag}`")
+            raise NotFoundError(f"`{self._snapshot.place.uri}` has no tag `{tag}`")
         return version
 
     def create(self, tag: str, version: VersionName | None = None) -> None:
         """Name `version`, or else the dataset's own."""
         name = version_name(self._snapshot.version if version is None else version)
-        _native.open(self._snapshot.uri, name).create_tag(tag)
+        _native.open(self._snapshot.place, name).create_tag(tag)
 
     def delete(self, tag: str) -> None:
         """Remove `tag`."""

@@ -12,7 +12,7 @@ from typing import Any
 import pyarrow as pa
 
 from . import _native, _sources
-from ._arguments import Location, count, location, names
+from ._arguments import Location, Place, StorageOptions, count, location, names
 from ._dataset import Dataset
 from ._progress import Progress, reporting
 from ._snapshot import Snapshot
@@ -33,7 +33,7 @@ def write_dataset(
     memory_limit: int | None = None,
     defer_indexes: bool = False,
     progress: Progress = None,
-    storage_options: Mapping[str, str] | None = None,
+    storage_options: StorageOptions = None,
     **read_options: Any,
 ) -> Dataset:
     """Stream `data` into the table at `uri`, in one commit. If that fails, nothing changes.
@@ -41,7 +41,7 @@ def write_dataset(
     Args:
         data: Anything with `__arrow_c_stream__`, a pyarrow dataset, a pandas or Polars frame,
             record batches, a dict of columns, a list of rows, or the paths of files or folders.
-        uri: The table's folder.
+        uri: The table's folder or URL.
         schema: The types to cast the data to. Text in this place is the `mode`.
         mode: `create`; `append`, which creates the table if need be; or `overwrite`.
         zone_rows: The rows in a zone, the unit that is skipped: 8,192 unless given. It stays
@@ -52,14 +52,14 @@ def write_dataset(
         defer_indexes: Leave the rows out of the secondary indexes until they are optimized.
         progress: True to show it, or a function of the work done and the work in all, which may
             be None. The work is rows, or bytes for paths.
-        storage_options: Settings of the object store.
+        storage_options: Settings of the object store, in place of those in the environment.
         read_options: For paths, the options of `skipstone load`, such as `null="NA"` or
             `column_type={"zip": "text"}`.
     """
     if isinstance(schema, str):
         mode = schema
         schema = None
-    place = location(uri.uri if isinstance(uri, Dataset) else uri, storage_options)
+    place = place_of(uri, storage_options)
     memory_limit = memory_limit and count("memory_limit", memory_limit)
     options = _native.WriteOptions(
         mode, zone_rows, max_rows_per_file, names(sort_by), memory_limit, defer_indexes
@@ -69,11 +69,11 @@ def write_dataset(
             raise InvalidInputError("files have no `schema`: give `column_type` instead")
         with reporting(progress, "bytes") as report:
             written = _native.load(paths, list(_flags(read_options)), place, options, report)
-        return _opened(place, *written)
+        return opened(place, *written)
     if read_options:
         raise TypeError(f"write_dataset() has no option `{min(read_options)}` for this data")
     with _sources.stream(data, schema) as (reader, rows), reporting(progress, "rows") as report:
-        return _opened(place, _native.write(reader, rows, place, options, report), [])
+        return opened(place, _native.write(reader, rows, place, options, report), [])
 
 
 def adopt(
@@ -84,33 +84,43 @@ def adopt(
     from_footers: bool = False,
     defer_indexes: bool = False,
     progress: Progress = None,
-    storage_options: Mapping[str, str] | None = None,
+    storage_options: StorageOptions = None,
 ) -> Dataset:
     """Index Parquet files or folders where they are, as a new table or part of an old one.
 
     The files are never changed. `from_footers` reads no data, and gives weaker zones until
     `optimize.optimize_indices()`. The other arguments are as for `write_dataset`.
     """
-    place = location(uri, storage_options)
-    several = [paths] if isinstance(paths, str | os.PathLike) else paths
-    sources = [location(path) for path in several]
+    place = place_of(uri, storage_options)
+    sources = locations(paths)
     with reporting(progress, "bytes") as report:
-        return _opened(
+        return opened(
             place, *_native.adopt(sources, place, zone_rows, from_footers, defer_indexes, report)
         )
 
 
 @contextmanager
-def as_arrow(data: Any) -> Iterator[Any]:
+def as_arrow(data: Any, storage_options: StorageOptions) -> Iterator[Any]:
     """`data` itself or, for paths, a temporary table of their rows."""
     if not _paths(data):
         yield data
         return
     with tempfile.TemporaryDirectory(prefix="skipstone-") as folder:
-        yield write_dataset(data, folder)
+        yield write_dataset(data, folder, storage_options=storage_options)
 
 
-def _opened(place: str, table: _native.Table, notes: list[str]) -> Dataset:
+def place_of(uri: Location | Dataset, storage_options: StorageOptions) -> Place:
+    """A dataset keeps its own storage options, unless others are given."""
+    if isinstance(uri, Dataset):
+        return Place.of(uri.uri, storage_options or uri._snapshot.place.options)
+    return Place.of(uri, storage_options)
+
+
+def locations(paths: Location | Iterable[Location]) -> list[str]:
+    return [location(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+
+
+def opened(place: Place, table: _native.Table, notes: list[str]) -> Dataset:
     for note in notes:
         log.warning("%s", note)
     return Dataset._of(Snapshot(place, table))

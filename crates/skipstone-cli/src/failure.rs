@@ -17,6 +17,16 @@ pub(crate) enum Failure {
     Failed(String),
     /// The reader of standard output has all that it wants, so this is no error.
     ClosedPipe,
+    Interrupted,
+}
+
+/// Ctrl-C drops `work`, which aborts its uploads. Ending the process at once would leave them.
+pub(crate) async fn interruptible(work: impl Future<Output = Result<()>>) -> Result<()> {
+    tokio::select! {
+        biased;
+        Ok(()) = tokio::signal::ctrl_c() => Err(Failure::Interrupted),
+        outcome = work => outcome,
+    }
 }
 
 impl Failure {
@@ -30,6 +40,7 @@ impl Failure {
             Self::WrongCall(message) => (message, WRONG_CALL),
             Self::Failed(message) => (message, 1),
             Self::ClosedPipe => return 0,
+            Self::Interrupted => ("interrupted".into(), 130),
         };
         console::tell(&format!("error: {message}"));
         status

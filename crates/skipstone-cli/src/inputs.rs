@@ -126,6 +126,6 @@ fn names_data(source: &str) -> bool {
     match path.metadata() {
         _ if source == "-" => true,
         Ok(found) => !found.is_dir(),
-        Err(_) => is_data_file(path) && !source.contains("://"),
+        Err(_) => is_data_file(path),
     }
 }

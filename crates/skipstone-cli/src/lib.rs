@@ -46,6 +46,7 @@ fn execute(command: Command) -> Result<()> {
     let runtime = tokio::runtime::Runtime::new()
         .map_err(|error| Failure::Failed(format!("cannot start threads: {error}")))?;
     let outcome = runtime.block_on(command.run());
+    runtime.block_on(skipstone::uploads_aborted());
     // Reads that a closed pipe or an error left behind are not worth waiting for.
     runtime.shutdown_background();
     outcome

@@ -2,6 +2,8 @@
 
 mod change;
 mod expression;
+mod job;
+mod place;
 mod query;
 mod runtime;
 mod table;
@@ -28,6 +30,7 @@ mod _native {
         },
         command,
         expression::expression_tokens,
+        job::{commit_jobs, discard_job, plan_adopt, plan_index, plan_write, run_job},
         query::{Batches, Query, Scanner},
         table::{Found, Table, open},
         write::{WriteOptions, adopt, load, write},

@@ -1,7 +1,6 @@
 //! Waiting for the engine: without the GIL, open to Ctrl-C, and with no panic let through.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
@@ -83,16 +82,24 @@ impl Watch {
         py: Python,
         work: impl Future<Output = Result<T>> + Send,
     ) -> PyResult<T> {
-        let mut work = pin!(work);
-        loop {
+        let mut work = Box::pin(work);
+        let interruption = loop {
             let slice = async { Ok(tokio::time::timeout(TICK, &mut work).await.ok()) };
-            match py.detach(|| block_on(slice)).map_err(raise)? {
-                Some(done) => {
-                    return done.map_err(raise).and_then(|done| self.report(py).map(|()| done));
-                }
-                None => py.check_signals().and_then(|()| self.report(py))?,
+            if let Some(done) = py.detach(|| block_on(slice)).map_err(raise)? {
+                return done.map_err(raise).and_then(|done| self.report(py).map(|()| done));
             }
-        }
+            if let Err(interruption) = py.check_signals().and_then(|()| self.report(py)) {
+                break interruption;
+            }
+        };
+        // Dropping it on the runtime aborts its uploads.
+        let stop = async move {
+            drop(work);
+            skipstone::uploads_aborted().await;
+            Ok(())
+        };
+        py.detach(|| block_on(stop)).ok();
+        Err(interruption)
     }
 
     fn report(&self, py: Python) -> PyResult<()> {

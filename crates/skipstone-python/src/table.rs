@@ -5,8 +5,10 @@ use std::sync::Arc;
 use arrow::array::{RecordBatch, UInt64Array};
 use pyo3::prelude::*;
 use pyo3_arrow::{PyRecordBatch, PySchema};
+use skipstone::mask::RowAddrMask;
 use skipstone::{Dataset, Error, ErrorKind, IndexOptions, SearchResult};
 
+use crate::place::Place;
 use crate::query::{Query, Scanner};
 use crate::runtime::{Watch, raise, wait};
 
@@ -14,7 +16,7 @@ use crate::runtime::{Watch, raise, wait};
 pub(crate) struct Table(pub(crate) Dataset);
 
 #[pyfunction]
-pub(crate) fn open(py: Python, uri: &str, version: Option<&str>) -> PyResult<Table> {
+pub(crate) fn open(py: Python, uri: Place, version: Option<&str>) -> PyResult<Table> {
     match version {
         Some(version) => wait(py, Dataset::open_at(uri, version)),
         None => wait(py, Dataset::open(uri)),
@@ -87,6 +89,10 @@ impl Table {
         wait(py, self.0.search(filter)).map(Found)
     }
 
+    fn received(&self, py: Python, interval: PyRecordBatch, filter: &str) -> PyResult<Found> {
+        wait(py, SearchResult::from_arrow(&interval.into(), &self.0, filter)).map(Found)
+    }
+
     fn zone_statistics(&self, py: Python, column: &str, legacy: bool) -> PyResult<PyRecordBatch> {
         wait(py, self.0.zone_statistics(column, legacy)).map(Into::into)
     }
@@ -142,6 +148,23 @@ impl Found {
         });
         RecordBatch::try_from_iter([("address", Arc::new(addresses) as _)])
             .map(Into::into)
+            .map_err(raise)
+    }
+
+    /// The wire form of each part, with how many rows it has at least and at most.
+    fn split(&self, py: Python, count: usize) -> PyResult<Vec<(PyRecordBatch, u64, u64)>> {
+        let len = |rows: &RowAddrMask| rows.allow_list().map_or(0, |rows| rows.len());
+        let part = |part: SearchResult| {
+            Ok((
+                part.to_arrow()?.into(),
+                len(part.interval().lower()),
+                len(part.interval().upper()),
+            ))
+        };
+        py.detach(|| self.0.split(count))
+            .into_iter()
+            .map(part)
+            .collect::<skipstone::Result<_>>()
             .map_err(raise)
     }
 

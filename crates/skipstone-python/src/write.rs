@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 use pyo3_arrow::PyRecordBatchReader;
 use skipstone::{AdoptOptions, Error, ErrorKind, ReadOptions, WriteMode};
 
+use crate::place::Place;
 use crate::runtime::{Watch, raise};
 use crate::table::Table;
 
@@ -26,7 +27,7 @@ pub(crate) fn row_count(name: &str, rows: Option<i64>) -> PyResult<Option<NonZer
 }
 
 #[pyclass(frozen)]
-pub(crate) struct WriteOptions(skipstone::WriteOptions);
+pub(crate) struct WriteOptions(pub(crate) skipstone::WriteOptions);
 
 #[pymethods]
 impl WriteOptions {
@@ -64,7 +65,7 @@ pub(crate) fn write(
     py: Python,
     data: PyRecordBatchReader,
     total: u64,
-    uri: &str,
+    uri: Place,
     options: &WriteOptions,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<Table> {
@@ -87,7 +88,7 @@ pub(crate) fn load(
     py: Python,
     paths: Vec<PathBuf>,
     reading: Vec<(String, String)>,
-    uri: &str,
+    uri: Place,
     options: &WriteOptions,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<(Table, Vec<String>)> {
@@ -103,7 +104,7 @@ pub(crate) fn load(
 pub(crate) fn adopt(
     py: Python,
     paths: Vec<String>,
-    uri: &str,
+    uri: Place,
     zone_rows: Option<i64>,
     from_footers: bool,
     defer_indexes: bool,

@@ -18,6 +18,7 @@ use crate::summary::SummaryFile;
 use crate::{Error, FieldPath, FieldZones, Fragment, Io, Result, Secondary, Store};
 
 const READS_IN_FLIGHT: usize = 16;
+const READ_AHEAD_SUMMARIES: usize = 8;
 
 /// What a query needs of a version. A fragment's *place* is its index in table order.
 #[derive(Debug)]
@@ -36,6 +37,7 @@ pub struct Catalog {
     /// The places of the fragments that have deleted rows.
     with_deletions: Vec<usize>,
     pub(crate) store: Store,
+    is_remote: bool,
     checked: OnceCell<()>,
 }
 
@@ -120,7 +122,9 @@ impl Catalog {
             Some(*end)
         });
         let ends = ends.collect();
+        let is_remote = store.is_remote() || files.iter().any(|file| file.store.is_remote());
         Ok(Self {
+            is_remote,
             columns,
             fragments,
             files,
@@ -133,6 +137,20 @@ impl Catalog {
             store,
             checked,
         })
+    }
+
+    /// Whether reads take long, so that few should wait for one another.
+    pub fn is_remote(&self) -> bool {
+        self.is_remote
+    }
+
+    /// Starts on the summaries of a remote table that has few, since nearly every query needs them.
+    pub async fn read_ahead(&self, io: &Io) -> Result<()> {
+        let summaries = self
+            .summaries
+            .iter()
+            .filter(|_| self.store.is_remote() && self.summaries.len() <= READ_AHEAD_SUMMARIES);
+        try_join_all(summaries.map(|summary| summary.contents(io))).await.map(drop)
     }
 
     /// The fragments, in table order.
@@ -194,7 +212,7 @@ impl Catalog {
         let check = || async {
             let files = self.fragments.iter().zip(&self.files);
             let adopted =
-                files.filter(|(fragment, _)| self.store.is_local && fragment.is_adopted());
+                files.filter(|(fragment, file)| file.store.is_local && fragment.is_adopted());
             let checks: Vec<_> = adopted.map(|(_, file)| file.check()).collect();
             futures::stream::iter(checks).buffered(READS_IN_FLIGHT).try_collect::<()>().await
         };
@@ -207,8 +225,7 @@ impl Catalog {
         let Some(Deletion { path, size, block, .. }) = &fragment.deletion else {
             return Ok(Arc::default());
         };
-        let source: &dyn BlockSource =
-            &BlockFile { file: Arc::new(self.store.file(path, *size)), base: 0, io: io.clone() };
+        let source: &dyn BlockSource = &BlockFile::new(&Arc::new(self.store.file(path, *size)), io);
         let mut sets = source
             .load(&[*block], |_, bytes| RowSet::from_bytes(bytes).map_err(Malformed::new))
             .await?;

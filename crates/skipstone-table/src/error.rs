@@ -85,7 +85,7 @@ impl From<object_store::Error> for Error {
             object_store::Error::NotFound { path, .. } => {
                 Self::new(ErrorKind::NotFound, format_args!("`{path}` does not exist"))
             }
-            other => Self::new(ErrorKind::Io, other),
+            other => Self::recover(&other, ErrorKind::Io),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures::future::try_join_all;
 use skipstone_index::key::KeyType;
 use skipstone_index::zone_map::{StoredZones, Strays, Zone, Zones};
 
@@ -31,6 +32,24 @@ impl FieldZones {
     pub async fn zones(&self, place: usize) -> Result<Option<Arc<Zones>>> {
         let Some((segment, position)) = self.home(place) else { return Ok(None) };
         Ok(segment.zones(position).await?)
+    }
+
+    /// Where reads take long, starts on the zones of all of `places` at once.
+    pub async fn read_ahead(&self, places: impl Iterator<Item = usize>) -> Result<()> {
+        let mut homes: Vec<_> = places
+            .take_while(|_| self.catalog.store.is_remote())
+            .map(|place| self.catalog.homes[place])
+            .collect();
+        homes.sort_unstable();
+        let reads = homes.chunk_by(|a, b| a.0 == b.0).filter_map(|homes| {
+            Some(
+                self.segments[homes[0].0]
+                    .as_ref()?
+                    .read_ahead(homes.iter().map(|home| home.1).collect()),
+            )
+        });
+        try_join_all(Vec::from_iter(reads)).await?;
+        Ok(())
     }
 
     /// The rows of a fragment that are NULL or NaN.

@@ -7,6 +7,7 @@ use crate::manifest::{Manifest, Origin, Segment};
 use crate::summary::{self, Summary, SummaryFile};
 use crate::{ErrorKind, Fragment, Io, Progress, Result, Store, Table};
 use futures::future::BoxFuture;
+use futures::{StreamExt, TryStreamExt};
 
 /// A write harvests by itself once this many fragments wait.
 const MOST_WAITING: usize = 16;
@@ -67,15 +68,49 @@ impl<'a> Harvest<'a> {
         if self.bytes >= SEGMENT_BYTES { self.flush().await } else { Ok(()) }
     }
 
-    async fn add_seed(&mut self, member: Member, fragment: &Fragment) -> Result<()> {
-        if let Origin::Written { seed, .. } = &fragment.origin {
-            let file = self.store.file(&fragment.path, fragment.size);
-            let seed = SummaryFile::seed(file.into(), seed, fragment.id());
-            for summary in seed.read(&self.change.columns, &[0], &Io::default()).await? {
+    async fn add_seeds(&mut self, fragments: Vec<(Member, Fragment)>) -> Result<()> {
+        let (store, columns) = (self.store, &self.change.columns.clone());
+        let read = |(member, fragment): (Member, Fragment)| async move {
+            let Origin::Written { seed, .. } = &fragment.origin else {
+                return Ok((member, Vec::new()));
+            };
+            let seed = SummaryFile::seed(
+                store.file(&fragment.path, fragment.size).into(),
+                seed,
+                fragment.id(),
+            );
+            Result::<_>::Ok((member, seed.read(columns, &[0], &Io::default()).await?))
+        };
+        let mut seeds = futures::stream::iter(fragments).map(read).buffered(MOST_WAITING).boxed();
+        while let Some((member, summaries)) = seeds.try_next().await? {
+            for summary in summaries {
                 self.add(member, summary).await?;
             }
         }
         Ok(())
+    }
+
+    /// Merges the small segments that workers wrote for the change, and gives their paths.
+    pub(crate) async fn merge_own(&mut self) -> Result<Vec<String>> {
+        let small: Vec<_> = self
+            .change
+            .segments
+            .extract_if(.., |(segment, _)| segment.size < SEGMENT_BYTES / 4)
+            .collect();
+        for (segment, members) in &small {
+            let (file, positions) = (
+                SummaryFile::segment(self.store, segment, [].into()),
+                Vec::from_iter(0..members.len()),
+            );
+            for (member, summary) in members
+                .iter()
+                .zip(file.read(&self.change.columns, &positions, &Io::default()).await?)
+            {
+                self.add(*member, summary).await?;
+            }
+        }
+        self.flush().await?;
+        Ok(small.into_iter().map(|(segment, _)| segment.path).collect())
     }
 
     /// Takes over the fragments of `file` that it answers for.
@@ -127,27 +162,42 @@ impl<'a> Harvest<'a> {
 }
 
 /// Harvests as part of a write, if enough fragments would wait after it.
-pub(crate) fn when_due<'a>(
+pub(crate) async fn when_due(
+    store: &Store,
+    change: &mut Change,
+    kept: Option<&Table>,
+) -> Result<()> {
+    if_waiting(store, change, kept, MOST_WAITING).await
+}
+
+/// Harvests as part of a write, if at `least` so many fragments would wait after it.
+pub(crate) fn if_waiting<'a>(
     store: &'a Store,
     change: &'a mut Change,
     kept: Option<&'a Table>,
+    least: usize,
 ) -> BoxFuture<'a, Result<()>> {
     Box::pin(async move {
         let (segments, replaced) = (change.segments.len(), change.replaced.len());
-        match gather(store, change, kept).await {
+        match gather(store, change, kept, least).await {
             // The write itself needs no older file, and those of a slow writer may have been vacuumed.
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Damaged) => {
                 tracing::warn!(%error, "older fragments were not harvested");
                 change.segments.truncate(segments);
                 change.replaced.truncate(replaced);
-                gather(store, change, None).await
+                gather(store, change, None, least).await
             }
             gathered => gathered,
         }
     })
 }
 
-async fn gather(store: &Store, change: &mut Change, kept: Option<&Table>) -> Result<()> {
+async fn gather(
+    store: &Store,
+    change: &mut Change,
+    kept: Option<&Table>,
+    least: usize,
+) -> Result<()> {
     let old = kept.into_iter().flat_map(|table| table.manifest.waiting());
     let goes = |old: &&Fragment| change.replacements.iter().any(|(ids, _)| ids.contains(&old.id));
     let old = old
@@ -156,16 +206,14 @@ async fn gather(store: &Store, change: &mut Change, kept: Option<&Table>) -> Res
     let new = change.fragments.iter().enumerate().map(|(nth, one)| (Member::New(nth), one.clone()));
     let waiting: Vec<_> = old.chain(new).collect();
     // A fragment that replaces others may land in a chunk, where none may wait.
-    if waiting.len() < MOST_WAITING && change.replacements.is_empty() {
+    if waiting.len() < least && change.replacements.is_empty() {
         return Ok(());
     }
     let mut harvest = Harvest::new(store, change);
     if let Some(table) = kept {
         harvest.absorb_small(&table.manifest, waiting.len()).await?;
     }
-    for (member, fragment) in &waiting {
-        harvest.add_seed(*member, fragment).await?;
-    }
+    harvest.add_seeds(waiting).await?;
     harvest.flush().await
 }
 

@@ -66,7 +66,12 @@ impl Table {
             let io = Io::default();
             let found = match at {
                 At::Tag(name) => {
-                    Some(tags::check_name(name).and(tags::read(store, name, &io).await)?)
+                    match tags::check_name(name).and(tags::read(store, name, &io).await) {
+                        Err(error) if error.kind() == ErrorKind::NotFound => {
+                            return Self::open(store).await.and(Err(error));
+                        }
+                        tagged => Some(tagged?),
+                    }
                 }
                 At::Version(version) => match versions::read(store, *version, &io).await? {
                     None => tags::all(store)

@@ -13,6 +13,7 @@ mod harvest;
 mod history;
 mod indexes;
 mod io;
+mod job;
 mod manifest;
 mod pages;
 mod summary;
@@ -35,7 +36,8 @@ pub use history::{At, Version};
 pub use indexes::{
     IndexInfo, IndexOptions, Secondary, create_index, drop_index, kind_name, list_indexes,
 };
-pub use io::{Io, IoCounts, Store};
+pub use io::{Io, IoCounts, Location, Store, uploads_aborted};
+pub use job::{Job, even_shares};
 pub use manifest::Fragment;
 pub use pages::{Coded, FragmentReader, Halves, Pages, Selection};
 pub use table::Table;

@@ -6,7 +6,7 @@ use arrow::datatypes::SchemaRef;
 use futures::future::BoxFuture;
 use tokio::sync::OnceCell;
 
-use crate::manifest::{Manifest, versions};
+use crate::manifest::{Manifest, hint, versions};
 use crate::{Catalog, Error, ErrorKind, Io, Result, Store};
 
 /// The folders of the files that manifests refer to.
@@ -124,7 +124,7 @@ pub(crate) async fn not_a_table(store: &Store) -> Error {
 pub(crate) async fn require_room(store: &Store, among_others: bool) -> Result<()> {
     // A first write that failed, or one still under way, leaves these.
     let ours = |name: &String| {
-        OWN_FOLDERS.contains(&&**name) || ["_versions", "_tags", versions::HINT].contains(&&**name)
+        OWN_FOLDERS.contains(&&**name) || ["_versions", "_tags", hint::NAME].contains(&&**name)
     };
     let foreign = |name: &String| !ours(name) && !name.starts_with('.');
     if store.is_file().await {

@@ -5,7 +5,7 @@ use object_store::ObjectStore;
 use skipstone_table::{Store, Table};
 
 use crate::query::Source;
-use crate::{At, Query, Result};
+use crate::{At, Location, Query, Result};
 
 /// One version of a table. Clones are cheap, and commits by others do not change what it reads.
 #[derive(Debug, Clone)]
@@ -14,7 +14,7 @@ pub struct Dataset {
 }
 
 /// Opens the latest version of the table at `uri`, as [`Dataset::open`] does.
-pub async fn dataset(uri: &str) -> Result<Dataset> {
+pub async fn dataset(uri: impl Into<Location>) -> Result<Dataset> {
     Dataset::open(uri).await
 }
 
@@ -23,13 +23,19 @@ impl Dataset {
         Self { table }
     }
 
-    /// Opens the latest version of the table at `uri`, a path or a `file://` URL.
-    pub async fn open(uri: &str) -> Result<Self> {
+    /// For the Python package, which also works with the crates below this one.
+    #[doc(hidden)]
+    pub fn from_table(table: Table) -> Self {
+        Self { table }
+    }
+
+    /// Opens the latest version of the table at `uri`, a path or a URL.
+    pub async fn open(uri: impl Into<Location>) -> Result<Self> {
         Table::open(&Store::at(uri)?).await.map(Self::new)
     }
 
     /// Opens the table at `uri` at a version, a tag or a time.
-    pub async fn open_at(uri: &str, at: impl Into<At>) -> Result<Self> {
+    pub async fn open_at(uri: impl Into<Location>, at: impl Into<At>) -> Result<Self> {
         Table::open_at(&Store::at(uri)?, &at.into()).await.map(Self::new)
     }
 

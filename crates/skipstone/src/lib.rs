@@ -32,6 +32,7 @@ mod explain;
 mod filter;
 mod indexes;
 mod info;
+mod load;
 mod query;
 mod scan;
 mod scanner;
@@ -53,8 +54,8 @@ pub use object_store;
 pub use skipstone_formats::{OptionInfo, ReadOptions, is_data_file};
 pub use skipstone_mask as mask;
 pub use skipstone_table::{
-    AdoptOptions, At, Error, ErrorKind, IndexInfo, IndexOptions, Optimized, Progress, Refreshed,
-    Result, VacuumOptions, Vacuumed, Version, WriteMode, WriteOptions,
+    AdoptOptions, At, Error, ErrorKind, IndexInfo, IndexOptions, Location, Optimized, Progress,
+    Refreshed, Result, VacuumOptions, Vacuumed, Version, WriteMode, WriteOptions, uploads_aborted,
 };
 
 pub use batches::Batches;
@@ -63,8 +64,9 @@ pub use compact::{CompactOptions, Compacted};
 pub use dataset::{Dataset, dataset};
 pub use explain::{Counters, Explanation};
 pub use info::{ColumnInfo, Info};
+pub use load::load;
 pub use query::Query;
 pub use scanner::{ColumnOrdering, Scanner};
 pub use search::SearchResult;
 pub use upkeep::Verified;
-pub use write::{Written, adopt, load, write_dataset};
+pub use write::{Written, adopt, write_dataset};

@@ -1,5 +1,6 @@
 //! The interval as a product: searching without reading data, and sending the answer elsewhere.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, RecordBatch};
@@ -8,7 +9,7 @@ use datafusion::logical_expr::LogicalPlan;
 use datafusion::logical_expr::expr_rewriter::unnormalize_cols;
 use skipstone_index::storage::{Decoder, Encoder, Malformed};
 use skipstone_mask::{IndexExprResult, RowAddr, RowAddrMask, RowSet};
-use skipstone_table::{Catalog, Io};
+use skipstone_table::{Catalog, Io, even_shares};
 
 use crate::filter::Filter;
 use crate::scan::ScanOptions;
@@ -16,6 +17,9 @@ use crate::{Dataset, Error, ErrorKind, Result, sql};
 
 const COLUMNS: [&str; 3] = ["lower", "upper", "fragments_covered"];
 const WIRE_VERSION: u8 = 1;
+
+/// A candidate is taken to cost a page of this many rows.
+const PAGE_ROWS: u32 = 1024;
 
 /// What the indexes know of a filter on one version: rows that match, and rows that may.
 ///
@@ -29,6 +33,8 @@ pub struct SearchResult {
     version: (u64, String),
     /// What `now()` was. A scan that trusts the interval must use the same.
     now: DateTime<Utc>,
+    /// Absent in one that only a scan uses.
+    catalog: Option<Arc<Catalog>>,
 }
 
 impl Dataset {
@@ -69,6 +75,7 @@ impl Dataset {
             filter: filter.into(),
             version: (self.version(), self.table.commit_id().into()),
             now,
+            catalog: Some(catalog),
         })
     }
 }
@@ -83,6 +90,43 @@ fn addresses(mask: &RowAddrMask) -> impl Iterator<Item = u64> + '_ {
 }
 
 impl SearchResult {
+    /// Cuts the candidates into at most `count` parts, in table order, with about the same bytes to
+    /// read. A scan that is given a part as its interval returns the matching rows of that part.
+    pub fn split(&self, count: usize) -> Vec<Self> {
+        let (catalog, mut pieces) =
+            (self.catalog.iter().flat_map(|catalog| catalog.fragments()), Vec::new());
+        for fragment in catalog {
+            let (rows, all) =
+                (self.interval.upper().rows_in(fragment.id(), fragment.rows()), fragment.rows());
+            let (step, mut end) = ((all / 64).max(1).next_multiple_of(PAGE_ROWS), 0);
+            while let Some(row) = rows.next_from(end) {
+                end = all.min((row - row % step).saturating_add(step));
+                let pages = std::iter::successors(Some(row), |row| {
+                    rows.next_from((row - row % PAGE_ROWS).saturating_add(PAGE_ROWS))
+                });
+                let read = (pages.take_while(|&row| row < end).count() as u64
+                    * u64::from(PAGE_ROWS))
+                .min(all.into());
+                pieces.push((
+                    fragment.id(),
+                    row..end,
+                    (fragment.size() as f64 * read as f64 / f64::from(all)) as u64,
+                ));
+            }
+        }
+        let part = |pieces: Vec<(_, Range<u32>, u64)>| {
+            let rows = RowAddrMask::allow(
+                pieces.into_iter().map(|(id, rows, _)| (id, rows.into())).collect(),
+            );
+            Self {
+                interval: &self.interval & &IndexExprResult::exact(rows),
+                covered: RowAddrMask::all_rows(),
+                ..self.clone()
+            }
+        };
+        even_shares(pieces, count, |piece| piece.2).into_iter().map(part).collect()
+    }
+
     /// Both bounds, as masks that can be combined.
     pub fn interval(&self) -> &IndexExprResult {
         &self.interval
@@ -118,6 +162,12 @@ impl SearchResult {
         Ok(RecordBatch::try_from_iter(COLUMNS.into_iter().zip([lower, upper, covered].map(cell)))?)
     }
 
+    /// What [`Self::to_arrow`] gave for `filter` on this very version.
+    pub async fn from_arrow(batch: &RecordBatch, dataset: &Dataset, filter: &str) -> Result<Self> {
+        let catalog = Some(dataset.table.catalog(&Io::default()).await?);
+        Ok(Self { catalog, ..Self::check(batch, dataset, filter)? })
+    }
+
     /// The interval in `batch`, if it is whole and was found for `filter` on this very version.
     /// It is unknown on the fragments that it does not cover.
     pub(crate) fn decode(
@@ -125,10 +175,16 @@ impl SearchResult {
         dataset: &Dataset,
         filter: &str,
     ) -> Result<ScanOptions> {
+        let sent = Self::check(batch, dataset, filter)?;
+        let interval = sent.interval | IndexExprResult::at_most(!sent.covered);
+        Ok(ScanOptions { interval: Some(interval), now: Some(sent.now), ..Default::default() })
+    }
+
+    fn check(batch: &RecordBatch, dataset: &Dataset, filter: &str) -> Result<Self> {
         let refuse = |reason: String| {
             Error::new(ErrorKind::InvalidInput, format_args!("cannot use the interval: {reason}"))
         };
-        let sent = Self::from_arrow(batch).map_err(|reason| refuse(reason.to_string()))?;
+        let sent = Self::parse(batch).map_err(|reason| refuse(reason.to_string()))?;
         if sent.version.1 != dataset.table.commit_id() {
             let (theirs, ours) = (sent.version.0, dataset.version());
             return Err(refuse(match theirs == ours {
@@ -139,11 +195,10 @@ impl SearchResult {
         if sent.filter != filter {
             return Err(refuse(format!("it is for the filter `{}`", sent.filter)));
         }
-        let interval = sent.interval | IndexExprResult::at_most(!sent.covered);
-        Ok(ScanOptions { interval: Some(interval), now: Some(sent.now), ..Default::default() })
+        Ok(sent)
     }
 
-    fn from_arrow(batch: &RecordBatch) -> Result<Self, Malformed> {
+    fn parse(batch: &RecordBatch) -> Result<Self, Malformed> {
         let cell = |name| {
             let cells = batch.column_by_name(name).and_then(|cells| cells.as_binary_opt::<i32>());
             let cells = cells.filter(|cells| cells.len() == 1 && cells.is_valid(0));
@@ -168,6 +223,7 @@ impl SearchResult {
             now: DateTime::from_timestamp_nanos(input.signed()?),
             filter: text(input.bytes()?),
             covered: mask(input.bytes()?)?,
+            catalog: None,
         })
     }
 }

@@ -23,7 +23,7 @@ use clap::{Parser, ValueEnum};
 use skipstone::Written;
 
 use crate::console::{self, counted};
-use crate::failure::Result;
+use crate::failure::{Result, interruptible};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -31,7 +31,7 @@ Examples:
   skipstone sql flights \"SELECT carrier, count(*) FROM t WHERE month = 7 GROUP BY carrier\"
   skipstone explain flights --analyze \"SELECT * FROM t WHERE month = 7\"
 
-A table is a folder. In SQL it is called t.";
+A table is a folder, or a URL such as s3://bucket/flights. In SQL it is called t.";
 
 /// Filtered queries on Parquet that read almost nothing and never lose a row
 #[derive(Parser)]
@@ -59,22 +59,22 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) async fn run(self) -> Result<()> {
         match self {
-            Self::Load(command) => command.run().await,
-            Self::Adopt(command) => command.run().await,
+            Self::Load(command) => interruptible(command.run()).await,
+            Self::Adopt(command) => interruptible(command.run()).await,
             Self::Sql(command) => command.run().await,
             Self::Explain(command) => command.run().await,
-            Self::Index(command) => command.run().await,
+            Self::Index(command) => interruptible(command.run()).await,
             Self::Zones(command) => command.run().await,
             Self::Search(command) => command.run().await,
             Self::Take(command) => command.run().await,
             Self::Info(command) => command.run().await,
             Self::Log(command) => command.run().await,
-            Self::Compact(command) => command.run().await,
+            Self::Compact(command) => interruptible(command.run()).await,
             Self::Tag(command) => command.run().await,
             Self::Restore(command) => command.run().await,
-            Self::Refresh(command) => command.run().await,
+            Self::Refresh(command) => interruptible(command.run()).await,
             Self::Vacuum(command) => command.run().await,
-            Self::Verify(command) => command.run().await,
+            Self::Verify(command) => interruptible(command.run()).await,
         }
     }
 }

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 
 use clap::Args;
 
-use crate::failure::{Failure, Result};
+use crate::failure::{Failure, Result, interruptible};
 use crate::inputs::InputFlags;
 use crate::output::Format;
 use crate::session::Session;
@@ -49,6 +49,9 @@ impl Sql {
             defer_indexes: self.defer_indexes,
         };
         match &self.sql {
+            Some(sql) if session.inputs.query(sql).is_change() => {
+                interruptible(session.run(sql)).await
+            }
             Some(sql) => session.run(sql).await,
             None if io::stdin().is_terminal() && !self.format.is_binary() => {
                 if let Some(scratch) = &session.inputs.scratch {

@@ -9,7 +9,7 @@ use rustyline::{Behavior, Config, DefaultEditor};
 
 use self::statements::Statements;
 use crate::console;
-use crate::failure::{Failure, Result};
+use crate::failure::{Failure, Result, interruptible};
 use crate::session::Session;
 
 /// Runs each statement on standard input as it arrives, up to the first that fails.
@@ -56,11 +56,7 @@ pub(crate) async fn interact(session: &mut Session) -> Result<()> {
         };
         for sql in statements.push_line(&line) {
             editor.add_history_entry(format!("{sql};")).map_err(unreadable)?;
-            let outcome = tokio::select! {
-                biased;
-                Ok(()) = tokio::signal::ctrl_c() => Err(Failure::Failed("interrupted".to_owned())),
-                outcome = session.run(&sql) => outcome,
-            };
+            let outcome = interruptible(session.run(&sql)).await;
             match outcome {
                 Ok(()) => {}
                 Err(Failure::ClosedPipe) => return outcome,

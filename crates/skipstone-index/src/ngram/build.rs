@@ -119,6 +119,7 @@ impl Builder for NgramBuilder {
         let (mut root, mut bytes) = (Encoder::default(), Vec::new());
         root.number(self.shift.unwrap_or(0));
         root.number(self.grams.len().div_ceil(PAGE_GRAMS) as u64);
+        let mut pages = Vec::new();
         for grams in self.grams.chunks_mut(PAGE_GRAMS) {
             let mut page = Encoder::default();
             page.number(grams.len() as u64);
@@ -130,9 +131,13 @@ impl Builder for NgramBuilder {
                 page.number(granules.len());
                 page.block(out.push(&bytes)?);
             }
-            root.number(grams[0].gram);
-            root.number(grams.len() as u64);
-            root.block(out.push(&page.finish())?);
+            pages.push((grams[0].gram, grams.len() as u64, page.finish()));
+        }
+        // At the end, they are read with the root.
+        for (first, count, page) in pages {
+            root.number(first);
+            root.number(count);
+            root.block(out.push(&page)?);
         }
         Ok(root.finish())
     }

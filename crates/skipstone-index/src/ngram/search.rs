@@ -108,11 +108,18 @@ impl Search<'_> {
     async fn of_text(&self, text: &str) -> Result<Option<RoaringBitmap>> {
         let (source, folded, mut grams) =
             (&*self.segment.source, String::from_iter(text.chars().map(fold)), Vec::new());
-        for gram in folded.as_bytes().windows(3).map(super::gram) {
-            let Some(&(_, _, page)) = self.root.find(gram) else {
-                return Ok(Some(RoaringBitmap::new()));
-            };
-            match source.load_one(page, |bytes| Directory::decode(bytes, false)).await?.find(gram) {
+        let wanted: Vec<_> = folded.as_bytes().windows(3).map(super::gram).collect();
+        let Some(pages) =
+            wanted.iter().map(|&gram| Some(self.root.find(gram)?.2)).collect::<Option<Vec<_>>>()
+        else {
+            return Ok(Some(RoaringBitmap::new()));
+        };
+        let mut blocks = pages.clone();
+        blocks.sort_unstable_by_key(|block| block.offset);
+        blocks.dedup();
+        let loaded = source.load(&blocks, |_, bytes| Directory::decode(bytes, false)).await?;
+        for (gram, page) in wanted.into_iter().zip(pages) {
+            match loaded[blocks.partition_point(|block| block.offset < page.offset)].find(gram) {
                 Some(&(found, granules, block)) if found == gram => {
                     grams.push((granules, gram, block))
                 }

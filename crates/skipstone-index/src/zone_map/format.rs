@@ -40,8 +40,8 @@ pub(super) struct Root {
     pub(super) entries: Vec<Entry>,
 }
 
-/// Stores one field's zones for a list of fragments, and returns the root block.
-pub fn write(out: &mut BlockWriter, key_type: KeyType, fragments: &[&FragmentZones]) -> Block {
+/// Stores one field's zones for a list of fragments, and returns their root, to be stored too.
+pub fn write(out: &mut BlockWriter, key_type: KeyType, fragments: &[&FragmentZones]) -> Vec<u8> {
     let mut root = Encoder::default();
     root.number(key_type as u8);
     root.list(fragments, |root, fragment| {
@@ -55,7 +55,7 @@ pub fn write(out: &mut BlockWriter, key_type: KeyType, fragments: &[&FragmentZon
             }
         });
     });
-    out.push(&root.finish())
+    root.finish()
 }
 
 /// Reads back the fragments at `positions` of what [`write`] stored, without their strays unless

@@ -35,6 +35,7 @@ impl StoredZones {
             rows.iter().map(|&rows| FragmentZones::of_nulls(key_type, rows)).collect();
         let mut out = BlockWriter::default();
         let root = write(&mut out, key_type, &Vec::from_iter(&zones));
+        let root = out.push(&root);
         Self::open(Arc::new(Bytes::from(out.finish())), root, key_type).await
     }
 
@@ -53,6 +54,13 @@ impl StoredZones {
             return Err(self.source.damaged("zones do not add up to their fragment"));
         }
         Ok(zones)
+    }
+
+    /// Reads the zones of several fragments together, for the source to keep.
+    pub async fn read_ahead(&self, positions: Vec<usize>) -> Result<()> {
+        let blocks: Vec<_> =
+            positions.iter().filter_map(|&at| Some(self.root.entries.get(at)?.zones)).collect();
+        load_zones(&*self.source, &blocks, self.key_type).await.map(drop)
     }
 
     /// The rows of a fragment that are NULL or NaN, if they are known.

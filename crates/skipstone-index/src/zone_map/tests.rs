@@ -50,6 +50,7 @@ fn build(values: &dyn Array, zone_rows: u32) -> FragmentZones {
 fn store(zones: &FragmentZones) -> (Arc<Memory>, Block) {
     let mut out = BlockWriter::default();
     let root = write(&mut out, zones.key_type, &[zones]);
+    let root = out.push(&root);
     (Arc::new(Memory { bytes: out.finish().into(), blocks_read: 0.into() }), root)
 }
 

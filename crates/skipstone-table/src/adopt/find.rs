@@ -17,14 +17,22 @@ const TABLE_MARKS: [(&str, &str); 4] = [
     (".manifest", "a Skipstone or Lance"),
 ];
 
-pub(super) struct Found {
-    pub(super) file: Arc<File>,
-    pub(super) stamp: String,
+pub(crate) struct Found {
+    pub(crate) file: Arc<File>,
+    pub(crate) stamp: String,
     /// The ids of the columns of the file that it replaces.
     pub(super) had: Vec<u32>,
 }
 
 impl Found {
+    pub(crate) fn new(store: &Store, location: &str, size: u64, stamp: String) -> Result<Self> {
+        Ok(Self {
+            file: Arc::new(File::adopted(store, location, size, &stamp)?),
+            stamp,
+            had: Vec::new(),
+        })
+    }
+
     /// Whether it is still the file that had this size and stamp.
     pub(super) fn is(&self, size: u64, stamp: &str) -> bool {
         self.file.size == size && self.stamp == stamp
@@ -50,13 +58,12 @@ pub(super) async fn parquet_files(sources: &[Store], may_be_empty: bool) -> Resu
     let (Listing { files: mut found, mut folders, mut notes }, mut seen) =
         (Listing::default(), HashSet::new());
     for source in sources {
-        let files = match source.objects.head(&source.root).await {
-            Ok(file) => vec![file],
-            Err(object_store::Error::NotFound { .. }) => {
-                folders.push(source.location(&source.root));
+        let files = match source.as_file().await? {
+            Some(file) => vec![file],
+            None => {
+                folders.push(source.location(&source.root).trim_end_matches('/').into());
                 in_folder(source, &mut notes).await?
             }
-            Err(error) => return Err(error.into()),
         };
         if files.is_empty() && !may_be_empty {
             return Err(Error::new(
@@ -65,13 +72,10 @@ pub(super) async fn parquet_files(sources: &[Store], may_be_empty: bool) -> Resu
             ));
         }
         for meta in files {
-            let path = source.real_path(&meta.location);
-            if !seen.insert(path.clone()) {
-                continue;
+            let location = source.location(&source.real_path(&meta.location));
+            if seen.insert(location.clone()) {
+                found.push(Found::new(source, &location, meta.size, File::stamp(source, &meta))?);
             }
-            let stamp = File::stamp(source, &meta);
-            let file = File::adopted(source, &source.location(&path), meta.size, &stamp)?;
-            found.push(Found { file: Arc::new(file), stamp, had: Vec::new() });
         }
     }
     Ok(Listing { files: found, folders, notes })

@@ -18,11 +18,12 @@ use tokio::sync::Semaphore;
 
 use crate::commit::{self, Change, Committed, Operation};
 use crate::harvest::Harvest;
-use crate::manifest::{DEFAULT_ZONE_ROWS, Origin, runs};
+use crate::manifest::{DEFAULT_ZONE_ROWS, Origin, hint, runs};
 use crate::summary::Summary;
 use crate::table::require_room;
 use crate::{Error, Fragment, Io, Progress, Result, Store, Table, parallelism, spawn};
-use find::{Found, Listing};
+pub(crate) use find::Found;
+use find::Listing;
 use footer::Footer;
 pub use refresh::{Refreshed, refresh};
 use scan::Scan;
@@ -50,16 +51,38 @@ pub fn adopt<'a>(
     io: &'a Io,
 ) -> BoxFuture<'a, Result<Committed>> {
     Box::pin(async move {
+        let Start { base, mut change, found, notes } =
+            Start::new(store, sources, options, io).await?;
+        if let Some(table) = base.clone().filter(|_| found.is_empty()) {
+            return Ok(Committed { table, rows: 0, fragments: 0, notes });
+        }
+        let prepared = add_files(store, &mut change, base.as_ref(), found, options, io).await;
+        Ok(Committed { notes, ..change.commit(prepared, store, base).await? })
+    })
+}
+
+/// The files that an adoption is to index, and the change that will hold them.
+pub(crate) struct Start {
+    pub(crate) base: Option<Table>,
+    pub(crate) change: Change,
+    pub(crate) found: Vec<Found>,
+    pub(crate) notes: Vec<String>,
+}
+
+impl Start {
+    pub(crate) async fn new(
+        store: &Store,
+        sources: &[Store],
+        options: &AdoptOptions,
+        io: &Io,
+    ) -> Result<Self> {
         let base = Table::open_if_exists(store).await?;
         let Listing { files: mut found, folders, mut notes } =
             find::parquet_files(sources, false).await?;
-        let mut change = match &base {
+        let change = match &base {
             Some(table) => {
                 drop_known(table, &mut found, &mut notes).await?;
-                if found.is_empty() {
-                    return Ok(Committed { table: table.clone(), rows: 0, fragments: 0, notes });
-                }
-                commit::zone_rows(table, options.zone_rows)?;
+                commit::zone_rows(table, options.zone_rows.filter(|_| !found.is_empty()))?;
                 Change::to(table, Operation::Adopt)
             }
             None => {
@@ -72,14 +95,20 @@ pub fn adopt<'a>(
                 )
             }
         };
-        change.folders = folders;
-        let prepared = add_files(store, &mut change, base.as_ref(), found, options, io).await;
-        Ok(Committed { notes, ..change.commit(prepared, store, base).await? })
-    })
+        if !found.is_empty() {
+            hint::require_conditions(store).await?;
+        }
+        Ok(Self {
+            base,
+            change: Change { folders, defers_indexes: options.defer_indexes, ..change },
+            found,
+            notes,
+        })
+    }
 }
 
 /// Indexes `found`, and adds them to `change` in that order.
-async fn add_files(
+pub(crate) async fn add_files(
     store: &Store,
     change: &mut Change,
     base: Option<&Table>,
@@ -90,17 +119,20 @@ async fn add_files(
     change.defers_indexes = options.defer_indexes;
     let (done, progress) = (AtomicU64::new(0), options.progress.clone());
     let total: u64 = found.iter().map(|found| found.file.size).sum();
+    // A scan of a remote file spends most of its time waiting.
+    let width =
+        parallelism() * if found.iter().any(|found| found.file.store.is_remote()) { 6 } else { 1 };
     let scan = Arc::new(Scan {
         columns: change.columns.clone(),
         zone_rows: change.zone_rows,
-        cores: Arc::new(Semaphore::new(parallelism())),
+        cores: Arc::new(Semaphore::new(width)),
         progress: Box::new(move |bytes| {
             progress.report(done.fetch_add(bytes, Relaxed) + bytes, total)
         }),
     });
     let (from_footers, io, count) = (options.from_footers, io.clone(), found.len());
     let index = move |found| spawn(index(found, scan.clone(), from_footers, io.clone()));
-    let mut indexed = futures::stream::iter(found).map(index).buffered(parallelism() + 1).boxed();
+    let mut indexed = futures::stream::iter(found).map(index).buffered(width + 1).boxed();
 
     let mut harvest = Harvest::new(store, change);
     if let Some(table) = base {
@@ -135,16 +167,19 @@ pub(crate) async fn rescan(
 /// Passes over the files whose rows the table has had already, which would otherwise count twice.
 async fn drop_known(table: &Table, found: &mut Vec<Found>, notes: &mut Vec<String>) -> Result<()> {
     let (catalog, store) = (table.catalog(&Io::default()).await?, &table.store);
-    let own = store.real_path(&store.path("data"));
-    if let Some(found) = found.iter().find(|found| found.file.path.prefix_matches(&own)) {
+    let own = store.location(&store.real_path(&store.path("data"))) + "/";
+    if let Some(found) = found.iter().find(|found| found.file.name.starts_with(&own)) {
         return Err(found.refused(Error::input("it is in the table's own `data` folder")));
     }
-    let known: HashMap<_, _> =
-        catalog.files.iter().map(|file| (store.real_path(&file.path), file)).collect();
+    let known: HashMap<_, _> = catalog
+        .files
+        .iter()
+        .map(|file| (file.store.location(&file.store.real_path(&file.path)), file))
+        .collect();
     let retired = table.manifest.sources(store).await?.retired;
     for one in std::mem::take(found) {
-        if let Some(file) = known.get(&one.file.path) {
-            file.check().await?;
+        if let Some(file) = known.get(&one.file.name) {
+            file.compare(one.file.size, &one.stamp)?;
             notes.push(format!("`{}` is in the table already", file.name));
         } else if retired.get(&one.file.name).is_some_and(|old| one.is(old.size, &old.stamp)) {
             notes.push(format!(

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use super::{Change, Member, Operation};
 use crate::manifest::{Chunk, Manifest, Segment, Sources, envelope, runs};
-use crate::{Error, ErrorKind, Fragment, Result, Store, Table};
+use crate::{Error, ErrorKind, Fragment, Io, Result, Store, Table};
 
 /// How many fragments a manifest lists itself before they move to a chunk.
 const CHUNK_FRAGMENTS: usize = 64;
+const MOST_CHUNK_FRAGMENTS: usize = 1024;
 
 impl Change {
     pub(super) async fn apply(
@@ -76,7 +77,16 @@ impl Change {
 
         let harvested = next.recent.iter().take_while(|one| next.is_harvested(one)).count();
         if harvested >= CHUNK_FRAGMENTS {
-            let sealed: Vec<_> = next.recent.drain(..harvested).collect();
+            let mut sealed: Vec<_> = next.recent.drain(..harvested).collect();
+            // Opening reads every chunk, so small ones merge. A vacuum may have removed one.
+            while let Some(last) = next.chunks.last()
+                && last.fragments <= sealed.len()
+                && last.fragments + sealed.len() <= MOST_CHUNK_FRAGMENTS
+                && let Ok(older) = envelope::read::<Vec<_>>(store, &last.path, &Io::default()).await
+            {
+                sealed.splice(..0, older);
+                next.chunks.pop();
+            }
             next.chunks.extend(self.seal(store, &sealed).await?);
         }
         Ok(next)
@@ -159,7 +169,7 @@ impl Change {
         fragments: &[Fragment],
     ) -> Result<Vec<Chunk>> {
         let mut chunks = Vec::new();
-        for fragments in fragments.chunks(16 * CHUNK_FRAGMENTS) {
+        for fragments in fragments.chunks(MOST_CHUNK_FRAGMENTS) {
             let path = self.put(store, "_fragments", "chunk", envelope::seal(&fragments)?).await?;
             chunks.push(Chunk {
                 path,

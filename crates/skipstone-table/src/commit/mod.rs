@@ -9,13 +9,14 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
+use serde::{Deserialize, Serialize};
 use skipstone_mask::{FragmentId, RowAddrSet};
 
-use crate::manifest::{Columns, IndexEntry, Manifest, Segment, versions};
-use crate::{Error, ErrorKind, Fragment, Io, Result, Store, Table};
+use crate::manifest::{Columns, IndexEntry, Manifest, Segment, hint, versions};
+use crate::{Error, ErrorKind, Fragment, Io, Result, Store, Table, uploads_aborted};
 
 /// What a change does to the version that it lands on.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Operation {
     /// Needs there to be none.
     Create,
@@ -46,7 +47,7 @@ pub enum Operation {
 }
 
 /// A fragment that a new segment covers.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Member {
     /// One that has this id.
     Existing(u32),
@@ -58,7 +59,9 @@ pub(crate) enum Member {
 pub type Guard =
     Box<dyn Fn(Table, Vec<FragmentId>) -> BoxFuture<'static, Result<bool>> + Send + Sync>;
 
-/// Files that are written, and wait to become part of a version.
+/// Files that are written, and wait to become part of a version. What only adds files can be sent
+/// to another process.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Change {
     pub(crate) operation: Operation,
     /// What the new files were written with.
@@ -68,6 +71,7 @@ pub(crate) struct Change {
     pub(crate) fragments: Vec<Fragment>,
     /// The ids of fragments that go, and which of `fragments` stand where the first of them stood.
     pub(crate) replacements: Vec<(Vec<u32>, Range<usize>)>,
+    #[serde(skip)]
     pub(crate) deleted: RowAddrSet,
     pub(crate) segments: Vec<(Segment, Vec<Member>)>,
     /// Secondary indexes that go, before those of `new_indexes` come.
@@ -81,7 +85,9 @@ pub(crate) struct Change {
     pub(crate) replaced: Vec<String>,
     /// Folders to follow from now on.
     pub(crate) folders: Vec<String>,
+    #[serde(skip)]
     pub(crate) restored: Option<Arc<Manifest>>,
+    #[serde(skip)]
     pub(crate) guard: Option<Guard>,
     /// Every file written for this change, to remove if it is given up.
     pub(crate) written: Vec<String>,
@@ -157,7 +163,7 @@ impl Change {
                 (Ok(()), Some(read))
                     if self.operation != Operation::Overwrite && !self.defers_indexes =>
                 {
-                    Box::pin(crate::indexes::cover_new_fragments(read, &mut self)).await
+                    Box::pin(crate::indexes::cover_new_fragments(read, &mut self, true)).await
                 }
                 (prepared, _) => prepared,
             };
@@ -172,6 +178,7 @@ impl Change {
             loop {
                 let next = async {
                     let base = base?;
+                    hint::require_conditions(store).await?;
                     if let Some(base) = &base {
                         self.check(read.as_ref(), base).await?;
                     }
@@ -180,6 +187,7 @@ impl Change {
                 let manifest = match next.await {
                     Ok(manifest) => manifest,
                     Err(error) => {
+                        uploads_aborted().await;
                         store.discard(&self.written).await;
                         return Err(error);
                     }

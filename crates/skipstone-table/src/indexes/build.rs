@@ -4,12 +4,11 @@ use std::io::Read;
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt};
-use object_store::buffered::BufWriter;
 use skipstone_index::secondary::{Kind, SegmentBuilder, Settings};
-use tokio::io::AsyncWriteExt;
 
 use super::FALSE_POSITIVE_RATE;
 use crate::commit::{Change, Member};
+use crate::io::Upload;
 use crate::manifest::{IndexEntry, Segment};
 use crate::{
     Catalog, Error, ErrorKind, FieldPath, FragmentReader, Io, Progress, Result, Store, blocking,
@@ -40,14 +39,14 @@ impl Part {
     }
 }
 
-pub(super) struct Job<'a> {
+pub(super) struct Build<'a> {
     pub(super) index: &'a IndexEntry,
     pub(super) kind: &'static dyn Kind,
     pub(super) field: &'a FieldPath,
     pub(super) progress: &'a Progress,
 }
 
-impl Job<'_> {
+impl Build<'_> {
     /// As [`Self::build`], but gives false if the values do not suit the kind.
     pub(super) async fn build_if_suited(
         &self,
@@ -76,6 +75,7 @@ impl Job<'_> {
                 .unwrap_or(0.001),
             memory_limit: BUILDER_BYTES,
         };
+        let in_flight = parallelism() * if parts[0].catalog.is_remote() { 4 } else { 2 };
         let reads: Vec<_> = parts
             .iter()
             .map(|part| (part.catalog.clone(), part.place, self.field.clone()))
@@ -95,10 +95,8 @@ impl Job<'_> {
                 }
             })
         });
-        let mut reads = futures::stream::iter(reads)
-            .map(spawn::<Vec<_>, _>)
-            .buffered(2 * parallelism())
-            .boxed();
+        let mut reads =
+            futures::stream::iter(reads).map(spawn::<Vec<_>, _>).buffered(in_flight).boxed();
 
         let (total, mut done) = (parts.iter().map(|part| u64::from(part.rows())).sum(), 0);
         let (mut builder, mut members, mut segments) =
@@ -141,25 +139,17 @@ async fn upload(store: &Store, change: &mut Change, builder: SegmentBuilder) -> 
     let (path, failed) =
         (Store::fresh_name("_indices", "index"), |error| Error::new(ErrorKind::Io, error));
     change.written.push(path.clone());
-    let mut upload =
-        BufWriter::new(store.objects.clone(), store.path(&path)).with_max_concurrency(4);
-    let (mut checksum, mut size) = (crc32fast::Hasher::new(), 0);
-    let copied = async {
-        loop {
-            let mut piece = Vec::new();
-            if bytes.by_ref().take(UPLOAD_BYTES).read_to_end(&mut piece).map_err(failed)? == 0 {
-                return Ok(());
-            }
-            checksum.update(&piece);
-            size += piece.len() as u64;
-            upload.put(piece.into()).await?;
+    let (mut upload, mut checksum, mut size) =
+        (Upload::new(store, &path), crc32fast::Hasher::new(), 0);
+    loop {
+        let mut piece = Vec::new();
+        if bytes.by_ref().take(UPLOAD_BYTES).read_to_end(&mut piece).map_err(failed)? == 0 {
+            break;
         }
-    };
-    let copied: Result<()> = copied.await;
-    if copied.is_err() {
-        upload.abort().await.ok();
+        checksum.update(&piece);
+        size += piece.len() as u64;
+        upload.put(piece.into()).await?;
     }
-    copied?;
-    upload.shutdown().await.map_err(failed)?;
+    upload.finish().await?;
     Ok(Segment { path, size, contents, checksum: Some(checksum.finalize()), fragments: Vec::new() })
 }

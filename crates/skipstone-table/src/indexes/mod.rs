@@ -11,7 +11,7 @@ use skipstone_index::secondary::Kind;
 use crate::commit::{Change, Member, Operation};
 use crate::manifest::{IndexEntry, Segment, runs};
 use crate::{Catalog, Error, ErrorKind, FieldPath, Io, Progress, Result, Table};
-use build::{Job, Part};
+use build::{Build, Part};
 pub use secondary::Secondary;
 
 const FALSE_POSITIVE_RATE: &str = "false_positive_rate";
@@ -80,54 +80,71 @@ pub fn create_index<'a>(
     options: &'a IndexOptions,
 ) -> BoxFuture<'a, Result<Table>> {
     Box::pin(async move {
-        let field = FieldPath::find(table.schema(), column)?;
-        let data_type = field.data_type(table.schema());
-        let names = |fit: bool| {
-            let kinds = KINDS.iter().filter(|kind| !fit || kind.key_type(data_type).is_some());
-            ["zonemap"]
-                .into_iter()
-                .chain(kinds.map(|kind| kind.name()))
-                .collect::<Vec<_>>()
-                .join(", ")
-        };
-        let wrong_call = |message: String| Err(Error::new(ErrorKind::InvalidArgument, message));
-        let Some(kind) = kind_called(&kind_name(kind)) else {
-            return wrong_call(format!("`{kind}` is no kind of index: there are {}", names(false)));
-        };
-        if kind.key_type(data_type).is_none() {
-            return Err(Error::input(format_args!(
-                "`{column}` is {data_type}, which no {} fits: these do: {}",
-                kind.name(),
-                names(true)
-            )));
-        }
-        let mut index = entry(table, &field, kind.name());
-        match options.false_positive_rate {
-            Some(_) if kind.name() != "bloom" => {
-                return wrong_call("only a bloom filter has a false-positive rate".into());
-            }
-            Some(rate) if !(rate > 0.0 && rate < 1.0) => {
-                return wrong_call(format!(
-                    "the false-positive rate must be between 0 and 1, not {rate}"
-                ));
-            }
-            rate => {
-                index.details.extend(rate.map(|rate| (FALSE_POSITIVE_RATE.into(), rate.into())))
-            }
-        }
-
-        let (catalog, mut change) =
-            (table.catalog(&Io::default()).await?, Change::to(table, Operation::Index));
-        let parts =
-            (0..catalog.fragments().len()).map(|place| Part::existing(&catalog, place)).collect();
-        let built = Job { index: &index, kind, field: &field, progress: &options.progress }
-            .build(&mut change, parts)
-            .await;
-        change.new_indexes.push(index);
-        let prepared =
-            built.map_err(|error| error.context(format_args!("cannot index `{column}`")));
-        Ok(change.commit(prepared, &table.store, Some(table.clone())).await?.table)
+        let mut change = begin(table, column, kind, options)?;
+        let places = Vec::from_iter(0..table.catalog(&Io::default()).await?.fragments().len());
+        let built = build_new(table, &mut change, &places, &options.progress).await;
+        Ok(change.commit(built, &table.store, Some(table.clone())).await?.table)
     })
+}
+
+/// The change that creates an index, with no segments yet.
+pub(crate) fn begin(
+    table: &Table,
+    column: &str,
+    kind: &str,
+    options: &IndexOptions,
+) -> Result<Change> {
+    let field = FieldPath::find(table.schema(), column)?;
+    let data_type = field.data_type(table.schema());
+    let names = |fit: bool| {
+        let kinds = KINDS.iter().filter(|kind| !fit || kind.key_type(data_type).is_some());
+        ["zonemap"].into_iter().chain(kinds.map(|kind| kind.name())).collect::<Vec<_>>().join(", ")
+    };
+    let wrong_call = |message: String| Err(Error::new(ErrorKind::InvalidArgument, message));
+    let Some(kind) = kind_called(&kind_name(kind)) else {
+        return wrong_call(format!("`{kind}` is no kind of index: there are {}", names(false)));
+    };
+    if kind.key_type(data_type).is_none() {
+        return Err(Error::input(format_args!(
+            "`{column}` is {data_type}, which no {} fits: these do: {}",
+            kind.name(),
+            names(true)
+        )));
+    }
+    let mut index = entry(table, &field, kind.name());
+    match options.false_positive_rate {
+        Some(_) if kind.name() != "bloom" => {
+            return wrong_call("only a bloom filter has a false-positive rate".into());
+        }
+        Some(rate) if !(rate > 0.0 && rate < 1.0) => {
+            return wrong_call(format!(
+                "the false-positive rate must be between 0 and 1, not {rate}"
+            ));
+        }
+        rate => index.details.extend(rate.map(|rate| (FALSE_POSITIVE_RATE.into(), rate.into()))),
+    }
+
+    Ok(Change { new_indexes: vec![index], ..Change::to(table, Operation::Index) })
+}
+
+/// Covers the fragments at `places` in the index that `change` creates.
+pub(crate) async fn build_new(
+    table: &Table,
+    change: &mut Change,
+    places: &[usize],
+    progress: &Progress,
+) -> Result<()> {
+    let catalog = table.catalog(&Io::default()).await?;
+    for index in &change.new_indexes.clone() {
+        let known = kind_called(&index.kind).zip(secondary::field(&change.columns, index));
+        let (kind, field) = &known.ok_or_else(|| Error::internal("an index of no known kind"))?;
+        let parts = places.iter().map(|&place| Part::existing(&catalog, place)).collect();
+        let built = Build { index, kind: *kind, field, progress }.build(change, parts).await;
+        built.map_err(|error| {
+            error.context(format_args!("cannot index `{}`", field.name(table.schema())))
+        })?;
+    }
+    Ok(())
 }
 
 /// Drops the secondary index of `kind` on `column`, or else all that it has.
@@ -176,9 +193,13 @@ pub async fn list_indexes(table: &Table) -> Result<Vec<IndexInfo>> {
         .collect())
 }
 
-/// Adds the new fragments of `change` to each index, with the newest segments while those are
-/// small beside them. The number of segments so stays logarithmic.
-pub(crate) async fn cover_new_fragments(read: &Table, change: &mut Change) -> Result<()> {
+/// Adds the new fragments of `change` to each index. If it `merges`, so do the newest segments while
+/// those are small beside them. The number of segments so stays logarithmic.
+pub(crate) async fn cover_new_fragments(
+    read: &Table,
+    change: &mut Change,
+    merges: bool,
+) -> Result<()> {
     if change.fragments.is_empty() || read.manifest.indexes.is_empty() {
         return Ok(());
     }
@@ -218,8 +239,13 @@ pub(crate) async fn cover_new_fragments(read: &Table, change: &mut Change) -> Re
             })
         };
         let (mut rows, mut merged, mut parts) = (own_rows, Vec::new(), Vec::new());
-        for (nth, segment) in
-            index.entry.segments.iter().enumerate().rev().filter(|_| old.columns == change.columns)
+        for (nth, segment) in index
+            .entry
+            .segments
+            .iter()
+            .enumerate()
+            .rev()
+            .filter(|_| merges && old.columns == change.columns)
         {
             let theirs: Vec<_> = index
                 .places(&old, nth)
@@ -238,7 +264,7 @@ pub(crate) async fn cover_new_fragments(read: &Table, change: &mut Change) -> Re
             merged.push(segment.path.clone());
             parts.splice(..0, theirs.into_iter().map(|place| Part::existing(&old, place)));
         }
-        let job = Job {
+        let job = Build {
             index: &index.entry,
             kind: index.kind,
             field: &field,
@@ -287,7 +313,7 @@ pub(crate) async fn catch_up(
         let Some((small, places)) = backlog(&catalog, index, anew) else { continue };
         let (segments, progress) = (&index.entry.segments, &progress.step(done, total));
         done += catalog.rows_of(&places);
-        let job = Job { index: &index.entry, kind: index.kind, field: &index.field, progress };
+        let job = Build { index: &index.entry, kind: index.kind, field: &index.field, progress };
         let parts = |places: &[usize]| {
             places.iter().map(|&place| Part::existing(&catalog, place)).collect::<Vec<_>>()
         };

@@ -78,8 +78,7 @@ impl Secondary {
     }
 
     async fn open(&self, catalog: &Catalog, nth: usize, io: &Io) -> Result<Option<Segment>> {
-        let source =
-            Arc::new(BlockFile { file: self.segments[nth].0.clone(), base: 0, io: io.clone() });
+        let source = Arc::new(BlockFile::new(&self.segments[nth].0, io));
         let data_type = self.field.data_type(&catalog.columns.schema);
         Ok(Segment::open(self.kind, source, self.entry.segments[nth].contents, data_type).await?)
     }

@@ -4,19 +4,70 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use bytes::Bytes;
 use skipstone_index::storage::{Block, BlockSource, Cached};
+use tokio::sync::OnceCell;
 
 use super::{File, Io, Purpose, cache};
+use crate::Result;
+
+/// A remote file's last blocks say where the others are, so the first read takes this much of it.
+const TAIL_BYTES: u64 = 256 << 10;
 
 /// The blocks that lie in `file` from `base` on: a segment, or the seed inside a Parquet file.
 pub(crate) struct BlockFile {
-    pub(crate) file: Arc<File>,
-    pub(crate) base: u64,
-    pub(crate) io: Io,
+    file: Arc<File>,
+    base: u64,
+    /// The bytes that are read together and kept, as soon as one of them is needed.
+    tail: Range<u64>,
+    io: Io,
 }
 
 impl BlockFile {
+    pub(crate) fn new(file: &Arc<File>, io: &Io) -> Self {
+        Self::within(file, 0..file.size, TAIL_BYTES, io)
+    }
+
+    pub(crate) fn within(file: &Arc<File>, bytes: Range<u64>, tail_bytes: u64, io: &Io) -> Self {
+        let reads_ahead = file.store.is_remote() && file.store.cache.is_some();
+        let tail = bytes.start.max(bytes.end.saturating_sub(tail_bytes))..bytes.end;
+        Self {
+            file: file.clone(),
+            base: bytes.start,
+            tail: if reads_ahead { tail } else { 0..0 },
+            io: io.clone(),
+        }
+    }
+
     fn locate(&self, offset: u64) -> u64 {
         self.base.saturating_add(offset)
+    }
+
+    async fn read_located(&self, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
+        let (file, tail) = (self.file.open(&self.io).await?, &self.tail);
+        let is_in_tail = |range: &Range<u64>| {
+            tail.start <= range.start && range.start < range.end && range.end <= tail.end
+        };
+        if !ranges.iter().any(is_in_tail) {
+            return file.read(ranges, Purpose::Index).await;
+        }
+        // No block starts at this offset.
+        let kept = cache::get_or_default::<OnceCell<Bytes>>(
+            &self.file,
+            u64::MAX,
+            (tail.end - tail.start) as usize,
+        );
+        let others: Vec<_> = ranges.iter().filter(|range| !is_in_tail(range)).cloned().collect();
+        let (kept, others) = futures::try_join!(
+            kept.get_or_try_init(|| file.read_one(tail.clone(), Purpose::Index)),
+            file.read(&others, Purpose::Index)
+        )?;
+        let mut others = others.into_iter();
+        let bytes = |range: &Range<u64>| match is_in_tail(range) {
+            true => {
+                kept.slice((range.start - tail.start) as usize..(range.end - tail.start) as usize)
+            }
+            false => others.next().unwrap_or_default(),
+        };
+        Ok(ranges.iter().map(bytes).collect())
     }
 }
 
@@ -29,8 +80,9 @@ impl BlockSource for BlockFile {
     async fn read(&self, ranges: &[Range<u64>]) -> skipstone_index::Result<Vec<Bytes>> {
         let locate = |range: &Range<u64>| self.locate(range.start)..self.locate(range.end);
         let ranges: Vec<_> = ranges.iter().map(locate).collect();
-        let read = async { self.file.open(&self.io).await?.read(&ranges, Purpose::Index).await };
-        read.await.map_err(|error| skipstone_index::Error::Source(Box::new(error)))
+        self.read_located(&ranges)
+            .await
+            .map_err(|error| skipstone_index::Error::Source(Box::new(error)))
     }
 
     fn cached(&self, block: Block) -> Option<Cached> {

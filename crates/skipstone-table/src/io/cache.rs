@@ -2,6 +2,7 @@
 //!
 //! Files never change under their identity, so an entry is never stale.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use quick_cache::Weighter;
@@ -50,4 +51,18 @@ pub(crate) fn insert(file: &File, offset: u64, value: Cached, size: usize) {
     if let Some(cache) = file.store.cache {
         cache.0.insert((file.identity.clone(), offset), (value, size));
     }
+}
+
+/// The entry at `offset`. Those who race to make it get the same one.
+pub(super) fn get_or_default<T: Default + Send + Sync + 'static>(
+    file: &File,
+    offset: u64,
+    size: usize,
+) -> Arc<T> {
+    let make = || Ok::<_, Infallible>((Arc::new(T::default()) as Cached, size));
+    let entry = file
+        .store
+        .cache
+        .map(|cache| cache.0.get_or_insert_with(&(file.identity.clone(), offset), make));
+    entry.and_then(|Ok((value, _))| value.downcast().ok()).unwrap_or_default()
 }

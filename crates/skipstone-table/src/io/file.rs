@@ -14,13 +14,16 @@ use crate::{Error, ErrorKind, Result};
 /// Ranges this close share a request, where a request is slow.
 const REMOTE_GAP: u64 = 256 << 10;
 
+/// No gap is bridged that would make a request larger than this.
+const MERGED_BYTES: u64 = 8 << 20;
+
 /// How many requests one read has in flight.
 const REMOTE_REQUESTS: usize = 16;
 
 /// A file as the table knows it.
 #[derive(Debug)]
 pub(crate) struct File {
-    pub(super) store: Store,
+    pub(crate) store: Store,
     pub(crate) path: Path,
     pub(crate) name: String,
     pub(crate) size: u64,
@@ -38,34 +41,40 @@ impl File {
         size: u64,
         stamp: Option<&str>,
     ) -> Self {
-        let identity = format!("{path}\0{size}\0{}", stamp.unwrap_or_default()).into();
+        let bucket = store.bucket.as_ref().map_or("", |bucket| &bucket.identity);
+        let identity = format!("{bucket}\0{path}\0{size}\0{}", stamp.unwrap_or_default()).into();
         Self { store: store.clone(), path, name, size, stamp: stamp.map(Into::into), identity }
     }
 
     /// A file that someone else wrote, at the absolute `location`.
     pub(crate) fn adopted(store: &Store, location: &str, size: u64, stamp: &str) -> Result<Self> {
-        let path = Path::parse(location).map_err(Error::input)?;
-        Ok(Self::new(store, path, location.into(), size, Some(stamp)))
+        let store = store.at_location(location)?;
+        Ok(Self::new(&store, store.root.clone(), location.into(), size, Some(stamp)))
     }
 
     /// What changes when the file does. A local etag holds the inode, which a faithful copy
     /// changes, so the modification time stands in for it.
     pub(crate) fn stamp(store: &Store, meta: &ObjectMeta) -> String {
-        let etag = meta.e_tag.clone().filter(|_| !store.is_local);
+        // Listings and headers differ in whether they quote it.
+        let etag = meta
+            .e_tag
+            .as_ref()
+            .filter(|_| !store.is_local)
+            .map(|etag| etag.trim_matches('"').into());
         etag.unwrap_or_else(|| meta.last_modified.to_rfc3339())
     }
 
     /// Fails unless the file is still the one that the table knows.
     pub(crate) async fn check(&self) -> Result<()> {
         let meta = self.store.objects.head(&self.path).await.map_err(|error| self.failed(error))?;
-        self.compare(&meta)
+        self.compare_with(&meta)
     }
 
     pub(crate) async fn open(self: &Arc<Self>, io: &Io) -> Result<OpenFile> {
         let mut handle = self.open_local().map(Arc::new);
         if handle.is_none() && self.store.is_local && cfg!(unix) {
             let opened = self.store.objects.get(&self.path).await.map_err(|e| self.failed(e))?;
-            self.compare(&opened.meta)?;
+            self.compare_with(&opened.meta)?;
             if let GetResultPayload::File(file, _) = opened.payload {
                 handle = Some(Arc::new(file));
             }
@@ -84,13 +93,18 @@ impl File {
         (is_same && meta.is_file() && meta.len() == self.size).then_some(file)
     }
 
-    fn compare(&self, meta: &ObjectMeta) -> Result<()> {
+    fn compare_with(&self, meta: &ObjectMeta) -> Result<()> {
+        self.compare(meta.size, &Self::stamp(&self.store, meta))
+    }
+
+    /// Fails unless the file that the table knows had this size and stamp.
+    pub(crate) fn compare(&self, size: u64, stamp: &str) -> Result<()> {
         match &self.stamp {
-            Some(stamp) if meta.size != self.size || *stamp != Self::stamp(&self.store, meta) => {
+            Some(ours) if size != self.size || ours != stamp => {
                 Err(self.no_longer_adopted("has changed"))
             }
-            _ if meta.size != self.size => {
-                let reason = format_args!("it has {} bytes, not {}", meta.size, self.size);
+            _ if size != self.size => {
+                let reason = format_args!("it has {size} bytes, not {}", self.size);
                 Err(Error::damaged(&self.name, reason))
             }
             _ => Ok(()),
@@ -101,6 +115,9 @@ impl File {
         match error {
             object_store::Error::NotFound { .. } if self.stamp.is_some() => {
                 self.no_longer_adopted("has gone")
+            }
+            object_store::Error::Precondition { .. } if self.stamp.is_some() => {
+                self.no_longer_adopted("has changed")
             }
             error => Error::from(error).context(format_args!("cannot read `{}`", self.name)),
         }
@@ -159,10 +176,18 @@ impl OpenFile {
 
     async fn fetch(&self, range: Range<u64>) -> Result<Bytes> {
         let file = &self.file;
-        let options = GetOptions::new().with_range(Some(range.clone()));
+        if range.is_empty() {
+            return Ok(Bytes::new());
+        }
+        let etag = file
+            .stamp
+            .as_ref()
+            .filter(|_| file.store.bucket.is_some())
+            .map(|stamp| format!("\"{stamp}\""));
+        let options = GetOptions::new().with_range(Some(range.clone())).with_if_match(etag);
         let reply = file.store.objects.get_opts(&file.path, options).await;
         let reply = reply.map_err(|error| file.failed(error))?;
-        file.compare(&reply.meta)?;
+        file.compare_with(&reply.meta)?;
         let bytes = reply.bytes().await.map_err(|error| file.failed(error))?;
         if bytes.len() as u64 != range.end - range.start {
             return Err(Error::damaged(&file.name, "a read came back short"));
@@ -176,7 +201,8 @@ fn merge(ranges: &[Range<u64>], gap: u64) -> Vec<Range<u64>> {
     let mut merged = ranges.to_vec();
     merged.sort_unstable_by_key(|range| range.start);
     merged.dedup_by(|next, last| {
-        let joins = next.start <= last.end + gap;
+        let joins = next.start <= last.end
+            || next.start <= last.end + gap && next.end - last.start <= MERGED_BYTES;
         if joins {
             last.end = last.end.max(next.end);
         }

@@ -2,15 +2,22 @@
 
 mod blocks;
 pub(crate) mod cache;
+mod cloud;
+mod download;
 mod file;
+mod location;
 mod store;
+mod upload;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 pub(crate) use blocks::BlockFile;
 pub(crate) use file::{File, OpenFile};
+pub use location::Location;
 pub use store::Store;
+pub(crate) use upload::Upload;
+pub use upload::uploads_aborted;
 
 /// What some bytes are read for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

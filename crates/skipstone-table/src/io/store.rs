@@ -6,48 +6,92 @@ use std::sync::Arc;
 use bytes::Bytes;
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
-use object_store::{ObjectStore, ObjectStoreExt};
+use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
 
 use super::cache::Cache;
-use super::{File, Io, Purpose};
+use super::cloud::{self, Bucket, Buckets};
+use super::{File, Io, Location, Purpose, Upload};
 use crate::{Error, ErrorKind, Result};
 
 /// How many of the 32 hexadecimal digits in the name of one of our files are random.
 const RANDOM_DIGITS: usize = 24;
 
 /// A folder in an object store.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Store {
     pub(crate) objects: Arc<dyn ObjectStore>,
     pub(crate) root: Path,
     pub(crate) is_local: bool,
     pub(crate) lists_in_order: bool,
+    /// `None` for local files, and for a store of the caller's own.
+    pub(crate) bucket: Option<Arc<Bucket>>,
+    /// For adopted files, which may be in other buckets.
+    buckets: Arc<Buckets>,
     pub(super) cache: Option<&'static Cache>,
     uri: Arc<str>,
 }
 
+/// A store's own form would show its credentials.
+impl std::fmt::Debug for Store {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Store").field(&self.uri).finish()
+    }
+}
+
 impl Store {
-    /// The place that a path or a `file://` URL names. It need not exist yet.
-    pub fn at(uri: &str) -> Result<Self> {
+    /// The place that a path or a URL names. It need not exist yet.
+    pub fn at(location: impl Into<Location>) -> Result<Self> {
+        let Location { uri, options } = location.into();
+        Self::named(&uri, &Arc::new(Buckets::new(options)?))
+    }
+
+    /// Another place, with the storage options of this one.
+    pub fn beside(&self, uri: &str) -> Result<Self> {
+        Self::named(uri, &self.buckets)
+    }
+
+    fn named(uri: &str, buckets: &Arc<Buckets>) -> Result<Self> {
         let refuse = |reason: &dyn std::fmt::Display| {
             Error::new(ErrorKind::InvalidArgument, format_args!("cannot use `{uri}`: {reason}"))
         };
+        let authority = uri.split_once("://").and_then(|(_, rest)| rest.split('/').next());
+        if authority.is_some_and(|name| {
+            name.contains(['@', '?']) || name.contains(':') && uri.contains('@')
+        }) {
+            let message = "a URL must hold no credentials: give them as storage options";
+            return Err(Error::new(ErrorKind::InvalidArgument, message));
+        }
+        if let Some((bucket, key)) = cloud::split(uri) {
+            let (root, bucket) =
+                (Path::parse(key).map_err(|error| refuse(&error))?, buckets.get(bucket)?);
+            let store = Self::new(bucket.objects.clone(), root, uri);
+            return Ok(Self {
+                lists_in_order: bucket.lists_in_order,
+                bucket: Some(bucket),
+                buckets: buckets.clone(),
+                ..store
+            });
+        }
         let path = match url::Url::parse(uri) {
-            Ok(url) if uri.contains("://") => (url.to_file_path().ok())
-                .filter(|_| url.scheme() == "file")
-                .ok_or_else(|| refuse(&"only local paths and file:// URLs are supported"))?,
+            Ok(url) if uri.contains("://") => {
+                (url.to_file_path().ok()).filter(|_| url.scheme() == "file").ok_or_else(|| {
+                    refuse(&"only paths and s3://, gs://, az:// and file:// URLs are supported")
+                })?
+            }
             _ => PathBuf::from(uri),
         };
         let path = resolve(&path).map_err(|error| refuse(&error))?;
-        Ok(Self {
-            // Without fsync, an acknowledged commit could be lost with the power.
-            objects: Arc::new(LocalFileSystem::new().with_fsync(true)),
-            root: Path::from_absolute_path(path).map_err(|error| refuse(&error))?,
-            is_local: true,
-            lists_in_order: false,
-            cache: Some(Cache::of_this_process()),
-            uri: uri.into(),
-        })
+        Ok(Self::local(
+            Path::from_absolute_path(path).map_err(|error| refuse(&error))?,
+            uri,
+            buckets,
+        ))
+    }
+
+    fn local(root: Path, uri: &str, buckets: &Arc<Buckets>) -> Self {
+        // Without fsync, an acknowledged commit could be lost with the power.
+        let store = Self::new(Arc::new(LocalFileSystem::new().with_fsync(true)), root, uri);
+        Self { is_local: true, lists_in_order: false, buckets: buckets.clone(), ..store }
     }
 
     /// The folder `root` of any object store, known in messages as `uri`. The store must list
@@ -58,9 +102,16 @@ impl Store {
             root,
             is_local: false,
             lists_in_order: true,
+            bucket: None,
+            buckets: Arc::default(),
             cache: Some(Cache::of_this_process()),
             uri: uri.into(),
         }
+    }
+
+    /// Whether a request takes long, so that few should wait for one another.
+    pub fn is_remote(&self) -> bool {
+        !self.is_local
     }
 
     /// The same place, from which everything is read anew.
@@ -90,16 +141,18 @@ impl Store {
 
     /// How a manifest names `path` of this store, wherever the table is.
     pub(crate) fn location(&self, path: &Path) -> String {
-        format!("/{path}")
+        format!("{}/{path}", self.bucket.as_ref().map_or("", |bucket| &bucket.url))
     }
 
     /// The place that [`Self::location`] named.
     pub(crate) fn at_location(&self, location: &str) -> Result<Self> {
-        Ok(Self {
-            root: Path::parse(location).map_err(Error::input)?,
-            uri: location.into(),
-            ..self.clone()
-        })
+        let root = || Path::parse(location).map_err(Error::input);
+        let store = match &self.bucket {
+            _ if cloud::split(location).is_some() => self.beside(location)?,
+            Some(_) => Self::local(root()?, location, &self.buckets),
+            None => Self { root: root()?, uri: location.into(), ..self.clone() },
+        };
+        Ok(Self { cache: self.cache, ..store })
     }
 
     /// Where in the file system something in this folder is, if it is there.
@@ -132,19 +185,32 @@ impl Store {
     }
 
     pub(crate) async fn get(&self, relative: &str, io: &Io) -> Result<Bytes> {
-        let bytes = self.objects.get(&self.path(relative)).await?.bytes().await?;
-        io.record(Purpose::Index, bytes.len() as u64);
-        Ok(bytes)
+        let bytes = async { self.objects.get(&self.path(relative)).await?.bytes().await }.await;
+        io.record(Purpose::Index, bytes.as_ref().map_or(0, |bytes| bytes.len() as u64));
+        Ok(bytes?)
     }
 
     pub(crate) async fn put(&self, relative: &str, bytes: Vec<u8>) -> Result<()> {
-        self.objects.put(&self.path(relative), bytes.into()).await?;
-        Ok(())
+        let mut upload = Upload::new(self, relative);
+        upload.put(bytes.into()).await?;
+        upload.finish().await
     }
 
-    /// Whether this place is a file, and not a folder.
+    /// The file at this place, unless it is a folder or nothing.
+    pub(crate) async fn as_file(&self) -> Result<Option<ObjectMeta>> {
+        if self.root.is_root() {
+            return Ok(None);
+        }
+        match self.objects.head(&self.root).await {
+            // Some stores give an empty object for a folder.
+            Ok(file) => Ok(Some(file).filter(|file| file.size > 0 || self.bucket.is_none())),
+            Err(object_store::Error::NotFound { .. }) => Ok(None),
+            Err(error) => Err(error.into()),
+        }
+    }
+
     pub(crate) async fn is_file(&self) -> bool {
-        self.objects.head(&self.root).await.is_ok()
+        matches!(self.as_file().await, Ok(Some(_)))
     }
 
     /// The names of the files and folders directly in this folder.

@@ -1,6 +1,7 @@
 //! What one version of a table is made of.
 
 pub(crate) mod envelope;
+pub(crate) mod hint;
 mod schema;
 pub(crate) mod tags;
 pub(crate) mod versions;

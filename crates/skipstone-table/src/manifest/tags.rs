@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use futures::TryStreamExt;
 use object_store::{ObjectStoreExt, PutMode};
 
-use super::{Manifest, envelope, versions};
+use super::{Manifest, envelope, hint, versions};
 use crate::{At, Error, ErrorKind, Io, Result, Store};
 
 pub(crate) const FOLDER: &str = "_tags";
@@ -65,6 +65,7 @@ pub(crate) async fn pins_until(store: &Store, time: DateTime<Utc>) -> Result<Vec
 }
 
 pub(crate) async fn create(store: &Store, name: &str, manifest: &Manifest) -> Result<()> {
+    hint::require_conditions(store).await?;
     let (location, bytes) = (store.path(&path(name)), envelope::seal(manifest)?);
     if let Err(error) =
         store.objects.put_opts(&location, bytes.into(), PutMode::Create.into()).await

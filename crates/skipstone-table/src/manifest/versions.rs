@@ -3,29 +3,32 @@
 //! Vacuum removes manifests oldest first. So while a version's manifest is there, none that came
 //! after it has been removed.
 
-use futures::{Stream, StreamExt, TryStreamExt};
-use object_store::{ObjectStoreExt, PutMode};
+use futures::{FutureExt, Stream, StreamExt, TryFutureExt, TryStreamExt};
+use object_store::list::PaginatedListOptions;
+use object_store::{ObjectMeta, ObjectStoreExt, PutMode};
 
-use super::{Manifest, envelope};
+use super::{Manifest, envelope, hint};
 use crate::io::Purpose;
 use crate::{Error, ErrorKind, Io, Result, Store};
 
 const FOLDER: &str = "_versions";
-
-/// Names a recent version of a local table, whose folder cannot be listed in order.
-pub(crate) const HINT: &str = "_latest";
 
 /// Names count down, so that a store which lists in order gives the latest version first.
 pub(crate) fn path(version: u64) -> String {
     format!("{FOLDER}/{:020}.manifest", u64::MAX - version)
 }
 
+fn version_of(file: &ObjectMeta) -> Option<u64> {
+    Some(u64::MAX - file.location.filename()?.strip_suffix(".manifest")?.parse::<u64>().ok()?)
+}
+
 fn listed(store: &Store, io: &Io) -> impl Stream<Item = Result<u64>> + Unpin {
     io.record(Purpose::Index, 0);
-    store.objects.list(Some(&store.path(FOLDER))).err_into().try_filter_map(|file| {
-        let number = || file.location.filename()?.strip_suffix(".manifest")?.parse::<u64>().ok();
-        std::future::ready(Ok(number().map(|number| u64::MAX - number)))
-    })
+    store
+        .objects
+        .list(Some(&store.path(FOLDER)))
+        .err_into()
+        .try_filter_map(|file| std::future::ready(Ok(version_of(&file))))
 }
 
 /// The versions that exist, oldest first.
@@ -58,8 +61,40 @@ async fn exists(store: &Store, version: u64, io: &Io) -> Result<bool> {
     }
 }
 
+/// Lists one name and reads the hint at the same time, which is mostly all that it takes.
+async fn latest_in_bucket(store: &Store, io: &Io) -> Result<Option<Option<Manifest>>> {
+    let Some(bucket) = store.bucket.as_ref().filter(|_| store.lists_in_order) else {
+        return Ok(None);
+    };
+    let (folder, options) = (
+        format!("{}/", store.path(FOLDER)),
+        PaginatedListOptions { max_keys: Some(1), ..Default::default() },
+    );
+    io.record(Purpose::Index, 0);
+    let list = bucket.pages.list_paginated(Some(&folder), options).err_into::<Error>();
+    let (page, hinted) = futures::try_join!(list, hint::read_remote(store, io).map(Ok))?;
+    let Some(file) = page.result.objects.first() else {
+        return Ok(page.page_token.is_none().then_some(None));
+    };
+    let Some(version) = version_of(file) else { return Ok(None) };
+    let is_listed = |e_tag: &str| {
+        file.e_tag
+            .as_ref()
+            .is_some_and(|listed| listed.trim_matches('"') == e_tag.trim_matches('"'))
+    };
+    Ok(match hinted {
+        Some((e_tag, manifest)) if manifest.version == version && is_listed(&e_tag) => {
+            Some(Some(manifest))
+        }
+        _ => read(store, version, io).await?.map(Some),
+    })
+}
+
 pub(crate) async fn latest(store: &Store, io: &Io) -> Result<Option<Manifest>> {
-    let hint = read_hint(store);
+    if let Some(found) = latest_in_bucket(store, io).await? {
+        return Ok(found);
+    }
+    let hint = hint::read_local(store);
     if let Some((version, commit_id)) = &hint
         && !exists(store, version.saturating_add(1), io).await?
         && let Some(manifest) =
@@ -89,31 +124,21 @@ pub(crate) async fn latest(store: &Store, io: &Io) -> Result<Option<Manifest>> {
     }
 }
 
-fn read_hint(store: &Store) -> Option<(u64, String)> {
-    envelope::open(HINT, &std::fs::read(store.local_path(HINT)?).ok()?).ok()
-}
-
-/// A hint that is old, torn or absent costs only a listing, so it is neither synced nor checked.
-fn write_hint(store: &Store, manifest: &Manifest) -> Option<()> {
-    std::fs::write(
-        store.local_path(HINT)?,
-        envelope::seal(&(manifest.version, &manifest.commit_id)).ok()?,
-    )
-    .ok()
-}
-
 /// Creates the manifest's version if it is absent, and says whether this call did.
 pub(crate) async fn create(store: &Store, manifest: &Manifest) -> Result<bool> {
     let (location, bytes) = (store.path(&path(manifest.version)), envelope::seal(manifest)?);
     let unsure = |error: Error| error.context("cannot tell whether the commit landed");
-    if let Err(error) =
-        store.objects.put_opts(&location, bytes.into(), PutMode::Create.into()).await
-    {
+    let created = store.objects.put_opts(&location, bytes.into(), PutMode::Create.into()).await;
+    let e_tag = created.as_ref().ok().and_then(|created| created.e_tag.clone());
+    if let Err(error) = created {
         // A create that landed can still report failure, when its reply is lost or it is retried.
         match read(store, manifest.version, &Io::default()).await.map_err(unsure)? {
             Some(found) if found.commit_id == manifest.commit_id => {}
             Some(_) => return Ok(false),
-            None if matches!(error, object_store::Error::AlreadyExists { .. }) => {
+            // A request that timed out may still arrive.
+            None if store.bucket.is_some()
+                || matches!(error, object_store::Error::AlreadyExists { .. }) =>
+            {
                 return Err(unsure(error.into()));
             }
             None => return Err(error.into()),
@@ -123,7 +148,7 @@ pub(crate) async fn create(store: &Store, manifest: &Manifest) -> Result<bool> {
         store.discard(&[path(manifest.version)]).await;
         return Ok(false);
     }
-    write_hint(store, manifest);
+    hint::write(store, manifest, e_tag).await;
     Ok(true)
 }
 

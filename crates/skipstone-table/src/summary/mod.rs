@@ -20,6 +20,10 @@ use crate::pages::ColumnPages;
 use crate::{Error, FieldPath, Io, Result, Store};
 use contents::{ColumnContents, Contents};
 
+/// A remote summary up to this size is read whole, which is quicker than three requests in a row.
+const WHOLE_BYTES: u64 = 4 << 20;
+const TAIL_BYTES: u64 = 1 << 20;
+
 #[derive(Debug)]
 pub(crate) struct Summary {
     /// Whether the zones come from the values, and not from the file's own statistics.
@@ -76,20 +80,23 @@ pub(crate) fn encode(columns: &Columns, summaries: &[Summary]) -> Result<(Vec<u8
             blocks.push(bytes.map(|bytes| out.push(&bytes)));
         }
     }
+    let roots = columns.schema.fields().iter().enumerate().map(|(at, field)| {
+        let root = |(nth, (path, data_type)): (usize, (_, &DataType))| {
+            let zones: Vec<&FragmentZones> =
+                summaries.iter().map(|one| &one.columns[at].zones[nth]).collect();
+            (path, zone_map::write(&mut out, KeyType::of(data_type), &zones))
+        };
+        Vec::from_iter(nested_fields(field.data_type()).into_iter().enumerate().map(root))
+    });
+    let roots: Vec<_> = roots.collect();
+    // What every query needs comes last, to be read with the contents.
     let (scanned, rows) = summaries.iter().map(|summary| (summary.scanned, summary.rows)).unzip();
     let mut contents = Contents::new(scanned, rows);
-    for (&id, blocks) in columns.ids.iter().zip(directories) {
+    for ((&id, blocks), roots) in columns.ids.iter().zip(directories).zip(roots) {
         let mut list = Encoder::default();
         list.list(&blocks, |list, block| list.option(*block, Encoder::block));
-        let column = ColumnContents { pages: out.push(&list.finish()), zones: Vec::new() };
-        contents.columns.insert(id, column);
-    }
-    for (at, (field, id)) in columns.schema.fields().iter().zip(&*columns.ids).enumerate() {
-        for (nth, (path, data_type)) in nested_fields(field.data_type()).into_iter().enumerate() {
-            let zones: Vec<_> = summaries.iter().map(|one| &one.columns[at].zones[nth]).collect();
-            let root = zone_map::write(&mut out, KeyType::of(data_type), &zones);
-            contents.columns.entry(*id).and_modify(|column| column.zones.push((path, root)));
-        }
+        let zones = roots.into_iter().map(|(path, root)| (path, out.push(&root))).collect();
+        contents.columns.insert(id, ColumnContents { pages: out.push(&list.finish()), zones });
     }
     let contents = out.push(&contents.encode());
     Ok((out.finish(), contents))
@@ -131,7 +138,13 @@ impl SummaryFile {
     }
 
     pub(crate) fn source(&self, io: &Io) -> Arc<dyn BlockSource> {
-        Arc::new(BlockFile { file: self.file.clone(), base: self.base, io: io.clone() })
+        let tail = if self.size <= WHOLE_BYTES { self.size } else { TAIL_BYTES };
+        Arc::new(BlockFile::within(
+            &self.file,
+            self.base..self.base.saturating_add(self.size),
+            tail,
+            io,
+        ))
     }
 
     pub(crate) async fn contents(&self, io: &Io) -> Result<Arc<Contents>> {

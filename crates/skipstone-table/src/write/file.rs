@@ -3,23 +3,22 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use object_store::buffered::BufWriter;
 use parquet::arrow::ArrowWriter;
 use parquet::basic::{Encoding, PageType};
 use parquet::file::metadata::{ColumnChunkMetaData, KeyValue};
 use parquet::file::page_index::offset_index::PageLocation;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
-use tokio::io::AsyncWriteExt;
 
 use super::encode::EncodedGroup;
 use crate::commit::Change;
 use crate::field::ColumnZones;
+use crate::io::Upload;
 use crate::manifest::{Columns, Origin, Seed, runs};
 use crate::pages::{Chunk, ColumnPages};
 use crate::summary::{self, ColumnSummary, Summary};
 use crate::types::decodable_schema;
-use crate::{Error, ErrorKind, Fragment, Result, Store};
+use crate::{Error, Fragment, Result, Store};
 
 /// The key under which a file's metadata gives its [`Seed`], in JSON.
 const SEED_KEY: &str = "skipstone.seed";
@@ -29,9 +28,7 @@ pub(super) struct FileWriter {
     columns: Columns,
     /// Writes to memory, which is handed to `upload` after each row group.
     parquet: SerializedFileWriter<Vec<u8>>,
-    upload: BufWriter,
-    /// Whether the upload was told to end, after which it cannot be aborted.
-    ending: bool,
+    upload: Upload,
     summary: Vec<(ColumnPages, ColumnZones)>,
     rows: u32,
     row_bytes: u64,
@@ -54,14 +51,12 @@ impl FileWriter {
             Ok((ColumnPages::new(parquet_type.clone())?, zones))
         });
         let summary = summary.collect::<Result<_>>()?;
-        let upload =
-            BufWriter::new(store.objects.clone(), store.path(&path)).with_max_concurrency(4);
+        let upload = Upload::new(store, &path);
         Ok(Self {
             path,
             columns,
             parquet,
             upload,
-            ending: false,
             summary,
             rows: 0,
             row_bytes: 0,
@@ -91,10 +86,10 @@ impl FileWriter {
         self.rows = group.rows.end;
         self.row_bytes = self.row_bytes.max(group.decoded_bytes / group.rows.len() as u64);
         self.checksum.update(&bytes);
-        Ok(self.upload.put(bytes).await?)
+        self.upload.put(bytes).await
     }
 
-    pub(super) async fn finish(&mut self) -> Result<Fragment> {
+    pub(super) async fn finish(mut self) -> Result<Fragment> {
         let column = |(pages, zones): (_, ColumnZones)| ColumnSummary {
             pages: Some(Arc::new(pages)),
             zones: zones.finish(),
@@ -117,8 +112,7 @@ impl FileWriter {
         let (_, tail) = self.drain()?;
         let checksums = [self.checksum.clone().finalize(), crc32fast::hash(&tail[bytes.len()..])];
         self.upload.put(tail).await?;
-        self.ending = true;
-        self.upload.shutdown().await.map_err(|error| Error::new(ErrorKind::Io, error))?;
+        self.upload.finish().await?;
         Ok(Fragment {
             id: 0,
             rows: self.rows,
@@ -129,14 +123,6 @@ impl FileWriter {
             origin: Origin::Written { seed, checksums },
             deletion: None,
         })
-    }
-
-    pub(super) async fn abort(mut self) {
-        if !self.ending
-            && let Err(error) = self.upload.abort().await
-        {
-            tracing::debug!(%error, "could not abort an upload");
-        }
     }
 
     /// The bytes written since the last call, and where in the file they start.

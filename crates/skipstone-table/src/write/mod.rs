@@ -10,17 +10,18 @@ pub(crate) mod fit;
 mod groups;
 mod sort;
 
+use std::collections::VecDeque;
 use std::num::NonZeroU32;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
-use futures::future::BoxFuture;
+use futures::future::{BoxFuture, join_all};
 use futures::{StreamExt, TryStreamExt};
 
 use crate::commit::{self, Change, Committed, Operation};
-use crate::manifest::{Columns, DEFAULT_ZONE_ROWS};
+use crate::manifest::{Columns, DEFAULT_ZONE_ROWS, hint};
 use crate::table::{not_a_table, require_room};
-use crate::{Progress, Result, Store, Table, blocking, harvest, parallelism};
+use crate::{Progress, Result, Store, Table, blocking, harvest, parallelism, spawn};
 use file::FileWriter;
 use fit::Fit;
 use groups::Cutter;
@@ -31,6 +32,9 @@ pub const DEFAULT_FILE_ROWS: u32 = 1 << 20;
 
 /// More row groups than this in flight would only cost memory: one thread feeds them.
 const MOST_IN_FLIGHT: usize = 12;
+
+/// How many full files may be on their way to storage.
+const MOST_ENDING: usize = 2;
 
 /// What a write does about a table that is already there.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -89,6 +93,29 @@ fn write_rows<'a>(
     open: Open,
 ) -> BoxFuture<'a, Result<Committed>> {
     Box::pin(async move {
+        let start = Start::new(store, options).await?;
+        let target = start.kept().map(|table| table.schema().clone());
+        let (schema, batches) = blocking(move || open(target)).await?;
+        let mut change = start.change(&schema, options)?;
+        let batches = Box::new(sort::by_columns(batches, &schema, options)?);
+        let mut prepared =
+            add_fragments(store, &mut change, &schema, batches, options.max_rows_per_file).await;
+        if prepared.is_ok() {
+            prepared = harvest::when_due(store, &mut change, start.kept()).await;
+        }
+        change.commit(prepared, store, start.base).await
+    })
+}
+
+/// What a write makes of the table that it finds.
+pub(crate) struct Start {
+    pub(crate) base: Option<Table>,
+    operation: Operation,
+    zone_rows: NonZeroU32,
+}
+
+impl Start {
+    pub(crate) async fn new(store: &Store, options: &WriteOptions) -> Result<Self> {
         let base = Table::open_if_exists(store).await?;
         let operation = match (options.mode, &base) {
             (WriteMode::Create, Some(_)) => return Err(commit::already_exists(store.uri())),
@@ -100,37 +127,33 @@ fn write_rows<'a>(
         if base.is_none() {
             require_room(store, options.mode != WriteMode::CreateOrAppend).await?;
         }
-        let kept = base.as_ref().filter(|_| operation == Operation::Append);
-        let zone_rows = match (kept, &base) {
-            (Some(table), _) => commit::zone_rows(table, options.zone_rows)?,
-            (None, Some(old)) => options.zone_rows.unwrap_or(old.manifest.zone_rows),
-            (None, None) => options.zone_rows.unwrap_or(DEFAULT_ZONE_ROWS),
+        hint::require_conditions(store).await?;
+        let zone_rows = match &base {
+            Some(table) if operation == Operation::Append => {
+                commit::zone_rows(table, options.zone_rows)?
+            }
+            Some(old) => options.zone_rows.unwrap_or(old.manifest.zone_rows),
+            None => options.zone_rows.unwrap_or(DEFAULT_ZONE_ROWS),
         };
-        let target = kept.map(|table| table.schema().clone());
-        let (schema, batches) = blocking(move || open(target)).await?;
-        let columns = match kept {
-            Some(table) => table.manifest.columns.clone(),
-            None => Columns::new(fit::table_schema(&schema)?),
-        };
-        let batches = sort::by_columns(batches, &schema, options)?;
+        Ok(Self { base, operation, zone_rows })
+    }
 
-        let mut change = Change {
-            defers_indexes: options.defer_indexes,
-            ..Change::new(operation, columns, zone_rows)
+    /// The table, if its rows stay.
+    fn kept(&self) -> Option<&Table> {
+        self.base.as_ref().filter(|_| self.operation == Operation::Append)
+    }
+
+    /// The change for rows of `schema`, with no fragments yet.
+    pub(crate) fn change(&self, schema: &SchemaRef, options: &WriteOptions) -> Result<Change> {
+        let columns = match self.kept() {
+            Some(table) => table.manifest.columns.clone(),
+            None => Columns::new(fit::table_schema(schema)?),
         };
-        let mut prepared = add_fragments(
-            store,
-            &mut change,
-            &schema,
-            Box::new(batches),
-            options.max_rows_per_file,
-        )
-        .await;
-        if prepared.is_ok() {
-            prepared = harvest::when_due(store, &mut change, kept).await;
-        }
-        change.commit(prepared, store, base).await
-    })
+        Ok(Change {
+            defers_indexes: options.defer_indexes,
+            ..Change::new(self.operation, columns, self.zone_rows)
+        })
+    }
 }
 
 /// Fits `batches` of `schema` to the columns of `change`, and writes them as its fragments.
@@ -165,12 +188,15 @@ where
     });
     let mut encoded = encoded.try_buffered((parallelism() + 1).min(MOST_IN_FLIGHT)).boxed();
 
-    let mut open: Option<FileWriter> = None;
+    // A file is made to last while the next is written.
+    let (mut open, mut ending) = (None::<FileWriter>, VecDeque::new());
     let written = async {
         while let Some(group) = encoded.try_next().await? {
-            if let Some(full) = open.as_mut().filter(|_| group.rows.start == 0) {
-                change.fragments.push(full.finish().await?);
-                open = None;
+            ending.extend(open.take_if(|_| group.rows.start == 0).map(|full| spawn(full.finish())));
+            if ending.len() > MOST_ENDING
+                && let Some(oldest) = ending.pop_front()
+            {
+                change.fragments.push(oldest.await?);
             }
             let file = match &mut open {
                 Some(file) => file,
@@ -178,14 +204,13 @@ where
             };
             file.append(group).await?;
         }
-        if let Some(last) = &mut open {
-            change.fragments.push(last.finish().await?);
-        }
+        ending.extend(open.take().map(|last| spawn(last.finish())));
         Ok(())
     };
-    let written = written.await;
-    if let (Err(_), Some(file)) = (&written, open) {
-        file.abort().await;
+    let mut written = written.await;
+    // After an error too, so that no file appears once the others are removed.
+    for ended in join_all(ending).await {
+        written = written.and(ended.map(|fragment| change.fragments.push(fragment)));
     }
     written
 }

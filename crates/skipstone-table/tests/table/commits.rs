@@ -8,8 +8,14 @@ use tempfile::tempdir;
 
 use crate::support::{all_numbers, batch, numbers, store, write};
 
+/// A new place in the bucket that `SKIPSTONE_TEST_BUCKET` names, if it does.
+fn in_bucket() -> Option<Store> {
+    let bucket = std::env::var("SKIPSTONE_TEST_BUCKET").ok()?;
+    Some(Store::at(format!("{bucket}/{}", uuid::Uuid::new_v4())).unwrap())
+}
+
 fn in_memory() -> Store {
-    Store::new(Arc::new(InMemory::new()), "table".into(), "table")
+    in_bucket().unwrap_or_else(|| Store::new(Arc::new(InMemory::new()), "table".into(), "table"))
 }
 
 #[tokio::test]
@@ -33,7 +39,10 @@ async fn each_write_is_a_version_and_old_ones_stay() {
     assert_eq!(history, [("create".into(), 3), ("append".into(), 5), ("overwrite".into(), 1)]);
 
     let missing = Table::open_at(&store, &9.into()).await.unwrap_err();
-    assert_eq!(missing.to_string(), "cannot open `table` at version 9: versions 1 to 3 exist");
+    assert_eq!(
+        missing.to_string(),
+        format!("cannot open `{}` at version 9: versions 1 to 3 exist", store.uri())
+    );
     assert_eq!(
         write(&store, Create, vec![numbers([1])]).await.unwrap_err().kind(),
         ErrorKind::AlreadyExists
@@ -47,14 +56,15 @@ async fn each_write_is_a_version_and_old_ones_stay() {
 #[tokio::test(flavor = "multi_thread")]
 async fn racing_appends_all_land() {
     let folder = tempdir().unwrap();
+    let store = in_bucket().unwrap_or_else(|| store(folder.path()));
     let append = |n| {
-        let store = store(folder.path());
+        let store = store.clone();
         tokio::spawn(
             async move { write(&store, CreateOrAppend, vec![numbers([n])]).await.unwrap() },
         )
     };
     futures::future::try_join_all((0..40).map(append)).await.unwrap();
-    let table = Table::open(&store(folder.path())).await.unwrap();
+    let table = Table::open(&store).await.unwrap();
     let mut found = all_numbers(&table).await;
     found.sort_unstable();
     assert_eq!((table.version(), found), (40, (0..40).collect()));
@@ -69,7 +79,7 @@ async fn many_appends_are_harvested_and_chunked_by_themselves() {
     }
     let (table, io) = (Table::open(&store).await.unwrap(), Io::default());
     table.catalog(&io).await.unwrap();
-    assert_eq!(io.counts().requests, 6, "the list of versions, the manifest and four chunks");
+    assert_eq!(io.counts().requests, 3, "the list of versions, the manifest and one chunk");
     assert_eq!(all_numbers(&table).await, (0..300).collect::<Vec<_>>());
 }
 

@@ -35,6 +35,7 @@ impl Aggregation {
         all: &Selection,
         needs: &Needs,
     ) -> Result<RecordBatch> {
+        sieved.fetch_outputs(all).await?;
         let (mut columns, groups) = self.groups(sieved, all).await?;
         let (count, nth) = (
             columns.first().map_or(1, |keys| keys.len()),

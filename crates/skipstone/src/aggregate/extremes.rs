@@ -33,7 +33,8 @@ impl Aggregation {
             }
         }
         let mut proved = Group(Vec::new(), vec![Default::default(); self.calls.len()]);
-        let (mut states, mut used, mut quota) = (Vec::new(), Round::default(), 1);
+        let (mut states, mut used, mut quota) =
+            (Vec::new(), Round::default(), scan.spare_rows().max(1));
         while !searches.is_empty() {
             let (mut round, mut needs) = (Round::default(), needs.clone());
             for (nth, _, frontier, best) in &mut searches {

@@ -45,6 +45,20 @@ impl Aggregation {
             of_keys.push((bounds, futures::future::try_join_all(open).await?));
         }
 
+        // A fragment that is certain as a whole, and not grouped, needs only its roll-up.
+        let needs_zones = |plan: &&FragmentPlan| {
+            !plan.certain.is_empty()
+                && (!of_keys.is_empty() || plan.certain.len() < plan.shape.rows.into())
+        };
+        let stored = of_calls.iter().flatten().chain(of_keys.iter().flat_map(|(_, fields)| fields));
+        let reads = stored.map(|zones| {
+            zones.read_ahead(scan.plan.0.iter().filter(needs_zones).map(|plan| plan.shape.place))
+        });
+        futures::future::try_join_all(Vec::from_iter(
+            reads.take_while(|_| scan.catalog.is_remote()),
+        ))
+        .await?;
+
         let (mut groups, mut needs) =
             (Vec::<Group>::new(), vec![Vec::new(); self.calls.len().max(1)]);
         let (by_value, mut counts) =

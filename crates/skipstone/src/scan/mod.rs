@@ -2,6 +2,7 @@
 
 mod morsel;
 mod narrowing;
+mod pace;
 mod plan;
 mod rows;
 mod work;
@@ -9,16 +10,17 @@ mod work;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use futures::StreamExt;
 use futures::stream::{self, BoxStream};
-use futures::{StreamExt, TryStreamExt};
 use skipstone_mask::{IndexExprResult, RowAddrMask};
-use skipstone_table::{Catalog, Table, parallelism, spawn};
+use skipstone_table::{Catalog, Table};
 
 use crate::filter::{Filter, Found};
 use crate::{Progress, Result};
 use morsel::FragmentScan;
 pub(crate) use morsel::Sieved;
 pub(crate) use narrowing::Narrowing;
+use pace::Pace;
 pub(crate) use plan::{FragmentPlan, FragmentShape, ReadPlan};
 pub(crate) use rows::Window;
 pub(crate) use skipstone_table::Halves;
@@ -81,7 +83,18 @@ impl Scan {
             _ if options.ignore_indexes => filter.unsearched(),
             Some(interval) => Found { interval: interval.clone(), ..filter.unsearched() },
             None => {
-                filter.search(table.schema(), &catalog, RowAddrMask::all_rows(), &work.io).await?
+                let search =
+                    filter.search(table.schema(), &catalog, RowAddrMask::all_rows(), &work.io);
+                match catalog.is_remote() {
+                    true => {
+                        futures::try_join!(
+                            Box::pin(search),
+                            Box::pin(catalog.read_ahead(&work.io))
+                        )?
+                        .0
+                    }
+                    false => search.await?,
+                }
             }
         };
         let live =
@@ -117,7 +130,8 @@ impl Scan {
         T: Send + 'static,
         F: Future<Output = Result<Vec<T>>> + Send + 'static,
     {
-        let (is_small, then) = (pass.plan.is_small(), Arc::new(then));
+        let (pace, then) =
+            (Pace::new(&self.catalog, &pass.plan, || pass.plan.is_small()), Arc::new(then));
         let jobs = stream::iter(FragmentScan::morsels(self.clone(), pass)).map(move |morsel| {
             let then = then.clone();
             async move {
@@ -128,7 +142,12 @@ impl Scan {
                 Ok(results)
             }
         });
-        run(jobs, is_small)
+        pace.run(jobs)
+    }
+
+    /// How many rows a search that goes in rounds should take at least in its first.
+    pub(crate) fn spare_rows(&self) -> u64 {
+        pace::spare_rows(&self.catalog, &self.plan)
     }
 
     /// How many of the table's rows `mask` selects.
@@ -136,18 +155,6 @@ impl Scan {
         let fragments = shapes(&self.catalog, mask).into_iter();
         fragments.map(|shape| mask.rows_in(shape.id, shape.rows).len()).sum()
     }
-}
-
-/// The results of `jobs`, in order. Handing little work to other threads would only add delay.
-fn run<T: Send + 'static>(
-    jobs: impl futures::Stream<Item: Future<Output = Result<Vec<T>>> + Send + 'static> + Send + 'static,
-    is_small: bool,
-) -> BoxStream<'static, Result<T>> {
-    let results = match is_small {
-        true => jobs.then(|job| job).boxed(),
-        false => jobs.map(spawn).buffered(2 * parallelism()).boxed(),
-    };
-    results.map_ok(|results| stream::iter(results).map(Ok)).try_flatten().boxed()
 }
 
 /// What the column of addresses is called beside those of `schema`.

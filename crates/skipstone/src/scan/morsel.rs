@@ -24,6 +24,8 @@ pub(super) struct FragmentScan {
     passes: Vec<RowSet>,
     /// The columns that will be wanted for every matching row.
     outputs: Arc<[usize]>,
+    /// The columns that are fetched for every candidate at the start, so that one wait serves all.
+    at_once: Arc<[usize]>,
     narrowing: Option<Arc<Narrowing>>,
 }
 
@@ -36,6 +38,12 @@ impl FragmentScan {
         columns.dedup();
         columns.retain(|&column| column < scan.table.schema().fields().len());
         let columns: Arc<[_]> = columns.into();
+        let is_few = scan.catalog.is_remote() && plan.candidates() <= scan.spare_rows();
+        let at_once = if is_few && plan.certain() < plan.candidates() {
+            columns.clone()
+        } else {
+            Arc::default()
+        };
         plan.0.into_iter().flat_map(move |plan| {
             let (FragmentShape { place, id, rows, .. }, spans) = (plan.shape, plan.morsels());
             let fragment = Arc::new(Self {
@@ -49,6 +57,7 @@ impl FragmentScan {
                 scan: scan.clone(),
                 plan,
                 outputs: outputs.clone(),
+                at_once: at_once.clone(),
                 narrowing: narrowing.clone(),
             });
             spans.map(move |spans| Morsel { fragment: fragment.clone(), spans })
@@ -118,6 +127,8 @@ impl Sieved {
         if doubtful.is_empty() {
             return Ok(self);
         }
+        self.fetch(fragment.at_once.iter().map(|&column| (column, self.rows.widened())).collect())
+            .await?;
         let doubts: Vec<_> =
             fragment.passes.iter().map(|rows| doubtful.without(&doubtful.among(rows))).collect();
         // DataFusion may run conjuncts in another order, so one that fails is tried again after the rest.
@@ -206,6 +217,13 @@ impl Sieved {
             })
         };
         Ok(run())
+    }
+
+    /// Where reads take long, starts on all columns that the pass wants of `rows` at once.
+    pub(crate) async fn fetch_outputs(&mut self, rows: &Selection) -> Result<()> {
+        let outputs =
+            self.fragment.outputs.iter().filter(|_| self.fragment.scan.catalog.is_remote());
+        self.fetch(outputs.map(|&column| (column, rows.clone())).collect()).await
     }
 
     /// Reads the pages of some rows of each column, all at once, unless that was done.

@@ -158,6 +158,14 @@ impl ReadPlan {
         count
     }
 
+    /// About the most decoded bytes in one of its morsels.
+    pub(super) fn morsel_bytes(&self) -> u64 {
+        let bytes = |plan: &FragmentPlan| {
+            plan.shape.row_bytes.saturating_mul(MORSEL_ROWS.min(plan.shape.rows.into()))
+        };
+        self.0.iter().map(bytes).max().unwrap_or(0).min(MORSEL_BYTES)
+    }
+
     /// Whether it is at most one morsel, or two short ones, as at the ends of a range.
     pub(super) fn is_small(&self) -> bool {
         let morsels: Vec<_> = self.0.iter().flat_map(FragmentPlan::morsels).take(3).collect();

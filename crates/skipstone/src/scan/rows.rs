@@ -8,7 +8,7 @@ use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use skipstone_mask::RowSet;
 
-use super::{FragmentPlan, Halves, Narrowing, Pass, ReadPlan, Scan, Sieved, run};
+use super::{FragmentPlan, Halves, Narrowing, Pace, Pass, ReadPlan, Scan, Sieved};
 use crate::Result;
 
 /// The most rows in a batch of no column. DataFusion may make an array of that length for it.
@@ -128,7 +128,9 @@ impl Scan {
             plan = plan.split_off_front(enough, |plan| &plan.certain);
         }
         let is_small = window.limit.is_some_and(|limit| limit <= FIRST_RECHECK);
-        let sizes = std::iter::successors(Some(FIRST_RECHECK), |size| Some(size.saturating_mul(2)));
+        let (pace, first) =
+            (Pace::new(&self.catalog, &plan, || is_small), FIRST_RECHECK.max(self.spare_rows()));
+        let sizes = std::iter::successors(Some(first), |size| Some(size.saturating_mul(2)));
         let rounds = sizes.map(move |size| plan.split_off_front(size, |plan| &plan.candidates));
         let scan = self.clone();
         let sieved =
@@ -154,7 +156,7 @@ impl Scan {
             let scan = self.clone();
             async move { scan.fetch(sieved?).await }
         };
-        run(inside.try_filter(|sieved| ready(!sieved.rows.is_empty())).map(fetch), is_small)
+        pace.run(inside.try_filter(|sieved| ready(!sieved.rows.is_empty())).map(fetch))
     }
 
     /// The scan's columns of `sieved`.

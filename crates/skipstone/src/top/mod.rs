@@ -124,7 +124,7 @@ impl TopK {
         scan.work.start();
         let field = first.field(&first.expr, scan.table.schema());
         let mut frontier = Frontier::new(scan, field.as_ref(), *order).await?;
-        let mut quota = self.k as u64;
+        let mut quota = (self.k as u64).max(4 * scan.spare_rows());
         loop {
             let (bar, mut round) = (best.bar(self.k), Round::default());
             let may_enter = |piece: &Piece| match &bar {

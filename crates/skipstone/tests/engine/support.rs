@@ -39,7 +39,11 @@ pub fn seeds(default: &str) -> impl Iterator<Item = u64> {
     from.parse().unwrap()..to.parse().unwrap()
 }
 
+/// A table in `folder` or, if `SKIPSTONE_TEST_BUCKET` is a URL, in that bucket.
 pub fn uri(folder: &TempDir) -> String {
+    if let Ok(bucket) = std::env::var("SKIPSTONE_TEST_BUCKET") {
+        return format!("{bucket}/{}/table", folder.path().file_name().unwrap().display());
+    }
     folder.path().join("table").to_str().unwrap().into()
 }
 

@@ -21,6 +21,9 @@ use arrow::array::{
     ArrayRef, AsArray, Int64Array, RecordBatch, RecordBatchIterator, RecordBatchReader,
 };
 use arrow::datatypes::Int64Type;
+use futures::TryStreamExt;
+use object_store::aws::AmazonS3Builder;
+use object_store::{ObjectStore, ObjectStoreExt};
 use skipstone::{Changed, Dataset, Result, VacuumOptions};
 use tempfile::TempDir;
 
@@ -98,6 +101,11 @@ struct Files(BTreeMap<String, Vec<u8>>);
 
 impl Files {
     fn read(uri: &str) -> Self {
+        if let Some((_, root)) = uri.strip_prefix("s3://").and_then(|rest| rest.split_once('/')) {
+            let read =
+                || tokio::runtime::Runtime::new().unwrap().block_on(Self::download(uri, root));
+            return std::thread::scope(|threads| threads.spawn(read).join().unwrap());
+        }
         let (mut files, mut open) = (BTreeMap::new(), vec![Path::new(uri).to_owned()]);
         while let Some(path) = open.pop() {
             if path.is_dir() {
@@ -106,6 +114,16 @@ impl Files {
                 let name = path.strip_prefix(uri).unwrap().to_str().unwrap().into();
                 files.insert(name, std::fs::read(&path).unwrap());
             }
+        }
+        Self(files)
+    }
+
+    async fn download(uri: &str, root: &str) -> Self {
+        let (store, mut files) =
+            (AmazonS3Builder::from_env().with_url(uri).build().unwrap(), BTreeMap::new());
+        for file in store.list(Some(&root.into())).try_collect::<Vec<_>>().await.unwrap() {
+            let bytes = store.get(&file.location).await.unwrap().bytes().await.unwrap();
+            files.insert(file.location.as_ref()[root.len() + 1..].into(), bytes.into());
         }
         Self(files)
     }

@@ -1,0 +1,94 @@
+//! Changes that are spread over processes. A job crosses as bytes.
+
+use pyo3::prelude::*;
+use pyo3_arrow::{PyRecordBatchReader, PySchema};
+use skipstone::{AdoptOptions, Dataset, IndexOptions, Result};
+use skipstone_table::{Job, Store};
+
+use crate::place::Place;
+use crate::runtime::wait;
+use crate::table::Table;
+use crate::write::{WriteOptions, row_count};
+
+fn sent(jobs: &[Job]) -> Result<Vec<Vec<u8>>> {
+    jobs.iter().map(Job::to_bytes).collect()
+}
+
+#[pyfunction]
+pub(crate) fn plan_write(
+    py: Python,
+    place: Place,
+    options: &WriteOptions,
+    schema: PySchema,
+) -> PyResult<Vec<u8>> {
+    let schema = schema.into_inner();
+    wait(py, async { Job::write(&Store::at(place)?, &options.0, &schema).await?.to_bytes() })
+}
+
+/// The jobs, and notes.
+#[pyfunction]
+pub(crate) fn plan_adopt(
+    py: Python,
+    paths: Vec<String>,
+    place: Place,
+    zone_rows: Option<i64>,
+    from_footers: bool,
+    defer_indexes: bool,
+    count: usize,
+) -> PyResult<(Vec<Vec<u8>>, Vec<String>)> {
+    let mut options = AdoptOptions::default();
+    (options.zone_rows, options.from_footers, options.defer_indexes) =
+        (row_count("zone_rows", zone_rows)?, from_footers, defer_indexes);
+    wait(py, async {
+        let store = Store::at(place)?;
+        let sources: Vec<_> = paths.iter().map(|path| store.beside(path)).collect::<Result<_>>()?;
+        let (jobs, notes) = Job::adopt(&store, &sources, &options, count).await?;
+        Ok((sent(&jobs)?, notes))
+    })
+}
+
+#[pyfunction]
+pub(crate) fn plan_index(
+    py: Python,
+    place: Place,
+    column: &str,
+    kind: &str,
+    false_positive_rate: Option<f64>,
+    count: usize,
+) -> PyResult<Vec<Vec<u8>>> {
+    let mut options = IndexOptions::default();
+    options.false_positive_rate = false_positive_rate;
+    wait(py, async { sent(&Job::index(&Store::at(place)?, column, kind, &options, count).await?) })
+}
+
+#[pyfunction]
+pub(crate) fn run_job(
+    py: Python,
+    place: Place,
+    job: &[u8],
+    data: Option<PyRecordBatchReader>,
+) -> PyResult<Vec<u8>> {
+    let reader = data.map(PyRecordBatchReader::into_reader).transpose()?;
+    let rows =
+        reader.map(|reader| (reader.schema(), Box::new(reader.map(|batch| Ok(batch?))) as _));
+    wait(py, async { Job::from_bytes(job)?.run(&Store::at(place)?, rows).await?.to_bytes() })
+}
+
+#[pyfunction]
+pub(crate) fn commit_jobs(
+    py: Python,
+    place: Place,
+    first: &[u8],
+    later: Vec<Vec<u8>>,
+) -> PyResult<Table> {
+    wait(py, async {
+        let later = later.iter().map(|job| Job::from_bytes(job)).collect::<Result<_>>()?;
+        let committed = Job::from_bytes(first)?.commit(later, &Store::at(place)?).await?;
+        Ok(Table(Dataset::from_table(committed.table)))
+    })
+}
+
+#[pyfunction]
+pub(crate) fn discard_job(py: Python, place: Place, job: &[u8]) -> PyResult<()> {
+    wait(py, async { Ok(Job::from_bytes(job)?.discard(&Store::at(place)?).await) })
+}

@@ -1,0 +1,50 @@
+//! How a caller names a place.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+/// A path or a URL, with the settings of its object store. Text converts to one.
+///
+/// The URLs are `s3://`, `gs://`, `az://` and `file://`. Settings that are not given come from
+/// the environment.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Location {
+    pub(super) uri: String,
+    pub(super) options: BTreeMap<String, String>,
+}
+
+impl Location {
+    /// Adds settings, such as `aws_endpoint`. They also hold for the files that a table adopts or
+    /// loads, and are never stored.
+    #[must_use]
+    pub fn storage_options<K: Into<String>, V: Into<String>>(
+        mut self,
+        options: impl IntoIterator<Item = (K, V)>,
+    ) -> Self {
+        let pair = |(key, value): (K, V)| (key.into().to_ascii_lowercase(), value.into());
+        self.options.extend(options.into_iter().map(pair));
+        self
+    }
+}
+
+impl<T: AsRef<str> + ?Sized> From<&T> for Location {
+    fn from(uri: &T) -> Self {
+        uri.as_ref().to_owned().into()
+    }
+}
+
+impl From<String> for Location {
+    fn from(uri: String) -> Self {
+        Self { uri, options: BTreeMap::new() }
+    }
+}
+
+/// The values of the settings may be secret.
+impl fmt::Debug for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Location")
+            .field("uri", &self.uri)
+            .field("options", &self.options.keys())
+            .finish()
+    }
+}

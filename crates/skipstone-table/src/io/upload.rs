@@ -1,0 +1,123 @@
+//! Writing one file, in parts if it is large.
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures::FutureExt;
+use futures::future::{BoxFuture, join_all};
+use object_store::path::Path;
+use object_store::{MultipartUpload, ObjectStoreExt, PutPayloadMut};
+use tokio::task::JoinHandle;
+
+use super::Store;
+use crate::{PerProcess, Result, spawn};
+
+/// Some stores need every part but the last to be of one size.
+const PART_BYTES: usize = 8 << 20;
+const PARTS_IN_FLIGHT: usize = 4;
+
+static UNDER_WAY: AtomicUsize = AtomicUsize::new(0);
+
+/// Unless it is finished, it leaves nothing in the store.
+pub(crate) struct Upload {
+    store: Store,
+    path: Path,
+    size: u64,
+    next: PutPayloadMut,
+    sending: VecDeque<BoxFuture<'static, Result<()>>>,
+    parts: Option<Box<dyn MultipartUpload>>,
+}
+
+impl Upload {
+    pub(crate) fn new(store: &Store, relative: &str) -> Self {
+        UNDER_WAY.fetch_add(1, Relaxed);
+        let (size, next, sending, parts) = Default::default();
+        Self { store: store.clone(), path: store.path(relative), size, next, sending, parts }
+    }
+
+    pub(crate) async fn put(&mut self, mut bytes: Bytes) -> Result<()> {
+        self.size += bytes.len() as u64;
+        while self.next.content_length() + bytes.len() > PART_BYTES {
+            self.next.push(bytes.split_to(PART_BYTES - self.next.content_length()));
+            self.send(PARTS_IN_FLIGHT - 1).await?;
+        }
+        self.next.push(bytes);
+        Ok(())
+    }
+
+    /// Sends the next part, and waits until only so many are `left` under way.
+    async fn send(&mut self, left: usize) -> Result<()> {
+        let parts = match &mut self.parts {
+            Some(parts) => parts,
+            None => self.parts.insert(self.store.objects.put_multipart(&self.path).await?),
+        };
+        let part = parts.put_part(std::mem::take(&mut self.next).freeze());
+        self.sending.push_back(spawn(async { Ok(part.await?) }).boxed());
+        while self.sending.len() > left
+            && let Some(oldest) = self.sending.pop_front()
+        {
+            oldest.await?;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn finish(&mut self) -> Result<()> {
+        if self.parts.is_none() {
+            self.store.objects.put(&self.path, std::mem::take(&mut self.next).freeze()).await?;
+            return Ok(());
+        }
+        self.send(0).await?;
+        if let Some(parts) = &mut self.parts
+            && let Err(error) = parts.complete().await
+        {
+            // If the reply was lost, a retry finds the upload gone and the file there.
+            let found = self.store.objects.head(&self.path).await.ok();
+            found.filter(|found| found.size == self.size && !self.store.is_local).ok_or(error)?;
+        }
+        self.parts = None;
+        Ok(())
+    }
+}
+
+fn aborts() -> std::sync::MutexGuard<'static, Vec<JoinHandle<()>>> {
+    static ABORTS: PerProcess<Mutex<Vec<JoinHandle<()>>>> = PerProcess::new();
+    ABORTS.get(Mutex::default).lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Drop for Upload {
+    fn drop(&mut self) {
+        UNDER_WAY.fetch_sub(1, Relaxed);
+        let (Some(mut parts), Ok(runtime)) =
+            (self.parts.take(), tokio::runtime::Handle::try_current())
+        else {
+            return;
+        };
+        let sending = std::mem::take(&mut self.sending);
+        let abort = runtime.spawn(async move {
+            // A part that arrived after the abort would be kept.
+            join_all(sending).await;
+            if let Err(error) = parts.abort().await {
+                tracing::debug!(%error, "could not abort an upload");
+            }
+        });
+        let mut aborts = aborts();
+        aborts.retain(|abort| !abort.is_finished());
+        aborts.push(abort);
+    }
+}
+
+/// Waits a while for the uploads of failed and dropped writes to be aborted. A store charges for
+/// their parts, so call this before the process ends.
+pub async fn uploads_aborted() {
+    // A task that was cancelled drops its upload a moment later.
+    if UNDER_WAY.load(Relaxed) > 0 {
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+    let aborts = std::mem::take(&mut *aborts());
+    if !aborts.is_empty() {
+        tokio::time::timeout(Duration::from_secs(10), join_all(aborts)).await.ok();
+    }
+}

@@ -1,0 +1,249 @@
+//! Writes that are spread over processes, and committed once.
+//!
+//! A driver makes jobs, workers run them, and the driver commits what comes back. Files are known
+//! only through the result that names them, so a job that runs twice adds nothing twice.
+
+use std::num::NonZeroU32;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+use futures::future::BoxFuture;
+use serde::{Deserialize, Serialize};
+
+use crate::adopt::{self, Found};
+use crate::commit::{Change, Member, Operation};
+use crate::harvest::{self, Harvest};
+use crate::manifest::{envelope, hint};
+use crate::write::{self, Rows};
+use crate::{
+    AdoptOptions, At, Committed, Error, ErrorKind, IndexOptions, Io, Progress, Result, Store,
+    Table, WriteOptions, indexes,
+};
+
+/// One worker's share of a change: what to do and, once it has run, the files that it wrote.
+#[derive(Serialize, Deserialize)]
+pub struct Job {
+    /// The number and commit id of the version that the change is to.
+    base: Option<(u64, String)>,
+    change: Change,
+    work: Work,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+enum Work {
+    Write {
+        file_rows: Option<NonZeroU32>,
+    },
+    /// Each file's location, size and stamp.
+    Adopt {
+        files: Vec<(String, u64, String)>,
+        from_footers: bool,
+    },
+    Index {
+        places: Vec<usize>,
+    },
+}
+
+/// Cuts `items` into at most `count` runs of about the same weight.
+pub fn even_shares<T>(items: Vec<T>, count: usize, weight: impl Fn(&T) -> u64) -> Vec<Vec<T>> {
+    let total: u128 = items.iter().map(|item| u128::from(weight(item).max(1))).sum();
+    let (mut shares, mut before, mut last) = (Vec::<Vec<T>>::new(), 0, None);
+    for item in items {
+        let weight = u128::from(weight(&item).max(1));
+        let share = Some((before + weight / 2) * count as u128 / total);
+        match shares.last_mut().filter(|_| share == last) {
+            Some(items) => items.push(item),
+            None => shares.push(vec![item]),
+        }
+        (before, last) = (before + weight, share);
+    }
+    shares
+}
+
+impl Job {
+    fn each(
+        base: Option<&Table>,
+        change: &Change,
+        works: impl IntoIterator<Item = Work>,
+    ) -> Vec<Self> {
+        let job = |work| Self {
+            base: base.map(|table| (table.version(), table.commit_id().into())),
+            change: Change {
+                defers_indexes: change.defers_indexes,
+                folders: change.folders.clone(),
+                new_indexes: change.new_indexes.clone(),
+                ..Change::new(change.operation, change.columns.clone(), change.zone_rows)
+            },
+            work,
+        };
+        works.into_iter().map(job).collect()
+    }
+
+    /// The job that each worker of a write runs on its own rows, which must fit `schema`.
+    pub async fn write(store: &Store, options: &WriteOptions, schema: &SchemaRef) -> Result<Self> {
+        let start = write::Start::new(store, options).await?;
+        let work = Work::Write { file_rows: options.max_rows_per_file };
+        Ok(Self::each(start.base.as_ref(), &start.change(schema, options)?, [work]).remove(0))
+    }
+
+    /// Up to `count` jobs that adopt `sources`, and notes. There is no job if no file is new.
+    pub async fn adopt(
+        store: &Store,
+        sources: &[Store],
+        options: &AdoptOptions,
+        count: usize,
+    ) -> Result<(Vec<Self>, Vec<String>)> {
+        let start = Box::pin(adopt::Start::new(store, sources, options, &Io::default())).await?;
+        let files = start
+            .found
+            .into_iter()
+            .map(|found| (found.file.name.clone(), found.file.size, found.stamp));
+        let shares = even_shares(files.collect(), count, |file| file.1);
+        let works = shares
+            .into_iter()
+            .map(|files| Work::Adopt { files, from_footers: options.from_footers });
+        Ok((Self::each(start.base.as_ref(), &start.change, works), start.notes))
+    }
+
+    /// From one to `count` jobs that build an index on the latest version.
+    pub async fn index(
+        store: &Store,
+        column: &str,
+        kind: &str,
+        options: &IndexOptions,
+        count: usize,
+    ) -> Result<Vec<Self>> {
+        let table = Table::open(store).await?;
+        let (change, catalog) =
+            (indexes::begin(&table, column, kind, options)?, table.catalog(&Io::default()).await?);
+        hint::require_conditions(store).await?;
+        let mut shares = even_shares((0..catalog.fragments().len()).collect(), count, |&place| {
+            catalog.rows_of(&[place])
+        });
+        shares.resize_with(shares.len().max(1), Vec::new);
+        Ok(Self::each(
+            Some(&table),
+            &change,
+            shares.into_iter().map(|places| Work::Index { places }),
+        ))
+    }
+
+    /// The job, to be sent to another process.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        envelope::seal(self)
+    }
+
+    /// What [`Self::to_bytes`] gave.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        envelope::open("a job", bytes)
+    }
+
+    async fn base(&self, store: &Store) -> Result<Option<Table>> {
+        let Some((version, commit_id)) = &self.base else { return Ok(None) };
+        let table = Table::open_at(store, &At::Version(*version)).await?;
+        let other = || {
+            Error::new(
+                ErrorKind::Conflict,
+                format_args!("conflict: `{}` is not the table that the job began on", store.uri()),
+            )
+        };
+        (table.commit_id() == commit_id).then_some(Some(table)).ok_or_else(other)
+    }
+
+    /// Does the work, on `rows` if it is a write. After an error it leaves no file.
+    pub fn run<'a>(
+        mut self,
+        store: &'a Store,
+        rows: Option<(SchemaRef, Box<dyn Iterator<Item = Result<RecordBatch>> + Send>)>,
+    ) -> BoxFuture<'a, Result<Self>> {
+        Box::pin(async move {
+            let done = self.work(store, rows).await;
+            if done.is_err() {
+                self.discard(store).await;
+            }
+            done.map(|()| self)
+        })
+    }
+
+    async fn work(&mut self, store: &Store, rows: Option<(SchemaRef, Rows)>) -> Result<()> {
+        let (base, change) = (self.base(store).await?, &mut self.change);
+        match (self.work.clone(), rows, &base) {
+            (Work::Write { file_rows }, Some((schema, rows)), _) => {
+                write::add_fragments(store, change, &schema, rows, file_rows).await?
+            }
+            (Work::Adopt { files, from_footers }, None, _) => {
+                let found = files
+                    .into_iter()
+                    .map(|(location, size, stamp)| Found::new(store, &location, size, stamp));
+                let options = AdoptOptions {
+                    from_footers,
+                    defer_indexes: change.defers_indexes,
+                    ..Default::default()
+                };
+                adopt::add_files(
+                    store,
+                    change,
+                    None,
+                    found.collect::<Result<_>>()?,
+                    &options,
+                    &Io::default(),
+                )
+                .await?;
+            }
+            (Work::Index { places }, None, Some(table)) => {
+                indexes::build_new(table, change, &places, &Progress::default()).await?
+            }
+            _ => return Err(Error::internal("only a write takes rows")),
+        }
+        match base.filter(|_| change.operation != Operation::Overwrite && !change.defers_indexes) {
+            Some(table) => indexes::cover_new_fragments(&table, change, false).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Removes the files of a job that will not be committed.
+    pub async fn discard(&self, store: &Store) {
+        crate::uploads_aborted().await;
+        store.discard(&self.change.written).await;
+    }
+
+    /// Commits this job and the `later` ones of the same change, whose rows come in that order.
+    pub fn commit(mut self, later: Vec<Self>, store: &Store) -> BoxFuture<'_, Result<Committed>> {
+        Box::pin(async move {
+            later.into_iter().for_each(|job| self.absorb(job.change));
+            let base = match self.base(store).await {
+                Ok(base) => base,
+                Err(error) => return self.change.commit(Err(error), store, None).await,
+            };
+            let mut change = Change { defers_indexes: true, ..self.change };
+            let prepared = match self.work {
+                Work::Write { .. } => {
+                    let kept = base.as_ref().filter(|_| change.operation == Operation::Append);
+                    harvest::if_waiting(store, &mut change, kept, 1).await
+                }
+                Work::Adopt { .. } => match Harvest::new(store, &mut change).merge_own().await {
+                    Ok(merged) => Ok(store.discard(&merged).await),
+                    Err(error) => Err(error),
+                },
+                Work::Index { .. } => Ok(()),
+            };
+            change.commit(prepared, store, base).await
+        })
+    }
+
+    fn absorb(&mut self, mut theirs: Change) {
+        let ours = &mut self.change;
+        let of_indexes = theirs.index_segments.iter_mut().map(|(.., members)| members);
+        for member in
+            theirs.segments.iter_mut().map(|(_, members)| members).chain(of_indexes).flatten()
+        {
+            if let Member::New(nth) = member {
+                *nth += ours.fragments.len();
+            }
+        }
+        ours.fragments.extend(theirs.fragments);
+        ours.segments.extend(theirs.segments);
+        ours.index_segments.extend(theirs.index_segments);
+        ours.written.extend(theirs.written);
+    }
+}

@@ -1,0 +1,96 @@
+"""Indexing files and columns on workers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import ray
+
+from .. import _native
+from .._arguments import Location, Place, StorageOptions, count
+from .._dataset import Dataset
+from .._write import locations, opened, place_of
+from ..errors import InvalidInputError
+from ._errors import as_ours
+
+
+def adopt(
+    paths: Location | Iterable[Location],
+    uri: Location | Dataset,
+    *,
+    zone_rows: int | None = None,
+    from_footers: bool = False,
+    defer_indexes: bool = False,
+    storage_options: StorageOptions = None,
+    tasks: int | None = None,
+    ray_remote_args: dict[str, Any] | None = None,
+) -> Dataset:
+    """As `skipstone.adopt`, with the files spread over `tasks`: by default, four for each CPU."""
+    place, how = place_of(uri, storage_options), (zone_rows, from_footers, defer_indexes)
+    jobs, notes = _native.plan_adopt(locations(paths), place, *how, _count(tasks, 4))
+    return opened(place, _run(place, jobs, ray_remote_args), notes)
+
+
+def create_scalar_index(
+    uri: Location | Dataset,
+    column: str,
+    kind: str,
+    *,
+    false_positive_rate: float | None = None,
+    storage_options: StorageOptions = None,
+    tasks: int | None = None,
+    ray_remote_args: dict[str, Any] | None = None,
+) -> Dataset:
+    """As `Dataset.create_scalar_index`, on the latest version. It returns the new one.
+
+    Each of `tasks`, by default one for each CPU, builds a segment that lookups must then search.
+    """
+    place = place_of(uri, storage_options)
+    if kind.lower().replace("_", "").replace("-", "") == "zonemap":
+        table = opened(place, _native.open(place, None), [])
+        table.create_scalar_index(column, kind, false_positive_rate=false_positive_rate)
+        return table
+    jobs = _native.plan_index(place, column, kind, false_positive_rate, _count(tasks, 1))
+    return opened(place, _run(place, jobs, ray_remote_args), [])
+
+
+def _count(tasks: int | None, for_each_cpu: int) -> int:
+    if tasks is None:
+        if not ray.is_initialized():
+            ray.init()
+        return max(1, int(ray.cluster_resources().get("CPU", 1))) * for_each_cpu
+    if count("tasks", tasks) == 0:
+        raise InvalidInputError("tasks must be at least 1")
+    return count("tasks", tasks)
+
+
+def _work(place: Place, job: bytes) -> bytes:
+    return _native.run_job(place, job, None)
+
+
+def _run(place: Place, jobs: list[bytes], remote_args: dict[str, Any] | None) -> _native.Table:
+    """Run `jobs` and commit them all, or else none."""
+    if not jobs:
+        return _native.open(place, None)
+    work = ray.remote(_work).options(**{"name": "skipstone", **(remote_args or {})})
+    running = [work.remote(place, job) for job in jobs]
+    try:
+        with as_ours():
+            first, *later = ray.get(running)
+    except BaseException:
+        _give_up(place, running)
+        raise
+    return _native.commit_jobs(place, first, later)
+
+
+def _give_up(place: Place, running: list[Any]) -> None:
+    """What cannot be removed here is left to a vacuum."""
+    ended, others = ray.wait(running, num_returns=len(running), timeout=0)
+    for task in others:
+        ray.cancel(task)
+    for task in ended:
+        try:
+            _native.discard_job(place, ray.get(task))
+        except (ray.exceptions.RayError, OSError):
+            continue

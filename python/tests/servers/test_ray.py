@@ -1,0 +1,181 @@
+import os
+import signal
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import ray
+import skipstone
+from ray.cluster_utils import Cluster
+from skipstone.errors import AlreadyExistsError, InvalidInputError, NotFoundError
+from skipstone.ray._read import Source
+
+ROWS = 40_000
+FILTERS = [None, "id BETWEEN 9000 AND 21000", "x > 0.9", "key = 'k7919'", "id < 0", "id % 2 = 5"]
+
+
+def rows(ids):
+    xs = [None if id % 50 == 0 else float("nan") if id % 999 == 0 else id / ROWS for id in ids]
+    return pa.table({"id": ids, "x": xs, "key": [f"k{id * 7919 % 100_003}" for id in ids]})
+
+
+def blocks(start=0, stop=ROWS, count=4):
+    step = (stop - start) // count
+    return ray.data.from_arrow(
+        [rows(range(first, first + step)) for first in range(start, stop, step)]
+    )
+
+
+def cells(table):
+    return repr(table.sort_by("id").to_pydict())
+
+
+def collected(data):
+    return pa.concat_tables(ray.get(data.to_arrow_refs()))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def cluster(only_loopback):
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    node = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 200 << 20}
+    cluster = Cluster(initialize_head=True, head_node_args=node | {"include_dashboard": False})
+    try:
+        cluster.add_node(**node)
+        ray.init(address=cluster.address, _node_ip_address="127.0.0.1", log_to_driver=False)
+        # Workers cannot import this file.
+        ray.cloudpickle.register_pickle_by_value(__import__(__name__))
+        ray.data.DataContext.get_current().enable_progress_bars = False
+        assert len(ray.nodes()) == 2
+        yield
+    finally:
+        ray.shutdown()
+        cluster.shutdown()
+
+
+@pytest.fixture
+def alone(tmp_path):
+    """The same rows, from a single process."""
+    return skipstone.write_dataset(rows(range(ROWS)), tmp_path / "alone")
+
+
+def workers():
+    """The process ids of this cluster's workers that are running one of our tasks."""
+    import psutil
+
+    children = psutil.Process().children(recursive=True)
+    titled = (
+        (child.pid, " ".join(child.cmdline()).lower())
+        for child in children
+        if child.status() != "zombie"
+    )
+    return [
+        pid
+        for pid, title in titled
+        if title.startswith("ray::") and ("skipstone" in title or "write" in title)
+    ]
+
+
+def kill_workers_at(proxy, matches):
+    """Kills the busy workers once, when one has made two matching requests or more. Gives their ids."""
+    killed, seen = [], []
+
+    def spoil(request):
+        seen.extend([request] * matches(request))
+        if len(seen) >= 2 and matches(request) and not killed:
+            killed.extend(workers())
+            for pid in killed:
+                os.kill(pid, signal.SIGKILL)
+
+    proxy.spoil = spoil
+    return killed
+
+
+def puts(folder):
+    return lambda request: request.method == "PUT" and f"/{folder}/" in request.path
+
+
+def reads_data(request):
+    return request.method == "GET" and ".parquet" in request.path
+
+
+def test_a_cluster_writes_indexes_and_reads_the_rows_of_one_process(uri, options, alone):
+    half = ROWS // 2
+    ds = skipstone.ray.write(blocks(0, half), uri, zone_rows=500, storage_options=options)
+    ds = skipstone.ray.create_scalar_index(ds, "key", "BTREE")
+    ds = skipstone.ray.write(blocks(half, ROWS), ds, mode="append")
+    assert [one["operation"] for one in ds.versions()] == ["create", "index", "append"]
+    assert ds.info()["unharvested_fragments"] == 0 and ds.list_indices()[-1]["covered"] == 1
+    assert ds.sql("SELECT * FROM t WHERE key = 'k7919'").analyze()["rows_rechecked"] == 0
+    assert not ds.verify()["problems"]
+    for filter in FILTERS:
+        found = skipstone.ray.read(
+            uri, filter=filter, storage_options=options, override_num_blocks=3
+        )
+        assert cells(collected(found)) == cells(alone.to_table(filter=filter)), filter
+    assert skipstone.ray.read(uri, ["key"], version=1, storage_options=options).count() == half
+
+
+def test_a_killed_worker_changes_no_result(proxy, uri, options, alone):
+    killed = kill_workers_at(proxy, puts("data"))
+    ds = skipstone.ray.write(blocks(), uri, max_rows_per_file=2000, storage_options=options)
+    assert killed and ds.version == 1 and cells(ds.to_table()) == cells(alone.to_table())
+
+    killed = kill_workers_at(proxy, reads_data)
+    ds = skipstone.ray.create_scalar_index(ds, "key", "BTREE")
+    assert killed and ds.version == 2 and ds.list_indices()[-1]["covered"] == 1
+    assert cells(ds.to_table(filter="key < 'k11'")) == cells(alone.to_table(filter="key < 'k11'"))
+
+    killed = kill_workers_at(proxy, reads_data)
+    assert cells(collected(skipstone.ray.read(ds, filter="x > 0.2"))) == cells(
+        alone.to_table(filter="x > 0.2")
+    )
+    assert killed
+
+
+def test_adopting_is_spread_and_commits_once(s3, proxy, lake, uri, options, alone):
+    for first in range(0, ROWS, 5000):
+        pq.write_table(
+            rows(range(first, first + 5000)), f"{lake}/{first:05}.parquet", filesystem=s3.files()
+        )
+    for _ in range(2):
+        ds = skipstone.ray.adopt(
+            f"s3://{lake}", uri, zone_rows=500, storage_options=options, tasks=4
+        )
+        assert ds.version == 1 and repr(ds.to_table().to_pydict()) == cells(alone.to_table())
+    assert sum(map(puts("_indices"), proxy.requests)) == 4 + 1
+    assert ds.sql("SELECT * FROM t WHERE id = 777").analyze()["rows_rechecked"] == 500
+
+
+def test_a_failed_job_leaves_no_version(s3, lake, uri, options):
+    def fail_late(batch):
+        if batch["id"][0].as_py() >= 30_000:
+            raise ValueError("a bad block")
+        return batch
+
+    with pytest.raises(Exception, match="a bad block"):
+        skipstone.ray.write(
+            blocks().map_batches(fail_late, batch_format="pyarrow", batch_size=None),
+            uri,
+            storage_options=options,
+        )
+    with pytest.raises(NotFoundError):
+        skipstone.dataset(uri, storage_options=options)
+
+    ds = skipstone.ray.write(blocks(), uri, storage_options=options)
+    with pytest.raises(AlreadyExistsError):
+        skipstone.ray.write(blocks(), ds)
+    with pytest.raises(InvalidInputError, match="no column `other`"):
+        skipstone.ray.write(ray.data.from_items([{"other": 1}]), ds, mode="append")
+    with pytest.raises(InvalidInputError, match="use a btree"):
+        skipstone.ray.create_scalar_index(ds, "key", "BITMAP")
+    assert ds.latest_version == 1
+
+
+def test_tasks_share_the_rows_to_read_evenly_and_skipped_fragments_get_none(tmp_path):
+    ds = skipstone.write_dataset(rows(range(1000)), tmp_path / "t", zone_rows=1024)
+    ds.insert(rows(range(1000, ROWS)))
+    ds.insert(rows(range(ROWS, 2 * ROWS)))
+    tasks = Source(ds, ["id"], f"id < {ROWS} AND id % 2 = 0").get_read_tasks(4)
+    counts = [sum(map(len, task())) for task in tasks]
+    assert sum(counts) == ROWS // 2 and len(counts) == 4 and max(counts) < 1.3 * min(counts)
+    assert len(Source(ds, None, "id = 5").get_read_tasks(100)) == 1

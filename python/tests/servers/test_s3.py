@@ -1,0 +1,197 @@
+import os
+import pickle
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import skipstone
+from pyarrow.fs import FileSelector
+from skipstone.errors import DamagedError, InvalidInputError
+
+
+def rows(start, stop):
+    return pa.table({"id": range(start, stop), "name": [f"n{id}" for id in range(start, stop)]})
+
+
+def ids(ds, filter=None):
+    return sorted(ds.to_table(["id"], filter)["id"].to_pylist())
+
+
+def objects(s3, uri):
+    found = s3.files().get_file_info(FileSelector(uri.removeprefix("s3://"), recursive=True))
+    return [file.path for file in found if file.is_file]
+
+
+def test_every_method_keeps_the_storage_options(uri, options):
+    ds = skipstone.write_dataset(rows(0, 100), uri, zone_rows=10, storage_options=options)
+    ds.insert(rows(100, 110))
+    ds.create_scalar_index("name", "BTREE")
+    ds.tags.create("whole")
+    ds.delete("id >= 5")
+    ds.merge_insert("id").when_not_matched_insert_all().execute(rows(4, 7))
+    ds.optimize.compact_files()
+    ds.cleanup_old_versions(timedelta(0))
+    ds.checkout_latest()
+    assert ids(pickle.loads(pickle.dumps(ds))) == list(range(7))
+    old = ds.checkout_version("whole")
+    assert ids(old, "name = 'n105'") == [105]
+    old.restore()
+    assert skipstone.dataset(uri, storage_options=options).count_rows() == 110
+
+
+def test_the_command_takes_urls_and_the_environment(s3, uri, lake):
+    def run(*args):
+        command = [Path(sys.executable).with_name("skipstone"), *args]
+        done = subprocess.run(
+            command, env=os.environ | s3.environment(), capture_output=True, text=True, check=False
+        )
+        return done.stdout if done.returncode == 0 else done.stderr
+
+    with s3.files().open_output_stream(f"{lake}/text/a.csv") as file:
+        file.write(b"id,name\n1,one\n2,two\n")
+    pq.write_table(rows(3, 5), f"{lake}/more/b.parquet", filesystem=s3.files())
+    assert run("load", uri, f"s3://{lake}/text") == run("adopt", uri, f"s3://{lake}/more/") == ""
+    assert run("sql", uri, "DELETE FROM t WHERE id = 2") == ""
+    assert run("sql", uri, "SELECT sum(id) AS n FROM t", "--format=csv") == "n\n8\n"
+    assert (
+        run("sql", f"s3://{lake}/text/a.csv", "SELECT max(name) AS n FROM t", "--format=csv")
+        == "n\ntwo\n"
+    )
+    for command in ["index optimize", "refresh", "compact", "vacuum", "verify", "log", "info"]:
+        assert "error" not in run(*command.split(), uri), command
+    assert f"`s3://{lake}/text/a.csv`" in run(
+        "load", uri, f"s3://{lake}/text", "--column-type=name=date"
+    )
+    assert f"`s3://{lake}/none.csv` does not exist" in run("load", uri, f"s3://{lake}/none.csv")
+
+
+@pytest.mark.parametrize("from_footers", [False, True])
+@pytest.mark.parametrize("is_local", [False, True])
+def test_adopted_objects_are_read_on_the_condition_of_their_etag(
+    s3, proxy, options, uri, lake, tmp_path, from_footers, is_local
+):
+    def put(name, start):
+        pq.write_table(
+            rows(start, start + 10),
+            f"{lake}/{name}.parquet",
+            filesystem=s3.files(),
+            compression="none",
+        )
+
+    put("a", 10)
+    put("b", 20)
+    uri = tmp_path if is_local else uri
+    ds = skipstone.adopt(f"s3://{lake}", uri, from_footers=from_footers, storage_options=options)
+    assert ids(ds, "id % 10 = 3") == [13, 23]
+    reads = [one for one in proxy.requests if one.method == "GET" and ".parquet" in one.path]
+    assert reads and all("if-match" in one.headers for one in reads)
+
+    put("b", 30)
+    put("c", 40)
+    with pytest.raises(DamagedError, match=f"s3://{lake}/b.parquet` has changed"):
+        ds.to_table()
+    assert 412 in [one.status for one in proxy.requests[-10:]]
+    ds.refresh()
+    assert ids(ds, "id % 10 = 3") == [13, 33, 43]
+
+
+def test_one_name_in_two_buckets_is_two_files(s3, options, uri, lake):
+    twin = lake.replace("lake", "tables")
+    for folder, start in [(lake, 10), (twin, 20)]:
+        pq.write_table(rows(start, start + 2), f"{folder}/a.parquet", filesystem=s3.files())
+    for _ in range(2):
+        ds = skipstone.adopt([f"s3://{lake}", f"s3://{twin}"], uri, storage_options=options)
+        assert (ds.version, ids(ds)) == (1, [10, 11, 20, 21])
+
+
+def test_listings_go_past_a_thousand_objects(s3, options, uri, lake):
+    files = s3.files()
+    with ThreadPoolExecutor(8) as pool:
+        list(
+            pool.map(
+                lambda n: pq.write_table(
+                    pa.table({"id": [n]}), f"{lake}/{n:04}.parquet", filesystem=files
+                ),
+                range(1030),
+            )
+        )
+    ds = skipstone.adopt(f"s3://{lake}", uri, from_footers=True, storage_options=options)
+    assert (ds.count_rows(), ids(ds, "id > 1027")) == (1030, [1028, 1029])
+
+    ds.insert(pa.table({"id": range(1030)}), mode="overwrite", max_rows_per_file=1)
+    ds.insert(pa.table({"id": [7]}), mode="overwrite")
+    removed = ds.cleanup_old_versions(timedelta(0)).files
+    assert sum(file.startswith("data/") for file in removed) == 1030
+    assert (sum("/data/" in file for file in objects(s3, uri)), ids(ds)) == (1, [7])
+
+
+def test_finding_the_latest_version_lists_one_name_whatever_the_hint_says(s3, proxy, options, uri):
+    ds, hint = (
+        skipstone.write_dataset(rows(0, 1), uri, storage_options=options),
+        f"{uri[5:]}/_latest",
+    )
+    with s3.files().open_input_stream(hint) as file:
+        old = file.read()
+    for id in range(1, 5):
+        ds.insert(rows(id, id + 1))
+
+    def requests():
+        proxy.requests.clear()
+        assert skipstone.dataset(uri, storage_options=options).version == 5
+        assert all(
+            "max-keys=1&" in one.path + "&" for one in proxy.requests if "list-type" in one.path
+        )
+        return len(proxy.requests)
+
+    assert requests() == 2
+    for content in [old, b"rubbish"]:
+        with s3.files().open_output_stream(hint) as file:
+            file.write(content)
+        assert requests() == 3
+
+
+def test_the_hint_of_an_earlier_table_is_not_believed(s3, options, uri):
+    skipstone.write_dataset(rows(0, 1), uri, storage_options=options)
+    files, hint = s3.files(), f"{uri[5:]}/_latest"
+    with files.open_input_stream(hint) as file:
+        old = file.read()
+    files.delete_dir(uri[5:])
+    skipstone.write_dataset(rows(5, 6), uri, storage_options=options)
+    with files.open_output_stream(hint) as file:
+        file.write(old)
+    assert ids(skipstone.dataset(uri, storage_options=options)) == [5]
+
+
+def test_options_take_the_place_of_the_environment(s3, options, uri, monkeypatch):
+    for name in ["AWS_SESSION_TOKEN", "AWS_SECRET_ACCESS_KEY"]:
+        monkeypatch.setenv(name, "of another account")
+    monkeypatch.setenv("AWS_ENDPOINT_URL_S3", "http://127.0.0.1:1")
+    short = {name.removeprefix("aws_").upper(): value for name, value in options.items()}
+    assert ids(
+        skipstone.write_dataset(rows(0, 1), uri, storage_options=short | {"allow_http": True})
+    ) == [0]
+
+
+@pytest.mark.parametrize(
+    ("url", "change", "message"),
+    [
+        ("s3://tables/t", {"aws_endpiont": "x"}, "no storage option `aws_endpiont`"),
+        ("s3://tables/t", {"aws_allow_http": "false"}, "AWS_ALLOW_HTTP"),
+        ("s3://tables/t", {"aws_endpoint": "127.0.0.1:1"}, "must start with"),
+        ("s3://tables/t", {"aws_endpoint": "http://me:hunter2@127.0.0.1:1"}, "no user"),
+        ("s3://me:hunter2@tables/t", {}, "no credentials"),
+        ("s3://me:hun/ter2@tables/t", {}, "no credentials"),
+        ("s3://tables/a/../b", {}, "cannot use"),
+        ("s3:///t", {}, "names no bucket"),
+        ("ftp://127.0.0.1/t", {}, "s3://, gs://, az://"),
+    ],
+)
+def test_a_wrong_location_is_refused_before_any_request(proxy, options, url, change, message):
+    with pytest.raises(InvalidInputError, match=message) as raised:
+        skipstone.dataset(url, storage_options=options | change)
+    assert "ter2" not in str(raised.value) and not proxy.requests

@@ -1,0 +1,64 @@
+"""How many requests a new process sends."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import events
+import numpy as np
+import pytest
+import skipstone
+
+ROWS = 400_000
+COUNT_WIDE = "ts >= TIMESTAMP '2026-01-01 04:00:00' AND ts < TIMESTAMP '2026-01-01 22:00:00'"
+
+
+@pytest.fixture(scope="module", params=[20, 200])
+def table(request, s3):
+    uri, rows = (
+        f"s3://tables/events-{request.param}",
+        events.events(0, ROWS, np.random.default_rng(1)),
+    )
+    ds = skipstone.write_dataset(
+        rows, uri, max_rows_per_file=ROWS // request.param, storage_options=s3.options()
+    )
+    ds.create_scalar_index("trace", "BTREE")
+    ds.optimize.optimize_indices()
+    return uri, rows
+
+
+@pytest.mark.parametrize(
+    ("sql", "most"),
+    [
+        ("SELECT * FROM t WHERE id = 270000", 20),
+        (f"SELECT count(*) FROM t WHERE {COUNT_WIDE}", 10),
+        ("SELECT * FROM t WHERE trace = '{trace}'", 20),
+        ("SELECT max(reading), sum(device) FROM t", 5),
+    ],
+)
+def test_a_cold_query_sends_few_requests_and_counts_them(s3, proxy, table, sql, most):
+    uri, rows = table
+    command = [
+        Path(sys.executable).with_name("skipstone"),
+        "explain",
+        uri,
+        "--analyze",
+        "--format=json",
+    ]
+    sql = sql.format(trace=rows["trace"][123_456])
+    done = json.loads(
+        subprocess.check_output([*command, sql], env=os.environ | s3.environment(proxy.port))
+    )
+    assert done["rows_returned"] == 1
+    assert done["requests"] == len(proxy.requests) <= most
+
+
+def test_independent_requests_run_together(proxy, options, table):
+    uri, rows = table
+    ds, waiting = skipstone.dataset(uri, storage_options=options), []
+    proxy.delay = 0.3
+    proxy.spoil = lambda _: waiting.append(sum(not one.status for one in proxy.requests))
+    assert ds.to_table(["id", "device"]).equals(rows.select(["id", "device"]))
+    assert 16 <= max(waiting) <= 96
