@@ -4,6 +4,7 @@ import importlib
 import sys
 import time
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Any
 
@@ -41,18 +42,28 @@ def run(plan: Plan) -> dict[str, Any]:
         return {}
     copies, engines = plan.copies, [engine for engine in plan.engines if engine.name in ENGINES]
     folders = {engine.copy: copies.get(engine.copy) for engine in engines}
-    with copies.scratch() as scratch, seaweed.serve(scratch, ["bench"]) as s3:
+    with seaweed.serve(copies.folder / "s3", ["bench"]) as s3:
         for name, folder in folders.items():
-            print(f"uploading {name}", file=sys.stderr)
-            pyarrow.fs.copy_files(str(folder), f"bench/{name}", destination_filesystem=s3.files())
-        # A commit there gives the copy the hint that a table written to S3 has.
-        if "written" in folders:
-            job("engines.skipstone.recommit", f"{URL}/written", s3.options())
+            _upload(s3, folder, copies.folder / "s3" / f"{name}.uploaded")
         with Proxy(s3.port, DELAY_SECONDS) as proxy:
             storage = s3.options(proxy.port)
             results = {q.name: _compare(plan, engines, q, proxy, storage) for q in plan.queries}
     _print(results, engines)
     return {name: {e: asdict(run) for e, run in runs.items()} for name, runs in results.items()}
+
+
+def _upload(s3: seaweed.S3, folder: Path, mark: Path) -> None:
+    """Copies `folder` to the bucket, unless `mark` says that it is there as it now is."""
+    made, files, there = str(folder.stat().st_mtime_ns), s3.files(), f"bench/{folder.name}"
+    if mark.exists() and mark.read_text() == made:
+        return
+    print(f"uploading {folder.name}", file=sys.stderr)
+    files.delete_dir_contents(there, missing_dir_ok=True)
+    pyarrow.fs.copy_files(str(folder), there, destination_filesystem=files)
+    if folder.name == "written":
+        # A commit there gives the copy the hint that a table written to S3 has.
+        job("engines.skipstone.recommit", f"s3://{there}", s3.options())
+    mark.write_text(made)
 
 
 def _compare(

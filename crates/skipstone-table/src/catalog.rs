@@ -18,7 +18,7 @@ use crate::summary::SummaryFile;
 use crate::{Error, FieldPath, FieldZones, Fragment, Io, Result, Secondary, Store};
 
 const READS_IN_FLIGHT: usize = 16;
-const READ_AHEAD_SUMMARIES: usize = 8;
+const READ_AHEAD_FILES: usize = 8;
 
 /// What a query needs of a version. A fragment's *place* is its index in table order.
 #[derive(Debug)]
@@ -144,13 +144,20 @@ impl Catalog {
         self.is_remote
     }
 
-    /// Starts on the summaries of a remote table that has few, since nearly every query needs them.
-    pub async fn read_ahead(&self, io: &Io) -> Result<()> {
-        let summaries = self
-            .summaries
+    /// Starts on what a query of a remote table will likely need, where that is few files: the
+    /// summaries, and the secondary indexes of the columns that it `filters`.
+    pub async fn read_ahead(&self, filters: &[usize], io: &Io) -> Result<()> {
+        let are_few = |files: usize| self.store.is_remote() && files <= READ_AHEAD_FILES;
+        let summaries = self.summaries.iter().filter(|_| are_few(self.summaries.len()));
+        let indexes = self
+            .secondaries
             .iter()
-            .filter(|_| self.store.is_remote() && self.summaries.len() <= READ_AHEAD_SUMMARIES);
-        try_join_all(summaries.map(|summary| summary.contents(io))).await.map(drop)
+            .filter(|index| filters.contains(&index.field.column) && are_few(index.segments.len()));
+        let segments = indexes
+            .flat_map(|index| (0..index.segments.len()).map(move |nth| index.open(self, nth, io)));
+        let (summaries, segments): (Vec<_>, Vec<_>) =
+            (summaries.map(|summary| summary.contents(io)).collect(), segments.collect());
+        futures::try_join!(try_join_all(summaries), try_join_all(segments)).map(drop)
     }
 
     /// The fragments, in table order.

@@ -31,7 +31,9 @@ def cells(table):
 
 
 def collected(data):
-    return pa.concat_tables(ray.get(data.to_arrow_refs()))
+    return pa.concat_tables(
+        ray.get(data.to_arrow_refs()) or [data.schema().base_schema.empty_table()]
+    )
 
 
 @pytest.fixture(scope="module", autouse=True)

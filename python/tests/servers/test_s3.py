@@ -130,7 +130,7 @@ def test_listings_go_past_a_thousand_objects(s3, options, uri, lake):
     assert (sum("/data/" in file for file in objects(s3, uri)), ids(ds)) == (1, [7])
 
 
-def test_finding_the_latest_version_lists_one_name_whatever_the_hint_says(s3, proxy, options, uri):
+def test_finding_the_latest_version_lists_few_names_whatever_the_hint_says(s3, proxy, options, uri):
     ds, hint = (
         skipstone.write_dataset(rows(0, 1), uri, storage_options=options),
         f"{uri[5:]}/_latest",
@@ -144,10 +144,12 @@ def test_finding_the_latest_version_lists_one_name_whatever_the_hint_says(s3, pr
         proxy.requests.clear()
         assert skipstone.dataset(uri, storage_options=options).version == 5
         assert all(
-            "max-keys=1&" in one.path + "&" for one in proxy.requests if "list-type" in one.path
+            "max-keys=3&" in one.path + "&" for one in proxy.requests if "list-type" in one.path
         )
         return len(proxy.requests)
 
+    assert requests() == 2
+    s3.files().create_dir(f"{uri[5:]}/_versions")
     assert requests() == 2
     for content in [old, b"rubbish"]:
         with s3.files().open_output_stream(hint) as file:

@@ -77,7 +77,12 @@ impl Secondary {
         self.segments[nth].1.iter().filter_map(|id| catalog.place((*id)?))
     }
 
-    async fn open(&self, catalog: &Catalog, nth: usize, io: &Io) -> Result<Option<Segment>> {
+    pub(crate) async fn open(
+        &self,
+        catalog: &Catalog,
+        nth: usize,
+        io: &Io,
+    ) -> Result<Option<Segment>> {
         let source = Arc::new(BlockFile::new(&self.segments[nth].0, io));
         let data_type = self.field.data_type(&catalog.columns.schema);
         Ok(Segment::open(self.kind, source, self.entry.segments[nth].contents, data_type).await?)

@@ -1,4 +1,4 @@
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -9,8 +9,9 @@ use tokio::sync::OnceCell;
 use super::{File, Io, Purpose, cache};
 use crate::Result;
 
-/// A remote file's last blocks say where the others are, so the first read takes this much of it.
-const TAIL_BYTES: u64 = 256 << 10;
+/// A remote file's last blocks say where the others are, so the first read takes a share of it.
+const TAIL_SHARE: u64 = 128;
+const TAIL_BYTES: RangeInclusive<u64> = 256 << 10..=4 << 20;
 
 /// The blocks that lie in `file` from `base` on: a segment, or the seed inside a Parquet file.
 pub(crate) struct BlockFile {
@@ -23,7 +24,12 @@ pub(crate) struct BlockFile {
 
 impl BlockFile {
     pub(crate) fn new(file: &Arc<File>, io: &Io) -> Self {
-        Self::within(file, 0..file.size, TAIL_BYTES, io)
+        Self::within(
+            file,
+            0..file.size,
+            (file.size / TAIL_SHARE).clamp(*TAIL_BYTES.start(), *TAIL_BYTES.end()),
+            io,
+        )
     }
 
     pub(crate) fn within(file: &Arc<File>, bytes: Range<u64>, tail_bytes: u64, io: &Io) -> Self {

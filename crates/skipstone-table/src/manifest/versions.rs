@@ -13,6 +13,9 @@ use crate::{Error, ErrorKind, Io, Result, Store};
 
 const FOLDER: &str = "_versions";
 
+/// The first name may be an object that some tool made to stand for the folder.
+const LISTED_NAMES: usize = 3;
+
 /// Names count down, so that a store which lists in order gives the latest version first.
 pub(crate) fn path(version: u64) -> String {
     format!("{FOLDER}/{:020}.manifest", u64::MAX - version)
@@ -61,22 +64,23 @@ async fn exists(store: &Store, version: u64, io: &Io) -> Result<bool> {
     }
 }
 
-/// Lists one name and reads the hint at the same time, which is mostly all that it takes.
+/// Lists the first names and reads the hint at the same time, which is mostly all that it takes.
 async fn latest_in_bucket(store: &Store, io: &Io) -> Result<Option<Option<Manifest>>> {
     let Some(bucket) = store.bucket.as_ref().filter(|_| store.lists_in_order) else {
         return Ok(None);
     };
     let (folder, options) = (
         format!("{}/", store.path(FOLDER)),
-        PaginatedListOptions { max_keys: Some(1), ..Default::default() },
+        PaginatedListOptions { max_keys: Some(LISTED_NAMES), ..Default::default() },
     );
     io.record(Purpose::Index, 0);
     let list = bucket.pages.list_paginated(Some(&folder), options).err_into::<Error>();
     let (page, hinted) = futures::try_join!(list, hint::read_remote(store, io).map(Ok))?;
-    let Some(file) = page.result.objects.first() else {
+    let Some((file, version)) =
+        page.result.objects.iter().find_map(|file| Some((file, version_of(file)?)))
+    else {
         return Ok(page.page_token.is_none().then_some(None));
     };
-    let Some(version) = version_of(file) else { return Ok(None) };
     let is_listed = |e_tag: &str| {
         file.e_tag
             .as_ref()

@@ -85,15 +85,16 @@ impl Scan {
             None => {
                 let search =
                     filter.search(table.schema(), &catalog, RowAddrMask::all_rows(), &work.io);
-                match catalog.is_remote() {
-                    true => {
-                        futures::try_join!(
-                            Box::pin(search),
-                            Box::pin(catalog.read_ahead(&work.io))
-                        )?
-                        .0
-                    }
-                    false => search.await?,
+                if catalog.is_remote() {
+                    let filters: Vec<_> =
+                        filter.conjuncts.iter().flat_map(|one| one.columns.clone()).collect();
+                    futures::try_join!(
+                        Box::pin(search),
+                        Box::pin(catalog.read_ahead(&filters, &work.io))
+                    )?
+                    .0
+                } else {
+                    search.await?
                 }
             }
         };
