@@ -90,5 +90,8 @@ pub(crate) fn commit_jobs(
 
 #[pyfunction]
 pub(crate) fn discard_job(py: Python, place: Place, job: &[u8]) -> PyResult<()> {
-    wait(py, async { Ok(Job::from_bytes(job)?.discard(&Store::at(place)?).await) })
+    wait(py, async {
+        Job::from_bytes(job)?.discard(&Store::at(place)?).await;
+        Ok(())
+    })
 }

@@ -5,7 +5,6 @@
 
 use std::num::NonZeroU32;
 
-use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
@@ -154,7 +153,7 @@ impl Job {
     pub fn run<'a>(
         mut self,
         store: &'a Store,
-        rows: Option<(SchemaRef, Box<dyn Iterator<Item = Result<RecordBatch>> + Send>)>,
+        rows: Option<(SchemaRef, Rows)>,
     ) -> BoxFuture<'a, Result<Self>> {
         Box::pin(async move {
             let done = self.work(store, rows).await;
@@ -222,7 +221,10 @@ impl Job {
                     harvest::if_waiting(store, &mut change, kept, 1).await
                 }
                 Work::Adopt { .. } => match Harvest::new(store, &mut change).merge_own().await {
-                    Ok(merged) => Ok(store.discard(&merged).await),
+                    Ok(merged) => {
+                        store.discard(&merged).await;
+                        Ok(())
+                    }
                     Err(error) => Err(error),
                 },
                 Work::Index { .. } => Ok(()),

@@ -47,4 +47,4 @@ pub use types::{decodable_schema, parquet_file_schema};
 pub use vacuum::{VacuumOptions, Vacuumed, vacuum};
 pub use verify::{Remedy, rebuild_indexes, verify};
 pub use write::fit::fit_some;
-pub use write::{DEFAULT_FILE_ROWS, WriteMode, WriteOptions, sorted, write};
+pub use write::{DEFAULT_FILE_ROWS, Rows, WriteMode, WriteOptions, sorted, write};

@@ -15,6 +15,7 @@ from .._arguments import Columns, Location, Place, StorageOptions, VersionName, 
 from .._dataset import Dataset
 from .._snapshot import Snapshot
 from .._write import place_of
+from ..errors import InvalidInputError
 
 
 def read(
@@ -33,6 +34,8 @@ def read(
     """
     if not isinstance(filter, str | None):
         raise TypeError(f"filter is SQL, not {type(filter).__name__}")
+    if columns is not None and not columns:
+        raise InvalidInputError("Ray keeps no rows without a column: ask for one, or count_rows()")
     if version is None and isinstance(uri, Dataset):
         version = uri.version
     table = Dataset._of(Snapshot.open(place_of(uri, storage_options), version_name(version)))

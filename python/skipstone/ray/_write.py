@@ -15,8 +15,10 @@ from .. import _native, _sources
 from .._arguments import Location, Place, StorageOptions
 from .._dataset import Dataset
 from .._write import opened, place_of
-from ..errors import InvalidInputError
+from ..errors import InvalidInputError, NotFoundError
 from ._errors import as_ours
+
+MOST_SAMPLED_BLOCKS = 16
 
 
 def write(
@@ -35,30 +37,55 @@ def write(
     """Write `data` to the table at `uri`, in one commit. If that fails, there is no new version.
 
     Workers write the fragments and their indexes. Without `schema`, a new table has the columns of
-    the first block. `concurrency` and `ray_remote_args` are Ray's, and the rest are as for
+    the first blocks. `concurrency` and `ray_remote_args` are Ray's, and the rest are as for
     `skipstone.write_dataset`.
     """
     place = place_of(uri, storage_options)
     options = _native.WriteOptions(mode, zone_rows, max_rows_per_file, [], None, defer_indexes)
     # Whatever is wrong with the place or the mode is said before any work is done.
-    _native.plan_write(place, options, schema or pa.schema({"trial": pa.int8()}))
-    columns = schema or _schema_of(data)
-    job = _native.plan_write(place, options, columns)
+    job = _native.plan_write(place, options, schema or pa.schema({"trial": pa.int8()}))
+    is_guessed = schema is None and not (mode == "append" and _exists(place))
+    if is_guessed:
+        job = _native.plan_write(place, options, _schema_of(data))
     sink = Sink(place, job, schema)
-    with as_ours():
-        data.write_datasink(sink, concurrency=concurrency, ray_remote_args=ray_remote_args)
+    try:
+        with as_ours():
+            data.write_datasink(sink, concurrency=concurrency, ray_remote_args=ray_remote_args)
+    except InvalidInputError as error:
+        if is_guessed:
+            remedy = "the columns came from the first blocks: give `schema`"
+            raise InvalidInputError(f"{error}; {remedy}") from None
+        raise
     return opened(place, _native.commit_jobs(place, job, sink.done), [])
 
 
+def _exists(place: Place) -> bool:
+    try:
+        return bool(_native.open(place, None))
+    except NotFoundError:
+        return False
+
+
 def _schema_of(data: ray.data.Dataset) -> pa.Schema:
+    def is_whole(schema: object) -> bool:
+        return isinstance(schema, pa.Schema) and len(schema) > 0 and pa.null() not in schema.types
+
     with as_ours():
         found = data.schema()
-        if found is not None and isinstance(found.base_schema, pa.Schema):
-            return found.base_schema
-        # pandas blocks have no Arrow types until they are converted.
-        for batch in data.limit(1000).iter_batches(batch_size=None, batch_format="pyarrow"):
-            return pa.table(batch).schema
-    raise InvalidInputError("the data has no rows and no known columns: give a schema")
+        schema = found and found.base_schema
+        if is_whole(schema):
+            return schema
+        # pandas blocks have no Arrow types, and a column of None alone shows none.
+        schemas = []
+        blocks = data.iter_batches(batch_size=None, batch_format="pyarrow")
+        for block in itertools.islice(blocks, MOST_SAMPLED_BLOCKS):
+            schemas.append(pa.table(block).schema)
+            schema = pa.unify_schemas(schemas, promote_options="permissive")
+            if is_whole(schema):
+                break
+    if not isinstance(schema, pa.Schema) or not schema:
+        raise InvalidInputError("the data has no rows and no known columns: give `schema`")
+    return schema
 
 
 class Sink(Datasink[tuple[int, list[bytes]]]):

@@ -181,3 +181,18 @@ def test_tasks_share_the_rows_to_read_evenly_and_skipped_fragments_get_none(tmp_
     counts = [sum(map(len, task())) for task in tasks]
     assert sum(counts) == ROWS // 2 and len(counts) == 4 and max(counts) < 1.3 * min(counts)
     assert len(Source(ds, None, "id = 5").get_read_tasks(100)) == 1
+
+
+def test_columns_come_from_the_first_blocks_that_show_them(tmp_path):
+    def parts(*values):
+        return ray.data.from_arrow([pa.table({"x": [value]}) for value in values])
+
+    ds = skipstone.ray.write(parts(None, "a"), tmp_path / "text")
+    assert sorted(ds.to_table()["x"].to_pylist(), key=str) == [None, "a"]
+    with pytest.raises(InvalidInputError, match="without a column"):
+        skipstone.ray.read(ds, columns=[])
+    with pytest.raises(InvalidInputError, match="give `schema`"):
+        skipstone.ray.write(
+            ray.data.range(2, override_num_blocks=2).map(lambda row: {"x": row["id"] / 2 or 0}),
+            tmp_path / "mixed",
+        )

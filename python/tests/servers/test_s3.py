@@ -67,6 +67,9 @@ def test_the_command_takes_urls_and_the_environment(s3, uri, lake):
     assert f"`s3://{lake}/text/a.csv`" in run(
         "load", uri, f"s3://{lake}/text", "--column-type=name=date"
     )
+    s3.files().open_output_stream(f"{lake}/text/empty.csv").close()
+    for source in ["text", "text/empty.csv"]:
+        assert "empty.csv`: it is empty" in run("load", uri, f"s3://{lake}/{source}")
     assert f"`s3://{lake}/none.csv` does not exist" in run("load", uri, f"s3://{lake}/none.csv")
 
 
@@ -104,8 +107,8 @@ def test_one_name_in_two_buckets_is_two_files(s3, options, uri, lake):
     twin = lake.replace("lake", "tables")
     for folder, start in [(lake, 10), (twin, 20)]:
         pq.write_table(rows(start, start + 2), f"{folder}/a.parquet", filesystem=s3.files())
-    for _ in range(2):
-        ds = skipstone.adopt([f"s3://{lake}", f"s3://{twin}"], uri, storage_options=options)
+    for scheme in ["s3", "s3a"]:
+        ds = skipstone.adopt([f"{scheme}://{lake}", f"s3://{twin}"], uri, storage_options=options)
         assert (ds.version, ids(ds)) == (1, [10, 11, 20, 21])
 
 
@@ -173,9 +176,11 @@ def test_options_take_the_place_of_the_environment(s3, options, uri, monkeypatch
     for name in ["AWS_SESSION_TOKEN", "AWS_SECRET_ACCESS_KEY"]:
         monkeypatch.setenv(name, "of another account")
     monkeypatch.setenv("AWS_ENDPOINT_URL_S3", "http://127.0.0.1:1")
-    short = {name.removeprefix("aws_").upper(): value for name, value in options.items()}
+    short = {name.removeprefix("aws_").upper(): value + "\n" for name, value in options.items()}
     assert ids(
-        skipstone.write_dataset(rows(0, 1), uri, storage_options=short | {"allow_http": True})
+        skipstone.write_dataset(
+            rows(0, 1), uri, storage_options=short | {"allow_http": True, "timeout": 30}
+        )
     ) == [0]
 
 
@@ -189,6 +194,9 @@ def test_options_take_the_place_of_the_environment(s3, options, uri, monkeypatch
         ("s3://me:hunter2@tables/t", {}, "no credentials"),
         ("s3://me:hun/ter2@tables/t", {}, "no credentials"),
         ("s3://tables/a/../b", {}, "cannot use"),
+        ("s3://tables:9000/t", {}, "names no bucket"),
+        ("s3://tables/t?X-Amz-Signature=hunter2", {}, "no credentials"),
+        ("s3://tables/t", {"aws_access_key_id": "hun\nter2"}, "`aws_access_key_id` holds"),
         ("s3:///t", {}, "names no bucket"),
         ("ftp://127.0.0.1/t", {}, "s3://, gs://, az://"),
     ],

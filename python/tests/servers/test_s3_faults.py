@@ -174,11 +174,11 @@ def test_secrets_are_not_stored_or_shown(s3, proxy, options, uri, lake, caplog):
         ds.sql("SELECT * FROM t").explain(True),
         str(ds.info()),
     ]
-    for fault in ["403", "503"]:
+    for fault, url in itertools.product(["403", "503"], [uri, "s3://latest/meta-data"]):
         proxy.spoil = lambda _, fault=fault: fault
         with pytest.raises(StorageError) as raised:
             skipstone.dataset(
-                uri, storage_options=options | {"session_token": s3.secret, "max_retries": 0}
+                url, storage_options=options | {"session_token": s3.secret, "max_retries": 0}
             )
         shown.append(str(raised.value))
     for file in files.get_file_info(FileSelector(uri[5:], recursive=True)):

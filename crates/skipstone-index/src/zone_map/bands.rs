@@ -53,12 +53,39 @@ impl Band {
         self.class != Class::Ordinary || !equal.is_ok_and(|equal| equal.true_count() == 0)
     }
 
+    /// The band of each `step` zones together.
+    pub(super) fn coarse(&self, step: usize) -> Result<Self, ArrowError> {
+        let starts = (0..self.present.len()).step_by(step);
+        // An absent key is a bound that is not known, and so the outermost.
+        let outermost = |keys: &Keys, is_max: bool| {
+            let of_step = |start: usize| {
+                let zones = (start..self.present.len().min(start + step))
+                    .filter(|&zone| self.present[zone]);
+                let keyed = zones.map(|zone| (keys.get(zone), zone as u32));
+                let found = if is_max {
+                    keyed.max_by_key(|(key, _)| (key.is_none(), key.clone()))
+                } else {
+                    keyed.min()
+                };
+                found.map_or(start as u32, |(_, zone)| zone)
+            };
+            keys.take_rows(&Vec::from_iter(starts.clone().map(of_step)))
+        };
+        let present = self.present.chunks(step).map(|zones| zones.contains(&true)).collect();
+        Ok(Self {
+            class: self.class,
+            present,
+            min: outermost(&self.min, false)?,
+            max: outermost(&self.max, true)?,
+        })
+    }
+
     pub(super) fn slice(&self, zones: Range<usize>) -> Self {
         let [min, max] = [&self.min, &self.max].map(|keys| keys.slice(zones.start, zones.len()));
         Self { class: self.class, present: self.present[zones].to_vec(), min, max }
     }
 
-    /// The band of finer zones, each of which lies in the zone that `parents` names.
+    /// The band of other zones, each of which lies in the zone that `parents` names.
     pub(super) fn spread(&self, parents: &[u32]) -> Result<Self, ArrowError> {
         Ok(Self {
             class: self.class,

@@ -19,7 +19,7 @@ use crate::key::KeyType;
 pub use bands::{Band, Class};
 pub use build::ZoneBuilder;
 pub use format::{Zones, read, write};
-pub use rule::{IsTrue, Verdict, ZoneRule};
+pub use rule::{CoarseFirst, IsTrue, Verdict, ZoneRule};
 pub use search::{ZoneMap, ZoneSegment};
 pub use stored::StoredZones;
 pub use zone::{Bound, NanRange, Nans, Zone};

@@ -80,3 +80,26 @@ impl ZoneRule for IsTrue<'_> {
         self.0.judge(bands).into_iter().map(verdict).collect()
     }
 }
+
+/// For a rule that is costly: judges runs of zones together, and then only those of the runs
+/// that this does not settle.
+pub struct CoarseFirst<F>(pub F);
+
+impl<F: Fn(&[&Band]) -> Vec<Verdict> + Sync> ZoneRule for CoarseFirst<F> {
+    fn judge(&self, bands: &[&Band]) -> Vec<Verdict> {
+        const STEP: usize = 12;
+        let zones = bands[0].present.len();
+        let judge = |bands: Result<Vec<Band>, _>| Some(self.0(&Vec::from_iter(&bands.ok()?)));
+        let by_runs = || {
+            let runs = (zones >= 4 * STEP)
+                .then(|| judge(bands.iter().map(|band| band.coarse(STEP)).collect()))??;
+            let mut verdicts: Vec<_> = (0..zones).map(|zone| runs[zone / STEP]).collect();
+            let open: Vec<_> =
+                (0..zones as u32).filter(|&zone| !verdicts[zone as usize].is_exact()).collect();
+            let finer = judge(bands.iter().map(|band| band.spread(&open)).collect())?;
+            open.iter().zip(finer).for_each(|(&zone, verdict)| verdicts[zone as usize] = verdict);
+            Some(verdicts)
+        };
+        by_runs().unwrap_or_else(|| self.0(bands))
+    }
+}

@@ -4,7 +4,8 @@ use std::io::Write;
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt};
-use object_store::ObjectMeta;
+use object_store::path::Path;
+use object_store::{ObjectMeta, ObjectStoreExt};
 
 use super::{File, Io, Purpose, Store};
 use crate::{Error, ErrorKind, Result};
@@ -14,10 +15,13 @@ const PIECE_BYTES: u64 = 8 << 20;
 impl Store {
     /// Copies this object, or everything in this folder, to the path `to`.
     pub async fn download(&self, to: &std::path::Path) -> Result<()> {
-        let objects: Vec<_> = match self.as_file().await? {
+        let mut objects: Vec<_> = match self.as_file().await? {
             Some(object) => vec![object],
             None => self.objects.list(Some(&self.root)).try_collect().await?,
         };
+        if objects.is_empty() && self.root.extension().is_some() {
+            objects.extend(self.objects.head(&self.root).await.ok());
+        }
         if objects.is_empty() {
             return Err(Error::new(
                 ErrorKind::NotFound,
@@ -25,8 +29,16 @@ impl Store {
             ));
         }
         // An empty object may stand for a folder.
-        let copies =
-            objects.iter().filter(|object| object.size > 0).map(|object| self.copy(object, to));
+        let is_folder = |path: &Path| {
+            path.extension().is_none()
+                || objects
+                    .iter()
+                    .any(|other| other.location != *path && other.location.prefix_matches(path))
+        };
+        let copies = objects
+            .iter()
+            .filter(|object| object.size > 0 || !is_folder(&object.location))
+            .map(|object| self.copy(object, to));
         futures::stream::iter(Vec::from_iter(copies)).buffer_unordered(4).try_collect().await
     }
 

@@ -55,8 +55,13 @@ impl Store {
             Error::new(ErrorKind::InvalidArgument, format_args!("cannot use `{uri}`: {reason}"))
         };
         let authority = uri.split_once("://").and_then(|(_, rest)| rest.split('/').next());
+        let is_signed = || {
+            uri.split_once('?').is_some_and(|(_, query)| {
+                ["X-Amz-", "X-Goog-", "sig="].iter().any(|mark| query.contains(mark))
+            })
+        };
         if authority.is_some_and(|name| {
-            name.contains(['@', '?']) || name.contains(':') && uri.contains('@')
+            name.contains(['@', '?']) || name.contains(':') && uri.contains('@') || is_signed()
         }) {
             let message = "a URL must hold no credentials: give them as storage options";
             return Err(Error::new(ErrorKind::InvalidArgument, message));

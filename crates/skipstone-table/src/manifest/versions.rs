@@ -139,11 +139,15 @@ pub(crate) async fn create(store: &Store, manifest: &Manifest) -> Result<bool> {
         match read(store, manifest.version, &Io::default()).await.map_err(unsure)? {
             Some(found) if found.commit_id == manifest.commit_id => {}
             Some(_) => return Ok(false),
-            // A request that timed out may still arrive.
-            None if store.bucket.is_some()
-                || matches!(error, object_store::Error::AlreadyExists { .. }) =>
-            {
+            None if matches!(error, object_store::Error::AlreadyExists { .. }) => {
                 return Err(unsure(error.into()));
+            }
+            None if store.bucket.is_some() => {
+                let error = Error::from(error);
+                let message = format!(
+                    "{error}; the commit has not landed, though a try that timed out still could"
+                );
+                return Err(Error::new(error.kind(), message));
             }
             None => return Err(error.into()),
         }

@@ -58,7 +58,8 @@ pub(super) fn encode_column(
     let rows: usize = arrays.iter().map(|array| array.len()).sum();
     let row_bytes =
         arrays.iter().map(|array| decoded_bytes(array)).sum::<u64>() / rows.max(1) as u64;
-    let mut page_rows = page_rows(zone_rows) as usize;
+    let most_rows = page_rows(zone_rows) as usize;
+    let mut page_rows = most_rows;
     while page_rows.is_multiple_of(2) && page_rows as u64 * row_bytes > PAGE_BYTES {
         page_rows /= 2;
     }
@@ -93,7 +94,16 @@ pub(super) fn encode_column(
             }
         }
     }
-    encode_as(field, arrays, best.1)
+    // Where encoding alone makes the values much smaller, a page has room for more of them.
+    let (cost, mut layout) = best;
+    let sampled = sample.iter().map(|array| array.len() as u64).sum::<u64>() * (100 - LEAST_SAVING);
+    while layout.compression == Compression::UNCOMPRESSED
+        && layout.page_rows < most_rows
+        && 2 * layout.page_rows as u64 * cost <= PAGE_BYTES * sampled
+    {
+        layout.page_rows *= 2;
+    }
+    encode_as(field, arrays, layout)
 }
 
 /// A sample's dictionary is nearly as large as that of all `rows`, which overstates its cost. This

@@ -84,7 +84,8 @@ where
     write_rows(store, options, Box::new(open)).await
 }
 
-pub(crate) type Rows = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
+/// Batches, whose iterator may block.
+pub type Rows = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 type Open = Box<dyn FnOnce(Option<SchemaRef>) -> Result<(SchemaRef, Rows)> + Send>;
 
 fn write_rows<'a>(

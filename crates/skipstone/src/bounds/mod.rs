@@ -13,7 +13,7 @@ use std::sync::Arc;
 use arrow::datatypes::{DataType, Schema};
 use datafusion::physical_expr_common::physical_expr::is_volatile;
 use skipstone_index::key::Key;
-use skipstone_index::zone_map::{Band, Verdict, ZoneRule, Zones};
+use skipstone_index::zone_map::{Band, CoarseFirst, Verdict, ZoneRule, Zones};
 use skipstone_table::FieldPath;
 
 use crate::table_expr::{ExprRef, TableExpr, literal};
@@ -96,8 +96,11 @@ impl ZoneRule for ExprBounds {
         {
             return vec![Verdict::UNKNOWN; bands[0].present.len()];
         }
-        let fields: Vec<_> = bands.iter().copied().map(Values::of_band).collect();
-        self.root.values(&fields, bands[0].present.len()).iter().map(Values::verdict).collect()
+        let judge = |bands: &[&Band]| {
+            let fields: Vec<_> = bands.iter().copied().map(Values::of_band).collect();
+            self.root.values(&fields, bands[0].present.len()).iter().map(Values::verdict).collect()
+        };
+        CoarseFirst(judge).judge(bands)
     }
 }
 

@@ -54,7 +54,7 @@ impl Planner {
         let mut plan = LogicalPlanBuilder::scan(TABLE, source, None).ok()?.build().ok()?;
         let schema = plan.schema().clone();
         if let Some(filter) = filter {
-            let filter = self.plain_expr(filter, &schema).filter(|filter| is_row_wise(filter))?;
+            let filter = self.plain_expr(filter, &schema).filter(is_row_wise)?;
             plan = LogicalPlan::Filter(Filter::try_new(filter, Arc::new(plan)).ok()?);
         }
         if items != bare()?.body.as_select()?.projection {

@@ -41,6 +41,8 @@ fn batch() -> RecordBatch {
 #[tokio::test]
 async fn bounds_pass_through_each_kind_of_expression() {
     let (table, reference) = (written(&[batch()], 10).await, Reference::new(&[batch()]));
+    // With this many zones, runs of them are judged together first.
+    let fine = written(&[batch()], 2).await;
     let long_list =
         format!("i IN ({})", (0..3000).map(|n| n.to_string()).collect::<Vec<_>>().join(", "));
     for filter in [
@@ -87,8 +89,11 @@ async fn bounds_pass_through_each_kind_of_expression() {
     ] {
         let sql = format!("SELECT id FROM t WHERE {filter}");
         reference.check(&table, &sql).await;
-        let done = work(&table, &sql).await;
-        assert!(done.rows_certain > 0 && done.rows_rechecked <= 60, "{filter}: {done:?}");
+        reference.check_alone(&fine, &sql).await;
+        for table in [&table, &fine] {
+            let done = work(table, &sql).await;
+            assert!(done.rows_certain > 0 && done.rows_rechecked <= 60, "{filter}: {done:?}");
+        }
     }
 }
 

@@ -156,6 +156,10 @@ impl Reference {
         self.check_all(indexed.iter().map(|table| &**table).chain([table]), sql).await;
     }
 
+    pub async fn check_alone(&self, table: &Dataset, sql: &str) {
+        self.check_all([table].into_iter(), sql).await;
+    }
+
     /// As [`Self::check`], for the same rows under each kind of index and under all.
     pub async fn check_indexed(&self, sql: &str) {
         self.check_all(self.indexed().await.iter().map(|table| &**table), sql).await;

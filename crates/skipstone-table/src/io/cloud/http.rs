@@ -55,7 +55,10 @@ impl HttpService for Service {
         let (Connector { bucket, secrets }, _turn) = (&self.about, self.turns.acquire().await);
         let is_creation =
             request.method() == "PUT" && request.headers().contains_key("if-none-match");
-        let is_for_credentials = request.uri().path().starts_with("/latest/");
+        let is_for_credentials = ["/latest/api/token", "/latest/meta-data/"]
+            .iter()
+            .any(|path| request.uri().path().starts_with(path))
+            && !request.headers().contains_key("authorization");
         let host = request.uri().authority().map(ToString::to_string).unwrap_or_default();
         // All that we send is safe to send again: a writer reads back what it may have created.
         let retry = |reason: &dyn std::fmt::Display| {

@@ -52,6 +52,8 @@ impl Buckets {
     }
 
     pub(super) fn get(&self, url: &str) -> Result<Arc<Bucket>> {
+        // A file is known by its URL, so a bucket must have only one.
+        let url = &*url.replacen("s3a://", "s3://", 1);
         let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
         if !open.contains_key(url) {
             open.insert(

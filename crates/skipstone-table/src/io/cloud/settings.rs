@@ -81,7 +81,10 @@ pub(super) struct Settings {
 impl Settings {
     pub(super) fn new(url: &str, options: &BTreeMap<String, String>) -> Result<Self> {
         let refuse = |reason: &str| wrong_call(format!("cannot use `{url}`: {reason}"));
-        let cloud = url.split_once("://").filter(|(_, name)| !name.is_empty());
+        let cloud = url.split_once("://").filter(|(_, name)| {
+            !name.is_empty()
+                && name.chars().all(|one| one.is_ascii_alphanumeric() || "-._".contains(one))
+        });
         let cloud = cloud
             .and_then(|(scheme, _)| Cloud::of_scheme(scheme))
             .ok_or_else(|| refuse("it names no bucket"))?;
@@ -109,6 +112,21 @@ impl Settings {
         };
         let mut values: BTreeMap<_, _> = std::env::vars_os().filter_map(from_environment).collect();
         values.extend(given);
+        for (name, value) in &mut values {
+            // One that was read from a file often ends in a line break.
+            *value = value.trim().into();
+            if name.ends_with("timeout") && value.parse::<f64>().is_ok() {
+                value.push('s');
+            }
+            let is_sent = ["aws_access_key_id", "aws_session_token"].contains(&&**name)
+                || name.ends_with("region")
+                || name.contains("endpoint");
+            if is_sent && !value.chars().all(|one| one.is_ascii_graphic()) {
+                return Err(refuse(&format!(
+                    "`{name}` holds a space or another character that cannot be sent"
+                )));
+            }
+        }
         let max_retries = options.get(MAX_RETRIES).map_or(Ok(10), |text| text.parse());
         let max_retries = max_retries.map_err(|_| refuse("`max_retries` is not a whole number"))?;
 

@@ -24,7 +24,7 @@ impl Coded {
         }
         let table = &table[..=mask];
         let pack = |codes: &[u32]| {
-            codes.iter().rfold(0_u8, |byte, &code| 2 * byte + table[code as usize & mask])
+            (0..).zip(codes).fold(0, |byte, (nth, &code)| byte | table[code as usize & mask] << nth)
         };
         let (whole, rest) = self.codes.as_chunks::<8>();
         let mut bytes = Vec::with_capacity(whole.len() + 1);

@@ -47,7 +47,7 @@ async fn a_vacuumed_version_can_be_neither_tagged_nor_restored() {
 #[tokio::test]
 async fn keeps_the_files_of_a_writer_in_flight() {
     let (folder, mut table) = numbered(2, 2).await;
-    let base = Table::open(&Store::at(&uri(&folder)).unwrap()).await.unwrap();
+    let base = Table::open(&Store::at(uri(&folder)).unwrap()).await.unwrap();
     let mut slow = Transaction::new(&base, Operation::Append);
     let written = slow.write(base.schema(), [Ok(numbers(4..5))].into_iter(), &[], None).await;
     table.compact(&Default::default()).await.unwrap();
