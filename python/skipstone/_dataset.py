@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import random
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import pyarrow as pa
 
@@ -22,13 +22,14 @@ from ._arguments import (
     version_name,
 )
 from ._changes import Changes
-from ._hosts.duckdb import apparent_class
+from ._hosts import duckdb
 from ._indexes import Indexes
 from ._optimize import Optimizer
 from ._query import Query
 from ._scanner import ColumnOrdering, Scanner
 from ._search import SearchResult
 from ._snapshot import Snapshot
+from .errors import UnsupportedError
 
 if TYPE_CHECKING:
     import polars
@@ -44,11 +45,24 @@ def dataset(
     return Dataset._of(Snapshot.open(Place.of(uri, storage_options), version_name(version)))
 
 
+def _unsupported(name: str, instead: str) -> Any:
+    """pyarrow's own method would look for a C++ dataset, and crash."""
+
+    def refuse(*_args: object, **_options: object) -> NoReturn:
+        raise UnsupportedError(f"a Skipstone dataset has no `{name}`: use {instead}")
+
+    return refuse
+
+
 class Dataset(Changes, Indexes):
     """One version of a table. A method that writes moves it to the new version.
 
     Threads may share it. It pickles as its location, storage options and version.
     """
+
+    def __new__(cls, *_args: object, **_options: object) -> Dataset:  # noqa: PYI034
+        made: Dataset = duckdb.new(cls)
+        return made
 
     def __init__(
         self,
@@ -63,10 +77,6 @@ class Dataset(Changes, Indexes):
         made: Dataset = Dataset.__new__(Dataset)
         made._snapshot = snapshot
         return made
-
-    @property  # type: ignore[misc]
-    def __class__(self) -> type:
-        return apparent_class(type(self))
 
     @property
     def schema(self) -> pa.Schema:
@@ -223,6 +233,7 @@ class Dataset(Changes, Indexes):
         return self.count_rows()
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        duckdb.warn_if_too_early(self)
         return self.scanner().__arrow_c_stream__(requested_schema)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -233,3 +244,10 @@ class Dataset(Changes, Indexes):
         columns += [f"and {len(self.schema) - 12:,} more"] if len(self.schema) > 12 else []
         about = f"version {self.version}, {self.info()['rows']:,} rows"
         return f"<skipstone.Dataset {self.uri!r}, {about}; {', '.join(columns)}>"
+
+    filter = _unsupported("filter", "scanner(filter=...)")
+    sort_by = _unsupported("sort_by", "scanner(order_by=...)")
+    join = _unsupported("join", "sql(..., tables=...)")
+    join_asof = _unsupported("join_asof", "to_polars()")
+    get_fragments = _unsupported("get_fragments", "to_batches()")
+    replace_schema = _unsupported("replace_schema", "scanner(columns=...)")
