@@ -93,3 +93,12 @@ def test_from_lance_copies_the_rows_and_names_the_rest(tmp_path):
     with pytest.warns(UserWarning, match="`words`.*2 other versions.*`gold`"):
         copied = skipstone.from_lance(tmp_path / "source", tmp_path / "copy")
     assert copied.to_table() == ROWS.slice(10)
+
+
+def test_a_bloom_filter_keeps_its_false_positive_rate(tmp_path):
+    source = lance.write_dataset(pa.table({"a": [1, 2]}), tmp_path / "source")
+    source.create_scalar_index("a", "BLOOMFILTER")
+    rate = source.stats.index_stats("a_idx")["indices"][0]["probability"]
+    with pytest.warns(UserWarning, match="other version"):
+        skipstone.from_lance(source, tmp_path / "copy")
+    assert f'"false_positive_rate":{rate}' in min(tmp_path.glob("copy/_versions/*")).read_text()

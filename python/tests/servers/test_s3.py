@@ -65,7 +65,7 @@ def test_the_command_takes_urls_and_the_environment(s3, uri, lake):
     for command in ["index optimize", "refresh", "compact", "vacuum", "verify", "log", "info"]:
         assert "error" not in run(*command.split(), uri), command
     assert f"`s3://{lake}/text/a.csv`" in run(
-        "load", uri, f"s3://{lake}/text", "--column-type=name=date"
+        "load", uri + "2", f"s3://{lake}/text", "--column-type=name=date"
     )
     s3.files().open_output_stream(f"{lake}/text/empty.csv").close()
     for source in ["text", "text/empty.csv"]:

@@ -131,16 +131,16 @@ def test_ctrl_c_aborts_the_upload_of_the_command(s3, proxy, uri, tmp_path):
 def test_each_common_mistake_fails_at_once_in_its_own_words(proxy, options, uri, monkeypatch):
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     keyless = {name: value for name, value in options.items() if "key" not in name}
-    for url, given, error, message, requests in [
-        ("s3://absent/t", options, NotFoundError, "the bucket `s3://absent` does not exist", 2),
-        (uri, options | {"aws_secret_access_key": "a wrong one"}, StorageError, "is denied", 2),
+    for url, given, error, message, listings in [
+        ("s3://absent/t", options, NotFoundError, "the bucket `s3://absent` does not exist", 1),
+        (uri, options | {"aws_secret_access_key": "a wrong one"}, StorageError, "is denied", 1),
         (uri, keyless, StorageError, "there are no credentials.*AWS_ACCESS_KEY_ID", 0),
-        (uri, options, NotFoundError, "there is no table at", 5),
+        (uri, options, NotFoundError, "there is no table at", 2),
     ]:
         proxy.requests.clear()
         with pytest.raises(error, match=message):
             skipstone.dataset(url, storage_options=given)
-        assert len(proxy.requests) <= requests
+        assert sum("list-type" in one.path for one in proxy.requests) == listings
     with pytest.raises(NotFoundError, match="the bucket"):
         skipstone.write_dataset(ROW, "s3://absent/t", storage_options=options)
 
