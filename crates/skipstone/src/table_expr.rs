@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, new_empty_array};
 use arrow::datatypes::{DataType, Schema, SchemaRef};
 use datafusion::common::ScalarValue;
 use datafusion::common::tree_node::{Transformed, TreeNode};
@@ -65,8 +65,12 @@ impl TableExpr {
     }
 
     pub(crate) fn evaluate(&self, batch: &RecordBatch) -> Result<ArrayRef> {
-        self.expr
-            .evaluate(batch)
+        // Some of DataFusion's functions panic on a scalar that stands for no rows.
+        if batch.num_rows() == 0 {
+            return Ok(new_empty_array(&self.expr.data_type(&self.schema).map_err(sql::error)?));
+        }
+        (self.expr.evaluate(batch))
+            .or_else(|_| crate::filter::steady(&self.expr)?.evaluate(batch))
             .and_then(|values| values.into_array(batch.num_rows()))
             .map_err(sql::error)
     }

@@ -1,18 +1,16 @@
 //! Runs a conjunct on rows that no index settled.
 
-use std::fmt;
-use std::sync::Arc;
-
 use arrow::array::{BooleanArray, RecordBatch};
-use arrow::compute::{and_kleene, cast, or_kleene};
-use arrow::datatypes::{DataType, FieldRef, Schema};
+use arrow::compute::{and_kleene, cast, concat, not, or_kleene};
+use arrow::datatypes::{DataType, Schema};
 use datafusion::common::cast::as_boolean_array;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::error::Result;
 use datafusion::logical_expr::{ColumnarValue, Operator};
-use datafusion::physical_expr::expressions::{BinaryExpr, Column, lit};
-use datafusion::physical_expr::{PhysicalExpr, split_conjunction};
+use datafusion::physical_expr::expressions::{BinaryExpr, Column, NotExpr, lit};
+use datafusion::physical_expr::split_conjunction;
 
+use super::steady::steady;
 use super::{ExprRef, SetTest, TableExpr};
 
 impl TableExpr {
@@ -28,18 +26,64 @@ impl TableExpr {
 
     /// The rows of `batch` on which it is TRUE. The others may be FALSE or NULL.
     pub(crate) fn check(&self, batch: &RecordBatch) -> crate::Result<BooleanArray> {
-        // Whether DataFusion spares the right side of AND and OR depends on the rest of the batch,
-        // and skipping changes that. An error counts only if no row-by-row order would avoid it.
-        (self.expr.evaluate(batch))
-            .or_else(|_| {
-                left_to_right(&without_contradictions(&self.expr, &self.schema)?)?.evaluate(batch)
+        if batch.num_rows() == 0 {
+            return Ok(BooleanArray::new_null(0));
+        }
+        // What DataFusion runs depends on the rest of the batch and on its rewrites of a filter,
+        // and skipping changes both. So an error counts only if a row's fate hangs on it.
+        let again = || {
+            let expr = without_contradictions(&self.expr, &self.schema)?;
+            run(&steady(&expr)?, batch).or_else(|error| {
+                let [lower, upper] = interval(&expr, batch)?;
+                if lower.true_count() == upper.true_count() { Ok(lower) } else { Err(error) }
             })
-            .and_then(|values| truths(values, batch.num_rows()))
-            .map_err(crate::sql::error)
+        };
+        run(&self.expr, batch).or_else(|_| again()).map_err(crate::sql::error)
     }
 }
 
-fn truths(values: ColumnarValue, rows: usize) -> Result<BooleanArray> {
+fn run(expr: &ExprRef, batch: &RecordBatch) -> Result<BooleanArray> {
+    truths(expr.evaluate(batch)?, batch.num_rows())
+}
+
+/// The least and the greatest truth of each row, if a part that fails there could be anything.
+fn interval(expr: &ExprRef, batch: &RecordBatch) -> Result<[BooleanArray; 2]> {
+    if let Some(negation) = expr.downcast_ref::<NotExpr>() {
+        let [lower, upper] = interval(negation.arg(), batch)?;
+        return Ok([not(&upper)?, not(&lower)?]);
+    }
+    let Some(logic) = expr.downcast_ref::<BinaryExpr>().filter(|one| one.op().is_logic_operator())
+    else {
+        return narrow_down(&steady(expr)?, batch);
+    };
+    let is_or = *logic.op() == Operator::Or;
+    let combine = if is_or { or_kleene } else { and_kleene };
+    let mut all = [(); 2].map(|()| BooleanArray::from(vec![!is_or; batch.num_rows()]));
+    for operand in super::operands(expr, *logic.op()) {
+        let [lower, upper] = interval(operand, batch)?;
+        all = [combine(&all[0], &lower)?, combine(&all[1], &upper)?];
+    }
+    Ok(all)
+}
+
+/// Halves `batch` until each row on which `expr` fails stands alone.
+fn narrow_down(expr: &ExprRef, batch: &RecordBatch) -> Result<[BooleanArray; 2]> {
+    let (rows, half) = (batch.num_rows(), batch.num_rows() / 2);
+    match run(expr, batch) {
+        Ok(truths) => Ok([truths.clone(), truths]),
+        Err(_) if rows == 1 => Ok([vec![false].into(), vec![true].into()]),
+        Err(_) => {
+            let head = narrow_down(expr, &batch.slice(0, half))?;
+            let tail = narrow_down(expr, &batch.slice(half, rows - half))?;
+            let join = |end: usize| -> Result<_> {
+                Ok(as_boolean_array(&concat(&[&head[end], &tail[end]])?)?.clone())
+            };
+            Ok([join(0)?, join(1)?])
+        }
+    }
+}
+
+pub(super) fn truths(values: ColumnarValue, rows: usize) -> Result<BooleanArray> {
     Ok(as_boolean_array(&cast(&values.into_array(rows)?, &DataType::Boolean)?)?.clone())
 }
 
@@ -59,56 +103,4 @@ fn without_contradictions(expr: &ExprRef, schema: &Schema) -> Result<ExprRef> {
         })
     };
     Ok(expr.clone().transform_down(drop_branch)?.data)
-}
-
-fn left_to_right(expr: &ExprRef) -> Result<ExprRef> {
-    let guard = |expr: ExprRef| {
-        Ok(match expr.downcast_ref::<BinaryExpr>() {
-            Some(logic) if logic.op().is_logic_operator() => {
-                Transformed::yes(Arc::new(Guarded(logic.clone())) as ExprRef)
-            }
-            _ => Transformed::no(expr),
-        })
-    };
-    Ok(expr.clone().transform_up(guard)?.data)
-}
-
-/// An AND or OR that runs its right side only on the rows that its left side leaves open.
-#[derive(Debug, PartialEq, Eq, Hash)]
-struct Guarded(BinaryExpr);
-
-impl PhysicalExpr for Guarded {
-    fn return_field(&self, schema: &Schema) -> Result<FieldRef> {
-        self.0.return_field(schema)
-    }
-
-    fn evaluate(&self, batch: &RecordBatch) -> Result<ColumnarValue> {
-        let (is_or, rows) = (*self.0.op() == Operator::Or, batch.num_rows());
-        let left = truths(self.0.left().evaluate(batch)?, rows)?;
-        let open: BooleanArray = left.iter().map(|truth| Some(truth != Some(is_or))).collect();
-        if open.true_count() == 0 {
-            return Ok(ColumnarValue::Array(Arc::new(left)));
-        }
-        let right = truths(self.0.right().evaluate_selection(batch, &open)?, rows)?;
-        let combine = if is_or { or_kleene } else { and_kleene };
-        Ok(ColumnarValue::Array(Arc::new(combine(&left, &right)?)))
-    }
-
-    fn children(&self) -> Vec<&ExprRef> {
-        self.0.children()
-    }
-
-    fn with_new_children(self: Arc<Self>, children: Vec<ExprRef>) -> Result<ExprRef> {
-        left_to_right(&Arc::new(self.0.clone()).with_new_children(children)?)
-    }
-
-    fn fmt_sql(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt_sql(f)
-    }
-}
-
-impl fmt::Display for Guarded {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
 }

@@ -56,16 +56,9 @@ impl Translator<'_> {
         IndexExpr::Leaf(bounds.map_or(Question::Unknown, Question::Bounds), expr.clone())
     }
 
-    /// The operands of a chain of `op`, in order. A long chain is deep, so this does not recurse.
     fn operands(&self, chain: &ExprRef, op: Operator) -> Vec<IndexExpr> {
-        let (mut operands, mut pending) = (Vec::new(), vec![chain]);
-        while let Some(expr) = pending.pop() {
-            match expr.downcast_ref::<BinaryExpr>().filter(|binary| *binary.op() == op) {
-                Some(binary) => pending.extend([binary.right(), binary.left()]),
-                None => operands.push(self.translate(expr)),
-            }
-        }
-        IndexExpr::merge(operands.into_iter(), op == Operator::And).0
+        let operands = super::operands(chain, op).into_iter().map(|one| self.translate(one));
+        IndexExpr::merge(operands, op == Operator::And).0
     }
 
     fn in_set(&self, expr: &ExprRef, test: SetTest) -> Option<IndexExpr> {

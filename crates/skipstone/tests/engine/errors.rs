@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use arrow::array::Int64Array;
+use arrow::datatypes::DataType;
 use skipstone::ErrorKind;
 
-use crate::support::{Fixture, KIND_SETS, ids, indexed, with_ids, written};
+use crate::support::{Fixture, KIND_SETS, Reference, ids, indexed, parse, with_ids, written};
 
 async fn table() -> Fixture {
     written(
@@ -29,6 +30,9 @@ async fn a_guard_protects_what_follows_it() {
         (r#"10 / "Divisor" > 1 AND id % 3 = 1"#, vec![1, 4]),
         (r#"("Divisor" <> 0 AND 10 / "Divisor" > 1) IS TRUE"#, vec![1, 4]),
         (r#"coalesce("Divisor" = 0 OR 10 / "Divisor" > 2, false)"#, vec![0, 2, 4, 5]),
+        // The NULL keeps the branch from being TRUE, whatever the division gives.
+        (r#"(10 / "Divisor" > 1 AND id + 1 <> NULL) OR id = 2"#, vec![2]),
+        (r#"(10 / "Divisor" > 1 AND id NOT IN (7, 8, 9, 10, NULL)) OR id = 2"#, vec![2]),
         (r#""Divisor" = 0 OR 10 / "Divisor" > 2"#, vec![0, 2, 4, 5]),
     ] {
         for (table, use_index) in
@@ -38,6 +42,29 @@ async fn a_guard_protects_what_follows_it() {
                 table.sql(&format!("SELECT id FROM t WHERE {filter}")).use_scalar_index(use_index);
             assert_eq!(ids(&query.to_table().await.unwrap()), expected, "{filter}");
         }
+    }
+}
+
+#[tokio::test]
+async fn what_the_reference_survives_we_survive() {
+    let small =
+        parse(&[Some("2"), Some("2"), Some("2"), Some("2"), None, Some("1")], &DataType::Int8);
+    let floats = ["1", "inf", "2", "NaN", "3", "4"].map(Some);
+    let batches = [with_ids(0, [("c", small), ("x", parse(&floats, &DataType::Float64))])];
+    let (reference, table) = (Reference::new(&batches), written(&batches, 2).await);
+    let negated = "-(CASE WHEN c = 2 THEN c ELSE arrow_cast(-128, 'Int8') END)";
+    let rounded = "ceil(CASE WHEN c = 7 THEN 1.5::DECIMAL(5, 1) ELSE 2.5::DECIMAL(5, 1) END)";
+    for sql in [
+        // Skipping leaves a batch in which every row takes the ELSE.
+        format!("SELECT id FROM t WHERE c = 2 OR {negated} <> 0"),
+        format!("SELECT min({negated}) FROM t WHERE c = 2 OR id > 3"),
+        // No row is left for the function.
+        format!("SELECT {rounded} FROM t WHERE id % 7 = 6"),
+        format!("SELECT max({rounded}) FROM t WHERE id % 7 = 6"),
+        format!("SELECT id FROM t WHERE id % 7 = 6 AND {rounded} > x"),
+        format!("SELECT id FROM t WHERE id % 7 = 6 ORDER BY {rounded} LIMIT 2"),
+    ] {
+        reference.check(&table, &sql).await;
     }
 }
 
@@ -52,6 +79,11 @@ async fn bad_queries_name_their_cause() {
         ),
         ("SELECT * FROM u", ErrorKind::InvalidInput, "table 'u' not found"),
         (r#"SELECT id FROM t WHERE 10 / "Divisor" > 1"#, ErrorKind::InvalidInput, "Divide by zero"),
+        (
+            r#"SELECT id FROM t WHERE NOT (10 / "Divisor" > 1 AND id < 3) OR id = 2"#,
+            ErrorKind::InvalidInput,
+            "Divide by zero",
+        ),
         ("DROP TABLE t", ErrorKind::Unsupported, "only queries"),
         ("COPY t TO 'out.csv'", ErrorKind::Unsupported, "only queries"),
         ("SELECT * INTO u FROM t", ErrorKind::Unsupported, "only queries"),

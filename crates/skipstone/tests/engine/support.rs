@@ -136,8 +136,10 @@ pub struct Reference {
 
 impl Reference {
     pub fn new(batches: &[RecordBatch]) -> Self {
+        // DataFusion's `floor` and `ceil` can panic on a batch of no rows.
+        let filled = batches.iter().filter(|batch| batch.num_rows() > 0).cloned().collect();
         let (context, table) =
-            (SessionContext::new(), MemTable::try_new(batches[0].schema(), vec![batches.to_vec()]));
+            (SessionContext::new(), MemTable::try_new(batches[0].schema(), vec![filled]));
         context.register_table("t", Arc::new(table.unwrap())).unwrap();
         Self { context, batches: batches.to_vec(), indexed: OnceCell::new() }
     }
