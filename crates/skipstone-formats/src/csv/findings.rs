@@ -1,9 +1,14 @@
-//! What the first pass counts in each chunk of a CSV file.
+//! What the first pass counts in a CSV file.
 
+use std::sync::Arc;
+
+use super::footer::{is_remark, is_total};
 use super::layout::Layout;
-use super::records::{Cell, Records};
+use super::records::Cell;
+use super::rows::Rows;
 use crate::error::Result;
-use crate::text::{Chunk, Request};
+use crate::progress::Meter;
+use crate::text::{self, Chunk, Request};
 use crate::value::{Class, Evidence, MarkerSet};
 
 /// What a column's cells were. Pairs count the unquoted and then the quoted.
@@ -17,6 +22,13 @@ pub(super) struct Cells {
     pub(super) empty: [u64; 2],
 }
 
+#[derive(Clone, Copy)]
+pub(super) struct LastRow {
+    pub(super) line: u64,
+    pub(super) is_total: bool,
+    pub(super) is_remark: bool,
+}
+
 #[derive(Default)]
 pub(super) struct Findings {
     pub(super) columns: Vec<Cells>,
@@ -24,19 +36,31 @@ pub(super) struct Findings {
     pub(super) empty_rows: u64,
     pub(super) trailing_empty_rows: u64,
     pub(super) first_line: Option<u64>,
-    /// The line of the last row with a value, and whether it calls itself a total.
-    pub(super) last_row: Option<(u64, bool)>,
+    /// The last row with a value.
+    pub(super) last_row: Option<LastRow>,
+    pub(super) repeated_header: Option<u64>,
     pub(super) total_rows: u64,
     pub(super) trimmed: bool,
 }
 
 impl Findings {
-    pub(super) fn of(chunk: &Chunk, layout: &Layout, request: &Request) -> Result<Self> {
+    pub(super) fn gather(layout: &Layout, request: &Arc<Request>, meter: &Meter) -> Result<Self> {
+        let (mut found, chunks) = (Self::default(), layout.chunks(Some(meter.clone()))?);
+        let (layout, request) = (layout.clone(), Arc::clone(request));
+        let survey = move |chunk: &Chunk| Self::of(chunk, &layout, &request);
+        text::fold(chunks, survey, |later| {
+            found.merge(later);
+            Ok(())
+        })?;
+        Ok(found)
+    }
+
+    fn of(chunk: &Chunk, layout: &Layout, request: &Request) -> Result<Self> {
         let mut found =
             Self { columns: vec![Cells::default(); layout.names.len()], ..Self::default() };
-        let mut records = Records::new(chunk.text()?, chunk.line, layout.dialect);
-        let mut cells = Vec::new();
-        while let Some(line) = layout.next_row(chunk, &mut records, &mut cells)? {
+        let mut rows = Rows::new(layout, chunk)?;
+        while let Some(line) = rows.next()? {
+            let cells = &rows.cells;
             if cells.iter().all(Cell::is_absent) {
                 found.empty_rows += 1;
                 found.trailing_empty_rows += 1;
@@ -53,22 +77,26 @@ impl Findings {
                     if cell.quoted {
                         column.quoted_marker.get_or_insert_with(|| (line, text.to_owned()));
                     }
-                } else if column.evidence.cell(text, line, request.options.date_order)
-                    == Class::Number
+                } else if column.evidence.cell(
+                    layout.dialect.bare(text),
+                    line,
+                    request.options.date_order,
+                ) == Class::Number
                 {
                     column.numbers[quoted] += 1;
                 }
             }
-            let is_total = is_total(&cells);
+            let is_total = is_total(cells);
             found.total_rows += u64::from(is_total);
-            found.last_row = Some((line, is_total));
+            let is_remark = cells.len() > 1 && is_remark(cells);
+            found.last_row = Some(LastRow { line, is_total, is_remark });
         }
-
-        found.trimmed = records.trimmed;
+        found.trimmed = rows.records.trimmed;
+        found.repeated_header = rows.repeated_header;
         Ok(found)
     }
 
-    pub(super) fn merge(&mut self, later: Self) {
+    fn merge(&mut self, later: Self) {
         self.columns.resize_with(later.columns.len(), Cells::default);
         for (column, later) in self.columns.iter_mut().zip(later.columns) {
             column.evidence.merge(later.evidence);
@@ -84,17 +112,8 @@ impl Findings {
             later.trailing_empty_rows + later.last_row.map_or(self.trailing_empty_rows, |_| 0);
         self.first_line = self.first_line.or(later.first_line);
         self.last_row = later.last_row.or(self.last_row);
+        self.repeated_header = self.repeated_header.or(later.repeated_header);
         self.total_rows += later.total_rows;
         self.trimmed |= later.trimmed;
     }
-}
-
-fn is_total(row: &[Cell]) -> bool {
-    let label = row
-        .iter()
-        .map(|cell| cell.text.strip_suffix(':').unwrap_or(&cell.text))
-        .find(|text| !text.is_empty());
-    label.is_some_and(|label| {
-        ["total", "totals", "grand total"].iter().any(|word| label.eq_ignore_ascii_case(word))
-    })
 }

@@ -6,7 +6,8 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, Field};
 
 use super::layout::Layout;
-use super::records::{Cell, Records};
+use super::records::Cell;
+use super::rows::Rows;
 use crate::error::{Result, shown};
 use crate::input::Start;
 use crate::options::{DateOrder, DecimalMark};
@@ -17,7 +18,7 @@ use crate::value::{Builder, Kind, MarkerSet, Style};
 
 /// A surveyed file.
 pub(crate) struct Csv {
-    pub(super) layout: Arc<Layout>,
+    pub(super) layout: Layout,
     pub(super) sources: Vec<Source>,
     pub(super) mark: DecimalMark,
     pub(super) quotes_numbers: bool,
@@ -85,11 +86,10 @@ struct Reader {
 impl Reader {
     fn read(&self, chunk: &Chunk, emit: Emit<RecordBatch>) -> Result<()> {
         let Csv { layout, sources, mark, .. } = &self.csv;
-        let mut records = Records::new(chunk.text()?, chunk.line, layout.dialect);
-        let mut cells = Vec::new();
+        let mut table = Rows::new(layout, chunk)?;
         let limit = text::batch_rows(&self.mapping);
         loop {
-            let lines_left = (chunk.line + chunk.line_ends + 1).saturating_sub(records.line);
+            let lines_left = (chunk.line + chunk.line_ends + 1).saturating_sub(table.records.line);
             let builder = |(field, order): (&Field, &Option<DateOrder>)| {
                 Builder::new(
                     field.data_type(),
@@ -101,16 +101,22 @@ impl Reader {
                 self.mapping.fields().zip(&self.orders).map(builder).collect();
             let mut rows = 0;
             while rows < limit
-                && let Some(line) = layout.next_row(chunk, &mut records, &mut cells)?
+                && let Some(line) = table.next()?
             {
+                let cells = &table.cells;
                 if self.csv.skip_empty_rows && cells.iter().all(Cell::is_absent) {
                     continue;
                 }
                 for (column, (source, builder)) in sources.iter().zip(&mut builders).enumerate() {
                     let cell = &cells[source.index];
+                    let text = if builder.is_text() {
+                        &cell.text
+                    } else {
+                        layout.dialect.bare(&cell.text)
+                    };
                     if self.is_null(cell, source, builder) {
                         builder.push_null();
-                    } else if builder.push(&cell.text).is_none() {
+                    } else if builder.push(text).is_none() {
                         let field = self.mapping.field(column);
                         return Err(chunk.error(
                             line,

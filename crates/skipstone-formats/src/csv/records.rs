@@ -5,74 +5,16 @@
 
 use std::borrow::Cow;
 
-use memchr::{memchr, memchr2};
+use memchr::memchr2;
 
-use crate::text::{last_line_end, line_ends};
+use super::dialect::Dialect;
+use crate::text::line_ends;
 
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Dialect {
-    pub(super) delimiter: u8,
-    pub(super) quote: Option<u8>,
-    pub(super) escape: Option<u8>,
-    pub(super) trim: bool,
-}
+/// Bounds the memory of one record. It is above the limit on columns, since a spreadsheet may pad
+/// its rows to its own full width.
+const MAX_CELLS: usize = 16_385;
 
-impl Dialect {
-    #[inline]
-    fn is_padding(self, byte: u8) -> bool {
-        matches!(byte, b' ' | b'\t') && self.trim && byte != self.delimiter
-    }
-
-    #[inline]
-    fn ends_cell(self, byte: u8) -> bool {
-        byte == self.delimiter || byte == b'\n' || byte == b'\r'
-    }
-
-    /// The offset of the quote that closes a cell whose content starts at `at`, and whether
-    /// anything before it was escaped.
-    #[inline]
-    fn closing(self, bytes: &[u8], quote: u8, mut at: usize) -> Option<(usize, bool)> {
-        let mut escaped = false;
-        loop {
-            at += memchr2(quote, self.escape.unwrap_or(quote), bytes.get(at..)?)?;
-            if bytes[at] == quote && bytes.get(at + 1) != Some(&quote) {
-                return Some((at, escaped));
-            }
-            escaped = true;
-            at += 2;
-        }
-    }
-
-    /// The end of the last whole record. It agrees with [`Records`] that a quote opens a cell only
-    /// at the cell's start, so `5" disk` is plain text.
-    pub(super) fn last_record_end(self, bytes: &[u8]) -> Option<usize> {
-        let Some(quote) = self.quote else {
-            return last_line_end(bytes);
-        };
-        let (mut at, mut outside, mut end) = (0, 0, None);
-        let line_end = |from: usize, to: usize| Some(from + last_line_end(&bytes[from..to])?);
-        while let Some(open) = memchr(quote, &bytes[at..]).map(|found| at + found) {
-            at = open + 1;
-            let before = bytes[..open].iter().rfind(|byte| !self.is_padding(**byte));
-            if before.is_none_or(|byte| self.ends_cell(*byte)) {
-                end = line_end(outside, at).or(end);
-                at = self.closing(bytes, quote, at).map_or(bytes.len(), |(close, _)| close + 1);
-                outside = at;
-            }
-        }
-        line_end(outside, bytes.len()).or(end)
-    }
-
-    fn unescaped(self, content: &str, quote: u8) -> String {
-        let special = |c: char| c == char::from(quote) || Some(c) == self.escape.map(char::from);
-        let mut text = String::with_capacity(content.len());
-        let mut chars = content.chars().peekable();
-        while let Some(c) = chars.next() {
-            text.push(chars.next_if(|next| special(c) && special(*next)).unwrap_or(c));
-        }
-        text
-    }
-}
+pub(super) const TOO_WIDE: &str = "it has more cells than the limit of 10,000 columns";
 
 #[derive(Debug, Clone, Default)]
 pub(super) struct Cell<'a> {
@@ -86,7 +28,7 @@ impl Cell<'_> {
     }
 }
 
-/// The line of a quote that is out of place, and what is wrong with it.
+/// The line of a record that cannot be split, and what is wrong with it.
 pub(super) type Malformed = (u64, &'static str);
 
 pub(super) struct Records<'a> {
@@ -136,6 +78,9 @@ impl<'a> Records<'a> {
             }
             if bytes.get(at) != Some(&dialect.delimiter) {
                 break;
+            }
+            if cells.len() == MAX_CELLS {
+                return Err((line, TOO_WIDE));
             }
             at += 1;
         }

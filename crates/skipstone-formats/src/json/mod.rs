@@ -3,6 +3,7 @@
 mod arrays;
 mod framing;
 mod read;
+mod shape;
 mod survey;
 mod tape;
 

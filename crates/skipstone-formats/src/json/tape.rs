@@ -10,6 +10,9 @@ use crate::error::shown;
 /// Keeps recursion, here and in whatever reads the arrays, well within a thread's stack.
 const MAX_DEPTH: usize = 32;
 
+/// A node takes sixteen times the bytes of a `0,`, so the limit on a row's size is not enough.
+const MAX_NODES: usize = 4_000_000;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Token {
     Null,
@@ -26,7 +29,7 @@ pub(super) struct Node<'a> {
     /// A string's content, or the source of any other value.
     pub(super) text: Cow<'a, str>,
     /// How many nodes it spans, itself included.
-    span: usize,
+    span: u32,
 }
 
 /// The nodes of one value.
@@ -42,7 +45,7 @@ impl<'t> Value<'t> {
         let mut rest = &self.0[1..];
         std::iter::from_fn(move || {
             let item;
-            (item, rest) = rest.split_at(rest.first()?.span);
+            (item, rest) = rest.split_at(rest.first()?.span as usize);
             Some(Self(item))
         })
     }
@@ -110,6 +113,9 @@ impl<'a> Parser<'a> {
 
     fn value(&mut self, depth: usize) -> Result<(), String> {
         match self.peek(self.multiline) {
+            _ if self.tape.len() >= MAX_NODES => {
+                Err("the row has more keys and values than the limit of 4,000,000".to_owned())
+            }
             Some(b'"') => self.string(),
             Some(b'{' | b'[') if depth == MAX_DEPTH => {
                 Err(format!("its values are nested deeper than the limit of {MAX_DEPTH}"))
@@ -144,7 +150,7 @@ impl<'a> Parser<'a> {
         self.tape[index] = Node {
             token,
             text: Cow::Borrowed(&self.text[start..self.at]),
-            span: self.tape.len() - index,
+            span: (self.tape.len() - index) as u32,
         };
         Ok(())
     }

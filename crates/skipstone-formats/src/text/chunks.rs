@@ -1,12 +1,12 @@
 //! Cuts a text file into runs of whole records, which threads can parse apart.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read};
 use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use memchr::{memchr_iter, memchr2, memrchr2};
 
+use super::lines::{last_line_end, line_ends, skip_lines};
 use crate::error::{Error, Result};
 use crate::files::DataFile;
 use crate::format::unpacked;
@@ -76,41 +76,12 @@ impl Text {
     /// Whole lines from the start of `line` on, enough to detect a layout.
     pub(crate) fn head(&self, line: u64) -> Result<Chunk> {
         let mut chunks = self.chunks(line, None, |bytes| {
-            last_line_end(bytes).filter(|end| *end > 8 << 20 || line_ends(&bytes[..*end]) > 64)
+            last_line_end(bytes)
+                .filter(|end| bytes.len() > 8 << 20 || line_ends(&bytes[..*end]) > 64)
         })?;
         chunks.size = 64 << 10;
         chunks.read()
     }
-}
-
-fn skip_lines(reader: &mut impl BufRead, mut count: u64) -> io::Result<()> {
-    while count > 0 {
-        let buffer = reader.fill_buf()?;
-        let length = buffer.len();
-        match memchr2(b'\r', b'\n', buffer).map(|at| (at, buffer[at])) {
-            Some((at, end)) => {
-                reader.consume(at + 1);
-                if end == b'\r' && reader.fill_buf()?.starts_with(b"\n") {
-                    reader.consume(1);
-                }
-                count -= 1;
-            }
-            None if length == 0 => break,
-            None => reader.consume(length),
-        }
-    }
-    Ok(())
-}
-
-/// Counts LF, CRLF and lone CR.
-pub(crate) fn line_ends(bytes: &[u8]) -> u64 {
-    let lone = memchr_iter(b'\r', bytes).filter(|at| bytes.get(at + 1) != Some(&b'\n'));
-    (memchr_iter(b'\n', bytes).count() + lone.count()) as u64
-}
-
-/// The offset after the last line end. A CR at the very end may yet be followed by an LF.
-pub(crate) fn last_line_end(bytes: &[u8]) -> Option<usize> {
-    memrchr2(b'\r', b'\n', bytes.strip_suffix(b"\r").unwrap_or(bytes)).map(|at| at + 1)
 }
 
 pub(crate) struct Chunk {

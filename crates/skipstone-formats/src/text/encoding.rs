@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 
-use super::{Text, last_line_end};
+use super::Text;
 use crate::error::{Error, Result};
 use crate::files::DataFile;
 use crate::format::{evident_encoding, unpacked};
@@ -50,7 +50,9 @@ pub(crate) fn with_encoding<T>(
 /// runs of high bytes, and damaged or mixed UTF-8 still has valid characters.
 fn looks_western(text: &Text) -> Result<bool> {
     let (mut high, mut in_long_runs, mut in_utf8) = (0, 0, 0);
-    for chunk in text.chunks(1, None, last_line_end)? {
+    // A JSON array may be one line of any length, so the cuts are only between runs.
+    let cut = |bytes: &[u8]| bytes.iter().rposition(u8::is_ascii).map(|at| at + 1);
+    for chunk in text.chunks(1, None, cut)? {
         for run in chunk?.bytes.split(u8::is_ascii).filter(|run| !run.is_empty()) {
             high += run.len();
             if str::from_utf8(run).is_ok() {

@@ -2,6 +2,7 @@
 
 mod chunks;
 mod encoding;
+mod lines;
 
 use std::sync::Arc;
 
@@ -12,8 +13,12 @@ use crate::options::{DateOrder, ReadOptions};
 use crate::pipeline::{CORES, Emit, Job, Jobs, Ordered};
 use crate::schema::{Column, Content, Mapping, Told};
 use crate::value::{Evidence, Kind, Markers};
-pub(crate) use chunks::{Chunk, Chunks, Text, last_line_end, line_ends};
+pub(crate) use chunks::{Chunk, Chunks, Text};
 pub(crate) use encoding::with_encoding;
+pub(crate) use lines::{last_line_end, line_ends};
+
+/// As many as a table can have. In JSON, nested fields count too.
+pub(crate) const MAX_COLUMNS: usize = 10_000;
 
 /// What the caller asked for, shared by every survey.
 pub(crate) struct Request {

@@ -2,11 +2,11 @@
 
 use chrono::Datelike;
 
+use super::digits::Digits;
 use super::example::{Example, Readings, keep_first, remember};
 use super::kind::Clock;
 use super::moment::{self, Moment};
-use super::number::{self, Digits};
-
+use super::number;
 use crate::options::{DateOrder, DecimalMark};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -19,6 +19,8 @@ pub(crate) enum Class {
     Object,
     /// A number with a currency or another unit.
     Amount,
+    /// Like a date with a year of two digits, which could stand at either end.
+    ShortDate,
     /// Digits that are not a quantity, such as `007`.
     Code,
     Text,
@@ -26,12 +28,14 @@ pub(crate) enum Class {
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Evidence {
-    pub(super) counts: [u64; 9],
-    firsts: [Option<Example>; 9],
+    pub(super) counts: [u64; 10],
+    firsts: [Option<Example>; 10],
     /// The numbers as read with each decimal mark.
     pub(super) digits: [Digits; 2],
     pub(crate) marks: Readings,
     pub(super) clock: Clock,
+    /// Some time is clearer than `1:30`, which is as often a score or a duration.
+    pub(super) clear_time: bool,
     pub(crate) orders: Readings,
 }
 
@@ -132,9 +136,16 @@ impl Evidence {
     ) -> Option<Class> {
         let Some(moment) = Moment::parse(text) else {
             self.clock.nanos |= moment::needs_nanos(moment::time(text)?);
+            self.clear_time |= text.len() > 4;
             return Some(Class::Time);
         };
-        if order.is_none() && (moment.short_year || (moment.needs_order() && !unordered)) {
+        if order.is_none() && moment.short_year {
+            return moment
+                .date(DateOrder::DayFirst)
+                .or(moment.date(DateOrder::MonthFirst))
+                .map(|_| Class::ShortDate);
+        }
+        if order.is_none() && moment.needs_order() && !unordered {
             return None;
         }
         let date = if order.is_none() && moment.needs_order() {
@@ -166,6 +177,7 @@ impl Evidence {
         self.digits = [0, 1].map(|mark| self.digits[mark].join(later.digits[mark]));
         self.marks.merge(later.marks);
         self.clock = self.clock.join(later.clock);
+        self.clear_time |= later.clear_time;
         self.orders.merge(later.orders);
     }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use arrow::datatypes::{DataType, Field, TimeUnit};
 
-use super::number::Digits;
+use super::digits::Digits;
 
 #[derive(Debug, Clone)]
 pub(crate) enum Kind {
@@ -115,8 +115,10 @@ impl Kind {
                 DataType::new_list(kind.beside(item.data_type()), true)
             }
             (Self::Struct(kinds), Struct(fields)) => {
-                let field = |(name, kind): &(String, Self)| match fields.find(name) {
-                    Some((_, field)) => Field::new(name, kind.beside(field.data_type()), true),
+                let stored: HashMap<_, _> =
+                    fields.iter().map(|field| (field.name(), field)).collect();
+                let field = |(name, kind): &(String, Self)| match stored.get(name) {
+                    Some(field) => Field::new(name, kind.beside(field.data_type()), true),
                     None => Field::new(name, kind.data_type(&Utf8), true),
                 };
                 Struct(kinds.iter().map(field).collect())

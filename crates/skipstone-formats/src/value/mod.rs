@@ -1,12 +1,14 @@
 //! Values written as text: what type they suggest, and how they become arrays.
 
 mod builder;
+mod digits;
 mod evidence;
 mod example;
 mod kind;
 mod markers;
 mod moment;
 mod number;
+mod scanner;
 mod verdict;
 
 pub(crate) use builder::{Builder, Style};
@@ -14,6 +16,7 @@ pub(crate) use evidence::{Class, Evidence};
 pub(crate) use example::Readings;
 pub(crate) use kind::Kind;
 pub(crate) use markers::{MarkerSet, Markers};
+pub(crate) use number::quantity;
 
 fn boolean(text: &str) -> Option<bool> {
     if text.eq_ignore_ascii_case("true") {

@@ -5,7 +5,7 @@ use super::example::Example;
 use super::kind::Kind;
 use crate::options::DecimalMark;
 
-const CLASSES: [(Class, &str); 9] = [
+const CLASSES: [(Class, &str); 10] = [
     (Class::Boolean, "booleans"),
     (Class::Number, "numbers"),
     (Class::Moment, "dates"),
@@ -13,6 +13,7 @@ const CLASSES: [(Class, &str); 9] = [
     (Class::List, "arrays"),
     (Class::Object, "objects"),
     (Class::Amount, "amounts"),
+    (Class::ShortDate, "short dates"),
     (Class::Code, "codes"),
     (Class::Text, "text"),
 ];
@@ -44,9 +45,11 @@ impl Evidence {
     /// The kind of a column of scalars, or why it is text though most of its values are not.
     pub(crate) fn kind(&self, mark: DecimalMark) -> Result<Kind, String> {
         let cite = |example: &Example| format!("line {} has {}", example.line, example.shown);
+        let first = |class| self.of(class).map(|(_, first)| cite(first)).unwrap_or_default();
         match self.class() {
             _ if self.total() == 0 => Ok(Kind::Null),
             Some(Class::Boolean) => Ok(Kind::Boolean),
+            Some(Class::Time) if !self.clear_time => Ok(Kind::Text),
             Some(Class::Time) => Ok(Kind::Time { nanos: self.clock.nanos }),
             Some(Class::Number) => {
                 match (&self.marks.ruled_out[mark as usize], self.digits[mark as usize]) {
@@ -54,6 +57,7 @@ impl Evidence {
                         "{}, which does not fit the file's decimal mark (--decimal sets it)",
                         cite(misfit)
                     )),
+                    (None, digits) if digits.may_be_codes() => Err("its digits are grouped by spaces, as in codes (--column-type can make them numbers)".to_owned()),
                     (None, digits) if digits.data_type().is_some() => Ok(Kind::Number(digits)),
                     _ => Err("no type of number holds its integers exactly".to_owned()),
                 }
@@ -70,10 +74,11 @@ impl Evidence {
                 }
                 _ => Err("no timestamp holds both its nanoseconds and its years".to_owned()),
             },
-            Some(Class::Amount) => match self.of(Class::Amount) {
-                Some((_, first)) => Err(format!("{}, a number with a unit", cite(first))),
-                None => Ok(Kind::Text),
-            },
+            Some(Class::Amount) => Err(format!("{}, a number with a unit", first(Class::Amount))),
+            Some(Class::ShortDate) => Err(format!(
+                "{}, which is a date only if it ends in its year (--date-order reads it so)",
+                first(Class::ShortDate)
+            )),
             Some(_) => Ok(Kind::Text),
             None => {
                 let typed = &CLASSES[..Class::Amount as usize];

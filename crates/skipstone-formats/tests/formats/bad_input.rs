@@ -75,7 +75,7 @@ fn users_text_is_escaped_and_cut_short() {
 
 #[test]
 fn every_listed_option_can_be_set_and_no_other() {
-    let values = ["1", ";", "true", "keep", "comma", "dmy", "csv", "utf-8", "x=int"];
+    let values = ["1", ";", "true", "keep", "pad", "comma", "dmy", "csv", "utf-8", "x=int"];
     for option in ReadOptions::ALL {
         let set = |value| ReadOptions::default().set(option.name, value);
         assert!(values.into_iter().any(|value| set(value).is_ok()), "{}", option.name);

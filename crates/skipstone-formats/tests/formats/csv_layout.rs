@@ -2,8 +2,8 @@ use std::io::Write;
 
 use crate::support::{assert_has, csv, file};
 
-const CLEAN: &str = "id,name,price\n1,Zoë,1.5\n2,Bob,20\n3,Al,3\n";
-const COLUMNS: [&str; 3] =
+pub(crate) const CLEAN: &str = "id,name,price\n1,Zoë,1.5\n2,Bob,20\n3,Al,3\n";
+pub(crate) const COLUMNS: [&str; 3] =
     ["id Int64: 1|2|3", "name Utf8: Zoë|Bob|Al", "price Float64: 1.5|20.0|3.0"];
 
 #[test]
@@ -17,6 +17,9 @@ fn ways_to_write_the_same_table() {
         (format!("\u{feff}{CLEAN}"), ""),
         (CLEAN.replace('\n', ",\n"), ""),
         (CLEAN.replace('\n', ",\n").replacen(",\n", "\n", 1), ""),
+        (CLEAN.replace('\n', ",,,\n").replacen(",,,\n", "\n", 1), ""),
+        (CLEAN.replace("name", "\" name \"").replace("20", "\" 20 \""), ""),
+        (CLEAN.replace("name", "name\u{a0}").replace("20", "20\u{a0}"), ""),
         (CLEAN.replace("Bob", " \"Bob\" "), ""),
         (CLEAN.replace(',', " , "), "--trim"),
         (CLEAN.replace(',', "\t"), "a tab"),
@@ -74,6 +77,14 @@ fn compressed_files() {
 }
 
 #[test]
+fn habits_combine() {
+    let text = format!("\u{feff}Report\n\n{CLEAN}Total,,24.5\n").replace(',', "\t");
+    let text = text.replace('.', ",").replace('\n', "\r\n");
+    let utf16: Vec<_> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(file("export", zstd::encode_all(&utf16[..], 1).unwrap()).columns(), COLUMNS);
+}
+
+#[test]
 fn quotes() {
     assert_eq!(
         csv("a,b\n\"x, \"\"y\"\"\r\nz\",5\" disk\n").columns(),
@@ -110,17 +121,4 @@ fn headers() {
         headless.with("header-rows", "0").columns(),
         ["column_1 Int64: 1|2", "column_2 Utf8: x|y"]
     );
-}
-
-#[test]
-fn rows_of_units_and_totals_are_refused() {
-    let units = csv(CLEAN.replacen('\n', "\nno.,,EUR\n", 1));
-    assert_has(units.error(), &["line 2", "--header-rows 2"]);
-    assert_eq!(units.with("header-rows", "2").columns(), COLUMNS);
-    for footer in ["Total,,24.5\n\n", "3 rows\n"] {
-        let case = csv(format!("{CLEAN}{footer}"));
-        assert_has(case.error(), &["line 5", "--footer-rows 1"]);
-        assert_eq!(case.with("footer-rows", "1").columns(), COLUMNS);
-    }
-    assert_eq!(csv("sex,n\nF,1\nTotal,1\nF,2\nTotal,2\n").columns()[1], "n Int64: 1|1|2|2");
 }

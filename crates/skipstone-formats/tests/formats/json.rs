@@ -117,11 +117,3 @@ fn bad_json_names_its_line() {
     assert_has(json("[{\"a\":1},\n{\"a\":2}").error(), &["line 2", "the end of the file"]);
     assert_has(json("[{\"a\":1}]\n[{\"a\":2}]").error(), &["line 2", "nothing after the array"]);
 }
-
-#[test]
-fn keys_that_are_data_meet_a_limit() {
-    let case =
-        json((0..10_001).map(|key| format!("{{\"m\":{{\"k{key}\":1}}}}\n")).collect::<String>());
-    assert_has(case.error(), &["limit of 10000", "--column-type"]);
-    assert_eq!(case.with("column-type", "m=text").read().unwrap().num_rows(), 10_001);
-}

@@ -1,127 +1,14 @@
-//! The options that override what would be detected.
+//! Sets an option from its name and the text of its value.
 
 use arrow::array::timezone::Tz;
 use arrow::datatypes::{DataType, TimeUnit};
 use encoding_rs::Encoding;
 
+use super::{DateOrder, DecimalMark, ReadOptions};
 use crate::error::{Error, Result, shown};
 use crate::format::Format;
 
-/// How to read the files. Whatever is not set is detected.
-#[derive(Debug, Clone, Default)]
-#[non_exhaustive]
-pub struct ReadOptions {
-    /// The texts that mean NULL, in place of the detected ones. An empty list or `[""]` means none.
-    pub null: Option<Vec<String>>,
-    pub(crate) column_types: Vec<(String, DataType)>,
-    pub(crate) format: Option<Format>,
-    pub(crate) encoding: Option<&'static Encoding>,
-    pub(crate) delimiter: Option<u8>,
-    pub(crate) quote: Option<Option<u8>>,
-    pub(crate) escape: Option<u8>,
-    pub(crate) trim: Option<bool>,
-    pub(crate) skip_rows: Option<u64>,
-    pub(crate) header_rows: Option<u64>,
-    pub(crate) footer_rows: Option<u64>,
-    pub(crate) keep_empty_rows: Option<bool>,
-    pub(crate) decimal: Option<DecimalMark>,
-    pub(crate) date_order: Option<DateOrder>,
-}
-
-/// The character before a number's fraction. The other of the two groups thousands.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum DecimalMark {
-    #[default]
-    Point,
-    Comma,
-}
-
-impl DecimalMark {
-    /// The mark itself, and the one between thousands.
-    pub(crate) fn characters(self) -> (char, char) {
-        match self {
-            Self::Point => ('.', ','),
-            Self::Comma => (',', '.'),
-        }
-    }
-}
-
-/// How to read `01/02/2024`.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum DateOrder {
-    #[default]
-    DayFirst,
-    MonthFirst,
-}
-
-/// One option of [`ReadOptions::set`], described for a command line.
-#[derive(Debug, Clone, Copy)]
-pub struct OptionInfo {
-    /// The flag's name without its leading dashes.
-    pub name: &'static str,
-    /// What stands for the value in help.
-    pub value_name: &'static str,
-    /// One line of help.
-    pub help: &'static str,
-    /// Whether each use adds to the earlier ones.
-    pub repeats: bool,
-}
-
-const fn once(name: &'static str, value_name: &'static str, help: &'static str) -> OptionInfo {
-    OptionInfo { name, value_name, help, repeats: false }
-}
-
-const fn many(name: &'static str, value_name: &'static str, help: &'static str) -> OptionInfo {
-    OptionInfo { repeats: true, ..once(name, value_name, help) }
-}
-
 impl ReadOptions {
-    /// Every option, for the command's flags and help and for Python's keywords.
-    pub const ALL: &[OptionInfo] = &[
-        many("null", "TEXT", "Text that means NULL, in place of the detected markers; '' for none"),
-        many(
-            "column-type",
-            "COLUMN=TYPE",
-            "Type of a CSV or JSON column: text, boolean, int, float, decimal(P,S), date, time, timestamp, timestamptz or an Arrow type",
-        ),
-        once(
-            "input-format",
-            "FORMAT",
-            "Read the files as csv, tsv, json, arrow or parquet, whatever their names",
-        ),
-        once(
-            "encoding",
-            "NAME",
-            "Encoding of text files, such as utf-8, utf-16le, windows-1252 or shift_jis",
-        ),
-        once("delimiter", "CHAR", "Character between CSV cells, or 'tab'"),
-        once("quote", "CHAR", "Character that quotes CSV cells, or 'none'"),
-        once(
-            "escape",
-            "CHAR",
-            "Character that escapes a quote in a quoted cell, if not a second quote",
-        ),
-        once("trim", "true|false", "Whether to drop the spaces round unquoted CSV cells"),
-        once("skip-rows", "N", "Lines to pass over above the CSV header"),
-        once(
-            "header-rows",
-            "N",
-            "Rows of the CSV header, of which the first names the columns; 0 for none",
-        ),
-        once("footer-rows", "N", "Rows to pass over at the end of a CSV file"),
-        once("empty-rows", "keep|skip", "Whether a CSV row of empty cells is a row of NULLs"),
-        once(
-            "decimal",
-            "point|comma",
-            "Decimal mark of CSV numbers; the other one groups thousands",
-        ),
-        once(
-            "date-order",
-            "dmy|mdy",
-            "Whether the day or the month comes first in dates like 01/02/2024",
-        ),
-    ];
-
     /// Sets an option by its command-line name without the leading dashes. `_` may stand for `-`.
     ///
     /// An unknown name or a bad value is an error of kind [`crate::ErrorKind::InvalidOption`].
@@ -166,6 +53,8 @@ impl ReadOptions {
             ("footer-rows", _) => self.footer_rows = Some(count()?),
             ("empty-rows", "keep" | "skip") => self.keep_empty_rows = Some(word == "keep"),
             ("empty-rows", _) => return Err(bad("keep or skip")),
+            ("ragged-rows", "refuse" | "pad") => self.pad_rows = word == "pad",
+            ("ragged-rows", _) => return Err(bad("refuse or pad")),
             ("decimal", "point" | ".") => self.decimal = Some(DecimalMark::Point),
             ("decimal", "comma" | ",") => self.decimal = Some(DecimalMark::Comma),
             ("decimal", _) => return Err(bad("point or comma")),

@@ -1,0 +1,88 @@
+//! The rows of the table in one chunk, each with a cell for every name of the header.
+
+use super::delimiter::describe;
+use super::layout::Layout;
+use super::records::{Cell, Records};
+use crate::error::{Error, Result, counted, shown};
+use crate::text::Chunk;
+
+pub(super) struct Rows<'a> {
+    layout: &'a Layout,
+    chunk: &'a Chunk,
+    pub(super) records: Records<'a>,
+    /// The current row.
+    pub(super) cells: Vec<Cell<'a>>,
+    /// The line of the first row that repeated the header.
+    pub(super) repeated_header: Option<u64>,
+}
+
+impl<'a> Rows<'a> {
+    pub(super) fn new(layout: &'a Layout, chunk: &'a Chunk) -> Result<Self> {
+        let records = Records::new(chunk.text()?, chunk.line, layout.dialect);
+        Ok(Self { layout, chunk, records, cells: Vec::new(), repeated_header: None })
+    }
+
+    /// Moves to the next row, and returns its line.
+    pub(super) fn next(&mut self) -> Result<Option<u64>> {
+        let (layout, width) = (self.layout, self.layout.names.len());
+        let malformed = |(line, problem)| self.chunk.error(line, problem);
+        while self.records.line < layout.end_line
+            && let Some(line) = self.records.next(&mut self.cells).map_err(malformed)?
+        {
+            if layout.skips_headers && self.is_header() {
+                self.repeated_header.get_or_insert(line);
+                continue;
+            }
+            if self.cells.len() != width {
+                if self.cells.iter().all(Cell::is_absent) {
+                    continue;
+                }
+                if !layout.fits(&self.cells) {
+                    return Err(self.ragged(line));
+                }
+                self.cells.resize(width, Cell::default());
+            }
+            return Ok(Some(line));
+        }
+        Ok(None)
+    }
+
+    #[inline]
+    fn is_header(&self) -> bool {
+        let Layout { names, required, dialect, .. } = self.layout;
+        // Each of the joined files may have brought its byte-order mark.
+        let same = |(cell, name): (&Cell, &String)| {
+            let marked = cell.text.strip_prefix('\u{feff}');
+            marked.map_or(dialect.bare(&cell.text), |text| text.trim_matches('"')) == name
+        };
+        self.cells.len() >= *required && self.cells.iter().zip(names).all(same)
+    }
+
+    fn ragged(&self, line: u64) -> Error {
+        let (layout, chunk, cells) = (self.layout, self.chunk, &self.cells);
+        let width = layout.required;
+        let mut hints = String::new();
+        if line == layout.first_line {
+            let delimiter = describe(layout.dialect.delimiter);
+            hints = format!(
+                "; if {delimiter} does not separate the cells or a title comes first, give --delimiter or --skip-rows"
+            );
+        } else if chunk.last
+            && self.records.line >= chunk.line + chunk.line_ends
+            && cells.len() < width
+        {
+            hints.push_str("; if it is a footer, give --footer-rows 1");
+        }
+        if cells.iter().skip(width).all(Cell::is_absent) {
+            hints
+                .push_str("; if it differs only by empty cells at its end, give --ragged-rows pad");
+        }
+        let (found, start) = (counted(cells.len() as u64, "cell"), shown(&cells[0].text));
+        chunk.error(
+            line,
+            format_args!(
+                "the row that starts with {start} has {found}, but the header has {width}{hints}"
+            ),
+        )
+    }
+}
