@@ -6,6 +6,7 @@
 import importlib
 from types import ModuleType
 
+from ._chart import ZoneChart
 from ._dataset import Dataset, dataset
 from ._from_lance import from_lance
 from ._native import VERSION as __version__
@@ -27,6 +28,7 @@ __all__ = [
     "Scanner",
     "SearchResult",
     "SkipstoneError",
+    "ZoneChart",
     "__version__",
     "adopt",
     "dataset",

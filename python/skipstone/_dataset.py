@@ -198,26 +198,6 @@ class Dataset(Changes, Indexes):
         """
         return Query(self, sql, parameters, tables or {}, use_scalar_index)
 
-    def search(self, filter: str) -> SearchResult:
-        """Ask the indexes which rows match `filter`, and which may. No data is read."""
-        return SearchResult(self._snapshot.table.search(filter))
-
-    def zone_statistics(self, column: str, legacy: bool = False) -> pa.Table:
-        """A row of bounds and counts for each zone of `column`.
-
-        With `legacy` there are only `min`, `max`, `null_count` and `nan_count`, and `max` is NaN
-        wherever a NaN of either sign may be.
-        """
-        return pa.table(self._snapshot.table.zone_statistics(column, legacy))
-
-    def column_value_range(self, column: str) -> tuple[Any, Any] | None:
-        """A low and a high value that enclose every value but NULL, if the zones prove any."""
-        ends = self._snapshot.table.column_value_range(column)
-        if ends is None:
-            return None
-        low, high = pa.record_batch(ends).columns
-        return low[0].as_py(), high[0].as_py()
-
     def insert(self, data: Any, *, mode: str = "append", **options: Any) -> None:
         """Append `data`, or overwrite with it. `options` are those of `write_dataset`."""
         from ._write import write_dataset

@@ -1,4 +1,4 @@
-"""A table's secondary indexes."""
+"""A table's indexes, and what they know."""
 
 from __future__ import annotations
 
@@ -6,7 +6,11 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+import pyarrow as pa
+
 from ._arguments import names
+from ._chart import ZoneChart
+from ._search import SearchResult
 from ._progress import Progress, reporting
 from ._versioned import Versioned
 from .errors import UnsupportedError
@@ -46,3 +50,37 @@ class Indexes(Versioned):
     def list_indices(self) -> list[dict[str, Any]]:
         """Each index's `column`, `kind`, size in `bytes`, and the share of the rows `covered`."""
         return list(json.loads(self._snapshot.table.list_indices()))
+
+    def search(self, filter: str) -> SearchResult:
+        """Ask the indexes which rows match `filter`, and which may. No data is read."""
+        return SearchResult(self._snapshot.table.search(filter))
+
+    def zone_statistics(self, column: str, legacy: bool = False) -> pa.Table:
+        """A row of bounds and counts for each zone of `column`.
+
+        With `legacy` there are only `min`, `max`, `null_count` and `nan_count`, and `max` is NaN
+        wherever a NaN of either sign may be.
+        """
+        return pa.table(self._snapshot.table.zone_statistics(column, legacy))
+
+    def column_value_range(self, column: str) -> tuple[Any, Any] | None:
+        """A low and a high value that enclose every value but NULL, if the zones prove any."""
+        ends = self._snapshot.table.column_value_range(column)
+        if ends is None:
+            return None
+        low, high = pa.record_batch(ends).columns
+        return low[0].as_py(), high[0].as_py()
+
+    def zones(self, column: str, where: str | None = None) -> ZoneChart:
+        """Draw the range of each zone of `column`, marked by what the filter `where` makes of it."""
+        return ZoneChart(self._snapshot.table.zones(column, where))
+
+    def advise(self, queries: str | Sequence[str], *, progress: Progress = None) -> dict[str, Any]:
+        """Measure SQL queries, and recommend an order and indexes. The table is not changed.
+
+        The result has the `rows_read` now, and the `steps` to take in order. Each has a `kind`,
+        `columns`, a `command`, and its `estimated_rows_read` and `estimated_gain`.
+        """
+        script = queries if isinstance(queries, str) else "\n;".join(queries)
+        with reporting(progress, "trials") as report:
+            return dict(json.loads(self._snapshot.table.advise(script, report)))

@@ -18,6 +18,7 @@ pub(crate) enum Unit {
     Bytes,
     Rows,
     Fragments,
+    Trials,
     Uncounted,
 }
 
@@ -27,6 +28,7 @@ impl Unit {
             Self::Bytes => "{msg} {wide_bar} {percent}%, {binary_bytes_per_sec}, {eta} left",
             Self::Rows => "{msg} {wide_bar} {human_pos} of {human_len} rows, {elapsed}",
             Self::Fragments => "{msg} {wide_bar} {human_pos} of {human_len} fragments, {elapsed}",
+            Self::Trials => "{msg} {wide_bar} {pos} of {len} trials, {elapsed}",
             Self::Uncounted => "{msg} {spinner} {elapsed}",
         }
     }

@@ -1,14 +1,27 @@
 //! Standard output, for results, and standard error, for everything else.
 
-use std::io::{self, Write};
+use std::env;
+use std::io::{self, IsTerminal, Write};
 
 use serde_json::Value;
+use skipstone::internal::{counted, escape, escape_json, escape_lines};
 
-use crate::escape;
 use crate::failure::{Failure, Result};
 
 /// A folder of thousands of files can give a note for each.
 const MAX_NOTES: usize = 10;
+
+/// The columns of the terminal, or 80 if standard output is none.
+pub(crate) fn width() -> usize {
+    ::console::Term::stdout().size_checked().map_or(80, |(_, columns)| columns.into())
+}
+
+/// Whether standard output is a terminal that shows colour, and `NO_COLOR` does not forbid it.
+pub(crate) fn has_colour() -> bool {
+    io::stdout().is_terminal()
+        && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        && env::var_os("TERM").is_none_or(|name| name != "dumb")
+}
 
 /// Writes `bytes` to standard output as they are.
 pub(crate) fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
@@ -18,12 +31,12 @@ pub(crate) fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
 
 /// Prints text that may hold users' names and values.
 pub(crate) fn print_lines(text: &str) -> Result<()> {
-    print(escape::lines(text))
+    print(escape_lines(text))
 }
 
 /// Prints `value` on one line.
 pub(crate) fn print_json(value: &Value) -> Result<()> {
-    print(escape::json(&format!("{value}\n")))
+    print(escape_json(&format!("{value}\n")))
 }
 
 pub(crate) fn write_failure(error: io::Error) -> Failure {
@@ -42,7 +55,7 @@ pub(crate) fn tell(message: &str) {
 
 pub(crate) fn tell_lines(text: &str) {
     // A failure here has nowhere to be reported, and must not undo work that succeeded.
-    let _ = io::stderr().write_all(escape::lines(text).as_bytes());
+    let _ = io::stderr().write_all(escape_lines(text).as_bytes());
 }
 
 pub(crate) fn tell_notes(notes: &[String]) {
@@ -55,12 +68,6 @@ pub(crate) fn tell_notes(notes: &[String]) {
     }
 }
 
-/// `1 row`, `1,200 rows`.
-pub(crate) fn counted(count: u64, noun: &str) -> String {
-    let plural = if count == 1 { "" } else { "s" };
-    format!("{} {noun}{plural}", indicatif::HumanCount(count))
-}
-
 /// Says what a command did to a table, and the version that it left.
 pub(crate) fn tell_version(summary: &str, table: &str, dataset: &skipstone::Dataset) {
     tell(&format!("{summary}; `{table}` is at version {}", dataset.version()));
@@ -68,5 +75,5 @@ pub(crate) fn tell_version(summary: &str, table: &str, dataset: &skipstone::Data
 
 /// Prints `text` as one line, whatever it holds.
 pub(crate) fn print_line(text: &str) -> Result<()> {
-    print(format!("{}\n", escape::text(text)))
+    print(format!("{}\n", escape(text)))
 }

@@ -3,8 +3,7 @@
 use std::iter;
 
 use rustyline::GraphemeClusterMode;
-
-use crate::escape;
+use skipstone::internal::escape;
 
 /// A longer cell is printed whole, but does not make the other rows as long.
 const MAX_WIDTH: usize = 100;
@@ -31,7 +30,7 @@ pub(crate) struct Grid {
 impl Grid {
     pub(crate) fn new<'a>(columns: impl IntoIterator<Item = (&'a str, Align)>) -> Self {
         let columns = columns.into_iter().map(|(name, align)| {
-            let name = escape::text(name).into_owned();
+            let name = escape(name).into_owned();
             let width = width(&name);
             Column { name, align, width }
         });
@@ -41,7 +40,7 @@ impl Grid {
     pub(crate) fn push(&mut self, cells: impl IntoIterator<Item = impl AsRef<str>>) {
         let mut row = Vec::with_capacity(self.columns.len());
         for (cell, column) in cells.into_iter().zip(&mut self.columns) {
-            let cell = escape::text(cell.as_ref()).into_owned();
+            let cell = escape(cell.as_ref()).into_owned();
             let width = width(&cell);
             self.needs_header |= width > column.width;
             column.width = column.width.max(width);

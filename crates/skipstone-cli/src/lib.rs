@@ -3,7 +3,6 @@
 mod bar;
 mod command;
 mod console;
-mod escape;
 mod failure;
 mod grid;
 mod inputs;

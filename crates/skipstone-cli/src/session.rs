@@ -3,16 +3,18 @@
 use std::io::{self, IsTerminal};
 
 use futures::TryStreamExt;
+use skipstone::internal::counted;
 
 use crate::bar::{Bar, Unit};
 use crate::console;
 use crate::failure::{Failure, Result};
 use crate::inputs::Inputs;
-use crate::output::{Format, Output};
+use crate::output::{Format, Output, Reader};
 
 pub(crate) struct Session {
     pub(crate) inputs: Inputs,
     pub(crate) format: Format,
+    pub(crate) escape_formulas: bool,
     pub(crate) defer_indexes: bool,
 }
 
@@ -37,7 +39,7 @@ impl Session {
         let parts = counts
             .iter()
             .filter(|(_, rows)| *rows > 0)
-            .map(|(verb, rows)| format!("{verb} {}", console::counted(*rows, "row")));
+            .map(|(verb, rows)| format!("{verb} {}", counted(*rows, "row")));
         let otherwise = if done.dataset.version() == self.inputs.dataset.version() {
             "nothing changed"
         } else {
@@ -61,7 +63,8 @@ impl Session {
         let mut bar = Bar::start("Querying", Unit::Rows);
         let query = self.inputs.query(sql);
         let mut batches = query.progress(bar.progress()).to_batches().await?;
-        let mut output = Output::new(self.format, &batches.schema(), terminal)?;
+        let reader = Reader { is_terminal: terminal, is_spreadsheet: self.escape_formulas };
+        let mut output = Output::new(self.format, &batches.schema(), reader)?;
         while let Some(batch) = batches.try_next().await? {
             let bytes = output.encode(&batch)?;
             if terminal && !bytes.is_empty() {
@@ -69,6 +72,8 @@ impl Session {
                 bar.clear();
             }
             console::print(bytes)?;
+            // Batches that are always ready would leave no moment to notice Ctrl-C.
+            tokio::task::yield_now().await;
         }
         bar.clear();
         console::print(output.finish()?)

@@ -84,7 +84,7 @@ pub(crate) fn commit_jobs(
     wait(py, async {
         let later = later.iter().map(|job| Job::from_bytes(job)).collect::<Result<_>>()?;
         let committed = Job::from_bytes(first)?.commit(later, &Store::at(place)?).await?;
-        Ok(Table(Dataset::from_table(committed.table)))
+        Ok(Table(skipstone::internal::dataset(committed.table)))
     })
 }
 

@@ -1,7 +1,9 @@
 //! The native half of the `skipstone` Python package. `python/skipstone` is what users see.
 
 mod change;
+mod chart;
 mod expression;
+mod found;
 mod job;
 mod place;
 mod query;
@@ -28,11 +30,13 @@ mod _native {
             add_columns, add_computed_columns, compact, drop_columns, execute, merge, refresh,
             rename_columns, restore, vacuum, verify,
         },
+        chart::Chart,
         command,
         expression::expression_tokens,
+        found::Found,
         job::{commit_jobs, discard_job, plan_adopt, plan_index, plan_write, run_job},
         query::{Batches, Query, Scanner},
-        table::{Found, Table, open},
+        table::{Table, open},
         write::{WriteOptions, adopt, load, write},
     };
 

@@ -1,13 +1,12 @@
 //! One version of a table.
 
-use std::sync::Arc;
-
-use arrow::array::{RecordBatch, UInt64Array};
+use arrow::array::RecordBatch;
 use pyo3::prelude::*;
 use pyo3_arrow::{PyRecordBatch, PySchema};
-use skipstone::mask::RowAddrMask;
 use skipstone::{Dataset, Error, ErrorKind, IndexOptions, SearchResult};
 
+use crate::chart::Chart;
+use crate::found::Found;
 use crate::place::Place;
 use crate::query::{Query, Scanner};
 use crate::runtime::{Watch, raise, wait};
@@ -97,6 +96,15 @@ impl Table {
         wait(py, self.0.zone_statistics(column, legacy)).map(Into::into)
     }
 
+    fn zones(&self, py: Python, column: &str, filter: Option<&str>) -> PyResult<Chart> {
+        wait(py, self.0.zones(column, filter)).map(Chart)
+    }
+
+    fn advise(&self, py: Python, script: &str, progress: Option<Py<PyAny>>) -> PyResult<String> {
+        let watch = Watch::new(progress);
+        json(serde_json::to_string(&watch.wait(py, self.0.advise(script, &watch.progress()))?))
+    }
+
     fn column_value_range(&self, py: Python, column: &str) -> PyResult<Option<PyRecordBatch>> {
         let range = wait(py, self.0.column_value_range(column))?;
         let batch =
@@ -133,42 +141,5 @@ impl Table {
         let (mut dataset, watch) = (self.0.clone(), Watch::new(progress));
         watch.wait(py, dataset.optimize_indices(&watch.progress()))?;
         Ok(Self(dataset))
-    }
-}
-
-#[pyclass(frozen)]
-pub(crate) struct Found(SearchResult);
-
-#[pymethods]
-impl Found {
-    fn addresses(&self, py: Python, certain: bool) -> PyResult<PyRecordBatch> {
-        let addresses = py.detach(|| match certain {
-            true => UInt64Array::from_iter_values(self.0.certain()),
-            false => UInt64Array::from_iter_values(self.0.candidates()),
-        });
-        RecordBatch::try_from_iter([("address", Arc::new(addresses) as _)])
-            .map(Into::into)
-            .map_err(raise)
-    }
-
-    /// The wire form of each part, with how many rows it has at least and at most.
-    fn split(&self, py: Python, count: usize) -> PyResult<Vec<(PyRecordBatch, u64, u64)>> {
-        let len = |rows: &RowAddrMask| rows.allow_list().map_or(0, |rows| rows.len());
-        let part = |part: SearchResult| {
-            Ok((
-                part.to_arrow()?.into(),
-                len(part.interval().lower()),
-                len(part.interval().upper()),
-            ))
-        };
-        py.detach(|| self.0.split(count))
-            .into_iter()
-            .map(part)
-            .collect::<skipstone::Result<_>>()
-            .map_err(raise)
-    }
-
-    fn to_arrow(&self) -> PyResult<PyRecordBatch> {
-        self.0.to_arrow().map(Into::into).map_err(raise)
     }
 }

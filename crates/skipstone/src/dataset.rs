@@ -23,12 +23,6 @@ impl Dataset {
         Self { table }
     }
 
-    /// For the Python package, which also works with the crates below this one.
-    #[doc(hidden)]
-    pub fn from_table(table: Table) -> Self {
-        Self { table }
-    }
-
     /// Opens the latest version of the table at `uri`, a path or a URL.
     pub async fn open(uri: impl Into<Location>) -> Result<Self> {
         Table::open(&Store::at(uri)?).await.map(Self::new)

@@ -22,10 +22,12 @@
 //! # Ok(()) }
 //! ```
 
+mod advise;
 mod aggregate;
 mod batches;
 mod bounds;
 mod change;
+mod chart;
 mod compact;
 mod dataset;
 mod explain;
@@ -43,6 +45,7 @@ mod table_expr;
 mod take;
 mod top;
 mod upkeep;
+mod wording;
 mod write;
 
 #[cfg(doctest)]
@@ -58,8 +61,10 @@ pub use skipstone_table::{
     Refreshed, Result, VacuumOptions, Vacuumed, Version, WriteMode, WriteOptions, uploads_aborted,
 };
 
+pub use advise::{Advice, Step};
 pub use batches::Batches;
 pub use change::{Changed, MergeInsert};
+pub use chart::ZoneChart;
 pub use compact::{CompactOptions, Compacted};
 pub use dataset::{Dataset, dataset};
 pub use explain::{Counters, Explanation};
@@ -70,3 +75,14 @@ pub use scanner::{ColumnOrdering, Scanner};
 pub use search::SearchResult;
 pub use upkeep::Verified;
 pub use write::{Written, adopt, write_dataset};
+
+/// What the command and the Python package share with this crate. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::sql::Statements;
+    pub use crate::wording::{counted, escape, escape_json, escape_lines, grouped};
+
+    pub fn dataset(table: skipstone_table::Table) -> crate::Dataset {
+        crate::Dataset::new(table)
+    }
+}

@@ -11,7 +11,7 @@ use futures::TryStreamExt;
 use futures::future::BoxFuture;
 
 use crate::change::ChangePlan;
-use crate::scan::ScanOptions;
+use crate::scan::{Scan, ScanOptions};
 use crate::sql::{self, Named, Parameters, Parsed, Planner};
 use crate::{Batches, Changed, Dataset, Error, ErrorKind, Explanation, Progress, Result, Scanner};
 
@@ -145,6 +145,13 @@ impl Query {
         let start = Instant::now();
         let (planner, plan, _) = self.plan().await?;
         explain(&planner, plan, Some(start)).await
+    }
+
+    /// As [`Self::analyze`], but gives the scans that ran.
+    pub(crate) async fn run_scans(&self) -> Result<Vec<Arc<Scan>>> {
+        let (planner, plan, _) = self.plan().await?;
+        explain(&planner, plan, Some(Instant::now())).await?;
+        Ok(planner.context.scans())
     }
 
     /// Also gives [`Parsed::explain`].

@@ -45,7 +45,7 @@ impl Dataset {
         self.column_zones(column).await?.range()
     }
 
-    async fn column_zones(&self, column: &str) -> Result<ColumnZones> {
+    pub(crate) async fn column_zones(&self, column: &str) -> Result<ColumnZones> {
         let (schema, io) = (self.schema(), Io::default());
         let field = FieldPath::find(&schema, column)?;
         let catalog = self.table.catalog(&io).await?;
@@ -71,13 +71,13 @@ impl Dataset {
 }
 
 /// The zones of one field in every fragment.
-struct ColumnZones {
+pub(crate) struct ColumnZones {
     /// For a dictionary, the type of its values: its keys may be too narrow to number the zones.
     value_type: DataType,
-    key_type: KeyType,
+    pub(crate) key_type: KeyType,
     /// The fragment and first row of each zone.
-    starts: Vec<(u32, u32)>,
-    zones: Vec<Zone>,
+    pub(crate) starts: Vec<(u32, u32)>,
+    pub(crate) zones: Vec<Zone>,
 }
 
 impl ColumnZones {
@@ -105,7 +105,7 @@ impl ColumnZones {
         }
     }
 
-    fn full(&self) -> Result<RecordBatch> {
+    pub(crate) fn full(&self) -> Result<RecordBatch> {
         let (fragments, first_rows): (Vec<_>, Vec<_>) = self.starts.iter().copied().unzip();
         let (min, max) = (self.bounds(|zone| &zone.min)?, self.bounds(|zone| &zone.max)?);
         let attained = |values: &ArrayRef, end: fn(&Zone) -> &Bound| -> ArrayRef {
@@ -172,7 +172,10 @@ impl ColumnZones {
         self.values(self.zones.iter().map(|zone| end(zone).key()))
     }
 
-    fn values<'a>(&self, keys: impl Iterator<Item = Option<&'a Key>>) -> Result<ArrayRef> {
+    pub(crate) fn values<'a>(
+        &self,
+        keys: impl Iterator<Item = Option<&'a Key>>,
+    ) -> Result<ArrayRef> {
         // A shortened bound is no value of a fixed size. Padded with zeros it is one, and holds.
         let padded = |key: &Key| match (key, &self.value_type) {
             (Key::Bytes(bytes), DataType::FixedSizeBinary(size)) => {

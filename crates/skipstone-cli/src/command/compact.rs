@@ -1,12 +1,13 @@
 //! `skipstone compact`.
 
 use clap::Args;
+use skipstone::internal::counted;
 use skipstone::{CompactOptions, Dataset};
 use std::num::NonZeroU32;
 
 use super::{byte_count, row_count};
 use crate::bar::{Bar, Unit};
-use crate::console::{self, counted};
+use crate::console;
 use crate::failure::Result;
 
 const EXAMPLES: &str = "\

@@ -2,11 +2,12 @@
 
 use clap::Subcommand;
 use indicatif::BinaryBytes;
+use skipstone::internal::counted;
 use skipstone::{Dataset, IndexOptions};
 
 use super::ReportFormat;
 use crate::bar::{Bar, Unit};
-use crate::console::{self, counted};
+use crate::console;
 use crate::failure::Result;
 use crate::grid::{Align, Grid};
 

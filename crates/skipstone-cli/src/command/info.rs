@@ -3,11 +3,12 @@
 use clap::Args;
 use indicatif::{BinaryBytes, HumanCount};
 use skipstone::Dataset;
+use skipstone::internal::escape;
 
 use super::ReportFormat;
+use crate::console;
 use crate::failure::Result;
 use crate::grid::{Align, Grid};
-use crate::{console, escape};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -41,7 +42,7 @@ fn text(info: &skipstone::Info) -> String {
         info.fragments, info.adopted_fragments, info.unharvested_fragments
     );
     let facts = [
-        ("table", escape::text(&info.uri).into_owned()),
+        ("table", escape(&info.uri).into_owned()),
         ("version", info.version.to_string()),
         ("rows", HumanCount(info.rows).to_string()),
         ("fragments", fragments),

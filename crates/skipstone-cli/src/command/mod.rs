@@ -1,7 +1,9 @@
 //! The subcommands, a file each.
 
 mod adopt;
+mod advise;
 mod compact;
+mod completions;
 mod explain;
 mod index;
 mod info;
@@ -21,8 +23,9 @@ use std::num::NonZeroU32;
 
 use clap::{Parser, ValueEnum};
 use skipstone::Written;
+use skipstone::internal::counted;
 
-use crate::console::{self, counted};
+use crate::console;
 use crate::failure::{Result, interruptible};
 
 const EXAMPLES: &str = "\
@@ -44,6 +47,7 @@ pub(crate) enum Command {
     #[command(subcommand)]
     Index(index::Index),
     Zones(zones::Zones),
+    Advise(advise::Advise),
     Search(search::Search),
     Take(take::Take),
     Info(info::Info),
@@ -54,6 +58,7 @@ pub(crate) enum Command {
     Refresh(refresh::Refresh),
     Vacuum(vacuum::Vacuum),
     Verify(verify::Verify),
+    Completions(completions::Completions),
 }
 
 impl Command {
@@ -65,6 +70,8 @@ impl Command {
             Self::Explain(command) => command.run().await,
             Self::Index(command) => interruptible(command.run()).await,
             Self::Zones(command) => command.run().await,
+            Self::Advise(command) => command.run().await,
+            Self::Completions(command) => command.run(),
             Self::Search(command) => command.run().await,
             Self::Take(command) => command.run().await,
             Self::Info(command) => command.run().await,

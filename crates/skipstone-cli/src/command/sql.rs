@@ -28,6 +28,9 @@ pub(crate) struct Sql {
     /// The form of the result; json is one object a line, and arrow an IPC stream
     #[arg(long, default_value = "table")]
     format: Format,
+    /// Make CSV safe to open in a spreadsheet: put ' before text that could be a formula
+    #[arg(long)]
+    escape_formulas: bool,
     #[command(flatten)]
     inputs: InputFlags,
     /// Leave the new rows out of the secondary indexes until `index optimize`
@@ -38,6 +41,9 @@ pub(crate) struct Sql {
 impl Sql {
     pub(super) async fn run(self) -> Result<()> {
         self.format.suits_stdout()?;
+        if self.escape_formulas && !matches!(self.format, Format::Csv) {
+            return Err(Failure::wrong_call("--escape-formulas needs --format csv"));
+        }
         if self.inputs.reads_stdin(&self.source) && self.sql.is_none() {
             return Err(Failure::wrong_call(
                 "standard input holds the data, so give the SQL as an argument",
@@ -46,6 +52,7 @@ impl Sql {
         let mut session = Session {
             inputs: self.inputs.open(&self.source).await?,
             format: self.format,
+            escape_formulas: self.escape_formulas,
             defer_indexes: self.defer_indexes,
         };
         match &self.sql {

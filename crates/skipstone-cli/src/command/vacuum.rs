@@ -1,10 +1,11 @@
 //! `skipstone vacuum`.
 
 use clap::Args;
+use skipstone::internal::counted;
 use skipstone::{Dataset, VacuumOptions};
 use std::time::Duration;
 
-use crate::console::{self, counted};
+use crate::console;
 use crate::failure::Result;
 
 const EXAMPLES: &str = "\

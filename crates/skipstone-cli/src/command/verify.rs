@@ -2,9 +2,10 @@
 
 use clap::Args;
 use skipstone::Dataset;
+use skipstone::internal::counted;
 
 use crate::bar::{Bar, Unit};
-use crate::console::{self, counted};
+use crate::console;
 use crate::failure::Failure;
 use crate::failure::Result;
 

@@ -2,20 +2,20 @@
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
+use skipstone::internal::escape;
 
-use super::{Encode, cells};
-use crate::escape;
+use super::{Encode, Reader, cells};
 use crate::failure::Result;
 
 pub(super) struct Csv {
     out: String,
-    terminal: bool,
+    reader: Reader,
 }
 
 impl Csv {
-    pub(super) fn new(schema: &Schema, terminal: bool) -> Self {
+    pub(super) fn new(schema: &Schema, reader: Reader) -> Self {
         let out = String::new();
-        let mut csv = Self { out, terminal };
+        let mut csv = Self { out, reader };
         let names = schema.fields().iter().map(|field| field.name().as_str());
         csv.push_row(names.map(Some));
         csv
@@ -27,7 +27,7 @@ impl Csv {
                 self.out.push(',');
             }
             match cell {
-                Some(text) if self.terminal => self.push_text(&escape::text(text)),
+                Some(text) if self.reader.is_terminal => self.push_text(&escape(text)),
                 Some(text) => self.push_text(text),
                 None => {}
             }
@@ -36,16 +36,28 @@ impl Csv {
     }
 
     fn push_text(&mut self, text: &str) {
+        if self.reader.is_spreadsheet && could_be_formula(text) {
+            return self.push_text(&format!("'{text}"));
+        }
         // Readers take an empty cell for NULL, and many trim one that is not quoted.
         let bare = !text.is_empty()
             && text.trim().len() == text.len()
-            && !text.contains([',', '"', '\r', '\n']);
+            && !text.contains([',', '"', '\r', '\n'])
+            // Some spreadsheets also start a cell after these.
+            && !(self.reader.is_spreadsheet && text.contains([';', '\t']));
         if bare {
             self.out.push_str(text);
         } else {
             self.out.extend(["\"", &text.replace('"', "\"\""), "\""]);
         }
     }
+}
+
+/// A plain negative number is none, and stays a number.
+fn could_be_formula(text: &str) -> bool {
+    let is_number = text.parse::<f64>().is_ok_and(f64::is_finite);
+    let signs = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
+    text.starts_with(['\t', '\r', '\n']) || text.trim_start().starts_with(signs) && !is_number
 }
 
 impl Encode for Csv {

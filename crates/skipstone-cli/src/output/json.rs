@@ -6,10 +6,10 @@ use arrow::array::{Array, AsArray, RecordBatch, StructArray};
 use arrow::datatypes::{DataType, Field, FieldRef};
 use arrow::error::ArrowError;
 use arrow::json::writer::{Encoder, EncoderFactory, EncoderOptions, NullableEncoder, make_encoder};
+use skipstone::internal::escape_json;
 
 use super::Encode;
 use super::scalar::{Scalars, non_finite};
-use crate::escape;
 use crate::failure::Failure;
 
 pub(super) struct Json {
@@ -33,7 +33,7 @@ impl Encode for Json {
             out.push(b'\n');
         }
         if self.terminal {
-            out = escape::json(&String::from_utf8_lossy(&out)).into_bytes();
+            out = escape_json(&String::from_utf8_lossy(&out)).into_bytes();
         }
         Ok(out)
     }

@@ -45,6 +45,14 @@ impl Format {
     }
 }
 
+/// What will read a result, and so what in it must not be taken for an instruction.
+#[derive(Clone, Copy)]
+pub(crate) struct Reader {
+    /// CSV and JSON then escape control characters, as the table format always does.
+    pub(crate) is_terminal: bool,
+    pub(crate) is_spreadsheet: bool,
+}
+
 /// Each call returns the bytes that are ready. An encoder holds back only a bounded amount.
 trait Encode {
     fn encode(&mut self, batch: &RecordBatch) -> Result<Vec<u8>>;
@@ -58,13 +66,12 @@ pub(crate) struct Output {
 }
 
 impl Output {
-    /// For a `terminal`, CSV and JSON escape control characters as the table format always does.
-    pub(crate) fn new(format: Format, schema: &Schema, terminal: bool) -> Result<Self> {
+    pub(crate) fn new(format: Format, schema: &Schema, reader: Reader) -> Result<Self> {
         let schema = Arc::new(with_unique_names(schema));
         let encoder: Box<dyn Encode> = match format {
             Format::Table => Box::new(table::Table::new(&schema)),
-            Format::Csv => Box::new(csv::Csv::new(&schema, terminal)),
-            Format::Json => Box::new(json::Json::new(terminal)),
+            Format::Csv => Box::new(csv::Csv::new(&schema, reader)),
+            Format::Json => Box::new(json::Json::new(reader.is_terminal)),
             Format::Arrow => Box::new(ipc::Ipc::new(&schema)?),
             Format::Parquet => Box::new(parquet::Parquet::new(&schema)?),
         };
@@ -88,7 +95,8 @@ impl Output {
 /// Prints a whole result.
 pub(crate) fn print(batch: &RecordBatch, format: Format) -> Result<()> {
     format.suits_stdout()?;
-    let mut output = Output::new(format, &batch.schema(), io::stdout().is_terminal())?;
+    let reader = Reader { is_terminal: io::stdout().is_terminal(), is_spreadsheet: false };
+    let mut output = Output::new(format, &batch.schema(), reader)?;
     console::print(output.encode(batch)?)?;
     console::print(output.finish()?)
 }
@@ -124,7 +132,8 @@ mod tests {
 
     fn printed(format: Format, columns: &[(&str, ArrayRef)], terminal: bool) -> String {
         let batch = RecordBatch::try_from_iter(columns.to_vec()).unwrap();
-        let mut output = Output::new(format, &batch.schema(), terminal).unwrap();
+        let reader = Reader { is_terminal: terminal, is_spreadsheet: false };
+        let mut output = Output::new(format, &batch.schema(), reader).unwrap();
         let bytes = [output.encode(&batch).unwrap(), output.finish().unwrap()];
         String::from_utf8(bytes.concat()).unwrap()
     }

@@ -2,9 +2,9 @@
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
+use skipstone::internal::counted;
 
 use super::{Encode, cells};
-use crate::console::counted;
 use crate::failure::Result;
 use crate::grid::{Align, Grid};
 

@@ -26,6 +26,10 @@ impl Kind for Bitmap {
         true
     }
 
+    fn serves(&self, predicate: &Predicate) -> bool {
+        matches!(predicate, Predicate::In(_) | Predicate::Function(_))
+    }
+
     fn builder(&self, _: &Settings) -> Box<dyn Builder> {
         Box::<build::BitmapBuilder>::default()
     }

@@ -15,6 +15,8 @@ use crate::{Predicate, Result};
 /// Eight words of 32 bits, in each of which a key sets one.
 const BUCKET_BYTES: usize = 32;
 
+const MOST_PROBES: usize = 4096;
+
 #[derive(Debug)]
 pub(crate) struct Bloom;
 
@@ -62,6 +64,10 @@ impl Kind for Bloom {
         "bloom"
     }
 
+    fn serves(&self, predicate: &Predicate) -> bool {
+        matches!(predicate, Predicate::In(keys) if keys.points(MOST_PROBES).is_some())
+    }
+
     fn builder(&self, settings: &Settings) -> Box<dyn Builder> {
         Box::new(build::BloomBuilder::new(settings))
     }
@@ -84,7 +90,7 @@ impl Kind for Bloom {
         let zones: Vec<_> = segment.fragments().flat_map(zones).collect();
         // A probe costs about as much as checking a row, and small searches always pay.
         let Some(keys) =
-            keys.points((doubted.max(1 << 16) as usize / zones.len().max(1)).clamp(1, 4096))
+            keys.points((doubted.max(1 << 16) as usize / zones.len().max(1)).clamp(1, MOST_PROBES))
         else {
             return Ok(None);
         };

@@ -22,6 +22,10 @@ impl Kind for Btree {
         true
     }
 
+    fn serves(&self, predicate: &Predicate) -> bool {
+        matches!(predicate, Predicate::In(_))
+    }
+
     fn builder(&self, _: &Settings) -> Box<dyn Builder> {
         Box::new(build::TreeBuilder::new())
     }

@@ -28,6 +28,10 @@ impl Kind for LabelList {
         Some(KeyType::of(item.data_type())).filter(|&keys| keys != KeyType::Unordered)
     }
 
+    fn serves(&self, predicate: &Predicate) -> bool {
+        matches!(predicate, Predicate::HasAny(_) | Predicate::HasAll(_))
+    }
+
     fn builder(&self, _: &Settings) -> Box<dyn Builder> {
         Box::new(Labels(TreeBuilder::new()))
     }

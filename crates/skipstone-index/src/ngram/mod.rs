@@ -29,6 +29,10 @@ impl Kind for Ngram {
         Some(KeyType::of(data_type)).filter(|&keys| keys == KeyType::Text)
     }
 
+    fn serves(&self, predicate: &Predicate) -> bool {
+        matches!(predicate, Predicate::Matches(_))
+    }
+
     fn builder(&self, _: &Settings) -> Box<dyn Builder> {
         Box::<build::NgramBuilder>::default()
     }

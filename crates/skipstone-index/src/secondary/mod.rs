@@ -53,6 +53,9 @@ pub trait Kind: Debug + Send + Sync {
         false
     }
 
+    /// Whether it can answer such a predicate, for `explain` and `advise` to say so.
+    fn serves(&self, predicate: &Predicate) -> bool;
+
     /// Starts a segment.
     fn builder(&self, settings: &Settings) -> Box<dyn Builder>;
 

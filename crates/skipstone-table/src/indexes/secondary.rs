@@ -68,6 +68,11 @@ impl Secondary {
         Some(Self { field, kind, entry: entry.clone(), segments, uncovered, homes, rows })
     }
 
+    /// Whether every fragment is in one of its segments.
+    pub fn covers_all(&self) -> bool {
+        self.uncovered.is_empty()
+    }
+
     /// The places of the fragments that segment `nth` answers for.
     pub(super) fn places<'a>(
         &'a self,

@@ -58,6 +58,8 @@ impl Node {
 #[derive(Debug)]
 pub(crate) struct ExprBounds {
     pub(crate) fields: Vec<FieldPath>,
+    /// A part through which no rule carries bounds.
+    pub(crate) opaque: Option<ExprRef>,
     root: Node,
 }
 
@@ -65,9 +67,10 @@ impl ExprBounds {
     /// `expr` is `whole` or a part of it. Gives `None` if zones can tell nothing of it.
     pub(crate) fn new(expr: &ExprRef, whole: &TableExpr, table: &Schema) -> Option<Self> {
         let (schema, field) = (&whole.schema, &|part: &ExprRef| whole.field(part, table));
-        let mut compiler = Compiler { schema, field, fields: Vec::new(), depth: 0 };
+        let mut compiler = Compiler { schema, field, fields: Vec::new(), opaque: None, depth: 0 };
         let root = (!is_volatile(expr)).then(|| compiler.node(expr))?;
-        (!compiler.fields.is_empty()).then_some(Self { fields: compiler.fields, root })
+        let Compiler { fields, opaque, .. } = compiler;
+        (!fields.is_empty()).then_some(Self { fields, opaque, root })
     }
 
     /// For each zone, the expression's one value there, if it has only one; NULL has no key.
@@ -108,6 +111,7 @@ struct Compiler<'a> {
     schema: &'a Schema,
     field: &'a dyn Fn(&ExprRef) -> Option<FieldPath>,
     fields: Vec<FieldPath>,
+    opaque: Option<ExprRef>,
     depth: usize,
 }
 
@@ -127,6 +131,10 @@ impl Compiler<'_> {
         self.depth += 1;
         let node = (self.depth <= MOST_DEPTH).then(|| rules::compile(self, expr)).flatten();
         self.depth -= 1;
+        let is_opaque = |node: &Node| matches!(node, Node::Apply(rule, _) if rule.needs_points());
+        if node.as_ref().is_none_or(is_opaque) {
+            self.opaque.get_or_insert_with(|| expr.clone());
+        }
         node.unwrap_or(Node::Constant(Values::Unknown))
     }
 

@@ -1,19 +1,19 @@
 //! Putting the same rows in better fragments.
 
 mod curve;
+mod order;
 
 use std::num::NonZeroU32;
 
-use arrow::array::{ArrayRef, RecordBatch};
 use futures::future::BoxFuture;
 use serde::Serialize;
-use skipstone_index::key::KeyType;
 use skipstone_mask::{FragmentId, IndexExprResult, RowAddrMask, RowSet};
 use skipstone_table::{DEFAULT_FILE_ROWS, FieldPath, Fragment, Io, Operation, Transaction, sorted};
 
 use crate::scan::ScanOptions;
-use crate::{Dataset, Error, ErrorKind, Progress, Result};
-use curve::{Curve, MOST_COLUMNS};
+use crate::{Dataset, Progress, Result};
+use order::Keys;
+pub(crate) use order::{order_keys, spread};
 
 /// A fragment that decodes to this many bytes is not small, however few its rows.
 const LARGE_BYTES: u64 = 256 << 20;
@@ -48,8 +48,6 @@ pub struct Compacted {
     /// How many stand in their place.
     pub fragments_added: usize,
 }
-
-type Keys = Box<dyn Fn(&RecordBatch) -> Result<Vec<ArrayRef>> + Send + Sync>;
 
 impl Dataset {
     /// Merges small fragments and drops deleted rows, keeping the order of the rows unless
@@ -113,40 +111,19 @@ impl Dataset {
     }
 
     async fn order(&self, options: &CompactOptions) -> Result<Option<Keys>> {
-        let wrong_call = |message: String| Err(Error::new(ErrorKind::InvalidArgument, message));
-        let (schema, CompactOptions { sort_by, cluster_by, .. }) = (self.schema(), options);
-        let fields: Vec<_> = sort_by
-            .iter()
-            .chain(cluster_by)
-            .map(|name| FieldPath::find(&schema, name))
-            .collect::<Result<_>>()?;
-        if let Some(field) =
-            fields.iter().find(|field| KeyType::of(field.data_type(&schema)) == KeyType::Unordered)
-        {
-            return wrong_call(format!(
-                "`{}` is {}, which has no order",
-                field.name(&schema),
-                field.data_type(&schema)
-            ));
+        let rows = self.table.rows();
+        let count = if options.cluster_by.len() > 1 { rows.min(SAMPLE_ROWS) } else { 0 };
+        let mut columns = Vec::new();
+        for name in options.sort_by.iter().chain(&options.cluster_by) {
+            let column = FieldPath::find(self.table.schema(), name)?.column;
+            columns.push(self.table.schema().field(column).name());
         }
-        let values = move |batch: &RecordBatch| -> Result<Vec<_>> {
-            fields.iter().map(|field| field.values(batch.column(field.column))).collect()
-        };
-        match (sort_by.len(), cluster_by.len()) {
-            (0, 0) => Ok(None),
-            (_, 0) | (0, 1) => Ok(Some(Box::new(values))),
-            (0, ..=MOST_COLUMNS) => {
-                let (rows, count) = (self.table.rows(), self.table.rows().min(SAMPLE_ROWS));
-                // An uneven stride keeps in step with no period of the data.
-                let positions: Vec<_> =
-                    (0..count).map(|nth| (nth * rows + nth * nth % rows) / count).collect();
-                let curve = Curve::new(
-                    self.scanner().columns(cluster_by).take(&positions).await?.columns(),
-                )?;
-                Ok(Some(Box::new(move |batch| Ok(vec![curve.distances(&values(batch)?)?]))))
-            }
-            (0, _) => wrong_call(format!("at most {MOST_COLUMNS} columns can be clustered")),
-            _ => wrong_call("sort or cluster, not both".into()),
+        columns.sort_unstable();
+        columns.dedup();
+        if columns.is_empty() {
+            return Ok(None);
         }
+        let sample = self.scanner().columns(&columns).take(&spread(rows, count)).await?;
+        order_keys(options, self.table.schema(), &sample)
     }
 }

@@ -35,6 +35,16 @@ pub(super) enum Question {
 }
 
 impl IndexExpr {
+    /// Its questions, in the order in which a search asks them.
+    pub(super) fn leaves(&self) -> Vec<(&Question, &ExprRef)> {
+        match self {
+            Self::Constant(_) => Vec::new(),
+            Self::Leaf(question, expr) => vec![(question, expr)],
+            Self::Not(inner) | Self::IsNull(inner) | Self::IsTrue(inner) => inner.leaves(),
+            Self::And(all) | Self::Or(all) => all.iter().flat_map(Self::leaves).collect(),
+        }
+    }
+
     /// Joins those of an AND's or an OR's `operands` that ask for keys of one field, so that a
     /// range is one search and not two wide ones. Also gives the new place of each operand.
     pub(super) fn merge(
@@ -71,7 +81,7 @@ impl IndexExpr {
 }
 
 /// Folding one by one would copy the growing result each time.
-fn by_halves<T>(mut items: Vec<T>, join: &impl Fn(T, T) -> T) -> Option<T> {
+pub(crate) fn by_halves<T>(mut items: Vec<T>, join: &impl Fn(T, T) -> T) -> Option<T> {
     if items.len() < 2 {
         return items.pop();
     }

@@ -2,6 +2,7 @@
 
 mod describe;
 mod index_expr;
+mod parts;
 mod recheck;
 mod search;
 mod secondary;
@@ -20,6 +21,8 @@ use datafusion::physical_expr::expressions::BinaryExpr;
 
 use crate::table_expr::{ExprRef, TableExpr, literal, plain};
 pub(crate) use describe::describe;
+pub(crate) use index_expr::by_halves;
+pub(crate) use parts::Part;
 pub(crate) use search::Found;
 pub(crate) use set_test::SetTest;
 pub(crate) use steady::steady;

@@ -32,16 +32,24 @@ pub(crate) struct Found {
     pub(crate) interval: IndexExprResult,
     /// For each conjunct, the rows on which it need not run.
     pub(crate) certain: Vec<RowAddrMask>,
-    pub(crate) leaves: Vec<Leaf>,
+    /// What was asked, each with the number of a conjunct that it came from.
+    pub(super) asked: Vec<(usize, IndexExpr)>,
+    /// The answers to the questions in those, in order.
+    pub(super) leaves: Vec<Leaf>,
 }
 
-/// One question and its answer, kept for `explain`.
+impl Found {
+    pub(crate) fn with_interval(self, interval: IndexExprResult) -> Self {
+        Self { interval, ..self }
+    }
+}
+
+/// The answer to one question.
 #[derive(Debug)]
-pub(crate) struct Leaf {
-    pub(crate) expr: ExprRef,
-    /// The kinds that answered.
-    pub(crate) indexes: Vec<&'static str>,
-    pub(crate) answer: NullableIndexExprResult,
+pub(super) struct Leaf {
+    /// Each kind that answered, with what was known before it did.
+    pub(super) steps: Vec<(&'static str, NullableIndexExprResult)>,
+    pub(super) answer: NullableIndexExprResult,
 }
 
 impl Filter {
@@ -55,7 +63,7 @@ impl Filter {
             false => IndexExprResult::unknown(),
         };
         let certain = vec![RowAddrMask::allow_nothing(); self.conjuncts.len()];
-        Found { interval, certain, leaves: Vec::new() }
+        Found { interval, certain, asked: Vec::new(), leaves: Vec::new() }
     }
 
     /// DataFusion sees this of a filter that it keeps, and never runs it, so it must not fail here.
@@ -76,6 +84,8 @@ impl Filter {
             self.conjuncts.iter().map(|conjunct| Translator { table, conjunct }).collect();
         let (exprs, homes) =
             IndexExpr::merge(translators.iter().map(|one| one.translate(&one.conjunct.expr)), true);
+        let mut firsts = vec![0; exprs.len()];
+        homes.iter().enumerate().rev().for_each(|(conjunct, &home)| firsts[home] = conjunct);
         let start = IndexExprResult::exact(open & self.unsearched().interval.upper());
         let mut search = Search { catalog, io, leaves: Vec::new(), refining: None };
         let (mut interval, mut certain) =
@@ -87,8 +97,7 @@ impl Filter {
             let (mut open, mut next_leaf) = (interval.upper().clone(), 0);
             interval = start.clone();
             for (nth, expr) in exprs.iter().enumerate() {
-                let first = homes.iter().position(|&home| home == nth).unwrap_or_default();
-                search.refining = refines.then_some((&translators[first], next_leaf));
+                search.refining = refines.then_some((&translators[firsts[nth]], next_leaf));
                 let answer = search.answer(expr, open.clone(), false).await?.drop_nulls();
                 next_leaf = search.refining.map_or(0, |(_, next)| next);
                 certain[nth] = answer.lower().clone();
@@ -99,6 +108,7 @@ impl Filter {
         Ok(Found {
             interval,
             certain: homes.iter().map(|&home| certain[home].clone()).collect(),
+            asked: firsts.into_iter().zip(exprs).collect(),
             leaves: search.leaves,
         })
     }
@@ -170,7 +180,7 @@ impl Search<'_> {
         let finder = asker.finder(question);
         let Some((translator, next)) = &mut self.refining else {
             let answer = NullableIndexExprResult::unknown();
-            let mut leaf = Leaf { expr: expr.clone(), indexes: Vec::new(), answer };
+            let mut leaf = Leaf { steps: Vec::new(), answer };
             if finder.is_none() {
                 asker.zone_maps(&mut leaf, question).await?;
             }
@@ -261,13 +271,11 @@ impl Leaf {
             let message = format!("the {kind} index contradicts another: run `verify`");
             Error::new(ErrorKind::Damaged, message)
         };
-        self.answer = match self.indexes.is_empty() {
+        let met = match self.steps.is_empty() {
             true => found,
             false => self.answer.meet(&found).map_err(contradiction)?,
         };
-        if !self.indexes.contains(&kind) {
-            self.indexes.push(kind);
-        }
+        self.steps.push((kind, std::mem::replace(&mut self.answer, met)));
         Ok(())
     }
 }

@@ -81,7 +81,7 @@ impl Scan {
         catalog.check_adopted_files().await?;
         let found = match &options.interval {
             _ if options.ignore_indexes => filter.unsearched(),
-            Some(interval) => Found { interval: interval.clone(), ..filter.unsearched() },
+            Some(interval) => filter.unsearched().with_interval(interval.clone()),
             None => {
                 let search =
                     filter.search(table.schema(), &catalog, RowAddrMask::all_rows(), &work.io);

@@ -46,6 +46,11 @@ impl Work {
         self.notes.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
+    /// The rows that were not skipped.
+    pub(crate) fn rows_read(&self) -> u64 {
+        self.certain.load(Relaxed) + self.rechecked.load(Relaxed)
+    }
+
     pub(crate) fn add_to(&self, counters: &mut Counters, table_rows: u64) {
         let (live, io) = (table_rows * self.runs.load(Relaxed).max(1), self.io.counts());
         let (certain, rechecked) = (self.certain.load(Relaxed), self.rechecked.load(Relaxed));

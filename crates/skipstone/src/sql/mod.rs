@@ -4,18 +4,25 @@ mod context;
 mod direct;
 mod error;
 mod exec;
+mod limits;
 mod names;
 mod parameters;
+mod parse;
 mod plain;
 mod planner;
 mod provider;
 mod pushdown;
+mod script;
+mod tokens;
 
 pub(crate) use error::{error, external};
 pub(crate) use names::{field_expr, quoted};
 pub(crate) use parameters::Parameters;
-pub(crate) use planner::{Named, Parsed, Planner};
+pub(crate) use parse::Parsed;
+pub(crate) use planner::{Named, Planner};
 pub(crate) use provider::QueryContext;
+pub use script::Statements;
+pub(crate) use script::split;
 
 /// The name of the table in SQL.
 pub(crate) const TABLE: &str = "t";

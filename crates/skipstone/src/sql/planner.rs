@@ -13,7 +13,6 @@ use datafusion::execution::{
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, TableSource};
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::physical_plan::{ExecutionPlan, execute_stream};
-use datafusion::sql::parser::{DFParserBuilder, Statement};
 use datafusion::sql::planner::SqlToRel;
 use datafusion::sql::sqlparser::ast;
 use futures::future::BoxFuture;
@@ -21,7 +20,8 @@ use skipstone_table::Table;
 
 use super::exec::ScanExec;
 use super::names::Spellings;
-use super::parameters::{Parameters, number_placeholders};
+use super::parameters::Parameters;
+use super::parse::{self, Parsed, unknown_statement};
 use super::provider::Provider;
 use super::pushdown::Pushdown;
 use super::{QueryContext, TABLE, direct};
@@ -56,35 +56,6 @@ fn state(mut config: SessionConfig) -> SessionState {
 pub(crate) enum Named {
     Table(Table),
     Rows(Arc<MemTable>),
-}
-
-/// One statement, parsed.
-pub(crate) struct Parsed {
-    pub(crate) statement: ast::Statement,
-    /// The EXPLAIN around it, if there is one, and whether that has ANALYZE.
-    pub(crate) explain: Option<bool>,
-}
-
-impl Parsed {
-    pub(crate) fn new(sql: &str) -> Result<Self> {
-        let mut parsed =
-            PARALLEL.sql_to_statement(sql, &PARALLEL.config_options().sql_parser.dialect)?;
-        let mut explain = None;
-        if let Statement::Explain(outer) = parsed {
-            (explain, parsed) = (Some(outer.options.analyze), *outer.statement);
-        }
-        let Statement::Statement(mut statement) = parsed else { return Err(unknown_statement()) };
-        if sql.contains('?') {
-            number_placeholders(&mut statement);
-        }
-        Ok(Self { statement: *statement, explain })
-    }
-
-    /// Whether the statement itself, whatever EXPLAIN is around it, changes a table.
-    pub(crate) fn is_change(&self) -> bool {
-        use ast::Statement::*;
-        matches!(self.statement, Insert(_) | Delete(_) | Update(_) | Merge(_) | AlterTable(_))
-    }
 }
 
 /// Plans one statement.
@@ -201,14 +172,7 @@ impl Planner {
 
     /// As [`Self::expr`], for text.
     pub(crate) fn expression(&self, sql: &str, schema: &DFSchema) -> Result<Expr> {
-        let mut parsed = DFParserBuilder::new(sql).build()?.parse_into_expr()?;
-        if let Some(alias) = parsed.alias {
-            return plan_err!("expected the end of the expression, and found `{alias}`");
-        }
-        if sql.contains('?') {
-            number_placeholders(&mut parsed.expr);
-        }
-        self.expr(&parsed.expr, schema)
+        self.expr(&parse::expression(sql)?, schema)
     }
 
     /// Gives the parameters their values, optimises, and searches the indexes.
@@ -248,9 +212,4 @@ impl Planner {
             .collect();
         Spellings::of(schemas.iter().map(AsRef::as_ref))
     }
-}
-
-fn unknown_statement() -> datafusion::error::DataFusionError {
-    let message = "only queries, INSERT, DELETE, UPDATE, MERGE and ALTER TABLE are supported";
-    super::external(crate::Error::new(crate::ErrorKind::Unsupported, message))
 }

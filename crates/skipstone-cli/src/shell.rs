@@ -1,16 +1,18 @@
 //! Statements from a person at a terminal, or from standard input.
 
-mod statements;
-
-use std::io;
+use std::path::PathBuf;
+use std::time::Instant;
+use std::{env, fs, io};
 
 use rustyline::error::ReadlineError;
 use rustyline::{Behavior, Config, DefaultEditor};
+use skipstone::internal::Statements;
 
-use self::statements::Statements;
 use crate::console;
 use crate::failure::{Failure, Result, interruptible};
 use crate::session::Session;
+
+const HISTORY_ENTRIES: usize = 1000;
 
 /// Runs each statement on standard input as it arrives, up to the first that fails.
 pub(crate) async fn run_script(session: &mut Session) -> Result<()> {
@@ -38,8 +40,12 @@ pub(crate) async fn run_script(session: &mut Session) -> Result<()> {
 /// Prompts until Ctrl-D. An error or Ctrl-C ends only the statement.
 pub(crate) async fn interact(session: &mut Session) -> Result<()> {
     // The prompt stays on the terminal when the results go to a file.
-    let config = Config::builder().behavior(Behavior::PreferTerm).build();
-    let mut editor = DefaultEditor::with_config(config).map_err(unreadable)?;
+    let config = Config::builder().behavior(Behavior::PreferTerm).max_history_size(HISTORY_ENTRIES);
+    let mut editor =
+        DefaultEditor::with_config(config.map_err(unreadable)?.build()).map_err(unreadable)?;
+    // The shell works as well without a history that lasts, so failures to keep one are passed over.
+    let history = history_file();
+    history.iter().for_each(|file| drop(editor.load_history(file)));
     let mut statements = Statements::default();
     console::tell("The table is t. End a statement with ; and leave with Ctrl-D.");
     loop {
@@ -56,17 +62,33 @@ pub(crate) async fn interact(session: &mut Session) -> Result<()> {
         };
         for sql in statements.push_line(&line) {
             editor.add_history_entry(format!("{sql};")).map_err(unreadable)?;
+            history.iter().for_each(|file| drop(editor.append_history(file)));
+            let start = Instant::now();
             let outcome = interruptible(session.run(&sql)).await;
             match outcome {
-                Ok(()) => {}
+                Ok(()) => {
+                    console::tell(&format!("took {:.1} ms", start.elapsed().as_secs_f64() * 1e3))
+                }
                 Err(Failure::ClosedPipe) => return outcome,
                 Err(failure) => {
                     failure.report();
+                    statements = Statements::default();
                     break;
                 }
             }
         }
     }
+}
+
+/// `SKIPSTONE_HISTORY`, which is empty for none, or else a file among the user's state.
+fn history_file() -> Option<PathBuf> {
+    if let Some(file) = env::var_os("SKIPSTONE_HISTORY") {
+        return (!file.is_empty()).then(|| file.into());
+    }
+    let state = env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    let folder = state.or_else(|| Some(env::home_dir()?.join(".local/state")))?.join("skipstone");
+    fs::create_dir_all(&folder).ok()?;
+    Some(folder.join("history"))
 }
 
 fn is_farewell(line: &str) -> bool {

@@ -1,4 +1,4 @@
-//! Makes users' text safe for a terminal.
+//! Numbers and users' text, as people are to read them.
 
 use std::borrow::Cow;
 
@@ -8,7 +8,7 @@ fn is_active(c: char) -> bool {
 }
 
 /// `text` with escapes such as `\n` and `\u{1b}`.
-pub(crate) fn text(text: &str) -> Cow<'_, str> {
+pub fn escape(text: &str) -> Cow<'_, str> {
     if !text.contains(is_active) {
         return text.into();
     }
@@ -24,12 +24,12 @@ pub(crate) fn text(text: &str) -> Cow<'_, str> {
 }
 
 /// Each line of `lines` escaped, and ended.
-pub(crate) fn lines(lines: &str) -> String {
-    lines.lines().map(|line| text(line) + "\n").collect()
+pub fn escape_lines(lines: &str) -> String {
+    lines.lines().map(|line| escape(line) + "\n").collect()
 }
 
 /// The same JSON Lines. JSON's own rules leave DEL, C1 and direction characters raw in strings.
-pub(crate) fn json(json: &str) -> String {
+pub fn escape_json(json: &str) -> String {
     let mut out = String::with_capacity(json.len());
     for c in json.chars() {
         if is_active(c) && c != '\n' {
@@ -39,4 +39,25 @@ pub(crate) fn json(json: &str) -> String {
         }
     }
     out
+}
+
+/// A number with its thousands apart.
+pub fn grouped(number: u64) -> String {
+    match number {
+        0..1000 => number.to_string(),
+        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
+    }
+}
+
+/// `1 row`, `1,200 rows`.
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
+}
+
+/// `text`, or its first `most` characters with an ellipsis in place of the last.
+pub(crate) fn shortened(text: &str, most: usize) -> String {
+    match text.chars().nth(most) {
+        Some(_) => text.chars().take(most - 1).chain(['…']).collect(),
+        None => text.into(),
+    }
 }

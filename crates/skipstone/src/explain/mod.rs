@@ -1,0 +1,106 @@
+//! What a query would read, or did.
+
+mod scan;
+
+use std::fmt::{self, Display};
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use serde::Serialize;
+use skipstone_mask::RowAddrMask;
+use skipstone_table::Io;
+
+use crate::Result;
+use crate::sql::QueryContext;
+use crate::wording::{counted, escape, grouped};
+use scan::ScanReport;
+
+/// The work that a query did, summed over its scans.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Counters {
+    /// Rows of the table: the sum of the next three.
+    pub rows_live: u64,
+    /// Rows ruled out, or never reached.
+    pub rows_skipped: u64,
+    /// Rows returned or aggregated without running the filter.
+    pub rows_certain: u64,
+    /// Rows that the filter ran on.
+    pub rows_rechecked: u64,
+    /// Bytes of data and dictionary pages read.
+    pub data_bytes_read: u64,
+    /// Bytes of everything else read.
+    pub index_bytes_read: u64,
+    /// Reads sent to storage.
+    pub requests: u64,
+}
+
+/// How a query is answered. It displays as text, and serialises as one object.
+#[derive(Debug, Clone, Serialize)]
+pub struct Explanation {
+    #[serde(flatten)]
+    run: Option<Run>,
+    scans: Vec<ScanReport>,
+    plan: String,
+}
+
+#[derive(Debug, Clone, Serialize)]
+struct Run {
+    #[serde(flatten)]
+    counters: Counters,
+    rows_returned: u64,
+    seconds: f64,
+}
+
+impl Explanation {
+    pub(crate) async fn new(
+        plan: String,
+        query: &QueryContext,
+        ran: Option<(u64, Duration)>,
+    ) -> Result<Self> {
+        let (scans, mut live) = (query.scans(), Vec::new());
+        for scan in &scans {
+            live.push(scan.catalog.live_rows(&RowAddrMask::all_rows(), &Io::default()).await?);
+        }
+        let run = ran.map(|(rows_returned, time)| {
+            let unscanned = if scans.is_empty() { query.rows_named.load(Relaxed) } else { 0 };
+            let mut counters =
+                Counters { rows_live: unscanned, rows_skipped: unscanned, ..Default::default() };
+            scans.iter().for_each(|scan| scan.work.add_to(&mut counters, scan.table.rows()));
+            Run { counters, rows_returned, seconds: time.as_secs_f64() }
+        });
+        let scans = scans.iter().zip(&live).map(|(scan, live)| ScanReport::new(scan, live));
+        Ok(Self { run, scans: scans.collect(), plan })
+    }
+
+    /// The work done, if the query was run.
+    pub fn counters(&self) -> Option<&Counters> {
+        self.run.as_ref().map(|run| &run.counters)
+    }
+}
+
+impl Display for Explanation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.scans.iter().try_for_each(|scan| writeln!(f, "{scan}"))?;
+        writeln!(f, "Plan")?;
+        self.plan.lines().try_for_each(|line| writeln!(f, "  {}", escape(line)))?;
+        let Some(Run { counters: done, rows_returned, seconds }) = &self.run else {
+            return Ok(());
+        };
+        writeln!(f, "\nReturned {} in {:.1} ms", counted(*rows_returned, "row"), seconds * 1e3)?;
+        let mut line = |name, count, is_share: bool| {
+            write!(f, "  {name:<17}{:>15}", grouped(count))?;
+            if is_share && done.rows_live > 0 {
+                write!(f, "{:>7.1}%", 100.0 * count as f64 / done.rows_live as f64)?;
+            }
+            writeln!(f)
+        };
+        line("rows_live", done.rows_live, false)?;
+        line("rows_skipped", done.rows_skipped, true)?;
+        line("rows_certain", done.rows_certain, true)?;
+        line("rows_rechecked", done.rows_rechecked, true)?;
+        line("data_bytes_read", done.data_bytes_read, false)?;
+        line("index_bytes_read", done.index_bytes_read, false)?;
+        line("requests", done.requests, false)
+    }
+}
