@@ -27,7 +27,14 @@ pub enum ErrorKind {
 pub struct Error {
     kind: ErrorKind,
     message: String,
-    undecodable: bool,
+    retry: Option<Retry>,
+}
+
+/// Another reading of the file, which may cure a failure.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Retry {
+    OtherEncoding,
+    WithoutFooter,
 }
 
 impl Error {
@@ -38,7 +45,7 @@ impl Error {
 
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         let message = message.into();
-        Self { kind, message, undecodable: false }
+        Self { kind, message, retry: None }
     }
 
     pub(crate) fn option(message: impl Into<String>) -> Self {
@@ -54,13 +61,12 @@ impl Error {
         Self::input(file, format_args!("line {line}: {problem}"))
     }
 
-    /// Marks a failure that another encoding may cure.
-    pub(crate) fn undecodable(self) -> Self {
-        Self { undecodable: true, ..self }
+    pub(crate) fn or_retry(self, retry: Retry) -> Self {
+        Self { retry: Some(retry), ..self }
     }
 
-    pub(crate) fn is_undecodable(&self) -> bool {
-        self.undecodable
+    pub(crate) fn invites(&self, retry: Retry) -> bool {
+        self.retry == Some(retry)
     }
 
     /// Decompressors report damage as I/O errors too, but theirs have no code of the system.

@@ -23,9 +23,10 @@ pub(super) fn is_total(row: &[Cell]) -> bool {
 
 /// Whether the row is one cell that reads as a sentence, such as `Source: census`.
 pub(super) fn is_remark(row: &[Cell]) -> bool {
-    let text = &row[0].text;
+    // Separators after it make it look like a row, so then it takes more words.
+    let (text, words) = (&row[0].text, if row.len() == 1 { 2 } else { 3 });
     row[1..].iter().all(|cell| cell.text.is_empty())
-        && (is_sign_off(row) || text.contains(": ") || text.split(' ').count() > 2)
+        && (is_sign_off(row) || text.contains(": ") || text.split(' ').count() >= words)
 }
 
 /// A comment, the `(3 rows)` of a database's shell, or the end mark of DOS.

@@ -65,6 +65,18 @@ impl Sample<'_> {
         }
     }
 
+    /// Above one column of text, a title and a gap look just like a name and a NULL.
+    pub(super) fn may_start_with_title(&self) -> bool {
+        match &self.records[..] {
+            [first, second, ..] if self.width == 1 => {
+                first.cells[0].text.contains(' ')
+                    && (first.next_line < second.line || second.filled() == 0)
+                    && self.is_words(1)
+            }
+            _ => false,
+        }
+    }
+
     fn is_words(&self, index: usize) -> bool {
         self.records[index].cells.iter().all(|cell| class(&cell.text) == Class::Text)
     }

@@ -56,6 +56,11 @@ impl Layout {
         }
         if index > 0 {
             notes.push(format!("{file}: took line {} as the header and passed over the lines above it (--skip-rows sets how many)", header.line));
+        } else if options.skip_rows.is_none()
+            && options.header_rows.is_none()
+            && sample.may_start_with_title()
+        {
+            notes.push(format!("{file}: took line {} as the header, though a gap follows it (--skip-rows passes over a title)", header.line));
         }
         if options.header_rows.is_none() && sample.looks_like_data(index, &request.markers) {
             let problem = "it looks like a row of values, not a header; give --header-rows 0 if the file has none, or --header-rows 1 if this is it";

@@ -7,7 +7,7 @@ use super::findings::{Cells, Findings};
 use super::layout::Layout;
 use super::read::{Csv, Source};
 use super::records::TOO_WIDE;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, Retry};
 use crate::progress::Meter;
 use crate::schema::Column;
 use crate::text::{self, MAX_COLUMNS, Request, Text};
@@ -27,7 +27,7 @@ fn above_footer(
     let found = Findings::gather(layout, request, meter);
     let suspect = match &found {
         Ok(found) => found.last_row.is_some_and(|row| row.is_total || row.is_remark),
-        Err(error) => !error.is_undecodable(),
+        Err(error) => error.invites(Retry::WithoutFooter),
     };
     if told.is_none()
         && suspect

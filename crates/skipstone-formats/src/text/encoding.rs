@@ -6,7 +6,7 @@ use std::sync::Arc;
 use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 
 use super::Text;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, Retry};
 use crate::files::DataFile;
 use crate::format::{evident_encoding, unpacked};
 use crate::options::ReadOptions;
@@ -37,7 +37,11 @@ pub(crate) fn with_encoding<T>(
         survey(text(encoding), &mut notes).map(|found| (found, notes))
     };
     let (found, more) = match attempt(known.unwrap_or(UTF_8)) {
-        Err(error) if error.is_undecodable() && known.is_none() && looks_western(&text(UTF_8))? => {
+        Err(error)
+            if error.invites(Retry::OtherEncoding)
+                && known.is_none()
+                && looks_western(&text(UTF_8))? =>
+        {
             attempt(WINDOWS_1252)?
         }
         outcome => outcome?,

@@ -76,7 +76,7 @@ impl Evidence {
             },
             Some(Class::Amount) => Err(format!("{}, a number with a unit", first(Class::Amount))),
             Some(Class::ShortDate) => Err(format!(
-                "{}, which is a date only if it ends in its year (--date-order reads it so)",
+                "{}, with no year of four digits (--date-order reads it as a date)",
                 first(Class::ShortDate)
             )),
             Some(_) => Ok(Kind::Text),

@@ -19,7 +19,7 @@ fn what_is_plainly_no_data_is_passed_over_with_a_note() {
         (format!("{CLEAN}Total,,24.5\n\n"), "line 5, which has the totals"),
         (format!("{CLEAN},,\n,Sum:,$24.50\n"), "line 6, which has the totals"),
         (format!("{CLEAN}Total,,24.5\n\nSource: us\n"), "line 5, which has the totals"),
-        (format!("{CLEAN}\nSource: us\nAll rights reserved\n"), "remarks from line 6"),
+        (format!("{CLEAN}\nSource: us\nPrinted today\n"), "remarks from line 6"),
         (format!("{CLEAN},,\nSource: us,,\n"), "remarks from line 6"),
         (format!("{CLEAN}(3 rows)\n"), "remarks from line 5"),
         (format!("{CLEAN}\x1a"), "remarks from line 5"),
@@ -79,6 +79,9 @@ fn titles_above_text_or_one_column() {
         assert_eq!(csv(format!("{title}n\n1\n2\n")).columns(), ["n Int64: 1|2"], "{title}");
     }
     assert_eq!(csv("# By: Ann\n# On: Monday\ncity\nOslo\n").columns(), ["city Utf8: Oslo"]);
+    let doubtful = csv("Our cities\n\ncity\nOslo\n");
+    assert_has(doubtful.notes(), &["line 1 as the header", "--skip-rows"]);
+    assert_eq!(doubtful.with("skip-rows", "2").columns(), ["city Utf8: Oslo"]);
 }
 
 #[test]

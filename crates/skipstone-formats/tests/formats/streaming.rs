@@ -47,6 +47,15 @@ fn the_last_row_still_counts() {
     assert_has(csv(long_csv() + "1,2").error(), &[&format!("line {}:", 2 * ROWS + 2)]);
 }
 
+#[test]
+fn the_last_object_of_a_line_longer_than_any_row_still_counts() {
+    let objects = format!("{{\"n\":1,\"s\":\"{}\"}},", "x".repeat(100_000)).repeat(340);
+    let text = [b"[", objects.as_bytes(), b"{\"s\":\"Zo\xeb\",\"n\":0.5}]"].concat();
+    let rows = file("t.json", text).read().unwrap();
+    assert_eq!(rows.column(0).as_primitive::<Float64Type>().value(340), 0.5);
+    assert_eq!(rows.column(1).as_string::<i32>().value(340), "Zoë");
+}
+
 type Reports = Arc<Mutex<Vec<(u64, u64)>>>;
 
 fn open_reporting(case: &Case) -> (Input, Reports) {
