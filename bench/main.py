@@ -23,6 +23,7 @@ from sections import (
     adopt,
     history,
     indexes,
+    limits,
     load,
     overhead,
     queries,
@@ -43,6 +44,7 @@ SECTIONS: dict[str, Callable[[Plan], object]] = {
     "history": history.run,
     "sort": sort.run,
     "scale": scale.run,
+    "limits": limits.run,
     "remote": remote.run,
 }
 ENGINE_GROUPS = {"skipstone": list(RIVALS), "peers": PEERS}

@@ -27,7 +27,6 @@ from ._indexes import Indexes
 from ._optimize import Optimizer
 from ._query import Query
 from ._scanner import ColumnOrdering, Scanner
-from ._search import SearchResult
 from ._snapshot import Snapshot
 from .errors import UnsupportedError
 

@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from ._arguments import names
 from ._chart import ZoneChart
-from ._search import SearchResult
 from ._progress import Progress, reporting
+from ._search import SearchResult
 from ._versioned import Versioned
 from .errors import UnsupportedError
 

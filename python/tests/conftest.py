@@ -1,3 +1,5 @@
+import sys
+
 import pyarrow as pa
 import pytest
 import skipstone
@@ -15,3 +17,12 @@ def numbers(tmp_path):
         }
     )
     return skipstone.write_dataset(table, tmp_path / "numbers", zone_rows=50, max_rows_per_file=250)
+
+
+@pytest.fixture(scope="session")
+def command(tmp_path_factory):
+    """The `skipstone` command of the package under test."""
+    path = tmp_path_factory.mktemp("bin") / "skipstone"
+    path.write_text(f"#!{sys.executable}\nfrom skipstone_command import main\nexit(main())\n")
+    path.chmod(0o755)
+    return path

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use arrow::array::{RecordBatch, StringArray};
 use clap::Args;
-use skipstone::{Dataset, Query, WriteOptions, is_data_file};
+use skipstone::internal::is_data_file;
+use skipstone::{Dataset, Query, WriteOptions};
 
 use crate::bar::{Bar, Unit};
 use crate::console;

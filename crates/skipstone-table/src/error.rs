@@ -55,6 +55,7 @@ impl Error {
 
     /// The same error, led by what was being done.
     #[must_use]
+    #[doc(hidden)]
     pub fn context(self, doing: impl Display) -> Self {
         Self::new(self.kind, format_args!("{doing}: {self}"))
     }
@@ -72,6 +73,7 @@ impl Error {
     }
 
     /// Finds one of our errors inside another library's, or else wraps theirs.
+    #[doc(hidden)]
     pub fn recover(error: &(dyn std::error::Error + 'static), otherwise: ErrorKind) -> Self {
         let mut chain = std::iter::successors(Some(error), |error| error.source());
         let ours = chain.find_map(|error| error.downcast_ref::<Self>());

@@ -25,6 +25,7 @@ impl Progress {
     }
 
     /// Tells the listener, if there is one.
+    #[doc(hidden)]
     pub fn report(&self, done: u64, total: u64) {
         if let Some(listener) = &self.0 {
             listener(done, total);

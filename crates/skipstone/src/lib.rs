@@ -54,7 +54,7 @@ struct Manual;
 
 pub use arrow;
 pub use object_store;
-pub use skipstone_formats::{OptionInfo, ReadOptions, is_data_file};
+pub use skipstone_formats::ReadOptions;
 pub use skipstone_mask as mask;
 pub use skipstone_table::{
     AdoptOptions, At, Error, ErrorKind, IndexInfo, IndexOptions, Location, Optimized, Progress,
@@ -79,6 +79,8 @@ pub use write::{Written, adopt, write_dataset};
 /// What the command and the Python package share with this crate. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use skipstone_formats::is_data_file;
+
     pub use crate::sql::Statements;
     pub use crate::wording::{counted, escape, escape_json, escape_lines, grouped};
 

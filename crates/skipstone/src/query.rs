@@ -11,8 +11,9 @@ use futures::TryStreamExt;
 use futures::future::BoxFuture;
 
 use crate::change::ChangePlan;
+use crate::explain::unindexed;
 use crate::scan::{Scan, ScanOptions};
-use crate::sql::{self, Named, Parameters, Parsed, Planner};
+use crate::sql::{self, Named, Parameters, Parsed, Planner, Stack};
 use crate::{Batches, Changed, Dataset, Error, ErrorKind, Explanation, Progress, Result, Scanner};
 
 /// A question to a table, or a change to it. It can be run any number of times.
@@ -21,6 +22,7 @@ use crate::{Batches, Changed, Dataset, Error, ErrorKind, Explanation, Progress, 
 pub struct Query {
     dataset: Dataset,
     source: Source,
+    stack: Stack,
     options: ScanOptions,
     parameters: Option<RecordBatch>,
     defer_indexes: bool,
@@ -40,8 +42,13 @@ enum Plan {
 
 impl Query {
     pub(crate) fn new(dataset: &Dataset, source: Source, options: ScanOptions) -> Self {
+        let stack = match &source {
+            Source::Sql(sql) => Stack::for_all([sql.as_str()]),
+            Source::Scanner(scanner) => Stack::for_all(scanner.texts()),
+        };
         Self {
             dataset: dataset.clone(),
+            stack,
             source,
             options,
             parameters: None,
@@ -93,6 +100,10 @@ impl Query {
 
     /// Makes a change, in one commit. If that fails, or no row changes, the table is as it was.
     pub async fn execute(&self) -> Result<Changed> {
+        self.stack.run(self.change()).await
+    }
+
+    async fn change(&self) -> Result<Changed> {
         match self.plan().await? {
             (planner, Plan::Change(change), None) => {
                 change.execute(planner, &self.dataset.table, self.defer_indexes).await
@@ -106,6 +117,10 @@ impl Query {
 
     /// The result as a stream, with bounded memory. Dropping it stops the query.
     pub async fn to_batches(&self) -> Result<Batches> {
+        self.stack.run(self.start()).await
+    }
+
+    async fn start(&self) -> Result<Batches> {
         match self.plan().await? {
             (planner, plan, Some(analyze)) => {
                 let text = explain(&planner, plan, analyze.then(Instant::now)).await?.to_string();
@@ -135,23 +150,26 @@ impl Query {
 
     /// Searches the indexes and says what would be read, without reading it.
     pub async fn explain(&self) -> Result<Explanation> {
-        let (planner, plan, _) = self.plan().await?;
-        explain(&planner, plan, None).await
+        Ok(self.study(None).await?.0)
     }
 
     /// Runs the query, drops its result, and says what it read. A change finds its rows, and is
     /// not made.
     pub async fn analyze(&self) -> Result<Explanation> {
-        let start = Instant::now();
-        let (planner, plan, _) = self.plan().await?;
-        explain(&planner, plan, Some(start)).await
+        Ok(self.study(Some(Instant::now())).await?.0)
     }
 
     /// As [`Self::analyze`], but gives the scans that ran.
     pub(crate) async fn run_scans(&self) -> Result<Vec<Arc<Scan>>> {
-        let (planner, plan, _) = self.plan().await?;
-        explain(&planner, plan, Some(Instant::now())).await?;
-        Ok(planner.context.scans())
+        Ok(self.study(Some(Instant::now())).await?.1)
+    }
+
+    async fn study(&self, began: Option<Instant>) -> Result<(Explanation, Vec<Arc<Scan>>)> {
+        let work = async {
+            let (planner, plan, _) = self.plan().await?;
+            Ok((explain(&planner, plan, began).await?, planner.context.scans()))
+        };
+        self.stack.run(work).await
     }
 
     /// Also gives [`Parsed::explain`].
@@ -206,10 +224,11 @@ fn explain(
                 change.into_reads(),
             ),
         };
-        let mut rows = 0;
+        let (mut rows, mut above) = (0, Vec::new());
         for plan in reads {
             let plan = planner.physical(plan).await.map_err(sql::error)?;
             text += &displayable(&*plan).indent(false).to_string();
+            above.extend(unindexed(&*plan));
             if began.is_some() {
                 let batches = planner.execute(plan).map_err(sql::error)?;
                 rows += batches
@@ -217,6 +236,11 @@ fn explain(
                     .await?;
             }
         }
-        Explanation::new(text, &planner.context, began.map(|began| (rows, began.elapsed()))).await
+        Explanation::new(
+            (text, above),
+            &planner.context,
+            began.map(|began| (rows, began.elapsed())),
+        )
+        .await
     })
 }

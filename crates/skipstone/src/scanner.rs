@@ -123,6 +123,12 @@ impl Scanner {
         Query::new(&self.dataset.clone(), Source::Scanner(Box::new(self)), options)
     }
 
+    /// The SQL in it.
+    pub(crate) fn texts(&self) -> impl Iterator<Item = &str> {
+        let computed = self.columns.iter().flatten().filter_map(|(_, sql)| sql.as_deref());
+        computed.chain(self.filter.as_deref())
+    }
+
     /// Whether every row comes, in table order.
     pub(crate) fn has_every_row(&self) -> bool {
         self.filter.is_none()

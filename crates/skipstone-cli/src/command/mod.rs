@@ -15,6 +15,8 @@ mod search;
 mod sql;
 mod tag;
 mod take;
+#[cfg(test)]
+mod tests;
 mod vacuum;
 mod verify;
 mod zones;

@@ -53,3 +53,13 @@ fn text_names_the_index_of_each_predicate() {
     let analyzed = stdout(&folder.run(&["explain", "table", RANGE, "--analyze"]));
     assert_has(&analyzed, &["skipped", "700"]);
 }
+
+#[test]
+fn advice_reads_a_file_of_queries() {
+    let folder = Folder::with_numbers(1000);
+    folder.write("queries.sql", "-- one row\nSELECT * FROM t\nWHERE name LIKE '%777';");
+    let text = stdout(&folder.run(&["advise", "table", "queries.sql"]));
+    assert_has(&text, &["SELECT * FROM t WHERE name", "skipstone index create table --type "]);
+    assert_eq!(folder.json(&["advise", "table", "queries.sql"])[0]["rows_read"], 1000);
+    folder.refuses(&["advise", "table", "other.sql"], 1, &["cannot read `other.sql`"]);
+}

@@ -96,3 +96,23 @@ fn a_join_to_a_file_of_keys_reads_their_zone() {
     );
     assert_eq!(folder.temporary_entries(), 0);
 }
+
+#[test]
+fn csv_for_a_spreadsheet_holds_no_formula() {
+    let folder = Folder::with_numbers(1);
+    let sql = r#"SELECT '=1+1' AS "@a", ' +x' AS b, -1.5 AS c, '-1+1' AS d, 'x;=1' AS e FROM t"#;
+    let safe = folder.run(&["sql", "table", sql, "--format", "csv", "--escape-formulas"]);
+    assert_eq!(stdout(&safe), "'@a,b,c,d,e\n'=1+1,' +x,-1.5,'-1+1,\"x;=1\"\n");
+    assert_eq!(folder.print(sql, "csv"), "@a,b,c,d,e\n=1+1,\" +x\",-1.5,-1+1,x;=1\n");
+    folder.refuses(&["sql", "table", sql, "--escape-formulas"], 2, &["--format csv"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn bash_completes_options() {
+    let script = stdout(&Folder::new().run(&["completions", "bash"]));
+    let ask = "COMP_WORDS=(skipstone zones --wh); COMP_CWORD=2; _skipstone skipstone --wh zones";
+    let mut bash = std::process::Command::new("bash");
+    let output = bash.args(["-c", &format!("{script}\n{ask}; echo $COMPREPLY")]).output().unwrap();
+    assert_eq!(stdout(&output), "--where\n");
+}

@@ -3,11 +3,16 @@
 use crate::support::{Folder, assert_has, stdout};
 
 #[test]
-fn text_lists_the_zones_and_ends_with_the_range() {
+fn each_format_shows_what_the_filter_skips() {
     let folder = Folder::with_numbers(150);
-    let text = stdout(&folder.run(&["zones", "table", "id"]));
-    assert_has(&text, &["fragment_id | first_row | rows", "4950", "6225"]);
-    assert!(text.ends_with("(2 rows)\nvalue range: 0 to 149\n"), "{text}");
+    let zones = |format| {
+        stdout(&folder.run(&["zones", "table", "id", "--where", "id > 120", "--format", format]))
+    };
+    assert_has(&zones("text"), &["skipped 100 rows", "▒▒|", "\nvalue range: 0 to 149\n"]);
+    assert_has(&zones("svg"), &["<svg ", "where id &gt; 120", "rechecked 50 rows"]);
+    assert_has(&zones("csv"), &[",rows_rechecked\n", ",4950,100,0,0\n", ",6225,0,0,50\n"]);
+    folder.refuses(&["zones", "table", "id", "--where", "idd > 1"], 1, &["did you mean"]);
+    folder.refuses(&["zones", "table", "id", "--legacy"], 2, &["--format csv"]);
     folder.refuses(&["zones", "table", "nmae"], 1, &["did you mean `name`?"]);
     folder.refuses(&["zones", "table", "id", "--format", "xml"], 2, &["xml"]);
 }

@@ -25,6 +25,7 @@ const fn many(name: &'static str, value_name: &'static str, help: &'static str) 
 
 impl ReadOptions {
     /// Every option, for the command's flags and help and for Python's keywords.
+    #[doc(hidden)]
     pub const ALL: &[OptionInfo] = &[
         many("null", "TEXT", "Text that means NULL, in place of the detected markers; '' for none"),
         many(

@@ -2,6 +2,7 @@
 
 mod conform;
 mod foreign;
+mod limits;
 
 use std::sync::Arc;
 
@@ -9,6 +10,7 @@ use arrow::datatypes::{DataType, Field, FieldRef, Schema};
 
 pub(crate) use conform::conform;
 pub use foreign::parquet_file_schema;
+pub(crate) use limits::require_within_limits;
 
 /// The field of the items of a list, or of the entries of a map.
 pub(crate) fn item(data_type: &DataType) -> Option<&FieldRef> {

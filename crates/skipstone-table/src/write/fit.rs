@@ -14,6 +14,7 @@ pub(crate) fn table_schema(schema: &SchemaRef) -> Result<SchemaRef> {
     if schema.fields().is_empty() {
         return Err(Error::input("a table needs at least one column"));
     }
+    crate::types::require_within_limits(schema)?;
     let mut names = HashSet::new();
     for field in schema.fields() {
         let name = field.name();

@@ -38,6 +38,7 @@ const MOST_ENDING: usize = 2;
 
 /// What a write does about a table that is already there.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum WriteMode {
     /// Fails if there is one.
     #[default]

@@ -14,23 +14,26 @@ use workload::Measured;
 impl Dataset {
     /// Runs the queries of `script`, which `;` separates, and tries orders and indexes for them on
     /// a sample. The table is not changed, whatever the statements. `progress` hears of the trials.
-    pub fn advise<'a>(
-        &'a self,
-        script: &'a str,
-        progress: &'a Progress,
-    ) -> BoxFuture<'a, Result<Advice>> {
-        Box::pin(async move {
-            let mut queries = Vec::new();
-            for (number, sql) in (1..).zip(sql::split(script.trim_start_matches('\u{feff}'))) {
-                let measured = Measured::new(self, sql).await;
-                queries
-                    .push(measured.map_err(|error| error.context(format_args!("query {number}")))?);
-            }
-            if queries.is_empty() {
-                return Err(Error::new(ErrorKind::InvalidInput, "there is no query to advise on"));
-            }
-            let choices = choose::choose(self, &queries, progress).await?;
-            Ok(Advice::new(self, queries, choices))
-        })
+    pub async fn advise(&self, script: &str, progress: &Progress) -> Result<Advice> {
+        advise(self, script, progress).await
     }
+}
+
+fn advise<'a>(
+    dataset: &'a Dataset,
+    script: &'a str,
+    progress: &'a Progress,
+) -> BoxFuture<'a, Result<Advice>> {
+    Box::pin(async move {
+        let mut queries = Vec::new();
+        for (number, sql) in (1..).zip(sql::split(script.trim_start_matches('\u{feff}'))) {
+            let measured = Measured::new(dataset, sql).await;
+            queries.push(measured.map_err(|error| error.context(format_args!("query {number}")))?);
+        }
+        if queries.is_empty() {
+            return Err(Error::new(ErrorKind::InvalidInput, "there is no query to advise on"));
+        }
+        let choices = choose::choose(dataset, &queries, progress).await?;
+        Ok(Advice::new(dataset, queries, choices))
+    })
 }

@@ -118,11 +118,11 @@ impl Display for Advice {
         writeln!(f, "\nThey read {} now. Run these in order:", counted(self.rows_read, "row"))?;
         for Step { command, estimated_rows_read, estimated_gain, .. } in &self.steps {
             let rows = counted(*estimated_rows_read, "row");
-            writeln!(
-                f,
-                "\n  {}\n  # then about {rows}: a gain of {estimated_gain:.1}",
-                escape(command)
-            )?;
+            let gain = match estimated_gain {
+                ..1.0 => "which the next steps make up for".into(),
+                gain => format!("a gain of {gain:.1}"),
+            };
+            writeln!(f, "\n  {}\n  # then about {rows}, {gain}", escape(command))?;
         }
         Ok(())
     }

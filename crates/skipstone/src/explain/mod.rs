@@ -1,5 +1,6 @@
 //! What a query would read, or did.
 
+mod above;
 mod scan;
 
 use std::fmt::{self, Display};
@@ -12,8 +13,9 @@ use skipstone_table::Io;
 
 use crate::Result;
 use crate::sql::QueryContext;
-use crate::wording::{counted, escape, grouped};
-use scan::ScanReport;
+use crate::wording::{counted, grouped};
+pub(crate) use above::{Unindexed, unindexed};
+use scan::{ScanReport, shown};
 
 /// The work that a query did, summed over its scans.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
@@ -41,6 +43,7 @@ pub struct Explanation {
     #[serde(flatten)]
     run: Option<Run>,
     scans: Vec<ScanReport>,
+    unindexed: Vec<Unindexed>,
     plan: String,
 }
 
@@ -54,7 +57,7 @@ struct Run {
 
 impl Explanation {
     pub(crate) async fn new(
-        plan: String,
+        (plan, unindexed): (String, Vec<Unindexed>),
         query: &QueryContext,
         ran: Option<(u64, Duration)>,
     ) -> Result<Self> {
@@ -70,7 +73,7 @@ impl Explanation {
             Run { counters, rows_returned, seconds: time.as_secs_f64() }
         });
         let scans = scans.iter().zip(&live).map(|(scan, live)| ScanReport::new(scan, live));
-        Ok(Self { run, scans: scans.collect(), plan })
+        Ok(Self { run, scans: scans.collect(), unindexed, plan })
     }
 
     /// The work done, if the query was run.
@@ -82,8 +85,15 @@ impl Explanation {
 impl Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.scans.iter().try_for_each(|scan| writeln!(f, "{scan}"))?;
+        for Unindexed { predicate, reason } in &self.unindexed {
+            writeln!(
+                f,
+                "Above the scans\n    {}\n      no index is asked: {reason}\n",
+                shown(predicate)
+            )?;
+        }
         writeln!(f, "Plan")?;
-        self.plan.lines().try_for_each(|line| writeln!(f, "  {}", escape(line)))?;
+        self.plan.lines().try_for_each(|line| writeln!(f, "  {}", shown(line)))?;
         let Some(Run { counters: done, rows_returned, seconds }) = &self.run else {
             return Ok(());
         };

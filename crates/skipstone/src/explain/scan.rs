@@ -102,7 +102,7 @@ impl ScanReport {
     }
 }
 
-fn shown(text: &str) -> String {
+pub(super) fn shown(text: &str) -> String {
     shortened(&escape(text), MOST_CHARACTERS)
 }
 

@@ -45,8 +45,8 @@ impl Filter {
             columns.sort_unstable();
             columns.dedup();
             let schema = Arc::new(table.project(&columns)?);
-            let expr =
-                state.create_physical_expr(expr.clone(), &DFSchema::try_from(schema.clone())?)?;
+            let expr = crate::sql::ungrouped(expr.clone())?;
+            let expr = state.create_physical_expr(expr, &DFSchema::try_from(schema.clone())?)?;
             Ok(TableExpr { columns, schema, expr })
         };
         let conjuncts = filters.iter().flat_map(split_conjunction).map(conjunct);
@@ -60,7 +60,8 @@ impl Filter {
             text if several && text.contains(" OR ") => format!("({text})"),
             text => text,
         };
-        self.conjuncts.iter().map(text).reduce(|all, next| format!("{all} AND {next}"))
+        (!self.conjuncts.is_empty())
+            .then(|| Vec::from_iter(self.conjuncts.iter().map(text)).join(" AND "))
     }
 }
 

@@ -1,7 +1,6 @@
 //! What became of each part of a filter in a search, and what else could answer it.
 
 use arrow::datatypes::Schema;
-use datafusion::physical_expr_common::physical_expr::is_volatile;
 use skipstone_index::KINDS;
 use skipstone_index::key::KeyType;
 use skipstone_mask::IndexExprResult;
@@ -77,12 +76,11 @@ impl Part<'_> {
     /// Why the indexes leave rows of it in doubt.
     pub(crate) fn why_in_doubt(&self, catalog: &Catalog) -> String {
         let zones = match self.question {
-            _ if is_volatile(self.expr) => return "it can differ from one run to the next".into(),
             Question::Bounds(bounds) if let Some(part) = &bounds.opaque => {
                 format!("zone bounds do not carry through {}", shortened(&describe(part), 60))
             }
             _ if self.zoned_fields().is_empty() => "it has no zone bounds".into(),
-            _ => "the bounds of their zones allow both answers".into(),
+            _ => "their zones' bounds do not decide it".into(),
         };
         let servers = self.servers();
         let present = catalog.secondaries().iter().find(|index| {
@@ -102,7 +100,7 @@ impl Part<'_> {
             (None, Some((field, _))) => {
                 let kinds: Vec<_> = servers.iter().map(|(_, kind)| *kind).collect();
                 let name = field.name(self.translator.table);
-                format!("`{name}` has no {} index", kinds.join(" or "))
+                format!("`{name}` lacks an index that could tell ({})", kinds.join(", "))
             }
             (None, None) => "no other kind of index answers it".into(),
         };

@@ -11,7 +11,7 @@ use datafusion::logical_expr::Operator::*;
 use datafusion::physical_expr::ScalarFunctionExpr;
 use datafusion::physical_expr::expressions::{BinaryExpr, CastExpr, Column, LikeExpr};
 use datafusion::physical_expr_common::physical_expr::is_volatile;
-use skipstone_index::key::{Key, KeyType, Keys};
+use skipstone_index::key::{Key, KeySet, KeyType, Keys};
 use skipstone_index::{Function, Needles, Predicate};
 use skipstone_mask::{NullableIndexExprResult, NullableRowAddrMask, RowAddrMask};
 use skipstone_table::{Catalog, FieldPath};
@@ -90,6 +90,8 @@ fn prefix(expr: &ExprRef, on: &Translator) -> Option<Ask> {
     else {
         return None;
     };
+    // A pattern that starts with a wildcard rules out no key.
+    (is_sufficient || keys != KeySet::with_prefix(b"")).then_some(())?;
     Some(Ask { field: field(operand, on)?, predicate: Predicate::In(keys), is_sufficient, negated })
 }
 

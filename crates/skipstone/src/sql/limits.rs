@@ -2,6 +2,7 @@
 
 use datafusion::common::{Result, plan_err};
 
+use super::Stack;
 use super::tokens::code;
 use crate::wording::grouped;
 
@@ -11,14 +12,22 @@ const MOST_TERMS: usize = 20_000;
 const MOST_TABLES: usize = 256;
 pub(super) const MOST_DEPTH: usize = 256;
 
-/// Each level of an expression takes a byte, so nothing shorter can pass a limit.
-pub(super) const SHORT: usize = MOST_DEPTH;
+/// A thread of any size has the stack for so many levels, terms and tables together.
+const SHALLOW: usize = 40;
+
+/// An operator or a bracket is one level of depth. These take DataFusion more stack or time.
+const CALL: usize = 4;
+/// It writes these out with their operand twice, so each that is nested doubles the work.
+const DOUBLING: usize = 16;
 
 /// What stands in one pair of brackets, or between CASE and END.
 #[derive(Default)]
 struct Group {
     is_case: bool,
-    /// The operators of the item at hand, each of which may nest the ones before it.
+    /// The levels of the group itself, and of all that is around it so far.
+    own: usize,
+    around: usize,
+    /// The levels of the operators of the item at hand, each of which may nest those before it.
     operators: usize,
     /// The depth of the deepest group in that item.
     inner: usize,
@@ -30,16 +39,27 @@ struct Group {
 
 impl Group {
     fn depth(&self) -> usize {
-        self.earlier.max(self.operators + self.inner)
+        self.own + self.earlier.max(self.operators + self.inner)
     }
 
     fn end_item(&mut self) {
-        *self = Self { is_case: self.is_case, earlier: self.depth(), ..Self::default() };
+        self.earlier = self.depth() - self.own;
+        (self.operators, self.inner, self.in_between) = (0, 0, false);
     }
 }
 
-/// Gives the number of terms that AND and OR join, if `sql` is within the limits.
-pub(super) fn check(sql: &str) -> Result<usize> {
+/// The levels of a bracket that follows `word`.
+fn bracket_levels(word: &str) -> usize {
+    match word {
+        "coalesce" | "nvl" | "nvl2" | "ifnull" => DOUBLING,
+        "and" | "or" | "not" | "in" => 1,
+        _ if word.starts_with(char::is_alphabetic) => CALL,
+        _ => 1,
+    }
+}
+
+/// Gives the stack that `sql` needs, if it is within the limits.
+pub(super) fn check(sql: &str) -> Result<Stack> {
     let refuse = |most: usize, what: &str| {
         plan_err!("the SQL is past a limit: it has more than {} {what}", grouped(most as u64))
     };
@@ -47,43 +67,57 @@ pub(super) fn check(sql: &str) -> Result<usize> {
         return refuse(MOST_BYTES, "bytes");
     }
     let (mut values, mut terms, mut tables) = (1, 1, 1);
-    let (mut outer, mut group, mut symbol_end) = (Vec::new(), Group::default(), None);
-    for (start, token) in code(sql) {
-        let is = |words: &[&str]| words.iter().any(|word| token.eq_ignore_ascii_case(word));
-        if token == "," {
-            values += 1;
-            group.end_item();
-        } else if is(&["(", "[", "{", "case"]) {
-            let inner = Group { is_case: is(&["case"]), ..Group::default() };
-            outer.push(std::mem::replace(&mut group, inner));
-        } else if is(&[")", "]", "}"]) || group.is_case && is(&["end"]) {
-            let depth = group.depth() + 1;
-            group = outer.pop().unwrap_or_default();
-            group.inner = group.inner.max(depth);
-            // As in `a[1][1]`.
-            group.operators += usize::from(token == "]");
-        } else if is(&["and"]) && group.in_between {
-            group.in_between = false;
-        } else if is(&["and", "or"]) {
-            terms += 1;
-            group.end_item();
-        } else if is(&["when", "then", "else"]) {
-            group.end_item();
-        } else if is(&["union", "intersect", "except", "join"]) {
-            tables += 1;
-            group.end_item();
-        } else if is(&["not", "is", "in", "between", "like", "ilike", "similar", "at", "collate"]) {
-            group.in_between |= is(&["between"]);
-            group.operators += 1;
-        } else if token.len() == 1 && "+-*/%<>=!~|&^:@#".contains(token) {
-            // `<=` is one operator, and a run of signs is many.
-            let continues = symbol_end == Some(start) && !is(&["-", "+", "~"]);
-            group.operators += usize::from(!continues);
-            symbol_end = (!continues).then_some(start + 1);
+    let (mut outer, mut group) = (Vec::new(), Group::default());
+    let (sql, mut before, mut opener) = (sql.to_ascii_lowercase(), "", "");
+    for (_, token) in code(&sql) {
+        match token {
+            "(" | "[" | "{" | "case" => {
+                let own = if token == "(" { bracket_levels(before) } else { CALL };
+                let around = group.around + group.own + group.operators;
+                let inner = Group { is_case: token == "case", own, around, ..Group::default() };
+                outer.push(std::mem::replace(&mut group, inner));
+                opener = before;
+            }
+            ")" | "]" | "}" | "end" if group.is_case || token != "end" => {
+                let depth = group.depth();
+                group = outer.pop().unwrap_or_default();
+                group.inner = group.inner.max(depth);
+                // As in `a[1][1]`.
+                group.operators += if token == "]" { CALL } else { 0 };
+            }
+            "select"
+                if before == "(" && !["from", "join", "as", "all", "union"].contains(&opener) =>
+            {
+                group.own += DOUBLING;
+            }
+            "and" if group.in_between => group.in_between = false,
+            "," | "and" | "or" | "when" | "then" | "else" | "union" | "intersect" | "except"
+            | "join" => {
+                match token {
+                    "," => values += 1,
+                    "and" | "or" => terms += 1,
+                    "when" | "then" | "else" => {}
+                    _ => tables += 1,
+                }
+                group.end_item();
+            }
+            "between" => (group.in_between, group.operators) = (true, group.operators + DOUBLING),
+            "in" if before == ")" => group.operators += DOUBLING,
+            "not" | "is" | "in" | "like" | "ilike" | "similar" | "at" | "collate" | "~" => {
+                group.operators += CALL;
+            }
+            "+" | "-" | "*" | "/" | "%" | "<" | ">" | "=" | "!" | "|" | "&" | "^" | ":" | "@"
+            | "#" => {
+                // Of a run of symbols, each may be a sign or a part of a cast.
+                let is_sign = ["+", "-", ":"].contains(&before);
+                group.operators += if is_sign { CALL } else { 1 };
+            }
+            _ => {}
         }
-        if outer.len() + group.depth() > MOST_DEPTH {
-            return refuse(MOST_DEPTH, "levels of brackets and operators in one expression");
+        if group.around + group.depth() > MOST_DEPTH {
+            return refuse(MOST_DEPTH, "levels of nesting in one expression");
         }
+        before = token;
     }
     if values > MOST_VALUES {
         refuse(MOST_VALUES, "listed values; load them as a table, and join that")
@@ -91,7 +125,9 @@ pub(super) fn check(sql: &str) -> Result<usize> {
         refuse(MOST_TERMS, "terms joined by AND and OR; use IN, or a join")
     } else if tables > MOST_TABLES {
         refuse(MOST_TABLES, "parts joined by JOIN, UNION, INTERSECT and EXCEPT")
+    } else if group.around + group.depth() + terms + CALL * tables > SHALLOW {
+        Ok(Stack::Large)
     } else {
-        Ok(terms)
+        Ok(Stack::Own)
     }
 }

@@ -8,7 +8,7 @@ use datafusion::common::{DFSchema, Result, TableReference, plan_err};
 use datafusion::datasource::provider_as_source;
 use datafusion::execution::context::{SQLOptions, SessionConfig};
 use datafusion::execution::{
-    SendableRecordBatchStream, SessionState, SessionStateBuilder, TaskContext,
+    SendableRecordBatchStream, SessionState, SessionStateBuilder, SessionStateDefaults, TaskContext,
 };
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, TableSource};
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
@@ -44,9 +44,12 @@ fn state(mut config: SessionConfig) -> SessionState {
     ) = (20_000, 1 << 20);
     let mut rules = PhysicalOptimizer::new().rules;
     rules.insert(0, Arc::new(Pushdown));
+    let mut functions = SessionStateDefaults::default_scalar_functions();
+    functions.push(Arc::new(super::chains::group_function()));
     SessionStateBuilder::new()
         .with_config(config)
         .with_default_features()
+        .with_scalar_functions(functions)
         .with_physical_optimizer_rules(rules)
         .build()
 }

@@ -2,14 +2,18 @@
 
 #![allow(clippy::unwrap_used, clippy::panic, unreachable_pub)]
 
+mod advice;
 mod cases;
 mod changes;
+mod chart;
 mod codes;
 mod direct;
 mod errors;
+mod explain;
 mod expressions;
 mod floats;
 mod footers;
+mod limits;
 mod other_engines;
 mod parquet_testing;
 mod random;
@@ -18,5 +22,6 @@ mod secondary;
 mod shortcuts;
 mod statistics;
 mod support;
+mod surface;
 mod types;
 mod work;

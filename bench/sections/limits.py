@@ -1,0 +1,65 @@
+"""Long filters and wide tables, each against a tenth of its size."""
+
+import itertools
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import pyarrow as pa
+from report import figure, print_table
+
+from sections import Plan
+
+ROUNDS = 3
+ROWS = 200_000
+
+
+def run(plan: Plan) -> dict[str, list[float]]:
+    with plan.copies.scratch() as path:
+        less, more = (_measure(path / str(scale), scale) for scale in (1, 10))
+    print_table(
+        "Ten times the size",
+        ["Work", "A tenth, ms", "Whole, ms", "Ratio"],
+        ([name, *map(figure, (ms, more[name], more[name] / ms))] for name, ms in less.items()),
+    )
+    return {name: [ms, more[name]] for name, ms in less.items()}
+
+
+def _measure(folder: Path, scale: int) -> dict[str, float]:
+    import skipstone
+
+    shuffled = [row * 7919 % ROWS for row in range(ROWS)]
+    long = skipstone.write_dataset({"id": range(ROWS), "x": shuffled}, folder / "long")
+    values, terms = range(0, 20_000 * scale, 2), range(500 * scale)
+    filters = {
+        "IN, 100,000 values": (f"x IN ({','.join(map(str, values))})", len(values)),
+        "OR, 5,000 equalities": (" OR ".join(f"x = {n}" for n in terms), len(terms)),
+        "OR, 5,000 pairs": (
+            " OR ".join(f"x = {shuffled[n]} AND id < {n + 1}" for n in terms),
+            len(terms),
+        ),
+    }
+    results = {
+        name: _time(partial(long.count_rows, text), rows) for name, (text, rows) in filters.items()
+    }
+    columns = pa.table({f"c{n}": range(1000) for n in terms})
+    paths = (folder / f"wide{n}" for n in itertools.count())
+    results["5,000 columns, write"] = _time(
+        lambda: len(skipstone.write_dataset(columns, next(paths))), 1000
+    )
+    results["5,000 columns, open and read a row"] = _time(
+        lambda: len(skipstone.dataset(folder / "wide0").to_table(filter="c7 = 5")), 1
+    )
+    return results
+
+
+def _time(work: Callable[[], int], rows: int) -> float:
+    """The least milliseconds of a few runs."""
+    times = []
+    for _ in range(ROUNDS):
+        start = time.perf_counter()
+        if (found := work()) != rows:
+            raise SystemExit(f"error: expected {rows} rows, and got {found}")
+        times.append(time.perf_counter() - start)
+    return min(times) * 1e3
