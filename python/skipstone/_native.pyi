@@ -98,6 +98,7 @@ def adopt(
     zone_rows: int | None,
     from_footers: bool,
     defer_indexes: bool,
+    hive_partitioning: bool | None,
     progress: _Progress,
 ) -> tuple[Table, list[str]]: ...
 def expression_tokens(file: bytes) -> list[tuple[str, str]]: ...
@@ -131,6 +132,7 @@ def plan_adopt(
     zone_rows: int | None,
     from_footers: bool,
     defer_indexes: bool,
+    hive_partitioning: bool | None,
     count: int,
 ) -> tuple[list[bytes], list[str]]: ...
 def plan_index(

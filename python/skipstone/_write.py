@@ -40,7 +40,7 @@ def write_dataset(
 
     Args:
         data: Anything with `__arrow_c_stream__`, a pyarrow dataset, a pandas or Polars frame,
-            record batches, a dict of columns, a list of rows, or the paths of files or folders.
+            record batches, a dict of columns, a list of rows, or paths: files, folders or globs.
         uri: The table's folder or URL.
         schema: The types to cast the data to. Text in this place is the `mode`.
         mode: `create`; `append`, which creates the table if need be; or `overwrite`.
@@ -82,21 +82,22 @@ def adopt(
     *,
     zone_rows: int | None = None,
     from_footers: bool = False,
+    hive_partitioning: bool | None = None,
     defer_indexes: bool = False,
     progress: Progress = None,
     storage_options: StorageOptions = None,
 ) -> Dataset:
-    """Index Parquet files or folders where they are, as a new table or part of an old one.
+    """Index Parquet files, folders or globs where they are, as a new table or part of an old one.
 
     The files are never changed. `from_footers` reads no data, and gives weaker zones until
-    `optimize.optimize_indices()`. The other arguments are as for `write_dataset`.
+    `optimize.optimize_indices()`. Folders such as `day=2026-01-05` give columns unless
+    `hive_partitioning` is False, which stays with the table. The other arguments are as for
+    `write_dataset`.
     """
     place = place_of(uri, storage_options)
-    sources = locations(paths)
+    sources, how = locations(paths), (zone_rows, from_footers, defer_indexes, hive_partitioning)
     with reporting(progress, "bytes") as report:
-        return opened(
-            place, *_native.adopt(sources, place, zone_rows, from_footers, defer_indexes, report)
-        )
+        return opened(place, *_native.adopt(sources, place, *how, report))
 
 
 @contextmanager

@@ -16,7 +16,7 @@ use crate::json::{self, Json};
 use crate::options::ReadOptions;
 use crate::pipeline::{BUDGET, CORES, Job, Jobs, Ordered};
 use crate::progress::{Meter, Progress};
-use crate::schema::{self, Column, Told};
+use crate::schema::{self, Column, Source, Told};
 use crate::text::{Request, with_encoding};
 use crate::value::Markers;
 
@@ -36,7 +36,7 @@ pub struct Input {
 /// Looks through the files and settles one schema. Blocks until every CSV and JSON file has been
 /// read once.
 ///
-/// A folder stands for the data files under it in name order, and `-` for standard input.
+/// A folder or a glob stands for its data files in name order, and `-` for standard input.
 ///
 /// `target` is the schema of the table being appended to. A column of the same name, in any letter
 /// case, takes the table's spelling, and CSV and JSON parse it as the table's type. Columns of
@@ -60,9 +60,12 @@ pub fn open(
     });
 
     let surveys = survey_all(files, &request, &progress)?;
-    let columns: Vec<_> =
-        surveys.iter().map(|survey| (survey.file.name.as_str(), &survey.columns[..])).collect();
-    let (schema, mappings) = schema::settle(&columns, &request.told, &mut notes)?;
+    let sources = surveys.iter().map(|Survey { file, columns, .. }| Source {
+        name: &file.name,
+        columns,
+        partitions: &file.partitions,
+    });
+    let (schema, mappings) = schema::settle(&Vec::from_iter(sources), &request.told, &mut notes)?;
 
     let mut starts = Vec::new();
     for (survey, mapping) in surveys.into_iter().zip(mappings) {

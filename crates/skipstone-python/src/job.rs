@@ -27,6 +27,7 @@ pub(crate) fn plan_write(
 
 /// The jobs, and notes.
 #[pyfunction]
+#[expect(clippy::too_many_arguments)]
 pub(crate) fn plan_adopt(
     py: Python,
     paths: Vec<String>,
@@ -34,11 +35,13 @@ pub(crate) fn plan_adopt(
     zone_rows: Option<i64>,
     from_footers: bool,
     defer_indexes: bool,
+    hive_partitioning: Option<bool>,
     count: usize,
 ) -> PyResult<(Vec<Vec<u8>>, Vec<String>)> {
     let mut options = AdoptOptions::default();
     (options.zone_rows, options.from_footers, options.defer_indexes) =
         (row_count("zone_rows", zone_rows)?, from_footers, defer_indexes);
+    options.hive_partitioning = hive_partitioning;
     wait(py, async {
         let store = Store::at(place)?;
         let sources: Vec<_> = paths.iter().map(|path| store.beside(path)).collect::<Result<_>>()?;

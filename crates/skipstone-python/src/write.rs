@@ -101,6 +101,7 @@ pub(crate) fn load(
 }
 
 #[pyfunction]
+#[expect(clippy::too_many_arguments)]
 pub(crate) fn adopt(
     py: Python,
     paths: Vec<String>,
@@ -108,11 +109,13 @@ pub(crate) fn adopt(
     zone_rows: Option<i64>,
     from_footers: bool,
     defer_indexes: bool,
+    hive_partitioning: Option<bool>,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<(Table, Vec<String>)> {
     let (mut options, watch) = (AdoptOptions::default(), Watch::new(progress));
     (options.zone_rows, options.from_footers) = (row_count("zone_rows", zone_rows)?, from_footers);
     (options.defer_indexes, options.progress) = (defer_indexes, watch.progress());
+    options.hive_partitioning = hive_partitioning;
     let written = watch.wait(py, skipstone::adopt(&paths, uri, &options))?;
     Ok((Table(written.dataset), written.notes))
 }

@@ -146,6 +146,19 @@ impl<'a> Harvest<'a> {
         Ok(())
     }
 
+    /// Takes over every summary of `base` that the change does not replace already.
+    pub(crate) async fn absorb_all(&mut self, base: &Table) -> Result<()> {
+        let catalog = base.catalog(&Io::default()).await?;
+        for (segment, file) in base.manifest.segments.iter().zip(&catalog.summaries) {
+            if !self.change.replaced.contains(&segment.path) {
+                self.add_segment(segment, file).await?;
+            }
+        }
+        let waiting = base.manifest.waiting().map(|old| (Member::Existing(old.id), old.clone()));
+        self.add_seeds(waiting.collect()).await?;
+        self.flush().await
+    }
+
     /// Writes a segment of the summaries added since the last one.
     pub(crate) async fn flush(&mut self) -> Result<()> {
         if self.summaries.is_empty() {

@@ -9,7 +9,7 @@ use arrow::datatypes::SchemaRef;
 use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 
-use crate::adopt::{self, Found};
+use crate::adopt::{self, Found, Layout};
 use crate::commit::{Change, Member, Operation};
 use crate::harvest::{self, Harvest};
 use crate::manifest::{envelope, hint};
@@ -33,9 +33,9 @@ enum Work {
     Write {
         file_rows: Option<NonZeroU32>,
     },
-    /// Each file's location, size and stamp.
+    /// Each file's location, size, stamp and layout.
     Adopt {
-        files: Vec<(String, u64, String)>,
+        files: Vec<(String, u64, String, Layout)>,
         from_footers: bool,
     },
     Index {
@@ -69,7 +69,7 @@ impl Job {
             base: base.map(|table| (table.version(), table.commit_id().into())),
             change: Change {
                 defers_indexes: change.defers_indexes,
-                folders: change.folders.clone(),
+                sources: change.sources.clone(),
                 new_indexes: change.new_indexes.clone(),
                 ..Change::new(change.operation, change.columns.clone(), change.zone_rows)
             },
@@ -96,7 +96,7 @@ impl Job {
         let files = start
             .found
             .into_iter()
-            .map(|found| (found.file.name.clone(), found.file.size, found.stamp));
+            .map(|found| (found.file.name.clone(), found.file.size, found.stamp, found.layout));
         let shares = even_shares(files.collect(), count, |file| file.1);
         let works = shares
             .into_iter()
@@ -171,9 +171,9 @@ impl Job {
                 write::add_fragments(store, change, &schema, rows, file_rows).await?
             }
             (Work::Adopt { files, from_footers }, None, _) => {
-                let found = files
-                    .into_iter()
-                    .map(|(location, size, stamp)| Found::new(store, &location, size, stamp));
+                let found = files.into_iter().map(|(location, size, stamp, layout)| {
+                    Found::new(store, &location, size, stamp, layout)
+                });
                 let options = AdoptOptions {
                     from_footers,
                     defer_indexes: change.defers_indexes,
@@ -214,7 +214,7 @@ impl Job {
                 Ok(base) => base,
                 Err(error) => return self.change.commit(Err(error), store, None).await,
             };
-            let mut change = Change { defers_indexes: true, ..self.change };
+            let mut change = self.change;
             let prepared = match self.work {
                 Work::Write { .. } => {
                     let kept = base.as_ref().filter(|_| change.operation == Operation::Append);
@@ -223,13 +223,17 @@ impl Job {
                 Work::Adopt { .. } => match Harvest::new(store, &mut change).merge_own().await {
                     Ok(merged) => {
                         store.discard(&merged).await;
-                        Ok(())
+                        match &base {
+                            Some(base) => adopt::rekey(base, &mut change).await,
+                            None => Ok(()),
+                        }
                     }
                     Err(error) => Err(error),
                 },
                 Work::Index { .. } => Ok(()),
             };
-            change.commit(prepared, store, base).await
+            // The workers have indexed their own fragments.
+            Change { defers_indexes: true, ..change }.commit(prepared, store, base).await
         })
     }
 

@@ -164,11 +164,12 @@ fn agree(stored: &Summary, actual: &Summary) -> bool {
         summary.columns.iter().flat_map(|column| column.zones.clone()).collect::<Vec<_>>()
     };
     let mut pairs = fields(stored).into_iter().zip(fields(actual));
-    pairs.all(
-        |(ours, theirs)| {
-            if stored.scanned { ours == theirs } else { ours.rollup().admits(&theirs.rollup()) }
-        },
-    )
+    pairs.all(|(ours, theirs)| {
+        let whole = ours.rollup();
+        // NULLs that had no type when they were summarised have no sum.
+        let is_exact = stored.scanned && whole.nulls != Some(whole.rows);
+        if is_exact { ours == theirs } else { whole.admits(&theirs.rollup()) }
+    })
 }
 
 /// Makes every segment anew, from seeds that are whole and otherwise from the data.

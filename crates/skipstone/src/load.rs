@@ -10,7 +10,7 @@ use crate::{Error, ErrorKind, Location, ReadOptions, Result, WriteOptions, Writt
 
 /// Copies the rows of Parquet, Arrow IPC, CSV, TSV and JSON files to the table at `uri` in one
 /// commit. If that fails, the table is as it was. Files in object storage are read twice, so they
-/// are first copied to the temporary folder.
+/// are first copied to the temporary folder. A path may be a folder or a glob.
 pub async fn load(
     paths: &[PathBuf],
     uri: impl Into<Location>,
@@ -40,7 +40,7 @@ pub async fn load(
     })
 }
 
-/// Temporary folders, each with the URL of the folder that it stands for.
+/// Temporary folders, each with the URL of the bucket that it stands for.
 #[derive(Default)]
 struct Copies(Vec<(TempDir, String)>);
 
@@ -50,11 +50,8 @@ impl Copies {
             Error::new(ErrorKind::Io, format_args!("cannot make a temporary folder: {error}"))
         };
         let folder = TempDir::with_prefix("skipstone-").map_err(failed)?;
-        let (parent, name) =
-            source.uri().trim_end_matches('/').rsplit_once('/').unwrap_or_default();
-        let path = folder.path().join(name);
-        source.download(&path).await?;
-        self.0.push((folder, parent.into()));
+        let (path, url) = source.download(folder.path()).await?;
+        self.0.push((folder, url));
         Ok(path)
     }
 

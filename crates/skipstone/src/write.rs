@@ -53,8 +53,8 @@ async fn write_to(
     Ok(Dataset::new(skipstone_table::write(store, options, open).await?.table))
 }
 
-/// Indexes Parquet files, or folders of them, where they are, and adds them to the table at
-/// `uri`, which is created if need be. The files are never changed.
+/// Indexes Parquet files, folders or globs where they are, and adds them to the table at `uri`,
+/// which is created, or given more or wider columns, if need be. The files are never changed.
 pub async fn adopt(
     paths: &[impl AsRef<str>],
     uri: impl Into<Location>,

@@ -21,13 +21,15 @@ def adopt(
     *,
     zone_rows: int | None = None,
     from_footers: bool = False,
+    hive_partitioning: bool | None = None,
     defer_indexes: bool = False,
     storage_options: StorageOptions = None,
     tasks: int | None = None,
     ray_remote_args: dict[str, Any] | None = None,
 ) -> Dataset:
     """As `skipstone.adopt`, with the files spread over `tasks`: by default, four for each CPU."""
-    place, how = place_of(uri, storage_options), (zone_rows, from_footers, defer_indexes)
+    place = place_of(uri, storage_options)
+    how = (zone_rows, from_footers, defer_indexes, hive_partitioning)
     jobs, notes = _native.plan_adopt(locations(paths), place, *how, _count(tasks, 4))
     return opened(place, _run(place, jobs, ray_remote_args), notes)
 

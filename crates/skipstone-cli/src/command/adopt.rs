@@ -12,7 +12,7 @@ use crate::failure::Result;
 const EXAMPLES: &str = "\
 Examples:
   skipstone adopt trips archive/2025/
-  skipstone adopt trips archive/2026/*.parquet --from-footers";
+  skipstone adopt trips 'archive/2026/**/*.parquet' --from-footers";
 
 /// Index Parquet files where they are, without changing them
 #[derive(Args)]
@@ -20,7 +20,7 @@ Examples:
 pub(crate) struct Adopt {
     /// The table's folder, created if need be
     table: String,
-    /// Parquet files, or folders of them
+    /// Parquet files, folders of them, or quoted globs
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<String>,
     /// Read only the footers: quick, but skips less until `index optimize`
@@ -29,6 +29,9 @@ pub(crate) struct Adopt {
     /// Rows in a zone, the unit that is skipped; stays with the table [default: 8192]
     #[arg(long, value_name = "N", value_parser = row_count)]
     zone_rows: Option<NonZeroU32>,
+    /// Whether folders such as day=2026-01-05 give columns; stays with the table [default: true]
+    #[arg(long, value_name = "true|false", hide_possible_values = true)]
+    hive_partitioning: Option<bool>,
     /// Leave the new rows out of the secondary indexes until `index optimize`
     #[arg(long)]
     defer_indexes: bool,
@@ -42,6 +45,7 @@ impl Adopt {
         options.from_footers = self.from_footers;
         options.progress = bar.progress();
         options.defer_indexes = self.defer_indexes;
+        options.hive_partitioning = self.hive_partitioning;
         let written = skipstone::adopt(&self.paths, &self.table, &options).await?;
         bar.clear();
         tell_written("adopted", &self.table, &written);

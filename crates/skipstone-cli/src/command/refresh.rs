@@ -20,6 +20,9 @@ pub(crate) struct Refresh {
     /// Index from the footers alone, as for `adopt`
     #[arg(long)]
     from_footers: bool,
+    /// Whether folders such as day=2026-01-05 give columns; stays with the table [default: true]
+    #[arg(long, value_name = "true|false", hide_possible_values = true)]
+    hive_partitioning: Option<bool>,
     /// Leave the new rows out of the secondary indexes until `index optimize`
     #[arg(long)]
     defer_indexes: bool,
@@ -32,6 +35,7 @@ impl Refresh {
             (Bar::start("Refreshing", Unit::Bytes), AdoptOptions::default());
         (options.from_footers, options.progress) = (self.from_footers, bar.progress());
         options.defer_indexes = self.defer_indexes;
+        options.hive_partitioning = self.hive_partitioning;
         let done = dataset.refresh(&options).await?;
         bar.clear();
         let lists =

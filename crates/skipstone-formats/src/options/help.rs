@@ -74,5 +74,10 @@ impl ReadOptions {
             "dmy|mdy",
             "Whether the day or the month comes first in dates like 01/02/2024",
         ),
+        once(
+            "hive-partitioning",
+            "true|false",
+            "Whether folders such as day=2026-01-05 give columns",
+        ),
     ];
 }

@@ -29,6 +29,7 @@ pub struct ReadOptions {
     pub(crate) pad_rows: bool,
     pub(crate) decimal: Option<DecimalMark>,
     pub(crate) date_order: Option<DateOrder>,
+    pub(crate) hive_partitioning: Option<bool>,
 }
 
 /// The character before a number's fraction. The other of the two groups thousands.

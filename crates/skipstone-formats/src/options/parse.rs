@@ -47,7 +47,10 @@ impl ReadOptions {
             ("quote", _) => self.quote = Some(Some(character()?)),
             ("escape", _) => self.escape = Some(character()?),
             ("trim", "true" | "false") => self.trim = Some(word == "true"),
-            ("trim", _) => return Err(bad("true or false")),
+            ("hive-partitioning", "true" | "false") => {
+                self.hive_partitioning = Some(word == "true")
+            }
+            ("trim" | "hive-partitioning", _) => return Err(bad("true or false")),
             ("skip-rows", _) => self.skip_rows = Some(count()?),
             ("header-rows", _) => self.header_rows = Some(count()?),
             ("footer-rows", _) => self.footer_rows = Some(count()?),

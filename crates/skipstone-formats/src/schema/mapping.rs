@@ -11,7 +11,9 @@ use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, Field, FieldRef, SchemaRef};
 use arrow::error::ArrowError;
 use arrow::util::display::array_value_to_string;
+use skipstone_table::paths;
 
+use super::folders::Constants;
 use crate::error::{Error, Result, printable, shown};
 
 /// Where each column of a file goes.
@@ -19,6 +21,7 @@ pub(crate) struct Mapping {
     pub(super) file: String,
     pub(super) schema: SchemaRef,
     pub(super) positions: Vec<usize>,
+    pub(super) constants: Constants,
     /// For each field of the schema, the orders of day and month that all the files allow.
     pub(super) orders: Arc<[[bool; 2]]>,
 }
@@ -38,7 +41,8 @@ impl Mapping {
     }
 
     pub(super) fn note_on_missing(&self) -> Option<String> {
-        let present: HashSet<_> = self.positions.iter().copied().collect();
+        let filled = self.constants.iter().map(|(position, _)| position);
+        let present: HashSet<_> = self.positions.iter().chain(filled).copied().collect();
         let mut missing =
             (0..self.schema.fields().len()).filter(|position| !present.contains(position));
         let (file, first) = (&self.file, shown(self.schema.field(missing.next()?).name()));
@@ -78,7 +82,7 @@ impl Mapping {
         self.assemble(&named.collect::<Result<Vec<_>>>()?, rows)
     }
 
-    /// `columns` are in the file's order. Those that the file lacks become NULL.
+    /// `columns` are in the file's order. Those that it and its folders lack become NULL.
     pub(crate) fn assemble(&self, columns: &[ArrayRef], rows: usize) -> Result<RecordBatch> {
         let failed = |problem: String| Error::input(&self.file, printable(&problem, 400));
         if columns.len() != self.positions.len() {
@@ -98,6 +102,10 @@ impl Mapping {
                     field.data_type()
                 ))
             })?);
+        }
+        for (position, value) in &self.constants {
+            let column = value.as_ref().map(|value| paths::repeated(value, rows)).transpose();
+            placed[*position] = column.map_err(|error| failed(error.to_string()))?;
         }
         let filled = placed.into_iter().zip(self.schema.fields());
         let filled = filled.map(|(column, field)| {

@@ -1,5 +1,6 @@
 //! Settles one schema for all the files.
 
+mod folders;
 mod mapping;
 mod told;
 mod widen;
@@ -8,6 +9,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
+use skipstone_table::paths::Partition;
 
 use crate::error::{Error, ErrorKind, Result, printable, shown};
 use crate::value::{Kind, Readings};
@@ -49,20 +51,29 @@ impl Column {
     }
 }
 
+/// One file, as messages name it.
+pub(crate) struct Source<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) columns: &'a [Column],
+    pub(crate) partitions: &'a [Partition],
+}
+
 /// A column of the result, with each file that has it.
 struct Shared<'a> {
     name: &'a str,
     parts: Vec<(&'a str, &'a Column)>,
+    /// The places of the files that lack it and whose folders give it.
+    folders: Vec<(usize, &'a Partition)>,
 }
 
-/// The schema, and where each file's columns go in it. `files` are names with their columns.
+/// The schema, and where each file's columns go in it.
 pub(crate) fn settle(
-    files: &[(&str, &[Column])],
+    files: &[Source],
     told: &Told,
     notes: &mut Vec<String>,
 ) -> Result<(SchemaRef, Vec<Mapping>)> {
     let (mut shared, mut names, mut placed) = (Vec::<Shared>::new(), Names::default(), Vec::new());
-    for &(file, columns) in files {
+    for &Source { name: file, columns, .. } in files {
         let mut spellings = HashMap::<String, usize>::new();
         let mut seen = HashSet::new();
         for column in columns {
@@ -83,7 +94,7 @@ pub(crate) fn settle(
             };
             let position = known.unwrap_or_else(|| {
                 names.insert(name, shared.len());
-                shared.push(Shared { name, parts: Vec::new() });
+                shared.push(Shared { name, parts: Vec::new(), folders: Vec::new() });
                 shared.len() - 1
             });
             shared[position].parts.push((file, column));
@@ -91,30 +102,35 @@ pub(crate) fn settle(
         }
         placed.push(positions);
     }
+    folders::place(files, &placed, (&mut shared, &mut names), told, notes)?;
+    let keys = shared.iter().filter(|column| column.parts.is_empty()).map(|column| column.name);
     let parsed = files
         .iter()
-        .flat_map(|(_, columns)| *columns)
+        .flat_map(|file| file.columns)
         .filter(|column| !matches!(column.content, Content::Stored(_)));
-    if let Some(name) = told.unused(parsed.map(|column| column.name.as_str())) {
+    if let Some(name) = told.unused(parsed.map(|column| column.name.as_str()).chain(keys)) {
         return Err(Error::option(format!(
             "--column-type names {}, but no CSV or JSON file has that column",
             shown(name)
         )));
     }
-    if let ([], Some((file, _))) = (&shared[..], files.first()) {
-        return Err(Error::input(file, "it has no columns"));
+    if let ([], Some(file)) = (&shared[..], files.first()) {
+        return Err(Error::input(file.name, "it has no columns"));
     }
-    let fields =
-        shared.iter().map(|column| column.field(files.len(), notes)).collect::<Result<Vec<_>>>()?;
-    let schema = Arc::new(Schema::new(fields));
+    let field = |column: &Shared| {
+        column.folder_field(told).map_or_else(|| column.field(files.len(), notes), Ok)
+    };
+    let schema = Arc::new(Schema::new(shared.iter().map(field).collect::<Result<Vec<_>>>()?));
+    let constants = folders::constants(files, &shared, &schema, notes)?;
     let orders: Arc<[_]> = shared.iter().map(Shared::date_orders).collect();
-    let mapping = |(&(file, _), positions): (&(&str, _), _)| Mapping {
-        file: file.to_owned(),
+    let mapping = |((file, positions), constants): ((&Source, _), _)| Mapping {
+        file: file.name.to_owned(),
+        constants,
         schema: Arc::clone(&schema),
         positions,
         orders: Arc::clone(&orders),
     };
-    let mappings: Vec<_> = files.iter().zip(placed).map(mapping).collect();
+    let mappings: Vec<_> = files.iter().zip(placed).zip(constants).map(mapping).collect();
     notes.extend(mappings.iter().filter_map(Mapping::note_on_missing));
     Ok((schema, mappings))
 }

@@ -66,6 +66,11 @@ impl Told {
         self.options.find(name).or_else(|| self.table.find(name)).map(|(_, data_type)| data_type)
     }
 
+    /// Whether the table has this column, if there is a table.
+    pub(super) fn table_has(&self, name: &str) -> Option<bool> {
+        (!self.table.columns.is_empty()).then(|| self.table.find(name).is_some())
+    }
+
     /// `name` as the table spells it.
     pub(super) fn spelling<'a>(&'a self, name: &'a str) -> &'a str {
         self.table.find(name).map_or(name, |(spelled, _)| spelled)

@@ -9,6 +9,7 @@ mod csv_layout;
 mod csv_nulls;
 mod csv_strays;
 mod csv_types;
+mod folders;
 mod json;
 mod limits;
 mod several;

@@ -1,7 +1,7 @@
 use arrow::array::{
     Float32Array, Float64Array, Int32Array, Int64Array, StringArray, UInt32Array, UInt64Array,
 };
-use skipstone_formats::{ErrorKind, is_data_file};
+use skipstone_formats::is_data_file;
 
 use crate::support::{assert_has, batch, csv, file, json, parquet};
 
@@ -74,32 +74,6 @@ fn a_conflict_names_both_files_and_the_column() {
         json("{\"x\":[1]}").and("u.csv", "x\n1\n").error(),
         &["`x`", "`t.jsonl`", "`u.csv`"],
     );
-}
-
-#[test]
-fn a_folder_stands_for_its_data_files_in_name_order() {
-    let case = file("b/z.csv", "x\n2\n")
-        .and("c.jsonl", "{\"x\":3}")
-        .and("a.csv", "x\n1\n")
-        .and("_SUCCESS", "")
-        .and(".a.csv", "x\n8\n")
-        .and("_temporary/a.csv", "x\n9\n")
-        .and("README.md", "Hello")
-        .whole_folder();
-    assert_eq!(case.columns(), ["x Int64: 1|2|3"]);
-    assert_has(case.notes(), &["passed over 1 file", "`README.md`"]);
-    assert_eq!(file("_SUCCESS", "").whole_folder().open().unwrap_err().kind(), ErrorKind::NotFound);
-}
-
-#[test]
-fn the_folder_of_a_table_is_refused() {
-    for (log, kind) in [
-        ("_delta_log/0.json", "Delta"),
-        ("metadata/v1.metadata.json", "Iceberg"),
-        ("_versions/1", "Skipstone"),
-    ] {
-        assert_has(csv("x\n1\n").and(log, "{}").whole_folder().error(), &[kind, "wrong rows"]);
-    }
 }
 
 #[test]

@@ -6,6 +6,7 @@
 mod array;
 mod compare;
 mod set;
+mod widen;
 
 use std::ops::RangeInclusive;
 
@@ -13,6 +14,7 @@ use arrow::datatypes::{DataType, i256};
 
 pub use array::Keys;
 pub use set::{Comparison, KeySet};
+pub use widen::{KeyForm, widen_f16, widen_f32};
 
 /// A value, reduced to its place in the order. Keys of one [`KeyType`] share one variant.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -103,6 +105,13 @@ impl KeyType {
             Dictionary(_, values) => Self::of(values),
             _ => Self::Unordered,
         }
+    }
+
+    /// The key type that is stored as `number`.
+    pub(crate) fn from_number(number: u8) -> Option<Self> {
+        use KeyType::*;
+        let all = [Unordered, Integer, Unsigned, Float16, Float32, Float64, Wide, Text, Binary];
+        all.into_iter().find(|&key_type| key_type as u8 == number)
     }
 
     /// For floats, the keys of the positive NaNs. The key of `-x` is `!key(x)` in every width.

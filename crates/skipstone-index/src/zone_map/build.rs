@@ -28,16 +28,19 @@ pub struct ZoneBuilder {
     strays: [Vec<Range<u32>>; 3],
 }
 
+pub(super) fn is_summed(data_type: &DataType) -> bool {
+    match data_type {
+        DataType::Dictionary(_, values) => is_summed(values),
+        plain => plain.is_numeric() && !plain.is_floating(),
+    }
+}
+
 impl ZoneBuilder {
     /// A builder whose first value is that of `first_row`.
     pub fn new(data_type: &DataType, zone_rows: NonZeroU32, first_row: u32) -> Self {
-        let values = match data_type {
-            DataType::Dictionary(_, values) => values,
-            plain => plain,
-        };
         Self {
-            key_type: KeyType::of(values),
-            summed: values.is_numeric() && !values.is_floating(),
+            key_type: KeyType::of(data_type),
+            summed: is_summed(data_type),
             zone_rows,
             rows: first_row..first_row,
             zones: Vec::new(),

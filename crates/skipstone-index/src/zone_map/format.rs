@@ -33,6 +33,7 @@ pub(super) struct Entry {
 
 #[derive(Debug)]
 pub(super) struct Root {
+    pub(super) key_type: KeyType,
     /// One zone for each fragment.
     pub(super) rollups: Zones,
     /// The bands of each [`GROUP_FRAGMENTS`] roll-ups together. They are not stored.
@@ -59,17 +60,17 @@ pub fn write(out: &mut BlockWriter, key_type: KeyType, fragments: &[&FragmentZon
 }
 
 /// Reads back the fragments at `positions` of what [`write`] stored, without their strays unless
-/// `with_strays`. Gives `None` if it was stored under another key type.
+/// `with_strays`. Gives `None` if it was stored under an unknown key type.
 pub async fn read(
     source: &dyn BlockSource,
     root: Block,
-    key_type: KeyType,
     positions: &[usize],
     with_strays: bool,
 ) -> Result<Option<Vec<FragmentZones>>> {
-    let Some(root) = load_root(source, root, key_type).await? else {
+    let Some(root) = load_root(source, root).await? else {
         return Ok(None);
     };
+    let key_type = root.key_type;
     let entries: Option<Vec<_>> = positions.iter().map(|&at| root.entries.get(at)).collect();
     let entries = entries.ok_or_else(|| source.damaged("a zone map lacks a fragment"))?;
     let blocks: Vec<_> = entries.iter().map(|entry| entry.zones).collect();
@@ -85,16 +86,12 @@ pub async fn read(
     Ok(Some(fragments.map(fragment).collect()))
 }
 
-pub(super) async fn load_root(
-    source: &dyn BlockSource,
-    block: Block,
-    key_type: KeyType,
-) -> Result<Option<Arc<Root>>> {
+pub(super) async fn load_root(source: &dyn BlockSource, block: Block) -> Result<Option<Arc<Root>>> {
     let decode = |_, bytes: &[u8]| {
         let mut input = Decoder::new(bytes);
-        if input.number::<u8>()? != key_type as u8 {
+        let Some(key_type) = KeyType::from_number(input.number()?) else {
             return Ok(RootOfType(None));
-        }
+        };
         let fragments = input.list(|input| {
             let (rollup, zones) = (decode_zone(input, key_type)?, input.block()?);
             let strays = input.option(|input| {
@@ -106,7 +103,7 @@ pub(super) async fn load_root(
         let (rollups, entries): (Vec<_>, _) = fragments.into_iter().unzip();
         let groups = bands(key_type, &rollups, GROUP_FRAGMENTS);
         let rollups = Zones::new(key_type, rollups);
-        Ok(RootOfType(Some(Arc::new(Root { rollups, groups, entries }))))
+        Ok(RootOfType(Some(Arc::new(Root { key_type, rollups, groups, entries }))))
     };
     Ok(source.load(&[block], decode).await?.pop().and_then(|root| root.0.clone()))
 }
@@ -232,7 +229,7 @@ impl Zones {
     }
 }
 
-/// A root, unless it is of another key type than the field has.
+/// A root, unless it is of an unknown key type.
 struct RootOfType(Option<Arc<Root>>);
 
 impl Stored for RootOfType {

@@ -3,6 +3,7 @@
 mod answer;
 mod bands;
 mod build;
+mod derive;
 mod format;
 mod judgement;
 mod rule;

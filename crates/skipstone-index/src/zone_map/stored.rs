@@ -25,7 +25,7 @@ impl StoredZones {
         root: Block,
         key_type: KeyType,
     ) -> Result<Option<Self>> {
-        let root = load_root(&*source, root, key_type).await?;
+        let root = load_root(&*source, root).await?.filter(|root| root.key_type == key_type);
         Ok(root.map(|root| Self { source, key_type, root }))
     }
 

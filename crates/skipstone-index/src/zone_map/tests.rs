@@ -180,7 +180,7 @@ proptest! {
         tail.push(&values.slice(cut, values.len() - cut)).unwrap();
         head.append(tail);
         let (source, root) = store(&head.finish());
-        let stored = block_on(read(&*source, root, KeyType::Float64, &[0], true)).unwrap();
+        let stored = block_on(read(&*source, root, &[0], true)).unwrap();
         prop_assert_eq!(stored, Some(vec![build(&values, zone_rows)]));
     }
 }

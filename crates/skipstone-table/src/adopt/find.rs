@@ -1,36 +1,50 @@
 //! Finds the Parquet files that some paths stand for.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
+use std::ops::Range;
 use std::sync::Arc;
 
-use futures::TryStreamExt;
+use object_store::path::Path;
 use object_store::{ObjectMeta, ObjectStoreExt};
+use serde::{Deserialize, Serialize};
 
-use crate::io::File;
+use crate::io::{File, Lister, Shape, names};
+use crate::manifest::Sources;
+use crate::paths::{self, Partition, Reach};
 use crate::{Error, ErrorKind, Result, Store};
-
-/// What gives away a folder whose files, taken together, are not the rows of any one version.
-const TABLE_MARKS: [(&str, &str); 4] = [
-    ("_delta_log", "a Delta"),
-    (".metadata.json", "an Iceberg"),
-    (".hoodie", "a Hudi"),
-    (".manifest", "a Skipstone or Lance"),
-];
 
 pub(crate) struct Found {
     pub(crate) file: Arc<File>,
     pub(crate) stamp: String,
-    /// The ids of the columns of the file that it replaces.
-    pub(super) had: Vec<u32>,
+    /// What its folders say, or why that is not clear.
+    pub(super) partitions: Result<Vec<Partition>, String>,
+    /// Until the columns are settled, that of the file that it replaces.
+    pub(crate) layout: Layout,
+}
+
+/// Where a file has the table's columns, as its fragment will record it.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Layout {
+    pub(super) columns: Vec<Range<u32>>,
+    pub(super) constants: BTreeMap<u32, String>,
+}
+
+impl Layout {
+    pub(super) fn ids(&self) -> Vec<u32> {
+        self.columns.iter().cloned().flatten().collect()
+    }
 }
 
 impl Found {
-    pub(crate) fn new(store: &Store, location: &str, size: u64, stamp: String) -> Result<Self> {
-        Ok(Self {
-            file: Arc::new(File::adopted(store, location, size, &stamp)?),
-            stamp,
-            had: Vec::new(),
-        })
+    pub(crate) fn new(
+        store: &Store,
+        location: &str,
+        size: u64,
+        stamp: String,
+        layout: Layout,
+    ) -> Result<Self> {
+        let file = Arc::new(File::adopted(store, location, size, &stamp)?);
+        Ok(Self { file, stamp, partitions: Ok(Vec::new()), layout })
     }
 
     /// Whether it is still the file that had this size and stamp.
@@ -47,87 +61,86 @@ impl Found {
 pub(super) struct Listing {
     /// Each once, and a folder's in name order.
     pub(super) files: Vec<Found>,
-    /// Those of the sources that are folders.
-    pub(super) folders: Vec<String>,
+    /// Those of the sources that are folders or globs.
+    pub(super) sources: Sources,
     /// On what was passed over.
     pub(super) notes: Vec<String>,
+    seen: HashSet<String>,
+    lister: Lister,
 }
 
-/// A source with no Parquet file is an error, unless it `may_be_empty`.
-pub(super) async fn parquet_files(sources: &[Store], may_be_empty: bool) -> Result<Listing> {
-    let (Listing { files: mut found, mut folders, mut notes }, mut seen) =
-        (Listing::default(), HashSet::new());
-    for source in sources {
-        let files = match source.as_file().await? {
-            Some(file) => vec![file],
-            None => {
-                folders.push(source.location(&source.root).trim_end_matches('/').into());
-                in_folder(source, &mut notes).await?
-            }
-        };
-        if files.is_empty() && !may_be_empty {
-            return Err(Error::new(
-                ErrorKind::NotFound,
-                format_args!("there is no Parquet file at `{}`", source.uri()),
-            ));
-        }
-        for meta in files {
-            let location = source.location(&source.real_path(&meta.location));
-            if seen.insert(location.clone()) {
-                found.push(Found::new(source, &location, meta.size, File::stamp(source, &meta))?);
+impl Listing {
+    /// The files of `sources`, each of which must have some.
+    pub(super) async fn of(sources: &[Store]) -> Result<Self> {
+        let mut listing = Self::default();
+        for source in sources {
+            let (shape, files) = listing.add(source, true).await?;
+            if files == 0 {
+                let place = if shape == Shape::Glob { "that matches" } else { "at" };
+                let message = format!("there is no Parquet file {place} `{}`", source.uri());
+                return Err(Error::new(ErrorKind::NotFound, message));
             }
         }
+        Ok(listing)
     }
-    Ok(Listing { files: found, folders, notes })
+
+    /// Adds the files of `source`. Says what it is, and how many it has.
+    pub(super) async fn add(
+        &mut self,
+        source: &Store,
+        may_be_glob: bool,
+    ) -> Result<(Shape, usize)> {
+        let (uri, location) = (source.uri(), source.location(&source.root));
+        let listed = self.lister.list(source, may_be_glob).await;
+        let listed = listed.map_err(|error| error.context(format_args!("cannot adopt `{uri}`")))?;
+        match listed.shape {
+            Shape::File => false,
+            Shape::Folder => self.sources.folders.insert(location.trim_end_matches('/').into()),
+            Shape::Glob => self.sources.globs.insert(location),
+        };
+        let named_in = (listed.shape == Shape::File).then(|| named_folder(source)).flatten();
+        let mut others = 0;
+        for (meta, reach) in &listed.files {
+            if *reach != Reach::Named && !is_parquet(source, meta).await? {
+                others += 1;
+                continue;
+            }
+            let real = source.real_path(&meta.location);
+            let location = source.location(&real);
+            if !self.seen.insert(location.clone()) {
+                continue;
+            }
+            let partitions = match &named_in {
+                Some(folder) => paths::partitions(&names(folder), usize::MAX, &folders(&real)),
+                None => paths::partitions(&folders(&meta.location), listed.given, &folders(&real)),
+            };
+            let stamp = File::stamp(source, meta);
+            let found = Found::new(source, &location, meta.size, stamp, Layout::default())?;
+            self.files.push(Found { partitions, ..found });
+        }
+        if others > 0 {
+            self.notes.push(format!("`{uri}`: passed over {others} file(s) not named as Parquet"));
+        }
+        Ok((listed.shape, listed.files.len() - others))
+    }
 }
 
-async fn in_folder(folder: &Store, notes: &mut Vec<String>) -> Result<Vec<ObjectMeta>> {
-    let uri = folder.uri();
-    let mut listed: Vec<_> = folder.objects.list(Some(&folder.root)).try_collect().await?;
-    listed.sort_by(|a, b| a.location.cmp(&b.location));
-    let (mut files, mut others, mut partitioned) = (Vec::new(), 0, false);
-    for file in listed {
-        let below = file.location.prefix_match(&folder.root).into_iter().flatten();
-        let parts: Vec<String> = below.map(|part| part.as_ref().into()).collect();
-        let Some((name, folders)) = parts.split_last() else {
-            continue;
-        };
-        let marks = |&&(mark, _): &&(&str, &str)| parts.iter().any(|part| part.ends_with(mark));
-        if let Some((_, kind)) = TABLE_MARKS.iter().find(marks) {
-            let reason =
-                format_args!("it holds {kind} table, whose files alone would give wrong rows");
-            return Err(Error::input(reason).context(format_args!("cannot adopt `{uri}`")));
-        }
-        if parts.iter().any(|part| part.starts_with(['.', '_'])) {
-            continue;
-        }
-        // Hive and Impala give their files no extension.
-        let extension = name.rsplit_once('.').map(|(_, extension)| extension.to_lowercase());
-        let is_parquet = match extension.as_deref() {
-            Some(extension) => matches!(extension, "parquet" | "parq" | "pq"),
-            None => starts_as_parquet(folder, &file).await?,
-        };
-        if is_parquet {
-            partitioned |= folders.iter().any(|folder| folder.contains('='));
-            files.push(file);
-        } else {
-            others += 1;
-        }
-    }
-    if others > 0 {
-        notes.push(format!("`{uri}`: passed over {others} file(s) not named as Parquet"));
-    }
-    if partitioned {
-        notes.push(format!("`{uri}`: folder names such as `key=value` do not become columns"));
-    }
-    Ok(files)
+fn folders(file: &Path) -> Vec<&str> {
+    let mut names = names(file);
+    names.pop();
+    names
 }
 
-/// Goes by the start, so that a file that is cut short is refused and not passed over.
-async fn starts_as_parquet(folder: &Store, file: &ObjectMeta) -> Result<bool> {
-    if file.size < 4 {
-        return Ok(false);
-    }
-    let magic = folder.objects.get_range(&file.location, 0..4).await?;
-    Ok(matches!(&magic[..], b"PAR1" | b"PARE"))
+/// The folder in which the caller named a local file, which may be a link to another.
+fn named_folder(file: &Store) -> Option<Path> {
+    let named = std::path::absolute(file.uri()).ok().filter(|_| file.is_local)?;
+    Path::from_filesystem_path(named.parent()?).ok()
+}
+
+async fn is_parquet(source: &Store, file: &ObjectMeta) -> Result<bool> {
+    Ok(match file.location.filename().and_then(paths::is_parquet_name) {
+        Some(by_name) => by_name,
+        None if file.size < 4 => false,
+        None => paths::starts_as_parquet(&source.objects.get_range(&file.location, 0..4).await?),
+    })
 }

@@ -16,7 +16,6 @@ use crate::manifest::Columns;
 use crate::pages::{Chunk, ColumnPages};
 use crate::task::without_panic;
 use crate::types::parquet_file_schema;
-use crate::write::fit::is_same_but_for_layout;
 use crate::{Error, ErrorKind, Io, Result};
 
 /// The first read of a file's end, which holds most footers whole.
@@ -81,49 +80,6 @@ impl Footer {
 
     pub(super) fn rows(&self) -> u32 {
         self.groups.last().map_or(0, |(_, rows)| rows.end)
-    }
-
-    /// The id in the table of each of this file's columns. An earlier form of it `had` some ids.
-    pub(super) fn ids(&self, columns: &Columns, had: &[u32]) -> Result<Vec<u32>> {
-        let mut unmet: HashMap<_, _> = columns.iter().collect();
-        let by_name: HashMap<_, _> = columns.iter().map(|(id, field)| (field.name(), id)).collect();
-        let mut ids = Vec::new();
-        for found in self.schema.fields() {
-            let name = found.name();
-            // Whoever writes the files knows nothing of our renaming.
-            let former = columns.history.former_names.get(name);
-            let id = former
-                .filter(|id| columns.ids.contains(id) || had.contains(id))
-                .or(by_name.get(name))
-                .or(former);
-            let id =
-                *id.ok_or_else(|| Error::input(format_args!("the table has no column `{name}`")))?;
-            match unmet.remove(&id) {
-                None if columns.ids.contains(&id) => {
-                    return Err(Error::input(format_args!(
-                        "two of its columns stand for `{name}`"
-                    )));
-                }
-                Some(wanted) if !is_same_but_for_layout(found.data_type(), wanted.data_type()) => {
-                    let (found, wanted) = (found.data_type(), wanted.data_type());
-                    return Err(Error::input(format_args!(
-                        "column `{name}` is {found}, and the table has {wanted}"
-                    )));
-                }
-                Some(wanted) if found.is_nullable() && !wanted.is_nullable() => {
-                    return Err(Error::input(format_args!(
-                        "column `{name}` may be NULL, which the table does not allow"
-                    )));
-                }
-                _ => ids.push(id),
-            }
-        }
-        match unmet.values().filter(|field| !field.is_nullable()).map(|field| field.name()).min() {
-            Some(name) => {
-                Err(Error::input(format_args!("it lacks column `{name}`, which cannot be NULL")))
-            }
-            None => Ok(ids),
-        }
     }
 
     /// The first leaf of the file's column at `place`.

@@ -4,6 +4,7 @@ mod columns;
 mod find;
 mod footer;
 mod refresh;
+mod rekey;
 mod scan;
 mod statistics;
 
@@ -18,14 +19,15 @@ use tokio::sync::Semaphore;
 
 use crate::commit::{self, Change, Committed, Operation};
 use crate::harvest::Harvest;
-use crate::manifest::{DEFAULT_ZONE_ROWS, Origin, hint, runs};
+use crate::manifest::{DEFAULT_ZONE_ROWS, Origin, Sources, hint};
 use crate::summary::Summary;
 use crate::table::require_room;
 use crate::{Error, Fragment, Io, Progress, Result, Store, Table, parallelism, spawn};
-pub(crate) use find::Found;
 use find::Listing;
+pub(crate) use find::{Found, Layout};
 use footer::Footer;
 pub use refresh::{Refreshed, refresh};
+pub(crate) use rekey::rekey;
 use scan::Scan;
 
 /// How to adopt.
@@ -38,11 +40,14 @@ pub struct AdoptOptions {
     pub from_footers: bool,
     /// Leaves the new files out of the secondary indexes until they are optimized.
     pub defer_indexes: bool,
+    /// Whether folders such as `day=2026-01-05` give columns. They do unless this is false, and what
+    /// is given stays with the table.
+    pub hive_partitioning: Option<bool>,
     /// Hears how many bytes of the files are indexed.
     pub progress: Progress,
 }
 
-/// Adds the Parquet files at `sources`, which are files or folders, to a new or existing table.
+/// Adds the Parquet files at `sources`, which are files, folders or globs, to a new or existing table.
 /// What this reads is counted in `io`.
 pub fn adopt<'a>(
     store: &'a Store,
@@ -77,17 +82,21 @@ impl Start {
         io: &Io,
     ) -> Result<Self> {
         let base = Table::open_if_exists(store).await?;
-        let Listing { files: mut found, folders, mut notes } =
-            find::parquet_files(sources, false).await?;
+        let Listing { files: mut found, sources, mut notes, .. } = Listing::of(sources).await?;
+        let mut hive = options.hive_partitioning;
         let change = match &base {
             Some(table) => {
-                drop_known(table, &mut found, &mut notes).await?;
+                let known = table.manifest.sources(store).await?;
+                hive = hive.or(known.hive_partitioning);
+                drop_known(table, &known, &mut found, &mut notes).await?;
                 commit::zone_rows(table, options.zone_rows.filter(|_| !found.is_empty()))?;
-                Change::to(table, Operation::Adopt)
+                let old = Some(&table.manifest.columns);
+                let columns = columns::settle(old, &mut found, hive, &mut notes, io).await?;
+                Change { columns, ..Change::to(table, Operation::Adopt) }
             }
             None => {
                 require_room(store, false).await?;
-                let columns = columns::new_columns(&found, io).await?;
+                let columns = columns::settle(None, &mut found, hive, &mut notes, io).await?;
                 Change::new(
                     Operation::Adopt,
                     columns,
@@ -100,7 +109,11 @@ impl Start {
         }
         Ok(Self {
             base,
-            change: Change { folders, defers_indexes: options.defer_indexes, ..change },
+            change: Change {
+                sources: Sources { hive_partitioning: hive, ..sources },
+                defers_indexes: options.defer_indexes,
+                ..change
+            },
             found,
             notes,
         })
@@ -141,7 +154,11 @@ pub(crate) async fn add_files(
     while let Some((fragment, summary)) = indexed.try_next().await? {
         harvest.add_new(fragment, summary).await?;
     }
-    harvest.flush().await
+    harvest.flush().await?;
+    match base {
+        Some(table) => rekey(table, change).await,
+        None => Ok(()),
+    }
 }
 
 /// The summary of the fragment at `place` from its footer and its values, and from no index.
@@ -152,7 +169,8 @@ pub(crate) async fn rescan(
     io: &Io,
 ) -> Result<Summary> {
     let (catalog, columns) = (table.catalog(io).await?, table.manifest.columns.clone());
-    let places = footer::places(&columns, &Vec::from_iter(catalog.fragments()[place].column_ids()));
+    let fragment = &catalog.fragments()[place];
+    let places = footer::places(&columns, &Vec::from_iter(fragment.column_ids()));
     let cores = Arc::new(Semaphore::new(parallelism()));
     let scan = Arc::new(Scan {
         columns,
@@ -161,11 +179,17 @@ pub(crate) async fn rescan(
         progress: Box::new(drop),
     });
     let footer = Footer::read(&catalog.files[place], false, io).await?;
-    Ok(scan.summarize(Arc::new(footer), &places).await?.0)
+    let (summary, _) = scan.summarize(Arc::new(footer), &places).await?;
+    summary.with_constants(&scan.columns, &fragment.constants)
 }
 
 /// Passes over the files whose rows the table has had already, which would otherwise count twice.
-async fn drop_known(table: &Table, found: &mut Vec<Found>, notes: &mut Vec<String>) -> Result<()> {
+async fn drop_known(
+    table: &Table,
+    Sources { retired, .. }: &Sources,
+    found: &mut Vec<Found>,
+    notes: &mut Vec<String>,
+) -> Result<()> {
     let (catalog, store) = (table.catalog(&Io::default()).await?, &table.store);
     let own = store.location(&store.real_path(&store.path("data"))) + "/";
     if let Some(found) = found.iter().find(|found| found.file.name.starts_with(&own)) {
@@ -176,7 +200,6 @@ async fn drop_known(table: &Table, found: &mut Vec<Found>, notes: &mut Vec<Strin
         .iter()
         .map(|file| (file.store.location(&file.store.real_path(&file.path)), file))
         .collect();
-    let retired = table.manifest.sources(store).await?.retired;
     for one in std::mem::take(found) {
         if let Some(file) = known.get(&one.file.name) {
             file.compare(one.file.size, &one.stamp)?;
@@ -201,7 +224,10 @@ async fn index(
 ) -> Result<(Fragment, Summary)> {
     let indexed = async {
         let footer = Arc::new(Footer::read(&found.file, from_footers, &io).await?);
-        let ids = footer.ids(&scan.columns, &found.had)?;
+        let (ids, Layout { columns, constants }) = (found.layout.ids(), found.layout.clone());
+        if ids.len() != footer.schema.fields().len() {
+            return Err(Error::input("it changed while it was being read"));
+        }
         let places = footer::places(&scan.columns, &ids);
         let (summary, row_bytes) = if from_footers {
             (scan.progress)(found.file.size);
@@ -212,13 +238,16 @@ async fn index(
         // A file that was rewritten under the scan would have the zones of neither version.
         found.file.check().await?;
 
+        let summary = summary.with_constants(&scan.columns, &constants)?;
+        let constant_bytes: usize = constants.values().map(|text| text.len() + 4).sum();
         let fragment = Fragment {
             id: 0,
             rows: footer.rows(),
             path: found.file.name.clone(),
             size: found.file.size,
-            row_bytes,
-            columns: runs(ids),
+            row_bytes: row_bytes.saturating_add(constant_bytes as u64),
+            columns,
+            constants,
             deletion: None,
             origin: Origin::Adopted { stamp: found.stamp.clone() },
         };

@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use futures::future::BoxFuture;
 use serde::Serialize;
 
-use super::find::{self, Found, Listing};
-use super::{AdoptOptions, add_files};
+use super::find::{Found, Layout, Listing};
+use super::{AdoptOptions, add_files, columns};
 use crate::commit::{Change, Operation};
 use crate::manifest::Origin;
+use crate::paths::{Glob, Reach};
 use crate::{Error, ErrorKind, Io, Result, Table};
 
 /// What a refresh found. If no file is listed, it made no version.
@@ -35,32 +36,38 @@ pub fn refresh<'a>(
         let (store, catalog) = (&table.store, table.catalog(io).await?);
         let sources = table.manifest.sources(store).await?;
         let adopted = || catalog.fragments().iter().filter(|fragment| fragment.is_adopted());
+        let globs = sources.globs.iter().filter_map(|glob| {
+            let names: Vec<_> = glob.split('/').collect();
+            Glob::find(&names).map(|(given, glob)| (names[..given].join("/"), glob))
+        });
+        let globs: Vec<_> = globs.collect();
         let is_followed = |path: &str| {
+            let matches = |(folder, glob): &(String, Glob)| {
+                let below = path.strip_prefix(folder).and_then(|rest| rest.strip_prefix('/'));
+                below.is_some_and(|it| glob.reach(&Vec::from_iter(it.split('/'))) > Reach::Above)
+            };
             path.match_indices('/').any(|(at, _)| sources.folders.contains(&path[..at]))
+                || globs.iter().any(matches)
         };
-        let loose = adopted()
-            .map(|fragment| &fragment.path)
-            .chain(sources.retired.keys())
-            .filter(|path| !is_followed(path));
-        let places: Vec<_> = sources
-            .folders
-            .iter()
-            .chain(loose)
-            .map(|place| store.at_location(place))
-            .collect::<Result<_>>()?;
-        for folder in places[..sources.folders.len()]
-            .iter()
-            .filter(|folder| folder.local_path("").is_some_and(|path| !path.exists()))
-        {
-            if adopted().any(|fragment| fragment.path.starts_with(&format!("{}/", folder.uri()))) {
+        for folder in sources.folders.iter().chain(globs.iter().map(|(folder, _)| folder)) {
+            let has_gone = store.at_location(folder)?.local_path("").is_some_and(|it| !it.exists());
+            if has_gone && adopted().any(|one| one.path.starts_with(&format!("{folder}/"))) {
                 let remedy = "mount it, or make it again, empty, to drop its files";
                 return Err(Error::new(
                     ErrorKind::NotFound,
-                    format_args!("the adopted folder `{}` has gone: {remedy}", folder.uri()),
+                    format_args!("the adopted folder `{folder}` has gone: {remedy}"),
                 ));
             }
         }
-        let Listing { files, notes, .. } = find::parquet_files(&places, true).await?;
+        let paths = adopted().map(|fragment| &fragment.path).chain(sources.retired.keys());
+        let loose = paths.filter(|path| !is_followed(path));
+        let places = Vec::from_iter(sources.folders.iter().chain(&sources.globs).chain(loose));
+        let mut listing = Listing::default();
+        for place in places {
+            listing.add(&store.at_location(place)?, sources.globs.contains(place)).await?;
+        }
+        let (files, notes) =
+            (std::mem::take(&mut listing.files), std::mem::take(&mut listing.notes));
         let mut files: BTreeMap<_, _> =
             files.into_iter().map(|found| (found.file.name.clone(), found)).collect();
 
@@ -75,7 +82,8 @@ pub fn refresh<'a>(
             // One that was adopted by name may be passed over in the listing of its folder.
             let found = match files.remove(path) {
                 None if is_followed(path) => {
-                    find::parquet_files(&[store.at_location(&file.name)?], true).await?.files.pop()
+                    listing.add(&store.at_location(&file.name)?, false).await?;
+                    listing.files.pop()
                 }
                 found => found,
             };
@@ -84,7 +92,9 @@ pub fn refresh<'a>(
                 Some(found) => {
                     done.notes.extend(fragment.deletion.as_ref().map(|_| taken_whole(path)));
                     done.changed.push(path.clone());
-                    to_index.push(Found { had: fragment.column_ids().collect(), ..found });
+                    let (columns, constants) =
+                        (fragment.columns.clone(), fragment.constants.clone());
+                    to_index.push(Found { layout: Layout { columns, constants }, ..found });
                 }
                 None => done.dropped.push(path.clone()),
             }
@@ -108,6 +118,11 @@ pub fn refresh<'a>(
         if to_index.is_empty() && change.replacements.is_empty() {
             return Ok((table.clone(), done));
         }
+        let (old, hive) =
+            (&table.manifest.columns, options.hive_partitioning.or(sources.hive_partitioning));
+        change.columns =
+            columns::settle(Some(old), &mut to_index, hive, &mut done.notes, io).await?;
+        change.sources.hive_partitioning = hive;
         let prepared = add_files(store, &mut change, Some(table), to_index, options, io).await;
         Ok((change.commit(prepared, store, Some(table.clone())).await?.table, done))
     })

@@ -17,7 +17,7 @@ impl Change {
         read: Option<&Table>,
         base: Option<&Table>,
     ) -> Result<Manifest> {
-        let mut next = self.successor(base.map(|base| &*base.manifest))?;
+        let mut next = self.successor(base.map(|base| &*base.manifest), self.alters(read))?;
         let first_id = next.next_fragment_id - self.fragments.len() as u32;
         let numbered = self
             .fragments
@@ -62,7 +62,7 @@ impl Change {
                 .extend(ours.into_iter().map(|(_, segment, members)| covering(segment, members)));
         }
 
-        let mut sources = Sources::default();
+        let mut sources = self.sources.clone();
         let stands_in = |nth: &usize| self.replacements.iter().any(|(_, new)| new.contains(nth));
         let appended: Vec<_> = (0..fragments.len())
             .filter(|nth| !stands_in(nth))
@@ -72,7 +72,6 @@ impl Change {
             sources.retired = self.edit_fragments(base, &fragments, &mut next).await?;
         }
         next.recent.extend(appended);
-        sources.folders.extend(self.folders.iter().cloned());
         self.add_sources(store, sources, &mut next).await?;
 
         let harvested = next.recent.iter().take_while(|one| next.is_harvested(one)).count();
@@ -93,14 +92,12 @@ impl Change {
     }
 
     /// The next version, with the fragments and indexes that the change starts from.
-    fn successor(&self, base: Option<&Manifest>) -> Result<Manifest> {
+    fn successor(&self, base: Option<&Manifest>, alters: bool) -> Result<Manifest> {
         let commit_id = uuid::Uuid::new_v4().simple().to_string();
         let kept =
             self.restored.as_deref().or(base).filter(|_| self.operation != Operation::Overwrite);
-        let mut columns = kept
-            .filter(|_| self.operation != Operation::Alter)
-            .map_or(&self.columns, |kept| &kept.columns)
-            .clone();
+        let mut columns =
+            kept.filter(|_| !alters).map_or(&self.columns, |kept| &kept.columns).clone();
         // A restore must not free the ids of later columns.
         if let Some(base) = base.filter(|base| {
             base.columns.history.next_id > columns.history.next_id && self.restored.is_some()
@@ -153,6 +150,8 @@ impl Change {
         let old = next.sources(store).await?;
         let mut new = old.clone();
         new.folders.extend(more.folders);
+        new.globs.extend(more.globs);
+        new.hive_partitioning = more.hive_partitioning.or(old.hive_partitioning);
         new.retired.extend(more.retired);
         self.fragments.iter().for_each(|fragment| drop(new.retired.remove(&fragment.path)));
         if new != old {

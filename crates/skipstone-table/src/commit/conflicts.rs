@@ -30,18 +30,25 @@ impl Change {
         use Operation::*;
         let (theirs, io) = (&*base.manifest, &Io::default());
         let found = |what: &str| Ok(Some(what.into()));
+        let alters = self.alters(read);
         match (self.operation, read) {
             (Create | Overwrite | Restore, _) => return Ok(None),
-            (Append | Adopt, _) | (_, None) => {}
+            (Append | Adopt, _) if !alters => {}
             (_, Some(read)) if read.manifest.epoch != theirs.epoch => {
                 return found("overwrote or restored it");
             }
-            (Alter, Some(read)) if read.manifest.columns != theirs.columns => {
+            (_, Some(read)) if alters && read.manifest.columns != theirs.columns => {
                 return found("changed its columns");
+            }
+            // Whatever they indexed has the old keys.
+            (Adopt | Refresh, Some(_))
+                if alters && !self.columns.rekeyed_since(&theirs.columns).is_empty() =>
+            {
+                return found("changed it while a column was being widened");
             }
             _ => {}
         }
-        if self.operation != Alter && !theirs.columns.can_read(&self.columns) {
+        if !alters && !theirs.columns.can_read(&self.columns) {
             return found("replaced its columns");
         }
         if matches!(self.operation, Adopt | Refresh)

@@ -12,7 +12,7 @@ use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use skipstone_mask::{FragmentId, RowAddrSet};
 
-use crate::manifest::{Columns, IndexEntry, Manifest, Segment, hint, versions};
+use crate::manifest::{Columns, IndexEntry, Manifest, Segment, Sources, hint, versions};
 use crate::{Error, ErrorKind, Fragment, Io, Result, Store, Table, uploads_aborted};
 
 /// What a change does to the version that it lands on.
@@ -83,8 +83,8 @@ pub(crate) struct Change {
     pub(crate) defers_indexes: bool,
     /// The paths of segments that the new ones make needless.
     pub(crate) replaced: Vec<String>,
-    /// Folders to follow from now on.
-    pub(crate) folders: Vec<String>,
+    /// What to follow from now on, and how.
+    pub(crate) sources: Sources,
     #[serde(skip)]
     pub(crate) restored: Option<Arc<Manifest>>,
     #[serde(skip)]
@@ -108,7 +108,7 @@ pub struct Committed {
 
 impl Change {
     pub(crate) fn new(operation: Operation, columns: Columns, zone_rows: NonZeroU32) -> Self {
-        let (fragments, replacements, deleted, segments, replaced, folders, written) =
+        let (fragments, replacements, deleted, segments, replaced, sources, written) =
             Default::default();
         let (restored, guard, dropped_indexes, new_indexes, index_segments, defers_indexes) =
             Default::default();
@@ -125,7 +125,7 @@ impl Change {
             index_segments,
             defers_indexes,
             replaced,
-            folders,
+            sources,
             restored,
             guard,
             written,
@@ -134,6 +134,16 @@ impl Change {
 
     pub(crate) fn to(table: &Table, operation: Operation) -> Self {
         Self::new(operation, table.manifest.columns.clone(), table.manifest.zone_rows)
+    }
+
+    /// Whether it brings other columns than those of the version that it has `read`.
+    fn alters(&self, read: Option<&Table>) -> bool {
+        match self.operation {
+            Operation::Adopt | Operation::Refresh => {
+                read.is_some_and(|read| read.manifest.columns != self.columns)
+            }
+            other => other == Operation::Alter,
+        }
     }
 
     /// Stores a new file for this change, and gives its path.

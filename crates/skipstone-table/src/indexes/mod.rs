@@ -282,6 +282,28 @@ pub(crate) async fn cover_new_fragments(
     Ok(())
 }
 
+/// Replaces the indexes on the columns with these `ids` by ones that are built, unless that is
+/// deferred, with the types that `change` gives them.
+pub(crate) async fn build_again(read: &Table, change: &mut Change, ids: &[u32]) -> Result<()> {
+    let (manifest, old) = (&read.manifest, read.catalog(&Io::default()).await?);
+    let leaving: std::collections::HashSet<_> =
+        change.replacements.iter().flat_map(|(ids, _)| ids).collect();
+    let staying = old.fragments().iter().filter(|one| !leaving.contains(&one.id)).cloned();
+    let catalog =
+        Catalog::of(&read.store, &change.columns, staying.collect(), &manifest.segments, &[]);
+    let (catalog, progress) = (std::sync::Arc::new(catalog?), &Progress::default());
+    for index in manifest.indexes.iter().filter(|index| ids.contains(&index.column)) {
+        change.new_indexes.push(IndexEntry { segments: Vec::new(), ..index.clone() });
+        let known = kind_called(&index.kind).zip(secondary::field(&change.columns, index));
+        if let Some((kind, field)) = &known.filter(|_| !change.defers_indexes) {
+            let parts = (0..catalog.fragments().len()).map(|place| Part::existing(&catalog, place));
+            let job = Build { index, kind: *kind, field, progress };
+            job.build_if_suited(change, parts.collect()).await?;
+        }
+    }
+    Ok(())
+}
+
 /// The segments of `index` to build again, and the places of the fragments to read for that.
 fn backlog(catalog: &Catalog, index: &Secondary, anew: bool) -> Option<(Vec<usize>, Vec<usize>)> {
     let segments = &index.entry.segments;

@@ -1,45 +1,38 @@
 //! Copying objects to local files, for readers that need those.
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt};
 use object_store::path::Path;
 use object_store::{ObjectMeta, ObjectStoreExt};
 
-use super::{File, Io, Purpose, Store};
+use super::{File, Io, Lister, Purpose, Shape, Store};
 use crate::{Error, ErrorKind, Result};
 
 const PIECE_BYTES: u64 = 8 << 20;
 
 impl Store {
-    /// Copies this object, or everything in this folder, to the path `to`.
-    pub async fn download(&self, to: &std::path::Path) -> Result<()> {
-        let mut objects: Vec<_> = match self.as_file().await? {
-            Some(object) => vec![object],
-            None => self.objects.list(Some(&self.root)).try_collect().await?,
-        };
+    /// Copies the files of this object, folder or glob below the folder `to`, each with its whole
+    /// path. Gives what stands for this place there, and the URL that `to` stands for.
+    pub async fn download(&self, to: &std::path::Path) -> Result<(PathBuf, String)> {
+        let listed = Lister::default().list(self, true).await;
+        let listed = listed.map_err(|e| e.context(format_args!("cannot read `{}`", self.uri())))?;
+        let mut objects: Vec<_> = listed.files.into_iter().map(|(object, _)| object).collect();
         if objects.is_empty() && self.root.extension().is_some() {
             objects.extend(self.objects.head(&self.root).await.ok());
         }
         if objects.is_empty() {
-            return Err(Error::new(
-                ErrorKind::NotFound,
-                format_args!("`{}` does not exist", self.uri()),
-            ));
+            let is = if listed.shape == Shape::Glob { "matches no file" } else { "does not exist" };
+            return Err(Error::new(ErrorKind::NotFound, format_args!("`{}` {is}", self.uri())));
         }
         // An empty object may stand for a folder.
-        let is_folder = |path: &Path| {
-            path.extension().is_none()
-                || objects
-                    .iter()
-                    .any(|other| other.location != *path && other.location.prefix_matches(path))
-        };
-        let copies = objects
-            .iter()
-            .filter(|object| object.size > 0 || !is_folder(&object.location))
-            .map(|object| self.copy(object, to));
-        futures::stream::iter(Vec::from_iter(copies)).buffer_unordered(4).try_collect().await
+        let files = objects.iter().filter(|it| it.size > 0 || it.location.extension().is_some());
+        let copies = Vec::from_iter(files.map(|object| self.copy(object, to)));
+        futures::stream::iter(copies).buffer_unordered(4).try_collect::<()>().await?;
+        let top = self.location(&Path::default());
+        Ok((to.join(self.root.as_ref()), top.trim_end_matches('/').into()))
     }
 
     async fn copy(&self, object: &ObjectMeta, to: &std::path::Path) -> Result<()> {
@@ -47,8 +40,7 @@ impl Store {
         let failed = |error| {
             Error::new(ErrorKind::Io, format_args!("cannot make a local copy of `{name}`: {error}"))
         };
-        let below = object.location.prefix_match(&self.root).into_iter().flatten();
-        let path = below.fold(to.to_owned(), |path, part| path.join(part.as_ref()));
+        let path = to.join(object.location.as_ref());
         path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(failed)?;
         let mut copy = std::fs::File::create(path).map_err(failed)?;
         let file = Arc::new(File::adopted(self, &name, size, &File::stamp(self, object))?);

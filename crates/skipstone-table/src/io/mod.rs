@@ -5,6 +5,7 @@ pub(crate) mod cache;
 mod cloud;
 mod download;
 mod file;
+mod listing;
 mod location;
 mod store;
 mod upload;
@@ -14,6 +15,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 pub(crate) use blocks::BlockFile;
 pub(crate) use file::{File, OpenFile};
+pub(crate) use listing::{Lister, Shape, names};
 pub use location::Location;
 pub use store::Store;
 pub(crate) use upload::Upload;

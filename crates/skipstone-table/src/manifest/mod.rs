@@ -83,6 +83,12 @@ impl IndexEntry {
 pub(crate) struct Sources {
     /// The folders that were adopted.
     pub(crate) folders: BTreeSet<String>,
+    /// The globs that were adopted.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) globs: BTreeSet<String>,
+    /// Whether folders give columns, if the user has ever said.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) hive_partitioning: Option<bool>,
     /// Adopted files that are fragments no more, and whose rows must not come back.
     pub(crate) retired: BTreeMap<String, Retired>,
 }
@@ -144,6 +150,9 @@ pub struct Fragment {
     pub(crate) row_bytes: u64,
     /// The ids of the file's columns, in its order.
     pub(crate) columns: Vec<Range<u32>>,
+    /// By id, the text of the columns that the file lacks and its folders give.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) constants: BTreeMap<u32, String>,
     pub(crate) origin: Origin,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) deletion: Option<Deletion>,
@@ -197,7 +206,7 @@ impl Fragment {
         self.rows.saturating_sub(self.deletion.as_ref().map_or(0, |deletion| deletion.rows)).into()
     }
 
-    /// The ids of the file's columns, in its order. The table's other columns are NULL here.
+    /// The ids of the file's columns, in its order. The table's others are constant or NULL.
     pub(crate) fn column_ids(&self) -> impl Iterator<Item = u32> + '_ {
         self.columns.iter().cloned().flatten()
     }

@@ -1,10 +1,12 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use arrow::datatypes::{FieldRef, Schema, SchemaRef};
+use arrow::datatypes::{DataType, FieldRef, Schema, SchemaRef};
 use arrow::ipc::convert::try_schema_from_ipc_buffer;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
+
+use crate::types::{have_same_keys, widened};
 
 /// A table's schema, and the id by which stored files know each column.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -50,7 +52,22 @@ impl Columns {
         })
     }
 
-    /// Whether a file that was written with the columns `written` can be read with these.
+    /// The columns that have another type in `other`: the id, our type and theirs.
+    fn retyped<'a>(&'a self, other: &'a Self) -> Vec<(u32, &'a DataType, &'a DataType)> {
+        let theirs: HashMap<_, _> = other.iter().collect();
+        let types = |(id, ours): (u32, &'a FieldRef)| {
+            Some((id, ours.data_type(), theirs.get(&id)?.data_type()))
+        };
+        self.iter().filter_map(types).filter(|(_, ours, theirs)| ours != theirs).collect()
+    }
+
+    /// The ids of the columns that were widened since `earlier` so that their keys have changed.
+    pub(crate) fn rekeyed_since(&self, earlier: &Self) -> Vec<u32> {
+        let retyped = self.retyped(earlier).into_iter();
+        retyped.filter(|(_, now, was)| !have_same_keys(now, was)).map(|(id, ..)| id).collect()
+    }
+
+    /// Whether files and indexes that were written with the columns `written` serve with these.
     pub(crate) fn can_read(&self, written: &Self) -> bool {
         if self.history.lineage != written.history.lineage {
             let is_new = written.history.next_id as usize == written.ids.len();
@@ -58,8 +75,12 @@ impl Columns {
                 && self.ids == written.ids
                 && self.schema.fields() == written.schema.fields();
         }
-        self.ids == written.ids
-            || self.iter().all(|(id, field)| field.is_nullable() || written.ids.contains(&id))
+        let holds = |&(_, ours, theirs): &(_, &DataType, &DataType)| {
+            widened(ours, theirs).as_ref() == Some(ours) && have_same_keys(ours, theirs)
+        };
+        let is_filled = self.ids == written.ids
+            || self.iter().all(|(id, field)| field.is_nullable() || written.ids.contains(&id));
+        is_filled && self.retyped(written).iter().all(holds)
     }
 }
 

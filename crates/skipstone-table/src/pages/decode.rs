@@ -27,7 +27,7 @@ pub(crate) type LeafPages = Vec<Box<dyn PageReader>>;
 pub(crate) struct ColumnDecoder {
     metadata: Arc<ParquetMetaData>,
     levels: FieldLevels,
-    data_type: DataType,
+    pub(super) data_type: DataType,
     pub(super) flat: Option<FlatDecoder>,
 }
 
@@ -40,7 +40,9 @@ impl ColumnDecoder {
         let levels =
             parquet_to_arrow_field_levels(column.schema(), ProjectionMask::all(), Some(&hint))?;
         let flat = stored.fields().first().and_then(|stored| {
-            FlatDecoder::new(column.schema().columns(), stored.data_type(), data_type)
+            let stored = stored.data_type();
+            let decoded = if is_widened(stored, data_type) { stored } else { data_type };
+            FlatDecoder::new(column.schema().columns(), stored, decoded)
         });
         Ok(Self { metadata: column.metadata.clone(), levels, data_type: data_type.clone(), flat })
     }
@@ -82,14 +84,26 @@ impl ColumnDecoder {
     }
 }
 
+/// Whether numbers are decoded as they are `stored`, and then cast.
+fn is_widened(stored: &DataType, wanted: &DataType) -> bool {
+    use DataType::*;
+    match (stored, wanted) {
+        (Decimal128(p, s), Decimal32(q, t) | Decimal64(q, t) | Decimal256(q, t)) => {
+            (p, s) != (q, t)
+        }
+        _ => stored.is_numeric() && wanted.is_numeric() && stored != wanted,
+    }
+}
+
 /// `wanted` in the shape that the file has, which the library insists on: with its order of
-/// struct fields, and untyped where it is.
+/// struct fields, its numbers, and untyped where it is.
 fn as_stored(wanted: &DataType, stored: &DataType) -> DataType {
     let child = |wanted: &FieldRef, stored: &FieldRef| {
         retyped(wanted, as_stored(wanted.data_type(), stored.data_type()))
     };
     match (wanted, stored) {
         (_, DataType::Null) => DataType::Null,
+        _ if is_widened(stored, wanted) => stored.clone(),
         (DataType::Struct(fields), DataType::Struct(_)) => map_children(stored, |stored| {
             let wanted = fields.find(stored.name());
             wanted.map_or_else(|| stored.clone(), |(_, wanted)| child(wanted, stored))

@@ -1,7 +1,7 @@
 //! The page directory of one column of one fragment, and its stored form.
 
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex};
 
 use parquet::basic::CompressionCodec;
 use parquet::file::metadata::{
@@ -29,8 +29,8 @@ pub(crate) struct ColumnPages {
     pub(crate) metadata: Arc<ParquetMetaData>,
     /// For each of the column's leaves, its chunks in row order.
     pub(crate) leaves: Vec<Vec<Chunk>>,
-    /// Set up on first use. A column keeps its type, so one serves every query.
-    pub(super) decoder: OnceLock<ColumnDecoder>,
+    /// Set up on first use. It serves every version in which the column has the same type.
+    pub(super) decoder: Mutex<Option<Arc<ColumnDecoder>>>,
 }
 
 /// One leaf of one row group.
@@ -129,7 +129,7 @@ impl ColumnPages {
         let leaves = schema.columns().iter().map(|_| Vec::new()).collect();
         let file = FileMetaData::new(1, 0, None, None, schema, None);
         let metadata = Arc::new(ParquetMetaData::new(file, Vec::new()));
-        Self { metadata, leaves, decoder: OnceLock::new() }
+        Self { metadata, leaves, decoder: Mutex::default() }
     }
 
     pub(crate) fn schema(&self) -> &SchemaDescriptor {

@@ -1,6 +1,6 @@
 //! Reads chosen rows of a fragment, fetching only the pages that hold them.
 
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 
 use arrow::array::{Array, ArrayRef, new_null_array};
 use arrow::datatypes::DataType;
@@ -12,12 +12,12 @@ use super::runs::runs_to_decode;
 use super::{Coded, ColumnDecoder, ColumnPages, Halves, Selection};
 use crate::io::OpenFile;
 use crate::task::without_panic;
-use crate::{Catalog, Error, Io, Result};
+use crate::{Catalog, Error, ErrorKind, Io, Result, paths};
 
 /// The pages of one column that hold some rows: read and checked, but not yet decoded.
 pub struct Pages {
     column: usize,
-    /// `None` if there are no rows, or the fragment lacks the column.
+    /// `None` if there are no rows, or the file lacks the column.
     fetched: Option<Fetched>,
 }
 
@@ -80,7 +80,15 @@ impl FragmentReader {
     pub fn decode(&self, pages: &Pages, rows: &Selection) -> Result<ArrayRef> {
         let data_type = self.catalog.columns.schema.field(pages.column).data_type();
         let Some(fetched) = pages.fetched.as_ref().filter(|_| !rows.is_empty()) else {
-            return Ok(new_null_array(data_type, rows.len()));
+            let id = self.catalog.columns.ids[pages.column];
+            let Some(text) = self.catalog.fragments()[self.place].constants.get(&id) else {
+                return Ok(new_null_array(data_type, rows.len()));
+            };
+            let value = paths::constant(text, data_type);
+            let value = value.map_err(|error| self.failed(pages.column, Error::input(error)))?;
+            // Long text in many rows can outgrow an array.
+            return paths::repeated(&value, rows.len())
+                .map_err(|error| Error::new(ErrorKind::TooLarge, error));
         };
         without_panic(|| fetched.decode(data_type, rows))
             .map_err(|error| self.failed(pages.column, error))
@@ -90,8 +98,10 @@ impl FragmentReader {
     pub fn codes(&self, pages: &Pages, rows: &Selection) -> Option<Coded> {
         let (fetched, field) =
             (pages.fetched.as_ref()?, self.catalog.columns.schema.field(pages.column));
-        let flat = fetched.decoder(field.data_type()).ok()?.flat.as_ref()?;
-        without_panic(|| Ok(flat.codes(&fetched.leaves[0], rows))).ok()?
+        let decoder = fetched.decoder(field.data_type()).ok()?;
+        let flat = decoder.flat.as_ref()?;
+        let coded = without_panic(|| Ok(flat.codes(&fetched.leaves[0], rows))).ok()??;
+        Some(Coded { entries: decoder.conform(coded.entries).ok()?, ..coded })
     }
 
     fn failed(&self, column: usize, error: Error) -> Error {
@@ -140,12 +150,13 @@ impl FragmentReader {
 }
 
 impl Fetched {
-    fn decoder(&self, data_type: &DataType) -> Result<&ColumnDecoder> {
-        if let Some(decoder) = self.directory.decoder.get() {
-            return Ok(decoder);
+    fn decoder(&self, data_type: &DataType) -> Result<Arc<ColumnDecoder>> {
+        let mut kept = self.directory.decoder.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(decoder) = kept.as_ref().filter(|decoder| decoder.data_type == *data_type) {
+            return Ok(decoder.clone());
         }
         let decoder = without_panic(|| ColumnDecoder::new(&self.directory, data_type))?;
-        Ok(self.directory.decoder.get_or_init(|| decoder))
+        Ok(kept.insert(Arc::new(decoder)).clone())
     }
 
     fn decode(&self, data_type: &DataType, rows: &Selection) -> Result<ArrayRef> {
@@ -153,7 +164,7 @@ impl Fetched {
         if let Some(values) =
             decoder.flat.as_ref().and_then(|flat| flat.decode(&self.leaves[0], rows))
         {
-            return Ok(values);
+            return decoder.conform(values);
         }
         let (runs, keep) = runs_to_decode(&self.directory, rows);
         let leaves = self.leaves.iter().zip(self.directory.schema().columns());

@@ -23,8 +23,8 @@ pub(crate) struct Contents {
 pub(super) struct ColumnContents {
     /// Lists the block of each fragment's page directory, if it has the column.
     pub(super) pages: Block,
-    /// The root of a zone map, for the column and for each struct field in it.
-    pub(super) zones: Vec<(Vec<usize>, Block)>,
+    /// For the column and each struct field in it: its path, its scale and its zone map's root.
+    pub(super) zones: Vec<(Vec<usize>, i8, Block)>,
 }
 
 impl Contents {
@@ -38,10 +38,13 @@ impl Contents {
         }
     }
 
-    /// The root of the zone map of `field`.
-    pub(crate) fn zones(&self, columns: &Columns, field: &FieldPath) -> Option<Block> {
+    /// The scale of the keys of `field`, and the root of its zone map.
+    pub(crate) fn zones(&self, columns: &Columns, field: &FieldPath) -> Option<(i8, Block)> {
         let zones = &self.columns.get(&columns.ids[field.column])?.zones;
-        zones.iter().find(|(path, _)| *path == field.children).map(|&(_, root)| root)
+        zones
+            .iter()
+            .find(|(path, ..)| *path == field.children)
+            .map(|&(_, scale, root)| (scale, root))
     }
 
     pub(super) fn encode(&self) -> Vec<u8> {
@@ -53,8 +56,9 @@ impl Contents {
         out.list(&self.columns.iter().collect::<Vec<_>>(), |out, &(&id, column)| {
             out.number(id);
             out.block(column.pages);
-            out.list(&column.zones, |out, (path, root)| {
+            out.list(&column.zones, |out, (path, scale, root)| {
                 out.list(path, |out, &child| out.number(child as u64));
+                out.signed((*scale).into());
                 out.block(*root);
             });
         });
@@ -72,8 +76,10 @@ impl Contents {
             contents.rows = input.list(Decoder::number)?;
             contents.columns.extend(input.list(|input| {
                 let (id, pages): (u32, _) = (input.number()?, input.block()?);
-                let zones =
-                    input.list(|input| Ok((input.list(Decoder::number)?, input.block()?)))?;
+                let zones = input.list(|input| {
+                    let (path, scale) = (input.list(Decoder::number)?, input.signed()?);
+                    Ok((path, scale.try_into().map_err(Malformed::new)?, input.block()?))
+                })?;
                 Ok((id, ColumnContents { pages, zones }))
             })?);
         }

@@ -5,10 +5,11 @@
 
 mod contents;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, FieldRef};
-use skipstone_index::key::KeyType;
+use skipstone_index::key::{KeyForm, KeyType};
 use skipstone_index::storage::{Block, BlockSource, BlockWriter, Decoder, Encoder, Stored};
 use skipstone_index::zone_map::{self, FragmentZones, StoredZones};
 use skipstone_mask::FragmentId;
@@ -17,7 +18,7 @@ use crate::field::nested_fields;
 use crate::io::{BlockFile, File};
 use crate::manifest::{Columns, Seed, Segment, envelope};
 use crate::pages::ColumnPages;
-use crate::{Error, FieldPath, Io, Result, Store};
+use crate::{Error, FieldPath, Io, Result, Store, paths};
 use contents::{ColumnContents, Contents};
 
 /// A remote summary up to this size is read whole, which is quicker than three requests in a row.
@@ -38,6 +39,21 @@ impl Summary {
     pub(crate) fn zone_rows(&self) -> Option<std::num::NonZeroU32> {
         let column = self.columns.iter().find(|column| column.pages.is_some() && self.scanned)?;
         column.zones.first()?.zones().first()?.rows.try_into().ok()
+    }
+
+    /// Gives the columns that are `constants`, and so have no pages, the zones of their values.
+    pub(crate) fn with_constants(
+        mut self,
+        columns: &Columns,
+        constants: &BTreeMap<u32, String>,
+    ) -> Result<Self> {
+        for (column, (id, field)) in self.columns.iter_mut().zip(columns.iter()) {
+            if let Some(text) = constants.get(&id) {
+                let value = paths::constant(text, field.data_type())?;
+                column.zones = vec![FragmentZones::of_constant(&value, self.rows)?];
+            }
+        }
+        Ok(self)
     }
 
     /// About how many bytes it takes when stored.
@@ -84,7 +100,8 @@ pub(crate) fn encode(columns: &Columns, summaries: &[Summary]) -> Result<(Vec<u8
         let root = |(nth, (path, data_type)): (usize, (_, &DataType))| {
             let zones: Vec<&FragmentZones> =
                 summaries.iter().map(|one| &one.columns[at].zones[nth]).collect();
-            (path, zone_map::write(&mut out, KeyType::of(data_type), &zones))
+            let KeyForm { key_type, scale } = KeyForm::of(data_type);
+            (path, scale, zone_map::write(&mut out, key_type, &zones))
         };
         Vec::from_iter(nested_fields(field.data_type()).into_iter().enumerate().map(root))
     });
@@ -95,7 +112,8 @@ pub(crate) fn encode(columns: &Columns, summaries: &[Summary]) -> Result<(Vec<u8
     for ((&id, blocks), roots) in columns.ids.iter().zip(directories).zip(roots) {
         let mut list = Encoder::default();
         list.list(&blocks, |list, block| list.option(*block, Encoder::block));
-        let zones = roots.into_iter().map(|(path, root)| (path, out.push(&root))).collect();
+        let zones =
+            roots.into_iter().map(|(path, scale, root)| (path, scale, out.push(&root))).collect();
         contents.columns.insert(id, ColumnContents { pages: out.push(&list.finish()), zones });
     }
     let contents = out.push(&contents.encode());
@@ -154,17 +172,18 @@ impl SummaryFile {
         Ok(contents)
     }
 
-    /// The zones of `field`, unless they are stored under another key type.
+    /// The zones of `field`, unless they are stored under other keys.
     pub(crate) async fn zones(
         &self,
         columns: &Columns,
         field: &FieldPath,
         io: &Io,
     ) -> Result<Option<StoredZones>> {
-        let (contents, key_type) =
-            (self.contents(io).await?, KeyType::of(field.data_type(&columns.schema)));
+        let (contents, KeyForm { key_type, scale }) =
+            (self.contents(io).await?, KeyForm::of(field.data_type(&columns.schema)));
         Ok(match contents.zones(columns, field) {
-            Some(root) => StoredZones::open(self.source(io), root, key_type).await?,
+            Some((stored, _)) if stored != scale => None,
+            Some((_, root)) => StoredZones::open(self.source(io), root, key_type).await?,
             None if contents.columns.contains_key(&columns.ids[field.column]) => None,
             None => StoredZones::of_nulls(key_type, &contents.rows).await?,
         })
@@ -192,7 +211,7 @@ impl SummaryFile {
         Ok(source.load_some(&blocks, |_, bytes| ColumnPages::decode(bytes)).await?)
     }
 
-    /// The whole summaries of the fragments at `positions`.
+    /// The whole summaries of the fragments at `positions`, for columns that may since be wider.
     pub(crate) async fn read(
         &self,
         columns: &Columns,
@@ -226,11 +245,11 @@ impl SummaryFile {
             if !contents.columns.contains_key(&columns.ids[field.column]) {
                 continue;
             }
-            let root = contents.zones(columns, &field).ok_or_else(|| self.lacks())?;
-            let key_type = KeyType::of(field.data_type(&columns.schema));
-            let zones = zone_map::read(&*source, root, key_type, positions, true).await?;
+            let (scale, root) = contents.zones(columns, &field).ok_or_else(|| self.lacks())?;
+            let data_type = field.data_type(&columns.schema);
+            let zones = zone_map::read(&*source, root, positions, true).await?;
             for (summary, zones) in summaries.iter_mut().zip(zones.ok_or_else(|| self.lacks())?) {
-                summary.columns[field.column].zones.push(zones);
+                summary.columns[field.column].zones.push(zones.widened(scale, data_type));
             }
         }
         Ok(summaries)

@@ -6,9 +6,10 @@ use arrow::array::{
     Array, ArrayRef, AsArray, BinaryArray, StructArray, make_array, new_null_array,
 };
 use arrow::compute::{CastOptions, cast_with_options, take};
-use arrow::datatypes::{DataType, FieldRef};
+use arrow::datatypes::{DataType, FieldRef, Float16Type, Float32Type, Float64Type};
 use arrow::error::ArrowError;
 use arrow::row::{RowConverter, SortField};
+use skipstone_index::key::{widen_f16, widen_f32};
 
 use super::{item, map_children};
 
@@ -21,6 +22,13 @@ pub(crate) fn conform(values: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     match (values.data_type(), to) {
         (from, _) if from == to => Ok(values.clone()),
         (Null, _) => Ok(new_null_array(to, values.len())),
+        (Float16, Float32 | Float64) => {
+            let wider = values.as_primitive::<Float16Type>().unary::<_, Float32Type>(widen_f16);
+            conform(&(Arc::new(wider) as _), to)
+        }
+        (Float32, Float64) => {
+            Ok(Arc::new(values.as_primitive::<Float32Type>().unary::<_, Float64Type>(widen_f32)))
+        }
         (Dictionary(..), _) => strict_cast(values, to).or_else(|_| {
             // The rows at hand may use few enough values, though the whole dictionary is long.
             let dictionary = values.as_any_dictionary();

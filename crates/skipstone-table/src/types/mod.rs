@@ -3,6 +3,7 @@
 mod conform;
 mod foreign;
 mod limits;
+mod widen;
 
 use std::sync::Arc;
 
@@ -11,6 +12,16 @@ use arrow::datatypes::{DataType, Field, FieldRef, Schema};
 pub(crate) use conform::conform;
 pub use foreign::parquet_file_schema;
 pub(crate) use limits::require_within_limits;
+pub use widen::wider_number;
+pub(crate) use widen::{have_same_keys, widened, with_numbers_of};
+
+/// The type of a dictionary's values, or any other type itself.
+pub(crate) fn plain(data_type: &DataType) -> &DataType {
+    match data_type {
+        DataType::Dictionary(_, values) => values,
+        other => other,
+    }
+}
 
 /// The field of the items of a list, or of the entries of a map.
 pub(crate) fn item(data_type: &DataType) -> Option<&FieldRef> {

@@ -121,6 +121,7 @@ impl FileWriter {
             row_bytes: self.row_bytes,
             columns: runs(self.columns.ids.iter().copied()),
             origin: Origin::Written { seed, checksums },
+            constants: Default::default(),
             deletion: None,
         })
     }

@@ -95,14 +95,26 @@ impl Fit {
     pub(super) fn new(incoming: &Schema, schema: &SchemaRef) -> Result<Self> {
         let fields = schema.fields();
         let exact: HashMap<_, _> = fields.iter().map(|field| field.name()).zip(0..).collect();
+        let mut folded = HashMap::<_, Vec<usize>>::new();
+        for (column, field) in fields.iter().enumerate() {
+            folded.entry(field.name().to_lowercase()).or_default().push(column);
+        }
         let mut sources = vec![None; fields.len()];
         for (source, field) in incoming.fields().iter().enumerate() {
             let (name, found) = (field.name(), field.data_type());
-            let folded =
-                || fields.iter().position(|ours| ours.name().to_lowercase() == name.to_lowercase());
-            let Some(column) = exact.get(name).copied().or_else(folded) else {
-                return Err(Error::input(format_args!("the table has no column `{name}`")));
-            };
+            let column =
+                match (exact.get(name), folded.get(&name.to_lowercase()).map(Vec::as_slice)) {
+                    (Some(&column), _) | (_, Some(&[column])) => column,
+                    (_, Some(&[a, b, ..])) => {
+                        let (a, b) = (fields[a].name(), fields[b].name());
+                        return Err(Error::input(format_args!(
+                            "column `{name}` could be `{a}` or `{b}`"
+                        )));
+                    }
+                    _ => {
+                        return Err(Error::input(format_args!("the table has no column `{name}`")));
+                    }
+                };
             let wanted = fields[column].data_type();
             if sources[column].replace(source).is_some() {
                 return Err(Error::input(format_args!("two columns are named `{name}`")));

@@ -70,7 +70,9 @@ async fn a_file_that_does_not_fit_is_named_and_nothing_is_committed() {
     let refusal = async || adopt(folder.path(), files.path(), &io).await.unwrap_err().to_string();
 
     write_parquet(&bad, &batch("n", Arc::new(StringArray::from(vec!["1"]))), None);
-    assert!(refusal().await.ends_with("b.parquet`: column `n` is Utf8, and the table has Int64"));
+    let clash = refusal().await;
+    let parts = ["column `n` is Int64 in `", "a.parquet`, but Utf8 in `", "b.parquet`"];
+    assert!(parts.iter().all(|part| clash.contains(part)), "{clash}");
     std::fs::write(&bad, "n\n1\n").unwrap();
     assert!(refusal().await.ends_with("b.parquet`: it is not a Parquet file, or is cut short"));
     std::fs::write(&bad, "").unwrap();

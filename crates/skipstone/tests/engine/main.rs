@@ -12,6 +12,7 @@ mod errors;
 mod explain;
 mod expressions;
 mod floats;
+mod folders;
 mod footers;
 mod limits;
 mod other_engines;

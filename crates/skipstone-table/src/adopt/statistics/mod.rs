@@ -15,6 +15,7 @@ use std::sync::Arc;
 use arrow::datatypes::DataType;
 use parquet::basic::Type as Physical;
 use parquet::file::metadata::ColumnChunkMetaData;
+use skipstone_index::key::KeyForm;
 
 use super::footer::Footer;
 use crate::Result;
@@ -22,6 +23,7 @@ use crate::field::nested_fields;
 use crate::manifest::Columns;
 use crate::pages::ColumnPages;
 use crate::summary::{ColumnSummary, Summary};
+use crate::types::with_numbers_of;
 use writer::Writer;
 
 /// The file's summary, and an estimate of the bytes in a decoded row.
@@ -39,8 +41,14 @@ pub(super) fn summarize(
         };
         let column = Column::new(footer, place, writer)?;
         row_bytes = row_bytes.saturating_add(column.row_bytes());
+        // Statistics are in the order and the width of the file's own numbers.
+        let own = with_numbers_of(field.data_type(), footer.schema.field(place).data_type());
+        let types = nested_fields(&own).into_iter().zip(nested_fields(field.data_type()));
+        let zones = fields::zones(&column, &own).into_iter().zip(types);
+        let zones =
+            zones.map(|(zones, (own, wide))| zones.widened(KeyForm::of(own.1).scale, wide.1));
         summaries.push(ColumnSummary {
-            zones: fields::zones(&column, field.data_type()),
+            zones: zones.collect(),
             pages: Some(Arc::new(column.directory)),
         });
     }

@@ -1,0 +1,72 @@
+//! Folders that belong to a table. They also hold deleted and replaced rows, which only the
+//! table's log tells apart.
+
+use std::path::Path;
+
+/// A kind of table, known by its log.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct TableKind {
+    name: &'static str,
+    /// The folder of its log.
+    pub(crate) log: &'static str,
+    /// If others may use the name of that folder, how a file in it must end.
+    endings: &'static [&'static str],
+}
+
+impl TableKind {
+    /// Those whose files are refused however they are reached.
+    pub(crate) const FOREIGN: [Self; 3] = [
+        Self { name: "a Delta", log: "_delta_log", endings: &[] },
+        Self {
+            name: "an Iceberg",
+            log: "metadata",
+            endings: &[".metadata.json", ".metadata.json.gz"],
+        },
+        Self { name: "a Hudi", log: ".hoodie", endings: &[] },
+    ];
+
+    /// One of our own data files may be asked for by name, as when rescuing rows.
+    const OURS: Self = Self { name: "a Skipstone or Lance", log: "_versions", endings: &[] };
+
+    fn all() -> impl Iterator<Item = Self> {
+        Self::FOREIGN.into_iter().chain([Self::OURS])
+    }
+
+    /// The kind that keeps its log in a folder of this name.
+    pub(crate) fn with_log(folder: &str) -> Option<Self> {
+        Self::all().find(|kind| kind.log == folder)
+    }
+
+    /// Whether a file of this name in the folder of the log shows that there is a table.
+    pub(crate) fn is_shown_by(self, file: &str) -> bool {
+        self.endings.is_empty() || self.endings.iter().any(|ending| file.ends_with(ending))
+    }
+
+    fn is_at(self, folder: &Path) -> bool {
+        std::fs::read_dir(folder.join(self.log)).is_ok_and(|entries| {
+            let mut names = entries.flatten().map(|entry| entry.file_name());
+            self.endings.is_empty() || names.any(|name| self.is_shown_by(&name.to_string_lossy()))
+        })
+    }
+
+    /// The table whose folder is the local `folder`.
+    pub fn at(folder: &Path) -> Option<Self> {
+        Self::all().find(|kind| kind.is_at(folder))
+    }
+
+    /// Another program's table that the local `folder`, which has no links, is or lies in.
+    pub fn around(folder: &Path) -> Option<(&Path, Self)> {
+        let at =
+            |folder| Some((folder, Self::FOREIGN.into_iter().find(|kind| kind.is_at(folder))?));
+        folder.ancestors().find_map(at)
+    }
+
+    /// Why the table in the `folder`, as a message names it, is not read.
+    pub fn refusal(self, folder: &str) -> String {
+        let remedy = "export it to Parquet first";
+        format!(
+            "{folder} is {} table, whose files alone would give wrong rows; {remedy}",
+            self.name
+        )
+    }
+}
