@@ -1,5 +1,6 @@
 //! The root lists the values in order. Each has a block that lists its rows, fragment by fragment.
 
+use std::io::Read;
 use std::sync::Arc;
 
 use skipstone_mask::RowSet;
@@ -44,8 +45,15 @@ pub(super) async fn load_rows(segment: &Segment, values: &[&Value]) -> Result<Ve
         Ok((input.number()?, RowSet::from_bytes(input.bytes()?).map_err(Malformed::new)?))
     };
     let blocks: Vec<_> = values.iter().map(|value| value.block).collect();
+    // A few compressed bytes can stand for gigabytes, but no set takes much over a bit a row.
+    let (fragments, rows) = segment.size();
+    let most = u64::from(rows) / 8 + 32 * fragments as u64;
     let decode = |_, bytes: &[u8]| {
-        Decoder::new(&zstd::decode_all(bytes).map_err(Malformed::new)?).list(fragment).map(Rows)
+        let mut plain = Vec::new();
+        zstd::Decoder::with_buffer(bytes)
+            .and_then(|frames| frames.take(most).read_to_end(&mut plain))
+            .map_err(Malformed::new)?;
+        Decoder::new(&plain).list(fragment).map(Rows)
     };
     segment.source.load(&blocks, decode).await
 }

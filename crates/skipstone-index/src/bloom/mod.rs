@@ -87,10 +87,11 @@ impl Kind for Bloom {
                 .step_by(step as usize)
                 .map(move |start| start..rows.end.min(start.saturating_add(step)))
         };
-        let zones: Vec<_> = segment.fragments().flat_map(zones).collect();
+        // The count is only a claim until a page has shown that many, so nothing is sized by it.
+        let count: usize = segment.fragments().map(|rows| zones(rows).len()).sum();
         // A probe costs about as much as checking a row, and small searches always pay.
         let Some(keys) =
-            keys.points((doubted.max(1 << 16) as usize / zones.len().max(1)).clamp(1, MOST_PROBES))
+            keys.points((doubted.max(1 << 16) as usize / count.max(1)).clamp(1, MOST_PROBES))
         else {
             return Ok(None);
         };
@@ -103,7 +104,7 @@ impl Kind for Bloom {
             .collect();
         let blocks: Vec<_> =
             pages.iter().map(|probes| root.pages[probes[0].0 / root.stripes_per_page]).collect();
-        let (mut may_hold, stripe_bytes) = (vec![false; zones.len()], zones.len() * BUCKET_BYTES);
+        let (mut may_hold, stripe_bytes) = (Vec::new(), count * BUCKET_BYTES);
         for (probes, page) in
             pages.into_iter().zip(source.load(&blocks, |_, bytes| Ok(bytes.to_vec())).await?)
         {
@@ -112,13 +113,15 @@ impl Kind for Bloom {
                     .get(bucket % root.stripes_per_page * stripe_bytes..)
                     .and_then(|rest| rest.get(..stripe_bytes));
                 let stripe = stripe.ok_or_else(|| source.damaged("a bloom filter lacks zones"))?;
+                may_hold.resize(count, false);
                 for (may_hold, bucket) in may_hold.iter_mut().zip(stripe.chunks(BUCKET_BYTES)) {
                     *may_hold |= bits.iter().all(|bit| bucket[bit / 8] >> (bit % 8) & 1 == 1);
                 }
             }
         }
-        Ok(Some(Hits::at_most(segment.locate(
-            zones.into_iter().zip(may_hold).filter_map(|(zone, may)| may.then_some(zone)),
-        ))))
+        let zones = segment.fragments().flat_map(zones);
+        Ok(Some(Hits::at_most(
+            segment.locate(zones.zip(may_hold).filter_map(|(zone, may)| may.then_some(zone))),
+        )))
     }
 }

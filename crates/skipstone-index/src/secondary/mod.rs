@@ -167,6 +167,11 @@ impl Segment {
         self.header.parts[self.part].1
     }
 
+    /// How many fragments and rows the whole segment has.
+    pub(crate) fn size(&self) -> (usize, u32) {
+        (self.header.ends.len(), self.header.ends.last().copied().unwrap_or(0))
+    }
+
     /// The segment's rows in each fragment.
     fn whole_fragments(&self) -> impl Iterator<Item = Range<u32>> + '_ {
         self.header.ends.iter().scan(0, |start, &end| Some(std::mem::replace(start, end)..end))

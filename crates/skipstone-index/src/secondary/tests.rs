@@ -11,6 +11,7 @@ use skipstone_mask::{FragmentId, RowAddr};
 
 use super::*;
 use crate::key::KeySet;
+use crate::storage::{BlockWriter, Encoder};
 use crate::{KINDS, Needles};
 
 const FRAGMENTS: [u32; 3] = [700, 1, 1300];
@@ -67,4 +68,44 @@ fn a_builder_that_outgrows_its_memory_inside_a_fragment_is_stored_in_parts() {
         }
         assert!(doubted <= if name == "bitmap" { 0 } else { 256 }, "{name}: {doubted}");
     }
+}
+
+/// Searches a forged segment of one fragment of so many `rows`, whose `root` refers to `out`.
+fn search_forged(name: &str, rows: u32, mut out: BlockWriter, root: Encoder) -> String {
+    let parts = vec![(rows, out.push(&root.finish()))];
+    let segment = Segment {
+        source: Arc::new(Bytes::from(out.finish())),
+        data_type: DataType::Utf8,
+        key_type: KeyType::Text,
+        header: Arc::new(Header { ends: vec![rows], parts, ..Header::default() }),
+        part: 0,
+    };
+    let kind = KINDS.into_iter().find(|kind| kind.name() == name).unwrap();
+    let keys = Predicate::In(KeySet::any_of(KeyType::Text, [Key::Bytes("a".into())]));
+    block_on(kind.search(&segment, &keys, 1)).unwrap_err().to_string()
+}
+
+#[test]
+fn a_bloom_filter_that_claims_billions_of_zones_allocates_nothing_for_them() {
+    let (mut out, mut root) = (BlockWriter::default(), Encoder::default());
+    // The rows in a zone, the buckets, the stripes in a page, and the pages.
+    (0..4).for_each(|_| root.number(1_u8));
+    root.block(out.push(&[0; 32]));
+    assert!(search_forged("bloom", u32::MAX, out, root).contains("lacks zones"));
+}
+
+#[test]
+fn a_bitmap_is_not_decompressed_past_what_its_rows_could_take() {
+    let (mut out, mut rows, mut root) = <(BlockWriter, Encoder, Encoder)>::default();
+    rows.list(&[0_u8; 100_000], |rows, &position| {
+        rows.number(position);
+        rows.bytes(&RowSet::new().to_bytes());
+    });
+    let block = out.push(&zstd::bulk::compress(&rows.finish(), 1).unwrap());
+    root.list(&[block], |root, &block| {
+        root.bytes(b"a");
+        root.number(1_u8);
+        root.block(block);
+    });
+    assert!(search_forged("bitmap", 100, out, root).contains("ends early"));
 }
