@@ -13,7 +13,9 @@ use skipstone_mask::{FragmentId, RowAddr, RowAddrMask, RowSet};
 use tokio::sync::OnceCell;
 
 use crate::io::{BlockFile, File};
-use crate::manifest::{Columns, Deletion, IndexEntry, Manifest, Origin, Segment, envelope};
+use crate::manifest::{
+    Columns, Deletion, IndexEntry, Manifest, Origin, Segment, envelope, versions,
+};
 use crate::summary::SummaryFile;
 use crate::{Error, FieldPath, FieldZones, Fragment, Io, Result, Secondary, Store};
 
@@ -52,7 +54,11 @@ impl Catalog {
                 .chunks
                 .iter()
                 .map(|chunk| envelope::read::<Vec<Fragment>>(store, &chunk.path, io));
-            let mut fragments: Vec<_> = try_join_all(chunks).await?.into_iter().flatten().collect();
+            let chunks = try_join_all(chunks).await?;
+            manifest.check_with(&chunks).map_err(|reason| {
+                Error::damaged(&store.name(&versions::path(manifest.version)), reason)
+            })?;
+            let mut fragments: Vec<_> = chunks.into_iter().flatten().collect();
             fragments.extend(manifest.recent.iter().cloned());
             Self::of(store, &manifest.columns, fragments, &manifest.segments, &manifest.indexes)
         })
@@ -229,14 +235,18 @@ impl Catalog {
     /// The deleted rows of the fragment at `place`.
     pub async fn deleted(&self, place: usize, io: &Io) -> Result<Arc<RowSet>> {
         let fragment = &self.fragments[place];
-        let Some(Deletion { path, size, block, .. }) = &fragment.deletion else {
+        let Some(Deletion { path, size, block, rows }) = &fragment.deletion else {
             return Ok(Arc::default());
         };
         let source: &dyn BlockSource = &BlockFile::new(&Arc::new(self.store.file(path, *size)), io);
         let mut sets = source
             .load(&[*block], |_, bytes| RowSet::from_bytes(bytes).map_err(Malformed::new))
             .await?;
-        Ok(sets.remove(0))
+        let set = sets.remove(0);
+        if set.len() != u64::from(*rows) || set.next_from(fragment.rows).is_some() {
+            return Err(source.damaged("its rows are not those that the manifest counts").into());
+        }
+        Ok(set)
     }
 
     /// Blocks the deleted rows of the fragments in which `mask` may select rows.

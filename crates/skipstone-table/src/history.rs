@@ -102,7 +102,7 @@ impl Table {
         })
     }
 
-    /// Every version of the table, oldest first.
+    /// Every version of the table, oldest first, but for those whose manifests are damaged.
     pub async fn history(&self) -> Result<Vec<Version>> {
         let entry = |manifest: Manifest| {
             let (rows, fragments) = (manifest.rows(), manifest.fragment_count());
@@ -111,7 +111,7 @@ impl Table {
         };
         let io = &Io::default();
         let read = |version| async move {
-            Ok::<_, Error>(versions::read(&self.store, version, io).await?.map(entry))
+            Ok::<_, Error>(versions::read_if_whole(&self.store, version, io).await?.map(entry))
         };
         let numbers = futures::stream::iter(versions::list(&self.store, io).await?);
         let entries: Vec<_> = numbers.map(read).buffered(16).try_collect().await?;
@@ -148,11 +148,16 @@ impl Table {
         tags::check_name(name)?;
         match tags::read(&self.store, name, &Io::default()).await {
             Err(error) if error.kind() == ErrorKind::NotFound => Err(error),
-            _ => Ok(self.store.objects.delete(&self.store.path(&tags::path(name))).await?),
+            _ => Ok(self
+                .store
+                .objects
+                .delete(&self.store.path_to_change(&tags::path(name))?)
+                .await?),
         }
     }
 
-    /// Commits this version's columns and rows again, as the latest.
+    /// Commits this version's columns and rows again, as the latest. This alone works where the
+    /// latest manifest is damaged.
     pub async fn restore(&self) -> Result<Self> {
         self.check_writable()?;
         // Until the commit, nothing else need keep these files from a vacuum.
@@ -185,5 +190,37 @@ async fn as_of(store: &Store, time: DateTime<Utc>, io: &Io) -> Result<Option<Man
             manifest => (found, open) = (manifest, after),
         }
     }
-    Ok(found)
+    match found {
+        None => tagged_as_of(store, time, &all).await,
+        found => Ok(found),
+    }
+}
+
+/// Looks among the versions that only tags still hold, for a `time` before all those `listed`.
+async fn tagged_as_of(
+    store: &Store,
+    time: DateTime<Utc>,
+    listed: &[u64],
+) -> Result<Option<Manifest>> {
+    let tags = tags::all(store).await?;
+    let named = tags.iter().filter(|(name, _)| !name.starts_with(tags::PIN));
+    let before = named.filter(|(_, tagged)| tagged.timestamp <= time);
+    let Some((name, last)) = before.max_by_key(|(_, tagged)| tagged.version) else {
+        return Ok(None);
+    };
+    // Only the next version can tell how long this one stayed the latest.
+    let next = last.version + 1;
+    if last.timestamp == time
+        || listed.contains(&next)
+        || tags.values().any(|tagged| tagged.version == next && tagged.timestamp > time)
+    {
+        return Ok(Some(last.clone()));
+    }
+    let message = format!(
+        "cannot open `{}` at {time}: the version of that time may have been vacuumed; the last \
+         that is kept from before it is version {}, tagged `{name}`",
+        store.uri(),
+        last.version
+    );
+    Err(Error::new(ErrorKind::NotFound, message))
 }

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::adopt::{self, Found, Layout};
 use crate::commit::{Change, Member, Operation};
 use crate::harvest::{self, Harvest};
+use crate::manifest::check::{Body, Verdict};
 use crate::manifest::{envelope, hint};
 use crate::write::{self, Rows};
 use crate::{
@@ -41,6 +42,12 @@ enum Work {
     Index {
         places: Vec<usize>,
     },
+}
+
+impl Body for Job {
+    fn check(&self) -> Verdict {
+        self.change.check_paths()
+    }
 }
 
 /// Cuts `items` into at most `count` runs of about the same weight.

@@ -48,18 +48,22 @@ pub struct Vacuumed {
 
 /// The files that some versions need, relative to the table.
 #[derive(Default)]
-struct Needed(HashSet<String>);
+struct Needed {
+    own: HashSet<String>,
+    /// The names of the adopted files that are named as a table names its own.
+    adopted: HashSet<String>,
+}
 
 impl Needed {
     async fn add(&mut self, store: &Store, manifest: &Manifest) -> Result<()> {
         // Its unknown parts might name files.
         envelope::require_features(store.uri(), "vacuum", &manifest.writer_features)?;
         for chunk in &manifest.chunks {
-            if !self.0.contains(&chunk.path) {
+            if !self.own.contains(&chunk.path) {
                 self.add_fragments(
                     &envelope::read::<Vec<_>>(store, &chunk.path, &Io::default()).await?,
                 );
-                self.0.insert(chunk.path.clone());
+                self.own.insert(chunk.path.clone());
             }
         }
         self.add_fragments(&manifest.recent);
@@ -67,16 +71,25 @@ impl Needed {
             .segments
             .iter()
             .chain(manifest.indexes.iter().flat_map(|index| &index.segments));
-        self.0.extend(segments.map(|segment| segment.path.clone()).chain(manifest.sources.clone()));
+        self.own
+            .extend(segments.map(|segment| segment.path.clone()).chain(manifest.sources.clone()));
         Ok(())
     }
 
     fn add_fragments(&mut self, fragments: &[Fragment]) {
         for fragment in fragments {
-            self.0.insert(fragment.path.clone());
-            self.0.extend(fragment.deletion.as_ref().map(|deletion| deletion.path.clone()));
+            match fragment.is_adopted() {
+                true => self.adopted.extend(name(&fragment.path).map(String::from)),
+                false => drop(self.own.insert(fragment.path.clone())),
+            }
+            self.own.extend(fragment.deletion.as_ref().map(|deletion| deletion.path.clone()));
         }
     }
+}
+
+/// The last part of `path`, if a table could have given it.
+fn name(path: &str) -> Option<&str> {
+    path.rsplit('/').next().filter(|name| Store::is_fresh_name(name))
 }
 
 fn ago(age: Duration) -> DateTime<Utc> {
@@ -91,9 +104,16 @@ pub fn vacuum<'a>(store: &'a Store, options: &'a VacuumOptions) -> BoxFuture<'a,
         let (io, cutoff, orphan_cutoff) =
             (&Io::default(), ago(options.older_than), ago(options.orphans_older_than));
         Table::open(store).await?.check_writable()?;
+        for folder in OWN_FOLDERS.into_iter().chain([versions::FOLDER, tags::FOLDER]) {
+            store.refuse_link(folder)?;
+        }
         let (mut old, mut freed, mut previous) = (Vec::new(), Needed::default(), None::<Manifest>);
+        let mut damaged = Vec::new();
         for version in versions::list(store, io).await? {
-            let Some(manifest) = versions::read(store, version, io).await? else { continue };
+            let Some(manifest) = versions::read_if_whole(store, version, io).await? else {
+                damaged.push(version);
+                continue;
+            };
             if manifest.timestamp > cutoff {
                 break;
             }
@@ -105,6 +125,8 @@ pub fn vacuum<'a>(store: &'a Store, options: &'a VacuumOptions) -> BoxFuture<'a,
                 }
                 old.push(superseded.version);
             }
+            // A damaged one is as old as the next that is whole. Its files are left as orphans.
+            old.append(&mut damaged);
         }
 
         // The order of these steps is what makes racing tags, restores and commits safe.
@@ -135,7 +157,12 @@ pub fn vacuum<'a>(store: &'a Store, options: &'a VacuumOptions) -> BoxFuture<'a,
         old.retain(|version| tagged.values().all(|manifest| manifest.version != *version));
         let mut done = Vacuumed { versions: old, ..Default::default() };
         for (path, size, modified) in files {
-            if !needed.0.contains(&path) && (freed.0.contains(&path) || modified <= orphan_cutoff) {
+            let is_adopted = name(&path)
+                .is_some_and(|name| needed.adopted.contains(name) || freed.adopted.contains(name));
+            if !is_adopted
+                && !needed.own.contains(&path)
+                && (freed.own.contains(&path) || modified <= orphan_cutoff)
+            {
                 done.bytes += size;
                 done.files.push(path);
             }
@@ -181,6 +208,7 @@ async fn own_files(store: &Store) -> Result<Vec<(String, u64, DateTime<Utc>)>> {
 }
 
 async fn remove(store: &Store, path: &str) -> Result<()> {
+    let location = store.path_to_change(path)?;
     // The store has no path for a partial upload.
     if let Some((folder, name)) = path.split_once('/').filter(|_| path.contains('#'))
         && let Some(folder) = store.local_path(folder)
@@ -188,7 +216,7 @@ async fn remove(store: &Store, path: &str) -> Result<()> {
         return std::fs::remove_file(folder.join(name))
             .map_err(|error| crate::Error::new(ErrorKind::Io, error));
     }
-    match store.objects.delete(&store.path(path)).await {
+    match store.objects.delete(&location).await {
         Err(object_store::Error::NotFound { .. }) => Ok(()),
         removed => Ok(removed?),
     }

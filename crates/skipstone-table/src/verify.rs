@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
-use futures::{StreamExt, TryStreamExt};
+use futures::{StreamExt, TryFutureExt, TryStreamExt};
 use skipstone_mask::FragmentId;
 
 use crate::commit::{Change, Member, Operation};
 use crate::harvest::Harvest;
 use crate::io::{File, Purpose};
-use crate::manifest::{Origin, Segment, tags};
+use crate::manifest::{Origin, Segment, tags, versions};
 use crate::summary::{Summary, SummaryFile};
 use crate::{
     Catalog, Error, ErrorKind, FragmentReader, Io, Progress, Result, Table, adopt, parallelism,
@@ -37,7 +37,11 @@ pub fn verify<'a>(table: &'a Table, progress: &'a Progress) -> BoxFuture<'a, Res
     Box::pin(async move {
         let (store, io, mut found) = (table.store.uncached(), &Io::default(), Findings::new());
         let table = Table::new(&store, (*table.manifest).clone(), Io::default());
-        note(&mut found, table.history().await, Remedy::None)?;
+        let manifests = futures::stream::iter(versions::list(&store, io).await?)
+            .map(|version| versions::read(&store, version, io).map_ok(drop));
+        for read in manifests.buffered(16).boxed().collect::<Vec<_>>().await {
+            note(&mut found, read, Remedy::None)?;
+        }
         note(&mut found, tags::all(&store).await, Remedy::None)?;
         note(&mut found, table.manifest.sources(&store).await, Remedy::None)?;
         let Some(catalog) = note(&mut found, table.catalog(io).await, Remedy::None)? else {

@@ -104,8 +104,9 @@ impl Change {
         }) {
             Arc::make_mut(&mut columns.history).next_id = base.columns.history.next_id;
         }
-        let ids_used =
-            u64::from(base.map_or(0, |base| base.next_fragment_id)) + self.fragments.len() as u64;
+        // A tag may be of a version whose ids were lost with its manifest.
+        let next_id = base.into_iter().chain(kept).map(|one| one.next_fragment_id).max();
+        let ids_used = u64::from(next_id.unwrap_or(0)) + self.fragments.len() as u64;
         if ids_used >= Segment::NO_FRAGMENT.into() {
             return Err(Error::new(ErrorKind::Unsupported, "the table has used every fragment id"));
         }
@@ -118,7 +119,7 @@ impl Change {
         indexes.retain(|index| columns.ids.contains(&index.column));
         Ok(Manifest {
             writer_features: Vec::new(),
-            version: base.map_or(1, |base| base.version + 1),
+            version: base.map_or(1, |base| base.version.saturating_add(1)),
             parent_id: base.map(|base| base.commit_id.clone()),
             epoch: kept
                 .filter(|_| self.restored.is_none())

@@ -3,6 +3,7 @@
 mod apply;
 mod conflicts;
 mod edit;
+mod recovery;
 
 use std::num::NonZeroU32;
 use std::ops::Range;
@@ -12,6 +13,7 @@ use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use skipstone_mask::{FragmentId, RowAddrSet};
 
+use crate::manifest::check::{Body, Verdict, own_path};
 use crate::manifest::{Columns, IndexEntry, Manifest, Segment, Sources, hint, versions};
 use crate::{Error, ErrorKind, Fragment, Io, Result, Store, Table, uploads_aborted};
 
@@ -146,6 +148,12 @@ impl Change {
         }
     }
 
+    /// Checks the paths that may be removed, of a change that came from another process.
+    pub(crate) fn check_paths(&self) -> Verdict {
+        self.written.iter().try_for_each(|path| own_path(path))?;
+        self.segments.iter().try_for_each(|(segment, _)| segment.check())
+    }
+
     /// Stores a new file for this change, and gives its path.
     pub(crate) async fn put(
         &mut self,
@@ -158,6 +166,18 @@ impl Change {
         self.written.push(path.clone());
         store.put(&path, bytes).await?;
         Ok(path)
+    }
+
+    /// Refuses to adopt a file that a vacuum would take for one that the table wrote.
+    fn refuse_own_files(&self, store: &Store) -> Result<()> {
+        let inside = format!("{}/", store.location(&store.root).trim_end_matches('/'));
+        let is_own = |one: &&Fragment| {
+            one.is_adopted() && one.path.strip_prefix(&inside).is_some_and(Store::is_own_path)
+        };
+        self.fragments.iter().find(is_own).map_or(Ok(()), |Fragment { path, .. }| {
+            let reason = "a vacuum would take it for the table's own, so move it out of the table";
+            Err(Error::input(format_args!("cannot adopt `{path}`: {reason}")))
+        })
     }
 
     /// Commits on top of `read`, or of whatever has come after it. If `prepared` is an error, or
@@ -179,6 +199,9 @@ impl Change {
             };
             let lasting = self.written.len();
             let mut base = match prepared {
+                Ok(()) if self.operation == Operation::Restore => {
+                    Box::pin(recovery::base_for_restore(store, read.as_ref())).await
+                }
                 // The version that was read may be long gone, and its files with it.
                 Ok(()) if self.operation != Operation::Append => {
                     Table::latest_or(store, read.as_ref()).await
@@ -192,7 +215,13 @@ impl Change {
                     if let Some(base) = &base {
                         self.check(read.as_ref(), base).await?;
                     }
-                    self.apply(store, read.as_ref(), base.as_ref()).await
+                    store.refuse_link(versions::FOLDER)?;
+                    self.refuse_own_files(store)?;
+                    let manifest = self.apply(store, read.as_ref(), base.as_ref()).await?;
+                    // Readers would refuse the table from here on.
+                    manifest.check().map(|()| manifest).map_err(|reason| {
+                        Error::input(format_args!("cannot write to `{}`: {reason}", store.uri()))
+                    })
                 };
                 let manifest = match next.await {
                     Ok(manifest) => manifest,

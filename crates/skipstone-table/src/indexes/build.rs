@@ -140,7 +140,7 @@ async fn upload(store: &Store, change: &mut Change, builder: SegmentBuilder) -> 
         (Store::fresh_name("_indices", "index"), |error| Error::new(ErrorKind::Io, error));
     change.written.push(path.clone());
     let (mut upload, mut checksum, mut size) =
-        (Upload::new(store, &path), crc32fast::Hasher::new(), 0);
+        (Upload::new(store, &path)?, crc32fast::Hasher::new(), 0);
     loop {
         let mut piece = Vec::new();
         if bytes.by_ref().take(UPLOAD_BYTES).read_to_end(&mut piece).map_err(failed)? == 0 {

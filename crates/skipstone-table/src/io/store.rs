@@ -11,6 +11,7 @@ use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
 use super::cache::Cache;
 use super::cloud::{self, Bucket, Buckets};
 use super::{File, Io, Location, Purpose, Upload};
+use crate::table::OWN_FOLDERS;
 use crate::{Error, ErrorKind, Result};
 
 /// How many of the 32 hexadecimal digits in the name of one of our files are random.
@@ -134,6 +135,22 @@ impl Store {
         relative.split('/').fold(self.root.clone(), |path, part| path.join(part))
     }
 
+    /// As [`Self::path`], for a file to be written or removed. Every such path comes from here,
+    /// because a local folder may be a link that leads out of the table. The file itself may be
+    /// one: neither replacing nor removing it follows that.
+    pub(crate) fn path_to_change(&self, relative: &str) -> Result<Path> {
+        relative.split_once('/').map_or(Ok(()), |(folder, _)| self.refuse_link(folder))?;
+        Ok(self.path(relative))
+    }
+
+    pub(crate) fn refuse_link(&self, folder: &str) -> Result<()> {
+        if !self.local_path(folder).is_some_and(|path| path.is_symlink()) {
+            return Ok(());
+        }
+        let (name, remedy) = (self.name(folder), "put a folder in its place, or link to the table");
+        Err(Error::input(format_args!("cannot change `{name}`, a symbolic link: {remedy}")))
+    }
+
     /// `path` with symbolic links followed, so that a file has one name however it is reached.
     pub(crate) fn real_path(&self, path: &Path) -> Path {
         let real = || {
@@ -173,6 +190,14 @@ impl Store {
         })
     }
 
+    /// Whether `relative` is a whole path that [`Self::fresh_name`] could have given.
+    pub(crate) fn is_own_path(relative: &str) -> bool {
+        relative.split_once('/').is_some_and(|(folder, name)| {
+            let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'.');
+            OWN_FOLDERS.contains(&folder) && is_plain && Self::is_fresh_name(name)
+        })
+    }
+
     /// How messages name something in this folder.
     pub(crate) fn name(&self, relative: &str) -> String {
         format!("{}/{relative}", self.uri.trim_end_matches('/'))
@@ -196,7 +221,7 @@ impl Store {
     }
 
     pub(crate) async fn put(&self, relative: &str, bytes: Vec<u8>) -> Result<()> {
-        let mut upload = Upload::new(self, relative);
+        let mut upload = Upload::new(self, relative)?;
         upload.put(bytes.into()).await?;
         upload.finish().await
     }
@@ -229,7 +254,9 @@ impl Store {
     /// Removes files that no version refers to. One left behind costs only space.
     pub(crate) async fn discard(&self, files: &[String]) {
         for file in files {
-            if let Err(error) = self.objects.delete(&self.path(file)).await {
+            if let Ok(path) = self.path_to_change(file)
+                && let Err(error) = self.objects.delete(&path).await
+            {
                 tracing::debug!(%error, "could not remove an unused file");
             }
         }

@@ -32,10 +32,11 @@ pub(crate) struct Upload {
 }
 
 impl Upload {
-    pub(crate) fn new(store: &Store, relative: &str) -> Self {
+    pub(crate) fn new(store: &Store, relative: &str) -> Result<Self> {
+        let path = store.path_to_change(relative)?;
         UNDER_WAY.fetch_add(1, Relaxed);
         let (size, next, sending, parts) = Default::default();
-        Self { store: store.clone(), path: store.path(relative), size, next, sending, parts }
+        Ok(Self { store: store.clone(), path, size, next, sending, parts })
     }
 
     pub(crate) async fn put(&mut self, mut bytes: Bytes) -> Result<()> {

@@ -4,6 +4,7 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::check::Body;
 use super::{FORMAT_VERSION, WRITER};
 use crate::{Error, ErrorKind, Io, Result, Store};
 
@@ -28,7 +29,7 @@ pub(crate) fn seal(body: &impl Serialize) -> Result<Vec<u8>> {
     Ok(format!("{:08x}\n{lines}", crc32fast::hash(lines.as_bytes())).into_bytes())
 }
 
-pub(crate) fn open<T: DeserializeOwned>(name: &str, bytes: &[u8]) -> Result<T> {
+pub(crate) fn open<T: DeserializeOwned + Body>(name: &str, bytes: &[u8]) -> Result<T> {
     let (checksum, lines) = bytes.split_at_checked(9).unwrap_or_default();
     if checksum != format!("{:08x}\n", crc32fast::hash(lines)).as_bytes() {
         return Err(Error::damaged(name, "its checksum is wrong"));
@@ -37,10 +38,16 @@ pub(crate) fn open<T: DeserializeOwned>(name: &str, bytes: &[u8]) -> Result<T> {
     let header = Header::deserialize(&mut json).map_err(|error| Error::damaged(name, error))?;
     require_format(name, header.format_version, &header.writer)?;
     require_features(name, "read", &header.reader_features)?;
-    T::deserialize(&mut json).map_err(|error| Error::damaged(name, error))
+    let body = T::deserialize(&mut json).map_err(|error| Error::damaged(name, error))?;
+    body.check().map_err(|reason| Error::damaged(name, reason))?;
+    Ok(body)
 }
 
-pub(crate) async fn read<T: DeserializeOwned>(store: &Store, path: &str, io: &Io) -> Result<T> {
+pub(crate) async fn read<T: DeserializeOwned + Body>(
+    store: &Store,
+    path: &str,
+    io: &Io,
+) -> Result<T> {
     open(&store.name(path), &store.get(path, io).await?)
 }
 

@@ -4,6 +4,7 @@
 //! In a local table, whose folders cannot be listed in order, it names a recent version. In a
 //! bucket it is a copy of a recent manifest with its etag, which saves a request after the listing.
 
+use std::io::Write;
 use std::sync::atomic::Ordering::Relaxed;
 
 use object_store::{PutMode, PutPayload};
@@ -25,8 +26,10 @@ pub(super) async fn read_remote(store: &Store, io: &Io) -> Option<(String, Manif
 pub(super) async fn write(store: &Store, manifest: &Manifest, e_tag: Option<String>) -> Option<()> {
     match store.local_path(NAME) {
         Some(path) => {
-            std::fs::write(path, envelope::seal(&(manifest.version, &manifest.commit_id)).ok()?)
-                .ok()
+            let bytes = envelope::seal(&(manifest.version, &manifest.commit_id)).ok()?;
+            // Writing to the file that is there would go through a link, to wherever that leads.
+            std::fs::remove_file(&path).ok();
+            std::fs::File::create_new(path).ok()?.write_all(&bytes).ok()
         }
         None => store
             .put(NAME, envelope::seal(&(store.bucket.as_ref().and(e_tag)?, manifest)).ok()?)

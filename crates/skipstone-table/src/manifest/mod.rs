@@ -1,5 +1,6 @@
 //! What one version of a table is made of.
 
+pub(crate) mod check;
 pub(crate) mod envelope;
 pub(crate) mod hint;
 mod schema;

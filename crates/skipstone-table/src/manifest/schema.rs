@@ -6,6 +6,7 @@ use arrow::ipc::convert::try_schema_from_ipc_buffer;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
+use crate::task::without_panic;
 use crate::types::{have_same_keys, widened};
 
 /// A table's schema, and the id by which stored files know each column.
@@ -103,7 +104,8 @@ impl TryFrom<StoredColumns> for Columns {
     type Error = Box<dyn std::error::Error>;
 
     fn try_from(stored: StoredColumns) -> Result<Self, Self::Error> {
-        let schema = try_schema_from_ipc_buffer(&BASE64_STANDARD.decode(stored.arrow_schema)?)?;
+        let message = BASE64_STANDARD.decode(stored.arrow_schema)?;
+        let schema = without_panic(|| Ok(try_schema_from_ipc_buffer(&message)?))?;
         if schema.fields().len() != stored.ids.len() {
             return Err("the columns and their ids differ in number".into());
         }

@@ -66,7 +66,7 @@ pub(crate) async fn pins_until(store: &Store, time: DateTime<Utc>) -> Result<Vec
 
 pub(crate) async fn create(store: &Store, name: &str, manifest: &Manifest) -> Result<()> {
     hint::require_conditions(store).await?;
-    let (location, bytes) = (store.path(&path(name)), envelope::seal(manifest)?);
+    let (location, bytes) = (store.path_to_change(&path(name))?, envelope::seal(manifest)?);
     if let Err(error) =
         store.objects.put_opts(&location, bytes.into(), PutMode::Create.into()).await
     {
@@ -80,7 +80,10 @@ pub(crate) async fn create(store: &Store, name: &str, manifest: &Manifest) -> Re
     // A vacuum removes manifests, then reads the tags, then removes files. So if the version is
     // still held by something else, every vacuum will see this tag.
     let is_same = |other: &Manifest| other.commit_id == manifest.commit_id;
-    if versions::read(store, manifest.version, &Io::default()).await?.as_ref().is_some_and(is_same)
+    if versions::read_if_whole(store, manifest.version, &Io::default())
+        .await?
+        .as_ref()
+        .is_some_and(is_same)
         || all(store).await?.iter().any(|(other, tagged)| other != name && is_same(tagged))
     {
         return Ok(());

@@ -11,7 +11,7 @@ use super::{Manifest, envelope, hint};
 use crate::io::Purpose;
 use crate::{Error, ErrorKind, Io, Result, Store};
 
-const FOLDER: &str = "_versions";
+pub(crate) const FOLDER: &str = "_versions";
 
 /// The first name may be an object that some tool made to stand for the folder.
 const LISTED_NAMES: usize = 3;
@@ -56,6 +56,18 @@ pub(crate) async fn read(store: &Store, version: u64, io: &Io) -> Result<Option<
     }
 }
 
+/// As [`read`], but takes a damaged manifest for one that is not there.
+pub(crate) async fn read_if_whole(
+    store: &Store,
+    version: u64,
+    io: &Io,
+) -> Result<Option<Manifest>> {
+    match read(store, version, io).await {
+        Err(error) if error.kind() == ErrorKind::Damaged => Ok(None),
+        found => found,
+    }
+}
+
 async fn exists(store: &Store, version: u64, io: &Io) -> Result<bool> {
     io.record(Purpose::Index, 0);
     match store.objects.head(&store.path(&path(version))).await {
@@ -95,6 +107,16 @@ async fn latest_in_bucket(store: &Store, io: &Io) -> Result<Option<Option<Manife
 }
 
 pub(crate) async fn latest(store: &Store, io: &Io) -> Result<Option<Manifest>> {
+    find_latest(store, io).await.map_err(|error| match error.kind() {
+        ErrorKind::Damaged => {
+            let remedy = "put it back, or `restore` an earlier version and give up its commit";
+            Error::new(ErrorKind::Damaged, format_args!("{error}; it is the latest, so {remedy}"))
+        }
+        _ => error,
+    })
+}
+
+async fn find_latest(store: &Store, io: &Io) -> Result<Option<Manifest>> {
     if let Some(found) = latest_in_bucket(store, io).await? {
         return Ok(found);
     }
@@ -130,7 +152,8 @@ pub(crate) async fn latest(store: &Store, io: &Io) -> Result<Option<Manifest>> {
 
 /// Creates the manifest's version if it is absent, and says whether this call did.
 pub(crate) async fn create(store: &Store, manifest: &Manifest) -> Result<bool> {
-    let (location, bytes) = (store.path(&path(manifest.version)), envelope::seal(manifest)?);
+    let (location, bytes) =
+        (store.path_to_change(&path(manifest.version))?, envelope::seal(manifest)?);
     let unsure = |error: Error| error.context("cannot tell whether the commit landed");
     let created = store.objects.put_opts(&location, bytes.into(), PutMode::Create.into()).await;
     let e_tag = created.as_ref().ok().and_then(|created| created.e_tag.clone());
@@ -165,7 +188,7 @@ pub(crate) async fn create(store: &Store, manifest: &Manifest) -> Result<bool> {
 async fn is_in_line(store: &Store, manifest: &Manifest) -> Result<bool> {
     let (version, io) = (manifest.version, &Io::default());
     if version > 1
-        && read(store, version - 1, io)
+        && read_if_whole(store, version - 1, io)
             .await?
             .is_some_and(|parent| Some(parent.commit_id) == manifest.parent_id)
     {

@@ -15,6 +15,7 @@ use tokio::sync::OnceCell;
 
 use super::ColumnDecoder;
 use super::annotations::without_unknown;
+use crate::task::without_panic;
 use crate::{Error, Result};
 
 /// Codecs by their number in the Parquet format.
@@ -148,9 +149,9 @@ impl ColumnPages {
 
     pub(crate) fn decode(bytes: &[u8]) -> Result<Self, Malformed> {
         let mut input = Decoder::new(bytes);
-        let schema =
-            ParquetMetaDataReader::decode_schema(input.bytes()?).map_err(Malformed::new)?;
-        let mut column = Self::of_schema(schema);
+        let footer = input.bytes()?;
+        let schema = without_panic(|| Ok(ParquetMetaDataReader::decode_schema(footer)?));
+        let mut column = Self::of_schema(schema.map_err(Malformed::new)?);
         for chunks in &mut column.leaves {
             let mut row = 0;
             *chunks = input.list(|input| decode_chunk(input, &mut row))?;

@@ -102,6 +102,14 @@ impl Dictionary {
     }
 }
 
+/// The library makes room for as many entries as a header claims. Each takes at least a bit.
+pub(super) fn check_dictionary(page: &Page) -> Result<()> {
+    let is_held = page.num_values() as usize / 8 <= page.buffer().len();
+    is_held
+        .then_some(())
+        .ok_or_else(|| Error::input("a dictionary claims more entries than it has"))
+}
+
 /// What was fetched of one chunk.
 pub(super) struct FetchedChunk {
     pub(super) codec: CompressionCodec,
@@ -194,6 +202,7 @@ fn dictionary(
     let page = without_panic(|| Ok(chunk.pages(&bytes, leaf)?.get_next_page()?))?
         .filter(Page::is_dictionary_page);
     let page = page.ok_or_else(|| Error::input("a dictionary is not where it was recorded"))?;
+    check_dictionary(&page)?;
     let size = page.buffer().len() + 4 * page.num_values() as usize;
     let dictionary = Arc::new(Dictionary { page, offsets: OnceLock::new() });
     cache::insert(&file.file, extent.offset, dictionary.clone(), size);

@@ -16,6 +16,7 @@ use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::ColumnDescPtr;
 use tokio::runtime::Handle;
 
+use super::fetch::check_dictionary;
 use super::levels::page_rows;
 use super::steps::pages_in;
 use super::{Chunk, ChunkPages, Extent, PageRun};
@@ -113,6 +114,7 @@ impl State {
         self.page.start = self.page.end;
         let extent = Extent { offset, len, checksum: Some(crc32fast::hash(&bytes)) };
         if page.is_dictionary_page() {
+            check_dictionary(page)?;
             let misplaced =
                 self.pages.dictionary.replace(extent).is_some() || !self.pages.runs.is_empty();
             return if misplaced {

@@ -51,7 +51,7 @@ impl FileWriter {
             Ok((ColumnPages::new(parquet_type.clone())?, zones))
         });
         let summary = summary.collect::<Result<_>>()?;
-        let upload = Upload::new(store, &path);
+        let upload = Upload::new(store, &path)?;
         Ok(Self {
             path,
             columns,

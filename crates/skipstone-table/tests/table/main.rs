@@ -4,6 +4,11 @@
 
 mod adopting;
 mod commits;
+#[cfg(unix)]
+mod containment;
+mod forged;
 mod reading;
+mod recovery;
+mod scene;
 mod support;
 mod types;

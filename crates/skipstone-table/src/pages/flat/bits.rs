@@ -90,12 +90,15 @@ pub(super) fn validity(levels: &[u8], count: usize) -> Option<Option<BooleanBuff
     {
         return Some(None);
     }
-    let mut valid = BooleanBufferBuilder::new(count);
+    let (mut valid, mut are_bits) = (BooleanBufferBuilder::new(count), true);
     runs(levels, 1, count, |rows, run| match run {
-        Run::Repeated(level) => valid.append_n(rows.len(), level == 1),
+        Run::Repeated(level) => {
+            are_bits &= level <= 1;
+            valid.append_n(rows.len(), level == 1);
+        }
         Run::Packed(bits) => valid.append_packed_range(0..rows.len(), bits),
     })?;
-    Some(Some(valid.finish()))
+    are_bits.then(|| Some(valid.finish()))
 }
 
 /// Replaces `codes` with the picked dictionary codes of a page.

@@ -1,0 +1,158 @@
+//! What a manifest must be beyond well-formed, since anyone can put a right checksum on it.
+//!
+//! The rest of the crate so takes its paths for the table's own, and its sums and ids as they are.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use arrow::datatypes::{DataType, Field};
+
+use super::{Columns, Fragment, Manifest, Origin, Segment, Sources};
+use crate::Store;
+use crate::types::item;
+
+/// Says what is wrong, as the end of a sentence on the file.
+pub(crate) type Verdict = Result<(), String>;
+
+/// What an envelope holds.
+pub(crate) trait Body {
+    fn check(&self) -> Verdict;
+}
+
+/// Runs cost memory and time by their length. This bounds the columns of a file, and the fragments
+/// that an index covers beyond as many as the table has.
+const MOST_IDS: u64 = 1 << 20;
+
+/// No store holds a larger file.
+const MOST_BYTES: u64 = 1 << 48;
+
+fn require(holds: bool, otherwise: &str) -> Verdict {
+    holds.then_some(()).ok_or_else(|| otherwise.into())
+}
+
+fn count<'a>(runs: impl IntoIterator<Item = &'a Range<u32>>) -> u64 {
+    runs.into_iter().map(|run| run.len() as u64).sum()
+}
+
+pub(crate) fn own_path(path: &str) -> Verdict {
+    match Store::is_own_path(path) {
+        true => Ok(()),
+        false => Err(format!("it names `{}`, which is no file of a table", path.escape_debug())),
+    }
+}
+
+fn own_file(path: &str, size: u64) -> Verdict {
+    own_path(path).and(require(size <= MOST_BYTES, "a file is too large"))
+}
+
+impl Body for Manifest {
+    fn check(&self) -> Verdict {
+        require((1..u64::MAX).contains(&self.version), "its version is out of range")?;
+        self.columns.check()?;
+        self.recent.check()?;
+        self.sources.iter().try_for_each(|path| own_path(path))?;
+        let mut fragments = self.recent.len() as u64;
+        for chunk in &self.chunks {
+            own_path(&chunk.path)?;
+            fragments = fragments.saturating_add(chunk.fragments as u64);
+            require(fragments <= self.next_fragment_id.into(), "it has more fragments than ids")?;
+            let most_rows = chunk.fragments as u64 * u64::from(u32::MAX);
+            require(chunk.rows <= most_rows, "a chunk has too many rows")?;
+        }
+        for segments in self.indexes.iter().map(|index| &index.segments).chain([&self.segments]) {
+            segments.iter().try_for_each(Segment::check)?;
+            let covered = count(segments.iter().flat_map(|segment| &segment.fragments));
+            require(covered <= fragments + MOST_IDS, "an index covers too many fragments")?;
+        }
+        Ok(())
+    }
+}
+
+impl Manifest {
+    /// Checks what only shows once the fragments of its `chunks` are read.
+    pub(crate) fn check_with(&self, chunks: &[Vec<Fragment>]) -> Verdict {
+        for (chunk, fragments) in self.chunks.iter().zip(chunks) {
+            let found = (fragments.len(), fragments.iter().map(Fragment::live_rows).sum());
+            require(found == (chunk.fragments, chunk.rows), "it miscounts what a chunk holds")?;
+        }
+        let (mut all, mut seen) = (chunks.iter().flatten().chain(&self.recent), HashSet::new());
+        let are_apart = all.all(|one| one.id < self.next_fragment_id && seen.insert(one.id));
+        require(are_apart, "a fragment's id is taken, or was never given")
+    }
+}
+
+impl Columns {
+    fn check(&self) -> Verdict {
+        let fields = self.schema.fields();
+        require(fields.iter().all(|field| is_sound(field)), "a column's type is malformed")?;
+        let (next_id, mut seen) = (self.history.next_id, HashSet::new());
+        let are_apart = self.ids.iter().all(|&id| id < next_id && seen.insert(id));
+        require(are_apart && next_id < 1 << 31, "a column's id is taken, or was never given")
+    }
+}
+
+/// Arrow decodes some types of which it cannot make an array.
+fn is_sound(field: &Field) -> bool {
+    use DataType::*;
+    let is_pair = |entries: &Field| matches!(entries.data_type(), Struct(both) if both.len() == 2);
+    let data_type = match field.data_type() {
+        Dictionary(_, values) => values,
+        other => other,
+    };
+    match data_type {
+        FixedSizeList(_, ..0) | Union(..) => false,
+        Map(entries, _) if !is_pair(entries) => false,
+        Struct(fields) => fields.iter().all(|field| is_sound(field)),
+        other => item(other).is_none_or(|item| is_sound(item)),
+    }
+}
+
+impl Body for Vec<Fragment> {
+    fn check(&self) -> Verdict {
+        self.iter().try_for_each(Fragment::check)
+    }
+}
+
+impl Fragment {
+    fn check(&self) -> Verdict {
+        require(self.size <= MOST_BYTES, "a file is too large")?;
+        require(self.row_bytes <= u32::MAX.into(), "a row is too large")?;
+        require(count(&self.columns) <= MOST_IDS, "a fragment has too many columns")?;
+        if let Origin::Written { seed, .. } = &self.origin {
+            own_path(&self.path)?;
+            let end = seed.offset.saturating_add(seed.size);
+            require(end <= self.size, "a seed lies outside its file")?;
+        }
+        self.deletion.iter().try_for_each(|deletion| {
+            require(deletion.rows <= self.rows, "a fragment has more deleted rows than rows")?;
+            own_file(&deletion.path, deletion.size)
+        })
+    }
+}
+
+impl Body for Segment {
+    fn check(&self) -> Verdict {
+        own_file(&self.path, self.size)
+    }
+}
+
+/// Its paths are only ever read.
+impl Body for Sources {
+    fn check(&self) -> Verdict {
+        Ok(())
+    }
+}
+
+/// The hint of a local table.
+impl Body for (u64, String) {
+    fn check(&self) -> Verdict {
+        Ok(())
+    }
+}
+
+/// The hint in a bucket.
+impl Body for (String, Manifest) {
+    fn check(&self) -> Verdict {
+        self.1.check()
+    }
+}
