@@ -40,6 +40,8 @@ pub use indexes::{
 pub use io::{Io, IoCounts, Location, Store, uploads_aborted};
 pub use job::{Job, even_shares};
 pub use manifest::Fragment;
+#[cfg(fuzzing)]
+pub use pages::fuzzing;
 pub use pages::{Coded, FragmentReader, Halves, Pages, Selection};
 pub use table::Table;
 pub use task::{PerProcess, Progress, blocking, parallelism, spawn};

@@ -38,7 +38,9 @@ impl Block {
 
     /// Checks that `bytes` are the ones that were described.
     pub fn verify(&self, bytes: &[u8]) -> Result<(), Malformed> {
-        if Self::of(self.offset, bytes) == *self {
+        // A fuzzer cannot forge checksums, and would never reach the decoders behind them.
+        let is_excused = cfg!(fuzzing) && bytes.len() as u64 == self.len;
+        if is_excused || Self::of(self.offset, bytes) == *self {
             Ok(())
         } else {
             Err(Malformed::new(format!("the checksum of bytes {:?} is wrong", self.range())))

@@ -8,6 +8,8 @@ mod decode;
 mod directory;
 mod fetch;
 mod flat;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod halves;
 mod levels;
 mod reader;
