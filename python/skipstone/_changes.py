@@ -113,11 +113,17 @@ class Changes(Versioned):
         self._move_to(_native.drop_columns(self._snapshot.table, names(columns)))
 
     def refresh(
-        self, from_footers: bool = False, progress: Progress = None
+        self,
+        from_footers: bool = False,
+        progress: Progress = None,
+        *,
+        hive_partitioning: bool | None = None,
     ) -> dict[str, list[str]]:
         """Follow the adopted folders. Returns the files `added`, `changed` and `dropped`."""
         with reporting(progress, "bytes") as report:
-            table, done = _native.refresh(self._snapshot.table, from_footers, report)
+            table, done = _native.refresh(
+                self._snapshot.table, from_footers, hive_partitioning, report
+            )
         self._move_to(table)
         return dict(json.loads(done))
 

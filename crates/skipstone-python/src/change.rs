@@ -121,11 +121,13 @@ pub(crate) fn refresh(
     py: Python,
     table: &Table,
     from_footers: bool,
+    hive_partitioning: Option<bool>,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<(Table, String)> {
     let (mut dataset, mut options, watch) =
         (table.0.clone(), AdoptOptions::default(), Watch::new(progress));
     (options.from_footers, options.progress) = (from_footers, watch.progress());
+    options.hive_partitioning = hive_partitioning;
     let done = watch.wait(py, dataset.refresh(&options))?;
     Ok((Table(dataset), json(serde_json::to_string(&done))?))
 }

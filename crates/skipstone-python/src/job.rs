@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 use pyo3_arrow::{PyRecordBatchReader, PySchema};
-use skipstone::{AdoptOptions, Dataset, IndexOptions, Result};
+use skipstone::{AdoptOptions, IndexOptions, Result};
 use skipstone_table::{Job, Store};
 
 use crate::place::Place;

@@ -15,6 +15,7 @@ mod indexes;
 mod io;
 mod job;
 mod manifest;
+mod optimize;
 mod pages;
 pub mod paths;
 mod summary;
@@ -32,7 +33,6 @@ pub use commit::{Committed, Guard, Operation};
 pub use error::{Error, ErrorKind, Result};
 pub use field::FieldPath;
 pub use field_zones::FieldZones;
-pub use harvest::{Optimized, optimize};
 pub use history::{At, Version};
 pub use indexes::{
     IndexInfo, IndexOptions, Secondary, create_index, drop_index, kind_name, list_indexes,
@@ -40,6 +40,7 @@ pub use indexes::{
 pub use io::{Io, IoCounts, Location, Store, uploads_aborted};
 pub use job::{Job, even_shares};
 pub use manifest::Fragment;
+pub use optimize::{Optimized, optimize};
 #[cfg(fuzzing)]
 pub use pages::fuzzing;
 pub use pages::{Coded, FragmentReader, Halves, Pages, Selection};

@@ -1,9 +1,10 @@
 //! `skipstone compact`.
 
+use std::num::NonZeroU32;
+
 use clap::Args;
 use skipstone::internal::counted;
 use skipstone::{CompactOptions, Dataset};
-use std::num::NonZeroU32;
 
 use super::{byte_count, row_count};
 use crate::bar::{Bar, Unit};

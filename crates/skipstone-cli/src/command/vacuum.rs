@@ -1,9 +1,10 @@
 //! `skipstone vacuum`.
 
+use std::time::Duration;
+
 use clap::Args;
 use skipstone::internal::counted;
 use skipstone::{Dataset, VacuumOptions};
-use std::time::Duration;
 
 use crate::console;
 use crate::failure::Result;

@@ -40,12 +40,12 @@ impl Csv {
             return self.push_text(&format!("'{text}"));
         }
         // Readers take an empty cell for NULL, and many trim one that is not quoted.
-        let bare = !text.is_empty()
-            && text.trim().len() == text.len()
-            && !text.contains([',', '"', '\r', '\n'])
+        let needs_quotes = text.is_empty()
+            || text.trim().len() != text.len()
+            || text.contains([',', '"', '\r', '\n'])
             // Some spreadsheets also start a cell after these.
-            && !(self.reader.is_spreadsheet && text.contains([';', '\t']));
-        if bare {
+            || self.reader.is_spreadsheet && text.contains([';', '\t']);
+        if !needs_quotes {
             self.out.push_str(text);
         } else {
             self.out.extend(["\"", &text.replace('"', "\"\""), "\""]);

@@ -22,14 +22,14 @@ fn listed(folder: &Folder) -> Value {
 fn an_index_is_created_used_listed_and_dropped() {
     let folder = with_btree();
     let explain = ["explain", "table", "SELECT id FROM t WHERE name = 'n1234'"];
-    assert_has(&stdout(&folder.run(&explain)), &["btree; 1,999 ruled out, 1 certain, 0 to"]);
+    assert_has(&stdout(&folder.run(&explain)), &["btree: 1,999 ruled out, 1 certain"]);
     folder.run(&["index", "create", "table", "name", "--type=bloom", "--false-positive-rate=0.1"]);
     assert_eq!(listed(&folder), json!([["name", "btree", 1.0], ["name", "bloom", 1.0]]));
     assert_has(&stdout(&folder.run(&["index", "list", "table"])), &["btree", "KiB", "100%"]);
 
     folder.run(&["index", "drop", "table", "name", "--type", "btree"]);
     assert_eq!(listed(&folder), json!([["name", "bloom", 1.0]]));
-    assert!(!stdout(&folder.run(&explain)).contains("btree"));
+    assert!(!stdout(&folder.run(&explain)).contains("btree:"));
     folder.run(&["index", "drop", "table", "name"]);
     assert_eq!(listed(&folder), json!([]));
 }

@@ -7,7 +7,7 @@ use datafusion::sql::planner::{ParserOptions, SqlToRel};
 use datafusion::sql::sqlparser::ast::{self, AlterTableOperation, ColumnOption};
 use skipstone_table::{ColumnChange, Operation, Table};
 
-use super::rows::{Target, normal};
+use super::target::{Target, normal};
 use super::{ChangePlan, Effect, unsupported};
 use crate::sql::Planner;
 

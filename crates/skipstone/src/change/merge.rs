@@ -13,7 +13,8 @@ use futures::{FutureExt, TryStreamExt};
 use skipstone_mask::{IndexExprResult, RowAddrMask, RowSet};
 use skipstone_table::{Guard, Operation, Table};
 
-use super::rows::{Target, normal, refuse};
+use super::rows::refuse;
+use super::target::{Target, normal};
 use super::{ChangePlan, Effect, unsupported};
 use crate::scan::ScanOptions;
 use crate::sql::{self, Parsed, Planner};

@@ -7,6 +7,7 @@ mod alter;
 mod api;
 mod merge;
 mod rows;
+mod target;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};

@@ -5,6 +5,7 @@ mod narrowing;
 mod pace;
 mod plan;
 mod rows;
+mod sieved;
 mod work;
 
 use std::sync::Arc;
@@ -18,11 +19,11 @@ use skipstone_table::{Catalog, Table};
 use crate::filter::{Filter, Found};
 use crate::{Progress, Result};
 use morsel::FragmentScan;
-pub(crate) use morsel::Sieved;
 pub(crate) use narrowing::Narrowing;
 use pace::Pace;
 pub(crate) use plan::{FragmentPlan, FragmentShape, ReadPlan};
 pub(crate) use rows::Window;
+pub(crate) use sieved::Sieved;
 pub(crate) use skipstone_table::Halves;
 use work::Work;
 

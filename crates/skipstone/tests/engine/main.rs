@@ -14,6 +14,7 @@ mod expressions;
 mod floats;
 mod folders;
 mod footers;
+mod format_1;
 mod limits;
 mod other_engines;
 mod parquet_testing;
