@@ -33,9 +33,9 @@ def _measure(folder: Path, scale: int) -> dict[str, float]:
     long = skipstone.write_dataset({"id": range(ROWS), "x": shuffled}, folder / "long")
     values, terms = range(0, 20_000 * scale, 2), range(500 * scale)
     filters = {
-        "IN, 100,000 values": (f"x IN ({','.join(map(str, values))})", len(values)),
-        "OR, 5,000 equalities": (" OR ".join(f"x = {n}" for n in terms), len(terms)),
-        "OR, 5,000 pairs": (
+        "An IN list of 100,000 values": (f"x IN ({','.join(map(str, values))})", len(values)),
+        "An OR of 5,000 equalities": (" OR ".join(f"x = {n}" for n in terms), len(terms)),
+        "An OR of 5,000 pairs": (
             " OR ".join(f"x = {shuffled[n]} AND id < {n + 1}" for n in terms),
             len(terms),
         ),
@@ -45,10 +45,10 @@ def _measure(folder: Path, scale: int) -> dict[str, float]:
     }
     columns = pa.table({f"c{n}": range(1000) for n in terms})
     paths = (folder / f"wide{n}" for n in itertools.count())
-    results["5,000 columns, write"] = _time(
+    results["Writing 5,000 columns"] = _time(
         lambda: len(skipstone.write_dataset(columns, next(paths))), 1000
     )
-    results["5,000 columns, open and read a row"] = _time(
+    results["Opening those, and reading a row"] = _time(
         lambda: len(skipstone.dataset(folder / "wide0").to_table(filter="c7 = 5")), 1
     )
     return results

@@ -1,5 +1,6 @@
 //! Statements from a person at a terminal, or from standard input.
 
+use std::io::{BufRead, Read};
 use std::path::PathBuf;
 use std::time::Instant;
 use std::{env, fs, io};
@@ -26,14 +27,28 @@ pub(crate) async fn run_script(session: &mut Session) -> Result<()> {
         }
         session.run(&sql).await
     };
-    for line in io::stdin().lines() {
-        for sql in statements.push_line(&line.map_err(unreadable)?) {
+    while let Some(line) = next_line().map_err(unreadable)? {
+        for sql in statements.push_line(&line) {
             run(sql).await?;
         }
     }
     match statements.take_unended() {
         Some(sql) => run(sql).await,
         None => Ok(()),
+    }
+}
+
+/// A line that is cut short here is past the limit on a statement.
+fn next_line() -> io::Result<Option<String>> {
+    let (mut line, most) = (Vec::new(), Statements::LONGEST_LINE);
+    match io::stdin().lock().take(most as u64).read_until(b'\n', &mut line)? {
+        0 => Ok(None),
+        read if read == most => Ok(Some(String::from_utf8_lossy(&line).into())),
+        _ => {
+            line.pop_if(|last| *last == b'\n');
+            line.pop_if(|last| *last == b'\r');
+            String::from_utf8(line).map(Some).map_err(io::Error::other)
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! What a table holds.
 
+use std::collections::HashMap;
+
 use serde::Serialize;
 use skipstone_table::Io;
 
@@ -52,15 +54,15 @@ impl Dataset {
     pub async fn info(&self) -> Result<Info> {
         let (table, catalog) = (&self.table, self.table.catalog(&Io::default()).await?);
         let (fragments, indexes) = (catalog.fragments(), self.list_indices().await?);
+        let mut kinds = HashMap::<_, Vec<_>>::new();
+        for index in indexes {
+            kinds.entry(index.column).or_default().push(index.kind);
+        }
         let columns = table.schema().fields().iter().map(|field| ColumnInfo {
             name: field.name().clone(),
             data_type: field.data_type().to_string(),
             nullable: field.is_nullable(),
-            indexes: indexes
-                .iter()
-                .filter(|index| index.column == *field.name())
-                .map(|index| index.kind.clone())
-                .collect(),
+            indexes: kinds.remove(field.name()).unwrap_or_default(),
         });
         Ok(Info {
             uri: table.store().uri().into(),

@@ -6,7 +6,7 @@ use super::Stack;
 use super::tokens::code;
 use crate::wording::grouped;
 
-const MOST_BYTES: usize = 16 << 20;
+pub(super) const MOST_BYTES: usize = 16 << 20;
 const MOST_VALUES: usize = 500_000;
 const MOST_TERMS: usize = 20_000;
 const MOST_TABLES: usize = 256;
@@ -114,20 +114,18 @@ pub(super) fn check(sql: &str) -> Result<Stack> {
             }
             _ => {}
         }
-        if group.around + group.depth() > MOST_DEPTH {
-            return refuse(MOST_DEPTH, "levels of nesting in one expression");
+        for (count, most, what) in [
+            (group.around + group.depth(), MOST_DEPTH, "levels of nesting in one expression"),
+            (values, MOST_VALUES, "listed values; load them as a table, and join that"),
+            (terms, MOST_TERMS, "terms joined by AND and OR; use IN, or a join"),
+            (tables, MOST_TABLES, "parts joined by JOIN, UNION, INTERSECT and EXCEPT"),
+        ] {
+            if count > most {
+                return refuse(most, what);
+            }
         }
         before = token;
     }
-    if values > MOST_VALUES {
-        refuse(MOST_VALUES, "listed values; load them as a table, and join that")
-    } else if terms > MOST_TERMS {
-        refuse(MOST_TERMS, "terms joined by AND and OR; use IN, or a join")
-    } else if tables > MOST_TABLES {
-        refuse(MOST_TABLES, "parts joined by JOIN, UNION, INTERSECT and EXCEPT")
-    } else if group.around + group.depth() + terms + CALL * tables > SHALLOW {
-        Ok(Stack::Large)
-    } else {
-        Ok(Stack::Own)
-    }
+    let is_deep = group.around + group.depth() + terms + CALL * tables > SHALLOW;
+    Ok(if is_deep { Stack::Large } else { Stack::Own })
 }

@@ -1,26 +1,41 @@
 //! Cuts lines of SQL into statements, at each `;` outside quotes and comments.
 
+use super::limits::MOST_BYTES;
 use super::tokens::code;
 
 /// The text of a statement that has not ended yet.
 #[derive(Debug, Default)]
 pub struct Statements {
     pending: String,
+    /// Where its last token starts, which a later line may go on with. No `;` is before that.
+    scanned: usize,
 }
 
 impl Statements {
+    /// No more of a line than this is worth reading.
+    pub const LONGEST_LINE: usize = MOST_BYTES + 2;
+
     /// The statements that `line` ends, without their `;`. Those with only comments are left out.
     pub fn push_line(&mut self, line: &str) -> Vec<String> {
         self.pending.push_str(line);
         self.pending.push('\n');
         let mut ended = Vec::new();
-        if line.contains(';') {
-            let mut start = 0;
-            for (end, _) in code(&self.pending).filter(|&(_, token)| token == ";") {
-                ended.extend(statement(&self.pending[start..end]));
-                start = end + 1;
+        if line.len() < Self::LONGEST_LINE && line.contains(';') {
+            let (mut start, from) = (0, self.scanned);
+            for (offset, token) in code(&self.pending[from..]) {
+                self.scanned = from + offset;
+                if token == ";" {
+                    ended.extend(statement(&self.pending[start..self.scanned]));
+                    self.scanned += 1;
+                    start = self.scanned;
+                }
             }
             self.pending.drain(..start);
+            self.scanned -= start;
+        }
+        if self.pending.len() > MOST_BYTES {
+            // It will be refused for its length, so its end need not be waited for.
+            ended.push(std::mem::take(self).pending);
         }
         ended
     }
@@ -64,6 +79,13 @@ mod tests {
         ] {
             assert_eq!(split(&format!("{sql}; SELECT 2")), [sql, "SELECT 2"]);
         }
+    }
+
+    #[test]
+    fn a_statement_past_the_limit_is_never_cut_into_one_that_runs() {
+        let line = format!("SELECT 1; DELETE FROM t{}", " ".repeat(Statements::LONGEST_LINE));
+        let ended = Statements::default().push_line(&line);
+        assert!(matches!(&ended[..], [whole] if whole.len() > MOST_BYTES));
     }
 
     #[test]
