@@ -23,10 +23,13 @@ def test_threads_share_a_dataset(numbers):
     assert list(counts) == list(range(40))
 
 
-def test_ctrl_c_stops_a_call_that_has_released_the_gil(numbers):
+@pytest.mark.parametrize(
+    "sql", [ENDLESS, "SELECT sum(a.id * b.id * c.id * d.id) FROM t a, t b, t c, t d"]
+)
+def test_ctrl_c_stops_a_call_that_has_released_the_gil(numbers, sql):
     # A job in a shell's background starts with the signal ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    query = numbers.sql(ENDLESS)
+    query = numbers.sql(sql)
     for call in (query.to_table, query.analyze, lambda: next(query.to_batches())):
         # The timer's thread needs the GIL to send the signal.
         threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()

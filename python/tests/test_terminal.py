@@ -61,6 +61,8 @@ def test_statements_span_lines_are_timed_and_outlast_the_shell(command, numbers,
     ("endless", "running"),
     [
         ("SELECT sum(value % 7) FROM range(1000000000000)", "Querying"),
+        ("SELECT sum(a.id * b.id * c.id * d.id) FROM t a, t b, t c, t d", "Querying"),
+        ("SELECT 1 FROM t a, range(1000000000000) WHERE (a.id + value) % 2 = 3", "Querying"),
         ("SELECT value + 700000 FROM range(1000000000000)", "700001"),
     ],
 )

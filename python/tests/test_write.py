@@ -121,3 +121,21 @@ def test_a_wrong_call_names_its_cause(data, options, error, message, tmp_path):
     with pytest.raises(error, match=message):
         skipstone.write_dataset(data, tmp_path / "t", **options)
     assert not (tmp_path / "t").exists()
+
+
+def test_globs_and_hive_folders(tmp_path):
+    def put(day):
+        (tmp_path / f"lake/day={day}").mkdir(parents=True)
+        pq.write_table(pa.table({"x": [day]}), tmp_path / f"lake/day={day}/a.parquet")
+
+    put(1)
+    glob = str(tmp_path / "lake/*/*.parquet")
+    assert skipstone.write_dataset(glob, tmp_path / "loaded").schema.names == ["x", "day"]
+    keyed = skipstone.adopt(glob, tmp_path / "keyed")
+    plain = skipstone.adopt(glob, tmp_path / "plain", hive_partitioning=False)
+    put(2)
+    keyed.refresh()
+    assert keyed.to_table(filter="day = 2").to_pylist() == [{"x": 2, "day": 2}]
+    assert plain.schema.names == ["x"]
+    with pytest.raises(ValueError, match="new table"):
+        plain.refresh(hive_partitioning=True)

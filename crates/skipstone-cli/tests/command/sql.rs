@@ -116,3 +116,12 @@ fn bash_completes_options() {
     let output = bash.args(["-c", &format!("{script}\n{ask}; echo $COMPREPLY")]).output().unwrap();
     assert_eq!(stdout(&output), "--where\n");
 }
+
+#[test]
+fn a_table_can_be_looked_at_as_in_other_shells() {
+    let folder = Folder::with_numbers(2);
+    for sql in ["DESCRIBE t", "SHOW COLUMNS FROM t"] {
+        assert_has(&folder.print(sql, "csv"), &["\nid,Int64,", "\nname,Utf8,"]);
+    }
+    assert_eq!(folder.print("FROM t LIMIT 1", "csv"), "id,name\n0,n0\n");
+}

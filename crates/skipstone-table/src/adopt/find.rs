@@ -70,9 +70,13 @@ pub(super) struct Listing {
 }
 
 impl Listing {
+    pub(super) fn new(table: &Store) -> Self {
+        Self { lister: Lister::around(table), ..Self::default() }
+    }
+
     /// The files of `sources`, each of which must have some.
-    pub(super) async fn of(sources: &[Store]) -> Result<Self> {
-        let mut listing = Self::default();
+    pub(super) async fn of(table: &Store, sources: &[Store]) -> Result<Self> {
+        let mut listing = Self::new(table);
         for source in sources {
             let (shape, files) = listing.add(source, true).await?;
             if files == 0 {

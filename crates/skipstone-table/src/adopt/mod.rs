@@ -40,11 +40,22 @@ pub struct AdoptOptions {
     pub from_footers: bool,
     /// Leaves the new files out of the secondary indexes until they are optimized.
     pub defer_indexes: bool,
-    /// Whether folders such as `day=2026-01-05` give columns. They do unless this is false, and what
-    /// is given stays with the table.
+    /// Whether folders such as `day=2026-01-05` give columns. They do unless this is false, which
+    /// then stays with the table for good.
     pub hive_partitioning: Option<bool>,
     /// Hears how many bytes of the files are indexed.
     pub progress: Progress,
+}
+
+impl AdoptOptions {
+    fn hive_partitioning_after(&self, known: &Sources) -> Result<Option<bool>> {
+        if (known.hive_partitioning, self.hive_partitioning) == (Some(false), Some(true)) {
+            let message = "Hive folders are off for this table, and the files that it has would \
+                           lack their keys: adopt them into a new table";
+            return Err(crate::Error::new(crate::ErrorKind::InvalidArgument, message));
+        }
+        Ok(self.hive_partitioning.or(known.hive_partitioning))
+    }
 }
 
 /// Adds the Parquet files at `sources`, which are files, folders or globs, to a new or existing table.
@@ -82,12 +93,13 @@ impl Start {
         io: &Io,
     ) -> Result<Self> {
         let base = Table::open_if_exists(store).await?;
-        let Listing { files: mut found, sources, mut notes, .. } = Listing::of(sources).await?;
+        let Listing { files: mut found, sources, mut notes, .. } =
+            Listing::of(store, sources).await?;
         let mut hive = options.hive_partitioning;
         let change = match &base {
             Some(table) => {
                 let known = table.manifest.sources(store).await?;
-                hive = hive.or(known.hive_partitioning);
+                hive = options.hive_partitioning_after(&known)?;
                 drop_known(table, &known, &mut found, &mut notes).await?;
                 commit::zone_rows(table, options.zone_rows.filter(|_| !found.is_empty()))?;
                 let old = Some(&table.manifest.columns);

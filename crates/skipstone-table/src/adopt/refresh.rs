@@ -35,6 +35,7 @@ pub fn refresh<'a>(
     Box::pin(async move {
         let (store, catalog) = (&table.store, table.catalog(io).await?);
         let sources = table.manifest.sources(store).await?;
+        let hive = options.hive_partitioning_after(&sources)?;
         let adopted = || catalog.fragments().iter().filter(|fragment| fragment.is_adopted());
         let globs = sources.globs.iter().filter_map(|glob| {
             let names: Vec<_> = glob.split('/').collect();
@@ -62,7 +63,7 @@ pub fn refresh<'a>(
         let paths = adopted().map(|fragment| &fragment.path).chain(sources.retired.keys());
         let loose = paths.filter(|path| !is_followed(path));
         let places = Vec::from_iter(sources.folders.iter().chain(&sources.globs).chain(loose));
-        let mut listing = Listing::default();
+        let mut listing = Listing::new(store);
         for place in places {
             listing.add(&store.at_location(place)?, sources.globs.contains(place)).await?;
         }
@@ -118,8 +119,7 @@ pub fn refresh<'a>(
         if to_index.is_empty() && change.replacements.is_empty() {
             return Ok((table.clone(), done));
         }
-        let (old, hive) =
-            (&table.manifest.columns, options.hive_partitioning.or(sources.hive_partitioning));
+        let old = &table.manifest.columns;
         change.columns =
             columns::settle(Some(old), &mut to_index, hive, &mut done.notes, io).await?;
         change.sources.hive_partitioning = hive;

@@ -36,6 +36,8 @@ pub(crate) struct Listed {
 pub(crate) struct Lister {
     /// The folders that were found not to be tables.
     cleared: HashSet<String>,
+    /// A folder to pass over where a source holds it, with a slash at its end.
+    own: Option<String>,
 }
 
 pub(crate) fn names(path: &Path) -> Vec<&str> {
@@ -47,23 +49,28 @@ fn joined(names: &[&str]) -> Result<Path> {
 }
 
 impl Lister {
+    /// For a table that may lie inside a folder that it adopts.
+    pub(crate) fn around(table: &Store) -> Self {
+        Self { own: Some(format!("{}/", table.location(&table.root))), ..Self::default() }
+    }
+
     /// If nothing has the very name of `source`, and it `may_be_glob`, it is taken as one.
     pub(crate) async fn list(&mut self, source: &Store, may_be_glob: bool) -> Result<Listed> {
-        let all = names(&source.root);
+        let (all, own) = (names(&source.root), self.own.as_deref());
         let mut listed = match source.as_file().await? {
             Some(file) => {
                 let (given, files) = (all.len() - 1, vec![(file, Reach::Named)]);
                 Listed { shape: Shape::File, given, files }
             }
             None => {
-                let files = matches(source, &all, &Glob::default()).await?;
+                let files = matches(source, &all, &Glob::default(), own).await?;
                 Listed { shape: Shape::Folder, given: all.len(), files }
             }
         };
         let exists =
             !listed.files.is_empty() || source.local_path("").is_some_and(|it| it.exists());
         if let Some((given, glob)) = Glob::find(&all).filter(|_| may_be_glob && !exists) {
-            let files = matches(source, &all[..given], &glob).await?;
+            let files = matches(source, &all[..given], &glob, own).await?;
             listed = Listed { shape: Shape::Glob, given, files };
         }
         let name = |file: &ObjectMeta| file.location.filename().and_then(is_parquet_name);
@@ -108,9 +115,18 @@ fn refused(source: &Store, folder: &Path, kind: TableKind) -> Error {
 }
 
 /// The files below `base` that `glob` takes, unless it takes a table or any file of one.
-async fn matches(source: &Store, base: &[&str], glob: &Glob) -> Result<Vec<(ObjectMeta, Reach)>> {
+async fn matches(
+    source: &Store,
+    base: &[&str],
+    glob: &Glob,
+    own: Option<&str>,
+) -> Result<Vec<(ObjectMeta, Reach)>> {
     let reach = |path: &Path| glob.reach(&names(path)[base.len()..]);
-    let listed = candidates(source, base, glob).await?;
+    let (mut listed, start) =
+        (candidates(source, base, glob).await?, source.location(&joined(base)?));
+    if let Some(own) = own.filter(|own| !format!("{start}/").starts_with(own)) {
+        listed.retain(|file| !source.location(&file.location).starts_with(own));
+    }
     let mut tables = BTreeMap::new();
     for file in &listed {
         let names = names(&file.location);

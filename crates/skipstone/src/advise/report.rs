@@ -113,7 +113,10 @@ impl Display for Advice {
             writeln!(f, "{now:>13}  {after:>13}  {}", shortened(&escape(&sql), 90))?;
         }
         if self.steps.is_empty() {
-            return writeln!(f, "\nNo order or index that was tried would save much.");
+            return writeln!(
+                f,
+                "\nNo order or index on the filters' columns would save much. The keys of joins are not tried."
+            );
         }
         writeln!(f, "\nThey read {} now. Run these in order:", counted(self.rows_read, "row"))?;
         for Step { command, estimated_rows_read, estimated_gain, .. } in &self.steps {

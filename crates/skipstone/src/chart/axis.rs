@@ -70,15 +70,18 @@ impl Axis {
     }
 }
 
-/// Ascending `numbers`, with the least finite one at 0 and the greatest at 1.
+/// Ascending `numbers`, from 0 to 1. An infinity stands well apart from the finite ones.
 fn scaled(numbers: &[f64]) -> Vec<f64> {
     // Halves, since the distance between two floats can overflow.
     let mut finite = numbers.iter().filter(|number| number.is_finite()).map(|number| number / 2.0);
     let low = finite.next().unwrap_or(0.0);
     let length = finite.next_back().map_or(0.0, |high| high - low);
+    let margin =
+        |end: Option<&f64>| if end.is_some_and(|end| end.is_infinite()) { 0.15 } else { 0.0 };
+    let (below, above) = (margin(numbers.first()), margin(numbers.last()));
     let place = |number: &f64| match (number / 2.0 - low) / length {
         place if place.is_nan() => 0.5,
-        place => place.clamp(0.0, 1.0),
+        place => (below + place * (1.0 - below - above)).clamp(0.0, 1.0),
     };
     numbers.iter().map(place).collect()
 }

@@ -5,12 +5,14 @@
 //! into groups, each inside a function that the optimiser cannot see through and a scan takes off.
 
 use std::ops::ControlFlow;
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use arrow::datatypes::DataType;
 use datafusion::common::Result;
 use datafusion::common::tree_node::{Transformed, TreeNode};
-use datafusion::logical_expr::{ColumnarValue, Expr, ScalarUDF, Volatility, create_udf};
+use datafusion::logical_expr::{
+    ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
+};
 use datafusion::sql::parser::DFParser;
 use datafusion::sql::sqlparser::ast::{self, BinaryOperator, VisitMut, VisitorMut};
 
@@ -24,10 +26,34 @@ const MOST_KEYS: usize = 16;
 
 const GROUP: &str = "__terms";
 
-/// The function, which gives what it is given.
+/// The function, which gives what it is given, and goes by that one's name in a result.
+#[derive(Debug, PartialEq, Eq, Hash)]
+struct Group(Signature);
+
+impl ScalarUDFImpl for Group {
+    fn name(&self) -> &str {
+        GROUP
+    }
+
+    fn schema_name(&self, args: &[Expr]) -> Result<String> {
+        Ok(args.iter().map(|terms| terms.schema_name().to_string()).collect())
+    }
+
+    fn signature(&self) -> &Signature {
+        &self.0
+    }
+
+    fn return_type(&self, _: &[DataType]) -> Result<DataType> {
+        Ok(DataType::Boolean)
+    }
+
+    fn invoke_with_args(&self, mut call: ScalarFunctionArgs) -> Result<ColumnarValue> {
+        Ok(call.args.swap_remove(0))
+    }
+}
+
 pub(super) fn group_function() -> ScalarUDF {
-    let same = Arc::new(|args: &[ColumnarValue]| Ok(args[0].clone()));
-    create_udf(GROUP, vec![DataType::Boolean], DataType::Boolean, Volatility::Immutable, same)
+    Group(Signature::exact(vec![DataType::Boolean], Volatility::Immutable)).into()
 }
 
 pub(super) fn regroup(tree: &mut impl VisitMut) {

@@ -29,7 +29,8 @@ struct Group {
     around: usize,
     /// The levels of the operators of the item at hand, each of which may nest those before it.
     operators: usize,
-    /// The depth of the deepest group in that item.
+    /// The depth of its last operand, with any casts and subscripts, and of the deepest before that.
+    operand: usize,
     inner: usize,
     /// The depth of the deepest item before it.
     earlier: usize,
@@ -39,13 +40,17 @@ struct Group {
 
 impl Group {
     fn depth(&self) -> usize {
-        self.own + self.earlier.max(self.operators + self.inner)
+        self.own + self.earlier.max(self.operators + self.inner.max(self.operand))
     }
 
     fn end_item(&mut self) {
         self.earlier = self.depth() - self.own;
-        (self.operators, self.inner, self.in_between) = (0, 0, false);
+        (self.operators, self.operand, self.inner, self.in_between) = (0, 0, 0, false);
     }
+}
+
+fn is_symbol(token: &str) -> bool {
+    token.len() == 1 && "+-*/%<>=!|&^@#".contains(token)
 }
 
 /// The levels of a bracket that follows `word`.
@@ -81,9 +86,8 @@ pub(super) fn check(sql: &str) -> Result<Stack> {
             ")" | "]" | "}" | "end" if group.is_case || token != "end" => {
                 let depth = group.depth();
                 group = outer.pop().unwrap_or_default();
-                group.inner = group.inner.max(depth);
-                // As in `a[1][1]`.
-                group.operators += if token == "]" { CALL } else { 0 };
+                // A subscript nests what it follows.
+                group.operand = depth.max(group.operand + if token == "]" { CALL } else { 0 });
             }
             "select"
                 if before == "(" && !["from", "join", "as", "all", "union"].contains(&opener) =>
@@ -106,11 +110,15 @@ pub(super) fn check(sql: &str) -> Result<Stack> {
             "not" | "is" | "in" | "like" | "ilike" | "similar" | "at" | "collate" | "~" => {
                 group.operators += CALL;
             }
-            "+" | "-" | "*" | "/" | "%" | "<" | ">" | "=" | "!" | "|" | "&" | "^" | ":" | "@"
-            | "#" => {
-                // Of a run of symbols, each may be a sign or a part of a cast.
-                let is_sign = ["+", "-", ":"].contains(&before);
-                group.operators += if is_sign { CALL } else { 1 };
+            ":" => group.operand += CALL / 2,
+            _ if is_symbol(token) => {
+                group.inner = group.inner.max(std::mem::take(&mut group.operand));
+                // After another symbol, it is a sign, or else a part of the same operator.
+                group.operators += match (is_symbol(before), token) {
+                    (false, _) => 1,
+                    (true, "+" | "-") => CALL,
+                    (true, _) => 0,
+                };
             }
             _ => {}
         }

@@ -9,6 +9,7 @@ mod limits;
 mod names;
 mod parameters;
 mod parse;
+mod pause;
 mod plain;
 mod planner;
 mod provider;

@@ -18,7 +18,7 @@ pub(crate) struct Parsed {
 impl Parsed {
     pub(crate) fn new(sql: &str) -> Result<Self> {
         let mut explain = None;
-        let statement = parse(sql, |mut parser| {
+        let mut statement = parse(sql, |mut parser| {
             let mut all = parser.parse_statements()?;
             let (Some(mut parsed), true) = (all.pop_front(), all.is_empty()) else {
                 return plan_err!("expected exactly one statement");
@@ -31,7 +31,29 @@ impl Parsed {
                 _ => Err(unknown_statement()),
             }
         })?;
-        Ok(Self { statement, explain })
+        // DataFusion would look these up in a catalog, where our tables are not.
+        let described = match &mut statement {
+            ast::Statement::ExplainTable { table_name, .. } => Some(&*table_name),
+            ast::Statement::ShowColumns { show_options, .. } => {
+                show_options.show_in.as_ref().and_then(|table| table.parent_name.as_ref())
+            }
+            ast::Statement::ShowTables { .. } => return Err(unknown_statement()),
+            ast::Statement::Query(query) => {
+                // `FROM t` alone asks for every column.
+                if let ast::SetExpr::Select(select) = &mut *query.body
+                    && select.flavor == ast::SelectFlavor::FromFirstNoSelect
+                {
+                    select.flavor = ast::SelectFlavor::Standard;
+                    select.projection = vec![ast::SelectItem::Wildcard(Default::default())];
+                }
+                None
+            }
+            _ => None,
+        };
+        match described {
+            Some(table) => Self::new(&format!("DESCRIBE SELECT * FROM {table}")),
+            None => Ok(Self { statement, explain }),
+        }
     }
 
     /// Whether the statement itself, whatever EXPLAIN is around it, changes a table.

@@ -44,6 +44,7 @@ fn state(mut config: SessionConfig) -> SessionState {
     ) = (20_000, 1 << 20);
     let mut rules = PhysicalOptimizer::new().rules;
     rules.insert(0, Arc::new(Pushdown));
+    rules.push(Arc::new(super::pause::PauseJoins));
     let mut functions = SessionStateDefaults::default_scalar_functions();
     functions.push(Arc::new(super::chains::group_function()));
     SessionStateBuilder::new()

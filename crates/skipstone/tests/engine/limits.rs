@@ -37,6 +37,10 @@ async fn a_regrouped_chain_means_the_same() {
         reference.check_alone(&table, &format!("SELECT id FROM t WHERE {filter}")).await;
         reference.check_alone(&table, &format!("SELECT id, {filter} AS p FROM t")).await;
     }
+    let named = format!("SELECT {} FROM t", joined(80, " OR ", |n| format!("x > {n}")));
+    let theirs = reference.run(&named).await.unwrap()[0].schema();
+    let ours = table.sql(&named).to_batches().await.unwrap().schema();
+    assert_eq!(ours.field(0).name(), theirs.field(0).name());
     let lookup = joined(500, " OR ", |n| format!("x = 3 AND id = {n}"));
     assert_eq!(work(&table, &format!("SELECT * FROM t WHERE {lookup}")).await.rows_rechecked, 7);
     let others = joined(200, " AND ", |n| format!("a.x + b.x <> {n}"));
@@ -57,6 +61,7 @@ async fn long_and_deep_filters_are_answered() {
         (nested(10, "coalesce(", "x", ", 1)") + " = 3", 1),
         (nested(8, "x IN (SELECT x FROM t WHERE ", "x = 3", ")"), 1),
         (joined(1000, " AND ", |n| format!("x <> {}", n * 2)), 19),
+        (joined(100, " || '|' || ", |_| "x::TEXT".into()) + " LIKE '3|3|%'", 1),
         (nested(250, "(", "x > 100", ")"), 6),
         (nested(62, "NOT ", "x > 100", ""), 6),
         (nested(250, "", "x", " + id") + " = 253", 1),
@@ -89,6 +94,7 @@ async fn sql_past_a_limit_is_refused() {
         (nested(100_000, "NOT ", "x", ""), "256 levels"),
         (nested(100_000, "- ", "x", ""), "256 levels"),
         (nested(100_000, "", "x", "+1"), "256 levels"),
+        (nested(100_000, "!@", "x", ""), "Expected"),
         (nested(100_000, "", "x", "::INT"), "256 levels"),
         (nested(100_000, "", "x", "[1]"), "256 levels"),
         (nested(100_000, "", "x", " IS NULL"), "256 levels"),

@@ -169,4 +169,22 @@ async fn turning_keys_off_stays_with_the_table() {
     table.refresh(&lake.options).await.unwrap();
     lake.put("k=4/c.parquet", &file(2));
     check(&lake.adopt("").await, &[file(0), file(1), file(2)], &[""; 0]).await;
+    lake.options.hive_partitioning = Some(true);
+    lake.refuses("", &["into a new table"]).await;
+    assert!(table.refresh(&lake.options).await.is_err());
+}
+
+#[tokio::test]
+async fn a_table_inside_its_folder_does_not_adopt_itself() {
+    let lake = Lake::new(false);
+    lake.put("a.parquet", &file(0));
+    let adopted = skipstone::adopt(&[lake.path("")], lake.path("table"), &lake.options).await;
+    let insert = adopted.unwrap().dataset.sql("INSERT INTO t SELECT * FROM t");
+    let mut table = insert.execute().await.unwrap().dataset;
+    lake.put("table2/b.parquet", &file(1));
+    assert_eq!(table.refresh(&lake.options).await.unwrap().added.len(), 1);
+    assert_eq!(
+        table.count_rows(None).await.unwrap(),
+        2 * file(0).num_rows() as u64 + file(1).num_rows() as u64
+    );
 }
