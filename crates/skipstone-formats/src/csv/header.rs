@@ -77,6 +77,11 @@ impl Sample<'_> {
         }
     }
 
+    /// With only text below it, nothing tells a header from a row of values.
+    pub(super) fn heads_only_text(&self, index: usize, markers: &Markers) -> bool {
+        index + 1 < self.records.len() && self.typed_columns(index, markers).is_empty()
+    }
+
     fn is_words(&self, index: usize) -> bool {
         self.records[index].cells.iter().all(|cell| class(&cell.text) == Class::Text)
     }

@@ -61,6 +61,8 @@ impl Layout {
             && sample.may_start_with_title()
         {
             notes.push(format!("{file}: took line {} as the header, though a gap follows it (--skip-rows passes over a title)", header.line));
+        } else if options.header_rows.is_none() && sample.heads_only_text(index, &request.markers) {
+            notes.push(format!("{file}: took line {} as the header, though every column is text (--header-rows 0 loads it)", header.line));
         }
         if options.header_rows.is_none() && sample.looks_like_data(index, &request.markers) {
             let problem = "it looks like a row of values, not a header; give --header-rows 0 if the file has none, or --header-rows 1 if this is it";

@@ -122,3 +122,8 @@ fn headers() {
         ["column_1 Int64: 1|2", "column_2 Utf8: x|y"]
     );
 }
+
+#[test]
+fn a_header_that_could_be_data_is_noted() {
+    assert_has(csv("Ann,Oslo\nBob,Rome\n").notes(), &["every column is text", "--header-rows 0"]);
+}

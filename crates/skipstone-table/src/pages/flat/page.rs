@@ -21,9 +21,15 @@ const MOST_BYTES: usize = 64 << 20;
 const TRUE: u8 = 1;
 const FALSE: u8 = 2;
 const I16: u8 = 4;
+const I32: u8 = 5;
 const I64: u8 = 6;
 const BINARY: u8 = 8;
 const STRUCT: u8 = 12;
+
+/// The types of the fields of a page's header, and of those of versions 1 and 2 inside it.
+const HEADER: [u8; 8] = [I32, I32, I32, I32, STRUCT, STRUCT, STRUCT, STRUCT];
+const FIRST: [u8; 5] = [I32, I32, I32, I32, STRUCT];
+const SECOND: [u8; 8] = [I32, I32, I32, I32, I32, I32, FALSE, STRUCT];
 
 pub(super) struct DataPage<'a> {
     pub(super) rows: u32,
@@ -39,9 +45,11 @@ pub(super) struct DataPage<'a> {
 /// The numbers and booleans of a struct, by field id.
 type Fields = [Option<usize>; 9];
 
-/// Reads a struct. Those inside it go to `inner`, which takes their bytes.
+/// Reads a struct whose first fields have `types`: one of another type could be read in two ways.
+/// The structs inside it go to `inner`, which takes their bytes.
 fn fields(
     bytes: &mut &[u8],
+    types: &[u8],
     inner: &mut dyn FnMut(usize, &mut &[u8]) -> Option<()>,
 ) -> Option<Fields> {
     let (mut found, mut id) = (Fields::default(), 0);
@@ -51,6 +59,9 @@ fn fields(
             return Some(found);
         }
         id += Some(usize::from(head >> 4)).filter(|&step| step > 0)?;
+        if types.get(id - 1).is_some_and(|&wanted| wanted != (head & 15).max(FALSE)) {
+            return None;
+        }
         let value = match head & 15 {
             kind @ (TRUE | FALSE) => Some(usize::from(kind == TRUE)),
             I16..=I64 => Some(varint(bytes)?).filter(|n| n % 2 == 0).map(|n| (n / 2) as usize),
@@ -75,11 +86,14 @@ impl<'a> DataPage<'a> {
     /// Takes one page off the front of `bytes`.
     pub(super) fn next(bytes: &mut &'a [u8]) -> Option<Self> {
         let (mut first, mut second) = (None, None);
-        let header = fields(bytes, &mut |id, bytes| {
-            let mut statistics = |_, bytes: &mut &[u8]| fields(bytes, &mut |_, _| None).map(drop);
-            let version =
-                if id == 5 { &mut first } else { Some(&mut second).filter(|_| id == 8)? };
-            *version = Some(fields(bytes, &mut statistics)?);
+        let header = fields(bytes, &HEADER, &mut |id, bytes| {
+            let mut statistics =
+                |_, bytes: &mut &[u8]| fields(bytes, &[], &mut |_, _| None).map(drop);
+            match id {
+                5 => first = Some(fields(bytes, &FIRST, &mut statistics)?),
+                8 => second = Some(fields(bytes, &SECOND, &mut statistics)?),
+                _ => return None,
+            }
             Some(())
         })?;
         let (size, mut body) = (header[2]?, bytes.split_off(..header[3]?)?);

@@ -154,3 +154,12 @@ fn a_definition_level_above_one_is_left_to_the_library() {
     assert_eq!(bits::validity(&[3 << 1, 0], 3).unwrap().unwrap().count_set_bits(), 0);
     assert_eq!(bits::validity(&[3 << 1, 2], 3), None);
 }
+
+#[test]
+fn a_header_field_of_another_type_is_left_to_the_library() {
+    // An empty page of version 2, up to the length of its repetition levels.
+    let start = [0x15, 6, 0x15, 0, 0x15, 0, 0x5c, 0x15, 0, 0x15, 0, 0x15, 0, 0x15, 0, 0x15, 0];
+    let is_read = |end: &[u8]| DataPage::next(&mut &[&start, end].concat()[..]).is_some();
+    assert!(is_read(&[0x15, 0, 0x12, 0, 0]));
+    assert!(!is_read(&[0x12, 0x12, 0, 0]) && !is_read(&[0x15, 0, 0x15, 0, 0, 0]));
+}
