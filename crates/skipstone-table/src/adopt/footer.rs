@@ -82,6 +82,18 @@ impl Footer {
         self.groups.last().map_or(0, |(_, rows)| rows.end)
     }
 
+    /// For each of the table's columns, its place in this file, whose own are said to have `ids`.
+    pub(super) fn places(&self, columns: &Columns, ids: &[u32]) -> Result<Vec<Option<usize>>> {
+        if ids.len() > self.first_leaves.len() {
+            return Err(Error::damaged(
+                &self.file.file.name,
+                "it has fewer columns than were recorded",
+            ));
+        }
+        let places: HashMap<_, _> = ids.iter().zip(0..).collect();
+        Ok(columns.ids.iter().map(|id| places.get(id).copied()).collect())
+    }
+
     /// The first leaf of the file's column at `place`.
     pub(super) fn first_leaf(&self, place: usize) -> usize {
         self.first_leaves[place]
@@ -133,10 +145,4 @@ async fn parse(file: &OpenFile, mut tail: bytes::Bytes, detail: Detail) -> Resul
             parsed => return Ok(parsed.and_then(|()| reader.finish())?),
         }
     }
-}
-
-/// For each of the table's columns, its place in a file whose columns have `ids`.
-pub(super) fn places(columns: &Columns, ids: &[u32]) -> Vec<Option<usize>> {
-    let places: HashMap<_, _> = ids.iter().zip(0..).collect();
-    columns.ids.iter().map(|id| places.get(id).copied()).collect()
 }

@@ -182,7 +182,6 @@ pub(crate) async fn rescan(
 ) -> Result<Summary> {
     let (catalog, columns) = (table.catalog(io).await?, table.manifest.columns.clone());
     let fragment = &catalog.fragments()[place];
-    let places = footer::places(&columns, &Vec::from_iter(fragment.column_ids()));
     let cores = Arc::new(Semaphore::new(parallelism()));
     let scan = Arc::new(Scan {
         columns,
@@ -191,6 +190,13 @@ pub(crate) async fn rescan(
         progress: Box::new(drop),
     });
     let footer = Footer::read(&catalog.files[place], false, io).await?;
+    if footer.rows() != fragment.rows {
+        return Err(crate::Error::damaged(
+            &footer.file.file.name,
+            "it has other rows than were recorded",
+        ));
+    }
+    let places = footer.places(&scan.columns, &Vec::from_iter(fragment.column_ids()))?;
     let (summary, _) = scan.summarize(Arc::new(footer), &places).await?;
     summary.with_constants(&scan.columns, &fragment.constants)
 }
@@ -240,7 +246,7 @@ async fn index(
         if ids.len() != footer.schema.fields().len() {
             return Err(Error::input("it changed while it was being read"));
         }
-        let places = footer::places(&scan.columns, &ids);
+        let places = footer.places(&scan.columns, &ids)?;
         let (summary, row_bytes) = if from_footers {
             (scan.progress)(found.file.size);
             statistics::summarize(&footer, &scan.columns, &places)?

@@ -86,3 +86,30 @@ async fn a_dictionary_that_claims_more_entries_than_it_has_is_refused() {
         assert!(error.to_string().contains("claims more entries"), "{error}");
     }
 }
+
+#[tokio::test]
+async fn a_fragment_that_is_not_as_its_file_is_not_scanned() {
+    for (pointer, value, reason) in [
+        (
+            "/recent/0/columns",
+            json!([{"start": 7, "end": 9}, {"start": 0, "end": 1}]),
+            "fewer columns",
+        ),
+        ("/recent/0/rows", json!(4), "other rows"),
+    ] {
+        let (folder, io) = (tempfile::TempDir::new().unwrap(), &Io::default());
+        let (file, place) = (folder.path().join("a.parquet"), folder.path().join("table"));
+        write_parquet(&file, &numbers(0..10), None);
+        let mut options = AdoptOptions::default();
+        options.from_footers = true;
+        skipstone_table::adopt(&store(&place), &[store(&file)], &options, io).await.unwrap();
+        let manifest = place.join(format!("_versions/{}.manifest", u64::MAX - 1));
+        forge(&manifest, |body| *body.pointer_mut(pointer).unwrap() = value.clone());
+        let table = Table::open(&store(&place)).await.unwrap();
+        let error = skipstone_table::optimize(&table, &Default::default(), io).await.unwrap_err();
+        assert!(
+            error.kind() == ErrorKind::Damaged && error.to_string().contains(reason),
+            "{error}"
+        );
+    }
+}
