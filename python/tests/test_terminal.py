@@ -41,7 +41,7 @@ class Terminal:
         assert os.waitpid(self.pid, 0)[1] == 0 or kind
 
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+pytestmark = pytest.mark.filterwarnings("ignore:.*fork")
 
 
 def test_statements_span_lines_are_timed_and_outlast_the_shell(command, numbers, tmp_path):
