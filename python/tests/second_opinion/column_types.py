@@ -117,7 +117,7 @@ DOUBLE = ColumnType(
     "DOUBLE",
     "DOUBLE PRECISION",
     _FRACTIONS,
-    (*_NOT_FINITE, 1e300, -1e300, 1e-300, 2.0**53),
+    (*_NOT_FINITE, 1e300, -1e300, 2.0**53),
 )
 FLOAT32 = ColumnType(Family.FLOAT32, pa.float32(), "REAL", "REAL", _FRACTIONS, _NOT_FINITE)
 

@@ -1,6 +1,7 @@
 """Runs many seeds in a child process, which is replaced if a statement kills or hangs it."""
 
 import multiprocessing
+import tempfile
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -30,7 +31,9 @@ def results(seeds: range, socket_folder: str, most_shrunk: int) -> Iterator[Resu
     places = range(seeds.start * STATEMENTS_PER_SEED, seeds.stop * STATEMENTS_PER_SEED)
     while places:
         receiver, sender = context.Pipe(duplex=False)
-        arguments = (sender, places, socket_folder, most_shrunk)
+        # The child cannot remove its tables if it dies.
+        scratch = tempfile.TemporaryDirectory(prefix="second-opinion-")
+        arguments = (sender, places, socket_folder, scratch.name, most_shrunk)
         child = context.Process(target=_work, args=arguments, daemon=True)
         child.start()
         sender.close()
@@ -44,13 +47,14 @@ def results(seeds: range, socket_folder: str, most_shrunk: int) -> Iterator[Resu
                 places = places[1:]
                 most_shrunk -= message.outcome == Outcome.WRONG
                 yield message
-            # At the end, the child has its folders to remove.
-            child.join(5)
+            # A child that closed the pipe is about to have an exit code.
+            child.join(1)
             exit_code = child.exitcode
         finally:
             child.kill()
             child.join()
             receiver.close()
+            scratch.cleanup()
         if places:
             if started is None:
                 raise RuntimeError(f"the harness failed between statements, with {exit_code}")
@@ -75,7 +79,8 @@ def _lost(started, exit_code):
     return result
 
 
-def _work(sender, places, socket_folder, most_shrunk):
+def _work(sender, places, socket_folder, scratch_folder, most_shrunk):
+    tempfile.tempdir = scratch_folder
     while places:
         seed, first = divmod(places.start, STATEMENTS_PER_SEED)
         with closing(Trial(seed, socket_folder, Skipstone)) as trial:

@@ -11,7 +11,7 @@ from .model import ORDERED, listed
 
 @form_of(ORDERED, 2, "coalesce")
 def coalesce(draw, scope, family):
-    first = expression(draw, scope, family)
+    first = value(draw, scope, (family,), plain=0.5)
     branches = [first, *(alternative(draw, scope, first) for _ in range(draw.one_of(1, 1, 2)))]
     name = "coalesce"
     if len(branches) == 2 and draw.chance(0.1) and draw.allows(Dialect.DUCKDB):
@@ -42,7 +42,7 @@ def case(draw, scope, family):
 
 @form_of(ORDERED, 0.7, "nullif")
 def nullif(draw, scope, family):
-    first = expression(draw, scope, family)
+    first = value(draw, scope, (family,), plain=0.5)
     second = alternative(draw, scope, first)
     both = merged(draw, f"nullif({first}, {second})", [first, second])
     both.capacity = first.capacity
@@ -51,6 +51,6 @@ def nullif(draw, scope, family):
 
 @form_of([f for f in ORDERED if f not in (Family.BLOB, Family.BOOLEAN)], 0.7, "greatest, least")
 def greatest_or_least(draw, scope, family):
-    first = expression(draw, scope, family)
+    first = value(draw, scope, (family,), plain=0.5)
     branches = [first, alternative(draw, scope, first)]
     return merged(draw, f"{draw.one_of('greatest', 'least')}({listed(branches)})", branches)

@@ -105,7 +105,8 @@ def lateral(draw, left, outer):
 def with_ctes(draw: Draw) -> Query:
     is_recursive = draw.chance(0.25, "recursive CTE")
     definitions = [draw.part(_recursive_cte if is_recursive else _cte, "base")]
-    if draw.chance(0.3):
+    # After RECURSIVE, DuckDB takes every UNION for a recursion.
+    if not is_recursive and draw.chance(0.4):
         definitions.append(draw.part(_cte, "more"))
     query = draw.form(QUERIES, Request(is_final=True))
     need(draw.relations[-1].sql in query.sql)

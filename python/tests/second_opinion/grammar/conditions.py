@@ -44,6 +44,7 @@ def against_literal(draw, scope, _family):
 def against_expression(draw, scope, _family):
     left = value(draw, scope)
     right = expression(draw, scope, comparable_families(draw, left.family))
+    need(left.sql != right.sql or draw.chance(0.15))
     return compared(draw, left, right)
 
 
