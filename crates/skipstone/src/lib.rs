@@ -80,8 +80,8 @@ pub use write::{Written, adopt, write_dataset};
 #[doc(hidden)]
 pub mod internal {
     pub use skipstone_formats::is_data_file;
+    pub use skipstone_sql::Statements;
 
-    pub use crate::sql::Statements;
     pub use crate::wording::{counted, escape, escape_json, escape_lines, grouped};
 
     pub fn dataset(table: skipstone_table::Table) -> crate::Dataset {

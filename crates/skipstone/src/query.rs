@@ -9,11 +9,12 @@ use datafusion::physical_plan::displayable;
 use datafusion::physical_plan::memory::MemoryStream;
 use futures::TryStreamExt;
 use futures::future::BoxFuture;
+use skipstone_sql::{Parameters, Parsed, Stack};
 
 use crate::change::ChangePlan;
 use crate::explain::unindexed;
 use crate::scan::{Scan, ScanOptions};
-use crate::sql::{self, Named, Parameters, Parsed, Planner, Stack};
+use crate::sql::{self, Named, Planner};
 use crate::{Batches, Changed, Dataset, Error, ErrorKind, Explanation, Progress, Result, Scanner};
 
 /// A question to a table, or a change to it. It can be run any number of times.
@@ -180,33 +181,27 @@ impl Query {
                 &self.dataset.table,
                 ScanOptions { in_table_order, ..self.options.clone() },
             );
-            self.tables.iter().for_each(|(name, table)| planner.register(name, table.clone()));
-            let plan = async {
-                planner.parameters =
-                    self.parameters.as_ref().map(Parameters::new).transpose()?.unwrap_or_default();
-                let (plan, explain) = match &self.source {
-                    Source::Scanner(scanner) => {
-                        (scanner.logical_plan(&planner).map_err(sql::external)?, None)
-                    }
-                    Source::Sql(sql) => match Parsed::new(sql)? {
-                        parsed if parsed.is_change() => {
-                            let change = Box::pin(ChangePlan::new(
-                                &mut planner,
-                                &self.dataset.table,
-                                parsed.statement,
-                            ))
-                            .await?;
-                            return Ok((Plan::Change(change), parsed.explain));
-                        }
-                        Parsed { statement, explain } => (planner.query(statement, sql)?, explain),
-                    },
-                };
-                planner.parameters.require_use([&plan])?;
-                Ok((Plan::Query(plan), explain))
-            };
-            let (plan, explain) = plan.await.map_err(sql::error)?;
+            planner.tables.extend(self.tables.iter().cloned());
+            let (plan, explain) = self.bind(&mut planner).await.map_err(sql::error)?;
             Ok((planner, plan, explain))
         })
+    }
+
+    async fn bind(&self, planner: &mut Planner) -> datafusion::error::Result<(Plan, Option<bool>)> {
+        if let Some(row) = &self.parameters {
+            planner.parameters = Parameters::new(row)?;
+        }
+        let parsed = match &self.source {
+            Source::Scanner(scanner) => return Ok((Plan::Query(scanner.plan(planner)?), None)),
+            Source::Sql(sql) => Parsed::new(sql)?,
+        };
+        let plan = if parsed.is_change() {
+            let change = ChangePlan::new(planner, &self.dataset.table, &parsed.statement);
+            Plan::Change(Box::pin(change).await?)
+        } else {
+            Plan::Query(planner.query(&parsed.statement)?)
+        };
+        Ok((plan, parsed.explain))
     }
 }
 

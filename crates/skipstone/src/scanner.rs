@@ -1,12 +1,14 @@
 //! Queries built from parts, without writing a statement.
 
 use arrow::array::RecordBatch;
-use datafusion::common::Column;
-use datafusion::logical_expr::{Expr, LogicalPlan};
+use datafusion::logical_expr::LogicalPlan;
 use futures::TryStreamExt;
+use skipstone_sql::ast::Ident;
+use skipstone_sql::{Binder, Output, Typed, parse_expression};
+use skipstone_table::FieldPath;
 
 use crate::query::Source;
-use crate::scan::{ScanOptions, address_name};
+use crate::scan::ScanOptions;
 use crate::sql::{self, Planner, TABLE};
 use crate::{Dataset, Query, Result, SearchResult};
 
@@ -137,47 +139,58 @@ impl Scanner {
             && self.limit.is_none()
     }
 
-    pub(crate) fn logical_plan(&self, planner: &Planner) -> Result<LogicalPlan> {
+    pub(crate) fn plan(&self, planner: &Planner) -> datafusion::error::Result<LogicalPlan> {
+        let mut binder = planner.binder();
+        let has_address = self.with_row_address || !self.order_by.is_empty();
+        let mut rows = binder.scan(TABLE, planner.source(&self.dataset.table, has_address))?;
+        let mut columns = rows.outputs();
+        let address = columns.pop_if(|_| has_address);
+
+        if let Some(filter) = &self.filter {
+            rows = binder.filter(rows, &parse_expression(filter)?)?;
+        }
+        if !self.order_by.is_empty() {
+            let mut keys = Vec::new();
+            for key in &self.order_by {
+                let value = self.field(&mut binder, &columns, &key.column_name)?;
+                keys.push(value.expr.sort(key.ascending, key.nulls_first));
+            }
+            keys.extend(address.clone().map(|address| address.value.expr.sort(true, false)));
+            rows = rows.order_by(keys);
+        }
+        rows = rows.limit(self.offset, self.limit)?;
+
+        let mut outputs = Vec::new();
+        for (name, sql) in self.columns.iter().flatten() {
+            let value = match sql {
+                Some(sql) => binder.value(&parse_expression(sql)?, &rows)?,
+                None => self.field(&mut binder, &columns, name)?,
+            };
+            outputs.push(Output { name: name.clone(), value });
+        }
+        if self.columns.is_none() {
+            outputs = columns;
+        }
+        if self.with_row_address {
+            outputs.extend(address);
+        }
+        binder.require_all_parameters()?;
+        binder.finish(&rows, outputs)
+    }
+
+    /// The values of the column or struct field called `name`, from the table's `columns`.
+    fn field(
+        &self,
+        binder: &mut Binder,
+        columns: &[Output],
+        name: &str,
+    ) -> datafusion::error::Result<Typed> {
         let schema = self.dataset.table.schema();
-        let field = |name| sql::field_expr(schema, name).map_err(sql::external);
-        let column = |name: &str| Expr::Column(Column::new(Some(TABLE), name));
-        let build = || {
-            let has_address = self.with_row_address || !self.order_by.is_empty();
-            let mut plan = planner.scan(has_address)?;
-            if let Some(filter) = &self.filter {
-                let filter = planner.expression(filter, plan.schema())?;
-                plan = plan.filter(filter)?;
-            }
-            if !self.order_by.is_empty() {
-                let keys = self
-                    .order_by
-                    .iter()
-                    .map(|key| Ok(field(&key.column_name)?.sort(key.ascending, key.nulls_first)));
-                let keys = keys.chain([Ok(column(&address_name(schema)).sort(true, false))]);
-                plan = plan.sort(keys.collect::<datafusion::error::Result<Vec<_>>>()?)?;
-            }
-            if self.offset > 0 || self.limit.is_some() {
-                let most = i64::MAX as usize / 2;
-                plan =
-                    plan.limit(self.offset.min(most), self.limit.map(|limit| limit.min(most)))?;
-            }
-            let mut outputs = Vec::new();
-            for (name, sql) in self.columns.iter().flatten() {
-                outputs.push(match sql {
-                    Some(sql) => planner.expression(sql, plan.schema())?.alias(name),
-                    None if schema.fields().find(name).is_some() => column(name),
-                    None => field(name)?.alias(name),
-                });
-            }
-            match self.columns {
-                None if has_address == self.with_row_address => return plan.build(),
-                None => outputs.extend(schema.fields().iter().map(|field| column(field.name()))),
-                Some(_) => {
-                    outputs.extend(self.with_row_address.then(|| column(&address_name(schema))))
-                }
-            }
-            plan.project(outputs)?.build()
-        };
-        build().map_err(sql::error)
+        let path = FieldPath::find(schema, name).map_err(sql::external)?;
+        let mut value = columns[path.column].value.clone();
+        for field in path.fields(schema).skip(1) {
+            value = binder.field(value, &Ident::with_quote('"', field.name()))?;
+        }
+        Ok(value)
     }
 }

@@ -40,14 +40,14 @@ pub struct SearchResult {
 impl Dataset {
     /// Asks the indexes about `filter`, which is what would follow WHERE. No data is read.
     pub async fn search(&self, filter: &str) -> Result<SearchResult> {
-        sql::Stack::for_all([filter]).run(Box::pin(self.find(filter))).await
+        skipstone_sql::Stack::for_all([filter]).run(Box::pin(self.find(filter))).await
     }
 
     async fn find(&self, filter: &str) -> Result<SearchResult> {
         let now = Utc::now();
         let options = ScanOptions { now: Some(now), ..Default::default() };
         let planner = sql::Planner::new(&self.table, options);
-        let plan = self.scanner().filter(filter).logical_plan(&planner)?;
+        let plan = self.scanner().filter(filter).plan(&planner).map_err(sql::error)?;
         let state = planner.state;
         let (plan, io) = (state.optimize(&plan).map_err(sql::error)?, Io::default());
         let catalog = self.table.catalog(&io).await?;

@@ -7,7 +7,7 @@ mod workload;
 
 use futures::future::BoxFuture;
 
-use crate::{Dataset, Error, ErrorKind, Progress, Result, sql};
+use crate::{Dataset, Error, ErrorKind, Progress, Result};
 pub use report::{Advice, Step};
 use workload::Measured;
 
@@ -26,7 +26,8 @@ fn advise<'a>(
 ) -> BoxFuture<'a, Result<Advice>> {
     Box::pin(async move {
         let mut queries = Vec::new();
-        for (number, sql) in (1..).zip(sql::split(script.trim_start_matches('\u{feff}'))) {
+        for (number, sql) in (1..).zip(skipstone_sql::split(script.trim_start_matches('\u{feff}')))
+        {
             let measured = Measured::new(dataset, sql).await;
             queries.push(measured.map_err(|error| error.context(format_args!("query {number}")))?);
         }

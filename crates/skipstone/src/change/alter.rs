@@ -1,109 +1,131 @@
 //! ALTER TABLE, and columns that are computed from others.
 
 use arrow::datatypes::Field;
-use datafusion::common::{DFSchema, Result, plan_err};
-use datafusion::logical_expr::{Expr, ExprSchemable};
-use datafusion::sql::planner::{ParserOptions, SqlToRel};
-use datafusion::sql::sqlparser::ast::{self, AlterTableOperation, ColumnOption};
+use datafusion::common::{Result, plan_err};
+use skipstone_sql::ast::{self, AlterTableOperation, ColumnOption};
+use skipstone_sql::{Binder, Output, Relation, column_field, identifier};
 use skipstone_table::{ColumnChange, Operation, Table};
 
-use super::target::{Target, normal};
-use super::{ChangePlan, Effect, unsupported};
-use crate::sql::Planner;
+use super::target::{Target, stored_as};
+use super::{ChangePlan, Effect, refuse, unsupported};
+use crate::sql::{Planner, TABLE};
 
-pub(super) fn plan(planner: &Planner, table: &Table, alter: ast::AlterTable) -> Result<ChangePlan> {
-    let (target, schema) = (Target::named(planner, table, &alter.name)?, table.schema());
-    let name_of = |name| target.place(name).map(|place| schema.field(place).name().clone());
-    let (mut changes, mut defaults) = (Vec::new(), Vec::new());
-    for operation in &alter.operations {
+pub(super) fn plan(
+    planner: &Planner,
+    binder: &mut Binder,
+    table: &Table,
+    alter: &ast::AlterTable,
+) -> Result<ChangePlan> {
+    // The table exists, and no other inherits from it.
+    let ast::AlterTable {
+        name,
+        if_exists: _,
+        only: _,
+        operations,
+        location,
+        on_cluster,
+        table_type,
+        end_token: _,
+    } = alter;
+    refuse(
+        "ALTER TABLE",
+        &[
+            ("LOCATION", location.is_some()),
+            ("ON CLUSTER", on_cluster.is_some()),
+            ("a kind of table", table_type.is_some()),
+        ],
+    )?;
+    let target = Target::named(planner, binder, table, name, None)?;
+    let name_of = |name| target.place(name).map(|place| table.schema().field(place).name().clone());
+    let mut changes = Vec::new();
+    let mut defaults = Vec::new();
+    for operation in operations {
         match operation {
-            AlterTableOperation::AddColumn { if_not_exists: true, column_def, .. }
-                if name_of(&column_def.name).is_ok() => {}
-            AlterTableOperation::AddColumn { column_def, column_position: None, .. } => {
-                let options = ParserOptions::new().with_map_string_types_to_utf8view(false);
-                let field = SqlToRel::new_with_options(planner, options)
-                    .build_schema(vec![column_def.clone()])?
-                    .field(0)
-                    .clone();
-                let mut default = None;
-                for option in column_def.options.iter().map(|option| &option.option) {
-                    match option {
-                        ColumnOption::Null => {}
-                        ColumnOption::Default(sql) => {
-                            default = Some(planner.expr(sql, &DFSchema::empty())?)
-                        }
-                        other => return unsupported(format_args!("a new column with {other}")),
-                    }
+            AlterTableOperation::AddColumn {
+                column_keyword: _,
+                if_not_exists,
+                column_def: ast::ColumnDef { name, data_type, options },
+                column_position: None,
+            } => {
+                if *if_not_exists && name_of(name).is_ok() {
+                    continue;
                 }
-                match default {
-                    Some(value) => defaults.push((
-                        field.name().clone(),
-                        value.cast_to(field.data_type(), &DFSchema::empty())?,
-                    )),
+                let field = column_field(&identifier(name), data_type)?;
+                match default(options)? {
+                    Some(sql) => {
+                        let value = stored_as(binder.value(sql, &Relation::one_row())?, &field)?;
+                        defaults.push(Output { name: field.name().clone(), value });
+                    }
                     None => changes.push(ColumnChange::Add(field)),
                 }
             }
-            AlterTableOperation::DropColumn { column_names, if_exists, .. } => {
-                for name in
-                    column_names.iter().map(name_of).filter(|name| name.is_ok() || !if_exists)
-                {
-                    changes.push(ColumnChange::Drop(name?));
+            // Nothing depends on a column but its indexes, which go with it either way.
+            AlterTableOperation::DropColumn {
+                has_column_keyword: _,
+                column_names,
+                if_exists,
+                drop_behavior: _,
+            } => {
+                for name in column_names.iter().map(name_of) {
+                    if name.is_ok() || !if_exists {
+                        changes.push(ColumnChange::Drop(name?));
+                    }
                 }
             }
             AlterTableOperation::RenameColumn { old_column_name, new_column_name } => {
-                changes
-                    .push(ColumnChange::Rename(name_of(old_column_name)?, normal(new_column_name)));
+                let old_name = name_of(old_column_name)?;
+                changes.push(ColumnChange::Rename(old_name, identifier(new_column_name)));
             }
             other => return unsupported(format_args!("ALTER TABLE {other}")),
         }
     }
-    match (changes.is_empty(), defaults.is_empty()) {
-        (_, true) => Ok(columns(changes)),
-        (true, false) => computed(planner, defaults),
-        (false, false) => {
-            plan_err!("add the columns that have a DEFAULT in a statement of their own")
+    if defaults.is_empty() {
+        return Ok(columns(changes));
+    }
+    if !changes.is_empty() {
+        return plan_err!("add the columns that have a DEFAULT in a statement of their own");
+    }
+    let rows = binder.scan(TABLE, planner.source(table, false))?;
+    computed(binder, &rows, defaults)
+}
+
+fn default(options: &[ast::ColumnOptionDef]) -> Result<Option<&ast::Expr>> {
+    let mut default = None;
+    for option in options {
+        match option {
+            ast::ColumnOptionDef { name: None, option: ColumnOption::Null } => {}
+            ast::ColumnOptionDef { name: None, option: ColumnOption::Default(sql) }
+                if default.is_none() =>
+            {
+                default = Some(sql);
+            }
+            other => return unsupported(format_args!("a new column with {other}")),
         }
     }
+    Ok(default)
 }
 
 pub(super) fn columns(columns: Vec<ColumnChange>) -> ChangePlan {
     ChangePlan { columns, ..ChangePlan::of(Operation::Alter, Vec::new()) }
 }
 
-/// Adds columns with `values`. Unless all are plainly NULL, every row is written again.
-pub(super) fn computed(planner: &Planner, values: Vec<(String, Expr)>) -> Result<ChangePlan> {
-    let all = planner.scan(false)?;
-    let (old, are_null) = (all.schema().columns(), values.iter().all(|(_, value)| is_null(value)));
-    if let Some((name, _)) =
-        values.iter().find(|(name, _)| old.iter().any(|column| column.name == *name))
-    {
-        return plan_err!("the table already has a column `{name}`");
+/// Adds columns to `rows`, the whole table. Unless all are plainly NULL, every row is written again.
+pub(super) fn computed(
+    binder: &mut Binder,
+    rows: &Relation,
+    new: Vec<Output>,
+) -> Result<ChangePlan> {
+    let old = rows.outputs();
+    if let Some(taken) = new.iter().find(|new| old.iter().any(|old| old.name == new.name)) {
+        return plan_err!("the table already has a column `{}`", taken.name);
     }
-    let outputs = old
-        .iter()
-        .cloned()
-        .map(Expr::Column)
-        .chain(values.into_iter().map(|(name, value)| value.alias(name)));
-    let rows = all.project(outputs)?.build()?;
-    // Coercion settles the types.
-    let typed = planner.state.analyzer().execute_and_check(
-        rows.clone(),
-        planner.state.config_options(),
-        |_, _| {},
-    )?;
-    let new = typed
-        .schema()
-        .fields()
-        .iter()
-        .skip(old.len())
-        .map(|field| ColumnChange::Add(Field::clone(field)));
-    let steps = Vec::from_iter((!are_null).then_some((Effect::Rewrite, rows)));
-    Ok(ChangePlan { steps, ..columns(new.collect()) })
-}
+    let is_null = |new: &Output| new.value.expr.as_literal().is_some_and(|value| value.is_null());
+    let are_null = new.iter().all(is_null);
+    let old_count = old.len();
+    let plan = binder.finish(rows, [old, new].concat())?;
 
-fn is_null(value: &Expr) -> bool {
-    match value {
-        Expr::Cast(cast) => is_null(&cast.expr),
-        value => value.as_literal().is_some_and(|value| value.is_null()),
-    }
+    let fields = &plan.schema().fields()[old_count..];
+    let added = fields.iter().map(|field| ColumnChange::Add(Field::clone(field))).collect();
+    let steps = if are_null { Vec::new() } else { vec![(Effect::Rewrite, plan)] };
+    Ok(ChangePlan { steps, ..columns(added) })
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow::array::{RecordBatch, RecordBatchReader};
 use arrow::datatypes::Field;
 use datafusion::catalog::MemTable;
+use skipstone_sql::{Output, parse_expression};
 use skipstone_table::{ColumnChange, FieldPath, blocking};
 
 use super::{ChangePlan, alter};
@@ -54,12 +55,16 @@ impl Dataset {
 
     /// Adds columns, each with a name and the SQL of its values. Every row is written again.
     pub async fn add_computed_columns(&mut self, columns: &[(&str, &str)]) -> Result<()> {
+        let table = self.table.clone();
         self.alter(|planner| {
-            let schema = planner.scan(false)?.schema().clone();
-            let values = columns
-                .iter()
-                .map(|&(name, sql)| Ok((name.into(), planner.expression(sql, &schema)?)));
-            alter::computed(planner, values.collect::<datafusion::error::Result<_>>()?)
+            let mut binder = planner.binder();
+            let rows = binder.scan(sql::TABLE, planner.source(&table, false))?;
+            let mut new = Vec::new();
+            for &(name, sql) in columns {
+                let value = binder.value(&parse_expression(sql)?, &rows)?;
+                new.push(Output { name: name.into(), value });
+            }
+            alter::computed(&mut binder, &rows, new)
         })
         .await
     }

@@ -1,168 +1,184 @@
 //! MERGE: a join for each clause, with the source in memory so that all see the same rows.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use datafusion::catalog::MemTable;
 use datafusion::common::{Result, plan_err};
 use datafusion::datasource::provider_as_source;
-use datafusion::logical_expr::{Expr, JoinType, LogicalPlan, LogicalPlanBuilder};
-use datafusion::sql::sqlparser::ast::{
-    self, MergeAction, MergeClauseKind, MergeInsertKind, MergeUpdateKind, SetExpr, TableFactor,
-};
+use datafusion::logical_expr::{JoinType, TableSource};
 use futures::{FutureExt, TryStreamExt};
 use skipstone_mask::{IndexExprResult, RowAddrMask, RowSet};
+use skipstone_sql::ast::{
+    self, MergeAction, MergeClauseKind, MergeInsertKind, MergeUpdateKind, TableFactor,
+};
+use skipstone_sql::{Binder, Output, Relation, identifier};
 use skipstone_table::{Guard, Operation, Table};
 
-use super::rows::refuse;
-use super::target::{Target, normal};
-use super::{ChangePlan, Effect, unsupported};
+use super::target::{Assignment, Target};
+use super::{ChangePlan, Effect, refuse, unsupported};
 use crate::scan::ScanOptions;
-use crate::sql::{self, Parsed, Planner};
+use crate::sql::{self, Planner};
+
+/// The rows after USING, in memory.
+#[derive(Clone)]
+struct Source {
+    name: String,
+    rows: Arc<dyn TableSource>,
+}
 
 pub(super) async fn plan(
     planner: &Planner,
+    binder: &mut Binder<'_>,
     table: &Table,
-    merge: ast::Merge,
+    merge: &ast::Merge,
 ) -> Result<ChangePlan> {
-    refuse("MERGE", &[("RETURNING", merge.output.is_some())])?;
-    let target = Target::new(planner, table, &merge.table)?;
-    let (source, rows) = (in_memory(planner, merge.source).await?, target.scan(planner)?.build()?);
-    let on = planner.expr(&merge.on, &source.schema().join(rows.schema())?)?;
-    // The source is on the left, so that its keys narrow the scan of the table.
-    let join =
-        |kind| LogicalPlanBuilder::from(source.clone()).join_on(rows.clone(), kind, [on.clone()]);
+    let ast::Merge {
+        merge_token: _,
+        optimizer_hints,
+        into: _,
+        table: target,
+        source,
+        on,
+        clauses,
+        output,
+    } = merge;
+    refuse("MERGE", &[("a hint", !optimizer_hints.is_empty()), ("RETURNING", output.is_some())])?;
+    let target = Target::new(planner, binder, table, target)?;
+    let source = Source::read(planner, binder, source).await?;
+    let new_rows = source.scan(binder)?;
 
-    let (mut change, mut earlier) =
-        (ChangePlan::of(Operation::Merge, Vec::new()), Vec::<(_, Option<Expr>)>::new());
-    for clause in &merge.clauses {
-        let kind = match clause.clause_kind {
+    let mut change = ChangePlan::of(Operation::Merge, Vec::new());
+    // For each kind of clause, the rows that no clause has taken yet, if there can be any.
+    let mut left_over: HashMap<JoinType, Option<Relation>> = HashMap::new();
+    for clause in clauses {
+        let ast::MergeClause { when_token: _, clause_kind, predicate, action } = clause;
+        let kind = match clause_kind {
             MergeClauseKind::Matched => JoinType::Inner,
             MergeClauseKind::NotMatched | MergeClauseKind::NotMatchedByTarget => JoinType::LeftAnti,
             MergeClauseKind::NotMatchedBySource => JoinType::RightAnti,
         };
-        // A row goes to the first clause of its kind whose condition is TRUE.
-        let mut rows = join(kind)?;
-        for (_, condition) in earlier.iter().filter(|(theirs, _)| *theirs == kind) {
-            let Some(condition) = condition else {
+        let mut rows = match left_over.insert(kind, None) {
+            // The source is on the left, so that its keys narrow the scan of the table.
+            None => binder.join_on(new_rows.clone(), target.rows.clone(), kind, on)?,
+            Some(Some(rows)) => rows,
+            Some(None) => {
                 return plan_err!("`{clause}` comes after a clause that takes all its rows");
-            };
-            rows = rows.filter(condition.clone().is_not_true())?;
-        }
-        let condition =
-            clause.predicate.as_ref().map(|sql| planner.expr(sql, rows.schema())).transpose()?;
-        rows = condition.iter().try_fold(rows, |rows, condition| rows.filter(condition.clone()))?;
-        earlier.push((kind, condition));
-
-        let (effect, values) = match &clause.action {
-            MergeAction::DoNothing { .. } => continue,
-            MergeAction::Delete { .. } => (Effect::Delete, Vec::new()),
-            MergeAction::Update(update) => {
-                refuse(
-                    "MERGE",
-                    &[(
-                        "WHERE in a clause",
-                        update.update_predicate.is_some() || update.delete_predicate.is_some(),
-                    )],
-                )?;
-                (
-                    Effect::Update,
-                    match &update.kind {
-                        MergeUpdateKind::Set(all) => {
-                            target.assignments(planner, all, rows.schema())?
-                        }
-                        _ => by_name(&target, &source)?,
-                    },
-                )
-            }
-            MergeAction::Insert(insert) => {
-                change.guard = Some(guard(planner, &target, &source, &on));
-                (Effect::Insert, inserted(planner, &target, &source, insert)?)
             }
         };
-        change.steps.push(target.step(effect, rows, values)?);
+        if let Some(condition) = predicate {
+            left_over.insert(kind, Some(binder.filter_not(rows.clone(), condition)?));
+            rows = binder.filter(rows, condition)?;
+        }
+
+        let (effect, values) = match action {
+            MergeAction::DoNothing { do_token: _, nothing_token: _ } => continue,
+            MergeAction::Delete { delete_token: _ } => (Effect::Delete, Vec::new()),
+            MergeAction::Update(update) => {
+                (Effect::Update, updated(binder, &target, &new_rows, &rows, update)?)
+            }
+            MergeAction::Insert(insert) => {
+                change.guard = Some(guard(planner, &target, &source, on));
+                (Effect::Insert, inserted(binder, &target, &rows, insert)?)
+            }
+        };
+        change.steps.push(target.step(binder, effect, &rows, values)?);
     }
     Ok(change)
 }
 
-/// Runs `source`, and gives a plan of its rows under the same name.
-async fn in_memory(planner: &Planner, source: TableFactor) -> Result<LogicalPlan> {
-    let name = match &source {
-        TableFactor::Table { alias: Some(alias), .. }
-        | TableFactor::Derived { alias: Some(alias), .. } => normal(&alias.name),
-        TableFactor::Table { name, .. } => {
-            name.0.last().and_then(|part| part.as_ident()).map(normal).unwrap_or_default()
-        }
-        _ => return unsupported("a source of MERGE that has no name"),
-    };
-    let mut query = Parsed::new("SELECT * FROM source")?.statement;
-    if let ast::Statement::Query(query) = &mut query
-        && let SetExpr::Select(select) = &mut *query.body
-    {
-        select.from[0].relation = source;
+impl Source {
+    async fn read(planner: &Planner, binder: &mut Binder<'_>, sql: &TableFactor) -> Result<Self> {
+        let name = match sql {
+            TableFactor::Table { alias: Some(alias), .. }
+            | TableFactor::Derived { alias: Some(alias), .. } => identifier(&alias.name),
+            TableFactor::Table { name, .. } => {
+                name.0.last().and_then(|part| part.as_ident()).map(identifier).unwrap_or_default()
+            }
+            _ => return unsupported("a source of MERGE that has no name"),
+        };
+        let rows = binder.source(sql)?;
+        let batches = planner.run(binder.finish(&rows, rows.outputs())?).await?;
+        let rows = MemTable::try_new(batches.schema(), vec![batches.try_collect().await?])?;
+        Ok(Self { name, rows: provider_as_source(Arc::new(rows)) })
     }
-    let batches = planner.run(planner.statement(query.clone(), || Ok(query))?).await?;
-    let rows = MemTable::try_new(batches.schema(), vec![batches.try_collect().await?])?;
-    LogicalPlanBuilder::scan(
-        datafusion::common::TableReference::bare(name),
-        provider_as_source(Arc::new(rows)),
-        None,
-    )?
-    .build()
+
+    fn scan(&self, binder: &mut Binder) -> Result<Relation> {
+        binder.scan(&self.name, self.rows.clone())
+    }
 }
 
 /// Each of the source's columns, for the table's of that name.
-fn by_name(target: &Target, source: &LogicalPlan) -> Result<Vec<(usize, Expr)>> {
-    let value = |column: datafusion::common::Column| {
-        let exact = target.table.schema().fields().find(&column.name).map(|(place, _)| Ok(place));
-        Ok((
-            exact.unwrap_or_else(|| target.place(&ast::Ident::new(&column.name)))?,
-            Expr::Column(column),
-        ))
+fn by_name(target: &Target, source: &Relation) -> Result<Vec<Assignment>> {
+    let assign = |Output { name, value }| match target.table.schema().fields().find(&name) {
+        Some((place, _)) => Ok((place, value)),
+        None => Ok((target.place(&ast::Ident::new(name))?, value)),
     };
-    source.schema().columns().into_iter().map(value).collect()
+    source.outputs().into_iter().map(assign).collect()
+}
+
+fn updated(
+    binder: &mut Binder,
+    target: &Target,
+    source: &Relation,
+    pairs: &Relation,
+    update: &ast::MergeUpdateExpr,
+) -> Result<Vec<Assignment>> {
+    let ast::MergeUpdateExpr { update_token: _, kind, update_predicate, delete_predicate } = update;
+    let has_where = update_predicate.is_some() || delete_predicate.is_some();
+    refuse("MERGE", &[("WHERE in a clause", has_where)])?;
+    match kind {
+        MergeUpdateKind::Set(all) => target.assignments(binder, all, pairs),
+        MergeUpdateKind::Wildcard => by_name(target, source),
+    }
 }
 
 fn inserted(
-    planner: &Planner,
+    binder: &mut Binder,
     target: &Target,
-    source: &LogicalPlan,
+    source: &Relation,
     insert: &ast::MergeInsertExpr,
-) -> Result<Vec<(usize, Expr)>> {
-    refuse("MERGE", &[("WHERE in a clause", insert.insert_predicate.is_some())])?;
-    let MergeInsertKind::Values(values) = &insert.kind else { return by_name(target, source) };
-    let places: Vec<_> = match insert.columns.is_empty() {
-        true => (0..target.table.schema().fields().len()).collect(),
-        false => insert.columns.iter().map(|name| target.place_of(name)).collect::<Result<_>>()?,
+) -> Result<Vec<Assignment>> {
+    let ast::MergeInsertExpr { insert_token: _, columns, kind_token: _, kind, insert_predicate } =
+        insert;
+    refuse("MERGE", &[("WHERE in a clause", insert_predicate.is_some())])?;
+    let rows = match kind {
+        MergeInsertKind::Values(ast::Values { explicit_row: _, value_keyword: _, rows }) => rows,
+        MergeInsertKind::Row | MergeInsertKind::Wildcard => {
+            refuse("MERGE", &[("a list of columns and no VALUES", !columns.is_empty())])?;
+            return by_name(target, source);
+        }
     };
-    match &values.rows[..] {
-        [row] if row.len() == places.len() => places
-            .into_iter()
-            .zip(row.iter())
-            .map(|(place, sql)| target.value(planner, place, sql, source.schema()))
-            .collect(),
+    let places = target.places(columns)?;
+    match &rows[..] {
+        [row] if row.len() == places.len() => {
+            let assign = |(place, sql)| Ok((place, binder.assigned_value(sql, source)?));
+            places.into_iter().zip(row.iter()).map(assign).collect()
+        }
         _ => plan_err!("INSERT in MERGE needs one row of {} values", places.len()),
     }
 }
 
 /// Sees whether rows that another writer added match the source, and so would be there twice.
-fn guard(planner: &Planner, target: &Target, source: &LogicalPlan, on: &Expr) -> Guard {
-    let parts = (planner.parameters.clone(), target.name.clone(), source.clone(), on.clone());
+fn guard(planner: &Planner, target: &Target, source: &Source, on: &ast::Expr) -> Guard {
+    let parts = (planner.clone(), target.name.clone(), source.clone(), on.clone());
     Box::new(move |table, added| {
-        let (parameters, name, source, on) = parts.clone();
+        let (planner, name, source, on) = parts.clone();
         let added = RowAddrMask::allow(added.into_iter().map(|id| (id, RowSet::full())).collect());
-        let mut planner = Planner::new(
-            &table,
-            ScanOptions { interval: Some(IndexExprResult::at_most(added)), ..Default::default() },
-        );
-        planner.parameters = parameters;
+        let interval = Some(IndexExprResult::at_most(added));
+        let only_added = Planner::new(&table, ScanOptions { interval, ..Default::default() });
+        let rows = only_added.source(&table, true);
+        let first_match = move |planner: &Planner| {
+            let mut binder = planner.binder();
+            let new_rows = source.scan(&mut binder)?;
+            let rows = binder.scan(&name, rows)?;
+            let matches = binder.join_on(new_rows, rows, JoinType::LeftSemi, &on)?;
+            binder.finish(&matches.limit(0, Some(1))?, Vec::new())
+        };
         async move {
-            let rows = Target { table, name }.scan(&planner)?.build()?;
-            let both = LogicalPlanBuilder::from(source).join_on(rows, JoinType::LeftSemi, [on]);
             // If a key's column was renamed meanwhile, nothing can be proved.
-            let Ok(both) = both.and_then(|both| both.limit(0, Some(1))?.build()) else {
-                return Ok(true);
-            };
-            planner.run(both).await?.try_any(|batch| std::future::ready(batch.num_rows() > 0)).await
+            let Ok(plan) = first_match(&planner) else { return Ok(true) };
+            planner.run(plan).await?.try_any(|batch| std::future::ready(batch.num_rows() > 0)).await
         }
         .map(|found| found.map_err(sql::error))
         .boxed()

@@ -16,10 +16,10 @@ use arrow::array::{AsArray, RecordBatch};
 use arrow::datatypes::UInt64Type;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
-use datafusion::sql::sqlparser::ast::Statement;
 use futures::future::BoxFuture;
 use futures::{StreamExt, TryFutureExt, TryStreamExt};
 use skipstone_mask::{FragmentId, RowAddr, RowAddrSet, RowSet};
+use skipstone_sql::ast::Statement;
 use skipstone_table::{ColumnChange, Guard, Io, Operation, Table, Transaction};
 
 use crate::sql::{self, Planner};
@@ -96,6 +96,14 @@ fn unsupported<T>(what: impl std::fmt::Display) -> datafusion::error::Result<T> 
     )))
 }
 
+/// Refuses the first of `clauses` that is present.
+fn refuse(statement: &str, clauses: &[(&str, bool)]) -> datafusion::error::Result<()> {
+    match clauses.iter().find(|(_, is_present)| *is_present) {
+        Some((clause, _)) => unsupported(format_args!("{statement} with {clause}")),
+        None => Ok(()),
+    }
+}
+
 impl ChangePlan {
     fn of(operation: Operation, steps: Vec<(Effect, LogicalPlan)>) -> Self {
         Self { operation, columns: Vec::new(), steps, guard: None }
@@ -104,17 +112,19 @@ impl ChangePlan {
     pub(crate) async fn new(
         planner: &mut Planner,
         table: &Table,
-        statement: Statement,
+        statement: &Statement,
     ) -> datafusion::error::Result<Self> {
         planner.keep_order();
+        let binder = &mut planner.binder();
         let plan = match statement {
-            Statement::Delete(delete) => rows::delete(planner, table, delete)?,
-            Statement::Update(update) => rows::update(planner, table, update)?,
-            Statement::Merge(merge) => return merge::plan(planner, table, merge).await,
-            Statement::AlterTable(alter) => alter::plan(planner, table, alter)?,
-            insert => rows::insert(planner, table, insert)?,
+            Statement::Insert(insert) => rows::insert(planner, binder, table, insert)?,
+            Statement::Delete(delete) => rows::delete(planner, binder, table, delete)?,
+            Statement::Update(update) => rows::update(planner, binder, table, update)?,
+            Statement::Merge(merge) => merge::plan(planner, binder, table, merge).await?,
+            Statement::AlterTable(alter) => alter::plan(planner, binder, table, alter)?,
+            _ => return unsupported("this change"),
         };
-        planner.parameters.require_use(plan.steps.iter().map(|(_, plan)| plan))?;
+        binder.require_all_parameters()?;
         Ok(plan)
     }
 

@@ -1,92 +1,164 @@
 //! INSERT, DELETE and UPDATE.
 
-use datafusion::common::Result;
-use datafusion::logical_expr::dml::InsertOp;
-use datafusion::logical_expr::{LogicalPlan, WriteOp};
-use datafusion::sql::sqlparser::ast::{self, FromTable, Ident};
+use datafusion::common::{Result, plan_err};
+use skipstone_sql::ast::{self, FromTable, TableObject, TableWithJoins};
+use skipstone_sql::{Binder, Relation};
 use skipstone_table::{Operation, Table};
 
 use super::target::Target;
-use super::{ChangePlan, Effect, unsupported};
+use super::{ChangePlan, Effect, refuse, unsupported};
 use crate::sql::Planner;
-
-/// Refuses the first clause that is present.
-pub(super) fn refuse(statement: &str, clauses: &[(&str, bool)]) -> Result<()> {
-    let present = clauses.iter().find(|(_, is_present)| *is_present);
-    present.map_or(Ok(()), |(clause, _)| unsupported(format_args!("{statement} with {clause}")))
-}
 
 pub(super) fn insert(
     planner: &Planner,
+    binder: &mut Binder,
     table: &Table,
-    mut statement: ast::Statement,
+    insert: &ast::Insert,
 ) -> Result<ChangePlan> {
-    if let ast::Statement::Insert(ast::Insert {
-        table: ast::TableObject::TableName(name),
+    let ast::Insert {
+        insert_token: _,
+        optimizer_hints,
+        or,
+        ignore,
+        into: _,
+        table: object,
+        table_alias,
         columns,
+        overwrite,
         source,
-        ..
-    }) = &mut statement
-    {
-        let target = Target::named(planner, table, name)?;
-        let mut places: Vec<_> =
-            columns.iter().map(|name| target.place_of(name)).collect::<Result<_>>()?;
-        *columns = places
-            .iter()
-            .map(|&place| Ident::with_quote('"', table.schema().field(place).name()).into())
-            .collect();
-        if places.is_empty() {
-            places.extend(0..table.schema().fields().len());
-        }
-        if let Some(ast::SetExpr::Values(values)) = source.as_mut().map(|query| &mut *query.body) {
-            let cells = values.rows.iter_mut().flat_map(|row| places.iter().zip(row.iter_mut()));
-            cells.for_each(|(&place, value)| target.keep_digits(place, value));
-        }
+        assignments,
+        partitioned,
+        after_columns,
+        has_table_keyword: _,
+        on,
+        returning,
+        output,
+        replace_into,
+        priority,
+        insert_alias,
+        settings,
+        format_clause,
+        multi_table_insert_type,
+        multi_table_into_clauses,
+        multi_table_when_clauses,
+        multi_table_else_clause,
+    } = insert;
+    if *overwrite || *replace_into || or.is_some() {
+        return unsupported("INSERT that overwrites or replaces");
     }
-    match planner.statement(statement.clone(), || Ok(statement))? {
-        LogicalPlan::Dml(insert) if insert.op == WriteOp::Insert(InsertOp::Append) => {
-            Target::referred(planner, table, insert.table_name)?;
-            Ok(ChangePlan::of(
-                Operation::Append,
-                vec![(Effect::Insert, LogicalPlan::clone(&insert.input))],
-            ))
-        }
-        _ => unsupported("INSERT that overwrites or replaces"),
+    let has_several_tables = multi_table_insert_type.is_some()
+        || !multi_table_into_clauses.is_empty()
+        || !multi_table_when_clauses.is_empty()
+        || multi_table_else_clause.is_some();
+    refuse(
+        "INSERT",
+        &[
+            ("a hint", !optimizer_hints.is_empty() || priority.is_some()),
+            ("IGNORE", *ignore),
+            ("an alias", table_alias.is_some() || insert_alias.is_some()),
+            ("SET", !assignments.is_empty()),
+            ("PARTITION", partitioned.is_some() || !after_columns.is_empty()),
+            ("ON CONFLICT (use MERGE)", on.is_some()),
+            ("RETURNING", returning.is_some() || output.is_some()),
+            ("SETTINGS", settings.is_some()),
+            ("FORMAT", format_clause.is_some()),
+            ("several tables", has_several_tables),
+        ],
+    )?;
+    let (TableObject::TableName(name), Some(source)) = (object, source) else {
+        return unsupported("INSERT without both a table's name and rows");
+    };
+    let target = Target::named(planner, binder, table, name, None)?;
+    let places = target.places(columns)?;
+    let data_type = |&place: &usize| table.schema().field(place).data_type().clone();
+    let types: Vec<_> = places.iter().map(data_type).collect();
+    let rows = binder.inserted_rows(source, &types)?;
+    let values: Vec<_> = rows.outputs().into_iter().map(|output| output.value).collect();
+    if values.len() != places.len() {
+        return plan_err!("INSERT needs {} column(s), and is given {}", places.len(), values.len());
     }
+    let values = places.into_iter().zip(values).collect();
+    let step = target.step(binder, Effect::Insert, &rows, values)?;
+    Ok(ChangePlan::of(Operation::Append, vec![step]))
 }
 
-pub(super) fn delete(planner: &Planner, table: &Table, delete: ast::Delete) -> Result<ChangePlan> {
-    let (FromTable::WithFromKeyword(from) | FromTable::WithoutKeyword(from)) = &delete.from;
-    let ([from], true) = (&from[..], delete.tables.is_empty()) else {
+pub(super) fn delete(
+    planner: &Planner,
+    binder: &mut Binder,
+    table: &Table,
+    delete: &ast::Delete,
+) -> Result<ChangePlan> {
+    let ast::Delete {
+        delete_token: _,
+        optimizer_hints,
+        tables,
+        from: FromTable::WithFromKeyword(from) | FromTable::WithoutKeyword(from),
+        using,
+        selection,
+        returning,
+        output,
+        order_by,
+        limit,
+    } = delete;
+    let ([TableWithJoins { relation, joins }], []) = (&from[..], &tables[..]) else {
         return unsupported("DELETE from several tables");
     };
     refuse(
         "DELETE",
         &[
-            ("LIMIT", delete.limit.is_some()),
-            ("ORDER BY", !delete.order_by.is_empty()),
-            ("a join (use MERGE or a subquery)", delete.using.is_some() || !from.joins.is_empty()),
-            ("RETURNING", delete.returning.is_some() || delete.output.is_some()),
+            ("a hint", !optimizer_hints.is_empty()),
+            ("LIMIT", limit.is_some()),
+            ("ORDER BY", !order_by.is_empty()),
+            ("a join (use MERGE or a subquery)", using.is_some() || !joins.is_empty()),
+            ("RETURNING", returning.is_some() || output.is_some()),
         ],
     )?;
-    let target = Target::new(planner, table, &from.relation)?;
-    let rows = target.rows(planner, delete.selection.as_ref())?;
-    Ok(ChangePlan::of(Operation::Delete, vec![target.step(Effect::Delete, rows, Vec::new())?]))
+    let target = Target::new(planner, binder, table, relation)?;
+    let rows = selected(binder, &target, selection.as_ref())?;
+    let step = target.step(binder, Effect::Delete, &rows, Vec::new())?;
+    Ok(ChangePlan::of(Operation::Delete, vec![step]))
 }
 
-pub(super) fn update(planner: &Planner, table: &Table, update: ast::Update) -> Result<ChangePlan> {
+pub(super) fn update(
+    planner: &Planner,
+    binder: &mut Binder,
+    table: &Table,
+    update: &ast::Update,
+) -> Result<ChangePlan> {
+    let ast::Update {
+        update_token: _,
+        optimizer_hints,
+        table: TableWithJoins { relation, joins },
+        assignments,
+        from,
+        selection,
+        returning,
+        output,
+        or,
+        order_by,
+        limit,
+    } = update;
     refuse(
         "UPDATE",
         &[
-            ("LIMIT", update.limit.is_some()),
-            ("ORDER BY", !update.order_by.is_empty()),
-            ("a join (use MERGE)", update.from.is_some() || !update.table.joins.is_empty()),
-            ("RETURNING", update.returning.is_some() || update.output.is_some()),
-            ("OR", update.or.is_some()),
+            ("a hint", !optimizer_hints.is_empty()),
+            ("LIMIT", limit.is_some()),
+            ("ORDER BY", !order_by.is_empty()),
+            ("a join (use MERGE)", from.is_some() || !joins.is_empty()),
+            ("RETURNING", returning.is_some() || output.is_some()),
+            ("OR", or.is_some()),
         ],
     )?;
-    let target = Target::new(planner, table, &update.table.relation)?;
-    let rows = target.rows(planner, update.selection.as_ref())?;
-    let values = target.assignments(planner, &update.assignments, rows.schema())?;
-    Ok(ChangePlan::of(Operation::Update, vec![target.step(Effect::Update, rows, values)?]))
+    let target = Target::new(planner, binder, table, relation)?;
+    let rows = selected(binder, &target, selection.as_ref())?;
+    let values = target.assignments(binder, assignments, &rows)?;
+    let step = target.step(binder, Effect::Update, &rows, values)?;
+    Ok(ChangePlan::of(Operation::Update, vec![step]))
+}
+
+fn selected(binder: &mut Binder, target: &Target, filter: Option<&ast::Expr>) -> Result<Relation> {
+    match filter {
+        Some(filter) => binder.filter(target.rows.clone(), filter),
+        None => Ok(target.rows.clone()),
+    }
 }

@@ -1,191 +1,165 @@
 //! The table that a statement changes, and the values that it gives the columns.
 
-use datafusion::common::{Column, DFSchema, Result, ScalarValue, TableReference, plan_err};
-use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan, LogicalPlanBuilder, lit};
-use datafusion::sql::planner::{IdentNormalizer, object_name_to_table_reference};
-use datafusion::sql::sqlparser::ast::{self, AssignmentTarget, Ident, ObjectName, TableFactor};
+use arrow::datatypes::Field;
+use datafusion::common::{Result, ScalarValue, plan_err};
+use datafusion::logical_expr::LogicalPlan;
+use skipstone_exact::{Typed, cast};
+use skipstone_sql::ast::{self, AssignmentTarget, Ident, ObjectName, TableAlias, TableFactor};
+use skipstone_sql::{Binder, Output, Relation, identifier};
 use skipstone_table::{FieldPath, Table};
 
 use super::{Effect, unsupported};
-use crate::scan::address_name;
 use crate::sql::{self, Named, Planner};
 
+/// A value for the column at a place.
+pub(super) type Assignment = (usize, Typed);
+
 /// The table that a statement changes, under the name that the statement gives it.
-#[derive(Clone)]
 pub(super) struct Target {
     pub(super) table: Table,
-    pub(super) name: TableReference,
+    pub(super) name: String,
+    /// Its columns, and then each row's address.
+    pub(super) rows: Relation,
 }
 
 impl Target {
-    pub(super) fn new(planner: &Planner, table: &Table, factor: &TableFactor) -> Result<Self> {
-        let TableFactor::Table { name, alias, args: None, version: None, sample: None, .. } =
-            factor
-        else {
-            return unsupported(format_args!("changing `{factor}`"));
-        };
-        let named = Self::named(planner, table, name)?;
-        Ok(match alias {
-            Some(alias) if !alias.columns.is_empty() => {
-                return unsupported("renaming the target's columns");
-            }
-            Some(alias) => Self { name: TableReference::bare(normal(&alias.name)), ..named },
-            None => named,
-        })
-    }
-
-    pub(super) fn named(planner: &Planner, table: &Table, name: &ObjectName) -> Result<Self> {
-        Self::referred(planner, table, object_name_to_table_reference(name.clone(), true)?)
-    }
-
-    pub(super) fn referred(planner: &Planner, table: &Table, name: TableReference) -> Result<Self> {
-        match planner.find(&name)? {
-            Named::Table(found)
-                if found.commit_id() == table.commit_id()
-                    && found.store().uri() == table.store().uri() =>
-            {
-                Ok(Self { table: table.clone(), name })
-            }
-            _ => plan_err!("only the table `{}` can be changed, not `{name}`", sql::TABLE),
-        }
-    }
-
-    /// Its rows, with their addresses.
-    pub(super) fn scan(&self, planner: &Planner) -> Result<LogicalPlanBuilder> {
-        LogicalPlanBuilder::scan(
-            self.name.clone(),
-            planner.source(&Named::Table(self.table.clone()), true)?,
-            None,
-        )
-    }
-
-    pub(super) fn rows(
-        &self,
+    pub(super) fn new(
         planner: &Planner,
-        filter: Option<&ast::Expr>,
-    ) -> Result<LogicalPlanBuilder> {
-        let all = self.scan(planner)?;
-        match filter.map(|filter| planner.expr(filter, all.schema())).transpose()? {
-            Some(filter) => all.filter(filter),
-            None => Ok(all),
+        binder: &mut Binder,
+        table: &Table,
+        factor: &TableFactor,
+    ) -> Result<Self> {
+        match factor {
+            TableFactor::Table {
+                name,
+                alias,
+                args: None,
+                with_hints,
+                version: None,
+                with_ordinality: false,
+                partitions,
+                json_path: None,
+                sample: None,
+                index_hints,
+            } if with_hints.is_empty() && partitions.is_empty() && index_hints.is_empty() => {
+                Self::named(planner, binder, table, name, alias.as_ref())
+            }
+            _ => unsupported(format_args!("changing `{factor}`")),
         }
     }
 
-    pub(super) fn column(&self, name: &str) -> Expr {
-        Expr::Column(Column::new(Some(self.name.clone()), name))
+    pub(super) fn named(
+        planner: &Planner,
+        binder: &mut Binder,
+        table: &Table,
+        name: &ObjectName,
+        alias: Option<&TableAlias>,
+    ) -> Result<Self> {
+        let name = match &name.0[..] {
+            [part] if let Some(ident) = part.as_ident() => identifier(ident),
+            _ => name.to_string(),
+        };
+        let is_ours = matches!(planner.find(&name)?, Named::Table(found)
+            if found.commit_id() == table.commit_id() && found.store().uri() == table.store().uri());
+        if !is_ours {
+            return plan_err!("only the table `{}` can be changed, not `{name}`", sql::TABLE);
+        }
+        let name = match alias {
+            None => name,
+            Some(TableAlias { explicit: _, name, columns, at: None }) if columns.is_empty() => {
+                identifier(name)
+            }
+            Some(_) => return unsupported("renaming the target's columns"),
+        };
+        let rows = binder.scan(&name, planner.source(table, true))?;
+        Ok(Self { table: table.clone(), name, rows })
     }
 
     /// The place of a column, whose name has any letter case unless it is quoted.
     pub(super) fn place(&self, name: &Ident) -> Result<usize> {
         let schema = self.table.schema();
-        let mut alike = (0..schema.fields().len())
-            .filter(|&nth| schema.field(nth).name().eq_ignore_ascii_case(&name.value));
-        match (
-            schema.fields().find(&normal(name)),
-            alike.next().filter(|_| name.quote_style.is_none()),
-            alike.next(),
-        ) {
-            (Some((place, _)), ..) | (_, Some(place), None) => Ok(place),
-            _ => match FieldPath::find(schema, &name.value).map_err(sql::external)? {
-                FieldPath { column, children } if children.is_empty() => Ok(column),
-                _ => unsupported("changing one field of a struct"),
-            },
+        if let Some((place, _)) = schema.fields().find(&identifier(name)) {
+            return Ok(place);
+        }
+        let is_alike = |&nth: &usize| schema.field(nth).name().eq_ignore_ascii_case(&name.value);
+        let alike: Vec<_> = (0..schema.fields().len()).filter(is_alike).collect();
+        if let ([place], None) = (&alike[..], name.quote_style) {
+            return Ok(*place);
+        }
+        match FieldPath::find(schema, &name.value).map_err(sql::external)? {
+            FieldPath { column, children } if children.is_empty() => Ok(column),
+            _ => unsupported("changing one field of a struct"),
         }
     }
 
-    pub(super) fn place_of(&self, name: &ObjectName) -> Result<usize> {
+    fn place_of(&self, name: &ObjectName) -> Result<usize> {
         match name.0.iter().map(|part| part.as_ident()).collect::<Vec<_>>()[..] {
             [Some(column)] => self.place(column),
-            [Some(table), Some(column)] if normal(table) == self.name.table() => self.place(column),
+            [Some(table), Some(column)] if identifier(table) == self.name => self.place(column),
             _ => unsupported(format_args!("setting `{name}`, which is not a column,")),
         }
     }
 
-    pub(super) fn value(
-        &self,
-        planner: &Planner,
-        place: usize,
-        sql: &ast::Expr,
-        schema: &DFSchema,
-    ) -> Result<(usize, Expr)> {
-        let mut sql = sql.clone();
-        self.keep_digits(place, &mut sql);
-        Ok((place, planner.expr(&sql, schema)?))
-    }
-
-    /// A number for a decimal column becomes text, since as a float it would lose digits.
-    pub(super) fn keep_digits(&self, place: usize, value: &mut ast::Expr) {
-        fn digits(value: &ast::Expr) -> Option<String> {
-            match value {
-                ast::Expr::Nested(inner) => digits(inner),
-                ast::Expr::UnaryOp { op: ast::UnaryOperator::Minus, expr } => {
-                    digits(expr).filter(|it| !it.starts_with('-')).map(|it| format!("-{it}"))
-                }
-                ast::Expr::Value(ast::ValueWithSpan {
-                    value: ast::Value::Number(it, _), ..
-                }) => Some(it.clone()).filter(|it| !it.contains(['e', 'E'])),
-                _ => None,
-            }
+    /// The places of the columns that an INSERT lists. No list stands for all.
+    pub(super) fn places(&self, names: &[ObjectName]) -> Result<Vec<usize>> {
+        if names.is_empty() {
+            return Ok((0..self.table.schema().fields().len()).collect());
         }
-        if let Some(digits) =
-            digits(value).filter(|_| self.table.schema().field(place).data_type().is_decimal())
-        {
-            *value = ast::Expr::value(ast::Value::SingleQuotedString(digits));
-        }
+        names.iter().map(|name| self.place_of(name)).collect()
     }
 
     pub(super) fn assignments(
         &self,
-        planner: &Planner,
+        binder: &mut Binder,
         all: &[ast::Assignment],
-        schema: &DFSchema,
-    ) -> Result<Vec<(usize, Expr)>> {
-        let plan = |one: &ast::Assignment| match &one.target {
+        rows: &Relation,
+    ) -> Result<Vec<Assignment>> {
+        let bind = |ast::Assignment { target, value }: &ast::Assignment| match target {
             AssignmentTarget::ColumnName(name) => {
-                self.value(planner, self.place_of(name)?, &one.value, schema)
+                Ok((self.place_of(name)?, binder.assigned_value(value, rows)?))
             }
             AssignmentTarget::Tuple(_) => unsupported("setting a tuple of columns"),
         };
-        all.iter().map(plan).collect()
+        all.iter().map(bind).collect()
     }
 
     /// A step that has `effect` on `rows`. A column without a value keeps its own, or is NULL.
     pub(super) fn step(
         &self,
+        binder: &mut Binder,
         effect: Effect,
-        rows: LogicalPlanBuilder,
-        values: Vec<(usize, Expr)>,
+        rows: &Relation,
+        values: Vec<Assignment>,
     ) -> Result<(Effect, LogicalPlan)> {
         let schema = self.table.schema();
-        let mut given =
-            vec![None; if effect == Effect::Delete { 0 } else { schema.fields().len() }];
+        let mut given = vec![None; schema.fields().len()];
         for (place, value) in values {
             if given[place].replace(value).is_some() {
                 return plan_err!("column `{}` is given two values", schema.field(place).name());
             }
         }
-        let mut outputs =
-            Vec::from_iter((effect != Effect::Insert).then(|| self.column(&address_name(schema))));
-        for (field, value) in schema.fields().iter().zip(given) {
-            outputs.push(match value {
-                Some(value) => (value.cast_to(field.data_type(), rows.schema()))
-                    .map_err(|error| {
-                        sql::external(
-                            sql::error(error)
-                                .context(format_args!("cannot set `{}`", field.name())),
-                        )
-                    })?
-                    .alias(field.name()),
-                None if effect == Effect::Insert => {
-                    lit(ScalarValue::try_from(field.data_type())?).alias(field.name())
-                }
-                None => self.column(field.name()),
-            });
+        let mut old = self.rows.outputs();
+        let address = old.pop();
+        let mut outputs = Vec::new();
+        if effect != Effect::Insert {
+            outputs.extend(address);
         }
-        Ok((effect, rows.project(outputs)?.build()?))
+        if effect != Effect::Delete {
+            for ((field, old), value) in schema.fields().iter().zip(old).zip(given) {
+                let value = match value {
+                    Some(value) => stored_as(value, field)?,
+                    None if effect == Effect::Update => old.value,
+                    None => Typed::literal(ScalarValue::try_from(field.data_type())?),
+                };
+                outputs.push(Output { name: old.name, value });
+            }
+        }
+        Ok((effect, binder.finish(rows, outputs)?))
     }
 }
 
-pub(super) fn normal(name: &Ident) -> String {
-    IdentNormalizer::default().normalize(name.clone())
+pub(super) fn stored_as(value: Typed, column: &Field) -> Result<Typed> {
+    cast(value, column.data_type()).map_err(|error| {
+        sql::external(sql::error(error).context(format_args!("cannot set `{}`", column.name())))
+    })
 }

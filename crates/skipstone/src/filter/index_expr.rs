@@ -6,6 +6,7 @@ use datafusion::physical_expr::expressions::BinaryExpr;
 use skipstone_index::Predicate;
 use skipstone_index::key::KeySet;
 use skipstone_mask::Truth;
+use skipstone_sql::by_halves;
 use skipstone_table::FieldPath;
 
 use super::ExprRef;
@@ -78,15 +79,6 @@ impl IndexExpr {
         }
         (merged, homes)
     }
-}
-
-/// Folding one by one would copy the growing result each time.
-pub(crate) fn by_halves<T>(mut items: Vec<T>, join: &impl Fn(T, T) -> T) -> Option<T> {
-    if items.len() < 2 {
-        return items.pop();
-    }
-    let later = items.split_off(items.len() / 2);
-    Some(join(by_halves(items, join)?, by_halves(later, join)?))
 }
 
 impl std::ops::Not for IndexExpr {

@@ -21,7 +21,6 @@ use datafusion::physical_expr::expressions::BinaryExpr;
 
 use crate::table_expr::{ExprRef, TableExpr, literal, plain};
 pub(crate) use describe::describe;
-pub(crate) use index_expr::by_halves;
 pub(crate) use parts::Part;
 pub(crate) use search::Found;
 pub(crate) use set_test::SetTest;
@@ -45,7 +44,7 @@ impl Filter {
             columns.sort_unstable();
             columns.dedup();
             let schema = Arc::new(table.project(&columns)?);
-            let expr = crate::sql::ungrouped(expr.clone())?;
+            let expr = skipstone_sql::ungrouped(expr.clone())?;
             let expr = state.create_physical_expr(expr, &DFSchema::try_from(schema.clone())?)?;
             Ok(TableExpr { columns, schema, expr })
         };

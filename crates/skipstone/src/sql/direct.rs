@@ -53,8 +53,9 @@ fn is_filtered_scan(plan: &LogicalPlan) -> bool {
     }
 }
 
-pub(super) fn is_plain_call(expr: &Expr) -> bool {
-    let Expr::AggregateFunction(call) = expr else { return false };
+fn is_plain_call(expr: &Expr) -> bool {
+    let Expr::Alias(named) = expr else { return false };
+    let Expr::AggregateFunction(call) = &*named.expr else { return false };
     let (name, call) = (call.func.name(), &call.params);
     let is_plain = |argument: &Expr| match argument {
         Expr::Cast(cast) => matches!(*cast.expr, Expr::Column(_)),
@@ -137,18 +138,7 @@ pub(super) async fn plan(
     plan: &LogicalPlan,
     state: &SessionState,
 ) -> Option<Result<Arc<dyn ExecutionPlan>>> {
-    let shape = Shape::of(plan).filter(Shape::is_direct)?;
-    let analyze = |plan: &LogicalPlan| {
-        state.analyzer().execute_and_check(plan.clone(), state.config_options(), |_, _| {}).ok()
-    };
-    // Coercion changes nothing above the source, unless that aggregates.
-    let is_aggregate = matches!(shape.source, LogicalPlan::Aggregate(_));
-    let analyzed = analyze(if is_aggregate { plan } else { shape.source })?;
-    let (plan, shape) = match is_aggregate {
-        true => (&analyzed, Shape::of(&analyzed)?),
-        false => (plan, Shape { source: &analyzed, ..shape }),
-    };
-    let Shape { source, columns, order, window } = shape;
+    let Shape { source, columns, order, window } = Shape::of(plan).filter(Shape::is_direct)?;
     let (calls, rows) = match source {
         LogicalPlan::Aggregate(node) => (Some(&node.aggr_expr), &*node.input),
         _ => (None, source),

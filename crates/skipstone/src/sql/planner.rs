@@ -1,29 +1,25 @@
-//! From SQL text to plans.
+//! The tables that a statement can name, and the way from its logical plan to rows.
 
 use std::sync::{Arc, LazyLock};
 
 use datafusion::catalog::MemTable;
 use datafusion::common::tree_node::TreeNode;
-use datafusion::common::{DFSchema, Result, TableReference, plan_err};
+use datafusion::common::{Result, plan_err};
 use datafusion::datasource::provider_as_source;
-use datafusion::execution::context::{SQLOptions, SessionConfig};
-use datafusion::execution::{
-    SendableRecordBatchStream, SessionState, SessionStateBuilder, SessionStateDefaults, TaskContext,
-};
-use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, TableSource};
+use datafusion::execution::context::SessionConfig;
+use datafusion::execution::{SendableRecordBatchStream, SessionState, TaskContext};
+use datafusion::logical_expr::{LogicalPlan, TableSource};
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::physical_plan::{ExecutionPlan, execute_stream};
-use datafusion::sql::planner::SqlToRel;
-use datafusion::sql::sqlparser::ast;
 use futures::future::BoxFuture;
+use skipstone_sql::{Binder, Catalog, Parameters, ast};
 use skipstone_table::Table;
 
 use super::exec::ScanExec;
-use super::names::Spellings;
-use super::parameters::Parameters;
-use super::parse::{self, Parsed, unknown_statement};
+use super::pause::PauseJoins;
 use super::provider::Provider;
 use super::pushdown::Pushdown;
+use super::short_circuit::ShortCircuit;
 use super::{QueryContext, TABLE, direct};
 use crate::Batches;
 use crate::scan::ScanOptions;
@@ -38,21 +34,14 @@ static IN_ORDER: LazyLock<SessionState> =
 fn state(mut config: SessionConfig) -> SessionState {
     // Only a list of a join's keys can be looked up in an index.
     let joins = &mut config.options_mut().optimizer;
-    (
-        joins.hash_join_inlist_pushdown_max_distinct_values,
-        joins.hash_join_inlist_pushdown_max_size,
-    ) = (20_000, 1 << 20);
+    joins.hash_join_inlist_pushdown_max_distinct_values = 20_000;
+    joins.hash_join_inlist_pushdown_max_size = 1 << 20;
+
     let mut rules = PhysicalOptimizer::new().rules;
     rules.insert(0, Arc::new(Pushdown));
-    rules.push(Arc::new(super::pause::PauseJoins));
-    let mut functions = SessionStateDefaults::default_scalar_functions();
-    functions.push(Arc::new(super::chains::group_function()));
-    SessionStateBuilder::new()
-        .with_config(config)
-        .with_default_features()
-        .with_scalar_functions(functions)
-        .with_physical_optimizer_rules(rules)
-        .build()
+    rules.push(Arc::new(ShortCircuit));
+    rules.push(Arc::new(PauseJoins));
+    skipstone_sql::session(config).with_physical_optimizer_rules(rules).build()
 }
 
 /// What a name in SQL can stand for.
@@ -68,8 +57,16 @@ pub(crate) struct Planner {
     pub(crate) state: SessionState,
     pub(crate) context: Arc<QueryContext>,
     pub(crate) parameters: Parameters,
-    /// The first is `t`.
-    tables: Vec<(String, Named)>,
+    pub(crate) tables: Vec<(String, Named)>,
+}
+
+impl Catalog for Planner {
+    fn table(&self, name: &str) -> Result<Arc<dyn TableSource>> {
+        Ok(match self.find(name)? {
+            Named::Table(table) => self.source(table, false),
+            Named::Rows(rows) => provider_as_source(rows.clone()),
+        })
+    }
 }
 
 impl Planner {
@@ -79,15 +76,12 @@ impl Planner {
         if let Some(now) = options.now {
             state.execution_props_mut().query_execution_start_time = Some(now);
         }
-        let (context, tables) = (
-            Arc::new(QueryContext::new(options)),
-            vec![(TABLE.into(), Named::Table(table.clone()))],
-        );
-        Self { state, context, parameters: Parameters::default(), tables }
-    }
-
-    pub(crate) fn register(&mut self, name: &str, table: Named) {
-        self.tables.push((name.into(), table));
+        Self {
+            state,
+            context: Arc::new(QueryContext::new(options)),
+            parameters: Parameters::default(),
+            tables: vec![(TABLE.into(), Named::Table(table.clone()))],
+        }
     }
 
     /// From here on, plans give their rows in the same order each time.
@@ -98,94 +92,41 @@ impl Planner {
     }
 
     /// What `name` stands for. Another letter case will do.
-    pub(crate) fn find(&self, name: &TableReference) -> Result<&Named> {
-        let named = |same: fn(&str, &str) -> bool| {
-            self.tables.iter().rfind(|(ours, _)| same(ours, name.table()))
-        };
-        match named(|ours, wanted| ours == wanted).or_else(|| named(str::eq_ignore_ascii_case)) {
-            Some((_, table)) if name.schema().is_none() => Ok(table),
-            _ => plan_err!("table '{name}' not found; this one is called `{TABLE}`"),
+    pub(crate) fn find(&self, name: &str) -> Result<&Named> {
+        let exact = self.tables.iter().rfind(|(ours, _)| ours == name);
+        let alike = || self.tables.iter().rfind(|(ours, _)| ours.eq_ignore_ascii_case(name));
+        match exact.or_else(alike) {
+            Some((_, table)) => Ok(table),
+            None => plan_err!("table '{name}' not found; this one is called `{TABLE}`"),
         }
     }
 
-    pub(crate) fn source(&self, table: &Named, with_address: bool) -> Result<Arc<dyn TableSource>> {
-        Ok(provider_as_source(match table {
-            Named::Table(table) => Arc::new(Provider::new(table, &self.context, with_address)),
-            Named::Rows(rows) => rows.clone(),
-        }))
+    pub(crate) fn source(&self, table: &Table, with_address: bool) -> Arc<dyn TableSource> {
+        provider_as_source(Arc::new(Provider::new(table, &self.context, with_address)))
     }
 
-    /// A plan that reads all of `t`, to build on.
-    pub(crate) fn scan(&self, with_address: bool) -> Result<LogicalPlanBuilder> {
-        LogicalPlanBuilder::scan(TABLE, self.source(&self.tables[0].1, with_address)?, None)
+    pub(crate) fn binder(&self) -> Binder<'_> {
+        Binder::new(&self.state, self, &self.parameters)
     }
 
-    /// Plans a statement as DataFusion does. `again` gives it anew, to try other spellings.
-    pub(crate) fn statement(
-        &self,
-        statement: ast::Statement,
-        again: impl FnOnce() -> Result<ast::Statement>,
-    ) -> Result<LogicalPlan> {
-        let plan = |statement| {
-            SqlToRel::new(self)
-                .sql_statement_to_plan_with_context(statement, &mut self.parameters.context())
-        };
-        plan(statement).or_else(|error| {
-            let mut statement = again()?;
-            if self.spellings().respell(&mut statement) { plan(statement) } else { Err(error) }
-        })
-    }
-
-    /// Plans the statement of `sql`, which must only read.
-    pub(crate) fn query(
-        &mut self,
-        mut statement: ast::Statement,
-        sql: &str,
-    ) -> Result<LogicalPlan> {
-        let is_plain = matches!(&statement, ast::Statement::Query(query)
-            if query.with.is_none() && query.body.as_select().is_some_and(|select| select.into.is_none()));
-        let plan = match self.plain(&mut statement) {
-            Some(plan) => plan,
-            None => self.statement(statement, || Ok(Parsed::new(sql)?.statement))?,
-        };
-        if !is_plain {
-            let read_only = SQLOptions::new()
-                .with_allow_ddl(false)
-                .with_allow_dml(false)
-                .with_allow_statements(false);
-            read_only.verify_plan(&plan).map_err(|_| unknown_statement())?;
-        }
+    /// Plans a statement that only reads.
+    pub(crate) fn query(&mut self, statement: &ast::Statement) -> Result<LogicalPlan> {
+        let mut binder = self.binder();
+        let plan = binder.statement(statement)?;
+        binder.require_all_parameters()?;
         // Pages of rows in no stated order must still not overlap.
-        if let LogicalPlan::Limit(limit) = &plan
-            && !limit.input.exists(|node| Ok(matches!(node, LogicalPlan::Sort(_))))?
-        {
+        if is_unordered_page(&plan)? {
             self.keep_order();
         }
         Ok(plan)
     }
 
-    /// Plans one expression over `schema`.
-    pub(crate) fn expr(&self, expr: &ast::Expr, schema: &DFSchema) -> Result<Expr> {
-        let plan =
-            |expr| SqlToRel::new(self).sql_to_expr(expr, schema, &mut self.parameters.context());
-        plan(expr.clone()).or_else(|error| {
-            let mut expr = expr.clone();
-            if self.spellings().respell(&mut expr) { plan(expr) } else { Err(error) }
-        })
-    }
-
-    /// As [`Self::expr`], for text.
-    pub(crate) fn expression(&self, sql: &str, schema: &DFSchema) -> Result<Expr> {
-        self.expr(&parse::expression(sql)?, schema)
-    }
-
-    /// Gives the parameters their values, optimises, and searches the indexes.
+    /// Optimises, and searches the indexes.
     pub(crate) fn physical(
         &self,
         plan: LogicalPlan,
     ) -> BoxFuture<'_, Result<Arc<dyn ExecutionPlan>>> {
         Box::pin(async move {
-            let plan = self.parameters.bind(plan)?;
             match Box::pin(direct::plan(&plan, &self.state)).await {
                 Some(direct) => direct,
                 None => self.state.create_physical_plan(&plan).await,
@@ -204,16 +145,15 @@ impl Planner {
     pub(crate) async fn run(&self, plan: LogicalPlan) -> Result<SendableRecordBatchStream> {
         Ok(self.execute(self.physical(plan).await?)?.stream)
     }
+}
 
-    fn spellings(&self) -> Spellings {
-        let schemas: Vec<_> = self
-            .tables
-            .iter()
-            .map(|(_, table)| match table {
-                Named::Table(table) => table.schema().clone(),
-                Named::Rows(rows) => datafusion::catalog::TableProvider::schema(&**rows),
-            })
-            .collect();
-        Spellings::of(schemas.iter().map(AsRef::as_ref))
+/// Whether `plan` ends in a LIMIT or OFFSET, and has no ORDER BY.
+fn is_unordered_page(plan: &LogicalPlan) -> Result<bool> {
+    match plan {
+        LogicalPlan::Limit(_) => Ok(!plan.exists(|node| Ok(matches!(node, LogicalPlan::Sort(_))))?),
+        LogicalPlan::Projection(_) | LogicalPlan::MaterializedCte(_) => {
+            plan.inputs().pop().map_or(Ok(false), is_unordered_page)
+        }
+        _ => Ok(false),
     }
 }

@@ -10,6 +10,7 @@ use datafusion::common::Result;
 use datafusion::common::tree_node::TreeNode;
 use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
 use datafusion::physical_plan::ExecutionPlan;
+use skipstone_sql::can_fail;
 use skipstone_table::Table;
 
 use super::exec::{Operator, ScanExec};
@@ -96,8 +97,8 @@ impl TableProvider for Provider {
         let mut overtakes = false;
         let mut support = Vec::new();
         for filter in filters {
-            let stays = filter.exists(|expr| Ok(needs_a_plan(expr)))?
-                || overtakes && filter.exists(|expr| Ok(can_fail(expr)))?;
+            let stays =
+                filter.exists(|expr| Ok(needs_a_plan(expr)))? || overtakes && can_fail(filter);
             overtakes |= stays;
             support.push(match stays {
                 true => TableProviderFilterPushDown::Unsupported,
@@ -149,15 +150,4 @@ pub(super) fn needs_a_plan(expr: &Expr) -> bool {
         expr,
         ScalarSubquery(_) | Exists(_) | InSubquery(_) | SetComparison(_) | OuterReferenceColumn(..)
     )
-}
-
-fn can_fail(expr: &Expr) -> bool {
-    use Expr::*;
-    match expr {
-        BinaryExpr(binary) => !binary.op.is_logic_operator() && binary.op.negate().is_none(),
-        Column(_) | Literal(..) | Not(_) | IsNull(_) | IsNotNull(_) | Between(_) | InList(_) => {
-            false
-        }
-        _ => true,
-    }
 }

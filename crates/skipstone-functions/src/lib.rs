@@ -1,0 +1,40 @@
+//! The scalar functions of Skipstone's SQL.
+//!
+//! Where DuckDB and PostgreSQL agree on a function, theirs is the answer. Where they differ,
+//! DataFusion's stays if it is one of the two, and else DuckDB's is taken.
+
+mod function;
+mod list;
+mod math;
+mod pattern;
+mod text;
+mod time;
+
+use std::collections::HashSet;
+use std::sync::{Arc, LazyLock};
+
+use datafusion::execution::SessionStateDefaults;
+use datafusion::logical_expr::ScalarUDF;
+
+/// Every scalar function that SQL can name. No two share a name or an alias.
+pub fn scalars() -> Vec<Arc<ScalarUDF>> {
+    static SCALARS: LazyLock<Vec<Arc<ScalarUDF>>> = LazyLock::new(|| {
+        let ours = [
+            list::functions(),
+            math::functions(),
+            pattern::functions(),
+            text::functions(),
+            time::functions(),
+        ]
+        .concat();
+        let taken: HashSet<_> = ours.iter().flat_map(|function| names(function)).collect();
+        let mut defaults = SessionStateDefaults::default_scalar_functions();
+        defaults.retain(|function| names(function).all(|name| !taken.contains(name)));
+        [defaults, ours].concat()
+    });
+    SCALARS.clone()
+}
+
+fn names(function: &ScalarUDF) -> impl Iterator<Item = &str> {
+    function.aliases().iter().map(String::as_str).chain([function.name()])
+}

@@ -1,0 +1,133 @@
+//! Calls of scalar functions, with their arguments cast to what the function takes.
+
+use std::sync::Arc;
+
+use arrow::datatypes::{DataType, Field, FieldRef};
+use datafusion::common::{Result, plan_err};
+use datafusion::logical_expr::type_coercion::functions::{UDFCoercionExt, fields_with_udf};
+use datafusion::logical_expr::{Operator, ReturnFieldArgs};
+use skipstone_exact::{Typed, cast};
+
+use super::operator::{bitwise, depth};
+use crate::bind::Binder;
+use crate::error::{did_you_mean, nearest};
+use crate::types::{common_type, element_type, number, type_name, unify, untyped_text};
+
+/// The functions that the binder itself expands.
+const BUILT_IN: [&str; 8] = ["coalesce", "nullif", "ifnull", "if", "mod", "xor", "unnest", "row"];
+
+impl Binder<'_> {
+    pub(in crate::bind) fn call(&mut self, name: &str, mut arguments: Vec<Typed>) -> Result<Typed> {
+        if let Some(choice) = self.choice(name, &arguments)? {
+            return Ok(choice);
+        }
+        match (name, &arguments[..]) {
+            ("mod", [left, right]) => {
+                return self.arithmetic(left.clone(), Operator::Modulo, right.clone());
+            }
+            ("xor", [left, right]) => {
+                return bitwise(left.clone(), Operator::BitwiseXor, right.clone());
+            }
+            ("unnest", [value]) => return super::nested::unnest(value.clone()),
+            ("make_map", _) => return self.map_of_pairs(arguments),
+            ("map", all) if !matches!(all, [keys, values] if depth(&keys.data_type).min(depth(&values.data_type)) > 0) =>
+            {
+                return self.map_of_pairs(arguments);
+            }
+            _ => {}
+        }
+        let Some(function) = self.plans.state.scalar_functions().get(name) else {
+            return self.no_such_function(name);
+        };
+        match function.name() {
+            "greatest" | "least" | "make_array" => {
+                arguments = unify(arguments, &format!("`{name}`"))?
+            }
+            "array_has" | "array_position" | "array_positions" | "array_remove"
+            | "array_remove_n" | "array_remove_all" | "array_append" | "array_prepend"
+            | "array_has_all" | "array_has_any" | "array_concat" | "array_union"
+            | "array_intersect" | "array_except" => unify_with_elements(&mut arguments, name)?,
+            _ => {}
+        }
+        let arguments = coerce(name, &**function, arguments)?;
+        let literals: Vec<_> =
+            arguments.iter().map(|argument| argument.expr.as_literal()).collect();
+        let result = function.return_field_from_args(ReturnFieldArgs {
+            arg_fields: &fields(&arguments),
+            scalar_arguments: &literals,
+        })?;
+        let expr = function.call(arguments.into_iter().map(|argument| argument.expr).collect());
+        Ok(Typed { expr, data_type: result.data_type().clone() })
+    }
+
+    pub(super) fn no_such_function<T>(&self, name: &str) -> Result<T> {
+        let state = self.plans.state;
+        let known = (state.scalar_functions().keys())
+            .chain(state.aggregate_functions().keys())
+            .chain(state.window_functions().keys())
+            .chain(state.higher_order_functions().keys());
+        let known =
+            known.map(String::as_str).filter(|known| !known.starts_with('_')).chain(BUILT_IN);
+        match nearest(name, known) {
+            Some(near) if near == name => plan_err!("`{name}` does not take these arguments here"),
+            near => plan_err!("there is no function `{name}`{}", did_you_mean(near)),
+        }
+    }
+}
+
+pub(super) fn fields(values: &[Typed]) -> Vec<FieldRef> {
+    values.iter().map(|value| Arc::new(Field::new("", value.data_type.clone(), true))).collect()
+}
+
+/// `arguments`, each in the type that `function` wants.
+pub(super) fn coerce(
+    name: &str,
+    function: &impl UDFCoercionExt,
+    arguments: Vec<Typed>,
+) -> Result<Vec<Typed>> {
+    let cast_all = |arguments: Vec<Typed>, wanted: Vec<FieldRef>| {
+        arguments
+            .into_iter()
+            .zip(wanted)
+            .map(|(argument, field)| cast(argument, field.data_type()))
+            .collect()
+    };
+    if let Ok(wanted) = fields_with_udf(&fields(&arguments), function) {
+        return cast_all(arguments, wanted);
+    }
+    // A parameter from the command line is always text.
+    let as_number = |argument: &Typed| {
+        untyped_text(argument).and_then(number).map_or_else(|| argument.clone(), Typed::literal)
+    };
+    let with_numbers: Vec<_> = arguments.iter().map(as_number).collect();
+    if let Ok(wanted) = fields_with_udf(&fields(&with_numbers), function) {
+        return cast_all(with_numbers, wanted);
+    }
+    let types: Vec<_> = arguments.iter().map(|argument| type_name(&argument.data_type)).collect();
+    plan_err!("`{name}` does not take ({})", types.join(", "))
+}
+
+/// Casts the first two arguments, each a list or an element, to one type of element.
+fn unify_with_elements(arguments: &mut [Typed], name: &str) -> Result<()> {
+    let Some(pair) = arguments.first_chunk_mut::<2>() else { return Ok(()) };
+    let deepest = depth(&pair[0].data_type).max(depth(&pair[1].data_type));
+    let is_list = |value: &Typed| depth(&value.data_type) == deepest;
+    let element = |value: &Typed| match element_type(&value.data_type) {
+        Some(element) if is_list(value) => {
+            Typed { expr: Default::default(), data_type: element.clone() }
+        }
+        _ => value.clone(),
+    };
+    if deepest == 0 {
+        return Ok(());
+    }
+    let common = common_type(&[element(&pair[0]), element(&pair[1])], &format!("`{name}`"))?;
+    for value in pair {
+        if !is_list(value) && !value.data_type.is_null() {
+            *value = cast(value.clone(), &common)?;
+        } else if element_type(&value.data_type).is_some_and(|own| *own != common) {
+            *value = cast(value.clone(), &DataType::new_list(common.clone(), true))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,189 @@
+//! JOIN, with ON, USING or NATURAL.
+
+use datafusion::common::{Result, plan_err};
+use datafusion::logical_expr::{Expr, JoinType, LogicalPlanBuilder, Operator};
+use datafusion::sql::sqlparser::ast::{self, Ident, JoinConstraint, JoinOperator};
+
+use super::relation::{NamedColumn, Visibility};
+use super::scope::{Scope, named, only, simple_name};
+use super::{Binder, Relation};
+use crate::error::{refuse, refuse_any};
+use crate::plan::or_else;
+use crate::types::{compare, unify};
+
+/// A column of each side, which USING or NATURAL makes one.
+struct SharedKey {
+    left: NamedColumn,
+    right: NamedColumn,
+}
+
+impl Binder<'_> {
+    pub(super) fn join(
+        &mut self,
+        left: Relation,
+        join: &ast::Join,
+        outer: Option<&Scope>,
+    ) -> Result<Relation> {
+        use JoinOperator::*;
+        let ast::Join { relation, global, join_operator } = join;
+        refuse_any(&[("GLOBAL JOIN", *global)])?;
+        let right = self.table_factor(relation, Some(&Scope::of(&left, outer)))?;
+        let (kind, constraint) = match join_operator {
+            CrossJoin(JoinConstraint::None) => {
+                return self.join_relations(
+                    left,
+                    right,
+                    JoinType::Inner,
+                    &JoinConstraint::None,
+                    outer,
+                );
+            }
+            AsOf { match_condition, constraint } => {
+                return self.as_of_join(left, right, match_condition, constraint, outer);
+            }
+            Join(constraint) | Inner(constraint) => (JoinType::Inner, constraint),
+            Left(constraint) | LeftOuter(constraint) => (JoinType::Left, constraint),
+            Right(constraint) | RightOuter(constraint) => (JoinType::Right, constraint),
+            FullOuter(constraint) => (JoinType::Full, constraint),
+            Semi(constraint) | LeftSemi(constraint) => (JoinType::LeftSemi, constraint),
+            Anti(constraint) | LeftAnti(constraint) => (JoinType::LeftAnti, constraint),
+            RightSemi(constraint) => (JoinType::RightSemi, constraint),
+            RightAnti(constraint) => (JoinType::RightAnti, constraint),
+            CrossJoin(_) => return refuse("a condition on CROSS JOIN"),
+            CrossApply | OuterApply => return refuse("APPLY in place of LATERAL"),
+            StraightJoin(_) => return refuse("STRAIGHT_JOIN"),
+            ArrayJoin | LeftArrayJoin | InnerArrayJoin => return refuse("ARRAY JOIN"),
+        };
+        if *constraint == JoinConstraint::None {
+            return plan_err!("a JOIN needs ON or USING; for every pair of rows, write CROSS JOIN");
+        }
+        self.join_relations(left, right, kind, constraint, outer)
+    }
+
+    pub(super) fn join_relations(
+        &mut self,
+        left: Relation,
+        right: Relation,
+        kind: JoinType,
+        constraint: &JoinConstraint,
+        outer: Option<&Scope>,
+    ) -> Result<Relation> {
+        let both = [&left.columns[..], &right.columns].concat();
+        let keys = shared_keys(&left, &right, constraint)?;
+        let on = self.join_condition(
+            constraint,
+            &keys,
+            &Scope { columns: &both, outer, ..Scope::default() },
+        )?;
+        let plan = self.plans.join(left.plan, right.plan, kind, on)?;
+        match kind {
+            JoinType::LeftSemi | JoinType::LeftAnti => Ok(Relation::new(plan, left.columns)),
+            JoinType::RightSemi | JoinType::RightAnti => Ok(Relation::new(plan, right.columns)),
+            _ => self.merge_keys(Relation::new(plan, both), keys, kind),
+        }
+    }
+
+    fn as_of_join(
+        &mut self,
+        left: Relation,
+        right: Relation,
+        nearest: &ast::Expr,
+        constraint: &JoinConstraint,
+        outer: Option<&Scope>,
+    ) -> Result<Relation> {
+        let both = [&left.columns[..], &right.columns].concat();
+        let scope = Scope { columns: &both, outer, ..Scope::default() };
+        let keys = shared_keys(&left, &right, constraint)?;
+        let on = self.join_condition(constraint, &keys, &scope)?;
+        let nearest = self.row_condition(nearest, &scope, "MATCH_CONDITION")?;
+        let plan =
+            LogicalPlanBuilder::new(left.plan).asof_join_on(right.plan, on, nearest)?.build()?;
+        self.merge_keys(Relation::new(plan, both), keys, JoinType::Left)
+    }
+
+    fn join_condition(
+        &mut self,
+        constraint: &JoinConstraint,
+        keys: &[SharedKey],
+        scope: &Scope,
+    ) -> Result<Option<Expr>> {
+        if let JoinConstraint::On(sql) = constraint {
+            return self.row_condition(sql, scope, "ON").map(Some);
+        }
+        let equal =
+            keys.iter().map(|key| compare(key.left.value(), Operator::Eq, key.right.value()));
+        Ok(equal.collect::<Result<Vec<_>>>()?.into_iter().reduce(Expr::and))
+    }
+
+    /// Shows each key once, in the left one's place, with the value of whichever side has a row.
+    fn merge_keys(
+        &mut self,
+        mut rows: Relation,
+        keys: Vec<SharedKey>,
+        kind: JoinType,
+    ) -> Result<Relation> {
+        for SharedKey { left, right } in keys {
+            let (column, data_type) = match kind {
+                JoinType::Right => (right.column.clone(), right.data_type.clone()),
+                JoinType::Full => {
+                    let sides = unify(vec![left.value(), right.value()], "USING")?;
+                    let either = or_else(sides[0].expr.clone(), sides[1].expr.clone());
+                    let (plan, mut columns) =
+                        self.plans.extend(rows.plan, vec![either], &left.name)?;
+                    rows.plan = plan;
+                    (columns.remove(0), sides[0].data_type.clone())
+                }
+                _ => (left.column.clone(), left.data_type.clone()),
+            };
+            let hide = |columns: &mut [NamedColumn], side: &NamedColumn| {
+                let place = columns.iter().position(|other| {
+                    other.visibility == Visibility::Visible
+                        && other.column == side.column
+                        && other.name == side.name
+                })?;
+                columns[place].visibility = Visibility::Qualified;
+                Some(place)
+            };
+            let (Some(place), Some(_)) =
+                (hide(&mut rows.columns, &left), hide(&mut rows.columns, &right))
+            else {
+                return plan_err!("USING has `{}` twice", left.name);
+            };
+            rows.columns.insert(place, NamedColumn::new(left.name, column, data_type));
+        }
+        Ok(rows)
+    }
+}
+
+fn shared_keys(
+    left: &Relation,
+    right: &Relation,
+    constraint: &JoinConstraint,
+) -> Result<Vec<SharedKey>> {
+    let find = |side: &Relation, name: &Ident| {
+        Ok::<_, datafusion::error::DataFusionError>(
+            only(named(name, side.visible(), |column| &column.name), name)?.cloned(),
+        )
+    };
+    let mut keys = Vec::new();
+    match constraint {
+        JoinConstraint::On(_) | JoinConstraint::None => {}
+        JoinConstraint::Using(names) => {
+            for name in names {
+                let name = simple_name(name, "a key of USING")?;
+                let (Some(left), Some(right)) = (find(left, name)?, find(right, name)?) else {
+                    return plan_err!("USING needs a column `{name}` on both sides");
+                };
+                keys.push(SharedKey { left, right });
+            }
+        }
+        JoinConstraint::Natural => {
+            for column in left.visible() {
+                if let Some(right) = find(right, &Ident::new(&column.name))? {
+                    keys.push(SharedKey { left: column.clone(), right });
+                }
+            }
+        }
+    }
+    Ok(keys)
+}

@@ -1,0 +1,112 @@
+//! VALUES.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use arrow::datatypes::{DataType, Field};
+use datafusion::common::{DFSchema, Result, ScalarValue, plan_err};
+use datafusion::logical_expr::{LogicalPlan, Values};
+use datafusion::sql::sqlparser::ast::{self, SetExpr};
+use skipstone_exact::{Typed, cast, cast_value};
+
+use super::cte::has_only_body;
+use super::expr::forbid_calls;
+use super::scope::Scope;
+use super::{Binder, Output, Relation};
+use crate::plan;
+use crate::types::common_type;
+
+impl Binder<'_> {
+    /// The rows that INSERT adds to columns of `types`. Each listed value goes straight to its
+    /// column's type, and not by way of one that it shares with the other rows.
+    pub fn inserted_rows(&mut self, query: &ast::Query, types: &[DataType]) -> Result<Relation> {
+        match &*query.body {
+            SetExpr::Values(values) if has_only_body(query) => {
+                self.values(values, Some(types), None)
+            }
+            _ => self.query(query, None),
+        }
+    }
+
+    /// As [`Self::value`], for a column of a table, where DEFAULT is NULL.
+    pub fn assigned_value(&mut self, sql: &ast::Expr, rows: &Relation) -> Result<Typed> {
+        if is_default(sql) { Ok(Typed::literal(ScalarValue::Null)) } else { self.value(sql, rows) }
+    }
+
+    pub(super) fn values(
+        &mut self,
+        values: &ast::Values,
+        types: Option<&[DataType]>,
+        outer: Option<&Scope>,
+    ) -> Result<Relation> {
+        let ast::Values { explicit_row: _, value_keyword: _, rows: sql_rows } = values;
+        let width = types.map_or(sql_rows.first().map_or(0, |row| row.len()), <[_]>::len);
+        let scope = Scope { outer, ..Scope::default() };
+        let mut rows = Vec::new();
+        for sql_row in sql_rows {
+            if sql_row.len() != width {
+                return plan_err!(
+                    "each row of VALUES needs {width} value(s), and one has {}",
+                    sql_row.len()
+                );
+            }
+            let mut row = Vec::new();
+            for sql in sql_row.iter() {
+                let is_default = types.is_some() && is_default(sql);
+                let cell = if is_default {
+                    Typed::literal(ScalarValue::Null)
+                } else {
+                    self.expr(sql, &scope)?
+                };
+                forbid_calls(&cell.expr, "VALUES")?;
+                row.push(cell);
+            }
+            rows.push(row);
+        }
+
+        let column_type = |nth: usize| match types {
+            Some(types) => Ok(types[nth].clone()),
+            None => common_type(rows.iter().map(|row| &row[nth]), "a column of VALUES"),
+        };
+        let types: Vec<_> = (0..width).map(column_type).collect::<Result<_>>()?;
+        let names: Vec<_> = (1..=width).map(|nth| format!("column{nth}")).collect();
+        let columns = self.new_columns(names.iter().zip(types));
+        let fields = columns
+            .iter()
+            .map(|named| Field::new(&named.column.name, named.data_type.clone(), true));
+        let schema = Arc::new(DFSchema::from_unqualified_fields(
+            fields.collect(),
+            HashMap::<String, String>::new(),
+        )?);
+
+        // A row that is not all constants is a query of its own.
+        let mut parts = Vec::new();
+        for row in rows {
+            let mut cells = Vec::new();
+            for (cell, named) in row.into_iter().zip(&columns) {
+                cells.push(match cell.expr.as_literal() {
+                    Some(literal) => Typed::literal(cast_value(literal, &named.data_type)?),
+                    None => self.fold(cast(cell, &named.data_type)?),
+                });
+            }
+            if cells.iter().any(|cell| cell.expr.as_literal().is_none()) {
+                let outputs = cells.into_iter().map(|value| Output { name: String::new(), value });
+                parts.push(self.conform(&Relation::one_row(), outputs.collect(), &columns)?);
+                continue;
+            }
+            let cells = cells.into_iter().map(|cell| cell.expr).collect();
+            match parts.last_mut() {
+                Some(LogicalPlan::Values(earlier)) => earlier.values.push(cells),
+                _ => parts.push(LogicalPlan::Values(Values {
+                    schema: schema.clone(),
+                    values: vec![cells],
+                })),
+            }
+        }
+        Ok(Relation::new(plan::union(parts)?, columns))
+    }
+}
+
+fn is_default(sql: &ast::Expr) -> bool {
+    matches!(sql, ast::Expr::Identifier(word) if word.quote_style.is_none() && word.value.eq_ignore_ascii_case("default"))
+}

@@ -1,0 +1,24 @@
+//! Skipstone's SQL: from text to DataFusion's logical plans.
+//!
+//! What a statement means is decided here, and not by DataFusion's planner. A plan that leaves this
+//! crate has a unique name for every column, needs no coercion, and has no correlated subquery.
+//!
+//! Syntax is taken apart with patterns that name every field and variant, and never with `..` or a
+//! default arm that accepts. So whatever a new release of the parser adds fails to compile, or is
+//! refused, until someone decides what it means.
+
+mod bind;
+mod error;
+mod parse;
+mod plan;
+mod session;
+mod types;
+
+pub use bind::{Binder, Catalog, Output, Parameters, Relation, identifier};
+pub use datafusion::sql::sqlparser::ast;
+pub use error::{refuse, refuse_any};
+pub use parse::{Parsed, Stack, Statements, parse_expression, split};
+pub use plan::{by_halves, can_fail, ungrouped};
+pub use session::session;
+pub use skipstone_exact::Typed;
+pub use types::column_field;

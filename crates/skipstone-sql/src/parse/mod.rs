@@ -1,0 +1,114 @@
+//! From SQL text to syntax trees that are safe to recurse over.
+
+mod chains;
+mod dialect;
+mod limits;
+mod placeholders;
+mod script;
+mod stack;
+mod tokens;
+
+use datafusion::common::{Result, not_impl_err, plan_datafusion_err, plan_err};
+use datafusion::error::DataFusionError;
+use datafusion::sql::sqlparser::ast::{self, DescribeAlias, Statement, VisitMut};
+use datafusion::sql::sqlparser::parser::{Parser, ParserError};
+use datafusion::sql::sqlparser::tokenizer::Token;
+
+use crate::error::refuse_any;
+pub(crate) use limits::past_limit;
+pub use script::{Statements, split};
+pub use stack::Stack;
+
+/// One statement, parsed.
+#[derive(Debug)]
+pub struct Parsed {
+    /// The statement, without any EXPLAIN around it.
+    pub statement: Statement,
+    /// Whether the EXPLAIN around it has ANALYZE, if there is one.
+    pub explain: Option<bool>,
+}
+
+impl Parsed {
+    /// Parses `sql`, if it is one statement within the limits.
+    pub fn new(sql: &str) -> Result<Self> {
+        let mut statements = parse(sql, |parser| {
+            let statements = parser.parse_statements()?;
+            // The parser stops without a word at a stray END.
+            parser.expect_token(&Token::EOF)?;
+            Ok(statements)
+        })?;
+        match statements.pop() {
+            Some(statement) if statements.is_empty() => Self::unwrap_explain(statement),
+            _ => plan_err!("expected exactly one statement"),
+        }
+    }
+
+    fn unwrap_explain(statement: Statement) -> Result<Self> {
+        let Statement::Explain {
+            describe_alias: DescribeAlias::Explain,
+            analyze,
+            verbose,
+            query_plan,
+            estimate,
+            statement,
+            format,
+            options,
+        } = statement
+        else {
+            return Ok(Self { statement, explain: None });
+        };
+        refuse_any(&[
+            ("EXPLAIN VERBOSE", verbose),
+            ("EXPLAIN QUERY PLAN", query_plan),
+            ("EXPLAIN ESTIMATE", estimate),
+            ("EXPLAIN with a FORMAT", format.is_some()),
+            ("EXPLAIN with options in brackets", options.is_some()),
+        ])?;
+        Ok(Self { statement: *statement, explain: Some(analyze) })
+    }
+
+    /// Whether the statement itself, whatever EXPLAIN is around it, changes a table.
+    pub fn is_change(&self) -> bool {
+        use Statement::*;
+        matches!(self.statement, Insert(_) | Delete(_) | Update(_) | Merge(_) | AlterTable(_))
+    }
+}
+
+/// Parses `sql`, if it is one expression within the limits.
+pub fn parse_expression(sql: &str) -> Result<ast::Expr> {
+    parse(sql, |parser| {
+        let expr = parser.parse_expr()?;
+        match parser.peek_token_ref().token {
+            Token::EOF => Ok(expr),
+            _ => parser.expected_ref("the end of the expression", parser.peek_token_ref()),
+        }
+    })
+}
+
+pub(crate) fn unknown_statement<T>() -> Result<T> {
+    not_impl_err!("only queries, INSERT, DELETE, UPDATE, MERGE and ALTER TABLE are supported")
+}
+
+fn parse<T: VisitMut>(
+    sql: &str,
+    read: impl FnOnce(&mut Parser) -> Result<T, ParserError>,
+) -> Result<T> {
+    let stack = limits::check(sql)?;
+    stack.call(|| {
+        // The parser takes several steps for one of our levels.
+        let parser = Parser::new(&dialect::Skipstone).with_recursion_limit(4 * limits::MOST_DEPTH);
+        let mut parser = parser.try_with_sql(sql).map_err(syntax_error)?;
+        let mut tree = read(&mut parser).map_err(syntax_error)?;
+        if stack == Stack::Large {
+            chains::regroup(&mut tree);
+        }
+        if sql.contains('?') {
+            placeholders::number(&mut tree);
+        }
+        Ok(tree)
+    })
+}
+
+fn syntax_error(error: ParserError) -> DataFusionError {
+    plan_datafusion_err!("{error}")
+}

@@ -1,0 +1,55 @@
+//! SQL's types: their names, their literals, and which type two values meet in.
+
+mod common;
+mod compare;
+mod fit;
+mod literal;
+mod names;
+
+use arrow::datatypes::{DataType, IntervalUnit};
+use datafusion::common::ScalarValue;
+use datafusion::logical_expr::Expr;
+use skipstone_exact::Typed;
+
+pub(crate) use common::{common_type, unify};
+pub(crate) use compare::{comparable, compare, in_list, sort_key};
+pub(crate) use literal::number;
+pub use names::column_field;
+pub(crate) use names::{cast_target, type_name};
+
+pub(crate) const INTERVAL: DataType = DataType::Interval(IntervalUnit::MonthDayNano);
+
+/// The type of the values, whether or not a dictionary holds them.
+pub(crate) fn plain(data_type: &DataType) -> &DataType {
+    if let DataType::Dictionary(_, values) = data_type { values } else { data_type }
+}
+
+/// The type of a list's elements, if `data_type` is a list.
+pub(crate) fn element_type(data_type: &DataType) -> Option<&DataType> {
+    use DataType::*;
+    match data_type {
+        List(item)
+        | LargeList(item)
+        | FixedSizeList(item, _)
+        | ListView(item)
+        | LargeListView(item) => Some(item.data_type()),
+        _ => None,
+    }
+}
+
+/// The text of a quoted literal or a text parameter, which takes the type of whatever it meets.
+pub(crate) fn untyped_text(value: &Typed) -> Option<&str> {
+    match &value.expr {
+        Expr::Literal(ScalarValue::Utf8(text), _) => text.as_deref(),
+        _ => None,
+    }
+}
+
+pub(crate) fn boolean(expr: Expr) -> Typed {
+    Typed { expr, data_type: DataType::Boolean }
+}
+
+/// The NULL of conditions.
+pub(crate) fn unknown() -> Expr {
+    Expr::Literal(ScalarValue::Boolean(None), None)
+}
