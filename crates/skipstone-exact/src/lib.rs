@@ -1,5 +1,6 @@
 //! Casts, arithmetic and aggregates that are exact or an error.
 
+mod aggregate;
 mod arithmetic;
 mod cast;
 mod interval;
@@ -9,12 +10,11 @@ mod ticks;
 mod types;
 mod zone;
 
-use std::sync::Arc;
-
 use arrow::datatypes::DataType;
 use datafusion::common::ScalarValue;
-use datafusion::logical_expr::{AggregateUDF, Expr};
+use datafusion::logical_expr::Expr;
 
+pub use aggregate::{KnownSum, aggregates, states_of_sums};
 pub use arithmetic::{CheckedArithmetic, arithmetic, integers_cannot_fail, negate};
 pub use cast::{ExactCast, cast, cast_array, cast_value, try_cast, try_cast_array};
 pub use types::type_name;
@@ -34,9 +34,4 @@ impl Typed {
         let value = value.into();
         Self { data_type: value.data_type(), expr: Expr::Literal(value, None) }
     }
-}
-
-/// The aggregates that replace DataFusion's of the same name, or add to them.
-pub fn aggregates() -> Vec<Arc<AggregateUDF>> {
-    Vec::new()
 }
