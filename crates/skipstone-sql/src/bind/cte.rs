@@ -10,7 +10,7 @@ use datafusion::common::{Result, plan_err};
 use datafusion::datasource::provider_as_source;
 use datafusion::logical_expr::LogicalPlanBuilder;
 use datafusion::sql::sqlparser::ast::{
-    self, CteAsMaterialized, Ident, SetExpr, SetOperator, SetQuantifier, Visit, visit_relations,
+    self, Ident, SetExpr, SetOperator, SetQuantifier, Visit, visit_relations,
 };
 
 use super::scope::{Scope, named};
@@ -35,7 +35,8 @@ impl Binder<'_> {
     ) -> Result<()> {
         let ast::With { with_token: _, recursive, cte_tables } = with;
         let first = self.ctes.len();
-        for ast::Cte { alias, query: own, from, materialized, closing_paren_token: _ } in cte_tables
+        for ast::Cte { alias, query: own, from, materialized: _, closing_paren_token: _ } in
+            cte_tables
         {
             refuse_any(&[("FROM after a WITH query", from.is_some())])?;
             let name = identifier(&alias.name);
@@ -47,12 +48,7 @@ impl Binder<'_> {
             } else {
                 self.query(own, outer)?.aliased(Some(alias))?
             };
-            if *materialized == Some(CteAsMaterialized::Materialized) {
-                rows.plan = self.plans.share(rows.plan);
-                rows.is_sorted = false;
-            } else if *materialized == Some(CteAsMaterialized::NotMaterialized) {
-                // Each use runs it again.
-            } else if mentions(query, &name) > 1 {
+            if mentions(query, &name) > 1 {
                 rows.plan = self.plans.repeatable(rows.plan);
                 rows.is_sorted = false;
             }

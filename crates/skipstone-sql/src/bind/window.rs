@@ -13,21 +13,25 @@ use skipstone_exact::{Typed, cast, cast_value};
 use super::Binder;
 use super::order::sorted;
 use super::scope::{Scope, named};
-use crate::plan;
+use crate::parse::exclusion;
+use crate::plan::{self, Exclusion};
 use crate::types::{INTERVAL, common_type, plain, sort_key, type_name};
 
 pub(super) struct Over {
     pub(super) partition_by: Vec<Expr>,
     pub(super) order_by: Vec<SortExpr>,
     pub(super) frame: WindowFrame,
+    pub(super) exclusion: Option<Exclusion>,
 }
 
 impl Binder<'_> {
     pub(super) fn over(&mut self, window: &WindowType, scope: &Scope) -> Result<Over> {
-        let spec = match window {
+        let mut spec = match window {
             WindowType::WindowSpec(spec) => written_out(spec, scope.windows)?,
             WindowType::NamedWindow(name) => named_window(name, scope.windows)?,
         };
+        let exclusion = spec.order_by.last().and_then(exclusion);
+        spec.order_by.pop_if(|_| exclusion.is_some());
         let mut partition_by = Vec::new();
         for key in &spec.partition_by {
             partition_by.push(sort_key(self.expr(key, scope)?)?.expr);
@@ -45,7 +49,7 @@ impl Binder<'_> {
             .map(|(key, options)| sorted(key, options))
             .collect::<Result<_>>()?;
         frame.regularize_order_bys(&mut order_by)?;
-        Ok(Over { partition_by, order_by, frame })
+        Ok(Over { partition_by, order_by, frame, exclusion })
     }
 
     /// The one key of a RANGE may get a type that the frame's distances fit.
@@ -178,7 +182,7 @@ fn written_out(spec: &WindowSpec, windows: &[NamedWindowDefinition]) -> Result<W
     let Some(name) = window_name else { return Ok(spec.clone()) };
     let base = named_window(name, windows)?;
     let overrides = !partition_by.is_empty()
-        || !order_by.is_empty() && !base.order_by.is_empty()
+        || order_by.iter().any(|key| exclusion(key).is_none()) && !base.order_by.is_empty()
         || window_frame.is_some() && base.window_frame.is_some();
     if overrides {
         return plan_err!("a window may add to `{name}`, and cannot replace a clause of it");

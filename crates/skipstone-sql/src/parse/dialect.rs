@@ -198,6 +198,6 @@ fn upcoming<'a>(parser: &'a Parser) -> [&'a Token; 2] {
     [0, 1].map(|nth| &parser.peek_nth_token_ref(nth).token)
 }
 
-fn is_word(token: &Token, wanted: &str) -> bool {
+pub(super) fn is_word(token: &Token, wanted: &str) -> bool {
     matches!(token, Token::Word(word) if word.quote_style.is_none() && word.value.eq_ignore_ascii_case(wanted))
 }

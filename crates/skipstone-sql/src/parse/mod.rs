@@ -3,6 +3,7 @@
 mod chains;
 mod dialect;
 mod limits;
+mod missing_syntax;
 mod placeholders;
 mod script;
 mod stack;
@@ -12,10 +13,11 @@ use datafusion::common::{Result, not_impl_err, plan_datafusion_err, plan_err};
 use datafusion::error::DataFusionError;
 use datafusion::sql::sqlparser::ast::{self, DescribeAlias, Statement, VisitMut};
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
-use datafusion::sql::sqlparser::tokenizer::Token;
+use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer};
 
 use crate::error::refuse_any;
 pub(crate) use limits::past_limit;
+pub(crate) use missing_syntax::exclusion;
 pub use script::{Statements, split};
 pub use stack::Stack;
 
@@ -95,9 +97,11 @@ fn parse<T: VisitMut>(
 ) -> Result<T> {
     let stack = limits::check(sql)?;
     stack.call(|| {
+        let tokens = Tokenizer::new(&dialect::Skipstone, sql).tokenize_with_location();
+        let tokens = missing_syntax::rewrite(tokens.map_err(|error| syntax_error(error.into()))?);
         // The parser takes several steps for one of our levels.
         let parser = Parser::new(&dialect::Skipstone).with_recursion_limit(4 * limits::MOST_DEPTH);
-        let mut parser = parser.try_with_sql(sql).map_err(syntax_error)?;
+        let mut parser = parser.with_tokens_with_locations(tokens);
         let mut tree = read(&mut parser).map_err(syntax_error)?;
         if stack == Stack::Large {
             chains::regroup(&mut tree);

@@ -6,6 +6,7 @@
 
 use datafusion::common::{Column, DFSchemaRef, Result};
 use datafusion::logical_expr::expr::WindowFunction;
+use datafusion::logical_expr::utils::grouping_set_to_exprlist;
 use datafusion::logical_expr::{
     Aggregate, Expr, FetchType, GroupingSet, Join, JoinType, Limit, LogicalPlan, SkipType, Union,
     lit,
@@ -15,8 +16,8 @@ use super::correlation::{depends_on, references};
 use super::pull_up::Decorrelated;
 use super::totals::join_groups;
 use super::{
-    PlanBuilder, aggregate, as_outer, columns_of, distinct, filter, join, not_distinct, or_else,
-    project, replace, replace_in, union, unnest, window,
+    PlanBuilder, aggregate, all, as_outer, columns_of, distinct, filter, join, not_distinct,
+    or_else, project, replace, replace_in, union, unnest, window,
 };
 use crate::error::refuse;
 
@@ -151,21 +152,56 @@ impl PlanBuilder<'_> {
     }
 
     fn flatten_groups(&mut self, node: &Aggregate, domain: &Domain) -> Result<Flat> {
-        let Flat { plan, keys } = self.flatten(&node.input, domain)?;
+        let rows = self.flatten(&node.input, domain)?;
         let group_by = match &node.group_expr[..] {
             [Expr::GroupingSet(GroupingSet::GroupingSets(sets))] => {
                 if sets.iter().any(Vec::is_empty) {
-                    return refuse(
-                        "a grand total of ROLLUP, CUBE or GROUPING SETS over a correlated subquery",
-                    );
+                    return self.flatten_grand_totals(node, sets, rows, domain);
                 }
-                let sets = sets.iter().map(|set| [&set[..], &keys].concat());
-                vec![Expr::GroupingSet(GroupingSet::GroupingSets(sets.collect()))]
+                sets_within(sets, &rows.keys)
             }
-            own => [own, &keys].concat(),
+            own => [own, &rows.keys].concat(),
         };
-        let calls = domain.bind_all(&node.aggr_expr, &keys)?;
-        Ok(Flat { plan: aggregate(plan, group_by, calls)?, keys })
+        let calls = domain.bind_all(&node.aggr_expr, &rows.keys)?;
+        Ok(Flat { plan: aggregate(rows.plan, group_by, calls)?, keys: rows.keys })
+    }
+
+    /// A value of the domain that has no rows still has a grand total. So it gets a padded row, which
+    /// no aggregate reads and no other set keeps.
+    fn flatten_grand_totals(
+        &mut self,
+        node: &Aggregate,
+        sets: &[Vec<Expr>],
+        rows: Flat,
+        domain: &Domain,
+    ) -> Result<Flat> {
+        let Flat { plan: values, keys } = self.copy_domain(domain)?;
+        let (marked, mut marks) = self.extend(rows.plan, vec![lit(true)], "mark")?;
+        let mark = Expr::from(marks.remove(0));
+        let padded = join(values, marked, JoinType::Left, same_values(&keys, &rows.keys))?;
+
+        let mut calls = domain.bind_all(&node.aggr_expr, &keys)?;
+        replace_in(&mut calls, |part| {
+            let Expr::AggregateFunction(call) = part else { return Ok(None) };
+            let mut call = call.clone();
+            if call.func.name() != "grouping" {
+                let own = call.params.filter.take().map_or(lit(true), |filter| *filter);
+                call.params.filter = Some(Box::new(mark.clone().is_not_null().and(own)));
+            }
+            Ok(Some(Expr::AggregateFunction(call)))
+        })?;
+        let (count, real_rows) = self.named(self.aggregate_call("count", mark)?, "rows");
+        calls.push(count);
+        let mut is_grand_total = Vec::new();
+        for key in grouping_set_to_exprlist(&node.group_expr)? {
+            let (call, is_left_out) =
+                self.named(self.aggregate_call("grouping", key.clone())?, "grouping");
+            calls.push(call);
+            is_grand_total.push(Expr::from(is_left_out).eq(lit(1_i32)));
+        }
+        let groups = aggregate(padded, sets_within(sets, &keys), calls)?;
+        let is_kept = Expr::from(real_rows).gt(lit(0_i64)).or(all(is_grand_total));
+        Ok(Flat { plan: filter(groups, vec![is_kept])?, keys })
     }
 
     fn flatten_limit(&mut self, node: &Limit, domain: &Domain) -> Result<Flat> {
@@ -225,6 +261,12 @@ impl PlanBuilder<'_> {
         let outputs = node.schema.columns().into_iter().map(Expr::Column).collect();
         self.with_new_keys(plan, outputs, either.collect())
     }
+}
+
+/// GROUP BY each of `sets`, for each value of `keys`.
+fn sets_within(sets: &[Vec<Expr>], keys: &[Expr]) -> Vec<Expr> {
+    let sets = sets.iter().map(|set| [set, keys].concat());
+    vec![Expr::GroupingSet(GroupingSet::GroupingSets(sets.collect()))]
 }
 
 fn domain(plan: &LogicalPlan, outer: &LogicalPlan) -> Result<Domain> {

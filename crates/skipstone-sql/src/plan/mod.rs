@@ -5,6 +5,7 @@
 
 mod correlation;
 mod domain;
+mod exclusion;
 mod join;
 mod nodes;
 mod properties;
@@ -24,6 +25,7 @@ use datafusion::logical_expr::{
 };
 
 pub(crate) use correlation::{as_outer, is_correlated, localize, references, refers_to};
+pub(crate) use exclusion::{Exclusion, excluding};
 pub(crate) use nodes::*;
 pub use properties::can_fail;
 pub(crate) use properties::{contains, is_repeatable, reads_work_table};

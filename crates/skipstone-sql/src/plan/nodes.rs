@@ -117,6 +117,11 @@ pub(crate) fn not_distinct(left: impl Into<Expr>, right: impl Into<Expr>) -> Exp
     binary_expr(left.into(), Operator::IsNotDistinctFrom, right.into())
 }
 
+/// DataFusion's `!` would set a flag inside an EXISTS.
+pub(crate) fn not(condition: Expr) -> Expr {
+    Expr::Not(Box::new(condition))
+}
+
 pub(crate) fn all(terms: Vec<Expr>) -> Expr {
     chain(terms, Expr::and).unwrap_or(lit(true))
 }

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU32;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use arrow::array::{
     Array, ArrayRef, AsArray, Int64Array, RecordBatch, RecordBatchIterator, StringArray,
@@ -10,11 +10,15 @@ use arrow::array::{
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, Int64Type};
 use arrow::row::{RowConverter, SortField};
-use datafusion::datasource::MemTable;
-use datafusion::prelude::SessionContext;
+use datafusion::datasource::{MemTable, provider_as_source};
+use datafusion::execution::SessionState;
+use datafusion::logical_expr::TableSource;
+use datafusion::physical_plan::collect;
+use datafusion::prelude::SessionConfig;
 use parquet::arrow::ArrowWriter;
 use parquet::file::properties::WriterProperties;
 use skipstone::{AdoptOptions, Counters, Dataset, WriteMode, WriteOptions};
+use skipstone_sql::{Binder, Catalog, Parameters, Parsed};
 use tempfile::TempDir;
 use tokio::sync::OnceCell;
 
@@ -127,25 +131,36 @@ pub async fn indexed(table: &Dataset, kinds: &[&str]) -> Dataset {
     table
 }
 
+/// The same SQL on rows in memory: no index, and none of our scans or operators.
 pub struct Reference {
-    context: SessionContext,
+    table: Arc<MemTable>,
     batches: Vec<RecordBatch>,
     /// The same rows under each of [`KIND_SETS`].
     indexed: OnceCell<Vec<Fixture>>,
+}
+
+impl Catalog for Reference {
+    fn table(&self, _: &str) -> datafusion::error::Result<Arc<dyn TableSource>> {
+        Ok(provider_as_source(self.table.clone()))
+    }
 }
 
 impl Reference {
     pub fn new(batches: &[RecordBatch]) -> Self {
         // DataFusion's `floor` and `ceil` can panic on a batch of no rows.
         let filled = batches.iter().filter(|batch| batch.num_rows() > 0).cloned().collect();
-        let (context, table) =
-            (SessionContext::new(), MemTable::try_new(batches[0].schema(), vec![filled]));
-        context.register_table("t", Arc::new(table.unwrap())).unwrap();
-        Self { context, batches: batches.to_vec(), indexed: OnceCell::new() }
+        let table = Arc::new(MemTable::try_new(batches[0].schema(), vec![filled]).unwrap());
+        Self { table, batches: batches.to_vec(), indexed: OnceCell::new() }
     }
 
     pub async fn run(&self, sql: &str) -> datafusion::error::Result<Vec<RecordBatch>> {
-        self.context.sql(sql).await?.collect().await
+        static STATE: LazyLock<SessionState> =
+            LazyLock::new(|| skipstone_sql::session(SessionConfig::new()).build());
+        let mut state = STATE.clone();
+        state.mark_start_execution();
+        let statement = Parsed::new(sql)?.statement;
+        let plan = Binder::new(&state, self, &Parameters::default()).statement(&statement)?;
+        collect(state.create_physical_plan(&plan).await?, state.task_ctx()).await
     }
 
     fn len(&self) -> usize {

@@ -1,4 +1,4 @@
-//! Calls that take a lambda, as in `list_transform(prices, price -> price * 2)`.
+//! Calls that take a lambda, as in `list_transform(prices, lambda price: price * 2)`.
 
 use std::sync::Arc;
 
@@ -7,7 +7,9 @@ use datafusion::logical_expr::expr::{HigherOrderFunction, Lambda};
 use datafusion::logical_expr::{
     Expr, ExprSchemable, HigherOrderUDF, LambdaParametersProgress, ValueOrLambda, lit,
 };
-use datafusion::sql::sqlparser::ast::{self, LambdaFunction, LambdaFunctionParameter};
+use datafusion::sql::sqlparser::ast::{
+    self, LambdaFunction, LambdaFunctionParameter, LambdaSyntax,
+};
 use skipstone_exact::Typed;
 
 use super::call::fields;
@@ -25,13 +27,15 @@ impl Binder<'_> {
         arguments: &[&ast::Expr],
         scope: &Scope,
     ) -> Result<Typed> {
-        let [list, ast::Expr::Lambda(LambdaFunction { params, body, syntax: _ })] = arguments
-        else {
+        let [list, ast::Expr::Lambda(LambdaFunction { params, body, syntax })] = arguments else {
             return plan_err!(
-                "`{}` takes a list and a lambda, such as `x -> x + 1`",
+                "`{}` takes a list and a lambda, such as `lambda x: x + 1`",
                 function.name()
             );
         };
+        if *syntax == LambdaSyntax::Arrow {
+            return refuse("`x -> ...` in place of `lambda x: ...`");
+        }
         let list = as_list(self.expr(list, scope)?)?;
         let list_field = fields(std::slice::from_ref(&list)).remove(0);
         let known = [ValueOrLambda::Value(list_field), ValueOrLambda::Lambda(None)];

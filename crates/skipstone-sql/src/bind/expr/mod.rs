@@ -14,6 +14,7 @@ mod pattern;
 mod placement;
 mod shift;
 mod subquery;
+mod window_call;
 
 use arrow::datatypes::DataType;
 use datafusion::common::{Result, plan_err};
@@ -26,6 +27,7 @@ use skipstone_exact::{Typed, cast, try_cast};
 use super::Binder;
 use super::scope::Scope;
 use crate::error::{quote, refuse};
+use crate::plan;
 use crate::types::{boolean, cast_target, plain, type_name, untyped_text};
 pub(super) use nested::STRUCT_TO_SPREAD;
 pub(super) use placement::{forbid_aggregates, forbid_calls, forbid_windows, has_aggregate};
@@ -91,7 +93,7 @@ impl Binder<'_> {
     /// The nodes that are TRUE, FALSE or NULL, and those that are refused.
     fn test(&mut self, sql: &ast::Expr, scope: &Scope) -> Result<Expr> {
         use ast::Expr::*;
-        let not_if = |negated: &bool, test: Expr| if *negated { !test } else { test };
+        let not_if = |negated: &bool, test: Expr| if *negated { plan::not(test) } else { test };
         Ok(match sql {
             IsNull(value) => self.expr(value, scope)?.expr.is_null(),
             IsNotNull(value) => self.expr(value, scope)?.expr.is_not_null(),
@@ -122,7 +124,7 @@ impl Binder<'_> {
                 Expr::SimilarTo(datafusion::logical_expr::Like { negated: *negated, ..like })
             }
             Collate { .. } => return refuse("COLLATE"),
-            Lambda(_) => return refuse("`->` outside a function that takes a lambda"),
+            Lambda(_) => return refuse("`->`, or a lambda outside a function that takes one,"),
             // The forms of these that are supported have been taken already.
             Like { .. } | ILike { .. } | Cast { .. } | Struct { .. } | Ceil { .. } | Floor { .. }
             | Identifier(_) | CompoundIdentifier(_) | CompoundFieldAccess { .. } | Nested(_)

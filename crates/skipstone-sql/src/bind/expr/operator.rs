@@ -11,6 +11,7 @@ use super::shift::shift;
 use crate::bind::Binder;
 use crate::bind::scope::Scope;
 use crate::error::refuse;
+use crate::plan::not;
 use crate::types::{
     INTERVAL, boolean, common_type, element_type, number, plain, type_name, untyped_text,
 };
@@ -24,7 +25,7 @@ impl Binder<'_> {
     ) -> Result<Typed> {
         use UnaryOperator::*;
         match op {
-            Not => Ok(boolean(!self.condition(operand, scope, "NOT")?)),
+            Not => Ok(boolean(not(self.condition(operand, scope, "NOT")?))),
             // The least integer has no positive twin.
             Minus
                 if let ast::Expr::Value(literal) = operand
