@@ -13,9 +13,12 @@ use datafusion::functions_nested::array_has::{
     array_has_all_udf, array_has_any_udf, array_has_udf,
 };
 use datafusion::functions_nested::cardinality::cardinality_udf;
+use datafusion::functions_nested::distance::array_distance_udf;
+use datafusion::functions_nested::extract::array_element_udf;
 use datafusion::functions_nested::inner_product::inner_product_udf;
 use datafusion::functions_nested::length::array_length_udf;
 use datafusion::functions_nested::make_array::make_array_udf;
+use datafusion::functions_nested::map::map_udf;
 use datafusion::functions_nested::min_max::array_min_udf;
 use datafusion::functions_nested::position::array_position_udf;
 use datafusion::functions_nested::remove::{array_remove_all_udf, array_remove_udf};
@@ -34,6 +37,17 @@ use crate::function::{
 /// A list whose items, at any depth, are as a cast to text prints them.
 const PRINTED_LIST: Parameter = Parameter::new("list", |given| {
     (given.is_null() || item_type(given).is_some()).then(|| printed_list(given))
+});
+
+/// A list in the layout with 32-bit offsets.
+const SMALL_LIST: Parameter = Parameter::new("list", |given| match given {
+    DataType::List(_) => Some(given.clone()),
+    _ => Some(DataType::new_list(item_type(given)?.clone(), true)),
+});
+
+const DOUBLES: Parameter = Parameter::new("list of numbers", |given| {
+    let item = item_type(given).or(given.is_null().then_some(given))?;
+    (item.is_numeric() || item.is_null()).then(|| DataType::new_list(DataType::Float64, true))
 });
 
 pub(crate) fn functions() -> Vec<Udf> {
@@ -60,6 +74,13 @@ pub(crate) fn functions() -> Vec<Udf> {
         define(&["list_remove"], [Form::unchanged(array_remove_udf())]),
         define(&["array_replace"], [Form::unchanged(array_replace_all_udf())]),
         define(&["list_replace"], [Form::unchanged(array_replace_udf())]),
+        define(&["list_last"], [Form::expanding(&[LIST_OR_NULL], last)]),
+        // DataFusion's panic or fail on some mixtures of layouts.
+        replace(map_udf(), [Form::delegating(&[SMALL_LIST, SMALL_LIST], map_udf())]),
+        replace(
+            array_distance_udf(),
+            [Form::delegating(&[DOUBLES, DOUBLES], array_distance_udf())],
+        ),
         with_aliases(array_min_udf(), &["list_min"]),
         with_aliases(make_array_udf(), &["list_value", "list_pack"]),
         with_aliases(inner_product_udf(), &["list_inner_product", "list_dot_product"]),
@@ -67,6 +88,10 @@ pub(crate) fn functions() -> Vec<Udf> {
     functions.extend(items::functions());
     functions.extend(series::functions());
     functions
+}
+
+fn last(args: &[Typed]) -> Result<Typed> {
+    apply(&array_element_udf(), &[args[0].clone(), Typed::literal(-1_i64)])
 }
 
 fn printed_list(list: &DataType) -> DataType {
@@ -117,7 +142,10 @@ fn ignoring_nulls(original: Udf, position: usize) -> Udf {
         if items::has_null_item(&args[position])? {
             args[position] = ColumnarValue::Array(without_nulls(call, position)?);
         }
-        call.delegate_with(&delegate, args)
+        let result = call.delegate_with(&delegate, args)?;
+        // Beside an empty list, DataFusion overlooks that a list is itself NULL.
+        let is_present = call.booleans(|_| Ok(true))?;
+        Ok(nullif(&result, &is_null(&is_present)?)?)
     };
     replace(original.clone(), [Form::typed_like(original, kernel)])
 }

@@ -6,12 +6,12 @@ use std::f64::consts::LN_2;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray};
-use arrow::datatypes::DataType::{Boolean, Float64, Int8};
-use arrow::datatypes::{Float64Type, Int8Type};
+use arrow::datatypes::DataType::{Boolean, Float64, Int8, Int64};
+use arrow::datatypes::{Float64Type, Int8Type, Int64Type};
 use datafusion::common::Result;
 use datafusion::functions::math;
 
-use crate::function::parameter::DOUBLE;
+use crate::function::parameter::{DOUBLE, INTEGER};
 use crate::function::{Call, Form, Udf, define, replace};
 
 pub(crate) fn functions() -> Vec<Udf> {
@@ -26,6 +26,11 @@ pub(crate) fn functions() -> Vec<Udf> {
             ],
         ),
         define(&["sign"], [Form::new(&[DOUBLE], Int8, sign)]),
+        define(&["even"], [Form::new(&[DOUBLE], Float64, |call| map(call, even))]),
+        define(
+            &["width_bucket"],
+            [Form::new(&[DOUBLE, DOUBLE, DOUBLE, INTEGER], Int64, width_bucket)],
+        ),
         predicate("isinf", f64::is_infinite),
         predicate("isfinite", f64::is_finite),
     ];
@@ -61,6 +66,11 @@ fn acosh(number: f64) -> f64 {
     if number > 1e150 { number.ln() + LN_2 } else { number.acosh() }
 }
 
+/// The next even number, away from zero.
+fn even(number: f64) -> f64 {
+    ((number.abs() / 2.0).ceil() * 2.0).copysign(number)
+}
+
 /// By way of base ten, so that powers of ten give whole numbers.
 fn log_to_base(call: &Call) -> Result<ArrayRef> {
     let base = call.double(0)?;
@@ -72,5 +82,26 @@ fn sign(call: &Call) -> Result<ArrayRef> {
     let number = call.double(0)?;
     call.primitives::<Int8Type>(|row| {
         Ok(i8::from(number.at(row) > 0.0) - i8::from(number.at(row) < 0.0))
+    })
+}
+
+/// Which of some equal buckets between two bounds holds a number: 0 before the first, and one
+/// more than their count from the second bound on.
+fn width_bucket(call: &Call) -> Result<ArrayRef> {
+    let number = call.double(0)?;
+    let from = call.double(1)?;
+    let to = call.double(2)?;
+    let count = call.integer(3)?;
+    call.primitives::<Int64Type>(|row| {
+        let width = to.at(row) - from.at(row);
+        let count = count.at(row);
+        if !width.is_finite() || width == 0.0 || number.at(row).is_nan() {
+            return Err(call.error("the bounds must be finite and differ, and the number not NaN"));
+        }
+        if !(1..i64::from(i32::MAX)).contains(&count) {
+            return Err(call.error(format!("{count} cannot be the count of buckets")));
+        }
+        let place = count as f64 * (number.at(row) - from.at(row)) / width;
+        Ok(place.floor().clamp(-1.0, count as f64) as i64 + 1)
     })
 }

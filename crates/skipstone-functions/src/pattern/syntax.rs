@@ -128,6 +128,10 @@ fn translate_escapes(pattern: &str, dialect: Dialect) -> String {
         match (letter, bracket) {
             ('\\', _) => {
                 taken += rest[1..].chars().next().map_or(0, char::len_utf8);
+                // The braces of `\p{Greek}` and `\x{41}` belong to the escape.
+                if rest[1..].starts_with(['p', 'P', 'x']) && rest[taken..].starts_with('{') {
+                    taken = rest.find('}').map_or(taken, |end| end + 1);
+                }
                 result.push_str(translate_escape(&rest[..taken], dialect));
             }
             ('[', None) => {
@@ -145,6 +149,10 @@ fn translate_escapes(pattern: &str, dialect: Dialect) -> String {
             }
             // The `regex` crate alone reads these as operations on sets.
             ('[' | '&' | '~', Some(_)) => result.extend(['\\', letter]),
+            // A brace that starts no count stands for itself.
+            ('{', None) if !rest[1..].starts_with(|next: char| next.is_ascii_digit()) => {
+                result.push_str(r"\{")
+            }
             _ => result.push(letter),
         }
         rest = &rest[taken..];

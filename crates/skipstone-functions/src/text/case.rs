@@ -2,15 +2,17 @@
 
 use datafusion::functions::{string, unicode};
 
-use crate::function::{Call, Form, Udf, replace};
+use crate::function::{Call, Form, Udf, replace, with_aliases};
 
 pub(super) fn functions() -> [Udf; 3] {
+    // Only DuckDB has the capital sharp s.
+    let to_upper = change_case(string::upper(), |text| {
+        text.chars().map(|letter| if letter == 'ß' { 'ẞ' } else { upper(letter) }).collect()
+    });
+    let to_lower = change_case(string::lower(), |text| text.chars().map(lower).collect());
     [
-        // Only DuckDB has the capital sharp s.
-        change_case(string::upper(), |text| {
-            text.chars().map(|letter| if letter == 'ß' { 'ẞ' } else { upper(letter) }).collect()
-        }),
-        change_case(string::lower(), |text| text.chars().map(lower).collect()),
+        with_aliases(to_upper, &["ucase"]),
+        with_aliases(to_lower, &["lcase"]),
         change_case(unicode::initcap(), initcap),
     ]
 }

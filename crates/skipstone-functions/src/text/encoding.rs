@@ -6,22 +6,27 @@ use arrow::datatypes::UInt64Type;
 use datafusion::common::{Result, ScalarValue};
 use datafusion::functions::{encoding, string};
 use datafusion::logical_expr::ColumnarValue;
+use skipstone_exact::Typed;
 
-use crate::function::parameter::{PRINTED, Parameter, kept_if};
-use crate::function::{Call, Form, Udf, convert, define, replace};
+use crate::function::parameter::{BLOB, PRINTED, Parameter, SIZED_INTEGER, TEXT, kept_if};
+use crate::function::{Call, Form, Udf, apply, convert, define, replace};
 
 const INT32: Parameter = Parameter::new("integer", |given| kept_if(*given == Int32, given));
 
 /// The length of a line of PostgreSQL's base 64.
 const LINE: usize = 76;
 
-pub(super) fn functions() -> [Udf; 4] {
+pub(super) fn functions() -> [Udf; 5] {
     [
         replace(encoding::encode(), [Form::typed_like(encoding::encode(), encode)]),
         replace(encoding::decode(), [Form::typed_like(encoding::decode(), decode)]),
         replace(
             string::to_hex(),
             [Form::new(&[INT32], Utf8, narrow_hex), Form::unchanged(string::to_hex())],
+        ),
+        define(
+            &["hex"],
+            [SIZED_INTEGER, BLOB, TEXT].map(|value| Form::expanding(&[value], upper_hex)),
         ),
         define(&["hash"], [Form::new(&[PRINTED], UInt64, hash).repeating().seeing_nulls()]),
     ]
@@ -55,6 +60,15 @@ fn decode(call: &Call) -> Result<ArrayRef> {
         call.texts(|row| Ok(Some(text.at(row).split_ascii_whitespace().collect::<String>())))?;
     let joined = ColumnarValue::Array(convert(&joined, &call.data_type(0))?);
     call.delegate_with(&encoding::decode(), vec![joined, call.values()[1].clone()])
+}
+
+fn upper_hex(args: &[Typed]) -> Result<Typed> {
+    let digits = if args[0].data_type.is_integer() {
+        apply(&string::to_hex(), args)?
+    } else {
+        apply(&encoding::encode(), &[args[0].clone(), Typed::literal("hex")])?
+    };
+    apply(&string::upper(), &[digits])
 }
 
 /// A negative number has as many digits as its type.

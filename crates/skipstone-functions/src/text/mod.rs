@@ -7,7 +7,7 @@ mod printf;
 use arrow::array::ArrayRef;
 use arrow::compute::kernels::length::length;
 use arrow::datatypes::DataType::{self, Int32, Int64, Utf8};
-use arrow::datatypes::Int64Type;
+use arrow::datatypes::{Int32Type, Int64Type};
 use datafusion::common::{Result, ScalarValue};
 use datafusion::functions::{string, unicode};
 use datafusion::functions_nested::concat::array_concat_udf;
@@ -38,6 +38,9 @@ pub(crate) fn functions() -> Vec<Udf> {
             &["string_split", "str_split", "split"],
             [Form::new(&[TEXT, TEXT], text_list(), string_split).seeing_nulls()],
         ),
+        define(&["unicode", "ord"], [Form::new(&[TEXT], Int32, code_point)]),
+        with_aliases(string::starts_with(), &["prefix"]),
+        with_aliases(string::ends_with(), &["suffix"]),
         printf::function(),
     ];
     functions.extend(case::functions());
@@ -58,6 +61,14 @@ fn character_length() -> Udf {
         Form::delegating(&[PRINTED], unicode::character_length()),
     ];
     replace(unicode::character_length(), forms)
+}
+
+/// Of the first character, or -1 if there is none.
+fn code_point(call: &Call) -> Result<ArrayRef> {
+    let text = call.text(0)?;
+    call.primitives::<Int32Type>(|row| {
+        Ok(text.at(row).chars().next().map_or(-1, |first| first as i32))
+    })
 }
 
 fn concat() -> Udf {

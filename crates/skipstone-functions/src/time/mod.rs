@@ -3,6 +3,7 @@
 mod clock;
 mod construct;
 mod difference;
+mod elapsed;
 mod extract;
 mod format;
 mod now;
@@ -18,6 +19,7 @@ pub(crate) fn functions() -> Vec<Udf> {
     let mut functions = vec![now::function(), zone::function()];
     functions.extend(construct::functions());
     functions.extend(difference::functions());
+    functions.extend(elapsed::functions());
     functions.extend(extract::functions());
     functions.extend(format::functions());
     functions.extend(span::functions());

@@ -70,3 +70,8 @@ async fn times() {
 async fn formats() {
     check(include_str!("cases/formats.txt")).await;
 }
+
+#[tokio::test]
+async fn zones() {
+    check(include_str!("cases/zones.txt")).await;
+}
