@@ -2,16 +2,18 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Float64Array, Int64Array, UInt64Array};
+use arrow::array::{ArrayRef, Int64Array};
 use arrow::compute::SortOptions;
 use arrow::datatypes::{DataType, FieldRef, Schema, i256};
 use datafusion::physical_expr::expressions::CastExpr;
+use skipstone_exact::{KnownSum, states_of_sums};
 use skipstone_index::key::{Key, KeyType, Keys};
 use skipstone_index::zone_map::Zone;
 use skipstone_table::FieldPath;
 
+use crate::statistics::sum_that_fits;
 use crate::table_expr::{TableExpr, literal, plain};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, sql};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -34,7 +36,7 @@ pub(super) struct Shortcut {
 pub(super) struct Fold {
     /// How many are not NULL. A sum needs only to know whether any is.
     pub(super) count: u64,
-    /// Kept wide, and wrapped last.
+    /// Exact: only zones whose sums can be added without overflow go into it.
     sum: i256,
     pub(super) extreme: Option<Key>,
 }
@@ -69,9 +71,8 @@ impl Shortcut {
         let fits = match kind {
             Kind::Count => is_same || is_widened,
             Kind::Min | Kind::Max => is_same && KeyType::of(from) != KeyType::Unordered,
-            Kind::Sum => is_widened || is_same && from.is_decimal(),
-            Kind::Avg => {
-                from.is_integer() && to == DataType::Float64 || is_same && from.is_decimal()
+            Kind::Sum | Kind::Avg => {
+                is_widened || is_same && (from.is_integer() || from.is_decimal())
             }
         };
         fits.then_some(Self { kind, field: Some(field) })
@@ -96,15 +97,13 @@ impl Shortcut {
             Kind::Min | Kind::Max => {
                 Some(Fold { extreme: Some(zone.extreme(self.kind == Kind::Max)?), ..whole })
             }
-            Kind::Sum | Kind::Avg => Some(Fold { sum: zone.sum?, ..whole }),
+            // The sum is added to those of any number of other zones.
+            Kind::Sum | Kind::Avg => Some(Fold { sum: sum_that_fits(zone, u64::MAX)?, ..whole }),
         }
     }
 
     /// A row of `fields` for each of `folds`.
     pub(super) fn states(&self, folds: &[&Fold], fields: &[FieldRef]) -> Result<Vec<ArrayRef>> {
-        let with_values = || folds.iter().map(|fold| Some(fold).filter(|fold| fold.count > 0));
-        let sums =
-            |field: &FieldRef| sums(with_values().map(|fold| Some(fold?.sum)), field.data_type());
         Ok(match (self.kind, fields) {
             (Kind::Count, [_]) => vec![Arc::new(Int64Array::from_iter_values(
                 folds.iter().map(|fold| fold.count as i64),
@@ -116,12 +115,10 @@ impl Shortcut {
                         .to_array(value.data_type())?,
                 ]
             }
-            (Kind::Sum, [sum]) => vec![sums(sum)?],
-            (Kind::Avg, [_, sum]) => {
-                vec![
-                    Arc::new(with_values().map(|fold| Some(fold?.count)).collect::<UInt64Array>()),
-                    sums(sum)?,
-                ]
+            (Kind::Sum | Kind::Avg, _) => {
+                let known = |fold: &&Fold| KnownSum { sum: fold.sum, count: fold.count };
+                let sums: Vec<_> = folds.iter().map(known).collect();
+                states_of_sums(&sums, fields).map_err(sql::error)?
             }
             _ => {
                 return Err(Error::new(
@@ -131,23 +128,6 @@ impl Shortcut {
             }
         })
     }
-}
-
-/// Wraps each sum to the width of `data_type`, as DataFusion's own additions do.
-fn sums(sums: impl Iterator<Item = Option<i256>>, data_type: &DataType) -> Result<ArrayRef> {
-    if *data_type == DataType::Float64 {
-        return Ok(Arc::new(sums.map(|sum| Some(sum?.as_i128() as f64)).collect::<Float64Array>()));
-    }
-    let wrap = |sum: i256| match data_type {
-        DataType::Decimal256(..) => Key::Wide(sum),
-        DataType::Decimal128(..) => Key::Wide(i256::from_i128(sum.as_i128())),
-        DataType::Decimal32(..) => Key::Narrow((sum.as_i128() as i32).into()),
-        DataType::UInt64 => Key::Narrow(sum.as_i128() as i64 ^ i64::MIN),
-        _ => Key::Narrow(sum.as_i128() as i64),
-    };
-    let keys: Vec<_> = sums.map(|sum| sum.map(wrap)).collect();
-    Ok(Keys::collect(KeyType::of(data_type), keys.iter().map(Option::as_ref))
-        .to_array(data_type)?)
 }
 
 impl Fold {

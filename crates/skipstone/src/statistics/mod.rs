@@ -181,6 +181,7 @@ impl ColumnZones {
                 return Ok(new_null_array(&DataType::Decimal128(38, 0), self.zones.len()));
             }
         };
+        let exact_sum = |zone: &Zone| sum_that_fits(zone, zone.rows.into());
         let sums: Decimal256Array = self.zones.iter().map(exact_sum).collect();
         let sums = sums.with_precision_and_scale(76, scale)?;
         Ok(if is_long {
@@ -195,12 +196,13 @@ fn may_hold_nan(zone: &Zone) -> bool {
     zone.nans.count() != Some(0) && zone.nulls != Some(zone.rows)
 }
 
-/// The stored sum, unless the zone's values are so large that it may have wrapped.
-fn exact_sum(zone: &Zone) -> Option<i256> {
-    let rows = i256::from_i128(zone.rows.into());
+/// The stored sum, if the zone's bounds prove that a sum of `rows` such values fits 256 bits.
+/// Sums are stored modulo that, so `rows` must be at least the zone's own.
+pub(crate) fn sum_that_fits(zone: &Zone, rows: u64) -> Option<i256> {
     let fits = |bound: &Bound| match bound.key() {
-        Some(Key::Wide(value)) => value.checked_mul(rows).is_some(),
-        _ => true,
+        Some(Key::Narrow(_)) => true,
+        Some(Key::Wide(value)) => value.checked_mul(i256::from_i128(rows.into())).is_some(),
+        _ => !zone.may_hold_ordinary(),
     };
     zone.sum.filter(|_| fits(&zone.min) && fits(&zone.max))
 }

@@ -10,7 +10,7 @@ use arrow::datatypes::DataType;
 use rand::prelude::*;
 use skipstone::Dataset;
 
-use crate::support::{Reference, ids, parse, with_ids, work, written};
+use crate::support::{Fixture, Reference, ids, parse, with_ids, work, written};
 
 /// The numeric columns of `bench/events.py`.
 fn events(rows: i64) -> RecordBatch {
@@ -97,12 +97,72 @@ async fn a_loose_bound_is_never_an_answer() {
     reference.check(&table, "SELECT id / 2, min(x), max(x) FROM t GROUP BY 1").await;
 }
 
+/// A table with zones of two rows, and its reference. `id / 4` is constant in each zone.
+async fn summands(values: &[&str], data_type: &str) -> (Fixture, Reference) {
+    let cells: Vec<_> = values.iter().map(|value| Some(*value).filter(|it| *it != "_")).collect();
+    let batches = [with_ids(0, [("x", parse(&cells, &data_type.parse().unwrap()))])];
+    (written(&batches, 2).await, Reference::new(&batches))
+}
+
+const SUMS: [&str; 2] = ["SELECT sum(x) FROM t", "SELECT sum(x) FROM t GROUP BY id / 4"];
+const AVERAGES: [&str; 2] = ["SELECT avg(x) FROM t", "SELECT avg(x) FROM t GROUP BY id / 4"];
+
+/// Types with their greatest value, and whether zones can serve sums of such values.
+fn widest_types() -> [(&'static str, String, bool); 3] {
+    [
+        ("Int64", i64::MAX.to_string(), true),
+        ("Decimal128(38, 0)", "9".repeat(38), true),
+        ("Decimal256(76, 0)", "9".repeat(76), false),
+    ]
+}
+
 #[tokio::test]
-async fn a_sum_wraps_as_the_reference_does() {
-    let batches = [with_ids(0, [("x", Arc::new(Int64Array::from(vec![i64::MAX; 5])) as _)])];
-    let table = written(&batches, 2).await;
-    Reference::new(&batches).check(&table, "SELECT sum(x) FROM t").await;
-    assert_eq!(work(&table, "SELECT sum(x) FROM t").await.data_bytes_read, 0);
+async fn a_sum_that_does_not_fit_is_an_error_and_its_average_is_not() {
+    let unsigned = ("UInt64", u64::MAX.to_string(), true);
+    for (data_type, greatest, _) in widest_types().into_iter().chain([unsigned]) {
+        let (table, reference) = summands(&[greatest.as_str(); 24], data_type).await;
+        for sql in SUMS {
+            for uses_index in [true, false] {
+                let result = table.sql(sql).use_scalar_index(uses_index).to_table().await;
+                let error = result.unwrap_err().to_string();
+                assert!(error.contains("out of range"), "{data_type}: {sql}: {error}");
+            }
+        }
+        for sql in AVERAGES {
+            reference.check_alone(&table, sql).await;
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_sum_that_fits_is_exact_though_the_sums_of_its_zones_do_not() {
+    for (data_type, greatest, is_served) in widest_types() {
+        let least = format!("-{greatest}");
+        let values = [&greatest, &greatest, &least, &least, "_", "_", "_", "7"];
+        let (table, reference) = summands(&values, data_type).await;
+        let sum = table.sql("SELECT sum(x)::bigint FROM t").to_table().await.unwrap();
+        assert_eq!(ids(&sum), [7], "{data_type}");
+        for sql in SUMS.into_iter().chain(AVERAGES) {
+            reference.check_alone(&table, sql).await;
+            let is_read = work(&table, sql).await.data_bytes_read > 0;
+            assert_eq!(is_read, !is_served, "{data_type}: {sql}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn statistics_serve_sums_of_every_exact_type() {
+    let decimals = ["Decimal32(5, 2)", "Decimal64(12, 2)", "Decimal128(5, 2)", "Decimal256(76, 2)"];
+    for data_type in ["Int8", "UInt8", "Int32", "UInt64"].into_iter().chain(decimals) {
+        let values = ["127", "127", "_", "1", "_", "_", "_", "_", "5"];
+        let (table, reference) = summands(&values, data_type).await;
+        for sql in SUMS.into_iter().chain(AVERAGES) {
+            reference.check_alone(&table, sql).await;
+            assert_eq!(work(&table, sql).await.data_bytes_read, 0, "{data_type}: {sql}");
+        }
+        // Some zones are served, and the others are read.
+        reference.check(&table, "SELECT sum(x), avg(x) FROM t WHERE id > 0").await;
+    }
 }
 
 #[tokio::test]
