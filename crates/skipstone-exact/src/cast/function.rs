@@ -58,7 +58,9 @@ impl ExactCast {
         use DataType::*;
         let is_utc = |data_type| Zone::of(data_type).is_ok_and(|zone| zone.is_utc());
         match (plain(&self.from), plain(&self.to)) {
-            (Timestamp(_, Some(_)), Timestamp(_, Some(_))) | (Duration(_), Duration(_)) => true,
+            (Timestamp(_, Some(_)), Timestamp(_, Some(_)))
+            | (Time32(_) | Time64(_), Time32(_) | Time64(_))
+            | (Time32(_) | Time64(_) | Duration(_), Duration(_)) => true,
             (from @ (Date32 | Date64 | Timestamp(..)), to @ (Date32 | Date64 | Timestamp(..))) => {
                 is_utc(from) && is_utc(to)
             }

@@ -33,6 +33,9 @@ pub(super) fn convert(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
             ticks.unary_opt(|ticks| old_zone.local(ticks)?.div_euclid(old_day).checked_mul(new_day))
         }
         // Rounding up could leave the day.
+        (Time32(_) | Time64(_), Time32(_) | Time64(_)) => {
+            ticks.unary_opt(|ticks| Some(ticks.checked_mul(old)?.div_euclid(new)))
+        }
         (_, Time32(_) | Time64(_)) => {
             ticks.unary_opt(|ticks| Some(old_zone.local(ticks)?.rem_euclid(DAY / old) * old / new))
         }

@@ -1,4 +1,4 @@
-//! Bounds a node by running it, with DataFusion's own code, on the ends of its inputs' spans.
+//! Bounds a node by running it on the ends of its inputs' spans.
 //!
 //! Where every input has one value, that is the node's exact result, so NULL and NaN need no rule.
 //! Wider spans need a [`Shape`]: a promise that the extremes of the result lie at their corners.
@@ -22,16 +22,12 @@ const MOST_COMBINATIONS: usize = 64;
 
 /// How a node's result moves with its inputs, which are its children other than literals.
 /// A node with a shape gives NULL whenever an input is NULL, unless every input has one value.
+/// If it fails at no corner, it fails nowhere between them.
 pub(super) trait Shape: Debug + Send + Sync {
     /// Spans that cover `span` of an input, such that on any combination of them the result is
     /// between its values at the corners. `None` if there are none.
     fn cover(&self, _input: usize, span: Span) -> Option<Vec<Span>> {
         Some(vec![span])
-    }
-
-    /// Whether the promise also covers the children that have no order, down to their inputs.
-    fn spans_subtree(&self) -> bool {
-        false
     }
 
     /// The node as it is run on corners, which may fail where the node itself would wrap.
@@ -84,7 +80,7 @@ pub(super) fn compile(
         inputs: Arc::new(Schema::new(fields)),
         result: Some(KeyType::of(&compiler.data_type(expr)?))
             .filter(|&key| key != KeyType::Unordered)?,
-        shape: shape.filter(|shape| is_direct || shape.spans_subtree()),
+        shape: shape.filter(|_| is_direct),
         mixes_nans: operands.iter().filter(is_nan).count() > 1,
     };
     Some(compiler.apply(call, &inputs.iter().collect::<Vec<_>>()))

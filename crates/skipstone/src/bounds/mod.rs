@@ -4,6 +4,7 @@
 //! decided wherever its inputs have one value, by running it. Everything else is unknown.
 
 mod call;
+mod operation;
 mod rules;
 mod values;
 
@@ -17,6 +18,7 @@ use skipstone_index::zone_map::{Band, CoarseFirst, Verdict, ZoneRule, Zones};
 use skipstone_table::FieldPath;
 
 use crate::table_expr::{ExprRef, TableExpr, literal};
+pub(crate) use operation::{Operation, exact_cast};
 use values::Values;
 
 /// Deeper expressions are unknown, so that judging them cannot overflow the stack.

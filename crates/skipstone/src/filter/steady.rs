@@ -10,7 +10,7 @@ use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::error::Result;
 use datafusion::logical_expr::{ColumnarValue, Operator};
 use datafusion::physical_expr::PhysicalExpr;
-use datafusion::physical_expr::expressions::{BinaryExpr, CaseExpr};
+use datafusion::physical_expr::expressions::BinaryExpr;
 
 use super::ExprRef;
 use super::recheck::truths;
@@ -21,7 +21,6 @@ pub(crate) fn steady(expr: &ExprRef) -> Result<ExprRef> {
             Some(logic) if logic.op().is_logic_operator() => {
                 Transformed::yes(Arc::new(Guarded(logic.clone())) as ExprRef)
             }
-            _ if expr.is::<CaseExpr>() => Transformed::yes(Arc::new(Spread(expr)) as ExprRef),
             _ => Transformed::no(expr),
         })
     };
@@ -63,51 +62,6 @@ impl PhysicalExpr for Guarded {
 }
 
 impl fmt::Display for Guarded {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-/// A CASE gives a scalar if all rows take one branch, and some operations that wrap round on an
-/// array fail on a scalar. This one always gives an array.
-#[derive(Debug, Eq)]
-struct Spread(ExprRef);
-
-impl PartialEq for Spread {
-    fn eq(&self, other: &Self) -> bool {
-        *self.0 == *other.0
-    }
-}
-
-impl std::hash::Hash for Spread {
-    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-        self.0.hash(state);
-    }
-}
-
-impl PhysicalExpr for Spread {
-    fn return_field(&self, schema: &Schema) -> Result<FieldRef> {
-        self.0.return_field(schema)
-    }
-
-    fn evaluate(&self, batch: &RecordBatch) -> Result<ColumnarValue> {
-        self.0.evaluate(batch)?.into_array(batch.num_rows()).map(ColumnarValue::Array)
-    }
-
-    fn children(&self) -> Vec<&ExprRef> {
-        vec![&self.0]
-    }
-
-    fn with_new_children(self: Arc<Self>, children: Vec<ExprRef>) -> Result<ExprRef> {
-        Ok(Arc::new(Self(children[0].clone())))
-    }
-
-    fn fmt_sql(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt_sql(f)
-    }
-}
-
-impl fmt::Display for Spread {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
     }

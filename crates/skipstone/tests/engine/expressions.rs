@@ -60,8 +60,25 @@ async fn bounds_pass_through_each_kind_of_expression() {
         "ts + INTERVAL '3 days' < '2024-01-05'",
         "ts - TIMESTAMP '2024-01-01' > arrow_cast(0, 'Duration(ns)')",
         "ts - TIMESTAMP '2024-01-01' > INTERVAL '30 hours'",
-        "CAST(ts AS DOUBLE) > 1704067200e6",
-        "arrow_cast(name, 'Binary') LIKE 'n1%'",
+        "epoch(ts) > 1704067200",
+        "CAST(ts AS DATE) + 3 < DATE '2024-01-05'",
+        "CAST(ts AS DATE) - DATE '2024-01-01' > 1",
+        "CAST(ts AS DATE) + INTERVAL '1 month' < '2024-02-02'",
+        "CAST(local AS TIMESTAMP) < '2024-01-02'",
+        "CAST(ts AS TIMESTAMP(0)) < '2024-01-02'",
+        "local + INTERVAL '90 minutes' < '2024-01-02'",
+        "id + 1 > 55",
+        "-id < -55",
+        "u + id > 100",
+        "u * 3 < 100",
+        "price * 2 < 100",
+        "price + i < 100",
+        "price / 3 < 100",
+        "100 / price < 2",
+        "CAST(id * 1e0 AS REAL) > 55",
+        "CAST(id / 3e0 AS DECIMAL(9, 1)) > 55",
+        "trunc(price) <= 99",
+        "arrow_cast(name, 'Binary') < 'n2'",
         "i * 2 + 1 > 100",
         "i / 7 < -3",
         "price * 1.1 > 100",
@@ -143,14 +160,9 @@ async fn functions_of_the_field_see_the_real_one() {
 }
 
 #[tokio::test]
-async fn what_may_wrap_or_vary_is_rechecked() {
+async fn what_may_vary_is_rechecked() {
     let edges = parse(&["-128", "-5", "5", "100", "126", "127"].map(Some), &DataType::Int8);
-    let batch = with_ids(0, [("x", edges)]);
-    let (table, reference) =
-        (written(std::slice::from_ref(&batch), 3).await, Reference::new(&[batch]));
-    for filter in ["-x > 0", "x + arrow_cast(1, 'Int8') > 0", "x * x > 20", "100 / x > 15"] {
-        reference.check(&table, &format!("SELECT id FROM t WHERE {filter}")).await;
-    }
+    let table = written(&[with_ids(0, [("x", edges)])], 3).await;
     let volatile = table.search("x + random() > -1000").await.unwrap();
     assert_eq!((volatile.certain().count(), volatile.candidates().count()), (0, 6));
 }

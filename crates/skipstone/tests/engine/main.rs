@@ -17,6 +17,7 @@ mod footers;
 mod format_1;
 mod limits;
 mod other_engines;
+mod overflow;
 mod parquet_testing;
 mod random;
 mod search;

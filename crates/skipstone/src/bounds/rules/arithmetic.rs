@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use datafusion::logical_expr::Operator::{self, Divide, Minus, Multiply, Plus};
+use datafusion::logical_expr::Operator::{Divide, Minus, Multiply, Plus};
 use datafusion::physical_expr::expressions::BinaryExpr;
 use skipstone_index::key::KeyType;
 
 use super::sign::{split_at_zero, zero};
-use crate::bounds::Compiler;
 use crate::bounds::call::Shape;
 use crate::bounds::values::Span;
+use crate::bounds::{Compiler, Operation};
 use crate::table_expr::{ExprRef, literal};
 
 #[derive(Debug)]
@@ -19,10 +19,9 @@ struct Arithmetic {
 }
 
 pub(super) fn shape(compiler: &Compiler, expr: &ExprRef) -> Option<Box<dyn Shape>> {
-    let binary = expr.downcast_ref::<BinaryExpr>()?;
-    let op: Operator = *binary.op();
+    let Operation { left, op, right } = Operation::of(expr)?;
     let mut inputs = Vec::new();
-    for (operand, is_divisor) in [(binary.left(), false), (binary.right(), op == Divide)] {
+    for (operand, is_divisor) in [(left, false), (right, op == Divide)] {
         // Intervals have no order, and a rule of their own.
         let key_type = Some(KeyType::of(&compiler.data_type(operand)?))
             .filter(|&key| key != KeyType::Unordered)?;
@@ -48,7 +47,7 @@ impl Shape for Arithmetic {
         (!(is_divisor && holds_zero)).then(|| vec![span])
     }
 
-    /// Integers wrap. If no corner overflows, nothing between them does.
+    /// A plain operator is planned only where no row overflows, but a loose bound might.
     fn at_corners(&self, expr: &ExprRef) -> ExprRef {
         match expr.downcast_ref::<BinaryExpr>() {
             Some(binary) => Arc::new(binary.clone().with_fail_on_overflow(true)),

@@ -1,4 +1,4 @@
-//! `date_trunc`, `date_bin`, the year, AT TIME ZONE, and adding an interval.
+//! `date_trunc`, `date_bin`, the year, the epoch, AT TIME ZONE, and adding an interval.
 //!
 //! These keep order except over short distances: clocks go back, and both the 30th and the 31st of
 //! January are followed in a month by the end of February. A span that may be affected is widened
@@ -11,12 +11,11 @@ use chrono::{DateTime, Offset, TimeZone};
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::Operator;
 use datafusion::physical_expr::ScalarFunctionExpr;
-use datafusion::physical_expr::expressions::BinaryExpr;
 use skipstone_index::key::Key;
 
-use crate::bounds::Compiler;
 use crate::bounds::call::Shape;
 use crate::bounds::values::Span;
+use crate::bounds::{Compiler, Operation, exact_cast};
 use crate::table_expr::{ExprRef, literal};
 
 const SECOND: i128 = 1_000_000_000;
@@ -42,21 +41,8 @@ pub(super) struct Calendar {
 pub(super) fn shape(compiler: &Compiler, expr: &ExprRef) -> Option<Box<dyn Shape>> {
     let calendar =
         |operand| Calendar::new(&compiler.data_type(operand)?, &compiler.data_type(expr)?);
-    if let Some(binary) = expr.downcast_ref::<BinaryExpr>() {
-        let (operand, interval) =
-            match (binary.op(), literal(binary.left()), literal(binary.right())) {
-                (Operator::Plus | Operator::Minus, _, Some(interval)) => (binary.left(), interval),
-                (Operator::Plus, Some(interval), _) => (binary.right(), interval),
-                _ => return None,
-            };
-        let (data_type, (months, days)) =
-            (compiler.data_type(operand)?, months_and_days(interval)?);
-        let mut calendar =
-            calendar(operand).filter(|_| matches!(data_type, Date32 | Date64 | Timestamp(..)))?;
-        calendar.days = if months != 0 && data_type != Date32 { MONTH_END_DAYS } else { 0 };
-        // The clocks may also change where the result lands.
-        let lands_on_a_clock = (months != 0 || days != 0) && has_daylight_saving(&data_type);
-        return if lands_on_a_clock { calendar.always_wider() } else { Some(Box::new(calendar)) };
+    if let Some(operation) = Operation::of(expr) {
+        return plus_interval(compiler, &operation);
     }
     let call = expr.downcast_ref::<ScalarFunctionExpr>()?;
     let [first, operand, rest @ ..] = call.args() else {
@@ -71,12 +57,30 @@ pub(super) fn shape(compiler: &Compiler, expr: &ExprRef) -> Option<Box<dyn Shape
                 && (rest.is_empty() || months_and_days(stride)?.0 == 0)
         }
         ("date_part", part) => {
-            let is_year = part.try_as_str()??.eq_ignore_ascii_case("year");
-            is_year && matches!(compiler.data_type(operand)?, Date32 | Date64 | Timestamp(..))
+            let part = part.try_as_str()??.to_ascii_lowercase();
+            matches!(&*part, "year" | "epoch")
+                && matches!(compiler.data_type(operand)?, Date32 | Date64 | Timestamp(..))
         }
         _ => false,
     };
     rises.then_some(Box::new(calendar(operand)?))
+}
+
+fn plus_interval(compiler: &Compiler, operation: &Operation) -> Option<Box<dyn Shape>> {
+    let (months, days) = months_and_days(literal(operation.right)?)?;
+    let data_type = compiler.data_type(operation.left)?;
+    if !matches!((&data_type, operation.op), (Timestamp(..), Operator::Plus | Operator::Minus)) {
+        return None;
+    }
+    let mut calendar = Calendar::new(&data_type, &data_type)?;
+    // It is the time of day that goes back at the end of a month, and dates have none.
+    let is_date = exact_cast(operation.left).is_some_and(|(cast, _)| *cast.source() == Date32);
+    if months != 0 && !is_date {
+        calendar.days = MONTH_END_DAYS;
+    }
+    // The clocks may also change where the result lands.
+    let lands_on_a_clock = (months != 0 || days != 0) && has_daylight_saving(&data_type);
+    if lands_on_a_clock { calendar.always_wider() } else { Some(Box::new(calendar)) }
 }
 
 impl Calendar {
@@ -140,8 +144,6 @@ fn unit(data_type: &DataType) -> Option<i128> {
 
 fn months_and_days(interval: &ScalarValue) -> Option<(i32, i32)> {
     match interval {
-        ScalarValue::IntervalYearMonth(Some(months)) => Some((*months, 0)),
-        ScalarValue::IntervalDayTime(Some(interval)) => Some((0, interval.days)),
         ScalarValue::IntervalMonthDayNano(Some(interval)) => Some((interval.months, interval.days)),
         _ => None,
     }

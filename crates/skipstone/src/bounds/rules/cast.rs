@@ -2,18 +2,50 @@
 
 use arrow::datatypes::DataType::{self, *};
 use datafusion::physical_expr::expressions::{CastExpr, TryCastExpr};
+use skipstone_exact::ExactCast;
 use skipstone_index::key::{Key, KeyType};
 
 use super::calendar::{Calendar, has_daylight_saving};
-use crate::bounds::Compiler;
+use super::sign::split_at_zero;
 use crate::bounds::call::Shape;
-use crate::table_expr::ExprRef;
+use crate::bounds::values::Span;
+use crate::bounds::{Compiler, exact_cast};
+use crate::table_expr::{ExprRef, plain};
 
 /// The values that such a cast accepts lie together, so none fails between two that pass.
 #[derive(Debug)]
 struct KeepsOrder;
 
+/// To a narrower float. An infinity passes though the numbers beside it fail, so it stands alone.
+#[derive(Debug)]
+struct NarrowsFloat(KeyType);
+
 pub(super) fn shape(compiler: &Compiler, expr: &ExprRef) -> Option<Box<dyn Shape>> {
+    match exact_cast(expr) {
+        Some((cast, _)) => exact(cast),
+        None => by_arrow(compiler, expr),
+    }
+}
+
+fn exact(cast: &ExactCast) -> Option<Box<dyn Shape>> {
+    let (from, to) = (plain(cast.source()), plain(cast.target()));
+    match (from, to) {
+        _ if from.is_floating() && to.is_floating() => {
+            Some(Box::new(NarrowsFloat(KeyType::of(from))))
+        }
+        _ if cast.keeps_order() => Some(Box::new(KeepsOrder)),
+        (Date32 | Date64 | Timestamp(..), Timestamp(..)) if has_daylight_saving(to) => {
+            Calendar::new(from, to)?.always_wider()
+        }
+        (Date32 | Date64 | Timestamp(..), Date32 | Date64 | Timestamp(..)) => {
+            Some(Box::new(Calendar::new(from, to)?))
+        }
+        _ => None,
+    }
+}
+
+/// `arrow_cast` can ask for any of Arrow's casts.
+fn by_arrow(compiler: &Compiler, expr: &ExprRef) -> Option<Box<dyn Shape>> {
     let (operand, gives_null) = match expr.downcast_ref::<CastExpr>() {
         Some(cast) => (cast.expr(), cast.cast_options().safe),
         None => (expr.downcast_ref::<TryCastExpr>()?.expr(), true),
@@ -50,5 +82,11 @@ fn keeps_order(from: &DataType, to: &DataType) -> bool {
 impl Shape for KeepsOrder {
     fn accepts(&self, first: &Key, last: &Key) -> bool {
         first <= last
+    }
+}
+
+impl Shape for NarrowsFloat {
+    fn cover(&self, _: usize, span: Span) -> Option<Vec<Span>> {
+        split_at_zero(self.0, span)
     }
 }

@@ -5,7 +5,6 @@ mod calendar;
 mod case;
 mod cast;
 mod comparison;
-mod duration;
 mod in_set;
 mod null_test;
 mod rounding;
@@ -24,14 +23,8 @@ type ShapeRule = fn(&Compiler, &ExprRef) -> Option<Box<dyn Shape>>;
 const NODES: [NodeRule; 4] =
     [in_set::compile, comparison::compile, null_test::compile, case::compile];
 
-const SHAPES: [ShapeRule; 6] = [
-    cast::shape,
-    calendar::shape,
-    arithmetic::shape,
-    duration::shape,
-    sign::shape,
-    rounding::shape,
-];
+const SHAPES: [ShapeRule; 5] =
+    [cast::shape, calendar::shape, arithmetic::shape, sign::shape, rounding::shape];
 
 pub(super) fn compile(compiler: &mut Compiler, expr: &ExprRef) -> Option<Node> {
     NODES.iter().find_map(|rule| rule(compiler, expr)).or_else(|| {

@@ -1,4 +1,4 @@
-//! `floor`, `ceil` and `round`.
+//! `floor`, `ceil`, `round` and `trunc`.
 
 use datafusion::physical_expr::ScalarFunctionExpr;
 use skipstone_index::key::{Key, KeyType};
@@ -15,7 +15,7 @@ struct Rounding(KeyType);
 pub(super) fn shape(compiler: &Compiler, expr: &ExprRef) -> Option<Box<dyn Shape>> {
     let call = expr.downcast_ref::<ScalarFunctionExpr>()?;
     let (operand, digits) = call.args().split_first()?;
-    let fits = matches!(call.name(), "floor" | "ceil" | "round")
+    let fits = matches!(call.name(), "floor" | "ceil" | "round" | "trunc")
         && digits.iter().all(|digits| literal(digits).is_some());
     let key_type = KeyType::of(&compiler.data_type(operand)?);
     fits.then(|| Box::new(Rounding(key_type)) as _)

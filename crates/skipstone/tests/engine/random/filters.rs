@@ -49,6 +49,18 @@ impl Filters<'_> {
                 let year = self.pick(&["1969", "1970", "2023", "2024"]);
                 format!("date_part('year', {operand}) {} {year}", self.pick(&COMPARISONS))
             }
+            (8, Family::Moment) => {
+                let length = self.pick(&["0 seconds", "-1 hour", "30 days", "54 years"]);
+                let op = self.pick(&COMPARISONS);
+                format!(
+                    "CAST({operand} AS TIMESTAMP) - {} {op} INTERVAL '{length}'",
+                    self.value(kind)
+                )
+            }
+            (9, Family::Moment) => {
+                let seconds = self.pick(&["0", "-1.5", "1704067200"]);
+                format!("epoch({operand}) {} {seconds}", self.pick(&COMPARISONS))
+            }
             (6, Family::Text) => {
                 format!("starts_with({operand}, '{}')", kind.values.choose(self.rng).unwrap())
             }
@@ -81,6 +93,10 @@ impl Filters<'_> {
                 format!("(CASE {x} WHEN {} THEN {} END)", self.literal(kind), self.value(kind))
             }
             (_, Family::Other) => x,
+            (3..6, _) if self.rng.random_bool(0.6) => {
+                let cast = self.pick(&["CAST", "TRY_CAST"]);
+                format!("{cast}({x} AS {})", self.pick(sql_types(kind.family)))
+            }
             (3..6, _) => {
                 let cast = self.pick(&["arrow_cast", "arrow_cast", "arrow_try_cast"]);
                 format!("{cast}({x}, '{}')", self.kin(kind).data_type)
@@ -100,7 +116,10 @@ impl Filters<'_> {
                 let unit = self.pick(&["second", "minute", "hour", "day", "week", "month", "year"]);
                 format!("date_trunc('{unit}', {x})")
             }
-            (12, Family::Moment) => format!("CAST({x} AS DATE)"),
+            (12, Family::Moment) if self.rng.random() => {
+                format!("(CAST({x} AS DATE) + {})", self.pick(&["0", "1", "(-31)"]))
+            }
+            (12, Family::Moment) => format!("({x} AT TIME ZONE 'America/New_York')"),
             (_, Family::Moment) => {
                 let stride = self.pick(&["15 minutes", "1 day", "1 month"]);
                 let origin = self.pick(&["", ", TIMESTAMP '2001-01-31 00:30:00'"]);
@@ -117,7 +136,10 @@ impl Filters<'_> {
             (9, _) => format!("({} {} {x})", self.literal(kind), self.pick(&["-", "/"])),
             (10, _) => format!("(- {x})"),
             (11, _) => format!("round({x}, {})", self.pick(&["0", "1", "-1", "-2", "400"])),
-            _ => format!("{}({x})", self.pick(&["abs", "abs", "floor", "ceil", "round", "signum"])),
+            _ => format!(
+                "{}({x})",
+                self.pick(&["abs", "abs", "floor", "ceil", "round", "trunc", "signum"])
+            ),
         }
     }
 
@@ -175,6 +197,23 @@ impl Filters<'_> {
 
     fn pick(&mut self, choices: &[&'static str]) -> &'static str {
         choices.choose(self.rng).unwrap()
+    }
+}
+
+fn sql_types(family: Family) -> &'static [&'static str] {
+    match family {
+        Family::Moment => &["DATE", "TIMESTAMP", "TIMESTAMP(0)", "TIMESTAMP(9)", "TIMESTAMPTZ"],
+        Family::Text => &["VARCHAR"],
+        _ => &[
+            "TINYINT",
+            "INT",
+            "BIGINT",
+            "UBIGINT",
+            "REAL",
+            "DOUBLE",
+            "DECIMAL(4, 1)",
+            "DECIMAL(38, 2)",
+        ],
     }
 }
 

@@ -49,7 +49,7 @@ impl Shape {
                     .filter(|(_, kind)| kind.data_type.is_integer())
                     .map_or("id", |(name, _)| name);
                 Self::Averages(format!(
-                    "SELECT avg({name}), avg(id + 0), sum(id * 0.5) FROM t WHERE {filter}"
+                    "SELECT avg({name}), avg(id + 0), sum(id * 5e-1) FROM t WHERE {filter}"
                 ))
             }
             6 => Self::Pages { filter, order: None, size },
