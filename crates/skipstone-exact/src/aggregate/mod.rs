@@ -25,8 +25,8 @@ use self::sum::{Sum, SumKind};
 
 /// The aggregates that replace DataFusion's of the same name, or add to them.
 pub fn aggregates() -> Vec<Arc<AggregateUDF>> {
-    let adapted = own().into_iter().chain(spreads()).chain(others()).map(AggregateUDF::from);
-    adapted.chain(renamed()).map(Arc::new).collect()
+    let adapted = own().into_iter().chain(spreads()).chain(others());
+    adapted.map(|function| Arc::new(function.into())).collect()
 }
 
 fn own() -> Vec<Adapted> {
@@ -82,22 +82,15 @@ fn others() -> Vec<Adapted> {
         merged(builtin::bool_and_or::bool_and_udaf()).with_aliases(&["every"]),
         merged(builtin::bool_and_or::bool_or_udaf()),
         merged(builtin::any_value::any_value_udaf()).becoming_first_value_if_ordered(),
+        merged(builtin::first_last::first_value_udaf()).with_aliases(&["first"]),
+        merged(builtin::first_last::last_value_udaf()).with_aliases(&["last"]),
+        Adapted::new(builtin::array_agg::array_agg_udaf(), Sliding::Own).with_aliases(&["list"]),
         recomputed(builtin::string_agg::string_agg_udaf())
             .sorting_its_own_rows()
             .with_aliases(&["group_concat", "listagg"]),
         recomputed(builtin::approx_distinct::approx_distinct_udaf())
             .with_result_type(DataType::Int64)
             .with_aliases(&["approx_count_distinct"]),
-    ]
-}
-
-fn renamed() -> [AggregateUDF; 3] {
-    let also =
-        |function: Arc<AggregateUDF>, name| Arc::unwrap_or_clone(function).with_aliases([name]);
-    [
-        also(builtin::array_agg::array_agg_udaf(), "list"),
-        also(builtin::first_last::first_value_udaf(), "first"),
-        also(builtin::first_last::last_value_udaf(), "last"),
     ]
 }
 

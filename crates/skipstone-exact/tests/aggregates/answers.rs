@@ -48,3 +48,13 @@ async fn cases_give_their_answers() {
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
+
+#[tokio::test]
+async fn an_order_is_kept_on_rows_that_come_in_the_opposite_one() {
+    let context = crate::context();
+    let rows = "(SELECT * FROM (VALUES (1), (2), (3)) t(n) ORDER BY n LIMIT 9)";
+    for (name, expected) in [("first", "3"), ("last", "1"), ("list", "[3, 2, 1]")] {
+        let sql = format!("SELECT {name}(n ORDER BY n DESC) AS a, list(n ORDER BY n) FROM {rows}");
+        assert_eq!(answer(&context, &sql).await.unwrap(), expected, "{name}");
+    }
+}

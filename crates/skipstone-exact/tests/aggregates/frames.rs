@@ -2,6 +2,7 @@
 
 use arrow::array::AsArray;
 use arrow::datatypes::{DataType, Float64Type};
+use arrow::util::display::array_value_to_string;
 use datafusion::prelude::SessionContext;
 
 /// Values that would spoil later frames if they were taken back out by subtraction.
@@ -41,6 +42,21 @@ async fn numbers(context: &SessionContext, sql: &str) -> Vec<Option<f64>> {
 fn is_close(a: Option<f64>, b: Option<f64>) -> bool {
     let (Some(a), Some(b)) = (a, b) else { return a == b };
     a == b || a.is_nan() && b.is_nan() || (a - b).abs() < b.abs() * 1e-12
+}
+
+#[tokio::test]
+async fn windows_in_opposite_orders_each_keep_their_own() {
+    let context = crate::context();
+    for (call, expected) in
+        [("list(n) OVER w", "[3, 2, 1]"), ("string_agg(n::text, '') OVER w", "321")]
+    {
+        let sql = format!(
+            "SELECT {call}, sum(n) OVER (ORDER BY n) FROM (VALUES (1), (2), (3)) t(n) \
+             WINDOW w AS (ORDER BY n DESC) ORDER BY n"
+        );
+        let column = crate::columns(&context, &sql).await.unwrap().remove(0);
+        assert_eq!(array_value_to_string(&column, 0).unwrap(), expected, "{call}");
+    }
 }
 
 #[tokio::test]

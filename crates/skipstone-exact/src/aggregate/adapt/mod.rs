@@ -188,10 +188,11 @@ impl AggregateUDFImpl for Adapted {
         self.inner.order_sensitivity()
     }
 
-    /// No wrapped function does less work on rows that come sorted.
+    /// The claim is not passed on: to a function that cannot be reversed, DataFusion makes it
+    /// also of rows that come in the opposite order.
     fn with_beneficial_ordering(
         self: Arc<Self>,
-        _: bool,
+        _is_sorted: bool,
     ) -> Result<Option<Arc<dyn AggregateUDFImpl>>> {
         Ok(Some(self))
     }
@@ -199,7 +200,7 @@ impl AggregateUDFImpl for Adapted {
     fn reverse_expr(&self) -> ReversedUDAF {
         match self.inner.reverse_udf() {
             ReversedUDAF::Identical => ReversedUDAF::Identical,
-            // The reversed function would be without this wrapper.
+            // To save a sort DataFusion runs a window backwards, and its lists then come out so.
             _ => ReversedUDAF::NotSupported,
         }
     }
@@ -210,6 +211,10 @@ impl AggregateUDFImpl for Adapted {
         } else {
             self.inner.distinct_handling()
         }
+    }
+
+    fn supports_null_handling_clause(&self) -> bool {
+        self.inner.supports_null_handling_clause()
     }
 
     fn supports_within_group_clause(&self) -> bool {
