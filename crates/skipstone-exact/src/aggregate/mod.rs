@@ -76,6 +76,7 @@ fn others() -> Vec<Adapted> {
     let merged = |function| Adapted::new(function, Sliding::Merge);
     let recomputed = |function| Adapted::new(function, Sliding::Recompute);
     vec![
+        Adapted::new(builtin::count::count_udaf(), Sliding::Own),
         merged(builtin::bit_and_or_xor::bit_and_udaf()),
         merged(builtin::bit_and_or_xor::bit_or_udaf()),
         merged(builtin::bit_and_or_xor::bit_xor_udaf()),

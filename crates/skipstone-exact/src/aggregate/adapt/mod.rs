@@ -4,6 +4,7 @@ mod distinct;
 mod frames;
 mod recipe;
 mod retyped;
+mod zeros;
 
 use std::sync::Arc;
 
@@ -17,13 +18,14 @@ use datafusion::logical_expr::function::{
 use datafusion::logical_expr::utils::{AggregateOrderSensitivity, format_state_name};
 use datafusion::logical_expr::{
     Accumulator, AggregateUDF, AggregateUDFImpl, DistinctHandling, Documentation, Expr,
-    GroupsAccumulator, ReversedUDAF, Signature,
+    GroupsAccumulator, ReversedUDAF, SetMonotonicity, Signature, StatisticsArgs,
 };
 
 use self::distinct::Distinct;
 use self::frames::{MergedFrame, RecomputedFrame};
 use self::recipe::Recipe;
 use self::retyped::Retyped;
+use self::zeros::OneZero;
 
 /// How an aggregate follows a window frame that rows leave.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -90,6 +92,10 @@ impl Adapted {
     }
 }
 
+fn is_of_distinct_floats(args: &AccumulatorArgs) -> bool {
+    args.is_distinct && Distinct::item_type(args.expr_fields).is_floating()
+}
+
 impl AggregateUDFImpl for Adapted {
     fn name(&self) -> &str {
         self.inner.name()
@@ -132,29 +138,47 @@ impl AggregateUDFImpl for Adapted {
     }
 
     fn accumulator(&self, args: AccumulatorArgs) -> Result<Box<dyn Accumulator>> {
-        if self.removes_duplicates(args.is_distinct) {
-            let item_type = Distinct::item_type(args.expr_fields);
-            let inner = self.accumulator(AccumulatorArgs { is_distinct: false, ..args })?;
-            return Ok(Box::new(Distinct::new(inner, item_type)));
+        let mut accumulator = if self.removes_duplicates(args.is_distinct) {
+            let inner =
+                self.inner.accumulator(AccumulatorArgs { is_distinct: false, ..args.clone() })?;
+            Box::new(Distinct::new(inner, Distinct::item_type(args.expr_fields)))
+        } else {
+            self.inner.accumulator(args.clone())?
+        };
+        if is_of_distinct_floats(&args) {
+            accumulator = Box::new(OneZero(accumulator));
         }
-        let inner = self.inner.accumulator(args)?;
-        Ok(match &self.result_type {
-            Some(data_type) => Box::new(Retyped::new(inner, data_type)),
-            None => inner,
-        })
+        if let Some(data_type) = &self.result_type {
+            accumulator = Box::new(Retyped::new(accumulator, data_type));
+        }
+        Ok(accumulator)
     }
 
     fn create_sliding_accumulator(&self, args: AccumulatorArgs) -> Result<Box<dyn Accumulator>> {
-        let sliding = if args.is_distinct { Sliding::Recompute } else { self.sliding };
-        match sliding {
-            Sliding::Own => self.inner.create_sliding_accumulator(args),
-            Sliding::Merge => Ok(Box::new(MergedFrame::new(Recipe::new(self, args)))),
-            Sliding::Recompute => Ok(Box::new(RecomputedFrame::new(Recipe::new(self, args)))),
+        let is_wrapped = self.removes_duplicates(args.is_distinct) || is_of_distinct_floats(&args);
+        if self.sliding == Sliding::Own && !is_wrapped {
+            let own = self.inner.create_sliding_accumulator(args.clone())?;
+            if own.supports_retract_batch() {
+                return Ok(own);
+            }
         }
+        if self.sliding == Sliding::Merge && !args.is_distinct {
+            return Ok(Box::new(MergedFrame::new(Recipe::new(self, args))));
+        }
+        Ok(Box::new(RecomputedFrame::new(Recipe::new(self, args))))
     }
 
     fn groups_accumulator_supported(&self, args: AccumulatorArgs) -> bool {
-        !self.removes_duplicates(args.is_distinct) && self.inner.groups_accumulator_supported(args)
+        let is_wrapped = self.removes_duplicates(args.is_distinct) || is_of_distinct_floats(&args);
+        !is_wrapped && self.inner.groups_accumulator_supported(args)
+    }
+
+    fn groups_accumulator_supported_for_types(
+        &self,
+        arguments: &[DataType],
+        is_distinct: bool,
+    ) -> Option<bool> {
+        self.inner.groups_accumulator_supported_for_types(arguments, is_distinct)
     }
 
     fn create_groups_accumulator(
@@ -219,6 +243,14 @@ impl AggregateUDFImpl for Adapted {
 
     fn supports_within_group_clause(&self) -> bool {
         self.inner.supports_within_group_clause()
+    }
+
+    fn value_from_stats(&self, statistics: &StatisticsArgs) -> Option<ScalarValue> {
+        self.inner.value_from_stats(statistics)
+    }
+
+    fn set_monotonicity(&self, data_type: &DataType) -> SetMonotonicity {
+        self.inner.inner().set_monotonicity(data_type)
     }
 
     fn documentation(&self) -> Option<&Documentation> {
