@@ -7,11 +7,12 @@ use arrow::datatypes::{DataType, Schema, SchemaRef};
 use datafusion::common::ScalarValue;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::functions::core::getfield::GetFieldFunc;
-use datafusion::physical_expr::expressions::{BinaryExpr, Column, LambdaExpr, Literal};
+use datafusion::physical_expr::expressions::{Column, LambdaExpr, Literal};
 use datafusion::physical_expr::utils::collect_columns;
 use datafusion::physical_expr::{PhysicalExpr, ScalarFunctionExpr};
 use skipstone_table::FieldPath;
 
+use crate::bounds::Operation;
 use crate::{Result, sql};
 
 pub(crate) type ExprRef = Arc<dyn PhysicalExpr>;
@@ -77,16 +78,13 @@ impl TableExpr {
 
     /// For arithmetic on two or three columns, the operation on its operands' values, and those.
     pub(crate) fn operands(&self) -> Option<(Self, [Self; 2])> {
-        let binary = self
-            .expr
-            .downcast_ref::<BinaryExpr>()
-            .filter(|binary| binary.op().is_numerical_operators())?;
+        let Operation { left, right, .. } = Operation::of(&self.expr)?;
         let operand = |expr| {
             Self::new(expr, &self.schema, &self.columns)
                 .filter(|one| !one.columns.is_empty() && one.columns.len() < self.columns.len())
         };
-        let operands = (self.columns.len() <= 3)
-            .then(|| Some([operand(binary.left())?, operand(binary.right())?]))??;
+        let operands =
+            (self.columns.len() <= 3).then(|| Some([operand(left)?, operand(right)?]))??;
         let fields = operands.iter().map(|one| {
             one.expr
                 .return_field(&one.schema)

@@ -14,8 +14,9 @@ use skipstone_exact::Typed;
 pub(crate) use common::{common_type, unify};
 pub(crate) use compare::{comparable, compare, in_list, sort_key};
 pub(crate) use literal::number;
+pub(crate) use names::cast_target;
 pub use names::column_field;
-pub(crate) use names::{cast_target, type_name};
+pub(crate) use skipstone_exact::type_name;
 
 pub(crate) const INTERVAL: DataType = DataType::Interval(IntervalUnit::MonthDayNano);
 

@@ -8,7 +8,7 @@ use datafusion::sql::sqlparser::ast::{self, ArrayElemTypeDef, ExactNumberInfo, T
 use skipstone_exact::Typed;
 
 use super::literal::{number, time_unit};
-use super::{INTERVAL, element_type, plain, untyped_text};
+use super::{INTERVAL, plain, untyped_text};
 use crate::bind::identifier;
 use crate::error::{quote, refuse};
 
@@ -170,41 +170,4 @@ fn struct_fields(fields: &[ast::StructField], text: &DataType) -> Result<Fields>
         Ok(Field::new(name, data_type(field_type, text)?, true))
     };
     fields.iter().enumerate().map(field).collect()
-}
-
-/// What to call `data_type` in a message.
-pub(crate) fn type_name(data_type: &DataType) -> String {
-    use DataType::*;
-    if let Some(element) = element_type(data_type) {
-        return format!("{}[]", type_name(element));
-    }
-    let name = match plain(data_type) {
-        Decimal32(precision, scale)
-        | Decimal64(precision, scale)
-        | Decimal128(precision, scale)
-        | Decimal256(precision, scale) => return format!("DECIMAL({precision},{scale})"),
-        Null => "NULL",
-        Boolean => "BOOLEAN",
-        Int8 => "TINYINT",
-        Int16 => "SMALLINT",
-        Int32 => "INTEGER",
-        Int64 => "BIGINT",
-        UInt8 => "UTINYINT",
-        UInt16 => "USMALLINT",
-        UInt32 => "UINTEGER",
-        UInt64 => "UBIGINT",
-        Float16 | Float32 => "FLOAT",
-        Float64 => "DOUBLE",
-        Utf8 | LargeUtf8 | Utf8View => "VARCHAR",
-        Binary | LargeBinary | BinaryView | FixedSizeBinary(_) => "BLOB",
-        Date32 | Date64 => "DATE",
-        Time32(_) | Time64(_) => "TIME",
-        Timestamp(_, None) => "TIMESTAMP",
-        Timestamp(_, Some(_)) => "TIMESTAMPTZ",
-        Duration(_) | Interval(_) => "INTERVAL",
-        Struct(_) => "STRUCT",
-        Map(..) => "MAP",
-        other => return other.to_string(),
-    };
-    name.into()
 }

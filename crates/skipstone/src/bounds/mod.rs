@@ -4,6 +4,7 @@
 //! decided wherever its inputs have one value, by running it. Everything else is unknown.
 
 mod call;
+mod checks;
 mod operation;
 mod rules;
 mod values;

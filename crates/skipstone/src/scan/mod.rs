@@ -16,7 +16,7 @@ use futures::stream::{self, BoxStream};
 use skipstone_mask::{IndexExprResult, RowAddrMask};
 use skipstone_table::{Catalog, Table};
 
-use crate::filter::{Filter, Found};
+use crate::filter::{Filter, Found, describe};
 use crate::{Progress, Result};
 use morsel::FragmentScan;
 pub(crate) use narrowing::Narrowing;
@@ -26,6 +26,9 @@ pub(crate) use rows::Window;
 pub(crate) use sieved::Sieved;
 pub(crate) use skipstone_table::Halves;
 use work::Work;
+
+/// On fewer doubtful rows, checks for overflow cost less than the proof that they are needless.
+const ROWS_WORTH_A_PROOF: u64 = 1 << 16;
 
 /// What a query asks of each of its scans.
 #[derive(Debug, Clone, Default)]
@@ -73,7 +76,7 @@ impl Scan {
         table: &Table,
         schema: &Schema,
         columns: Vec<usize>,
-        filter: Filter,
+        mut filter: Filter,
         window: Window,
         options: &ScanOptions,
     ) -> Result<Self> {
@@ -103,6 +106,16 @@ impl Scan {
             IndexExprResult::exact(catalog.live_rows(found.interval.upper(), &work.io).await?);
         let plan =
             ReadPlan::new(shapes(&catalog, found.interval.upper()), &(&found.interval & &live));
+        if !options.ignore_indexes && plan.candidates() - plan.certain() >= ROWS_WORTH_A_PROOF {
+            let rows = found.interval.upper() & live.upper();
+            for conjunct in &mut filter.conjuncts {
+                let dropped =
+                    conjunct.drop_needless_checks(table.schema(), &catalog, &rows, &work.io);
+                for call in dropped.await? {
+                    work.note(format!("{} cannot overflow, so it is not checked", describe(&call)));
+                }
+            }
+        }
         let (table, schema, options) =
             (table.clone(), Arc::new(schema.project(&columns)?), options.clone());
         let candidates = plan.candidates();

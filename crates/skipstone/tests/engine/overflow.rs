@@ -1,5 +1,8 @@
 //! A zone in which a filter may overflow is read, and any other is judged as ever.
 
+use std::sync::Arc;
+
+use arrow::array::Int64Array;
 use arrow::datatypes::DataType;
 use skipstone::Dataset;
 
@@ -66,4 +69,31 @@ async fn checked_operators_and_casts_are_explained_as_sql() {
     let query = table.sql(&format!("SELECT id FROM t WHERE {filter}"));
     let explained = query.explain().await.unwrap().to_string();
     assert!(explained.contains(filter), "{explained}");
+}
+
+#[tokio::test]
+async fn a_check_is_dropped_only_where_the_bounds_rule_out_overflow() {
+    let values = Int64Array::from_iter_values((0..70_000).map(|row| row % 1000));
+    let table = written(&[with_ids(0, [("x", Arc::new(values) as _)])], 4096).await;
+    let explained = async |filter: &str| {
+        let query = table.sql(&format!("SELECT id FROM t WHERE {filter}"));
+        query.explain().await.unwrap().to_string()
+    };
+
+    let safe = "x * 3 + 1 = 31";
+    let text = explained(safe).await;
+    assert!(text.contains("x * 3 cannot overflow"), "{text}");
+    assert!(text.contains("x * 3 + 1 cannot overflow"), "{text}");
+    assert_eq!(table.count_rows(Some(safe)).await.unwrap(), 70);
+
+    let overflows = "(x + 1) * 10000000000000000 > 31";
+    let error = table.count_rows(Some(overflows)).await.unwrap_err().to_string();
+    assert!(error.contains("out of range"), "{error}");
+
+    // No row overflows here, but the bounds cannot tell.
+    let text = explained("(x - x) * 10000000000000000 = 31").await;
+    assert!(
+        text.contains("x - x cannot overflow") && !text.contains("0 cannot overflow"),
+        "{text}"
+    );
 }

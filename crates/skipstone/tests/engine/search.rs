@@ -112,7 +112,7 @@ async fn an_interval_that_is_damaged_or_not_this_scans_is_refused() {
 
 #[tokio::test]
 async fn a_scan_of_an_interval_keeps_the_clock_of_its_search() {
-    let (table, filter) = (table().await, "x < CAST(now() AS BIGINT)");
+    let (table, filter) = (table().await, "x < epoch_us(now())");
     let sent = table.search(filter).await.unwrap().to_arrow().unwrap();
     let plan = async |scanner: skipstone::Scanner| {
         scanner.filter(filter).query().unwrap().explain().await.unwrap().to_string()

@@ -46,7 +46,9 @@ impl Binder<'_> {
             "array_has" | "array_position" | "array_positions" | "array_remove"
             | "array_remove_n" | "array_remove_all" | "array_append" | "array_prepend"
             | "array_has_all" | "array_has_any" | "array_concat" | "array_union"
-            | "array_intersect" | "array_except" => unify_with_elements(&mut arguments, name)?,
+            | "array_intersect" | "array_except" => {
+                self.unify_with_elements(&mut arguments, name)?
+            }
             _ => {}
         }
         let arguments = coerce(name, &**function, arguments)?;
@@ -58,6 +60,50 @@ impl Binder<'_> {
         })?;
         let expr = function.call(arguments.into_iter().map(|argument| argument.expr).collect());
         Ok(Typed { expr, data_type: result.data_type().clone() })
+    }
+
+    /// Casts the first two arguments, each a list or an element, to one type of element.
+    fn unify_with_elements(&self, arguments: &mut [Typed], name: &str) -> Result<()> {
+        let Some(pair) = arguments.first_chunk_mut::<2>() else { return Ok(()) };
+        let deepest = depth(&pair[0].data_type).max(depth(&pair[1].data_type));
+        if deepest == 0 {
+            return Ok(());
+        }
+        let is_list = |value: &Typed| depth(&value.data_type) == deepest;
+        let element = |value: &Typed| match element_type(&value.data_type) {
+            Some(element) if is_list(value) => {
+                Typed { expr: Default::default(), data_type: element.clone() }
+            }
+            _ => value.clone(),
+        };
+        let with_elements = |value: &Typed, wanted: &DataType| {
+            if value.data_type.is_null() || element(value).data_type == *wanted {
+                Ok(value.clone())
+            } else if is_list(value) {
+                cast(value.clone(), &DataType::new_list(wanted.clone(), true))
+            } else {
+                cast(value.clone(), wanted)
+            }
+        };
+        let mut common =
+            common_type(&[element(&pair[0]), element(&pair[1])], &format!("`{name}`"))?;
+
+        // A constant yields to a list where it loses nothing, so that the list's index can answer.
+        for (list, other) in [(&pair[0], &pair[1]), (&pair[1], &pair[0])] {
+            let constant = self.fold(other.clone());
+            let own = element(list).data_type;
+            let there = with_elements(&constant, &own).map(|there| self.fold(there));
+            let back = there.and_then(|there| cast(there, &constant.data_type));
+            let is_lossless = back.is_ok_and(|back| self.fold(back) == constant);
+            if is_list(list) && constant.expr.as_literal().is_some() && is_lossless {
+                common = own;
+                break;
+            }
+        }
+        for value in pair {
+            *value = with_elements(value, &common)?;
+        }
+        Ok(())
     }
 
     pub(super) fn no_such_function<T>(&self, name: &str) -> Result<T> {
@@ -105,29 +151,4 @@ pub(super) fn coerce(
     }
     let types: Vec<_> = arguments.iter().map(|argument| type_name(&argument.data_type)).collect();
     plan_err!("`{name}` does not take ({})", types.join(", "))
-}
-
-/// Casts the first two arguments, each a list or an element, to one type of element.
-fn unify_with_elements(arguments: &mut [Typed], name: &str) -> Result<()> {
-    let Some(pair) = arguments.first_chunk_mut::<2>() else { return Ok(()) };
-    let deepest = depth(&pair[0].data_type).max(depth(&pair[1].data_type));
-    let is_list = |value: &Typed| depth(&value.data_type) == deepest;
-    let element = |value: &Typed| match element_type(&value.data_type) {
-        Some(element) if is_list(value) => {
-            Typed { expr: Default::default(), data_type: element.clone() }
-        }
-        _ => value.clone(),
-    };
-    if deepest == 0 {
-        return Ok(());
-    }
-    let common = common_type(&[element(&pair[0]), element(&pair[1])], &format!("`{name}`"))?;
-    for value in pair {
-        if !is_list(value) && !value.data_type.is_null() {
-            *value = cast(value.clone(), &common)?;
-        } else if element_type(&value.data_type).is_some_and(|own| *own != common) {
-            *value = cast(value.clone(), &DataType::new_list(common.clone(), true))?;
-        }
-    }
-    Ok(())
 }

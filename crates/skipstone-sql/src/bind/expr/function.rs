@@ -162,7 +162,11 @@ impl Binder<'_> {
         let Call { name, arguments, names, is_distinct, order_by, within_group, filter, nulls } =
             call;
         let state = self.plans.state;
-        let value = if let Some(function) = state.higher_order_functions().get(name) {
+        let value = if let ("list_first" | "array_first", [list]) = (name.as_str(), &arguments[..])
+        {
+            let list = self.expr(list, scope)?;
+            self.call("array_element", vec![list, Typed::literal(1_i64)])?
+        } else if let Some(function) = state.higher_order_functions().get(name) {
             refuse_any(&[(
                 "a name for an argument beside a lambda",
                 names.iter().any(Option::is_some),

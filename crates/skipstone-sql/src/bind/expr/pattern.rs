@@ -51,9 +51,22 @@ pub(super) fn like(text: Typed, pattern: Typed) -> Result<Like> {
             );
         }
     }
-    let text = if plain(&text.data_type).is_string() { text } else { cast(text, &DataType::Utf8)? };
-    let pattern = cast(pattern, plain(&text.data_type))?;
+    let text = as_text(text)?;
+    let pattern = cast(as_text(pattern)?, plain(&text.data_type))?;
     Ok(Like::new(false, Box::new(text.expr), Box::new(pattern.expr), None, false))
+}
+
+/// A blob is matched by its own bytes, which SQL's cast would escape.
+fn as_text(value: Typed) -> Result<Typed> {
+    let data_type = DataType::Utf8;
+    match plain(&value.data_type) {
+        DataType::Null => cast(value, &data_type),
+        text if text.is_string() => Ok(value),
+        _ => Ok(Typed {
+            expr: datafusion::logical_expr::cast(value.expr, data_type.clone()),
+            data_type,
+        }),
+    }
 }
 
 /// The same pattern with a backslash for its escape, which is the only one that Arrow knows.

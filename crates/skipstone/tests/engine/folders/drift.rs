@@ -51,7 +51,7 @@ async fn numbers_widen_whichever_file_comes_first_and_whenever_it_comes() {
         let files = [xs(0, column(narrow, few)), xs(10, column(wide, more))];
         let rows = [xs(0, column(both, few)), xs(10, column(both, more))];
         let mut queries = QUERIES.to_vec();
-        queries.extend((!both.starts_with("Float")).then_some("SELECT sum(x) FROM t"));
+        queries.extend((!both.starts_with("Float")).then_some("SELECT avg(x) FROM t"));
         for (first, at_once) in [(0, true), (0, false), (1, false)] {
             let lake = Lake::new(from_footers);
             lake.put("a.parquet", &files[first]);
