@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use arrow::datatypes::DataType::{self, *};
+use arrow::datatypes::TimeUnit::Nanosecond;
 use arrow::datatypes::{FieldRef, IntervalUnit};
 
 pub(crate) const INTERVAL: DataType = Interval(IntervalUnit::MonthDayNano);
@@ -91,6 +92,8 @@ pub fn type_name(data_type: &DataType) -> String {
         Binary | LargeBinary | BinaryView | FixedSizeBinary(_) => "BLOB",
         Date32 | Date64 => "DATE",
         Time32(_) | Time64(_) => "TIME",
+        Timestamp(Nanosecond, None) => "TIMESTAMP(9)",
+        Timestamp(Nanosecond, Some(_)) => "TIMESTAMPTZ(9)",
         Timestamp(_, None) => "TIMESTAMP",
         Timestamp(_, Some(_)) => "TIMESTAMPTZ",
         Duration(_) | Interval(_) => "INTERVAL",

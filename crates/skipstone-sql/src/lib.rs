@@ -19,6 +19,6 @@ pub use datafusion::sql::sqlparser::ast;
 pub use error::{refuse, refuse_any};
 pub use parse::{Parsed, Stack, Statements, parse_expression, split};
 pub use plan::{by_halves, can_fail, ungrouped};
-pub use session::session;
+pub use session::{physical_rules, session};
 pub use skipstone_exact::Typed;
 pub use types::column_field;

@@ -33,7 +33,7 @@ def result_of(seed: int, number: int, statement: Statement, verdict: Verdict) ->
     duckdb = verdict.theirs["DuckDB"]
     is_valid = not isinstance(duckdb, Failure) or duckdb.cause.lies_in_data
     result = Result(seed, number, verdict.outcome, statement.features, is_valid)
-    if verdict.outcome not in (Outcome.AGREED, Outcome.BOTH_RAISE):
+    if verdict.outcome not in (Outcome.AGREED, Outcome.BOTH_RAISE, Outcome.TOO_LARGE):
         result.sql = str(statement)
         result.answers = _differences(statement, verdict)
         if isinstance(verdict.ours, Failure):

@@ -1,6 +1,7 @@
 """The rule: where DuckDB and PostgreSQL agree, theirs is the answer, and else that of either."""
 
 from dataclasses import dataclass
+from decimal import Decimal
 from enum import Enum
 
 from .answers import Answer, Cause, Failure, same_rows
@@ -15,6 +16,8 @@ class Outcome(Enum):
     BOTH_RAISE = "both raise"
     # We refuse what only PostgreSQL takes, as the rule allows.
     DECLINED = "declined"
+    # The answer has an integer past 64 bits, and we raise an overflow, as the rule allows.
+    TOO_LARGE = "too large"
     # We answered, and no reference takes the statement. That is a fault of the generator's.
     UNCHECKED = "UNCHECKED"
     REFUSED = "REFUSED"
@@ -55,6 +58,8 @@ class References:
             return Outcome.WRONG
         if isinstance(duckdb, Failure) and _are_alike(ours.cause, duckdb.cause):
             return Outcome.BOTH_RAISE
+        if ours.cause == Cause.OVERFLOW and _has_huge_integer(duckdb):
+            return Outcome.TOO_LARGE
         postgres = theirs["PostgreSQL"] = self.postgres.run(statement)
         if isinstance(duckdb, Failure):
             return Outcome.BOTH_RAISE if isinstance(postgres, Failure) else Outcome.DECLINED
@@ -81,6 +86,12 @@ class References:
         if any(cause.lies_in_data for cause in causes):
             return Outcome.WRONG
         return Outcome.UNCHECKED
+
+
+def _has_huge_integer(answer):
+    values = [] if isinstance(answer, Failure) else [value for row in answer for value in row]
+    whole = [value for value in values if isinstance(value, Decimal) and value == int(value)]
+    return any(not -(2**63) <= value < 2**63 for value in whole)
 
 
 def _are_alike(ours, theirs):

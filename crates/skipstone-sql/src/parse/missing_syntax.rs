@@ -1,9 +1,11 @@
 //! Standard syntax that the parser lacks, rewritten as tokens that it takes.
 
+use datafusion::common::Result;
 use datafusion::sql::sqlparser::ast::{Expr, OrderByExpr, Value};
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
+use crate::error::refuse_any;
 use crate::plan::Exclusion;
 
 const EXCLUSIONS: [(&str, Option<Exclusion>); 4] = [
@@ -13,12 +15,14 @@ const EXCLUSIONS: [(&str, Option<Exclusion>); 4] = [
     ("EXCLUDE NO OTHERS", None),
 ];
 
-pub(super) fn rewrite(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+pub(super) fn rewrite(tokens: Vec<TokenWithSpan>) -> Result<Vec<TokenWithSpan>> {
+    use Keyword::{EXCLUDE, IGNORE, MATERIALIZED, RESPECT, SYMMETRIC};
     let is_rare = |token: &TokenWithSpan| {
-        is_set_operator(token) || matches!(keyword(token), Keyword::MATERIALIZED | Keyword::EXCLUDE)
+        is_set_operator(token)
+            || matches!(keyword(token), EXCLUDE | IGNORE | MATERIALIZED | RESPECT | SYMMETRIC)
     };
     if !tokens.iter().any(is_rare) {
-        return tokens;
+        return Ok(tokens);
     }
     let mut rewritten = Vec::new();
     for token in tokens {
@@ -30,8 +34,10 @@ pub(super) fn rewrite(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
             _ => {}
         }
         rewritten.push(token);
+        move_null_treatment(&mut rewritten);
+        refuse_any(&[("BETWEEN SYMMETRIC", suffix(&rewritten, "BETWEEN SYMMETRIC").is_some())])?;
     }
-    rewritten
+    Ok(rewritten)
 }
 
 /// The exclusion that `key` stands for, if it is not a key that the user wrote.
@@ -76,6 +82,18 @@ fn select_from_first_operand(tokens: &mut Vec<TokenWithSpan>) {
     if tokens[start - 1].token == Token::LParen {
         let words = [Token::make_keyword("SELECT"), Token::Mul, Token::make_keyword("FROM")];
         tokens.splice(start..start, words.map(TokenWithSpan::wrap));
+    }
+}
+
+/// In `lag(f(x) IGNORE NULLS)`, the parser gives the clause to `f`. It also takes it after `lag(...)`.
+fn move_null_treatment(tokens: &mut [TokenWithSpan]) {
+    if let [.., inner, verb, nulls, outer] = tokens
+        && [&inner.token, &outer.token] == [&Token::RParen; 2]
+        && matches!(keyword(verb), Keyword::IGNORE | Keyword::RESPECT)
+        && keyword(nulls) == Keyword::NULLS
+    {
+        let clause = tokens.len() - 3;
+        tokens[clause..].rotate_right(1);
     }
 }
 

@@ -98,7 +98,7 @@ fn parse<T: VisitMut>(
     let stack = limits::check(sql)?;
     stack.call(|| {
         let tokens = Tokenizer::new(&dialect::Skipstone, sql).tokenize_with_location();
-        let tokens = missing_syntax::rewrite(tokens.map_err(|error| syntax_error(error.into()))?);
+        let tokens = missing_syntax::rewrite(tokens.map_err(|error| syntax_error(error.into()))?)?;
         // The parser takes several steps for one of our levels.
         let parser = Parser::new(&dialect::Skipstone).with_recursion_limit(4 * limits::MOST_DEPTH);
         let mut parser = parser.with_tokens_with_locations(tokens);

@@ -9,7 +9,6 @@ use datafusion::datasource::provider_as_source;
 use datafusion::execution::context::SessionConfig;
 use datafusion::execution::{SendableRecordBatchStream, SessionState, TaskContext};
 use datafusion::logical_expr::{LogicalPlan, TableSource};
-use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::physical_plan::{ExecutionPlan, execute_stream};
 use futures::future::BoxFuture;
 use skipstone_sql::{Binder, Catalog, Parameters, ast};
@@ -37,9 +36,10 @@ fn state(mut config: SessionConfig) -> SessionState {
     joins.hash_join_inlist_pushdown_max_distinct_values = 20_000;
     joins.hash_join_inlist_pushdown_max_size = 1 << 20;
 
-    let mut rules = PhysicalOptimizer::new().rules;
+    let mut rules = skipstone_sql::physical_rules();
     rules.insert(0, Arc::new(Pushdown));
-    rules.push(Arc::new(ShortCircuit));
+    let sorting = rules.iter().position(|rule| rule.name() == "EnsureRequirements");
+    rules.insert(sorting.unwrap_or(rules.len()), Arc::new(ShortCircuit));
     rules.push(Arc::new(PauseJoins));
     skipstone_sql::session(config).with_physical_optimizer_rules(rules).build()
 }

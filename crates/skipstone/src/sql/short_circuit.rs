@@ -31,7 +31,8 @@ use crate::table_expr::ExprRef;
 
 type Plan = Arc<dyn ExecutionPlan>;
 
-/// It must run after the rules that look into conditions.
+/// It hides conditions from later rules. So it must run after filters are pushed down, and before
+/// a sort is shortened by what a filter makes constant.
 #[derive(Debug)]
 pub(super) struct ShortCircuit;
 
@@ -48,8 +49,9 @@ impl PhysicalOptimizerRule for ShortCircuit {
         "skipstone_short_circuit"
     }
 
+    /// A CASE over a guarded condition loses its proof that it is never NULL.
     fn schema_check(&self) -> bool {
-        true
+        false
     }
 }
 

@@ -154,8 +154,9 @@ impl Reference {
     }
 
     pub async fn run(&self, sql: &str) -> datafusion::error::Result<Vec<RecordBatch>> {
-        static STATE: LazyLock<SessionState> =
-            LazyLock::new(|| skipstone_sql::session(SessionConfig::new()).build());
+        static STATE: LazyLock<SessionState> = LazyLock::new(|| {
+            skipstone_sql::session(SessionConfig::new().with_target_partitions(1)).build()
+        });
         let mut state = STATE.clone();
         state.mark_start_execution();
         let statement = Parsed::new(sql)?.statement;

@@ -18,6 +18,7 @@ use crate::bind::order::sorted;
 use crate::bind::scope::Scope;
 use crate::error::refuse;
 use crate::plan::contains;
+use crate::types::plain;
 
 /// The aggregates whose result depends on the order of their rows.
 const ORDERED: [&str; 8] = [
@@ -46,7 +47,15 @@ impl Binder<'_> {
         }
         // The arguments of `grouping` name keys, and are never computed.
         if function.name() != "grouping" {
+            let first = arguments.first().cloned();
             arguments = coerce(&call.name, &*function, arguments)?;
+            // With DISTINCT, DataFusion wants the very argument as the key.
+            if let (Some(given), [coerced, ..], [key]) = (first, &arguments[..], &mut order_by[..])
+                && key.expr == given.expr
+                && plain(&given.data_type).is_string()
+            {
+                key.expr = coerced.expr.clone();
+            }
         }
         let data_type = function.return_field(&fields(&arguments))?.data_type().clone();
         let filter = call.filter.map(|sql| self.condition(sql, &scope, "FILTER")).transpose()?;

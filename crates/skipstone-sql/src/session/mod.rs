@@ -1,0 +1,61 @@
+//! DataFusion, set up to run the plans that the binder makes.
+
+mod filter_pushdown;
+mod nullability;
+
+use std::sync::Arc;
+
+use datafusion::execution::context::SessionConfig;
+use datafusion::execution::{SessionStateBuilder, SessionStateDefaults};
+use datafusion::optimizer::{Optimizer, OptimizerRule};
+use datafusion::physical_optimizer::PhysicalOptimizerRule;
+use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
+
+use filter_pushdown::FilterPushdown;
+use nullability::WithoutSchemaCheck;
+
+/// The binder leaves these nothing to do.
+const UNNEEDED_RULES: [&str; 5] = [
+    "rewrite_set_comparison",
+    "replace_distinct_aggregate",
+    "decorrelate_predicate_subquery",
+    "scalar_subquery_to_join",
+    "decorrelate_lateral_join",
+];
+
+/// A session with Skipstone's functions.
+pub fn session(mut config: SessionConfig) -> SessionStateBuilder {
+    // It is the same check as the one that `nullability` describes.
+    config.options_mut().execution.skip_physical_aggregate_schema_check = true;
+
+    let mut scalars = skipstone_functions::scalars();
+    scalars.push(Arc::new(crate::plan::group_function()));
+
+    // Of two with one name, the later is registered.
+    let mut aggregates = SessionStateDefaults::default_aggregate_functions();
+    aggregates.extend(skipstone_exact::aggregates());
+
+    SessionStateBuilder::new()
+        .with_config(config)
+        .with_default_features()
+        .with_scalar_functions(scalars)
+        .with_aggregate_functions(aggregates)
+        .with_optimizer_rules(logical_rules())
+        .with_physical_optimizer_rules(physical_rules())
+}
+
+fn logical_rules() -> Vec<Arc<dyn OptimizerRule + Send + Sync>> {
+    let mut rules = Optimizer::new().rules;
+    rules.retain(|rule| !UNNEEDED_RULES.contains(&rule.name()));
+    let pushdown = Arc::new(FilterPushdown::default());
+    for rule in rules.iter_mut().filter(|rule| rule.name() == pushdown.name()) {
+        *rule = pushdown.clone();
+    }
+    rules
+}
+
+/// Those of [`session`], to add to.
+pub fn physical_rules() -> Vec<Arc<dyn PhysicalOptimizerRule + Send + Sync>> {
+    let rules = PhysicalOptimizer::new().rules.into_iter();
+    rules.map(|rule| Arc::new(WithoutSchemaCheck(rule)) as _).collect()
+}
