@@ -211,6 +211,7 @@ impl Binder<'_> {
             calls.push(self.plans.named(count, "count").0);
         }
         let input = self.plans.join_subqueries(input, &mut calls)?;
+        let input = self.compute_distinct_keys(input, &mut calls)?;
         let groups = self.aggregate_sets(input, &keys, grouping.sets, calls)?;
 
         let is_lost =
@@ -225,6 +226,32 @@ impl Binder<'_> {
             }
         }
         Ok(groups)
+    }
+
+    /// The key of `f(DISTINCT x ORDER BY x)` must stay the same as its argument, and DataFusion's
+    /// optimiser may rewrite one alone. So both become one column.
+    fn compute_distinct_keys(
+        &mut self,
+        mut input: LogicalPlan,
+        calls: &mut [Expr],
+    ) -> Result<LogicalPlan> {
+        plan::replace_in(calls, |part| {
+            let Expr::AggregateFunction(call) = part else { return Ok(None) };
+            let ([value, ..], [key]) = (&call.params.args[..], &call.params.order_by[..]) else {
+                return Ok(None);
+            };
+            if !call.params.distinct || key.expr != *value || matches!(value, Expr::Column(_)) {
+                return Ok(None);
+            }
+            let (extended, mut columns) =
+                self.plans.extend(input.clone(), vec![value.clone()], "value")?;
+            input = extended;
+            let mut call = call.clone();
+            call.params.args[0] = columns.remove(0).into();
+            call.params.order_by[0].expr = call.params.args[0].clone();
+            Ok(Some(Expr::AggregateFunction(call)))
+        })?;
+        Ok(input)
     }
 
     /// `input` with a column for each key.

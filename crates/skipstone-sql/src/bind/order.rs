@@ -23,13 +23,13 @@ impl Binder<'_> {
         match kind {
             OrderByKind::All(options) => {
                 for output in scope.aliases {
-                    keys.push(sorted(output.value.clone(), options)?);
+                    keys.extend(sorted(output.value.clone(), options)?);
                 }
             }
             OrderByKind::Expressions(exprs) => {
                 for OrderByExpr { expr, options, with_fill } in exprs {
                     refuse_any(&[("WITH FILL", with_fill.is_some())])?;
-                    keys.push(sorted(self.output_or_expr(expr, scope, "ORDER BY")?, options)?);
+                    keys.extend(sorted(self.output_or_expr(expr, scope, "ORDER BY")?, options)?);
                 }
             }
         }
@@ -154,12 +154,19 @@ impl Binder<'_> {
 }
 
 /// NULL is the greatest value, unless `options` say otherwise.
-pub(super) fn sorted(value: Typed, options: &OrderByOptions) -> Result<SortExpr> {
+pub(super) fn sorted(value: Typed, options: &OrderByOptions) -> Result<Vec<SortExpr>> {
     let OrderByOptions { sort, nulls_first } = options;
     let is_ascending = match sort {
         None | Some(OrderBySort::Asc) => true,
         Some(OrderBySort::Desc) => false,
         Some(OrderBySort::Using(_)) => return refuse("ORDER BY with USING"),
     };
-    Ok(sort_key(value)?.expr.sort(is_ascending, nulls_first.unwrap_or(!is_ascending)))
+    let nulls_first = nulls_first.unwrap_or(!is_ascending);
+    let Typed { expr, data_type } = sort_key(value)?;
+    // Arrow would move the NULLs inside a list or a struct too.
+    if data_type.is_nested() && nulls_first == is_ascending {
+        let by_null = expr.clone().is_null().sort(!nulls_first, false);
+        return Ok(vec![by_null, expr.sort(is_ascending, !is_ascending)]);
+    }
+    Ok(vec![expr.sort(is_ascending, nulls_first)])
 }

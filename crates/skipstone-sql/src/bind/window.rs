@@ -15,7 +15,7 @@ use super::order::sorted;
 use super::scope::{Scope, named};
 use crate::parse::exclusion;
 use crate::plan::{self, Exclusion};
-use crate::types::{INTERVAL, common_type, plain, sort_key, type_name};
+use crate::types::{INTERVAL, common_type, peer_key, plain, type_name};
 
 pub(super) struct Over {
     pub(super) partition_by: Vec<Expr>,
@@ -34,7 +34,7 @@ impl Binder<'_> {
         spec.order_by.pop_if(|_| exclusion.is_some());
         let mut partition_by = Vec::new();
         for key in &spec.partition_by {
-            partition_by.push(sort_key(self.expr(key, scope)?)?.expr);
+            partition_by.push(peer_key(self.expr(key, scope)?)?.expr);
         }
         partition_by.retain(|key| key.as_literal().is_none());
         let (mut keys, options): (Vec<_>, Vec<_>) =
@@ -43,11 +43,10 @@ impl Binder<'_> {
             Some(frame) => self.frame(frame, &mut keys)?,
             None => WindowFrame::new((!keys.is_empty()).then_some(false)),
         };
-        let mut order_by: Vec<_> = keys
-            .into_iter()
-            .zip(options)
-            .map(|(key, options)| sorted(key, options))
-            .collect::<Result<_>>()?;
+        let mut order_by = Vec::new();
+        for (key, options) in keys.into_iter().zip(options) {
+            order_by.extend(sorted(peer_key(key)?, options)?);
+        }
         frame.regularize_order_bys(&mut order_by)?;
         Ok(Over { partition_by, order_by, frame, exclusion })
     }
@@ -159,7 +158,13 @@ fn fit_key_to_range<'a>(
         number if number.is_numeric() && is_numeric => {
             let values: Vec<_> = distances.cloned().chain([key.clone()]).collect();
             let common = common_type(&values, "a RANGE")?;
-            (plain(&common).clone(), plain(&common).clone())
+            // Where a bound overflows, DataFusion takes the NULLs into the frame.
+            let wide = if plain(&common).is_integer() {
+                &DataType::Decimal128(21, 0)
+            } else {
+                plain(&common)
+            };
+            (wide.clone(), wide.clone())
         }
         other => return plan_err!("this RANGE's distance cannot be added to {}", type_name(other)),
     };

@@ -6,6 +6,7 @@
 mod correlation;
 mod domain;
 mod exclusion;
+mod groups;
 mod join;
 mod nodes;
 mod properties;
@@ -20,12 +21,15 @@ use std::sync::Arc;
 use datafusion::common::{Column, Result, plan_datafusion_err};
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::{
-    Expr, LogicalPlan, MaterializedCte, MaterializedCteId, MaterializedCtePlan,
+    Expr, ExprSchemable, LogicalPlan, MaterializedCte, MaterializedCteId, MaterializedCtePlan,
     MaterializedCteScan, SortExpr, lit,
 };
+use skipstone_exact::Typed;
 
+use crate::types::peer_key;
 pub(crate) use correlation::{as_outer, is_correlated, localize, references, refers_to};
 pub(crate) use exclusion::{Exclusion, excluding};
+pub(crate) use groups::{aggregate, distinct};
 pub(crate) use nodes::*;
 pub use properties::can_fail;
 pub(crate) use properties::{contains, is_repeatable, reads_work_table};
@@ -87,6 +91,10 @@ impl<'a> PlanBuilder<'a> {
         partition_by: Vec<Expr>,
         order_by: Vec<SortExpr>,
     ) -> Result<(LogicalPlan, Expr)> {
+        let key = |expr: Expr| {
+            Ok(peer_key(Typed { data_type: expr.get_type(plan.schema())?, expr })?.expr)
+        };
+        let partition_by = partition_by.into_iter().map(key).collect::<Result<_>>()?;
         let (call, number) = self.named(row_number(partition_by, order_by), "row");
         Ok((window(plan, vec![call])?, number.into()))
     }

@@ -7,8 +7,8 @@ use datafusion::common::{Column, DFSchema, NullEquality, NullHandling, Result, U
 use datafusion::functions_window::row_number::row_number_udwf;
 use datafusion::logical_expr::expr::{Case, WindowFunction};
 use datafusion::logical_expr::{
-    Aggregate, EmptyRelation, Expr, Filter, Join, JoinConstraint, JoinType, LogicalPlan,
-    LogicalPlanBuilder, Operator, Projection, Sort, SortExpr, Union, Window, binary_expr, lit,
+    EmptyRelation, Expr, Filter, Join, JoinConstraint, JoinType, LogicalPlan, LogicalPlanBuilder,
+    Operator, Projection, Sort, SortExpr, Union, Window, binary_expr, lit,
 };
 
 use super::chain;
@@ -58,19 +58,6 @@ pub(crate) fn join(
         false,
     );
     join.map(LogicalPlan::Join)
-}
-
-pub(crate) fn aggregate(
-    input: LogicalPlan,
-    keys: Vec<Expr>,
-    calls: Vec<Expr>,
-) -> Result<LogicalPlan> {
-    Aggregate::try_new(Arc::new(input), keys, calls).map(LogicalPlan::Aggregate)
-}
-
-pub(crate) fn distinct(input: LogicalPlan) -> Result<LogicalPlan> {
-    let keys = columns_of(&input);
-    if keys.is_empty() { limit(input, 0, Some(1)) } else { aggregate(input, keys, Vec::new()) }
 }
 
 /// All of `calls` must have the same partitions and order.

@@ -8,7 +8,7 @@ use datafusion::common::{Result, internal_err};
 use datafusion::logical_expr::expr::SetComparison;
 use datafusion::logical_expr::utils::split_conjunction_owned;
 use datafusion::logical_expr::{
-    Aggregate, Expr, JoinType, LogicalPlan, Operator, binary_expr, lit, scalar_subquery,
+    Aggregate, Expr, ExprSchemable, JoinType, LogicalPlan, Operator, lit, scalar_subquery,
 };
 
 use super::single_row::single_row;
@@ -17,7 +17,7 @@ use super::{
     PlanBuilder, aggregate, all, any, as_outer, can_fail, case, columns_of, contains, filter,
     is_correlated, limit, localize, project, reads_work_table, replace,
 };
-use crate::types::unknown;
+use crate::types::{compare_alike, unknown};
 
 /// An uncorrelated value needs no join: DataFusion runs it first, and a scan can skip by it.
 pub(super) fn needs_join(expr: &Expr) -> bool {
@@ -193,11 +193,12 @@ impl PlanBuilder<'_> {
             (is_true, self.join_calls(outer, rows, counts)?)
         } else {
             // If any value passes, the least or the greatest does.
+            let data_type = value.get_type(rows.schema())?;
             let [min, max] = ["min", "max"].map(|name| self.aggregate_call(name, value.clone()));
             let [all_rows, values] = counts;
             let [min, max, all_rows, values] =
                 self.join_calls(outer, rows, [min?, max?, all_rows, values])?;
-            let passes = |extreme| binary_expr(operand.clone(), test.op, extreme);
+            let passes = |extreme| compare_alike(operand.clone(), test.op, extreme, &data_type);
             (passes(min).or(passes(max)).is_true(), [all_rows, values])
         };
         let meets_null = operand.clone().is_null().and(all_rows.clone().gt(lit(0_i64)));

@@ -3,12 +3,12 @@
 use arrow::datatypes::DataType::{self, *};
 use arrow::datatypes::TimeUnit;
 use datafusion::common::{Result, ScalarValue, plan_err};
-use datafusion::logical_expr::{Expr, Operator, binary_expr, lit};
+use datafusion::logical_expr::{Expr, Operator, lit};
 use skipstone_exact::{Typed, arithmetic, cast, cast_value};
 
 use super::common::{supertype, type_beside};
 use super::fit::{Fit, fit, nanos_in_a_step};
-use super::{plain, type_name, unknown, untyped_text};
+use super::{compare_alike, plain, type_name, unknown, untyped_text};
 use crate::plan::chain;
 
 /// `left op right`, where `op` is a comparison or `IS [NOT] DISTINCT FROM`.
@@ -21,11 +21,11 @@ pub(crate) fn compare(left: Typed, op: Operator, right: Typed) -> Result<Expr> {
     };
     let Some(place) = place_literal(&right, &left.data_type)? else {
         let (left, right) = comparable(left, right)?;
-        return Ok(binary_expr(left.expr, op, right.expr));
+        return Ok(compare_alike(left.expr, op, right.expr, &left.data_type));
     };
     let operand = left.expr;
     Ok(match (place, op) {
-        (Fit::Equal(value), _) => binary_expr(operand, op, lit(value)),
+        (Fit::Equal(value), _) => compare_alike(operand, op, lit(value), &left.data_type),
         (_, Operator::IsDistinctFrom) => lit(true),
         (_, Operator::IsNotDistinctFrom) => lit(false),
         (Fit::Above(floor), Operator::Lt | Operator::LtEq) => operand.lt_eq(lit(floor)),
@@ -160,4 +160,12 @@ pub(crate) fn sort_key(value: Typed) -> Result<Typed> {
         Interval(_) => cast(value, &Duration(TimeUnit::Microsecond)),
         _ => Ok(value),
     }
+}
+
+/// As [`sort_key`], and the same for all values that are equal. Arrow sorts -0.0 before 0.0.
+pub(crate) fn peer_key(value: Typed) -> Result<Typed> {
+    if plain(&value.data_type).is_floating() {
+        return arithmetic(value, Operator::Plus, Typed::literal(0_i64));
+    }
+    sort_key(value)
 }

@@ -5,6 +5,7 @@ mod compare;
 mod fit;
 mod literal;
 mod names;
+mod nested_order;
 
 use arrow::datatypes::{DataType, IntervalUnit};
 use datafusion::common::ScalarValue;
@@ -12,10 +13,11 @@ use datafusion::logical_expr::Expr;
 use skipstone_exact::Typed;
 
 pub(crate) use common::{common_type, unify};
-pub(crate) use compare::{comparable, compare, in_list, sort_key};
+pub(crate) use compare::{comparable, compare, in_list, peer_key, sort_key};
 pub(crate) use literal::number;
 pub(crate) use names::cast_target;
 pub use names::column_field;
+pub(crate) use nested_order::compare_alike;
 pub(crate) use skipstone_exact::type_name;
 
 pub(crate) const INTERVAL: DataType = DataType::Interval(IntervalUnit::MonthDayNano);

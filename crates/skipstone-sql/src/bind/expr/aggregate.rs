@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::Field;
+use arrow::datatypes::{DataType, Field};
 use datafusion::common::{Column, Result, plan_err};
 use datafusion::logical_expr::expr::AggregateFunction;
 use datafusion::logical_expr::{AggregateUDF, Expr, Operator, SortExpr};
-use skipstone_exact::{Typed, negate};
+use skipstone_exact::{Typed, arithmetic, negate};
 
 use super::call::{coerce, fields};
 use super::choice::choose;
@@ -18,7 +18,7 @@ use crate::bind::order::sorted;
 use crate::bind::scope::Scope;
 use crate::error::refuse;
 use crate::plan::contains;
-use crate::types::plain;
+use crate::types::{plain, sort_key};
 
 /// The aggregates whose result depends on the order of their rows.
 const ORDERED: [&str; 8] = [
@@ -102,17 +102,37 @@ impl Binder<'_> {
         call: &Call,
         scope: &Scope,
     ) -> Result<(Arc<AggregateUDF>, Vec<Typed>, Vec<SortExpr>)> {
-        let function = self.aggregate_function(&call.name)?;
+        let mut function = self.aggregate_function(&call.name)?;
         let mut arguments = self.exprs(call.in_order(function.signature())?, scope)?;
-        match (function.name(), arguments.len()) {
-            ("count", 0) => arguments.push(Typed::literal(1_i64)),
-            ("string_agg", 1) => arguments.push(Typed::literal(",")),
+        match (function.name(), &arguments[..]) {
+            ("count", []) => arguments.push(Typed::literal(1_i64)),
+            ("count", [value]) => arguments[0] = sort_key(value.clone())?,
+            ("string_agg", [_]) => arguments.push(Typed::literal(",")),
+            (name @ ("min" | "max"), [value])
+                if matches!(value.data_type, DataType::Interval(_)) =>
+            {
+                arguments.push(sort_key(self.copy(value)?)?);
+                function = self.aggregate_function(&format!("arg_{name}"))?;
+            }
+            // DataFusion gives NULL for a NaN on one side alone, so each side takes the other's.
+            ("corr", [y, x]) => {
+                arguments = vec![self.with_nans_of(y, x)?, self.with_nans_of(x, y)?]
+            }
             _ => {}
         }
-        let keys = self.inner_order_by(call.order_by, scope)?;
-        let order_by =
-            keys.into_iter().map(|(key, options)| sorted(key, options)).collect::<Result<_>>()?;
+        let mut order_by = Vec::new();
+        for (key, options) in self.inner_order_by(call.order_by, scope)? {
+            order_by.extend(sorted(key, options)?);
+        }
         Ok((function, arguments, order_by))
+    }
+
+    fn with_nans_of(&mut self, value: &Typed, other: &Typed) -> Result<Typed> {
+        if !plain(&other.data_type).is_floating() {
+            return self.copy(value);
+        }
+        let zero_or_nan = arithmetic(self.copy(other)?, Operator::Multiply, Typed::literal(0.0))?;
+        arithmetic(self.copy(value)?, Operator::Plus, zero_or_nan)
     }
 
     /// `f(arguments) WITHIN GROUP (ORDER BY value)` is `f(value, arguments)`.
@@ -125,7 +145,8 @@ impl Binder<'_> {
         let ([(value, options)], []) = (&keys[..], call.order_by) else {
             return plan_err!("WITHIN GROUP needs exactly one key, and no other ORDER BY");
         };
-        let key = sorted(value.clone(), options)?;
+        let keys = sorted(value.clone(), options)?;
+        let is_descending = keys.last().is_some_and(|key| !key.asc);
         let mut arguments = self.exprs(call.arguments.iter().copied(), scope)?;
         let name = match call.name.as_str() {
             "percentile_cont" => "quantile_cont",
@@ -135,10 +156,10 @@ impl Binder<'_> {
         let function = self.aggregate_function(name)?;
         let mut order_by = Vec::new();
         if function.supports_within_group_clause() {
-            order_by.push(key);
+            order_by = keys;
         } else if name == call.name && name != "mode" {
             return plan_err!("`{name}` takes no WITHIN GROUP");
-        } else if !key.asc && name != "mode" {
+        } else if is_descending && name != "mode" {
             arguments = arguments
                 .into_iter()
                 .map(|fraction| self.counted_from_the_top(fraction))

@@ -14,7 +14,7 @@ use crate::types::{INTERVAL, cast_target, number, untyped_text};
 impl Binder<'_> {
     pub(super) fn literal(&mut self, literal: &ValueWithSpan) -> Result<Typed> {
         use Value::*;
-        let ValueWithSpan { value, span: _ } = literal;
+        let ValueWithSpan { value, span } = literal;
         Ok(match value {
             Null => Typed::literal(ScalarValue::Null),
             Boolean(truth) => Typed::literal(*truth),
@@ -25,6 +25,17 @@ impl Binder<'_> {
             | NationalStringLiteral(text)
             | DollarQuotedString(ast::DollarQuotedString { value: text, tag: _ }) => {
                 Typed::literal(text.as_str())
+            }
+            // The parser does not say whether it read `0xFF`, a number, or `X'FF'`, a blob.
+            HexStringLiteral(digits)
+                if span.end.column == span.start.column + 2 + digits.len() as u64 =>
+            {
+                match u64::from_str_radix(&digits.replace('_', ""), 16) {
+                    Ok(number) => number_literal(&number.to_string())?,
+                    Err(_) => {
+                        return plan_err!("`0x` needs 1 to 16 digits; a blob is written X'FF'");
+                    }
+                }
             }
             HexStringLiteral(digits) => Typed::literal(ScalarValue::Binary(Some(bytes(digits)?))),
             Placeholder(name) => self.parameter(name)?,
