@@ -6,6 +6,7 @@
 mod correlation;
 mod domain;
 mod exclusion;
+mod failure;
 mod groups;
 mod join;
 mod nodes;
@@ -29,9 +30,9 @@ use skipstone_exact::Typed;
 use crate::types::peer_key;
 pub(crate) use correlation::{as_outer, is_correlated, localize, references, refers_to};
 pub(crate) use exclusion::{Exclusion, excluding};
+pub(crate) use failure::{can_fail, needs_guard};
 pub(crate) use groups::{aggregate, distinct};
 pub(crate) use nodes::*;
-pub use properties::can_fail;
 pub(crate) use properties::{contains, is_repeatable, reads_work_table};
 pub(crate) use subquery::subquery_of;
 pub(crate) use terms::{GROUP, MOST_VISIBLE, chain, group_function};

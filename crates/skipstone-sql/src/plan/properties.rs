@@ -3,28 +3,11 @@
 use datafusion::catalog::cte_worktable::CteWorkTable;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::datasource::source_as_provider;
-use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan, Operator};
+use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan};
 
 /// Whether any part of `expr` passes `test`. The plans of subqueries are not looked into.
 pub(crate) fn contains(expr: &Expr, test: impl Fn(&Expr) -> bool) -> bool {
     expr.exists(|part| Ok(test(part))).unwrap_or(true)
-}
-
-/// Whether `expr` may raise an error on some row, so that it must not run on rows that a condition
-/// before it would have removed.
-pub fn can_fail(expr: &Expr) -> bool {
-    contains(expr, |part| match part {
-        Expr::BinaryExpr(binary) => {
-            matches!(binary.op, Operator::Divide | Operator::Modulo)
-                && binary.right.as_literal().is_none()
-        }
-        Expr::Cast(cast) => {
-            !cast.field.data_type().is_floating() && !cast.field.data_type().is_string()
-        }
-        Expr::ScalarFunction(call) => ![super::GROUP, "get_field"].contains(&call.name()),
-        Expr::HigherOrderFunction(_) => true,
-        _ => false,
-    })
 }
 
 /// Whether `plan` gives the same rows each time. Ties, and sums of floats, depend on the order in

@@ -14,8 +14,8 @@ use datafusion::logical_expr::{
 use super::single_row::single_row;
 use super::totals::Outer;
 use super::{
-    PlanBuilder, aggregate, all, any, as_outer, can_fail, case, columns_of, contains, filter,
-    is_correlated, limit, localize, project, reads_work_table, replace,
+    PlanBuilder, aggregate, all, any, as_outer, case, columns_of, contains, filter, is_correlated,
+    limit, localize, needs_guard, project, reads_work_table, replace,
 };
 use crate::types::{compare_alike, unknown};
 
@@ -58,7 +58,7 @@ impl PlanBuilder<'_> {
         for conjunct in split_conjunction_owned(predicate) {
             if needs_join(&conjunct) {
                 joined.push(conjunct);
-            } else if !joined.is_empty() && can_fail(&conjunct) && !is_equijoin(&conjunct) {
+            } else if !joined.is_empty() && needs_guard(&conjunct) && !is_equijoin(&conjunct) {
                 guarded.push(conjunct);
             } else {
                 plain.push(conjunct);

@@ -7,7 +7,7 @@ use datafusion::logical_expr::{Expr, LogicalPlan};
 use datafusion::optimizer::push_down_filter::PushDownFilter;
 use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
 
-use crate::plan::filter;
+use crate::plan::{filter, needs_guard};
 
 #[derive(Debug, Default)]
 pub(super) struct FilterPushdown(PushDownFilter);
@@ -35,8 +35,16 @@ impl OptimizerRule for FilterPushdown {
         if !conjuncts.iter().any(|conjunct| must_stay_above(conjunct, input)) {
             return self.0.rewrite(plan, config);
         }
-        let (staying, moving) =
-            conjuncts.into_iter().cloned().partition(|conjunct| must_stay_above(conjunct, input));
+        let (mut staying, mut moving) = (Vec::new(), Vec::new());
+        for conjunct in conjuncts {
+            // What stays may be the guard of what follows it.
+            let is_guarded = !staying.is_empty() && needs_guard(conjunct);
+            if is_guarded || must_stay_above(conjunct, input) {
+                staying.push(conjunct.clone());
+            } else {
+                moving.push(conjunct.clone());
+            }
+        }
         let below = self.0.rewrite(filter(input.clone(), moving)?, config)?;
         filter(below.data, staying).map(Transformed::yes)
     }
@@ -48,6 +56,8 @@ fn must_stay_above(conjunct: &Expr, input: &LogicalPlan) -> bool {
         LogicalPlan::Aggregate(_) => conjunct.is_volatile() || !conjunct.any_column_refs(),
         // Below these, `random()` would be drawn for other rows.
         LogicalPlan::Join(_) | LogicalPlan::Unnest(_) => conjunct.is_volatile(),
+        // DataFusion never hands these to a scan.
+        LogicalPlan::TableScan(_) => conjunct.is_volatile() || conjunct.contains_scalar_subquery(),
         _ => false,
     }
 }

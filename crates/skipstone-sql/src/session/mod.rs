@@ -1,7 +1,9 @@
 //! DataFusion, set up to run the plans that the binder makes.
 
 mod filter_pushdown;
+mod lost_order;
 mod nullability;
+mod projection_pushdown;
 
 use std::sync::Arc;
 
@@ -12,7 +14,9 @@ use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 
 use filter_pushdown::FilterPushdown;
+use lost_order::RestoreOrder;
 use nullability::WithoutSchemaCheck;
+use projection_pushdown::ProjectionPushdown;
 
 /// The binder leaves these nothing to do.
 const UNNEEDED_RULES: [&str; 5] = [
@@ -56,6 +60,11 @@ fn logical_rules() -> Vec<Arc<dyn OptimizerRule + Send + Sync>> {
 
 /// Those of [`session`], to add to.
 pub fn physical_rules() -> Vec<Arc<dyn PhysicalOptimizerRule + Send + Sync>> {
-    let rules = PhysicalOptimizer::new().rules.into_iter();
-    rules.map(|rule| Arc::new(WithoutSchemaCheck(rule)) as _).collect()
+    let mut rules = PhysicalOptimizer::new().rules;
+    let pushdown = Arc::new(ProjectionPushdown::default());
+    for rule in rules.iter_mut().filter(|rule| rule.name() == pushdown.name()) {
+        *rule = pushdown.clone();
+    }
+    rules.push(Arc::new(RestoreOrder));
+    rules.into_iter().map(|rule| Arc::new(WithoutSchemaCheck(rule)) as _).collect()
 }

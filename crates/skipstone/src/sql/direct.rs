@@ -6,7 +6,6 @@
 use std::sync::Arc;
 
 use arrow::compute::SortOptions;
-use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{DFSchema, Result};
 use datafusion::datasource::source_as_provider;
 use datafusion::execution::SessionState;
@@ -21,7 +20,7 @@ use datafusion::physical_expr::expressions::Column;
 use datafusion::physical_plan::ExecutionPlan;
 
 use super::exec::{Operator, ScanExec};
-use super::provider::{Provider, needs_a_plan};
+use super::provider::Provider;
 use crate::aggregate::{Aggregation, Totals};
 use crate::scan::Window;
 use crate::table_expr::{ExprRef, TableExpr};
@@ -47,7 +46,7 @@ fn is_filtered_scan(plan: &LogicalPlan) -> bool {
     match plan {
         LogicalPlan::Filter(filter) => {
             matches!(*filter.input, LogicalPlan::TableScan(_))
-                && filter.predicate.exists(|expr| Ok(needs_a_plan(expr))).is_ok_and(|needs| !needs)
+                && !filter.predicate.contains_scalar_subquery()
         }
         _ => matches!(plan, LogicalPlan::TableScan(_)),
     }

@@ -7,10 +7,8 @@ use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
 use datafusion::catalog::{ScanArgs, ScanResult, Session, TableProvider};
 use datafusion::common::Result;
-use datafusion::common::tree_node::TreeNode;
 use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
 use datafusion::physical_plan::ExecutionPlan;
-use skipstone_sql::can_fail;
 use skipstone_table::Table;
 
 use super::exec::{Operator, ScanExec};
@@ -88,24 +86,12 @@ impl TableProvider for Provider {
         TableType::Base
     }
 
-    /// The scan runs whole filters, whether or not an index understands them. It cannot run a
-    /// subquery, and a conjunct that can fail must not move ahead of one that stays behind.
+    /// The scan runs whole filters, whether or not an index understands them.
     fn supports_filters_pushdown(
         &self,
         filters: &[&Expr],
     ) -> Result<Vec<TableProviderFilterPushDown>> {
-        let mut overtakes = false;
-        let mut support = Vec::new();
-        for filter in filters {
-            let stays =
-                filter.exists(|expr| Ok(needs_a_plan(expr)))? || overtakes && can_fail(filter);
-            overtakes |= stays;
-            support.push(match stays {
-                true => TableProviderFilterPushDown::Unsupported,
-                false => TableProviderFilterPushDown::Exact,
-            });
-        }
-        Ok(support)
+        Ok(vec![TableProviderFilterPushDown::Exact; filters.len()])
     }
 
     fn supports_skip_pushdown(&self) -> bool {
@@ -142,12 +128,4 @@ impl TableProvider for Provider {
         self.record(&scan);
         Ok(ScanExec::of(Operator::Rows(scan, Vec::new())).into())
     }
-}
-
-pub(super) fn needs_a_plan(expr: &Expr) -> bool {
-    use Expr::*;
-    matches!(
-        expr,
-        ScalarSubquery(_) | Exists(_) | InSubquery(_) | SetComparison(_) | OuterReferenceColumn(..)
-    )
 }
