@@ -1,6 +1,6 @@
 """The rule of `docs/exactness.md` holds in filters, scanners and changes, as it does in queries."""
 
-from datetime import datetime
+from datetime import datetime, timedelta, timezone
 from decimal import Decimal
 
 import pyarrow as pa
@@ -117,3 +117,17 @@ def test_a_filter_behind_a_subquery_reaches_the_scan_if_it_needs_no_guard(table_
         table_of(range(1000)).sql(f"SELECT x FROM t WHERE {subquery} AND x + 1 < 17").explain()
     )
     assert "984 ruled out, 16 certain" in explained
+
+
+def test_a_parameter_with_an_offset_is_an_instant(table_of):
+    table = table_of([datetime(2020, 1, 1, 12), datetime(2020, 1, 1, 7)])
+    table.delete("x = ?", [datetime(2020, 1, 1, 7, tzinfo=timezone(timedelta(hours=-5)))])
+    assert values(table) == [datetime(2020, 1, 1, 7)]
+
+
+def test_literals_alone_make_no_decimal_column(table_of):
+    table = table_of([Decimal("1.50")], pa.decimal128(10, 2))
+    table.add_columns({"a": "0.5", "b": "id * 1.15", "c": "x * 1.1", "d": "0.5::DECIMAL(4, 2)"})
+    assert [pa.types.is_decimal(table.schema.field(n).type) for n in "abcd"] == [0, 0, 1, 1]
+    table.update({"a": "12.25"})
+    assert rows(table, "SELECT a, c FROM t") == [(12.25, Decimal("1.650"))]

@@ -1,5 +1,7 @@
 //! The aggregates, on edge values and against a model.
 
+#![allow(clippy::unwrap_used)]
+
 mod answers;
 mod frames;
 mod model;

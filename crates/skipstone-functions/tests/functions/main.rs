@@ -1,5 +1,7 @@
 //! The scalar functions, against the answers of DuckDB and PostgreSQL and on edge values.
 
+#![allow(clippy::unwrap_used)]
+
 mod answers;
 mod edges;
 mod plans;

@@ -148,10 +148,12 @@ impl Binder<'_> {
                 set.extend(self.key_set(keys, grouping, scope)?);
                 continue;
             }
-            let key = match self.place_or_expr(sql, scope, "GROUP BY") {
-                Ok(key) => key.expr,
-                // Such as the name of `random()`, which no other expression may repeat.
-                Err(error) => self.output_or_expr(sql, scope, "GROUP BY").map_err(|_| error)?.expr,
+            // A name is a column first, then an output, and only then an outer column.
+            let key = match sql {
+                ast::Expr::Identifier(name) if !matches!(scope.column(&[name]), Ok(Some(_))) => {
+                    self.output_or_expr(sql, scope, "GROUP BY")?.expr
+                }
+                _ => self.place_or_expr(sql, scope, "GROUP BY")?.expr,
             };
             forbid_aggregates(&key, "GROUP BY")?;
             forbid_windows(&key, "GROUP BY")?;

@@ -80,6 +80,11 @@ impl Binder<'_> {
         scope: &Scope,
         clause: &str,
     ) -> Result<Typed> {
+        if let ast::Expr::UnaryOp { op: ast::UnaryOperator::Minus, expr } = sql
+            && matches!(&**expr, ast::Expr::Value(literal) if matches!(literal.value, Value::Number(..)))
+        {
+            return plan_err!("{clause} {sql} is not a place in the select list");
+        }
         let ast::Expr::Value(literal) = sql else { return self.expr(sql, scope) };
         match &literal.value {
             Value::Number(digits, _) => {

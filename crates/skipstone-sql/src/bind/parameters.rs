@@ -1,6 +1,8 @@
 //! Values for placeholders.
 
-use arrow::array::RecordBatch;
+use arrow::array::{ArrayRef, RecordBatch};
+use arrow::compute::cast;
+use arrow::datatypes::DataType::Timestamp;
 use datafusion::common::{Result, ScalarValue, plan_err};
 use skipstone_exact::Typed;
 
@@ -18,7 +20,7 @@ impl Parameters {
         }
         let mut all = Vec::new();
         for (field, column) in row.schema_ref().fields().iter().zip(row.columns()) {
-            all.push((field.name().clone(), ScalarValue::try_from_array(column, 0)?));
+            all.push((field.name().clone(), ScalarValue::try_from_array(&in_utc(column)?, 0)?));
         }
         all.sort_by_key(|(name, _)| name.parse().unwrap_or(usize::MAX));
         for (nth, (name, _)) in (1_usize..).zip(&all) {
@@ -34,6 +36,14 @@ impl Parameters {
             Ok(number) => number.checked_sub(1).filter(|&place| place < self.0.len()),
             Err(_) => self.0.iter().position(|(own, _)| own == name),
         }
+    }
+}
+
+/// A parameter with a zone is an instant, as a literal with an offset is. Only a column keeps a zone.
+fn in_utc(value: &ArrayRef) -> Result<ArrayRef> {
+    match value.data_type() {
+        Timestamp(unit, Some(_)) => Ok(cast(value, &Timestamp(*unit, Some("UTC".into())))?),
+        _ => Ok(value.clone()),
     }
 }
 

@@ -1,5 +1,6 @@
 //! What a name in an expression stands for.
 
+use arrow::datatypes::DataType::{Map, Struct};
 use arrow::datatypes::FieldRef;
 use datafusion::common::{Column, Result, plan_err};
 use datafusion::logical_expr::expr::LambdaVariable;
@@ -94,15 +95,17 @@ impl<'a> Scope<'a> {
     }
 
     /// The column that the first names of `path` stand for, and how many names that takes.
-    fn column(&self, path: &[&Ident]) -> Result<Option<(&'a NamedColumn, usize)>> {
+    pub(super) fn column(&self, path: &[&Ident]) -> Result<Option<(&'a NamedColumn, usize)>> {
         if let [table, name, ..] = path {
             let found = named(name, self.table(table), |column| &column.name);
             if let Some(column) = only(found, name)? {
                 return Ok(Some((column, 2)));
             }
         }
+        let has_fields = |column: &NamedColumn| matches!(column.data_type, Struct(_) | Map(..));
         for visibility in [Visibility::Visible, Visibility::Synonym] {
             let columns = self.columns.iter().filter(|column| column.visibility == visibility);
+            let columns = columns.filter(|column| path.len() == 1 || has_fields(column));
             if let Some(column) = only(named(path[0], columns, |column| &column.name), path[0])? {
                 return Ok(Some((column, 1)));
             }
@@ -145,26 +148,29 @@ impl Binder<'_> {
         Ok(value)
     }
 
+    /// In order of precedence: a lambda's variable, a column, an outer column, an alias, a table.
     fn start_of_path(&mut self, path: &[&Ident], scope: &Scope) -> Result<(Typed, usize)> {
         if let Some(&field) = named(path[0], scope.lambda_variables, |field| field.name()).last() {
             let variable = LambdaVariable::new(field.name().clone(), Some(field.clone()));
             let data_type = field.data_type().clone();
             return Ok((Typed { expr: Expr::LambdaVariable(variable), data_type }, 1));
         }
-        let alias = || named(path[0], scope.aliases, |output| &output.name).pop();
-        match scope.column(path) {
-            Ok(Some((column, 1))) if scope.is_grouped_away(&column.column) && alias().is_some() => {
-            }
-            Ok(Some((column, names_used))) => return Ok((column.value(), names_used)),
-            Err(ambiguous) if alias().is_none() => return Err(ambiguous),
-            Ok(None) | Err(_) => {}
+        let alias = named(path[0], scope.aliases, |output| &output.name).pop();
+        let own = match (scope.column(path), alias) {
+            // An alias stands in for a column that is ambiguous, or that grouping has removed.
+            (Err(_), Some(_)) => None,
+            (Ok(Some((column, 1))), Some(_)) if scope.is_grouped_away(&column.column) => None,
+            (found, _) => found?,
+        };
+        if let Some((column, names_used)) = own {
+            return Ok((column.value(), names_used));
         }
         for outer in scope.and_outer().skip(1) {
             if let Some((column, names_used)) = outer.column(path)? {
                 return Ok((column.outer_value(), names_used));
             }
         }
-        if let Some(alias) = alias() {
+        if let Some(alias) = alias {
             if alias.value.expr.is_volatile() {
                 return refuse(format_args!(
                     "using `{}` again, which is different each time,",
@@ -172,6 +178,12 @@ impl Binder<'_> {
                 ));
             }
             return Ok((self.copy(&alias.value)?, 1));
+        }
+        // It has no fields, which is for the caller to say.
+        if let Ok(Some((column, _))) = scope.column(&path[..1])
+            && scope.and_outer().all(|scope| scope.table(path[0]).is_empty())
+        {
+            return Ok((column.value(), 1));
         }
         let mut row = scope.table(path[0]);
         row.retain(|column| column.visibility != Visibility::Synonym);

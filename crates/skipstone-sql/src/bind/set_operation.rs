@@ -9,8 +9,8 @@ use skipstone_exact::{Typed, cast};
 use super::relation::NamedColumn;
 use super::{Binder, Output, Relation};
 use crate::error::refuse;
-use crate::plan::{self, columns_of, not_distinct};
-use crate::types::common_type;
+use crate::plan::{self, columns_of};
+use crate::types::{common_type, not_distinct};
 
 impl Binder<'_> {
     pub(super) fn set_operation(
@@ -103,7 +103,11 @@ impl Binder<'_> {
 
 fn join_whole_rows(left: LogicalPlan, right: LogicalPlan, kind: JoinType) -> Result<LogicalPlan> {
     let pairs = columns_of(&left).into_iter().zip(columns_of(&right));
-    plan::join(left, right, kind, pairs.map(|(left, right)| not_distinct(left, right)).collect())
+    let mut conditions = Vec::new();
+    for ((first, second), field) in pairs.zip(left.schema().fields()) {
+        conditions.push(not_distinct(first, second, field.data_type())?);
+    }
+    plan::join(left, right, kind, conditions)
 }
 
 /// Both sides with all the names of either. What a side lacks is NULL.

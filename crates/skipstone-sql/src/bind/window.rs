@@ -39,10 +39,15 @@ impl Binder<'_> {
         partition_by.retain(|key| key.as_literal().is_none());
         let (mut keys, options): (Vec<_>, Vec<_>) =
             self.inner_order_by(&spec.order_by, scope)?.into_iter().unzip();
-        let frame = match &spec.window_frame {
-            Some(frame) => self.frame(frame, &mut keys)?,
+        let mut frame = match &spec.window_frame {
+            Some(frame) => self.frame(frame, &mut keys, scope)?,
             None => WindowFrame::new((!keys.is_empty()).then_some(false)),
         };
+        // Without a distance the two mean the same, and DataFusion has no RANGE over structs.
+        let is_nested = keys.iter().any(|key| key.data_type.is_nested());
+        if is_nested && frame.units == WindowFrameUnits::Range {
+            frame.units = WindowFrameUnits::Groups;
+        }
         let mut order_by = Vec::new();
         for (key, options) in keys.into_iter().zip(options) {
             order_by.extend(sorted(peer_key(key)?, options)?);
@@ -52,7 +57,12 @@ impl Binder<'_> {
     }
 
     /// The one key of a RANGE may get a type that the frame's distances fit.
-    fn frame(&mut self, frame: &ast::WindowFrame, keys: &mut [Typed]) -> Result<WindowFrame> {
+    fn frame(
+        &mut self,
+        frame: &ast::WindowFrame,
+        keys: &mut [Typed],
+        scope: &Scope,
+    ) -> Result<WindowFrame> {
         use ast::WindowFrameBound::{CurrentRow, Following, Preceding};
         let ast::WindowFrame { units, start_bound: start, end_bound: end } = frame;
         let end = end.as_ref().unwrap_or(&CurrentRow);
@@ -71,7 +81,7 @@ impl Binder<'_> {
         let mut distances = [None, None];
         for (distance, bound) in distances.iter_mut().zip([start, end]) {
             if let Preceding(Some(sql)) | Following(Some(sql)) = bound {
-                let value = self.expr(sql, &Scope::default())?;
+                let value = self.expr(sql, scope)?;
                 *distance = Some(self.fold(value));
             }
         }

@@ -15,7 +15,7 @@ use datafusion::sql::sqlparser::ast::{self, DescribeAlias, Statement, VisitMut};
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer};
 
-use crate::error::refuse_any;
+use crate::error::{refuse, refuse_any};
 pub(crate) use limits::past_limit;
 pub(crate) use missing_syntax::exclusion;
 pub use script::{Statements, split};
@@ -102,7 +102,13 @@ fn parse<T: VisitMut>(
         // The parser takes several steps for one of our levels.
         let parser = Parser::new(&dialect::Skipstone).with_recursion_limit(4 * limits::MOST_DEPTH);
         let mut parser = parser.with_tokens_with_locations(tokens);
-        let mut tree = read(&mut parser).map_err(syntax_error)?;
+        let mut tree = match read(&mut parser) {
+            // That message is a dump of the token.
+            Err(ParserError::ParserError(message)) if message.starts_with("No infix parser") => {
+                return refuse(format_args!("the operator `{}`", parser.get_current_token()));
+            }
+            tree => tree.map_err(syntax_error)?,
+        };
         if stack == Stack::Large {
             chains::regroup(&mut tree);
         }

@@ -16,10 +16,11 @@ use super::correlation::{depends_on, references};
 use super::pull_up::Decorrelated;
 use super::totals::join_groups;
 use super::{
-    PlanBuilder, aggregate, all, as_outer, columns_of, distinct, filter, join, not_distinct,
-    or_else, project, replace, replace_in, union, unnest, window,
+    PlanBuilder, aggregate, all, as_outer, columns_of, distinct, filter, join, or_else, project,
+    replace, replace_in, union, unnest, window,
 };
 use crate::error::refuse;
+use crate::types::not_distinct;
 
 struct Domain {
     plan: LogicalPlan,
@@ -51,12 +52,17 @@ impl Domain {
 
     fn conditions(&self, keys: &[Expr]) -> Result<Vec<Expr>> {
         let outer = columns_of(&self.plan).into_iter().map(|column| as_outer(column, &self.schema));
-        Ok(same_values(&outer.collect::<Result<Vec<_>>>()?, keys))
+        self.same_values(&outer.collect::<Result<Vec<_>>>()?, keys)
     }
-}
 
-fn same_values(left: &[Expr], right: &[Expr]) -> Vec<Expr> {
-    left.iter().zip(right).map(|(left, right)| not_distinct(left.clone(), right.clone())).collect()
+    /// The conditions on which two copies of the domain's columns agree.
+    fn same_values(&self, left: &[Expr], right: &[Expr]) -> Result<Vec<Expr>> {
+        let mut conditions = Vec::new();
+        for ((left, right), field) in left.iter().zip(right).zip(self.plan.schema().fields()) {
+            conditions.push(not_distinct(left.clone(), right.clone(), field.data_type())?);
+        }
+        Ok(conditions)
+    }
 }
 
 impl PlanBuilder<'_> {
@@ -136,7 +142,7 @@ impl PlanBuilder<'_> {
             LogicalPlan::Aggregate(node) if node.group_expr.is_empty() => {
                 let values = self.copy_domain(domain)?;
                 let groups = self.flatten_groups(node, domain)?;
-                let conditions = same_values(&values.keys, &groups.keys);
+                let conditions = domain.same_values(&values.keys, &groups.keys)?;
                 let plan = join_groups(values.plan, groups.plan, conditions, &node.aggr_expr)?;
                 Ok(Flat { plan, keys: values.keys })
             }
@@ -178,7 +184,7 @@ impl PlanBuilder<'_> {
         let Flat { plan: values, keys } = self.copy_domain(domain)?;
         let (marked, mut marks) = self.extend(rows.plan, vec![lit(true)], "mark")?;
         let mark = Expr::from(marks.remove(0));
-        let padded = join(values, marked, JoinType::Left, same_values(&keys, &rows.keys))?;
+        let padded = join(values, marked, JoinType::Left, domain.same_values(&keys, &rows.keys)?)?;
 
         let mut calls = domain.bind_all(&node.aggr_expr, &keys)?;
         replace_in(&mut calls, |part| {
@@ -251,7 +257,8 @@ impl PlanBuilder<'_> {
             return Ok(Flat { plan, keys: right.keys });
         }
         let left = self.flatten(&node.left, domain)?;
-        let on = [same_values(&left.keys, &right.keys), domain.bind_all(&on, &left.keys)?].concat();
+        let on = [domain.same_values(&left.keys, &right.keys)?, domain.bind_all(&on, &left.keys)?]
+            .concat();
         let plan = join(left.plan, right.plan, kind, on)?;
         if !keeps_right_rows {
             return Ok(Flat { plan, keys: left.keys });

@@ -1,5 +1,6 @@
 //! An aggregate over a window frame with EXCLUDE, which DataFusion's frames cannot say.
 
+use std::iter::once;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -115,8 +116,11 @@ impl PartitionEvaluator for Evaluator {
     ) -> Result<ArrayRef> {
         let (arguments, rest) = columns.split_at(self.aggregate.expressions().len());
         let (passes, keys) = (rest[0].as_boolean(), &rest[1..]);
-        let groups =
-            if keys.is_empty() { Vec::from([0..frames.len()]) } else { partition(keys)?.ranges() };
+        let groups = if keys.is_empty() {
+            once(0..frames.len()).collect()
+        } else {
+            partition(keys)?.ranges()
+        };
 
         let mut results = Vec::new();
         for peers in groups {

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::DataType;
 use datafusion::common::Result;
 use datafusion::functions_aggregate::first_last::first_value_udaf;
 use datafusion::logical_expr::{Aggregate, Expr, ExprSchemable, LogicalPlan};
@@ -27,15 +26,18 @@ pub(crate) fn aggregate(
     let plain = LogicalPlan::Aggregate(node);
     let mut outputs = columns_of(&plain);
 
-    // 1 day equals 24 hours, so intervals are grouped by their length, and one stands for all.
+    // 1 day equals 24 hours. Such values are grouped by their sort key, and one stands for all.
     let own_calls = calls.len();
     for (key, output) in keys.iter_mut().zip(&mut outputs) {
         let Expr::Column(column) = key.clone() else { continue };
-        let data_type @ DataType::Interval(_) = key.get_type(input.schema())? else { continue };
+        let data_type = key.get_type(input.schema())?;
+        let stand_in = sort_key(Typed { expr: key.clone(), data_type })?.expr;
+        if stand_in == *key {
+            continue;
+        }
         let name = format!("{}{MADE_UP}", column.flat_name());
         calls.push(first_value_udaf().call(vec![key.clone()]).alias(&name));
-        *key =
-            sort_key(Typed { expr: key.clone(), data_type })?.expr.alias(format!("{name}length"));
+        *key = stand_in.alias(format!("{name}key"));
         *output =
             datafusion::logical_expr::ident(name).alias_qualified(column.relation, column.name);
     }

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use arrow::datatypes::FieldRef;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::common::{Column, DFSchema, NullEquality, NullHandling, Result, UnnestOptions};
 use datafusion::functions_window::row_number::row_number_udwf;
 use datafusion::logical_expr::expr::{Case, WindowFunction};
 use datafusion::logical_expr::{
     EmptyRelation, Expr, Filter, Join, JoinConstraint, JoinType, LogicalPlan, LogicalPlanBuilder,
-    Operator, Projection, Sort, SortExpr, Union, Window, binary_expr, lit,
+    Projection, Sort, SortExpr, Union, Window, lit,
 };
 
 use super::chain;
@@ -24,7 +25,11 @@ pub(crate) fn one_row() -> LogicalPlan {
 }
 
 pub(crate) fn project(input: LogicalPlan, outputs: Vec<Expr>) -> Result<LogicalPlan> {
-    let is_same = |(output, (table, field)): (&Expr, (_, &Arc<arrow::datatypes::Field>))| matches!(output, Expr::Column(column) if column.relation.as_ref() == table && column.name == *field.name());
+    let is_same = |(output, (table, field)): (&Expr, (_, &FieldRef))| {
+        let column = output.try_as_col();
+        column
+            .is_some_and(|column| column.relation.as_ref() == table && column.name == *field.name())
+    };
     let schema = input.schema();
     if outputs.len() == schema.fields().len() && outputs.iter().zip(schema.iter()).all(is_same) {
         return Ok(input);
@@ -98,10 +103,6 @@ pub(super) fn row_number(partition_by: Vec<Expr>, order_by: Vec<SortExpr>) -> Ex
     call.params.partition_by = partition_by;
     call.params.order_by = order_by;
     call.into()
-}
-
-pub(crate) fn not_distinct(left: impl Into<Expr>, right: impl Into<Expr>) -> Expr {
-    binary_expr(left.into(), Operator::IsNotDistinctFrom, right.into())
 }
 
 /// DataFusion's `!` would set a flag inside an EXISTS.

@@ -3,12 +3,12 @@
 use arrow::datatypes::DataType::{self, *};
 use arrow::datatypes::TimeUnit;
 use datafusion::common::{Result, ScalarValue, plan_err};
-use datafusion::logical_expr::{Expr, Operator, lit};
+use datafusion::logical_expr::{Expr, Operator, binary_expr, lit};
 use skipstone_exact::{Typed, arithmetic, cast, cast_value};
 
 use super::common::{supertype, type_beside};
 use super::fit::{Fit, fit, nanos_in_a_step};
-use super::{compare_alike, plain, type_name, unknown, untyped_text};
+use super::{canonical, compare_alike, has_other_forms, plain, type_name, unknown, untyped_text};
 use crate::plan::chain;
 
 /// `left op right`, where `op` is a comparison or `IS [NOT] DISTINCT FROM`.
@@ -65,6 +65,12 @@ pub(crate) fn in_list(
     Ok(chain(tests, Expr::or).unwrap_or_else(|| false_unless_null(operand.expr)))
 }
 
+/// `left IS NOT DISTINCT FROM right`, for two values of `data_type`.
+pub(crate) fn not_distinct(left: Expr, right: Expr, data_type: &DataType) -> Result<Expr> {
+    let key = |expr| sort_key(Typed { expr, data_type: data_type.clone() });
+    Ok(binary_expr(key(left)?.expr, Operator::IsNotDistinctFrom, key(right)?.expr))
+}
+
 fn false_unless_null(operand: Expr) -> Expr {
     operand.is_null().and(unknown())
 }
@@ -73,7 +79,7 @@ fn false_unless_null(operand: Expr) -> Expr {
 fn place_literal(value: &Typed, target: &DataType) -> Result<Option<Fit>> {
     let Some(literal) = value.expr.as_literal() else { return Ok(None) };
     let values = plain(target);
-    if matches!(values, Null | Interval(_)) {
+    if matches!(values, Null | Interval(_)) || values.is_nested() && has_other_forms(values) {
         return Ok(None);
     }
     let literal = match untyped_text(value) {
@@ -158,6 +164,7 @@ fn wide_nanos(timestamp: Typed) -> Result<Typed> {
 pub(crate) fn sort_key(value: Typed) -> Result<Typed> {
     match value.data_type {
         Interval(_) => cast(value, &Duration(TimeUnit::Microsecond)),
+        _ if value.data_type.is_nested() => Ok(canonical(value)),
         _ => Ok(value),
     }
 }

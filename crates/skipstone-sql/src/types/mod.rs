@@ -1,5 +1,6 @@
 //! SQL's types: their names, their literals, and which type two values meet in.
 
+mod canonical;
 mod common;
 mod compare;
 mod fit;
@@ -12,8 +13,9 @@ use datafusion::common::ScalarValue;
 use datafusion::logical_expr::Expr;
 use skipstone_exact::Typed;
 
+pub(crate) use canonical::{canonical, has_other_forms};
 pub(crate) use common::{common_type, unify};
-pub(crate) use compare::{comparable, compare, in_list, peer_key, sort_key};
+pub(crate) use compare::{comparable, compare, in_list, not_distinct, peer_key, sort_key};
 pub(crate) use literal::number;
 pub(crate) use names::cast_target;
 pub use names::column_field;
@@ -38,6 +40,11 @@ pub(crate) fn element_type(data_type: &DataType) -> Option<&DataType> {
         | LargeListView(item) => Some(item.data_type()),
         _ => None,
     }
+}
+
+/// Whether DataFusion's functions order the values of `data_type` otherwise than SQL does.
+pub(crate) fn has_own_order(data_type: &DataType) -> bool {
+    data_type.is_nested() || matches!(data_type, DataType::Interval(_))
 }
 
 /// The text of a quoted literal or a text parameter, which takes the type of whatever it meets.

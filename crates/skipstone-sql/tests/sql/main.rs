@@ -2,6 +2,8 @@
 //!
 //! The rows are DuckDB's or PostgreSQL's. Without ORDER BY, they are sorted as text.
 
+#![allow(clippy::unwrap_used)]
+
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -96,7 +98,7 @@ macro_rules! case_files {
     )*};
 }
 
-case_files!(literals joins set_operations subqueries groups windows syntax refusals);
+case_files!(literals equality joins set_operations subqueries groups windows syntax refusals);
 
 #[tokio::test]
 async fn result_columns_are_called_as_they_were_typed_and_may_share_a_name() {

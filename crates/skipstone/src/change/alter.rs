@@ -1,9 +1,11 @@
 //! ALTER TABLE, and columns that are computed from others.
 
-use arrow::datatypes::Field;
+use std::ops::ControlFlow;
+
+use arrow::datatypes::{DataType, Field};
 use datafusion::common::{Result, plan_err};
 use skipstone_sql::ast::{self, AlterTableOperation, ColumnOption};
-use skipstone_sql::{Binder, Output, Relation, column_field, identifier};
+use skipstone_sql::{Binder, Output, Relation, Typed, column_field, identifier};
 use skipstone_table::{ColumnChange, Operation, Table};
 
 use super::target::{Target, stored_as};
@@ -107,6 +109,32 @@ fn default(options: &[ast::ColumnOptionDef]) -> Result<Option<&ast::Expr>> {
 
 pub(super) fn columns(columns: Vec<ColumnChange>) -> ChangePlan {
     ChangePlan { columns, ..ChangePlan::of(Operation::Alter, Vec::new()) }
+}
+
+/// The values of a new column whose type is not stated.
+///
+/// The digits of `0.5` say nothing of the values to come, so literals alone make no decimal column.
+pub(super) fn new_column(binder: &mut Binder, sql: &ast::Expr, rows: &Relation) -> Result<Typed> {
+    let value = binder.value(sql, rows)?;
+    let is_decimal_by_choice = ast::visit_expressions(sql, |part| {
+        use ast::Expr::{Cast, CompoundIdentifier, Identifier, TypedString};
+        let has_own_type = match part {
+            Identifier(_) | CompoundIdentifier(_) | Cast { .. } | TypedString(_) => true,
+            ast::Expr::Function(call) => call.name.to_string().eq_ignore_ascii_case("arrow_cast"),
+            _ => false,
+        };
+        let is_decimal = |value: Typed| value.data_type.is_decimal();
+        if has_own_type && binder.value(part, rows).is_ok_and(is_decimal) {
+            return ControlFlow::Break(());
+        }
+        ControlFlow::Continue(())
+    });
+    match value.data_type {
+        DataType::Decimal128(_, 1..) if is_decimal_by_choice.is_continue() => {
+            skipstone_exact::cast(value, &DataType::Float64)
+        }
+        _ => Ok(value),
+    }
 }
 
 /// Adds columns to `rows`, the whole table. Unless all are plainly NULL, every row is written again.

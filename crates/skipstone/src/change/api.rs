@@ -61,7 +61,7 @@ impl Dataset {
             let rows = binder.scan(sql::TABLE, planner.source(&table, false))?;
             let mut new = Vec::new();
             for &(name, sql) in columns {
-                let value = binder.value(&parse_expression(sql)?, &rows)?;
+                let value = alter::new_column(&mut binder, &parse_expression(sql)?, &rows)?;
                 new.push(Output { name: name.into(), value });
             }
             alter::computed(&mut binder, &rows, new)

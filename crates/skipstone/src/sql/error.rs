@@ -1,5 +1,6 @@
 //! Errors on their way into DataFusion and out again.
 
+use arrow::error::ArrowError::{ArithmeticOverflow, CastError, ComputeError};
 use datafusion::error::DataFusionError;
 
 use crate::{Error, ErrorKind};
@@ -11,6 +12,12 @@ pub(crate) fn external(error: Error) -> DataFusionError {
 pub(crate) fn error(error: DataFusionError) -> Error {
     match error.find_root() {
         DataFusionError::Plan(message) | DataFusionError::Execution(message) => {
+            Error::new(ErrorKind::InvalidInput, message)
+        }
+        DataFusionError::ArrowError(cause, _)
+            if let ComputeError(message) | CastError(message) | ArithmeticOverflow(message) =
+                &**cause =>
+        {
             Error::new(ErrorKind::InvalidInput, message)
         }
         DataFusionError::NotImplemented(message) => Error::new(ErrorKind::Unsupported, message),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::{DataType, Field};
+use arrow::datatypes::Field;
 use datafusion::common::{Column, Result, plan_err};
 use datafusion::logical_expr::expr::AggregateFunction;
 use datafusion::logical_expr::{AggregateUDF, Expr, Operator, SortExpr};
@@ -18,7 +18,7 @@ use crate::bind::order::sorted;
 use crate::bind::scope::Scope;
 use crate::error::refuse;
 use crate::plan::contains;
-use crate::types::{plain, sort_key};
+use crate::types::{has_own_order, plain, sort_key};
 
 /// The aggregates whose result depends on the order of their rows.
 const ORDERED: [&str; 8] = [
@@ -108,9 +108,7 @@ impl Binder<'_> {
             ("count", []) => arguments.push(Typed::literal(1_i64)),
             ("count", [value]) => arguments[0] = sort_key(value.clone())?,
             ("string_agg", [_]) => arguments.push(Typed::literal(",")),
-            (name @ ("min" | "max"), [value])
-                if matches!(value.data_type, DataType::Interval(_)) =>
-            {
+            (name @ ("min" | "max"), [value]) if has_own_order(&value.data_type) => {
                 arguments.push(sort_key(self.copy(value)?)?);
                 function = self.aggregate_function(&format!("arg_{name}"))?;
             }

@@ -3,18 +3,22 @@
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, FieldRef};
-use datafusion::common::{Result, plan_err};
+use datafusion::common::{Result, ScalarValue, plan_err};
 use datafusion::logical_expr::type_coercion::functions::{UDFCoercionExt, fields_with_udf};
 use datafusion::logical_expr::{Operator, ReturnFieldArgs};
-use skipstone_exact::{Typed, cast};
+use skipstone_exact::{Typed, cast, cast_value};
 
 use super::operator::{bitwise, depth};
 use crate::bind::Binder;
 use crate::error::{did_you_mean, nearest};
-use crate::types::{common_type, element_type, number, type_name, unify, untyped_text};
+use crate::types::{canonical, common_type, element_type, number, type_name, unify, untyped_text};
 
 /// The functions that the binder itself expands.
 const BUILT_IN: [&str; 8] = ["coalesce", "nullif", "ifnull", "if", "mod", "xor", "unnest", "row"];
+
+/// The functions that look for equal elements, and return none.
+const SEARCHES: [&str; 5] =
+    ["array_has", "array_has_all", "array_has_any", "array_position", "array_positions"];
 
 impl Binder<'_> {
     pub(in crate::bind) fn call(&mut self, name: &str, mut arguments: Vec<Typed>) -> Result<Typed> {
@@ -50,6 +54,12 @@ impl Binder<'_> {
                 self.unify_with_elements(&mut arguments, name)?
             }
             _ => {}
+        }
+        if SEARCHES.contains(&function.name()) && !seeks_one_form(&arguments) {
+            arguments = arguments.into_iter().map(canonical).collect();
+        }
+        if !name.starts_with("arrow_") {
+            arguments = arguments.into_iter().map(decode_numbers).collect::<Result<_>>()?;
         }
         let arguments = coerce(name, &**function, arguments)?;
         let literals: Vec<_> =
@@ -118,6 +128,21 @@ impl Binder<'_> {
             Some(near) if near == name => plan_err!("`{name}` does not take these arguments here"),
             near => plan_err!("there is no function `{name}`{}", did_you_mean(near)),
         }
+    }
+}
+
+/// Whether a search is for a constant that equals only itself. Its list is then left to its index.
+fn seeks_one_form(arguments: &[Typed]) -> bool {
+    let sought = arguments.get(1).and_then(|sought| sought.expr.as_literal());
+    let number = sought.and_then(|sought| cast_value(sought, &DataType::Float64).ok());
+    matches!(number, Some(ScalarValue::Float64(Some(number))) if number != 0.0)
+}
+
+/// Several of DataFusion's functions fail on a dictionary of numbers.
+fn decode_numbers(value: Typed) -> Result<Typed> {
+    match value.data_type.clone() {
+        DataType::Dictionary(_, values) if values.is_numeric() => cast(value, &values),
+        _ => Ok(value),
     }
 }
 

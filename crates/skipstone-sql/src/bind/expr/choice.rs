@@ -9,8 +9,8 @@ use skipstone_exact::Typed;
 use super::as_condition;
 use crate::bind::Binder;
 use crate::bind::scope::Scope;
-use crate::plan::case;
-use crate::types::{plain, unify};
+use crate::plan::{all, case};
+use crate::types::{has_own_order, plain, unify};
 
 impl Binder<'_> {
     pub(super) fn case(
@@ -58,12 +58,35 @@ impl Binder<'_> {
                 vec![self.compare_copies(value, Operator::Eq, other)?],
                 vec![null(), value.clone()],
             ),
+            ("greatest" | "least", _)
+                if arguments.iter().any(|value| has_own_order(&value.data_type)) =>
+            {
+                let beats = if name == "least" { Operator::LtEq } else { Operator::GtEq };
+                (self.is_extreme(arguments, beats)?, arguments.to_vec())
+            }
             ("coalesce" | "ifnull" | "nvl" | "nvl2" | "if" | "nullif", _) => {
                 return plan_err!("`{name}` does not take {} argument(s)", arguments.len());
             }
             _ => return Ok(None),
         };
         choose(conditions, results, &format!("`{name}`")).map(Some)
+    }
+
+    /// For each of `values` but the last, whether it beats all later ones that are not NULL.
+    fn is_extreme(&mut self, mut values: &[Typed], beats: Operator) -> Result<Vec<Expr>> {
+        let mut conditions = Vec::new();
+        while let [value, later @ ..] = values
+            && !later.is_empty()
+        {
+            let mut terms = Vec::new();
+            for other in later {
+                let is_absent = self.copy(other)?.expr.is_null();
+                terms.push(is_absent.or(self.compare_copies(value, beats, other)?));
+            }
+            conditions.push(all(terms));
+            values = later;
+        }
+        Ok(conditions)
     }
 }
 
