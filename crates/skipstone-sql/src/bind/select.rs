@@ -214,10 +214,17 @@ impl Binder<'_> {
             let (numbered, number) = self.plans.number_rows(plan, distinct_on, order_by.clone())?;
             plan = plan::filter(numbered, vec![number.eq(lit(1_u64))])?;
         }
-        let named = outputs.into_iter().zip(columns);
-        let named = named
-            .map(|(output, column)| NamedColumn::new(output.name, column, output.value.data_type));
-        Ok(Relation::new(plan, named.collect()).order_by(order_by))
+        let mut named: Vec<NamedColumn> = Vec::new();
+        for (output, mut column) in outputs.into_iter().zip(columns) {
+            // Outputs of one column are still two, and a grouping set may have only one of them.
+            if named.iter().any(|earlier| earlier.column == column) {
+                let (wider, mut copy) =
+                    self.plans.extend(plan, vec![column.into()], &output.name)?;
+                (plan, column) = (wider, copy.remove(0));
+            }
+            named.push(NamedColumn::new(output.name, column, output.value.data_type));
+        }
+        Ok(Relation::new(plan, named).order_by(order_by))
     }
 }
 

@@ -1,7 +1,9 @@
 //! DataFusion, set up to run the plans that the binder makes.
 
 mod filter_pushdown;
+mod join_barrier;
 mod lost_order;
+mod null_keys;
 mod nullability;
 mod projection_pushdown;
 
@@ -14,7 +16,9 @@ use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 
 use filter_pushdown::FilterPushdown;
+use join_barrier::RemoveJoinBarriers;
 use lost_order::RestoreOrder;
+use null_keys::{ExtractEqualKeys, NullKeysPlanner};
 use nullability::WithoutSchemaCheck;
 use projection_pushdown::ProjectionPushdown;
 
@@ -46,14 +50,18 @@ pub fn session(mut config: SessionConfig) -> SessionStateBuilder {
         .with_aggregate_functions(aggregates)
         .with_optimizer_rules(logical_rules())
         .with_physical_optimizer_rules(physical_rules())
+        .with_query_planner(Arc::new(NullKeysPlanner))
 }
 
 fn logical_rules() -> Vec<Arc<dyn OptimizerRule + Send + Sync>> {
     let mut rules = Optimizer::new().rules;
     rules.retain(|rule| !UNNEEDED_RULES.contains(&rule.name()));
-    let pushdown = Arc::new(FilterPushdown::default());
-    for rule in rules.iter_mut().filter(|rule| rule.name() == pushdown.name()) {
-        *rule = pushdown.clone();
+    let ours: [Arc<dyn OptimizerRule + Send + Sync>; 2] =
+        [Arc::new(FilterPushdown::default()), Arc::new(ExtractEqualKeys::default())];
+    for rule in &mut rules {
+        if let Some(replacement) = ours.iter().find(|ours| ours.name() == rule.name()) {
+            *rule = replacement.clone();
+        }
     }
     rules
 }
@@ -66,5 +74,6 @@ pub fn physical_rules() -> Vec<Arc<dyn PhysicalOptimizerRule + Send + Sync>> {
         *rule = pushdown.clone();
     }
     rules.push(Arc::new(RestoreOrder));
+    rules.push(Arc::new(RemoveJoinBarriers));
     rules.into_iter().map(|rule| Arc::new(WithoutSchemaCheck(rule)) as _).collect()
 }

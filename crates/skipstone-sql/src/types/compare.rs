@@ -9,7 +9,7 @@ use skipstone_exact::{Typed, arithmetic, cast, cast_value};
 use super::common::{supertype, type_beside};
 use super::fit::{Fit, fit, nanos_in_a_step};
 use super::{canonical, compare_alike, has_other_forms, plain, type_name, unknown, untyped_text};
-use crate::plan::chain;
+use crate::plan::{can_fail, chain};
 
 /// `left op right`, where `op` is a comparison or `IS [NOT] DISTINCT FROM`.
 pub(crate) fn compare(left: Typed, op: Operator, right: Typed) -> Result<Expr> {
@@ -26,6 +26,13 @@ pub(crate) fn compare(left: Typed, op: Operator, right: Typed) -> Result<Expr> {
     let operand = left.expr;
     Ok(match (place, op) {
         (Fit::Equal(value), _) => compare_alike(operand, op, lit(value), &left.data_type),
+        // The operand still runs, since a value that it fails to compute might have been equal.
+        (_, Operator::IsDistinctFrom) if can_fail(&operand) => {
+            false_unless_null(operand).is_not_true()
+        }
+        (_, Operator::IsNotDistinctFrom) if can_fail(&operand) => {
+            false_unless_null(operand).is_true()
+        }
         (_, Operator::IsDistinctFrom) => lit(true),
         (_, Operator::IsNotDistinctFrom) => lit(false),
         (Fit::Above(floor), Operator::Lt | Operator::LtEq) => operand.lt_eq(lit(floor)),
@@ -43,7 +50,13 @@ pub(crate) fn in_list(
 ) -> Result<Expr> {
     let mut own_type = Vec::new();
     let mut other_types: Vec<(Expr, Vec<Expr>)> = Vec::new();
+    let mut tests = Vec::new();
     for item in items {
+        // DataFusion takes a list of one subquery for all of that subquery's rows.
+        if matches!(item.expr, Expr::ScalarSubquery(_)) {
+            tests.push(compare(copy(&operand)?, Operator::Eq, item)?);
+            continue;
+        }
         match place_literal(&item, &operand.data_type)? {
             Some(Fit::Equal(value)) => own_type.push(lit(value)),
             Some(Fit::Above(_) | Fit::BelowAll) => {}
@@ -57,7 +70,6 @@ pub(crate) fn in_list(
             }
         }
     }
-    let mut tests = Vec::new();
     if !own_type.is_empty() {
         tests.push(operand.expr.clone().in_list(own_type, false));
     }
