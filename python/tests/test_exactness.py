@@ -131,3 +131,10 @@ def test_literals_alone_make_no_decimal_column(table_of):
     assert [pa.types.is_decimal(table.schema.field(n).type) for n in "abcd"] == [0, 0, 1, 1]
     table.update({"a": "12.25"})
     assert rows(table, "SELECT a, c FROM t") == [(12.25, Decimal("1.650"))]
+
+
+def test_a_join_does_not_wait_for_a_partition_that_has_no_rows(table_of):
+    first = "SELECT id FROM t AS u WHERE x = t.x ORDER BY 1 LIMIT 1"
+    others = "SELECT count(*) FROM t AS u WHERE x <> t.x"
+    sql = f"SELECT ({first}) FROM t WHERE id = ({others})"
+    assert rows(table_of([5, 6, 7, 8]), sql) == [(3,)]

@@ -1,5 +1,6 @@
 //! DataFusion, set up to run the plans that the binder makes.
 
+mod dependencies;
 mod filter_pushdown;
 mod join_barrier;
 mod lost_order;
@@ -15,6 +16,7 @@ use datafusion::optimizer::{Optimizer, OptimizerRule};
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 
+use dependencies::{RULES_THAT_TRUST_THEM, WithoutFalseDependencies};
 use filter_pushdown::FilterPushdown;
 use join_barrier::RemoveJoinBarriers;
 use lost_order::RestoreOrder;
@@ -61,6 +63,8 @@ fn logical_rules() -> Vec<Arc<dyn OptimizerRule + Send + Sync>> {
     for rule in &mut rules {
         if let Some(replacement) = ours.iter().find(|ours| ours.name() == rule.name()) {
             *rule = replacement.clone();
+        } else if RULES_THAT_TRUST_THEM.contains(&rule.name()) {
+            *rule = Arc::new(WithoutFalseDependencies(rule.clone()));
         }
     }
     rules
