@@ -217,7 +217,7 @@ impl Binder<'_> {
         let mut named: Vec<NamedColumn> = Vec::new();
         for (output, mut column) in outputs.into_iter().zip(columns) {
             // Outputs of one column are still two, and a grouping set may have only one of them.
-            if named.iter().any(|earlier| earlier.column == column) {
+            if named.iter().any(|earlier| earlier.column == column && earlier.name != output.name) {
                 let (wider, mut copy) =
                     self.plans.extend(plan, vec![column.into()], &output.name)?;
                 (plan, column) = (wider, copy.remove(0));

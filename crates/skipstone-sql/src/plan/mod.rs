@@ -12,18 +12,16 @@ mod join;
 mod nodes;
 mod properties;
 mod pull_up;
+mod shared;
 mod single_row;
 mod subquery;
 mod terms;
 mod totals;
 
-use std::sync::Arc;
-
 use datafusion::common::{Column, Result, plan_datafusion_err};
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::{
-    Expr, ExprSchemable, LogicalPlan, MaterializedCte, MaterializedCteId, MaterializedCtePlan,
-    MaterializedCteScan, SortExpr, lit,
+    Expr, ExprSchemable, LogicalPlan, MaterializedCteId, SortExpr, lit,
 };
 use skipstone_exact::Typed;
 
@@ -109,35 +107,5 @@ impl<'a> PlanBuilder<'a> {
 
     pub(crate) fn count_rows(&self) -> Result<Expr> {
         self.aggregate_call("count", lit(1_i64))
-    }
-
-    /// A plan that gives the same rows of `plan` each time that it is read.
-    pub(crate) fn share(&mut self, plan: LogicalPlan) -> LogicalPlan {
-        // These have other rows for each outer row, or in each round of a recursion.
-        if is_correlated(&plan) || reads_work_table(&plan) {
-            return plan;
-        }
-        let id = MaterializedCteId::next();
-        let scan = MaterializedCteScan::new(id, "shared", plan.schema().clone());
-        self.shared.push((id, plan));
-        LogicalPlan::MaterializedCte(MaterializedCtePlan::Scan(scan))
-    }
-
-    /// `plan`, made safe to read twice.
-    pub(crate) fn repeatable(&mut self, plan: LogicalPlan) -> LogicalPlan {
-        if is_repeatable(&plan) { plan } else { self.share(plan) }
-    }
-
-    /// The whole statement: `plan`, and the shared plans that it reads.
-    pub(crate) fn finish(&self, mut plan: LogicalPlan) -> Result<LogicalPlan> {
-        for (id, shared) in self.shared.iter().rev() {
-            if MaterializedCteScan::find_in(&plan, *id)?.is_empty() {
-                continue;
-            }
-            let both =
-                MaterializedCte::try_new(*id, "shared", Arc::new(shared.clone()), Arc::new(plan))?;
-            plan = LogicalPlan::MaterializedCte(MaterializedCtePlan::Cte(both));
-        }
-        Ok(plan)
     }
 }

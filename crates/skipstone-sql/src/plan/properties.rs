@@ -48,7 +48,7 @@ pub(crate) fn reads_work_table(plan: &LogicalPlan) -> bool {
     }
 }
 
-fn has_node(plan: &LogicalPlan, test: impl Fn(&LogicalPlan) -> bool) -> bool {
+pub(super) fn has_node(plan: &LogicalPlan, test: impl Fn(&LogicalPlan) -> bool) -> bool {
     let visit = |node: &LogicalPlan| Ok(stop_if(test(node)));
     !matches!(plan.apply_with_subqueries(visit), Ok(TreeNodeRecursion::Continue))
 }

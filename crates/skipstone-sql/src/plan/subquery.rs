@@ -157,7 +157,7 @@ impl PlanBuilder<'_> {
         Ok(expr.transform_up(visit)?.data)
     }
 
-    fn value(&mut self, outer: &mut Outer, subquery: &LogicalPlan) -> Result<Expr> {
+    pub(super) fn value(&mut self, outer: &mut Outer, subquery: &LogicalPlan) -> Result<Expr> {
         let Some(value) = columns_of(subquery).pop() else {
             return internal_err!("a subquery has no column");
         };
