@@ -37,7 +37,8 @@ pub(crate) fn nearest<'a>(wanted: &str, known: impl Iterator<Item = &'a str>) ->
     let slips = |name: &str| strsim::damerau_levenshtein(&wanted, &name.to_lowercase());
     let similar_length = known.filter(|name| name.len().abs_diff(wanted.len()) <= 4 * most_slips);
     let (slips, name) = similar_length.map(|name| (slips(name), name)).min()?;
-    (slips <= most_slips).then_some(name)
+    let is_swap = slips == 1 && name.to_lowercase().chars().rev().eq(wanted.chars());
+    (slips <= most_slips || is_swap).then_some(name)
 }
 
 /// The end of a message that offers `name`, if there is one.

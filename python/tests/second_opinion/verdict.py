@@ -75,6 +75,10 @@ class References:
             theirs["PostgreSQL"] = self.postgres.run(statement)
             if same_rows(statement, ours, theirs["PostgreSQL"]):
                 return Outcome.AGREED
+            # DuckDB's optimiser has faults of its own, and here no other engine can show them.
+            is_alone = binding is None and isinstance(theirs["PostgreSQL"], Failure)
+            if is_alone and same_rows(statement, ours, self.duckdb.run_unoptimized(statement)):
+                return Outcome.AGREED
         causes = [answer.cause for answer in theirs.values() if isinstance(answer, Failure)]
         if len(causes) < len(theirs):
             return Outcome.WRONG

@@ -79,7 +79,11 @@ fn a_parameter_is_a_value_and_never_sql() {
         (1.into(), 0.into(), 0.into())
     );
     folder.refuses(&["sql", "table", "SELECT 1", "--param", "b=1"], 1, &["no placeholder `$b`"]);
-    folder.refuses(&["sql", "table", "SELECT $a", "--param", "b=1"], 1, &["placeholder: $a"]);
+    folder.refuses(
+        &["sql", "table", "SELECT $a", "--param", "b=1"],
+        1,
+        &["the placeholder `$a` has no value"],
+    );
 }
 
 #[test]

@@ -30,6 +30,12 @@ class DuckDb:
         except (duckdb.Error, OSError) as error:
             return Failure(_cause(str(error)), str(error))
 
+    def run_unoptimized(self, statement: Statement) -> Answer:
+        self._connection.execute("PRAGMA disable_optimizer")
+        answer = self.run(statement)
+        self._connection.execute("PRAGMA enable_optimizer")
+        return answer
+
     def close(self) -> None:
         self._connection.close()
 
