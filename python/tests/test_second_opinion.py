@@ -15,8 +15,8 @@ from second_opinion.statement import Dialect, Statement
 from second_opinion.trial import STATEMENTS_PER_SEED, Trial
 from second_opinion.verdict import Outcome
 
-# A wrapped sum is seldom drawn. If a change to the grammar loses a fault, choose other seeds.
-SEEDS = (0, 1, 2, 5)
+# A wrapped sum is seldom drawn. If a change to the grammar loses a fault, add seeds.
+SEEDS = range(6)
 
 
 @pytest.fixture(scope="module")
