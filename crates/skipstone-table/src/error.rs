@@ -76,7 +76,11 @@ impl Error {
     #[doc(hidden)]
     pub fn recover(error: &(dyn std::error::Error + 'static), otherwise: ErrorKind) -> Self {
         let mut chain = std::iter::successors(Some(error), |error| error.source());
-        let ours = chain.find_map(|error| error.downcast_ref::<Self>());
+        // An I/O error leaves the error that it wraps out of the chain.
+        let ours = chain.find_map(|error| match error.downcast_ref::<std::io::Error>() {
+            Some(wrapper) => wrapper.get_ref()?.downcast_ref::<Self>(),
+            None => error.downcast_ref::<Self>(),
+        });
         ours.cloned().unwrap_or_else(|| Self::new(otherwise, error))
     }
 }

@@ -96,8 +96,9 @@ def test_adopted_objects_are_read_on_the_condition_of_their_etag(
 
     put("b", 30)
     put("c", 40)
-    with pytest.raises(DamagedError, match=f"s3://{lake}/b.parquet` has changed"):
-        ds.to_table()
+    for column in ("id", "name"):
+        with pytest.raises(DamagedError, match=f"s3://{lake}/b.parquet` has changed"):
+            ds.to_table(columns=[column])
     assert 412 in [one.status for one in proxy.requests[-10:]]
     ds.refresh()
     assert ids(ds, "id % 10 = 3") == [13, 33, 43]
