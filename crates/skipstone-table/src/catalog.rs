@@ -1,6 +1,7 @@
 //! The fragments of one version, and where the summary of each is.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
@@ -27,6 +28,8 @@ const READ_AHEAD_FILES: usize = 8;
 pub struct Catalog {
     pub(crate) columns: Columns,
     fragments: Vec<Fragment>,
+    /// Which of them each of the manifest's chunks stands for.
+    pub(crate) chunks: Vec<ChunkSpan>,
     pub(crate) files: Vec<Arc<File>>,
     places: HashMap<FragmentId, usize>,
     /// How many live rows there are up to the end of each fragment.
@@ -43,6 +46,13 @@ pub struct Catalog {
     checked: OnceCell<()>,
 }
 
+#[derive(Debug)]
+pub(crate) struct ChunkSpan {
+    pub(crate) places: Range<usize>,
+    /// How many of the chunk's fragments have been edited.
+    pub(crate) edits: usize,
+}
+
 impl Catalog {
     pub(crate) fn load<'a>(
         store: &'a Store,
@@ -54,13 +64,35 @@ impl Catalog {
                 .chunks
                 .iter()
                 .map(|chunk| envelope::read::<Vec<Fragment>>(store, &chunk.path, io));
-            let chunks = try_join_all(chunks).await?;
-            manifest.check_with(&chunks).map_err(|reason| {
-                Error::damaged(&store.name(&versions::path(manifest.version)), reason)
-            })?;
-            let mut fragments: Vec<_> = chunks.into_iter().flatten().collect();
+            let (chunks, mut edits) =
+                futures::try_join!(try_join_all(chunks), manifest.edits.read(store, io))?;
+            let damaged =
+                |reason| Error::damaged(&store.name(&versions::path(manifest.version)), reason);
+            manifest.check_chunks(&chunks).map_err(damaged)?;
+
+            let mut fragments = Vec::new();
+            let mut spans = Vec::new();
+            for chunk in chunks {
+                let start = fragments.len();
+                let edits_before = edits.len();
+                for stored in chunk {
+                    fragments.extend(edits.remove(&stored.id).unwrap_or(Some(stored)));
+                }
+                spans.push(ChunkSpan {
+                    places: start..fragments.len(),
+                    edits: edits_before - edits.len(),
+                });
+            }
             fragments.extend(manifest.recent.iter().cloned());
-            Self::of(store, &manifest.columns, fragments, &manifest.segments, &manifest.indexes)
+            manifest.check_fragments(&fragments).map_err(damaged)?;
+            let catalog = Self::of(
+                store,
+                &manifest.columns,
+                fragments,
+                &manifest.segments,
+                &manifest.indexes,
+            )?;
+            Ok(Self { chunks: spans, ..catalog })
         })
     }
 
@@ -133,6 +165,7 @@ impl Catalog {
             is_remote,
             columns,
             fragments,
+            chunks: Vec::new(),
             files,
             places,
             ends,

@@ -161,6 +161,37 @@ impl<'a> Harvest<'a> {
     }
 }
 
+/// Harvests as part of a compaction. Segments that describe other rows or columns than those that
+/// stay are written again without them, since zones hold values.
+pub(crate) async fn for_compaction(base: &Table, change: &mut Change) -> Result<()> {
+    let io = &Io::default();
+    let catalog = base.catalog(io).await?;
+    let staying = change.staying(&catalog);
+    let mut is_stale = Vec::new();
+    for (segment, file) in base.manifest.segments.iter().zip(&catalog.summaries) {
+        let has_dropped_column = file.contents(io).await?.has_others_than(&change.columns);
+        is_stale.push(has_dropped_column || segment.ids().any(|id| !staying.contains(&id)));
+    }
+    if change.replacements.is_empty() && !is_stale.contains(&true) {
+        return Ok(());
+    }
+
+    let waiting = base.manifest.waiting().filter(|old| staying.contains(&old.id));
+    let waiting = waiting.map(|old| (Member::Existing(old.id), old.clone()));
+    let new = change.fragments.iter().enumerate().map(|(nth, new)| (Member::New(nth), new.clone()));
+    let seeds = waiting.chain(new).collect();
+    let mut harvest = Harvest::new(&base.store, change);
+    for (nth, segment) in base.manifest.segments.iter().enumerate() {
+        if is_stale[nth] || segment.size < SEGMENT_BYTES / 4 {
+            let answers = catalog.summaries[nth].fragments.iter();
+            let ids = answers.map(|id| id.filter(|id| staying.contains(&id.0))).collect();
+            harvest.add_segment(segment, &SummaryFile::segment(&base.store, segment, ids)).await?;
+        }
+    }
+    harvest.add_seeds(seeds).await?;
+    harvest.flush().await
+}
+
 /// Harvests as part of a write, if enough fragments would wait after it.
 pub(crate) async fn when_due(
     store: &Store,

@@ -1,4 +1,4 @@
-//! Earlier versions: finding, listing, tagging and restoring them.
+//! Earlier versions: finding, listing and tagging them.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,6 @@ use futures::{StreamExt, TryStreamExt};
 use object_store::ObjectStoreExt;
 use serde::Serialize;
 
-use crate::commit::{Change, Operation};
 use crate::manifest::{Manifest, tags, versions};
 use crate::{Error, ErrorKind, Io, Result, Store, Table};
 
@@ -74,7 +73,7 @@ impl Table {
                     }
                 }
                 At::Version(version) => match versions::read(store, *version, &io).await? {
-                    None => tags::all(store)
+                    None => tags::named(store)
                         .await?
                         .into_values()
                         .find(|tagged| tagged.version == *version),
@@ -116,11 +115,7 @@ impl Table {
         let numbers = futures::stream::iter(versions::list(&self.store, io).await?);
         let entries: Vec<_> = numbers.map(read).buffered(16).try_collect().await?;
         let mut entries: BTreeMap<_, _> = entries.into_iter().flatten().collect();
-        for (name, manifest) in tags::all(&self.store)
-            .await?
-            .into_iter()
-            .filter(|(name, _)| !name.starts_with(tags::PIN))
-        {
+        for (name, manifest) in tags::named(&self.store).await? {
             let (version, entry) = entry(manifest);
             entries.entry(version).or_insert(entry).tags.push(name);
         }
@@ -129,10 +124,7 @@ impl Table {
 
     /// The version that each tag names.
     pub async fn tags(&self) -> Result<BTreeMap<String, u64>> {
-        let named = tags::all(&self.store)
-            .await?
-            .into_iter()
-            .filter(|(name, _)| !name.starts_with(tags::PIN));
+        let named = tags::named(&self.store).await?.into_iter();
         Ok(named.map(|(name, manifest)| (name, manifest.version)).collect())
     }
 
@@ -154,22 +146,6 @@ impl Table {
                 .delete(&self.store.path_to_change(&tags::path(name))?)
                 .await?),
         }
-    }
-
-    /// Commits this version's columns and rows again, as the latest. This alone works where the
-    /// latest manifest is damaged.
-    pub async fn restore(&self) -> Result<Self> {
-        self.check_writable()?;
-        // Until the commit, nothing else need keep these files from a vacuum.
-        let pin = format!("{}{}", tags::PIN, uuid::Uuid::new_v4().simple());
-        let pinned = tags::create(&self.store, &pin, &self.manifest).await;
-        let change = Change {
-            restored: Some(self.manifest.clone()),
-            ..Change::to(self, Operation::Restore)
-        };
-        let restored = change.commit(pinned, &self.store, Some(self.clone())).await;
-        self.store.discard(&[tags::path(&pin)]).await;
-        Ok(restored?.table)
     }
 
     pub(crate) fn check_writable(&self) -> Result<()> {
@@ -202,9 +178,8 @@ async fn tagged_as_of(
     time: DateTime<Utc>,
     listed: &[u64],
 ) -> Result<Option<Manifest>> {
-    let tags = tags::all(store).await?;
-    let named = tags.iter().filter(|(name, _)| !name.starts_with(tags::PIN));
-    let before = named.filter(|(_, tagged)| tagged.timestamp <= time);
+    let tags = tags::named(store).await?;
+    let before = tags.iter().filter(|(_, tagged)| tagged.timestamp <= time);
     let Some((name, last)) = before.max_by_key(|(_, tagged)| tagged.version) else {
         return Ok(None);
     };

@@ -201,7 +201,7 @@ impl Job {
             }
             _ => return Err(Error::internal("only a write takes rows")),
         }
-        match base.filter(|_| change.operation != Operation::Overwrite && !change.defers_indexes) {
+        match base.filter(|_| !change.defers_indexes) {
             Some(table) => indexes::cover_new_fragments(&table, change, false).await,
             None => Ok(()),
         }

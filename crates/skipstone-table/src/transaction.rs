@@ -10,7 +10,7 @@ use skipstone_mask::{FragmentId, RowAddrSet};
 use crate::commit::{Change, Committed, Guard, Operation};
 use crate::manifest::History;
 use crate::write::fit::table_schema;
-use crate::{Error, FieldPath, Result, Table, harvest, write};
+use crate::{Error, FieldPath, Result, Table, harvest, indexes, write};
 
 /// A change to one version. Nothing is visible until [`Self::commit`], which must be called even
 /// after a failure, to remove what was written.
@@ -116,16 +116,29 @@ impl Transaction {
 
     /// Commits, if `prepared` is no error and anything has changed.
     pub async fn commit(mut self, mut prepared: Result<()>) -> Result<Committed> {
-        let (Self { base, change }, notes) = (&mut self, Vec::new());
+        if prepared.is_ok() {
+            prepared = Box::pin(self.finish()).await;
+        }
+        let Self { base, change } = self;
         let is_idle = change.fragments.is_empty()
             && change.replacements.is_empty()
-            && change.deleted.is_empty();
-        if prepared.is_ok() && is_idle && change.columns == base.manifest.columns {
-            return Ok(Committed { table: self.base, rows: 0, fragments: 0, notes });
+            && change.replaced.is_empty()
+            && change.deleted.is_empty()
+            && change.columns == base.manifest.columns;
+        if prepared.is_ok() && is_idle {
+            return Ok(Committed { table: base, rows: 0, fragments: 0, notes: Vec::new() });
         }
-        if prepared.is_ok() && !change.fragments.is_empty() {
-            prepared = harvest::when_due(&base.store, change, Some(base)).await;
+        change.commit(prepared, &base.store, Some(base.clone())).await
+    }
+
+    async fn finish(&mut self) -> Result<()> {
+        let Self { base, change } = self;
+        if change.operation == Operation::Compact {
+            harvest::for_compaction(base, change).await?;
+            indexes::drop_stale_segments(base, change).await?;
+        } else if !change.fragments.is_empty() {
+            harvest::when_due(&base.store, change, Some(base)).await?;
         }
-        self.change.commit(prepared, &self.base.store, Some(self.base.clone())).await
+        Ok(())
     }
 }

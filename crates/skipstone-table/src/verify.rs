@@ -35,14 +35,15 @@ type Findings = Vec<(Error, Remedy)>;
 /// What is wrong with `table`. Nothing is taken from a cache.
 pub fn verify<'a>(table: &'a Table, progress: &'a Progress) -> BoxFuture<'a, Result<Findings>> {
     Box::pin(async move {
-        let (store, io, mut found) = (table.store.uncached(), &Io::default(), Findings::new());
+        let (store, io, mut found) =
+            (table.store.with_empty_cache(), &Io::default(), Findings::new());
         let table = Table::new(&store, (*table.manifest).clone(), Io::default());
         let manifests = futures::stream::iter(versions::list(&store, io).await?)
             .map(|version| versions::read(&store, version, io).map_ok(drop));
         for read in manifests.buffered(16).boxed().collect::<Vec<_>>().await {
             note(&mut found, read, Remedy::None)?;
         }
-        note(&mut found, tags::all(&store).await, Remedy::None)?;
+        note(&mut found, tags::with_pins(&store).await, Remedy::None)?;
         note(&mut found, table.manifest.sources(&store).await, Remedy::None)?;
         let Some(catalog) = note(&mut found, table.catalog(io).await, Remedy::None)? else {
             return Ok(found);
@@ -179,7 +180,7 @@ fn agree(stored: &Summary, actual: &Summary) -> bool {
 /// Makes every segment anew, from seeds that are whole and otherwise from the data.
 pub fn rebuild_indexes(table: &Table) -> BoxFuture<'_, Result<Table>> {
     Box::pin(async move {
-        let (store, io) = (table.store.uncached(), &Io::default());
+        let (store, io) = (table.store.with_empty_cache(), &Io::default());
         let fresh = Table::new(&store, (*table.manifest).clone(), Io::default());
         let (catalog, mut change) =
             (fresh.catalog(io).await?, Change::to(table, Operation::Optimize));

@@ -102,7 +102,9 @@ impl Dataset {
         });
         let mut rewritten: Vec<_> = rewritten.collect();
         rewritten.dedup();
-        self.rewrite(rewritten, None, &Default::default()).await?;
+        if !rewritten.is_empty() {
+            self.rewrite(rewritten, None, &Default::default()).await?;
+        }
 
         let mut verified =
             if found.is_empty() { Verified::default() } else { self.verify(progress).await? };

@@ -3,21 +3,27 @@
 use std::sync::Arc;
 
 use super::{Change, Member, Operation};
-use crate::manifest::{Chunk, Manifest, Segment, Sources, envelope, runs};
-use crate::{Error, ErrorKind, Fragment, Io, Result, Store, Table};
-
-/// How many fragments a manifest lists itself before they move to a chunk.
-const CHUNK_FRAGMENTS: usize = 64;
-const MOST_CHUNK_FRAGMENTS: usize = 1024;
+use crate::manifest::{Manifest, Segment, Sources, envelope, runs};
+use crate::{Error, ErrorKind, Fragment, Result, Store, Table};
 
 impl Change {
+    /// Unless the change `knows_old` fragments, what its segments say of those is passed over: after
+    /// a restore they may have columns that it left out.
     pub(super) async fn apply(
         &mut self,
         store: &Store,
         read: Option<&Table>,
         base: Option<&Table>,
+        knows_old: bool,
     ) -> Result<Manifest> {
-        let mut next = self.successor(base.map(|base| &*base.manifest), self.alters(read))?;
+        // The version whose fragments and indexes the change starts from.
+        let kept = match self.operation {
+            Operation::Restore => read,
+            Operation::Overwrite => None,
+            _ => base,
+        };
+        let [base_manifest, kept_manifest] = [base, kept].map(|table| Some(&*table?.manifest));
+        let mut next = self.successor(base_manifest, kept_manifest, self.alters(read))?;
         let first_id = next.next_fragment_id - self.fragments.len() as u32;
         let numbered = self
             .fragments
@@ -26,16 +32,9 @@ impl Change {
             .map(|(fragment, id)| Fragment { id, ..fragment.clone() });
         let fragments: Vec<_> = numbered.collect();
 
-        // After a restore, old fragments may have columns that our segments left out.
-        let knows_old = read.is_some_and(|read| read.manifest.epoch == next.epoch);
         let id = |member: &Member| match *member {
-            Member::Existing(id) => {
-                if knows_old {
-                    id
-                } else {
-                    Segment::NO_FRAGMENT
-                }
-            }
+            Member::Existing(id) if knows_old => id,
+            Member::Existing(_) => Segment::NO_FRAGMENT,
             Member::New(nth) => first_id + nth as u32,
         };
         next.segments.retain(|segment| !(knows_old && self.replaced.contains(&segment.path)));
@@ -68,41 +67,29 @@ impl Change {
             .filter(|nth| !stands_in(nth))
             .map(|nth| fragments[nth].clone())
             .collect();
-        if let Some(base) = base.filter(|_| self.edits_fragments()) {
-            sources.retired = self.edit_fragments(base, &fragments, &mut next).await?;
+        if let Some(kept) = kept.filter(|_| self.edits_fragments()) {
+            sources.retired = self.edit_fragments(kept, &fragments, &mut next).await?;
         }
         next.recent.extend(appended);
         self.add_sources(store, sources, &mut next).await?;
-
-        let harvested = next.recent.iter().take_while(|one| next.is_harvested(one)).count();
-        if harvested >= CHUNK_FRAGMENTS {
-            let mut sealed: Vec<_> = next.recent.drain(..harvested).collect();
-            // Opening reads every chunk, so small ones merge. A vacuum may have removed one.
-            while let Some(last) = next.chunks.last()
-                && last.fragments <= sealed.len()
-                && last.fragments + sealed.len() <= MOST_CHUNK_FRAGMENTS
-                && let Ok(older) = envelope::read::<Vec<_>>(store, &last.path, &Io::default()).await
-            {
-                sealed.splice(..0, older);
-                next.chunks.pop();
-            }
-            next.chunks.extend(self.seal(store, &sealed).await?);
-        }
+        self.seal_recent(store, &mut next).await?;
         Ok(next)
     }
 
-    /// The next version, with the fragments and indexes that the change starts from.
-    fn successor(&self, base: Option<&Manifest>, alters: bool) -> Result<Manifest> {
+    /// The version after `base`, with the fragments and indexes of `kept`.
+    fn successor(
+        &self,
+        base: Option<&Manifest>,
+        kept: Option<&Manifest>,
+        alters: bool,
+    ) -> Result<Manifest> {
         let commit_id = uuid::Uuid::new_v4().simple().to_string();
-        let kept =
-            self.restored.as_deref().or(base).filter(|_| self.operation != Operation::Overwrite);
         let mut columns =
             kept.filter(|_| !alters).map_or(&self.columns, |kept| &kept.columns).clone();
-        // A restore must not free the ids of later columns.
-        if let Some(base) = base.filter(|base| {
-            base.columns.history.next_id > columns.history.next_id && self.restored.is_some()
-        }) {
-            Arc::make_mut(&mut columns.history).next_id = base.columns.history.next_id;
+        // Neither an overwrite nor a restore frees an id: writers may still hold its column.
+        let next_column_id = base.map_or(0, |base| base.columns.history.next_id);
+        if next_column_id > columns.history.next_id {
+            Arc::make_mut(&mut columns.history).next_id = next_column_id;
         }
         // A tag may be of a version whose ids were lost with its manifest.
         let next_id = base.into_iter().chain(kept).map(|one| one.next_fragment_id).max();
@@ -117,12 +104,14 @@ impl Change {
         };
         let mut indexes = kept.map(|kept| kept.indexes.clone()).unwrap_or_default();
         indexes.retain(|index| columns.ids.contains(&index.column));
+        let table_id = base.and_then(|base| base.table_id.clone());
         Ok(Manifest {
             writer_features: Vec::new(),
+            table_id: Some(table_id.unwrap_or_else(Manifest::new_table_id)),
             version: base.map_or(1, |base| base.version.saturating_add(1)),
             parent_id: base.map(|base| base.commit_id.clone()),
             epoch: kept
-                .filter(|_| self.restored.is_none())
+                .filter(|_| self.operation != Operation::Restore)
                 .map_or(&commit_id, |kept| &kept.epoch)
                 .clone(),
             commit_id,
@@ -132,6 +121,7 @@ impl Change {
             zone_rows: kept.map_or(self.zone_rows, |kept| kept.zone_rows),
             next_fragment_id: ids_used as u32,
             chunks: kept.map(|kept| kept.chunks.clone()).unwrap_or_default(),
+            edits: kept.map(|kept| kept.edits.clone()).unwrap_or_default(),
             recent: kept.map(|kept| kept.recent.clone()).unwrap_or_default(),
             segments: kept.map(|kept| kept.segments.clone()).unwrap_or_default(),
             indexes,
@@ -160,23 +150,5 @@ impl Change {
                 Some(self.put(store, "_fragments", "sources", envelope::seal(&new)?).await?);
         }
         Ok(())
-    }
-
-    /// Stores `fragments` in chunks.
-    pub(super) async fn seal(
-        &mut self,
-        store: &Store,
-        fragments: &[Fragment],
-    ) -> Result<Vec<Chunk>> {
-        let mut chunks = Vec::new();
-        for fragments in fragments.chunks(MOST_CHUNK_FRAGMENTS) {
-            let path = self.put(store, "_fragments", "chunk", envelope::seal(&fragments)?).await?;
-            chunks.push(Chunk {
-                path,
-                fragments: fragments.len(),
-                rows: fragments.iter().map(Fragment::live_rows).sum(),
-            });
-        }
-        Ok(chunks)
     }
 }

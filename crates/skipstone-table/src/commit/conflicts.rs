@@ -5,45 +5,95 @@ use std::collections::HashSet;
 use skipstone_mask::FragmentId;
 
 use super::{Change, Operation, already_exists};
-use crate::manifest::envelope;
+use crate::manifest::{envelope, versions};
 use crate::{Error, ErrorKind, Io, Result, Table};
+
+/// What has become of a table since a change read it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Since {
+    /// Other commits have built on that version, if there are any.
+    SameEpoch,
+    /// It was overwritten or restored, or the change read no table.
+    OtherEpoch,
+    /// The versions that would show it are gone, so it may be an older copy that went another way.
+    Vacuumed,
+    /// Another table, or another history of this one, is in its place.
+    Replaced,
+}
+
+impl Since {
+    async fn of(read: Option<&Table>, base: &Table) -> Result<Self> {
+        let Some(Table { manifest: ours, store, .. }) = read else { return Ok(Self::OtherEpoch) };
+        let theirs = &base.manifest;
+        if !theirs.is_child_of(ours) {
+            if theirs.version <= ours.version + 1 {
+                return Ok(Self::Replaced);
+            }
+            // The next manifest alone may be a stray of our table, among those of another.
+            let is_other_table = ours.table_id.is_some() && !ours.is_of_same_table(theirs);
+            match versions::read_if_whole(store, ours.version + 1, &Io::default()).await? {
+                Some(next) if next.is_child_of(ours) && !is_other_table => {}
+                None if ours.is_of_same_table(theirs) => return Ok(Self::Vacuumed),
+                _ => return Ok(Self::Replaced),
+            }
+        }
+        Ok(if ours.epoch == theirs.epoch { Self::SameEpoch } else { Self::OtherEpoch })
+    }
+}
 
 impl Change {
     /// The change was made for `read`, and `base` is the latest version.
-    pub(super) async fn check(&self, read: Option<&Table>, base: &Table) -> Result<()> {
+    pub(super) async fn check(&self, read: Option<&Table>, base: &Table) -> Result<Since> {
         let uri = base.store.uri();
         envelope::require_features(uri, "write to", &base.manifest.writer_features)?;
-        if self.operation == Operation::Create {
-            return Err(already_exists(uri));
+        match self.operation {
+            Operation::Create => return Err(already_exists(uri)),
+            // Its pin has shown that the version is this table's.
+            Operation::Restore => return Ok(Since::OtherEpoch),
+            _ if read.is_some_and(|read| read.commit_id() == base.commit_id()) => {
+                return Ok(Since::SameEpoch);
+            }
+            _ => {}
         }
-        if read.is_some_and(|read| read.commit_id() == base.commit_id()) {
-            return Ok(());
-        }
-        self.conflict(read, base).await?.map_or(Ok(()), |what| {
-            let message = format!("conflict: nothing was written to `{uri}`, because another writer {what}; open it again and retry");
-            Err(Error::new(ErrorKind::Conflict, message))
-        })
+        let since = Since::of(read, base).await?;
+        let Some(what) = self.conflict(read, base, since).await? else { return Ok(since) };
+        let message = format!(
+            "conflict: nothing was written to `{uri}`, because another writer {what}; open it \
+             again and retry"
+        );
+        Err(Error::new(ErrorKind::Conflict, message))
     }
 
     /// What another writer did that stands in the way.
-    async fn conflict(&self, read: Option<&Table>, base: &Table) -> Result<Option<String>> {
+    async fn conflict(
+        &self,
+        read: Option<&Table>,
+        base: &Table,
+        since: Since,
+    ) -> Result<Option<String>> {
         use Operation::*;
         let (theirs, io) = (&*base.manifest, &Io::default());
         let found = |what: &str| Ok(Some(what.into()));
         let alters = self.alters(read);
-        match (self.operation, read) {
-            (Create | Overwrite | Restore, _) => return Ok(None),
-            (Append | Adopt, _) if !alters => {}
-            (_, Some(read)) if read.manifest.epoch != theirs.epoch => {
-                return found("overwrote or restored it");
+        let only_adds =
+            matches!(self.operation, Append | Adopt) && !alters && !self.edits_fragments();
+        match (since, read) {
+            (Since::Replaced, _) => return found("put another table in its place"),
+            _ if self.operation == Overwrite => return Ok(None),
+            (Since::OtherEpoch, _) if !only_adds => return found("overwrote or restored it"),
+            (Since::Vacuumed, _) if !only_adds => {
+                return found("vacuumed the version that was read");
+            }
+            (Since::OtherEpoch | Since::Vacuumed, _)
+                if !theirs.columns.has_all_of(&self.columns) =>
+            {
+                return found("replaced its columns");
             }
             (_, Some(read)) if alters && read.manifest.columns != theirs.columns => {
                 return found("changed its columns");
             }
             // Whatever they indexed has the old keys.
-            (Adopt | Refresh, Some(_))
-                if alters && !self.columns.rekeyed_since(&theirs.columns).is_empty() =>
-            {
+            _ if alters && !self.columns.rekeyed_since(&theirs.columns).is_empty() => {
                 return found("changed it while a column was being widened");
             }
             _ => {}

@@ -1,4 +1,4 @@
-//! Deleting rows and replacing fragments. Only the chunks that list those are written again.
+//! Deleting rows and replacing fragments.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -44,21 +44,7 @@ impl Change {
             }
         }
 
-        let edited = |old: &[Fragment]| -> Vec<_> {
-            old.iter()
-                .flat_map(|one| edits.get(&one.id).map_or(std::slice::from_ref(one), Vec::as_slice))
-                .cloned()
-                .collect()
-        };
-        let mut rest = catalog.fragments();
-        for chunk in std::mem::take(&mut next.chunks) {
-            let old = rest.split_off(..chunk.fragments).unwrap_or_default();
-            match old.iter().any(|one| edits.contains_key(&one.id)) {
-                true => next.chunks.extend(self.seal(&base.store, &edited(old)).await?),
-                false => next.chunks.push(chunk),
-            }
-        }
-        next.recent = edited(rest);
+        self.substitute(&catalog, &edits, next).await?;
 
         let stays =
             |id: &u32| edits.get(id).is_none_or(|left| left.iter().any(|one| one.id == *id));

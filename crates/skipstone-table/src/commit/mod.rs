@@ -1,21 +1,26 @@
 //! Commits: a change becomes the next version, or is rebased on whoever got there first.
 
 mod apply;
+mod chunks;
 mod conflicts;
 mod edit;
-mod recovery;
+mod restore;
 
+use std::collections::HashSet;
 use std::num::NonZeroU32;
 use std::ops::Range;
-use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use skipstone_mask::{FragmentId, RowAddrSet};
 
 use crate::manifest::check::{Body, Verdict, own_path};
+use crate::manifest::tags::Pin;
 use crate::manifest::{Columns, IndexEntry, Manifest, Segment, Sources, hint, versions};
-use crate::{Error, ErrorKind, Fragment, Io, Result, Store, Table, uploads_aborted};
+use crate::{
+    Catalog, Error, ErrorKind, Fragment, Io, Result, Store, Table, indexes, uploads_aborted,
+};
+use conflicts::Since;
 
 /// What a change does to the version that it lands on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -88,8 +93,6 @@ pub(crate) struct Change {
     /// What to follow from now on, and how.
     pub(crate) sources: Sources,
     #[serde(skip)]
-    pub(crate) restored: Option<Arc<Manifest>>,
-    #[serde(skip)]
     pub(crate) guard: Option<Guard>,
     /// Every file written for this change, to remove if it is given up.
     pub(crate) written: Vec<String>,
@@ -110,27 +113,22 @@ pub struct Committed {
 
 impl Change {
     pub(crate) fn new(operation: Operation, columns: Columns, zone_rows: NonZeroU32) -> Self {
-        let (fragments, replacements, deleted, segments, replaced, sources, written) =
-            Default::default();
-        let (restored, guard, dropped_indexes, new_indexes, index_segments, defers_indexes) =
-            Default::default();
         Self {
             operation,
             columns,
             zone_rows,
-            fragments,
-            replacements,
-            deleted,
-            segments,
-            dropped_indexes,
-            new_indexes,
-            index_segments,
-            defers_indexes,
-            replaced,
-            sources,
-            restored,
-            guard,
-            written,
+            fragments: Vec::new(),
+            replacements: Vec::new(),
+            deleted: RowAddrSet::default(),
+            segments: Vec::new(),
+            dropped_indexes: Vec::new(),
+            new_indexes: Vec::new(),
+            index_segments: Vec::new(),
+            defers_indexes: false,
+            replaced: Vec::new(),
+            sources: Default::default(),
+            guard: None,
+            written: Vec::new(),
         }
     }
 
@@ -146,6 +144,15 @@ impl Change {
             }
             other => other == Operation::Alter,
         }
+    }
+
+    /// The ids of the fragments of `catalog` that it does not replace.
+    pub(crate) fn staying(&self, catalog: &Catalog) -> HashSet<u32> {
+        let mut ids: HashSet<_> = catalog.fragments().iter().map(|fragment| fragment.id).collect();
+        for id in self.replacements.iter().flat_map(|(old, _)| old) {
+            ids.remove(id);
+        }
+        ids
     }
 
     /// Checks the paths that may be removed, of a change that came from another process.
@@ -183,47 +190,36 @@ impl Change {
     /// Commits on top of `read`, or of whatever has come after it. If `prepared` is an error, or
     /// the change cannot land, its files are removed instead.
     pub(crate) fn commit(
-        mut self,
+        self,
         prepared: Result<()>,
         store: &Store,
         read: Option<Table>,
     ) -> BoxFuture<'_, Result<Committed>> {
+        self.commit_pinned(prepared, store, read, None)
+    }
+
+    /// As [`Self::commit`], provided that `pin` still holds.
+    fn commit_pinned<'a>(
+        mut self,
+        mut prepared: Result<()>,
+        store: &'a Store,
+        read: Option<Table>,
+        pin: Option<&'a Pin<'a>>,
+    ) -> BoxFuture<'a, Result<Committed>> {
         Box::pin(async move {
-            let prepared = match (prepared, &read) {
-                (Ok(()), Some(read))
-                    if self.operation != Operation::Overwrite && !self.defers_indexes =>
-                {
-                    Box::pin(crate::indexes::cover_new_fragments(read, &mut self, true)).await
-                }
-                (prepared, _) => prepared,
-            };
+            if let Some(read) = &read
+                && prepared.is_ok()
+                && !self.defers_indexes
+            {
+                prepared = Box::pin(indexes::cover_new_fragments(read, &mut self, true)).await;
+            }
             let lasting = self.written.len();
-            let mut base = match prepared {
-                Ok(()) if self.operation == Operation::Restore => {
-                    Box::pin(recovery::base_for_restore(store, read.as_ref())).await
-                }
-                // The version that was read may be long gone, and its files with it.
-                Ok(()) if self.operation != Operation::Append => {
-                    Table::latest_or(store, read.as_ref()).await
-                }
-                prepared => prepared.map(|()| read.clone()),
-            };
             loop {
-                let next = async {
-                    let base = base?;
-                    hint::require_conditions(store).await?;
-                    if let Some(base) = &base {
-                        self.check(read.as_ref(), base).await?;
-                    }
-                    store.refuse_link(versions::FOLDER)?;
-                    self.refuse_own_files(store)?;
-                    let manifest = self.apply(store, read.as_ref(), base.as_ref()).await?;
-                    // Readers would refuse the table from here on.
-                    manifest.check().map(|()| manifest).map_err(|reason| {
-                        Error::input(format_args!("cannot write to `{}`: {reason}", store.uri()))
-                    })
+                let next = match &prepared {
+                    Ok(()) => Box::pin(self.next_manifest(store, read.as_ref(), pin)).await,
+                    Err(error) => Err(error.clone()),
                 };
-                let manifest = match next.await {
+                let manifest = match next {
                     Ok(manifest) => manifest,
                     Err(error) => {
                         uploads_aborted().await;
@@ -241,9 +237,38 @@ impl Change {
                     });
                 }
                 store.discard(&self.written.split_off(lasting)).await;
-                base = Table::open_if_exists(store).await;
             }
         })
+    }
+
+    /// What this change makes of the latest version. The one that it has `read` may be long gone,
+    /// or be of a table that was removed.
+    async fn next_manifest(
+        &mut self,
+        store: &Store,
+        read: Option<&Table>,
+        pin: Option<&Pin<'_>>,
+    ) -> Result<Manifest> {
+        let base = match self.operation {
+            Operation::Restore => restore::base(store, read).await?,
+            _ => Table::latest_or(store, read).await?,
+        };
+        if let Some(pin) = pin {
+            pin.require_held().await?;
+        }
+        hint::require_conditions(store).await?;
+        let mut knows_old = false;
+        if let Some(base) = &base {
+            knows_old = self.check(read, base).await? == Since::SameEpoch;
+        }
+        store.refuse_link(versions::FOLDER)?;
+        self.refuse_own_files(store)?;
+        let manifest = self.apply(store, read, base.as_ref(), knows_old).await?;
+        // Readers would refuse the table from here on.
+        manifest.check().map_err(|reason| {
+            Error::input(format_args!("cannot write to `{}`: {reason}", store.uri()))
+        })?;
+        Ok(manifest)
     }
 }
 

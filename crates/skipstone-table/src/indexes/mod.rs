@@ -14,7 +14,9 @@ use crate::manifest::IndexEntry;
 use crate::{Error, ErrorKind, FieldPath, Io, Progress, Result, Table};
 use build::{Build, Part};
 pub use secondary::Secondary;
-pub(crate) use upkeep::{build_again, catch_up, cover_new_fragments, rows_behind};
+pub(crate) use upkeep::{
+    build_again, carried_over, catch_up, cover_new_fragments, drop_stale_segments, rows_behind,
+};
 
 const FALSE_POSITIVE_RATE: &str = "false_positive_rate";
 

@@ -1,10 +1,12 @@
 //! Keeps the secondary indexes up with the fragments.
 
+use std::sync::Arc;
+
 use super::build::{Build, Part};
 use super::{Secondary, kind_called, secondary};
-use crate::commit::{Change, Member};
-use crate::manifest::{IndexEntry, Segment, runs};
-use crate::{Catalog, Error, Io, Progress, Result, Table};
+use crate::commit::{Change, Member, Operation};
+use crate::manifest::{Columns, IndexEntry, Manifest, Segment, runs};
+use crate::{Catalog, Error, FieldPath, Fragment, Io, Progress, Result, Table};
 
 /// A segment this large is left alone by merges.
 const LARGE_BYTES: u64 = 128 << 20;
@@ -13,6 +15,55 @@ const LARGE_BYTES: u64 = 128 << 20;
 const MERGE_ROWS: u64 = 4 << 20;
 const MERGE_FACTOR: u64 = 16;
 
+/// The indexes of `old` that fit the `columns` which overwrite it, with no segments.
+pub(crate) fn carried_over(old: &Manifest, columns: &Columns) -> Vec<IndexEntry> {
+    let carry = |index: &IndexEntry| {
+        let name = secondary::field(&old.columns, index)?.name(&old.columns.schema);
+        let field = FieldPath::find(&columns.schema, &name).ok()?;
+        kind_called(&index.kind)?.key_type(field.data_type(&columns.schema))?;
+        Some(IndexEntry {
+            column: columns.ids[field.column],
+            children: field.children,
+            segments: Vec::new(),
+            ..index.clone()
+        })
+    };
+    old.indexes.iter().filter_map(carry).collect()
+}
+
+/// Drops the segments that hold the values of fragments which have left the table, or leave with
+/// `change`. Its commit indexes their other fragments again.
+pub(crate) async fn drop_stale_segments(read: &Table, change: &mut Change) -> Result<()> {
+    let staying = change.staying(&*read.catalog(&Io::default()).await?);
+    for segment in read.manifest.indexes.iter().flat_map(|index| &index.segments) {
+        if segment.ids().any(|id| !staying.contains(&id)) {
+            change.replaced.push(segment.path.clone());
+        }
+    }
+    Ok(())
+}
+
+/// The new fragments of `change`, numbered from 0.
+fn catalog_of_new(read: &Table, change: &Change) -> Result<Arc<Catalog>> {
+    let numbered = change.fragments.iter().zip(0..);
+    let fragments = numbered.map(|(fragment, id)| Fragment { id, ..fragment.clone() }).collect();
+    let id = |member: &Member| match *member {
+        Member::New(nth) => nth as u32,
+        Member::Existing(_) => Segment::NO_FRAGMENT,
+    };
+    let segments = change.segments.iter().map(|(segment, members)| Segment {
+        fragments: runs(members.iter().map(id)),
+        ..segment.clone()
+    });
+    let segments = Vec::from_iter(segments);
+    Catalog::of(&read.store, &change.columns, fragments, &segments, &[]).map(Arc::new)
+}
+
+fn new_parts(new: &Arc<Catalog>) -> Vec<Part> {
+    let part = |place| Part { catalog: new.clone(), place, member: Member::New(place) };
+    (0..new.fragments().len()).map(part).collect()
+}
+
 /// Adds the new fragments of `change` to each index. If it `merges`, so do the newest segments while
 /// those are small beside them. The number of segments so stays logarithmic.
 pub(crate) async fn cover_new_fragments(
@@ -20,83 +71,57 @@ pub(crate) async fn cover_new_fragments(
     change: &mut Change,
     merges: bool,
 ) -> Result<()> {
-    if change.fragments.is_empty() || read.manifest.indexes.is_empty() {
+    let is_compaction = change.operation == Operation::Compact;
+    if read.manifest.indexes.is_empty() || change.fragments.is_empty() && !is_compaction {
         return Ok(());
     }
-    let numbered = change
-        .fragments
-        .iter()
-        .zip(0..)
-        .map(|(fragment, id)| crate::Fragment { id, ..fragment.clone() });
-    let own = |member: &Member| {
-        if let Member::New(nth) = member { *nth as u32 } else { Segment::NO_FRAGMENT }
-    };
-    let segments = change.segments.iter().map(|(segment, members)| Segment {
-        fragments: runs(members.iter().map(own)),
-        ..segment.clone()
-    });
-    let new = std::sync::Arc::new(Catalog::of(
-        &read.store,
-        &change.columns,
-        numbered.collect(),
-        &Vec::from_iter(segments),
-        &[],
-    )?);
-    let (old, own_rows) = (
-        read.catalog(&Io::default()).await?,
-        new.fragments().iter().map(|one| u64::from(one.rows)).sum::<u64>(),
-    );
-    let leaving: std::collections::HashSet<_> =
-        change.replacements.iter().flat_map(|(ids, _)| ids).copied().collect();
+    let new = catalog_of_new(read, change)?;
+    let progress = &Progress::default();
+    if change.operation == Operation::Overwrite {
+        for index in &change.new_indexes.clone() {
+            let known = kind_called(&index.kind).zip(secondary::field(&change.columns, index));
+            if let Some((kind, field)) = &known {
+                let job = Build { index, kind: *kind, field, progress };
+                job.build_if_suited(change, new_parts(&new)).await?;
+            }
+        }
+        return Ok(());
+    }
 
+    let old = read.catalog(&Io::default()).await?;
+    let staying = change.staying(&old);
+    let own_rows: u64 = new.fragments().iter().map(|one| u64::from(one.rows)).sum();
     for index in &old.secondaries {
         let Some(field) = secondary::field(&change.columns, &index.entry) else { continue };
-        let own = || {
-            (0..new.fragments().len()).map(|place| Part {
-                catalog: new.clone(),
-                place,
-                member: Member::New(place),
-            })
-        };
-        let (mut rows, mut merged, mut parts) = (own_rows, Vec::new(), Vec::new());
-        for (nth, segment) in index
-            .entry
-            .segments
-            .iter()
-            .enumerate()
-            .rev()
-            .filter(|_| merges && old.columns == change.columns)
-        {
-            let theirs: Vec<_> = index
-                .places(&old, nth)
-                .filter(|&place| !leaving.contains(&old.fragments()[place].id))
-                .collect();
-            let more: u64 =
-                theirs.iter().map(|&place| u64::from(old.fragments()[place].rows)).sum();
-            // Without the factor, appends that shrink a little each time would never merge.
-            if more > 2 * rows
-                || rows + more > MERGE_ROWS.max(MERGE_FACTOR * own_rows)
-                || segment.size >= LARGE_BYTES
-            {
-                break;
+        let mut may_merge = merges && old.columns == change.columns;
+        let mut rows = own_rows;
+        let mut merged = Vec::new();
+        let mut parts = Vec::new();
+        for (nth, segment) in index.entry.segments.iter().enumerate().rev() {
+            let is_dropped = change.replaced.contains(&segment.path);
+            if !may_merge && !is_dropped {
+                continue;
             }
-            rows += more;
-            merged.push(segment.path.clone());
-            parts.splice(..0, theirs.into_iter().map(|place| Part::existing(&old, place)));
+            let stays = |place: &usize| staying.contains(&old.fragments()[*place].id);
+            let theirs: Vec<_> = index.places(&old, nth).filter(stays).collect();
+            let more = old.rows_of(&theirs);
+            // Without the factor, appends that shrink a little each time would never merge.
+            may_merge &= more <= 2 * rows
+                && rows + more <= MERGE_ROWS.max(MERGE_FACTOR * own_rows)
+                && segment.size < LARGE_BYTES;
+            if may_merge || is_dropped {
+                rows += more;
+                merged.push(segment.path.clone());
+                parts.splice(..0, theirs.into_iter().map(|place| Part::existing(&old, place)));
+            }
         }
-        let job = Build {
-            index: &index.entry,
-            kind: index.kind,
-            field: &field,
-            progress: &Progress::default(),
-        };
+        let job = Build { index: &index.entry, kind: index.kind, field: &field, progress };
+        parts.extend(new_parts(&new));
         // Neither older files nor values that do not suit an index may stop a write.
-        if !merged.is_empty()
-            && job.build(change, parts.into_iter().chain(own()).collect()).await.is_ok()
-        {
+        if !merged.is_empty() && job.build(change, parts).await.is_ok() {
             change.replaced.extend(merged);
         } else {
-            job.build_if_suited(change, own().collect()).await?;
+            job.build_if_suited(change, new_parts(&new)).await?;
         }
     }
     Ok(())
@@ -106,12 +131,11 @@ pub(crate) async fn cover_new_fragments(
 /// deferred, with the types that `change` gives them.
 pub(crate) async fn build_again(read: &Table, change: &mut Change, ids: &[u32]) -> Result<()> {
     let (manifest, old) = (&read.manifest, read.catalog(&Io::default()).await?);
-    let leaving: std::collections::HashSet<_> =
-        change.replacements.iter().flat_map(|(ids, _)| ids).collect();
-    let staying = old.fragments().iter().filter(|one| !leaving.contains(&one.id)).cloned();
+    let staying = change.staying(&old);
+    let staying = old.fragments().iter().filter(|one| staying.contains(&one.id)).cloned();
     let catalog =
         Catalog::of(&read.store, &change.columns, staying.collect(), &manifest.segments, &[]);
-    let (catalog, progress) = (std::sync::Arc::new(catalog?), &Progress::default());
+    let (catalog, progress) = (Arc::new(catalog?), &Progress::default());
     for index in manifest.indexes.iter().filter(|index| ids.contains(&index.column)) {
         change.new_indexes.push(IndexEntry { segments: Vec::new(), ..index.clone() });
         let known = kind_called(&index.kind).zip(secondary::field(&change.columns, index));

@@ -33,7 +33,7 @@ impl BlockFile {
     }
 
     pub(crate) fn within(file: &Arc<File>, bytes: Range<u64>, tail_bytes: u64, io: &Io) -> Self {
-        let reads_ahead = file.store.is_remote() && file.store.cache.is_some();
+        let reads_ahead = file.store.is_remote();
         let tail = bytes.start.max(bytes.end.saturating_sub(tail_bytes))..bytes.end;
         Self {
             file: file.clone(),

@@ -30,9 +30,13 @@ impl Weighter<Key, (Cached, usize)> for BySize {
 pub(super) struct Cache(quick_cache::sync::Cache<Key, (Cached, usize), BySize>);
 
 impl Cache {
-    pub(super) fn of_this_process() -> &'static Self {
-        static CACHE: PerProcess<Cache> = PerProcess::new();
-        CACHE.get(|| Self(quick_cache::sync::Cache::with_weighter(4096, CAPACITY, BySize)))
+    pub(super) fn new() -> Arc<Self> {
+        Arc::new(Self(quick_cache::sync::Cache::with_weighter(4096, CAPACITY, BySize)))
+    }
+
+    pub(super) fn of_this_process() -> Arc<Self> {
+        static CACHE: PerProcess<Arc<Cache>> = PerProcess::new();
+        CACHE.get(Self::new).clone()
     }
 }
 
@@ -44,13 +48,11 @@ impl std::fmt::Debug for Cache {
 
 /// What was decoded from the bytes of `file` that start at `offset`.
 pub(crate) fn get(file: &File, offset: u64) -> Option<Cached> {
-    file.store.cache?.0.get(&(file.identity.clone(), offset)).map(|(value, _)| value)
+    file.store.cache.0.get(&(file.identity.clone(), offset)).map(|(value, _)| value)
 }
 
 pub(crate) fn insert(file: &File, offset: u64, value: Cached, size: usize) {
-    if let Some(cache) = file.store.cache {
-        cache.0.insert((file.identity.clone(), offset), (value, size));
-    }
+    file.store.cache.0.insert((file.identity.clone(), offset), (value, size));
 }
 
 /// The entry at `offset`. Those who race to make it get the same one.
@@ -60,9 +62,7 @@ pub(super) fn get_or_default<T: Default + Send + Sync + 'static>(
     size: usize,
 ) -> Arc<T> {
     let make = || Ok::<_, Infallible>((Arc::new(T::default()) as Cached, size));
-    let entry = file
-        .store
-        .cache
-        .map(|cache| cache.0.get_or_insert_with(&(file.identity.clone(), offset), make));
-    entry.and_then(|Ok((value, _))| value.downcast().ok()).unwrap_or_default()
+    let Ok((value, _)) =
+        file.store.cache.0.get_or_insert_with(&(file.identity.clone(), offset), make);
+    value.downcast().unwrap_or_default()
 }

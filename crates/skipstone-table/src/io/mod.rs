@@ -18,6 +18,7 @@ pub(crate) use file::{File, OpenFile};
 pub(crate) use listing::{Lister, Shape, names};
 pub use location::Location;
 pub use store::Store;
+pub(crate) use store::is_local_failure;
 pub(crate) use upload::Upload;
 pub use upload::uploads_aborted;
 

@@ -28,7 +28,7 @@ pub struct Store {
     pub(crate) bucket: Option<Arc<Bucket>>,
     /// For adopted files, which may be in other buckets.
     buckets: Arc<Buckets>,
-    pub(super) cache: Option<&'static Cache>,
+    pub(super) cache: Arc<Cache>,
     uri: Arc<str>,
 }
 
@@ -110,7 +110,7 @@ impl Store {
             lists_in_order: true,
             bucket: None,
             buckets: Arc::default(),
-            cache: Some(Cache::of_this_process()),
+            cache: Cache::of_this_process(),
             uri: uri.into(),
         }
     }
@@ -121,8 +121,8 @@ impl Store {
     }
 
     /// The same place, from which everything is read anew.
-    pub(crate) fn uncached(&self) -> Self {
-        Self { cache: None, ..self.clone() }
+    pub(crate) fn with_empty_cache(&self) -> Self {
+        Self { cache: Cache::new(), ..self.clone() }
     }
 
     /// The place as the user gave it.
@@ -174,7 +174,7 @@ impl Store {
             Some(_) => Self::local(root()?, location, &self.buckets),
             None => Self { root: root()?, uri: location.into(), ..self.clone() },
         };
-        Ok(Self { cache: self.cache, ..store })
+        Ok(Self { cache: self.cache.clone(), ..store })
     }
 
     /// Where in the file system something in this folder is, if it is there.
@@ -220,6 +220,14 @@ impl Store {
         Ok(bytes?)
     }
 
+    pub(crate) async fn exists(&self, relative: &str) -> Result<bool> {
+        match self.objects.head(&self.path(relative)).await {
+            Ok(_) => Ok(true),
+            Err(object_store::Error::NotFound { .. }) => Ok(false),
+            Err(error) => Err(error.into()),
+        }
+    }
+
     pub(crate) async fn put(&self, relative: &str, bytes: Vec<u8>) -> Result<()> {
         let mut upload = Upload::new(self, relative)?;
         upload.put(bytes.into()).await?;
@@ -261,6 +269,12 @@ impl Store {
             }
         }
     }
+}
+
+/// Whether the local file system failed. It loses no reply, so a file that is there after such an
+/// error is one that could not be synced.
+pub(crate) fn is_local_failure(error: &object_store::Error) -> bool {
+    matches!(error, object_store::Error::Generic { store: "LocalFileSystem", .. })
 }
 
 /// `digits` and their CRC-32. Others name files by a bare UUID, and a vacuum must tell ours apart.

@@ -19,6 +19,7 @@ use crate::{PerProcess, Result, spawn};
 const PART_BYTES: usize = 8 << 20;
 const PARTS_IN_FLIGHT: usize = 4;
 
+/// How many uploads have parts in a store.
 static UNDER_WAY: AtomicUsize = AtomicUsize::new(0);
 
 /// Unless it is finished, it leaves nothing in the store.
@@ -34,7 +35,6 @@ pub(crate) struct Upload {
 impl Upload {
     pub(crate) fn new(store: &Store, relative: &str) -> Result<Self> {
         let path = store.path_to_change(relative)?;
-        UNDER_WAY.fetch_add(1, Relaxed);
         let (size, next, sending, parts) = Default::default();
         Ok(Self { store: store.clone(), path, size, next, sending, parts })
     }
@@ -53,7 +53,11 @@ impl Upload {
     async fn send(&mut self, left: usize) -> Result<()> {
         let parts = match &mut self.parts {
             Some(parts) => parts,
-            None => self.parts.insert(self.store.objects.put_multipart(&self.path).await?),
+            None => {
+                let parts = self.store.objects.put_multipart(&self.path).await?;
+                UNDER_WAY.fetch_add(1, Relaxed);
+                self.parts.insert(parts)
+            }
         };
         let part = parts.put_part(std::mem::take(&mut self.next).freeze());
         self.sending.push_back(spawn(async { Ok(part.await?) }).boxed());
@@ -79,6 +83,7 @@ impl Upload {
             found.filter(|found| found.size == self.size && !self.store.is_local).ok_or(error)?;
         }
         self.parts = None;
+        UNDER_WAY.fetch_sub(1, Relaxed);
         Ok(())
     }
 }
@@ -90,12 +95,9 @@ fn aborts() -> std::sync::MutexGuard<'static, Vec<JoinHandle<()>>> {
 
 impl Drop for Upload {
     fn drop(&mut self) {
+        let Some(mut parts) = self.parts.take() else { return };
         UNDER_WAY.fetch_sub(1, Relaxed);
-        let (Some(mut parts), Ok(runtime)) =
-            (self.parts.take(), tokio::runtime::Handle::try_current())
-        else {
-            return;
-        };
+        let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
         let sending = std::mem::take(&mut self.sending);
         let abort = runtime.spawn(async move {
             // A part that arrived after the abort would be kept.

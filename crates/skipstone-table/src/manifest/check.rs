@@ -7,7 +7,8 @@ use std::ops::Range;
 
 use arrow::datatypes::{DataType, Field};
 
-use super::{Columns, Fragment, Manifest, Origin, Segment, Sources};
+use super::envelope::FRAGMENT_EDITS;
+use super::{Columns, EditMap, Fragment, Manifest, Origin, Segment, Sources};
 use crate::Store;
 use crate::types::item;
 
@@ -17,6 +18,11 @@ pub(crate) type Verdict = Result<(), String>;
 /// What an envelope holds.
 pub(crate) trait Body {
     fn check(&self) -> Verdict;
+
+    /// What a reader must understand to give right answers from it.
+    fn reader_feature(&self) -> Option<&'static str> {
+        None
+    }
 }
 
 /// Runs cost memory and time by their length. This bounds the columns of a file, and the fragments
@@ -59,6 +65,7 @@ impl Body for Manifest {
             let most_rows = chunk.fragments as u64 * u64::from(u32::MAX);
             require(chunk.rows <= most_rows, "a chunk has too many rows")?;
         }
+        self.check_edits()?;
         for segments in self.indexes.iter().map(|index| &index.segments).chain([&self.segments]) {
             segments.iter().try_for_each(Segment::check)?;
             let covered = count(segments.iter().flat_map(|segment| &segment.fragments));
@@ -66,18 +73,49 @@ impl Body for Manifest {
         }
         Ok(())
     }
+
+    fn reader_feature(&self) -> Option<&'static str> {
+        (!self.edits.is_empty()).then_some(FRAGMENT_EDITS)
+    }
 }
 
 impl Manifest {
-    /// Checks what only shows once the fragments of its `chunks` are read.
-    pub(crate) fn check_with(&self, chunks: &[Vec<Fragment>]) -> Verdict {
+    fn check_edits(&self) -> Verdict {
+        self.edits.files.iter().try_for_each(|file| own_path(&file.path))?;
+        self.edits.recent.check()?;
+        let fragments: usize = self.chunks.iter().map(|chunk| chunk.fragments).sum();
+        let rows: u64 = self.chunks.iter().map(|chunk| chunk.rows).sum();
+        let fit = self.edits.fragments_removed <= fragments && self.edits.rows_removed <= rows;
+        require(fit, "its edits remove more than its chunks hold")
+    }
+
+    /// Checks its `chunks` as they are stored.
+    pub(crate) fn check_chunks(&self, chunks: &[Vec<Fragment>]) -> Verdict {
         for (chunk, fragments) in self.chunks.iter().zip(chunks) {
             let found = (fragments.len(), fragments.iter().map(Fragment::live_rows).sum());
             require(found == (chunk.fragments, chunk.rows), "it miscounts what a chunk holds")?;
         }
-        let (mut all, mut seen) = (chunks.iter().flatten().chain(&self.recent), HashSet::new());
-        let are_apart = all.all(|one| one.id < self.next_fragment_id && seen.insert(one.id));
-        require(are_apart, "a fragment's id is taken, or was never given")
+        Ok(())
+    }
+
+    /// Checks all of its `fragments`, after their edits.
+    pub(crate) fn check_fragments(&self, fragments: &[Fragment]) -> Verdict {
+        let mut seen = HashSet::new();
+        let is_apart = |one: &Fragment| one.id < self.next_fragment_id && seen.insert(one.id);
+        require(fragments.iter().all(is_apart), "a fragment's id is taken, or was never given")?;
+        let found = (fragments.len(), fragments.iter().map(Fragment::live_rows).sum());
+        require(found == (self.fragment_count(), self.rows()), "it miscounts what its edits remove")
+    }
+}
+
+impl Body for EditMap {
+    fn check(&self) -> Verdict {
+        for (&id, fragment) in self {
+            let Some(fragment) = fragment else { continue };
+            require(fragment.id == id, "an edit gives a fragment another id")?;
+            fragment.check()?;
+        }
+        Ok(())
     }
 }
 
@@ -154,5 +192,9 @@ impl Body for (u64, String) {
 impl Body for (String, Manifest) {
     fn check(&self) -> Verdict {
         self.1.check()
+    }
+
+    fn reader_feature(&self) -> Option<&'static str> {
+        self.1.reader_feature()
     }
 }

@@ -17,11 +17,16 @@ struct Header {
     reader_features: Vec<String>,
 }
 
-pub(crate) fn seal(body: &impl Serialize) -> Result<Vec<u8>> {
+/// The manifest's chunks are not as the table is: see [`Edits`](super::Edits).
+pub(super) const FRAGMENT_EDITS: &str = "fragment-edits";
+
+const KNOWN_FEATURES: [&str; 1] = [FRAGMENT_EDITS];
+
+pub(crate) fn seal(body: &(impl Serialize + Body)) -> Result<Vec<u8>> {
     let header = Header {
         format_version: FORMAT_VERSION,
         writer: WRITER.into(),
-        reader_features: Vec::new(),
+        reader_features: Vec::from_iter(body.reader_feature().map(String::from)),
     };
     let header = serde_json::to_string(&header).map_err(Error::internal)?;
     let body = serde_json::to_string(body).map_err(Error::internal)?;
@@ -62,9 +67,10 @@ pub(crate) fn require_format(name: &str, version: u32, writer: &str) -> Result<(
     Err(Error::new(ErrorKind::Unsupported, message))
 }
 
-/// Refuses the first unknown feature by name. This format has none that is optional.
+/// Refuses the first unknown feature by name.
 pub(crate) fn require_features(name: &str, verb: &str, features: &[String]) -> Result<()> {
-    features.first().map_or(Ok(()), |feature| {
+    let unknown = features.iter().find(|feature| !KNOWN_FEATURES.contains(&feature.as_str()));
+    unknown.map_or(Ok(()), |feature| {
         let message = format!("cannot {verb} `{name}`: it needs `{feature}`, which {WRITER} lacks");
         Err(Error::new(ErrorKind::Unsupported, message))
     })

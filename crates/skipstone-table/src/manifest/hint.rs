@@ -26,13 +26,13 @@ pub(super) async fn read_remote(store: &Store, io: &Io) -> Option<(String, Manif
 pub(super) async fn write(store: &Store, manifest: &Manifest, e_tag: Option<String>) -> Option<()> {
     match store.local_path(NAME) {
         Some(path) => {
-            let bytes = envelope::seal(&(manifest.version, &manifest.commit_id)).ok()?;
+            let bytes = envelope::seal(&(manifest.version, manifest.commit_id.clone())).ok()?;
             // Writing to the file that is there would go through a link, to wherever that leads.
             std::fs::remove_file(&path).ok();
             std::fs::File::create_new(path).ok()?.write_all(&bytes).ok()
         }
         None => store
-            .put(NAME, envelope::seal(&(store.bucket.as_ref().and(e_tag)?, manifest)).ok()?)
+            .put(NAME, envelope::seal(&(store.bucket.as_ref().and(e_tag)?, manifest.clone())).ok()?)
             .await
             .ok(),
     }

@@ -1,8 +1,10 @@
 //! What one version of a table is made of.
 
 pub(crate) mod check;
+mod edits;
 pub(crate) mod envelope;
 pub(crate) mod hint;
+mod line;
 mod schema;
 pub(crate) mod tags;
 pub(crate) mod versions;
@@ -17,6 +19,7 @@ use skipstone_index::storage::Block;
 use skipstone_mask::FragmentId;
 
 use crate::{Io, Result, Store};
+pub(crate) use edits::{EditFile, EditMap, Edits};
 pub(crate) use schema::{Columns, History};
 
 /// The version of everything that this release stores.
@@ -31,6 +34,9 @@ pub(crate) const DEFAULT_ZONE_ROWS: NonZeroU32 = NonZeroU32::new(8192).unwrap();
 pub(crate) struct Manifest {
     /// What a writer must understand to commit on top of this version.
     pub(crate) writer_features: Vec<String>,
+    /// Tells this table from others that were in its place. A later table has a greater one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) table_id: Option<String>,
     pub(crate) version: u64,
     /// Lets a writer that lost the store's reply see whether this commit is its own.
     pub(crate) commit_id: String,
@@ -47,6 +53,9 @@ pub(crate) struct Manifest {
     pub(crate) next_fragment_id: u32,
     /// The older fragments, in table order. A segment covers each of them.
     pub(crate) chunks: Vec<Chunk>,
+    /// What has become of those fragments since their chunks were written.
+    #[serde(default, skip_serializing_if = "Edits::is_empty")]
+    pub(crate) edits: Edits,
     /// The fragments after those.
     pub(crate) recent: Vec<Fragment>,
     /// Where two cover one fragment, the later one answers.
@@ -105,7 +114,31 @@ pub(crate) struct Retired {
 impl Manifest {
     pub(crate) fn rows(&self) -> u64 {
         let recent = self.recent.iter().map(Fragment::live_rows);
-        self.chunks.iter().map(|chunk| chunk.rows).chain(recent).sum()
+        let listed: u64 = self.chunks.iter().map(|chunk| chunk.rows).chain(recent).sum();
+        listed - self.edits.rows_removed
+    }
+
+    /// An id for a new table, which starts with the time.
+    pub(crate) fn new_table_id() -> String {
+        let nanoseconds = Utc::now().timestamp_nanos_opt().unwrap_or_default();
+        format!("{nanoseconds:016x}{:016x}", uuid::Uuid::new_v4().as_u64_pair().1)
+    }
+
+    pub(crate) fn is_child_of(&self, parent: &Self) -> bool {
+        self.parent_id.as_ref() == Some(&parent.commit_id)
+    }
+
+    /// The segments of the summaries and of every secondary index.
+    pub(crate) fn all_segments(&self) -> impl Iterator<Item = &Segment> {
+        self.segments.iter().chain(self.indexes.iter().flat_map(|index| &index.segments))
+    }
+
+    /// The table's own files that it names, less those of its fragments.
+    pub(crate) fn metadata_files(&self) -> impl Iterator<Item = &String> {
+        let chunks = self.chunks.iter().map(|chunk| &chunk.path);
+        let edits = self.edits.files.iter().map(|file| &file.path);
+        let segments = self.all_segments().map(|segment| &segment.path);
+        chunks.chain(edits).chain(segments).chain(&self.sources)
     }
 
     pub(crate) async fn sources(&self, store: &Store) -> Result<Sources> {
@@ -116,7 +149,8 @@ impl Manifest {
     }
 
     pub(crate) fn fragment_count(&self) -> usize {
-        self.chunks.iter().map(|chunk| chunk.fragments).sum::<usize>() + self.recent.len()
+        let in_chunks: usize = self.chunks.iter().map(|chunk| chunk.fragments).sum();
+        in_chunks - self.edits.fragments_removed + self.recent.len()
     }
 
     pub(crate) fn is_harvested(&self, fragment: &Fragment) -> bool {
@@ -214,6 +248,12 @@ impl Fragment {
 
     pub(crate) fn has_column(&self, id: u32) -> bool {
         self.columns.iter().any(|run| run.contains(&id))
+    }
+
+    /// Its files in the table's folder.
+    pub(crate) fn own_files(&self) -> impl Iterator<Item = &String> {
+        let data = (!self.is_adopted()).then_some(&self.path);
+        data.into_iter().chain(self.deletion.as_ref().map(|deletion| &deletion.path))
     }
 
     /// How many bytes the file has.

@@ -53,6 +53,12 @@ impl Columns {
         })
     }
 
+    /// Whether each column of `other` is here, with its id and its name.
+    pub(crate) fn has_all_of(&self, other: &Self) -> bool {
+        let names: HashMap<_, _> = self.iter().map(|(id, field)| (id, field.name())).collect();
+        other.iter().all(|(id, field)| names.get(&id) == Some(&field.name()))
+    }
+
     /// The columns that have another type in `other`: the id, our type and theirs.
     fn retyped<'a>(&'a self, other: &'a Self) -> Vec<(u32, &'a DataType, &'a DataType)> {
         let theirs: HashMap<_, _> = other.iter().collect();
@@ -71,10 +77,7 @@ impl Columns {
     /// Whether files and indexes that were written with the columns `written` serve with these.
     pub(crate) fn can_read(&self, written: &Self) -> bool {
         if self.history.lineage != written.history.lineage {
-            let is_new = written.history.next_id as usize == written.ids.len();
-            return is_new
-                && self.ids == written.ids
-                && self.schema.fields() == written.schema.fields();
+            return self.ids == written.ids && self.schema.fields() == written.schema.fields();
         }
         let holds = |&(_, ours, theirs): &(_, &DataType, &DataType)| {
             widened(ours, theirs).as_ref() == Some(ours) && have_same_keys(ours, theirs)

@@ -7,11 +7,12 @@ use futures::TryStreamExt;
 use object_store::{ObjectStoreExt, PutMode};
 
 use super::{Manifest, envelope, hint, versions};
+use crate::io::is_local_failure;
 use crate::{At, Error, ErrorKind, Io, Result, Store};
 
 pub(crate) const FOLDER: &str = "_tags";
 
-/// Starts the names of the tags that a restore holds while it runs. No user's tag can.
+/// Starts the name of a [`Pin`]. No user's tag can.
 pub(crate) const PIN: &str = "+";
 
 const MOST_BYTES: usize = 100;
@@ -43,17 +44,43 @@ pub(crate) async fn read(store: &Store, name: &str, io: &Io) -> Result<Manifest>
     })
 }
 
-/// Every tag and pin, by name.
-pub(crate) async fn all(store: &Store) -> Result<BTreeMap<String, Manifest>> {
-    let (files, mut tags): (Vec<_>, _) =
-        (store.objects.list(Some(&store.path(FOLDER))).try_collect().await?, BTreeMap::new());
-    for name in files.iter().filter_map(|file| file.location.filename()?.strip_suffix(".tag")) {
-        match read(store, name, &Io::default()).await {
+async fn names(store: &Store) -> Result<Vec<String>> {
+    let files: Vec<_> = store.objects.list(Some(&store.path(FOLDER))).try_collect().await?;
+    let names = files.iter().filter_map(|file| file.location.filename()?.strip_suffix(".tag"));
+    Ok(names.map(String::from).collect())
+}
+
+/// The tags that users made, by name.
+pub(crate) async fn named(store: &Store) -> Result<BTreeMap<String, Manifest>> {
+    let mut tags = BTreeMap::new();
+    for name in names(store).await?.into_iter().filter(|name| !name.starts_with(PIN)) {
+        match read(store, &name, &Io::default()).await {
             Err(error) if error.kind() == ErrorKind::NotFound => {}
-            manifest => drop(tags.insert(name.into(), manifest?)),
+            manifest => drop(tags.insert(name, manifest?)),
         }
     }
     Ok(tags)
+}
+
+/// The name and manifest of tags and pins. A version that they hold throughout is among them, even
+/// if it passes from one to another meanwhile.
+pub(crate) async fn with_pins(store: &Store) -> Result<Vec<(String, Manifest)>> {
+    let mut all = Vec::new();
+    let mut listed = names(store).await?;
+    loop {
+        let mut has_changed = false;
+        for name in &listed {
+            match read(store, name, &Io::default()).await {
+                Err(error) if error.kind() == ErrorKind::NotFound => has_changed = true,
+                manifest => all.push((name.clone(), manifest?)),
+            }
+        }
+        let again = names(store).await?;
+        if !has_changed && again.iter().all(|name| listed.contains(name)) {
+            return Ok(all);
+        }
+        listed = again;
+    }
 }
 
 /// The names of the pins that were made by `time`.
@@ -64,33 +91,88 @@ pub(crate) async fn pins_until(store: &Store, time: DateTime<Utc>) -> Result<Vec
     Ok(names.filter(|name| name.starts_with(PIN)).map(String::from).collect())
 }
 
-pub(crate) async fn create(store: &Store, name: &str, manifest: &Manifest) -> Result<()> {
-    hint::require_conditions(store).await?;
-    let (location, bytes) = (store.path_to_change(&path(name))?, envelope::seal(manifest)?);
-    if let Err(error) =
-        store.objects.put_opts(&location, bytes.into(), PutMode::Create.into()).await
-    {
-        let found = read(store, name, &Io::default()).await.map_err(|_| Error::from(error))?;
-        if found.commit_id == manifest.commit_id {
+/// Keeps a version from vacuums while it is being tagged or restored.
+///
+/// A vacuum removes manifests, then reads the tags and pins, then removes files. So if a manifest or
+/// a named tag still holds the version once the pin is there, every vacuum will spare its files.
+/// Another pin proves nothing, since its own check may be about to fail.
+pub(crate) struct Pin<'a> {
+    store: &'a Store,
+    manifest: &'a Manifest,
+    path: String,
+}
+
+impl<'a> Pin<'a> {
+    /// It must be released, whether or not it is ever [made](Self::make).
+    pub(crate) fn new(store: &'a Store, manifest: &'a Manifest) -> Self {
+        let path = path(&format!("{PIN}{}", uuid::Uuid::new_v4().simple()));
+        Self { store, manifest, path }
+    }
+
+    pub(crate) async fn make(&self) -> Result<()> {
+        hint::require_conditions(self.store).await?;
+        self.store.put(&self.path, envelope::seal(self.manifest)?).await?;
+        if self.is_in_versions().await? {
             return Ok(());
         }
-        let message = format!("the tag `{name}` already names version {}", found.version);
-        return Err(Error::new(ErrorKind::AlreadyExists, message));
+        let tags = named(self.store).await?;
+        if tags.values().any(|tagged| tagged.commit_id == self.manifest.commit_id) {
+            return Ok(());
+        }
+        Err(self.lost())
     }
-    // A vacuum removes manifests, then reads the tags, then removes files. So if the version is
-    // still held by something else, every vacuum will see this tag.
-    let is_same = |other: &Manifest| other.commit_id == manifest.commit_id;
-    if versions::read_if_whole(store, manifest.version, &Io::default())
-        .await?
-        .as_ref()
-        .is_some_and(is_same)
-        || all(store).await?.iter().any(|(other, tagged)| other != name && is_same(tagged))
-    {
-        return Ok(());
+
+    /// Fails if it has expired, or has gone with the whole table.
+    pub(crate) async fn require_held(&self) -> Result<()> {
+        if self.store.exists(&self.path).await? || self.is_in_versions().await? {
+            return Ok(());
+        }
+        Err(self.lost())
     }
-    store.objects.delete(&location).await?;
-    Err(Error::new(
-        ErrorKind::NotFound,
-        format_args!("version {} has been vacuumed", manifest.version),
-    ))
+
+    pub(crate) async fn release(self) {
+        self.store.discard(&[self.path]).await;
+    }
+
+    async fn is_in_versions(&self) -> Result<bool> {
+        let found = versions::read_if_whole(self.store, self.manifest.version, &Io::default()).await?;
+        Ok(found.is_some_and(|found| found.commit_id == self.manifest.commit_id))
+    }
+
+    fn lost(&self) -> Error {
+        let version = self.manifest.version;
+        let message = format!("version {version} has been vacuumed, or its table was removed");
+        Error::new(ErrorKind::NotFound, message)
+    }
+}
+
+pub(crate) async fn create(store: &Store, name: &str, manifest: &Manifest) -> Result<()> {
+    let pin = Pin::new(store, manifest);
+    let created = create_pinned(&pin, name).await;
+    pin.release().await;
+    created
+}
+
+async fn create_pinned(pin: &Pin<'_>, name: &str) -> Result<()> {
+    let Pin { store, manifest, .. } = *pin;
+    pin.make().await?;
+    let location = store.path_to_change(&path(name))?;
+    let bytes = envelope::seal(manifest)?;
+    match store.objects.put_opts(&location, bytes.into(), PutMode::Create.into()).await {
+        Ok(_) => {}
+        // It may be visible and yet not synced.
+        Err(error) if is_local_failure(&error) => return Err(error.into()),
+        Err(error) => {
+            let found = read(store, name, &Io::default()).await.map_err(|_| Error::from(error))?;
+            if found.commit_id != manifest.commit_id {
+                let message = format!("the tag `{name}` already names version {}", found.version);
+                return Err(Error::new(ErrorKind::AlreadyExists, message));
+            }
+        }
+    }
+    let held = pin.require_held().await;
+    if held.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
+        store.objects.delete(&location).await?;
+    }
+    held
 }

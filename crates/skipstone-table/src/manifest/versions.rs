@@ -5,10 +5,10 @@
 
 use futures::{FutureExt, Stream, StreamExt, TryFutureExt, TryStreamExt};
 use object_store::list::PaginatedListOptions;
-use object_store::{ObjectMeta, ObjectStoreExt, PutMode};
+use object_store::{ObjectMeta, PutMode};
 
-use super::{Manifest, envelope, hint};
-use crate::io::Purpose;
+use super::{Manifest, envelope, hint, line};
+use crate::io::{Purpose, is_local_failure};
 use crate::{Error, ErrorKind, Io, Result, Store};
 
 pub(crate) const FOLDER: &str = "_versions";
@@ -70,10 +70,21 @@ pub(crate) async fn read_if_whole(
 
 async fn exists(store: &Store, version: u64, io: &Io) -> Result<bool> {
     io.record(Purpose::Index, 0);
-    match store.objects.head(&store.path(&path(version))).await {
-        Err(object_store::Error::NotFound { .. }) => Ok(false),
-        found => Ok(found.map(|_| true)?),
+    store.exists(&path(version)).await
+}
+
+/// Reads the `newest` version, unless it has gone. The one `below` it shows if it is a stray.
+async fn read_newest(
+    store: &Store,
+    newest: u64,
+    below: Option<u64>,
+    io: &Io,
+) -> Result<Option<Manifest>> {
+    let manifest = read(store, newest, io).await?;
+    if let Some(manifest) = &manifest {
+        line::refuse_stray(store, manifest, below, io).await?;
     }
+    Ok(manifest)
 }
 
 /// Lists the first names and reads the hint at the same time, which is mostly all that it takes.
@@ -88,11 +99,11 @@ async fn latest_in_bucket(store: &Store, io: &Io) -> Result<Option<Option<Manife
     io.record(Purpose::Index, 0);
     let list = bucket.pages.list_paginated(Some(&folder), options).err_into::<Error>();
     let (page, hinted) = futures::try_join!(list, hint::read_remote(store, io).map(Ok))?;
-    let Some((file, version)) =
-        page.result.objects.iter().find_map(|file| Some((file, version_of(file)?)))
-    else {
+    let mut listed = page.result.objects.iter().filter_map(|file| Some((file, version_of(file)?)));
+    let Some((file, version)) = listed.next() else {
         return Ok(page.page_token.is_none().then_some(None));
     };
+    let below = listed.next().map(|(_, below)| below);
     let is_listed = |e_tag: &str| {
         file.e_tag
             .as_ref()
@@ -102,7 +113,7 @@ async fn latest_in_bucket(store: &Store, io: &Io) -> Result<Option<Option<Manife
         Some((e_tag, manifest)) if manifest.version == version && is_listed(&e_tag) => {
             Some(Some(manifest))
         }
-        _ => read(store, version, io).await?.map(Some),
+        _ => read_newest(store, version, below, io).await?.map(Some),
     })
 }
 
@@ -130,11 +141,12 @@ async fn find_latest(store: &Store, io: &Io) -> Result<Option<Manifest>> {
     }
     let mut vanished = None;
     loop {
-        let newest = match store.lists_in_order {
-            true => listed(store, io).next().await.transpose()?,
-            false => list(store, io).await?.pop(),
+        let newest_first: Vec<u64> = if store.lists_in_order {
+            listed(store, io).take(2).try_collect().await?
+        } else {
+            list(store, io).await?.into_iter().rev().collect()
         };
-        let Some(newest) = newest else { return Ok(None) };
+        let Some(&newest) = newest_first.first() else { return Ok(None) };
         let lost = hint.as_ref().map(|(hinted, _)| *hinted).filter(|&hinted| hinted > newest);
         if let Some(lost) = lost.or(vanished.filter(|&vanished| vanished == newest)) {
             return Err(Error::damaged(
@@ -143,11 +155,16 @@ async fn find_latest(store: &Store, io: &Io) -> Result<Option<Manifest>> {
             ));
         }
         // Others may have committed and vacuumed since the listing.
-        match read(store, newest, io).await? {
+        match read_newest(store, newest, newest_first.get(1).copied(), io).await? {
             Some(manifest) => return Ok(Some(manifest)),
             None => vanished = Some(newest),
         }
     }
+}
+
+/// Whether a create certainly did nothing. A bucket's client may have sent it more than once.
+fn is_refused(store: &Store, error: &object_store::Error) -> bool {
+    matches!(error, object_store::Error::AlreadyExists { .. }) && store.bucket.is_none()
 }
 
 /// Creates the manifest's version if it is absent, and says whether this call did.
@@ -157,10 +174,20 @@ pub(crate) async fn create(store: &Store, manifest: &Manifest) -> Result<bool> {
     let unsure = |error: Error| error.context("cannot tell whether the commit landed");
     let created = store.objects.put_opts(&location, bytes.into(), PutMode::Create.into()).await;
     let e_tag = created.as_ref().ok().and_then(|created| created.e_tag.clone());
+    let mut unsynced = None;
     if let Err(error) = created {
         // A create that landed can still report failure, when its reply is lost or it is retried.
         match read(store, manifest.version, &Io::default()).await.map_err(unsure)? {
-            Some(found) if found.commit_id == manifest.commit_id => {}
+            Some(found) if found.commit_id == manifest.commit_id => {
+                unsynced = is_local_failure(&error).then_some(error);
+            }
+            // Ours may have landed, and been vacuumed, before a stray took its number.
+            Some(other) if !is_refused(store, &error) => {
+                if line::is_in_line(store, &other).await.map_err(unsure)? {
+                    return Ok(false);
+                }
+                return Err(unsure(error.into()));
+            }
             Some(_) => return Ok(false),
             None if matches!(error, object_store::Error::AlreadyExists { .. }) => {
                 return Err(unsure(error.into()));
@@ -175,31 +202,16 @@ pub(crate) async fn create(store: &Store, manifest: &Manifest) -> Result<bool> {
             None => return Err(error.into()),
         }
     }
-    if !is_in_line(store, manifest).await.map_err(unsure)? {
+    if !line::is_in_line(store, manifest).await.map_err(unsure)? {
         store.discard(&[path(manifest.version)]).await;
         return Ok(false);
     }
+    if let Some(error) = unsynced {
+        // Others may have read it or built on it, so it cannot be taken back.
+        let version = manifest.version;
+        let what = format!("version {version} is there, but may not survive a power loss");
+        return Err(Error::from(error).context(what));
+    }
     hint::write(store, manifest, e_tag).await;
     Ok(true)
-}
-
-/// Whether a new manifest continues the history. A slow writer can also create a version that
-/// was there once and was vacuumed, and no reader would ever find that one.
-async fn is_in_line(store: &Store, manifest: &Manifest) -> Result<bool> {
-    let (version, io) = (manifest.version, &Io::default());
-    if version > 1
-        && read_if_whole(store, version - 1, io)
-            .await?
-            .is_some_and(|parent| Some(parent.commit_id) == manifest.parent_id)
-    {
-        return Ok(true);
-    }
-    if list(store, io).await?.last() == Some(&version) {
-        return Ok(true);
-    }
-    match read(store, version + 1, io).await? {
-        Some(child) => Ok(child.parent_id.as_ref() == Some(&manifest.commit_id)),
-        None if exists(store, version, io).await? => Ok(false),
-        None => Err(Error::new(ErrorKind::Io, "a vacuum has removed its version")),
-    }
 }

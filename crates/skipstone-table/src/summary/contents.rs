@@ -38,6 +38,11 @@ impl Contents {
         }
     }
 
+    /// Whether it describes a column that is not among `columns`.
+    pub(crate) fn has_others_than(&self, columns: &Columns) -> bool {
+        self.columns.keys().any(|id| !columns.ids.contains(id))
+    }
+
     /// The scale of the keys of `field`, and the root of its zone map.
     pub(crate) fn zones(&self, columns: &Columns, field: &FieldPath) -> Option<(i8, Block)> {
         let zones = &self.columns.get(&columns.ids[field.column])?.zones;

@@ -21,7 +21,7 @@ use futures::{StreamExt, TryStreamExt};
 use crate::commit::{self, Change, Committed, Operation};
 use crate::manifest::{Columns, DEFAULT_ZONE_ROWS, hint};
 use crate::table::{not_a_table, require_room};
-use crate::{Progress, Result, Store, Table, blocking, harvest, parallelism, spawn};
+use crate::{Progress, Result, Store, Table, blocking, harvest, indexes, parallelism, spawn};
 use file::FileWriter;
 use fit::Fit;
 use groups::Cutter;
@@ -151,8 +151,15 @@ impl Start {
             Some(table) => table.manifest.columns.clone(),
             None => Columns::new(fit::table_schema(schema)?),
         };
+        let new_indexes = match &self.base {
+            Some(old) if self.operation == Operation::Overwrite => {
+                indexes::carried_over(&old.manifest, &columns)
+            }
+            _ => Vec::new(),
+        };
         Ok(Change {
             defers_indexes: options.defer_indexes,
+            new_indexes,
             ..Change::new(self.operation, columns, self.zone_rows)
         })
     }

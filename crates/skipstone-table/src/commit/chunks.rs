@@ -1,0 +1,134 @@
+//! Storing the list of fragments, so that what a commit writes does not grow with the table.
+
+use std::collections::HashMap;
+
+use super::Change;
+use crate::manifest::{Chunk, EditFile, EditMap, Edits, Manifest, envelope};
+use crate::{Catalog, Fragment, Io, Result, Store};
+
+/// How many fragments a manifest lists itself before they move to a chunk. A first chunk costs
+/// readers a round of requests, so it is put off for longer.
+const RECENT_FRAGMENTS: usize = 16;
+const FIRST_CHUNK_FRAGMENTS: usize = 64;
+const MOST_CHUNK_FRAGMENTS: usize = 1024;
+
+/// How many edits a manifest lists itself before they move to a file.
+const RECENT_EDITS: usize = 16;
+
+/// Edited chunks are written again once that costs at most this many fragments for each edit.
+const FRAGMENTS_PER_EDIT: usize = 4;
+
+/// By id, the fragments that stand in the place of one that changes.
+pub(super) type Substitutes = HashMap<u32, Vec<Fragment>>;
+
+fn substituted(old: &[Fragment], substitutes: &Substitutes) -> Vec<Fragment> {
+    let mut new = Vec::new();
+    for fragment in old {
+        match substitutes.get(&fragment.id) {
+            Some(others) => new.extend_from_slice(others),
+            None => new.push(fragment.clone()),
+        }
+    }
+    new
+}
+
+impl Change {
+    /// Puts `substitutes` into `next`, which has the fragments of `catalog`.
+    pub(super) async fn substitute(
+        &mut self,
+        catalog: &Catalog,
+        substitutes: &Substitutes,
+        next: &mut Manifest,
+    ) -> Result<()> {
+        let fragments = catalog.fragments();
+        let (in_chunks, recent) = fragments.split_at(fragments.len() - next.recent.len());
+        next.recent = substituted(recent, substitutes);
+
+        let is_changed = |fragment: &&Fragment| substitutes.contains_key(&fragment.id);
+        let mut is_stale = Vec::new();
+        let mut edits = 0;
+        let mut stale_fragments = 0;
+        for (chunk, span) in next.chunks.iter().zip(&catalog.chunks) {
+            let own_edits =
+                span.edits + fragments[span.places.clone()].iter().filter(is_changed).count();
+            is_stale.push(own_edits > 0);
+            if own_edits > 0 {
+                edits += own_edits;
+                stale_fragments += chunk.fragments;
+            }
+        }
+        if self.replacements.is_empty() && stale_fragments > edits * FRAGMENTS_PER_EDIT {
+            for old in in_chunks.iter().filter(is_changed) {
+                let new = substitutes[&old.id].first();
+                next.edits.rows_removed += old.live_rows() - new.map_or(0, Fragment::live_rows);
+                next.edits.fragments_removed += usize::from(new.is_none());
+                next.edits.recent.insert(old.id, new.cloned());
+            }
+            return self.seal_edits(&catalog.store, &mut next.edits).await;
+        }
+
+        next.edits = Edits::default();
+        let chunks = std::mem::take(&mut next.chunks).into_iter().zip(&catalog.chunks);
+        for ((chunk, span), is_stale) in chunks.zip(is_stale) {
+            if is_stale {
+                let new = substituted(&fragments[span.places.clone()], substitutes);
+                next.chunks.extend(self.seal(&catalog.store, &new).await?);
+            } else {
+                next.chunks.push(chunk);
+            }
+        }
+        Ok(())
+    }
+
+    /// Moves the manifest's own edits to a file, if they are many.
+    async fn seal_edits(&mut self, store: &Store, edits: &mut Edits) -> Result<()> {
+        if edits.recent.len() < RECENT_EDITS {
+            return Ok(());
+        }
+        let mut sealed = std::mem::take(&mut edits.recent);
+        // Opening reads every file, so small ones merge.
+        while let Some(last) = edits.files.pop_if(|last| last.edits <= 2 * sealed.len()) {
+            let mut merged: EditMap = envelope::read(store, &last.path, &Io::default()).await?;
+            merged.append(&mut sealed);
+            sealed = merged;
+        }
+        let path = self.put(store, "_fragments", "edits", envelope::seal(&sealed)?).await?;
+        edits.files.push(EditFile { path, edits: sealed.len() });
+        Ok(())
+    }
+
+    /// Moves the manifest's own fragments to a chunk, if many are harvested.
+    pub(super) async fn seal_recent(&mut self, store: &Store, next: &mut Manifest) -> Result<()> {
+        let harvested = next.recent.iter().take_while(|one| next.is_harvested(one)).count();
+        let least = if next.chunks.is_empty() { FIRST_CHUNK_FRAGMENTS } else { RECENT_FRAGMENTS };
+        if harvested < least {
+            return Ok(());
+        }
+        let mut sealed: Vec<_> = next.recent.drain(..harvested).collect();
+        // Opening reads every chunk, so small ones merge. A vacuum may have removed one.
+        while let Some(last) = next.chunks.last()
+            && last.fragments <= 2 * sealed.len()
+            && last.fragments + sealed.len() <= MOST_CHUNK_FRAGMENTS
+            && let Ok(older) = envelope::read::<Vec<_>>(store, &last.path, &Io::default()).await
+        {
+            sealed.splice(..0, older);
+            next.chunks.pop();
+        }
+        next.chunks.extend(self.seal(store, &sealed).await?);
+        Ok(())
+    }
+
+    /// Stores `fragments` in chunks.
+    async fn seal(&mut self, store: &Store, fragments: &[Fragment]) -> Result<Vec<Chunk>> {
+        let mut chunks = Vec::new();
+        for fragments in fragments.chunks(MOST_CHUNK_FRAGMENTS) {
+            let bytes = envelope::seal(&fragments.to_vec())?;
+            chunks.push(Chunk {
+                path: self.put(store, "_fragments", "chunk", bytes).await?,
+                fragments: fragments.len(),
+                rows: fragments.iter().map(Fragment::live_rows).sum(),
+            });
+        }
+        Ok(chunks)
+    }
+}

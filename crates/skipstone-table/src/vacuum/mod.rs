@@ -1,0 +1,202 @@
+//! Removing old versions, and the files that no version needs.
+
+mod needed;
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use futures::future::BoxFuture;
+use futures::{StreamExt, TryStreamExt};
+use object_store::ObjectStoreExt;
+use serde::Serialize;
+
+use crate::manifest::{Manifest, tags, versions};
+use crate::table::OWN_FOLDERS;
+use crate::{Error, ErrorKind, Io, Result, Store, Table};
+use needed::Needed;
+
+const WEEK: Duration = Duration::from_secs(7 * 24 * 3600);
+
+/// What a vacuum keeps.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct VacuumOptions {
+    /// Versions that were the latest at any moment this recent stay: a week by default.
+    pub older_than: Duration,
+    /// A file that no version ever named may be a running writer's, so it stays until it is this
+    /// old: a week by default.
+    pub orphans_older_than: Duration,
+    /// Only reports what would be removed.
+    pub dry_run: bool,
+}
+
+impl Default for VacuumOptions {
+    fn default() -> Self {
+        Self { older_than: WEEK, orphans_older_than: WEEK, dry_run: false }
+    }
+}
+
+/// What a vacuum removed, or would.
+#[derive(Debug, Clone, Default, Serialize)]
+#[non_exhaustive]
+pub struct Vacuumed {
+    /// The versions that can no longer be opened.
+    pub versions: Vec<u64>,
+    /// The files other than manifests, relative to the table.
+    pub files: Vec<String>,
+    /// Their size.
+    pub bytes: u64,
+}
+
+fn ago(age: Duration) -> DateTime<Utc> {
+    let age = chrono::Duration::from_std(age).ok();
+    age.and_then(|age| Utc::now().checked_sub_signed(age)).unwrap_or(DateTime::<Utc>::MIN_UTC)
+}
+
+/// Removes what `options` do not keep. Tagged versions and the latest always stay, and only files
+/// that the table wrote are touched.
+pub fn vacuum<'a>(store: &'a Store, options: &'a VacuumOptions) -> BoxFuture<'a, Result<Vacuumed>> {
+    Box::pin(async move {
+        let io = &Io::default();
+        let orphan_cutoff = ago(options.orphans_older_than);
+        Table::open(store).await?.check_writable()?;
+        for folder in OWN_FOLDERS.into_iter().chain([versions::FOLDER, tags::FOLDER]) {
+            store.refuse_link(folder)?;
+        }
+        let listed = versions::list(store, io).await?;
+        let (mut old, freed) = old_versions(store, &listed, ago(options.older_than)).await?;
+
+        // The order of these steps is what makes racing tags, restores and commits safe.
+        let files = own_files(store).await?;
+        // A writer that died leaves its pin, which is an orphan like its other files.
+        let dead_pins = tags::pins_until(store, orphan_cutoff).await?;
+        if !options.dry_run {
+            for &version in &old {
+                remove(store, &versions::path(version)).await?;
+            }
+            for pin in &dead_pins {
+                remove(store, &tags::path(pin)).await?;
+            }
+        }
+        let mut needed = Needed::default();
+        let mut tagged = tags::with_pins(store).await?;
+        tagged.retain(|(name, _)| !dead_pins.contains(name));
+        for (name, manifest) in &tagged {
+            match needed.add(store, manifest).await {
+                // It came too late, and its writer will find that out.
+                Err(error)
+                    if error.kind() == ErrorKind::NotFound && name.starts_with(tags::PIN) => {}
+                added => added?,
+            }
+        }
+        // A version that another vacuum removed meanwhile may have been tagged just before.
+        let mut kept = BTreeSet::from_iter(versions::list(store, io).await?);
+        kept.extend(listed);
+        kept.retain(|version| old.binary_search(version).is_err());
+        for version in kept {
+            let gone = || Error::new(ErrorKind::Conflict, "conflict: another vacuum is running");
+            needed.add(store, &versions::read(store, version, io).await?.ok_or_else(gone)?).await?;
+        }
+
+        old.retain(|version| tagged.iter().all(|(_, manifest)| manifest.version != *version));
+        let mut done = Vacuumed { versions: old, ..Default::default() };
+        for (path, size, modified) in files {
+            let is_adopted = needed.may_be_adopted(&path) || freed.may_be_adopted(&path);
+            let is_due = freed.has(&path) || modified <= orphan_cutoff;
+            if is_due && !is_adopted && !needed.has(&path) {
+                done.bytes += size;
+                done.files.push(path);
+            }
+        }
+        done.files.sort_unstable();
+        if !options.dry_run {
+            let removals: Vec<_> = done.files.iter().map(|path| remove(store, path)).collect();
+            futures::stream::iter(removals).buffer_unordered(16).try_collect::<()>().await?;
+        }
+        Ok(done)
+    })
+}
+
+/// Those of the `listed` versions that were superseded by `cutoff`, and the files that they need.
+async fn old_versions(
+    store: &Store,
+    listed: &[u64],
+    cutoff: DateTime<Utc>,
+) -> Result<(Vec<u64>, Needed)> {
+    let mut old = Vec::new();
+    let mut freed = Needed::default();
+    let mut previous = None::<Manifest>;
+    let mut damaged = Vec::new();
+    for &version in listed {
+        let Some(manifest) = versions::read_if_whole(store, version, &Io::default()).await? else {
+            damaged.push(version);
+            continue;
+        };
+        if manifest.timestamp > cutoff {
+            break;
+        }
+        if let Some(previous) = &previous {
+            if manifest.is_stray_above(previous) {
+                damaged.push(version);
+                continue;
+            }
+            // Without a child it may be a stray, whose writer will try again with the same files.
+            if manifest.is_child_of(previous) {
+                match freed.add(store, previous).await {
+                    // Another vacuum may be removing its chunks.
+                    Err(error) if error.kind() == ErrorKind::NotFound => {}
+                    added => added?,
+                }
+            }
+            old.push(previous.version);
+        }
+        // A damaged one is as old as the next that is whole. Its files are left as orphans.
+        old.append(&mut damaged);
+        previous = Some(manifest);
+    }
+    Ok((old, freed))
+}
+
+/// The path, size and time of each file that is named as the table names its own.
+async fn own_files(store: &Store) -> Result<Vec<(String, u64, DateTime<Utc>)>> {
+    let mut files = Vec::new();
+    for folder in OWN_FOLDERS {
+        let Some(local) = store.local_path(folder) else {
+            let listed =
+                store.objects.list_with_delimiter(Some(&store.path(folder))).await?.objects;
+            let named = listed.iter().filter_map(|file| {
+                Some((file.location.filename()?.into(), file.size, file.last_modified))
+            });
+            files
+                .extend(named.map(|(name, size, time): (String, _, _)| (folder, name, size, time)));
+            continue;
+        };
+        // The store's own listing hides the `name#1` that a killed upload leaves, and follows links.
+        for entry in std::fs::read_dir(local).into_iter().flatten().flatten() {
+            if let (Ok(name), Ok(meta)) = (entry.file_name().into_string(), entry.metadata())
+                && let Ok(time) = meta.modified()
+                && meta.is_file()
+            {
+                files.push((folder, name, meta.len(), time.into()));
+            }
+        }
+    }
+    let ours = files.into_iter().filter(|(_, name, ..)| Store::is_fresh_name(name));
+    Ok(ours.map(|(folder, name, size, time)| (format!("{folder}/{name}"), size, time)).collect())
+}
+
+async fn remove(store: &Store, path: &str) -> Result<()> {
+    let location = store.path_to_change(path)?;
+    // The store has no path for a partial upload.
+    if let Some((folder, name)) = path.split_once('/').filter(|_| path.contains('#'))
+        && let Some(folder) = store.local_path(folder)
+    {
+        return std::fs::remove_file(folder.join(name))
+            .map_err(|error| Error::new(ErrorKind::Io, error));
+    }
+    match store.objects.delete(&location).await {
+        Err(object_store::Error::NotFound { .. }) => Ok(()),
+        removed => Ok(removed?),
+    }
+}
