@@ -14,6 +14,7 @@ import pyarrow as pa
 from .errors import InvalidInputError, OutOfRangeError
 
 Location: TypeAlias = "str | os.PathLike[str]"
+Locations: TypeAlias = "Location | Iterable[Location]"
 Columns: TypeAlias = Sequence[str] | Mapping[str, str] | None
 StorageOptions: TypeAlias = Mapping[str, str | bool | int | None] | None
 VersionName: TypeAlias = int | str | datetime
@@ -54,6 +55,17 @@ def location(uri: Location) -> str:
     if not text:
         raise InvalidInputError("the location is empty")
     return text if "://" in text else os.path.join(os.getcwd(), os.path.expanduser(text))
+
+
+def locations(paths: Locations) -> list[str]:
+    """One location or several, as a list."""
+    return [location(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+
+
+def adopting(**options: Any) -> dict[str, Any]:
+    """The keywords of `adopt` or `refresh`, with all the others."""
+    keys = ["accept", "leave_out", "instead_of", "trust"]
+    return {"zone_rows": None} | options | {key: locations(options.get(key) or ()) for key in keys}
 
 
 def count(name: str, value: int) -> int:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from . import _native, _sources
-from ._arguments import Parameters, is_expression, names, parameter_row
+from ._arguments import Locations, Parameters, adopting, is_expression, names, parameter_row
 from ._hosts.sql import quote
-from ._progress import Progress, reporting
+from ._progress import Progress, log_notes, reporting
 from ._versioned import Versioned
 from .errors import InvalidInputError, UnsupportedError
 
@@ -118,20 +118,38 @@ class Changes(Versioned):
         progress: Progress = None,
         *,
         hive_partitioning: bool | None = None,
+        accept: Locations = (),
+        leave_out: Locations = (),
+        trust: Locations = (),
+        defer_indexes: bool = False,
     ) -> dict[str, list[str]]:
-        """Follow the adopted folders. Returns the files `added`, `changed` and `dropped`."""
+        """Follow the adopted folders. The arguments are as for `skipstone.adopt`.
+
+        Returns the files `added`, `changed` and `dropped`, any that have `moved`, and `notes`.
+        """
+        how = adopting(
+            from_footers=from_footers,
+            hive_partitioning=hive_partitioning,
+            accept=accept,
+            leave_out=leave_out,
+            trust=trust,
+            defer_indexes=defer_indexes,
+        )
         with reporting(progress, "bytes") as report:
-            table, done = _native.refresh(
-                self._snapshot.table, from_footers, hive_partitioning, report
-            )
+            table, done = _native.refresh(self._snapshot.table, how, report)
         self._move_to(table)
         return dict(json.loads(done))
 
     def verify(self, repair: bool = False) -> dict[str, list[str]]:
-        """Check every file, and return the `problems`. `repair` mends what it can: `repaired`."""
-        table, found = _native.verify(self._snapshot.table, repair)
+        """Check every file, and return the `problems`. `repair` mends what it can: `repaired`.
+
+        The places outside its folder that the table reads are logged, and `info` returns them.
+        """
+        table, report = _native.verify(self._snapshot.table, repair)
         self._move_to(table)
-        return dict(json.loads(found))
+        found = dict(json.loads(report))
+        log_notes(f"it reads `{place}`, outside its folder" for place in found.pop("outside"))
+        return found
 
 
 class MergeInsert:
@@ -164,13 +182,19 @@ class MergeInsert:
         """A row of the table that matches none of the source is deleted."""
         return self._when("when_not_matched_by_source_delete", condition)
 
-    def execute(self, data: Any, *, schema: pa.Schema | None = None) -> dict[str, int]:
-        """Merge `data`, which is held in memory. Returns the counts of rows, by what was done."""
-        from ._write import as_arrow
+    def execute(
+        self, data: Any, *, schema: pa.Schema | None = None, **read_options: Any
+    ) -> dict[str, int]:
+        """Merge `data`, which is held in memory. Returns the counts of rows, by what was done.
 
-        with (
-            as_arrow(data, self._dataset._snapshot.place.options) as rows,
-            _sources.stream(rows, schema) as (reader, _),
-        ):
-            done = _native.merge(self._dataset._snapshot.table, self._on, self._clauses, reader)
+        The arguments are as for `write_dataset`, and files are parsed as an append parses them.
+        """
+        table = self._dataset._snapshot.table
+        if paths := _sources.paths(data, schema, read_options):
+            flags = _sources.flags(read_options)
+            done, notes = _native.merge_files(table, self._on, self._clauses, paths, flags)
+            log_notes(notes)
+        else:
+            with _sources.stream(data, schema) as (reader, _):
+                done = _native.merge(table, self._on, self._clauses, reader)
         return self._dataset._commit(*done)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import json
 import random
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import pyarrow as pa
 
+from . import _frames
 from ._arguments import (
     Columns,
     Location,
@@ -45,7 +47,7 @@ def dataset(
 
 
 def _unsupported(name: str, instead: str) -> Any:
-    """pyarrow's own method would look for a C++ dataset, and crash."""
+    """A method of pyarrow's datasets, which says what to use in its place."""
 
     def refuse(*_args: object, **_options: object) -> NoReturn:
         raise UnsupportedError(f"a Skipstone dataset has no `{name}`: use {instead}")
@@ -58,10 +60,6 @@ class Dataset(Changes, Indexes):
 
     Threads may share it. It pickles as its location, storage options and version.
     """
-
-    def __new__(cls, *_args: object, **_options: object) -> Dataset:  # noqa: PYI034
-        made: Dataset = duckdb.new(cls)
-        return made
 
     def __init__(
         self,
@@ -169,7 +167,8 @@ class Dataset(Changes, Indexes):
 
     def _take(self, rows: Iterable[int], columns: Columns, are_addresses: bool) -> pa.Table:
         scanner = self._snapshot.table.scanner(outputs(columns), False)
-        return pa.table(scanner.take(row_numbers(rows), are_addresses))
+        taken = pa.table(scanner.take(row_numbers(rows), are_addresses))
+        return _frames.restored(taken, _frames.without_range(taken.schema))
 
     def sample(self, num_rows: int, columns: Columns = None) -> pa.Table:
         """Different rows, chosen at random: `num_rows` of them, or all that there are."""
@@ -212,8 +211,11 @@ class Dataset(Changes, Indexes):
         return self.count_rows()
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        duckdb.warn_if_too_early(self)
         return self.scanner().__arrow_c_stream__(requested_schema)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return duckdb.apparent_class(type(self), sys._getframe().f_back)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Dataset._of, (self._snapshot,)

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
 from typing import TypeAlias
 
@@ -8,6 +8,7 @@ VERSION: str
 
 # Results of type `object` have the Arrow PyCapsule interface, or are such capsules.
 _Place: TypeAlias = tuple[str, dict[str, str]]
+_Keywords: TypeAlias = Mapping[str, object]
 _Progress: TypeAlias = Callable[[int, int | None], object] | None
 
 class Table:
@@ -93,13 +94,7 @@ def load(
     progress: _Progress,
 ) -> tuple[Table, list[str]]: ...
 def adopt(
-    paths: Sequence[str],
-    uri: _Place,
-    zone_rows: int | None,
-    from_footers: bool,
-    defer_indexes: bool,
-    hive_partitioning: bool | None,
-    progress: _Progress,
+    paths: Sequence[str], uri: _Place, how: _Keywords, progress: _Progress
 ) -> tuple[Table, list[str]]: ...
 def expression_tokens(file: bytes) -> list[tuple[str, str]]: ...
 def command(args: Sequence[str]) -> int: ...
@@ -107,35 +102,27 @@ def execute(query: Query, defer_indexes: bool) -> tuple[Table, list[int]]: ...
 def merge(
     table: Table, on: Sequence[str], clauses: Sequence[tuple[str, str | None]], source: object
 ) -> tuple[Table, list[int]]: ...
+def merge_files(
+    table: Table,
+    on: Sequence[str],
+    clauses: Sequence[tuple[str, str | None]],
+    paths: Sequence[str],
+    reading: Sequence[tuple[str, str]],
+) -> tuple[tuple[Table, list[int]], list[str]]: ...
 def add_columns(table: Table, fields: pa.Schema) -> Table: ...
 def add_computed_columns(table: Table, columns: Sequence[tuple[str, str]]) -> Table: ...
 def rename_columns(table: Table, names: Sequence[tuple[str, str]]) -> Table: ...
 def drop_columns(table: Table, names: Sequence[str]) -> Table: ...
 def restore(table: Table) -> Table: ...
-def compact(
-    table: Table,
-    file_rows: int | None,
-    order: tuple[list[str], list[str]],
-    memory_limit: int | None,
-    defer_indexes: bool,
-    progress: _Progress,
-) -> tuple[Table, str]: ...
-def refresh(
-    table: Table, from_footers: bool, hive_partitioning: bool | None, progress: _Progress
-) -> tuple[Table, str]: ...
+def compact(table: Table, how: _Keywords, progress: _Progress) -> tuple[Table, str]: ...
+def refresh(table: Table, how: _Keywords, progress: _Progress) -> tuple[Table, str]: ...
 def vacuum(
     table: Table, older_than: timedelta, orphans_older_than: timedelta, dry_run: bool
 ) -> str: ...
 def verify(table: Table, repair: bool) -> tuple[Table, str]: ...
 def plan_write(place: _Place, options: WriteOptions, schema: pa.Schema) -> bytes: ...
 def plan_adopt(
-    paths: Sequence[str],
-    place: _Place,
-    zone_rows: int | None,
-    from_footers: bool,
-    defer_indexes: bool,
-    hive_partitioning: bool | None,
-    count: int,
+    paths: Sequence[str], place: _Place, how: _Keywords, count: int
 ) -> tuple[list[bytes], list[str]]: ...
 def plan_index(
     place: _Place, column: str, kind: str, false_positive_rate: float | None, count: int

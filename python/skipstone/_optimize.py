@@ -17,10 +17,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class CompactionMetrics:
-    """What a compaction did."""
+    """What a compaction did. The adopted fragments left hold deleted rows or dropped columns."""
 
     fragments_removed: int
     fragments_added: int
+    adopted_fragments_left: int = 0
 
 
 class Optimizer:
@@ -40,6 +41,7 @@ class Optimizer:
         target_rows_per_fragment: int | None = None,
         sort_by: str | Iterable[str] | None = None,
         cluster_by: str | Iterable[str] | None = None,
+        copy_adopted: bool = False,
         memory_limit: int | None = None,
         defer_indexes: bool = False,
         progress: Progress = None,
@@ -50,15 +52,21 @@ class Optimizer:
             target_rows_per_fragment: The most rows in a new fragment: 1,048,576 unless given.
             sort_by: Columns to sort the whole table by.
             cluster_by: Columns to order it along a curve by, so that a filter on any one skips.
+            copy_adopted: Also copy the rows of adopted files into the table, which then no longer
+                follows those files. An ordering of a table that has any needs this.
             memory_limit: The bytes that an ordering may hold before it spills: 512 MiB.
             defer_indexes: As for `write_dataset`.
             progress: As for `write_dataset`.
         """
-        old, order = self._dataset._snapshot.table, (names(sort_by), names(cluster_by))
-        memory_limit = memory_limit and count("memory_limit", memory_limit)
+        how = {
+            "target_rows_per_fragment": target_rows_per_fragment,
+            "sort_by": names(sort_by),
+            "cluster_by": names(cluster_by),
+            "copy_adopted": copy_adopted,
+            "memory_limit": memory_limit and count("memory_limit", memory_limit),
+            "defer_indexes": defer_indexes,
+        }
         with reporting(progress, "rows") as report:
-            new, done = _native.compact(
-                old, target_rows_per_fragment, order, memory_limit, defer_indexes, report
-            )
+            new, done = _native.compact(self._dataset._snapshot.table, how, report)
         self._dataset._move_to(new)
         return CompactionMetrics(**json.loads(done))

@@ -1,13 +1,19 @@
-"""Showing how long work goes."""
+"""Showing how long work goes, and what it has found."""
 
+import logging
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeAlias
 
 Callback: TypeAlias = Callable[[int, int | None], object]
 Progress: TypeAlias = bool | Callback | None
+
+
+def log_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        logging.getLogger("skipstone").warning("%s", note)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from . import _native
+from . import _frames, _native
 
 
 class Result(ABC):
@@ -18,13 +18,31 @@ class Result(ABC):
     @abstractmethod
     def _query(self) -> _native.Query: ...
 
+    def _is_as_written(self) -> bool:
+        """Whether it has all the rows that the table was made with, in that order."""
+        return False
+
+    def _restored_schema(self, stored: pa.Schema) -> pa.Schema | None:
+        """The result's schema, if its rows need `_frames.restored`."""
+        keeps_range = _frames.has_named_range(stored) and self._is_as_written()
+        schema = stored if keeps_range else _frames.without_range(stored)
+        return schema if schema is not stored or _frames.has_categories(stored) else None
+
     def _start(self) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
-        batches = self._query().batches()
-        return pa.schema(batches.schema()), (pa.record_batch(b) for b in iter(batches.next, None))
+        return self._read(self._query().batches())
+
+    def _read(self, source: _native.Batches) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
+        stored = pa.schema(source.schema())
+        batches = (pa.record_batch(batch) for batch in iter(source.next, None))
+        if (schema := self._restored_schema(stored)) is None:
+            return stored, batches
+        return schema, (_frames.restored(batch, schema) for batch in batches)
 
     def to_table(self) -> pa.Table:
         """The whole result."""
-        return pa.RecordBatchReader._import_from_c_capsule(self._query().collect()).read_all()
+        table = pa.RecordBatchReader._import_from_c_capsule(self._query().collect()).read_all()
+        schema = self._restored_schema(table.schema)
+        return table if schema is None else _frames.restored(table, schema)
 
     def to_batches(self) -> Iterator[pa.RecordBatch]:
         """The result in batches, with bounded memory. Dropping the iterator stops the work."""
@@ -36,7 +54,7 @@ class Result(ABC):
 
     def to_pandas(self, **options: Any) -> Any:
         """The whole result as a pandas frame. `options` go to `pyarrow.Table.to_pandas`."""
-        return self.to_table().to_pandas(**options)
+        return _frames.to_pandas(self.to_table(), **options)
 
     def explain(self, analyze: bool = False) -> str:
         """What the indexes make of the query and, after running it with `analyze`, what it read."""
@@ -47,4 +65,7 @@ class Result(ABC):
         return dict(json.loads(self._query().explain(True)[1]))
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return self._query().batches().stream()
+        source = self._query().batches()
+        if self._restored_schema(pa.schema(source.schema())) is None:
+            return source.stream()
+        return pa.RecordBatchReader.from_batches(*self._read(source)).__arrow_c_stream__()

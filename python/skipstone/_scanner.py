@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -93,6 +94,14 @@ class Scanner(Result):
         scanner = self._snapshot.table.scanner(columns, with_address)
         query = scanner.query(self._filter, self._order, offset, limit, self._interval)
         return query.using(self._use_scalar_index, self._parameters)
+
+    def _is_as_written(self) -> bool:
+        if self._filter or self._order or self._offset or self._limit is not None:
+            return False
+        history = json.loads(self._snapshot.table.versions())
+        earlier = [one for one in history if one["version"] <= self._snapshot.version]
+        keeps_rows = all(one["operation"] in ("optimize", "index", "alter") for one in earlier[1:])
+        return keeps_rows and len(earlier) == self._snapshot.version
 
     def _computes(self) -> bool:
         return any(sql is not None for _, sql in self._outputs or ())

@@ -3,14 +3,40 @@
 from __future__ import annotations
 
 import itertools
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 import pyarrow as pa
 
-from ._arguments import is_a
+from . import _fields, _frames
+from ._arguments import is_a, locations
 from .errors import InvalidInputError, SkipstoneError
+
+
+def paths(data: Any, schema: pa.Schema | None, read_options: Mapping[str, Any]) -> list[str]:
+    """The files that `data` names, if any. Only they take `read_options`, and only others `schema`."""
+    several = data if isinstance(data, list | tuple) else [data]
+    are_paths = all(isinstance(one, str | os.PathLike) for one in several)
+    found = locations(several) if are_paths else []
+    if found and schema is not None:
+        raise InvalidInputError("files have no `schema`: give `column_type` instead")
+    if read_options and not found:
+        raise TypeError(f"there is no option `{min(read_options)}` for this data")
+    return found
+
+
+def flags(read_options: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """Keywords as the flags of `skipstone load`."""
+    found = []
+    for name, value in read_options.items():
+        if isinstance(value, Mapping):
+            value = [f"{key}={item}" for key, item in value.items()]
+        found += [
+            (name, str(item)) for item in (value if isinstance(value, list | tuple) else [value])
+        ]
+    return found
 
 
 @contextmanager
@@ -36,7 +62,7 @@ def stream(data: Any, schema: pa.Schema | None) -> Iterator[tuple[pa.RecordBatch
         batches, found, rows = _open(data, schema)
     except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
         raise InvalidInputError(f"cannot convert the data to Arrow: {error}") from error
-    wanted = found if schema is None else schema
+    wanted = _frames.without_range(found if schema is None else schema)
     try:
         # The C interface trusts a stream's schema, and pyarrow checks only its own readers.
         yield pa.RecordBatchReader.from_batches(wanted, checked(batches, wanted)), rows
@@ -51,16 +77,24 @@ def _open(data: Any, schema: pa.Schema | None) -> tuple[Iterable[Any], pa.Schema
         empty = pa.table(data.clear().collect())
         return map(pa.table, data.collect_batches()), empty.schema, 0
     if is_a(data, "pandas", "DataFrame"):
-        data = pa.Table.from_pandas(data, schema)
+        if schema is not None:
+            levels = [(name, ()) for name in data.index.names if name is not None]
+            _fields.require_room_for_columns([*levels, *data.items()], schema)
+        data = _frames.to_arrow(data, schema)
     elif is_a(data, "polars", "DataFrame") or isinstance(data, pa.RecordBatch):
         data = pa.table(data)
     elif isinstance(data, Mapping):
+        if schema is not None:
+            _fields.require_room_for_columns(data.items(), schema)
         data = pa.table(dict(data), schema=schema)
     elif isinstance(data, list) and data and isinstance(data[0], Mapping):
+        if schema is not None:
+            _fields.require_room_for_values(data, pa.struct(schema))
         data = pa.Table.from_pylist(data, schema) if schema else pa.table(pa.array(data))
     elif is_a(data, "pyarrow.dataset", "Dataset") or is_a(data, "skipstone", "Dataset"):
         data = data.scanner()
     if isinstance(data, pa.Table):
+        data = _frames.with_index_as_column(data)
         return [data], data.schema, data.num_rows
     if hasattr(data, "to_reader"):
         data = data.to_reader()
@@ -84,6 +118,7 @@ def _conform(batch: object, schema: pa.Schema) -> pa.RecordBatch:
         raise TypeError(f"expected record batches, and found a {type(batch).__name__}")
     if batch.schema.equals(schema):
         return batch
+    _fields.require_room_for_type(pa.struct(batch.schema), pa.struct(schema))
     if sorted(batch.schema.names) != sorted(schema.names):
         raise InvalidInputError(f"a batch has the columns {batch.schema.names}, not {schema.names}")
     try:

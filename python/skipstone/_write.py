@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-import logging
-import os
-import tempfile
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable
 from typing import Any
 
 import pyarrow as pa
 
 from . import _native, _sources
-from ._arguments import Location, Place, StorageOptions, count, location, names
+from ._arguments import (
+    Location,
+    Locations,
+    Place,
+    StorageOptions,
+    adopting,
+    count,
+    locations,
+    names,
+)
 from ._dataset import Dataset
-from ._progress import Progress, reporting
+from ._progress import Progress, log_notes, reporting
 from ._snapshot import Snapshot
-from .errors import InvalidInputError
-
-log = logging.getLogger("skipstone")
 
 
 def write_dataset(
@@ -42,7 +44,8 @@ def write_dataset(
         data: Anything with `__arrow_c_stream__`, a pyarrow dataset, a pandas or Polars frame,
             record batches, a dict of columns, a list of rows, or paths: files, folders or globs.
         uri: The table's folder or URL.
-        schema: The types to cast the data to. Text in this place is the `mode`.
+        schema: The types to cast the data to, for all of its columns.
+            Text in this place is the `mode`.
         mode: `create`; `append`, which creates the table if need be; or `overwrite`.
         zone_rows: The rows in a zone, the unit that is skipped: 8,192 unless given. It stays
             with the table.
@@ -64,50 +67,56 @@ def write_dataset(
     options = _native.WriteOptions(
         mode, zone_rows, max_rows_per_file, names(sort_by), memory_limit, defer_indexes
     )
-    if paths := _paths(data):
-        if schema is not None:
-            raise InvalidInputError("files have no `schema`: give `column_type` instead")
+    if paths := _sources.paths(data, schema, read_options):
         with reporting(progress, "bytes") as report:
-            written = _native.load(paths, list(_flags(read_options)), place, options, report)
+            written = _native.load(paths, _sources.flags(read_options), place, options, report)
         return opened(place, *written)
-    if read_options:
-        raise TypeError(f"write_dataset() has no option `{min(read_options)}` for this data")
     with _sources.stream(data, schema) as (reader, rows), reporting(progress, "rows") as report:
         return opened(place, _native.write(reader, rows, place, options, report), [])
 
 
 def adopt(
-    paths: Location | Iterable[Location],
+    paths: Locations,
     uri: Location,
     *,
     zone_rows: int | None = None,
     from_footers: bool = False,
     hive_partitioning: bool | None = None,
+    accept: Locations = (),
+    leave_out: Locations = (),
+    instead_of: Locations = (),
+    trust: Locations = (),
     defer_indexes: bool = False,
     progress: Progress = None,
     storage_options: StorageOptions = None,
 ) -> Dataset:
     """Index Parquet files, folders or globs where they are, as a new table or part of an old one.
 
-    The files are never changed. `from_footers` reads no data, and gives weaker zones until
-    `optimize.optimize_indices()`. Folders such as `day=2026-01-05` give columns unless
-    `hive_partitioning` is False, which stays with the table. The other arguments are as for
-    `write_dataset`.
+    The files are never changed. The arguments that are not listed are as for `write_dataset`.
+
+    Args:
+        from_footers: Read no data. The zones are weaker until `optimize.optimize_indices()`.
+        hive_partitioning: If False, folders such as `day=2026-01-05` give no columns. That stays
+            with the table.
+        accept: Files or folders to take as they are now, although they have changed or gone since
+            the table deleted, updated or copied rows of them.
+        leave_out: Files or folders to do without from now on.
+        instead_of: Folders of the table that `paths` stand in for, though they are still there.
+        trust: Files or folders that someone else adopted, and that new content may come from.
     """
     place = place_of(uri, storage_options)
-    sources, how = locations(paths), (zone_rows, from_footers, defer_indexes, hive_partitioning)
+    how = adopting(
+        zone_rows=zone_rows,
+        from_footers=from_footers,
+        hive_partitioning=hive_partitioning,
+        accept=accept,
+        leave_out=leave_out,
+        instead_of=instead_of,
+        trust=trust,
+        defer_indexes=defer_indexes,
+    )
     with reporting(progress, "bytes") as report:
-        return opened(place, *_native.adopt(sources, place, *how, report))
-
-
-@contextmanager
-def as_arrow(data: Any, storage_options: StorageOptions) -> Iterator[Any]:
-    """`data` itself or, for paths, a temporary table of their rows."""
-    if not _paths(data):
-        yield data
-        return
-    with tempfile.TemporaryDirectory(prefix="skipstone-") as folder:
-        yield write_dataset(data, folder, storage_options=storage_options)
+        return opened(place, *_native.adopt(locations(paths), place, how, report))
 
 
 def place_of(uri: Location | Dataset, storage_options: StorageOptions) -> Place:
@@ -117,28 +126,6 @@ def place_of(uri: Location | Dataset, storage_options: StorageOptions) -> Place:
     return Place.of(uri, storage_options)
 
 
-def locations(paths: Location | Iterable[Location]) -> list[str]:
-    return [location(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-
-
 def opened(place: Place, table: _native.Table, notes: list[str]) -> Dataset:
-    for note in notes:
-        log.warning("%s", note)
+    log_notes(notes)
     return Dataset._of(Snapshot(place, table))
-
-
-def _is_path(value: object) -> bool:
-    return isinstance(value, str | os.PathLike)
-
-
-def _paths(data: Any) -> list[str]:
-    several = data if isinstance(data, list | tuple) else [data]
-    return [location(path) for path in several] if all(map(_is_path, several)) else []
-
-
-def _flags(options: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
-    for name, value in options.items():
-        if isinstance(value, Mapping):
-            value = [f"{key}={item}" for key, item in value.items()]
-        for item in value if isinstance(value, list | tuple) else [value]:
-            yield name, str(item)

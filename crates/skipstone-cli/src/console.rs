@@ -1,5 +1,6 @@
 //! Standard output, for results, and standard error, for everything else.
 
+use std::collections::BTreeMap;
 use std::env;
 use std::io::{self, IsTerminal, Write};
 
@@ -8,8 +9,8 @@ use skipstone::internal::{counted, escape, escape_json, escape_lines};
 
 use crate::failure::{Failure, Result};
 
-/// A folder of thousands of files can give a note for each.
-const MAX_NOTES: usize = 10;
+/// A folder of thousands of files can give the same note for each.
+const MOST_ALIKE_NOTES: usize = 3;
 
 /// The columns of the terminal, or 80 if standard output is none.
 pub(crate) fn width() -> usize {
@@ -58,13 +59,21 @@ pub(crate) fn tell_lines(text: &str) {
     let _ = io::stderr().write_all(escape_lines(text).as_bytes());
 }
 
+/// Prints every note, but only the first few of those that say one harmless thing of many files.
 pub(crate) fn tell_notes(notes: &[String]) {
-    for note in notes.iter().take(MAX_NOTES) {
-        tell(&format!("note: {note}"));
+    let mut counts = BTreeMap::<&str, usize>::new();
+    for note in notes {
+        let said = note.split_once("`: ").map_or(&**note, |(_file, said)| said);
+        let count = counts.entry(said).or_default();
+        let tells_of_loss =
+            ["passed over", "as NULL", "dropped"].iter().any(|it| said.contains(it));
+        *count += usize::from(!tells_of_loss);
+        if *count <= MOST_ALIKE_NOTES {
+            tell(&format!("note: {note}"));
+        }
     }
-    if notes.len() > MAX_NOTES {
-        let more = counted((notes.len() - MAX_NOTES) as u64, "more note");
-        tell(&format!("note: and {more}"));
+    for (said, count) in counts.into_iter().filter(|(_, count)| *count > MOST_ALIKE_NOTES) {
+        tell(&format!("note: {}: {said}", counted((count - MOST_ALIKE_NOTES) as u64, "more file")));
     }
 }
 

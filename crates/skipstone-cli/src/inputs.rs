@@ -4,9 +4,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::{RecordBatch, StringArray};
+use arrow::datatypes::SchemaRef;
 use clap::Args;
-use skipstone::internal::is_data_file;
-use skipstone::{Dataset, Query, WriteOptions};
+use skipstone::internal::{is_data_file, load_like};
+use skipstone::{Dataset, Query, ReadOptions, WriteOptions};
 
 use crate::bar::{Bar, Unit};
 use crate::console;
@@ -42,10 +43,20 @@ pub(crate) struct Inputs {
     /// Why `t` cannot be changed, if it cannot.
     pub(crate) read_only: Option<&'static str>,
     tables: Vec<(String, Dataset)>,
+    files: Vec<NamedFile>,
+    read: ReadOptions,
     parameters: Option<RecordBatch>,
     use_index: bool,
     /// Holds the tables made of data files.
     pub(crate) scratch: Option<Scratch>,
+}
+
+/// A data file that the SQL has a name for.
+struct NamedFile {
+    name: String,
+    path: String,
+    /// Its rows, as they were read with the types of some columns, or with none.
+    loads: Vec<(Option<SchemaRef>, Dataset)>,
 }
 
 impl InputFlags {
@@ -68,19 +79,22 @@ impl InputFlags {
             return Err(Failure::wrong_call("--at is for a table: a data file has no versions"));
         }
         let scratch = has_files.then(Scratch::new).transpose()?;
-        let open = async |nth: usize, source: &str| match &scratch {
-            Some(scratch) if names_data(source) => {
-                self.load(source, &format!("{}/{nth}", scratch.path())).await
+        let read = self.reading.options()?;
+        let dataset = match (self.at.as_deref(), &scratch) {
+            (Some(at), _) => Dataset::open_at(source, at).await?,
+            (None, Some(scratch)) if names_data(source) => {
+                load(source, scratch, &read, None).await?
             }
-            _ => Ok(Dataset::open(source).await?),
-        };
-        let dataset = match self.at.as_deref() {
-            Some(at) => Dataset::open_at(source, at).await?,
-            None => open(0, source).await?,
+            (None, _) => Dataset::open(source).await?,
         };
         let mut tables = Vec::new();
-        for (nth, (name, source)) in (1..).zip(&self.tables) {
-            tables.push((name.clone(), open(nth, source).await?));
+        let mut files = Vec::new();
+        for (name, source) in self.tables.iter().cloned() {
+            if names_data(&source) {
+                files.push(NamedFile { name, path: source, loads: Vec::new() });
+            } else {
+                tables.push((name, Dataset::open(source.as_str()).await?));
+            }
         }
         let column = |(name, text): &(String, String)| {
             (name.clone(), Arc::new(StringArray::from(vec![&**text])) as _)
@@ -95,29 +109,58 @@ impl InputFlags {
             dataset,
             read_only,
             tables,
+            files,
+            read,
             parameters: parameters.transpose()?,
             use_index: !self.no_index,
             scratch,
         })
     }
+}
 
-    async fn load(&self, file: &str, table: &str) -> Result<Dataset> {
-        let read = self.reading.options()?;
-        let mut bar = Bar::start("Reading", Unit::Bytes);
-        let mut options = WriteOptions::default();
-        options.progress = bar.progress();
-        let written = skipstone::load(&[file.into()], table, &read, &options).await?;
-        bar.clear();
-        console::tell_notes(&written.notes);
-        Ok(written.dataset)
-    }
+/// Makes a temporary table of `file`. Its text is parsed as the types of the columns `like`.
+async fn load(
+    file: &str,
+    scratch: &Scratch,
+    read: &ReadOptions,
+    like: Option<SchemaRef>,
+) -> Result<Dataset> {
+    let mut bar = Bar::start("Reading", Unit::Bytes);
+    let mut options = WriteOptions::default();
+    options.progress = bar.progress();
+    let table = format!("{}/{}", scratch.path(), uuid::Uuid::new_v4());
+    let written = load_like(&[file.into()], table.as_str().into(), read, &options, like).await?;
+    bar.clear();
+    console::tell_notes(&written.notes);
+    Ok(written.dataset)
 }
 
 impl Inputs {
-    pub(crate) fn query(&self, sql: &str) -> Query {
-        let query = self.dataset.sql(sql).use_scalar_index(self.use_index);
-        let query = self.tables.iter().fold(query, |query, (name, table)| query.table(name, table));
-        self.parameters.iter().fold(query, |query, values| query.parameters(values.clone()))
+    pub(crate) fn is_change(&self, sql: &str) -> bool {
+        self.dataset.sql(sql).is_change()
+    }
+
+    /// A change reads data files as an append to `t` would, so that no digit is lost on the way.
+    pub(crate) async fn query(&mut self, sql: &str) -> Result<Query> {
+        let mut query = self.dataset.sql(sql).use_scalar_index(self.use_index);
+        let like = query.is_change().then(|| self.dataset.schema());
+        for (name, table) in &self.tables {
+            query = query.table(name, table);
+        }
+        for file in &mut self.files {
+            let known = file.loads.iter().find(|(types, _)| *types == like);
+            if let (None, Some(scratch)) = (known, &self.scratch) {
+                let table = load(&file.path, scratch, &self.read, like.clone()).await?;
+                file.loads.push((like.clone(), table));
+            }
+            if let Some((_, table)) = file.loads.iter().find(|(types, _)| *types == like) {
+                query = query.table(&file.name, table);
+            }
+        }
+        if let Some(values) = &self.parameters {
+            query = query.parameters(values.clone());
+        }
+        Ok(query)
     }
 }
 

@@ -4,6 +4,7 @@ mod bar;
 mod command;
 mod console;
 mod failure;
+mod following;
 mod grid;
 mod inputs;
 mod output;

@@ -25,14 +25,10 @@ impl Session {
             return Err(Failure::wrong_call(reason));
         }
         self.inputs.dataset = self.inputs.dataset.latest().await?;
+        let query = self.inputs.query(sql).await?;
         let mut bar = Bar::start("Changing", Unit::Rows);
-        let done = self
-            .inputs
-            .query(sql)
-            .defer_indexes(self.defer_indexes)
-            .progress(bar.progress())
-            .execute()
-            .await?;
+        let done =
+            query.defer_indexes(self.defer_indexes).progress(bar.progress()).execute().await?;
         bar.clear();
         let counts =
             [("inserted", done.inserted), ("updated", done.updated), ("deleted", done.deleted)];
@@ -56,26 +52,34 @@ impl Session {
 
     /// Prints each batch as it arrives.
     pub(crate) async fn run(&mut self, sql: &str) -> Result<()> {
-        if self.inputs.query(sql).is_change() {
+        if self.inputs.is_change(sql) {
             return self.change(sql).await;
         }
         let terminal = io::stdout().is_terminal();
+        let query = self.inputs.query(sql).await?;
         let mut bar = Bar::start("Querying", Unit::Rows);
-        let query = self.inputs.query(sql);
         let mut batches = query.progress(bar.progress()).to_batches().await?;
         let reader = Reader { is_terminal: terminal, is_spreadsheet: self.escape_formulas };
         let mut output = Output::new(self.format, &batches.schema(), reader)?;
-        while let Some(batch) = batches.try_next().await? {
-            let bytes = output.encode(&batch)?;
-            if terminal && !bytes.is_empty() {
-                // The rows show progress from here on, and the bar would be drawn among them.
-                bar.clear();
+        let printed = async {
+            while let Some(batch) = batches.try_next().await? {
+                let bytes = output.encode(&batch)?;
+                if terminal && !bytes.is_empty() {
+                    // The rows show progress from here on, and the bar would be drawn among them.
+                    bar.clear();
+                }
+                console::print(bytes)?;
+                // Batches that are always ready would leave no moment to notice Ctrl-C.
+                tokio::task::yield_now().await;
             }
-            console::print(bytes)?;
-            // Batches that are always ready would leave no moment to notice Ctrl-C.
-            tokio::task::yield_now().await;
-        }
+            Ok(())
+        };
+        let printed: Result<()> = printed.await;
         bar.clear();
+        if printed.is_err() {
+            console::print(output.abandon()).ok();
+            return printed;
+        }
         console::print(output.finish()?)
     }
 }

@@ -27,14 +27,8 @@ pub enum ErrorKind {
 pub struct Error {
     kind: ErrorKind,
     message: String,
-    retry: Option<Retry>,
-}
-
-/// Another reading of the file, which may cure a failure.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Retry {
-    OtherEncoding,
-    WithoutFooter,
+    /// Whether it is about a line that may be no part of a CSV file's table.
+    pub(crate) may_be_footer: bool,
 }
 
 impl Error {
@@ -45,7 +39,7 @@ impl Error {
 
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         let message = message.into();
-        Self { kind, message, retry: None }
+        Self { kind, message, may_be_footer: false }
     }
 
     pub(crate) fn option(message: impl Into<String>) -> Self {
@@ -61,12 +55,12 @@ impl Error {
         Self::input(file, format_args!("line {line}: {problem}"))
     }
 
-    pub(crate) fn or_retry(self, retry: Retry) -> Self {
-        Self { retry: Some(retry), ..self }
+    pub(crate) fn perhaps_a_footer(self) -> Self {
+        Self { may_be_footer: true, ..self }
     }
 
-    pub(crate) fn invites(&self, retry: Retry) -> bool {
-        self.retry == Some(retry)
+    pub(crate) fn map_message(self, change: impl FnOnce(&str) -> String) -> Self {
+        Self { message: change(&self.message), ..self }
     }
 
     /// Decompressors report damage as I/O errors too, but theirs have no code of the system.

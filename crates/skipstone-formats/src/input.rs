@@ -17,7 +17,7 @@ use crate::options::ReadOptions;
 use crate::pipeline::{BUDGET, CORES, Job, Jobs, Ordered};
 use crate::progress::{Meter, Progress};
 use crate::schema::{self, Column, Source, Told};
-use crate::text::{Request, with_encoding};
+use crate::text::{Request, Text};
 use crate::value::Markers;
 
 /// Opens a file for the second pass, once its turn comes.
@@ -30,13 +30,15 @@ pub(crate) type Start = Box<dyn FnOnce(Meter) -> Result<Jobs<RecordBatch>> + Sen
 pub struct Input {
     schema: SchemaRef,
     notes: Vec<String>,
-    batches: Ordered<RecordBatch>,
+    /// Each with the columns that its file lacks.
+    batches: Ordered<(RecordBatch, Arc<[String]>)>,
+    lacking: Arc<[String]>,
 }
 
 /// Looks through the files and settles one schema. Blocks until every CSV and JSON file has been
 /// read once.
 ///
-/// A folder or a glob stands for its data files in name order, and `-` for standard input.
+/// A folder, a glob or a zip archive stands for its data files in name order, and `-` for standard input.
 ///
 /// `target` is the schema of the table being appended to. A column of the same name, in any letter
 /// case, takes the table's spelling, and CSV and JSON parse it as the table's type. Columns of
@@ -72,18 +74,21 @@ pub fn open(
         let Survey { file, columns, reader, notes: own } = survey;
         notes.extend(own);
         let meter = progress.meter(file.size);
+        let lacking: Arc<[String]> = mapping.lacking().map(String::from).collect();
         let start: Start = match reader {
             Reader::Csv(csv) => csv.plan(&columns, mapping, &request, &mut notes)?,
             Reader::Json(json) => json.plan(&columns, mapping, &request, &mut notes)?,
             Reader::Arrow => Box::new(|meter| Ok(ipc::jobs(file, mapping, meter))),
             Reader::Parquet => Box::new(|meter| parquet::jobs(file, mapping, meter)),
         };
-        starts.push((start, meter));
+        starts.push((start, meter, lacking));
     }
     let failed = |error| -> Jobs<RecordBatch> { Box::new(std::iter::once(Job::failed(error))) };
-    let jobs =
-        starts.into_iter().flat_map(move |(start, meter)| start(meter).unwrap_or_else(failed));
-    Ok(Input { schema, notes, batches: Ordered::start(Box::new(jobs), *CORES)? })
+    let jobs = starts.into_iter().flat_map(move |(start, meter, lacking)| {
+        start(meter).unwrap_or_else(failed).map(move |job| job.with(lacking.clone()))
+    });
+    let batches = Ordered::start(Box::new(jobs), *CORES)?;
+    Ok(Input { schema, notes, batches, lacking: Arc::default() })
 }
 
 /// What the first pass learned of one file.
@@ -124,17 +129,17 @@ fn survey(file: Arc<DataFile>, request: &Arc<Request>, meter: &Meter) -> Result<
     let stored = |schema: SchemaRef| schema.fields().iter().map(Column::stored).collect();
     let (columns, reader) = match file.format {
         Format::Parquet => (stored(parquet::schema(&file)?), Reader::Parquet),
-        Format::Arrow => (stored(ipc::schema(&file)?), Reader::Arrow),
+        Format::Arrow => (stored(ipc::schema(&file, &mut notes)?), Reader::Arrow),
         Format::Csv | Format::Tsv => {
-            with_encoding(&file, &request.options, &mut notes, |text, notes| {
-                csv::survey(text, request, meter, notes)
-                    .map(|(columns, csv)| (columns, Reader::Csv(csv)))
-            })?
+            let text = Text::new(&file, &request.options, &mut notes)?;
+            let (columns, csv) = csv::survey(text, request, meter, &mut notes)?;
+            (columns, Reader::Csv(csv))
         }
-        Format::Json => with_encoding(&file, &request.options, &mut notes, |text, notes| {
-            json::survey(text, request, meter, notes)
-                .map(|(columns, json)| (columns, Reader::Json(json)))
-        })?,
+        Format::Json => {
+            let text = Text::new(&file, &request.options, &mut notes)?;
+            let (columns, json) = json::survey(text, request, meter, &mut notes)?;
+            (columns, Reader::Json(json))
+        }
     };
     Ok(Survey { file, columns, reader, notes })
 }
@@ -149,13 +154,21 @@ impl Input {
     pub fn notes(&self) -> &[String] {
         &self.notes
     }
+
+    /// The columns that are NULL in the latest batch because its file lacks them.
+    pub fn lacking(&self) -> &[String] {
+        &self.lacking
+    }
 }
 
 impl Iterator for Input {
     type Item = Result<RecordBatch, Error>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.batches.next()
+        Some(self.batches.next()?.map(|(batch, lacking)| {
+            self.lacking = lacking;
+            batch
+        }))
     }
 }
 

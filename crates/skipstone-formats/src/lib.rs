@@ -29,7 +29,9 @@ mod schema;
 mod text;
 mod value;
 
+pub use columnar::ipc::END_MARKER_KEY;
 pub use error::{Error, ErrorKind};
 pub use format::is_data_file;
 pub use input::{Input, open};
 pub use options::{OptionInfo, ReadOptions};
+pub use value::is_null_marker;

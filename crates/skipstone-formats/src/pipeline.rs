@@ -44,6 +44,11 @@ impl<T: 'static> Job<T> {
         Self::new(weight, |emit| work().map(emit).map(drop))
     }
 
+    /// The same job, with `label` beside each of its items.
+    pub(crate) fn with<L: Clone + Send + 'static>(self, label: L) -> Job<(T, L)> {
+        Job::new(self.weight, move |emit| (self.work)(&mut |item| emit((item, label.clone()))))
+    }
+
     pub(crate) fn failed(error: Error) -> Self {
         Self::new(0, |_| Err(error))
     }

@@ -1,15 +1,16 @@
 //! Changes to a table, and its upkeep. Those that commit return the new version.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use pyo3::prelude::*;
 use pyo3_arrow::{PyRecordBatchReader, PySchema};
-use skipstone::{AdoptOptions, Changed, CompactOptions, VacuumOptions};
+use skipstone::{Changed, CompactOptions, MergeInsert, VacuumOptions};
 
 use crate::query::Query;
 use crate::runtime::{Watch, wait};
 use crate::table::{Table, json};
-use crate::write::row_count;
+use crate::write::{Adopting, read_options, row_count};
 
 /// The new version, and the rows inserted, updated and deleted.
 type Outcome = (Table, [u64; 3]);
@@ -27,29 +28,51 @@ pub(crate) fn execute(py: Python, query: &Query, defer_indexes: bool) -> PyResul
     wait(py, query.0.clone().defer_indexes(defer_indexes).execute()).map(outcome)
 }
 
-/// Each clause is the name of its method, and its condition.
+/// Each is the name of its method, and its condition.
+type Clauses = Vec<(String, Option<String>)>;
+
+fn with_clauses<'a>(mut merge: MergeInsert<'a>, clauses: &Clauses) -> MergeInsert<'a> {
+    for (clause, condition) in clauses {
+        let condition = condition.as_deref();
+        merge = match &**clause {
+            "when_matched_update_all" => merge.when_matched_update_all(condition),
+            "when_matched_delete" => merge.when_matched_delete(),
+            "when_not_matched_by_source_delete" => {
+                merge.when_not_matched_by_source_delete(condition)
+            }
+            _ => merge.when_not_matched_insert_all(),
+        };
+    }
+    merge
+}
+
 #[pyfunction]
 pub(crate) fn merge(
     py: Python,
     table: &Table,
     on: Vec<String>,
-    clauses: Vec<(String, Option<String>)>,
+    clauses: Clauses,
     source: PyRecordBatchReader,
 ) -> PyResult<Outcome> {
     let mut dataset = table.0.clone();
-    let merge =
-        clauses.iter().fold(
-            dataset.merge_insert(&on),
-            |merge, (clause, condition)| match &**clause {
-                "when_matched_update_all" => merge.when_matched_update_all(condition.as_deref()),
-                "when_matched_delete" => merge.when_matched_delete(),
-                "when_not_matched_by_source_delete" => {
-                    merge.when_not_matched_by_source_delete(condition.as_deref())
-                }
-                _ => merge.when_not_matched_insert_all(),
-            },
-        );
+    let merge = with_clauses(dataset.merge_insert(&on), &clauses);
     wait(py, merge.execute(source.into_reader()?)).map(outcome)
+}
+
+/// Also gives notes.
+#[pyfunction]
+pub(crate) fn merge_files(
+    py: Python,
+    table: &Table,
+    on: Vec<String>,
+    clauses: Clauses,
+    paths: Vec<PathBuf>,
+    reading: Vec<(String, String)>,
+) -> PyResult<(Outcome, Vec<String>)> {
+    let mut dataset = table.0.clone();
+    let merge = with_clauses(dataset.merge_insert(&on), &clauses);
+    let (changed, notes) = wait(py, merge.execute_files(&paths, &read_options(&reading)?))?;
+    Ok((outcome(changed), notes))
 }
 
 #[pyfunction]
@@ -95,23 +118,36 @@ pub(crate) fn restore(py: Python, table: &Table) -> PyResult<Table> {
     Ok(Table(dataset))
 }
 
-/// `order` has the columns to sort by, and those to cluster by.
+/// The keywords of `compact_files`.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub(crate) struct Compacting {
+    target_rows_per_fragment: Option<i64>,
+    sort_by: Vec<String>,
+    cluster_by: Vec<String>,
+    copy_adopted: bool,
+    memory_limit: Option<u64>,
+    defer_indexes: bool,
+}
+
 #[pyfunction]
 pub(crate) fn compact(
     py: Python,
     table: &Table,
-    file_rows: Option<i64>,
-    order: (Vec<String>, Vec<String>),
-    memory_limit: Option<u64>,
-    defer_indexes: bool,
+    how: Compacting,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<(Table, String)> {
-    let (mut dataset, mut options, watch) =
-        (table.0.clone(), CompactOptions::default(), Watch::new(progress));
-    options.max_rows_per_file = row_count("target_rows_per_fragment", file_rows)?;
-    ((options.sort_by, options.cluster_by), options.memory_limit, options.progress) =
-        (order, memory_limit, watch.progress());
-    options.defer_indexes = defer_indexes;
+    let mut dataset = table.0.clone();
+    let watch = Watch::new(progress);
+    let mut options = CompactOptions::default();
+    options.max_rows_per_file =
+        row_count("target_rows_per_fragment", how.target_rows_per_fragment)?;
+    options.sort_by = how.sort_by;
+    options.cluster_by = how.cluster_by;
+    options.copy_adopted = how.copy_adopted;
+    options.memory_limit = how.memory_limit;
+    options.defer_indexes = how.defer_indexes;
+    options.progress = watch.progress();
     let done = watch.wait(py, dataset.compact(&options))?;
     Ok((Table(dataset), json(serde_json::to_string(&done))?))
 }
@@ -120,14 +156,13 @@ pub(crate) fn compact(
 pub(crate) fn refresh(
     py: Python,
     table: &Table,
-    from_footers: bool,
-    hive_partitioning: Option<bool>,
+    how: Adopting,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<(Table, String)> {
-    let (mut dataset, mut options, watch) =
-        (table.0.clone(), AdoptOptions::default(), Watch::new(progress));
-    (options.from_footers, options.progress) = (from_footers, watch.progress());
-    options.hive_partitioning = hive_partitioning;
+    let mut dataset = table.0.clone();
+    let watch = Watch::new(progress);
+    let mut options = how.options()?;
+    options.progress = watch.progress();
     let done = watch.wait(py, dataset.refresh(&options))?;
     Ok((Table(dataset), json(serde_json::to_string(&done))?))
 }

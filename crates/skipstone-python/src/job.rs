@@ -2,13 +2,13 @@
 
 use pyo3::prelude::*;
 use pyo3_arrow::{PyRecordBatchReader, PySchema};
-use skipstone::{AdoptOptions, IndexOptions, Result};
+use skipstone::{IndexOptions, Result};
 use skipstone_table::{Job, Store};
 
 use crate::place::Place;
 use crate::runtime::wait;
 use crate::table::Table;
-use crate::write::{WriteOptions, row_count};
+use crate::write::{Adopting, WriteOptions};
 
 fn sent(jobs: &[Job]) -> Result<Vec<Vec<u8>>> {
     jobs.iter().map(Job::to_bytes).collect()
@@ -27,21 +27,14 @@ pub(crate) fn plan_write(
 
 /// The jobs, and notes.
 #[pyfunction]
-#[expect(clippy::too_many_arguments)]
 pub(crate) fn plan_adopt(
     py: Python,
     paths: Vec<String>,
     place: Place,
-    zone_rows: Option<i64>,
-    from_footers: bool,
-    defer_indexes: bool,
-    hive_partitioning: Option<bool>,
+    how: Adopting,
     count: usize,
 ) -> PyResult<(Vec<Vec<u8>>, Vec<String>)> {
-    let mut options = AdoptOptions::default();
-    (options.zone_rows, options.from_footers, options.defer_indexes) =
-        (row_count("zone_rows", zone_rows)?, from_footers, defer_indexes);
-    options.hive_partitioning = hive_partitioning;
+    let options = how.options()?;
     wait(py, async {
         let store = Store::at(place)?;
         let sources: Vec<_> = paths.iter().map(|path| store.beside(path)).collect::<Result<_>>()?;
@@ -72,9 +65,15 @@ pub(crate) fn run_job(
     data: Option<PyRecordBatchReader>,
 ) -> PyResult<Vec<u8>> {
     let reader = data.map(PyRecordBatchReader::into_reader).transpose()?;
-    let rows =
-        reader.map(|reader| (reader.schema(), Box::new(reader.map(|batch| Ok(batch?))) as _));
-    wait(py, async { Job::from_bytes(job)?.run(&Store::at(place)?, rows).await?.to_bytes() })
+    wait(py, async {
+        let store = Store::at(place)?;
+        let job = Job::from_bytes(job)?;
+        let mut rows = None;
+        if let Some(reader) = reader {
+            rows = Some(skipstone::internal::appended(job.target(&store).await?.as_ref(), reader)?);
+        }
+        job.run(&store, rows).await?.to_bytes()
+    })
 }
 
 #[pyfunction]

@@ -27,8 +27,8 @@ mod _native {
     #[pymodule_export]
     use super::{
         change::{
-            add_columns, add_computed_columns, compact, drop_columns, execute, merge, refresh,
-            rename_columns, restore, vacuum, verify,
+            add_columns, add_computed_columns, compact, drop_columns, execute, merge, merge_files,
+            refresh, rename_columns, restore, vacuum, verify,
         },
         chart::Chart,
         command,

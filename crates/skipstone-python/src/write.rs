@@ -59,6 +59,42 @@ impl WriteOptions {
     }
 }
 
+/// The keywords of `skipstone.adopt`.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub(crate) struct Adopting {
+    zone_rows: Option<i64>,
+    from_footers: bool,
+    defer_indexes: bool,
+    hive_partitioning: Option<bool>,
+    accept: Vec<String>,
+    leave_out: Vec<String>,
+    instead_of: Vec<String>,
+    trust: Vec<String>,
+}
+
+impl Adopting {
+    pub(crate) fn options(self) -> PyResult<AdoptOptions> {
+        let mut options = AdoptOptions::default();
+        options.zone_rows = row_count("zone_rows", self.zone_rows)?;
+        options.from_footers = self.from_footers;
+        options.defer_indexes = self.defer_indexes;
+        options.hive_partitioning = self.hive_partitioning;
+        options.accept = self.accept;
+        options.leave_out = self.leave_out;
+        options.instead_of = self.instead_of;
+        options.trust = self.trust;
+        Ok(options)
+    }
+}
+
+/// The options of `skipstone load`, from their names and values.
+pub(crate) fn read_options(flags: &[(String, String)]) -> PyResult<ReadOptions> {
+    let mut read = ReadOptions::default();
+    flags.iter().try_for_each(|(name, value)| read.set(name, value)).map_err(wrong_call)?;
+    Ok(read)
+}
+
 /// `progress` hears of rows, of which there are `total` or, if that is 0, an unknown number.
 #[pyfunction]
 pub(crate) fn write(
@@ -92,30 +128,25 @@ pub(crate) fn load(
     options: &WriteOptions,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<(Table, Vec<String>)> {
-    let (mut read, mut options, watch) =
-        (ReadOptions::default(), options.0.clone(), Watch::new(progress));
-    reading.iter().try_for_each(|(name, value)| read.set(name, value)).map_err(wrong_call)?;
+    let read = read_options(&reading)?;
+    let mut options = options.0.clone();
+    let watch = Watch::new(progress);
     options.progress = watch.progress();
     let written = watch.wait(py, skipstone::load(&paths, uri, &read, &options))?;
     Ok((Table(written.dataset), written.notes))
 }
 
 #[pyfunction]
-#[expect(clippy::too_many_arguments)]
 pub(crate) fn adopt(
     py: Python,
     paths: Vec<String>,
     uri: Place,
-    zone_rows: Option<i64>,
-    from_footers: bool,
-    defer_indexes: bool,
-    hive_partitioning: Option<bool>,
+    how: Adopting,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<(Table, Vec<String>)> {
-    let (mut options, watch) = (AdoptOptions::default(), Watch::new(progress));
-    (options.zone_rows, options.from_footers) = (row_count("zone_rows", zone_rows)?, from_footers);
-    (options.defer_indexes, options.progress) = (defer_indexes, watch.progress());
-    options.hive_partitioning = hive_partitioning;
+    let watch = Watch::new(progress);
+    let mut options = how.options()?;
+    options.progress = watch.progress();
     let written = watch.wait(py, skipstone::adopt(&paths, uri, &options))?;
     Ok((Table(written.dataset), written.notes))
 }

@@ -14,7 +14,7 @@ mod plan;
 mod session;
 mod types;
 
-pub use bind::{Binder, Catalog, Output, Parameters, Relation, identifier};
+pub use bind::{Binder, Catalog, Output, Parameters, Relation, identifier, is_default};
 pub use datafusion::sql::sqlparser::ast;
 pub use error::{refuse, refuse_any};
 pub use parse::{Parsed, Stack, Statements, parse_expression, split};

@@ -11,8 +11,8 @@ use skipstone_index::key::KeyType;
 use skipstone_index::storage::{BlockSource, Malformed};
 use skipstone_index::zone_map::{ZoneMap, ZoneSegment};
 use skipstone_mask::{FragmentId, RowAddr, RowAddrMask, RowSet};
-use tokio::sync::OnceCell;
 
+use crate::adopt::Whereabouts;
 use crate::io::{BlockFile, File};
 use crate::manifest::{
     Columns, Deletion, IndexEntry, Manifest, Origin, Segment, envelope, versions,
@@ -43,7 +43,7 @@ pub struct Catalog {
     with_deletions: Vec<usize>,
     pub(crate) store: Store,
     is_remote: bool,
-    checked: OnceCell<()>,
+    pub(crate) whereabouts: Whereabouts,
 }
 
 #[derive(Debug)]
@@ -92,7 +92,7 @@ impl Catalog {
                 &manifest.segments,
                 &manifest.indexes,
             )?;
-            Ok(Self { chunks: spans, ..catalog })
+            Ok(Self { chunks: spans, whereabouts: Whereabouts::of(manifest), ..catalog })
         })
     }
 
@@ -103,9 +103,9 @@ impl Catalog {
         segments: &[Segment],
         indexes: &[IndexEntry],
     ) -> Result<Self> {
-        let file = |fragment: &Fragment| match &fragment.origin {
-            Origin::Written { .. } => Ok(store.file(&fragment.path, fragment.size)),
-            Origin::Adopted { stamp } => File::adopted(store, &fragment.path, fragment.size, stamp),
+        let file = |fragment: &Fragment| match fragment.record() {
+            None => Ok(store.file(&fragment.path, fragment.size)),
+            Some(record) => File::adopted(store, &record),
         };
         let files: Vec<_> =
             fragments.iter().map(|f| file(f).map(Arc::new)).collect::<Result<_>>()?;
@@ -145,7 +145,7 @@ impl Catalog {
                 }
             });
         }
-        let (columns, store, checked) = (columns.clone(), store.clone(), OnceCell::new());
+        let (columns, store) = (columns.clone(), store.clone());
         let mut secondaries: Vec<_> = indexes
             .iter()
             .filter_map(|index| Secondary::new(&store, &columns, &fragments, index))
@@ -174,7 +174,7 @@ impl Catalog {
             secondaries,
             with_deletions,
             store,
-            checked,
+            whereabouts: Whereabouts::default(),
         })
     }
 
@@ -214,9 +214,9 @@ impl Catalog {
         &self.secondaries
     }
 
-    /// Whether `fragment` is a file of ours that still holds a column which was dropped.
+    /// Whether the file of `fragment` still holds a column which was dropped.
     pub fn holds_dropped_column(&self, fragment: &Fragment) -> bool {
-        !fragment.is_adopted() && fragment.column_ids().any(|id| !self.columns.ids.contains(&id))
+        fragment.column_ids().any(|id| !self.columns.ids.contains(&id))
     }
 
     /// The place of the fragment `id`, if this version has it.
@@ -252,17 +252,10 @@ impl Catalog {
         self.summaries.iter().map(|summary| summary.size).chain(secondary).sum()
     }
 
-    /// Checks, once, that no adopted local file has changed. A query that skips a file does not
-    /// open it, and would otherwise never notice.
-    pub async fn check_adopted_files(&self) -> Result<()> {
-        let check = || async {
-            let files = self.fragments.iter().zip(&self.files);
-            let adopted =
-                files.filter(|(fragment, file)| file.store.is_local && fragment.is_adopted());
-            let checks: Vec<_> = adopted.map(|(_, file)| file.check()).collect();
-            futures::stream::iter(checks).buffered(READS_IN_FLIGHT).try_collect::<()>().await
-        };
-        self.checked.get_or_try_init(check).await.copied()
+    /// Whether the zones of the fragment at `place` come from its values, and not from its footer.
+    pub(crate) async fn is_scanned(&self, place: usize, io: &Io) -> Result<bool> {
+        let (home, position) = self.homes[place];
+        Ok(self.summaries[home].contents(io).await?.scanned.get(position) != Some(&false))
     }
 
     /// The deleted rows of the fragment at `place`.

@@ -9,7 +9,7 @@ use arrow::datatypes::SchemaRef;
 use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 
-use crate::adopt::{self, Found, Layout};
+use crate::adopt::{self, Found};
 use crate::commit::{Change, Member, Operation};
 use crate::harvest::{self, Harvest};
 use crate::manifest::check::{Body, Verdict};
@@ -31,17 +31,9 @@ pub struct Job {
 
 #[derive(Clone, Serialize, Deserialize)]
 enum Work {
-    Write {
-        file_rows: Option<NonZeroU32>,
-    },
-    /// Each file's location, size, stamp and layout.
-    Adopt {
-        files: Vec<(String, u64, String, Layout)>,
-        from_footers: bool,
-    },
-    Index {
-        places: Vec<usize>,
-    },
+    Write { file_rows: Option<NonZeroU32> },
+    Adopt { files: Vec<Found> },
+    Index { places: Vec<usize> },
 }
 
 impl Body for Job {
@@ -76,7 +68,6 @@ impl Job {
             base: base.map(|table| (table.version(), table.commit_id().into())),
             change: Change {
                 defers_indexes: change.defers_indexes,
-                sources: change.sources.clone(),
                 new_indexes: change.new_indexes.clone(),
                 ..Change::new(change.operation, change.columns.clone(), change.zone_rows)
             },
@@ -92,23 +83,23 @@ impl Job {
         Ok(Self::each(start.base.as_ref(), &start.change(schema, options)?, [work]).remove(0))
     }
 
-    /// Up to `count` jobs that adopt `sources`, and notes. There is no job if no file is new.
+    /// Up to `count` jobs that adopt `sources`, and notes. There is none if nothing is to be done.
     pub async fn adopt(
         store: &Store,
         sources: &[Store],
         options: &AdoptOptions,
         count: usize,
     ) -> Result<(Vec<Self>, Vec<String>)> {
-        let start = Box::pin(adopt::Start::new(store, sources, options, &Io::default())).await?;
-        let files = start
-            .found
-            .into_iter()
-            .map(|found| (found.file.name.clone(), found.file.size, found.stamp, found.layout));
-        let shares = even_shares(files.collect(), count, |file| file.1);
-        let works = shares
-            .into_iter()
-            .map(|files| Work::Adopt { files, from_footers: options.from_footers });
-        Ok((Self::each(start.base.as_ref(), &start.change, works), start.notes))
+        let start = Box::pin(adopt::Start::adopt(store, sources, options, &Io::default())).await?;
+        let Some(mut change) = start.change else { return Ok((Vec::new(), start.report.notes)) };
+        change.defers_indexes = options.defer_indexes;
+        let mut shares = even_shares(start.found, count, |file| file.record.size);
+        shares.resize_with(shares.len().max(1), Vec::new);
+        let works = shares.into_iter().map(|files| Work::Adopt { files });
+        let mut jobs = Self::each(start.base.as_ref(), &change, works);
+        // What the change does beside adding files is done once.
+        jobs[0].change = change;
+        Ok((jobs, start.report.notes))
     }
 
     /// From one to `count` jobs that build an index on the latest version.
@@ -156,6 +147,12 @@ impl Job {
         (table.commit_id() == commit_id).then_some(Some(table)).ok_or_else(other)
     }
 
+    /// The table whose columns its rows must fit, if it appends to one.
+    pub async fn target(&self, store: &Store) -> Result<Option<Table>> {
+        let appends = self.change.operation == Operation::Append;
+        Ok(self.base(store).await?.filter(|_| appends))
+    }
+
     /// Does the work, on `rows` if it is a write. After an error it leaves no file.
     pub fn run<'a>(
         mut self,
@@ -177,24 +174,9 @@ impl Job {
             (Work::Write { file_rows }, Some((schema, rows)), _) => {
                 write::add_fragments(store, change, &schema, rows, file_rows).await?
             }
-            (Work::Adopt { files, from_footers }, None, _) => {
-                let found = files.into_iter().map(|(location, size, stamp, layout)| {
-                    Found::new(store, &location, size, stamp, layout)
-                });
-                let options = AdoptOptions {
-                    from_footers,
-                    defer_indexes: change.defers_indexes,
-                    ..Default::default()
-                };
-                adopt::add_files(
-                    store,
-                    change,
-                    None,
-                    found.collect::<Result<_>>()?,
-                    &options,
-                    &Io::default(),
-                )
-                .await?;
+            (Work::Adopt { files }, None, _) => {
+                let progress = &Progress::default();
+                adopt::add_files(store, change, None, files, progress, &Io::default()).await?;
             }
             (Work::Index { places }, None, Some(table)) => {
                 indexes::build_new(table, change, &places, &Progress::default()).await?

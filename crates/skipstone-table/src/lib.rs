@@ -9,6 +9,7 @@ mod commit;
 mod error;
 mod field;
 mod field_zones;
+mod footers;
 mod harvest;
 mod history;
 mod indexes;
@@ -33,22 +34,25 @@ pub use commit::{Committed, Guard, Operation};
 pub use error::{Error, ErrorKind, Result};
 pub use field::FieldPath;
 pub use field_zones::FieldZones;
+pub use footers::{declare_type_defined_orders, footer_without_mistyped_fields};
 pub use history::{At, Version};
 pub use indexes::{
     IndexInfo, IndexOptions, Secondary, create_index, drop_index, kind_name, list_indexes,
 };
 pub use io::{Io, IoCounts, Location, Store, uploads_aborted};
 pub use job::{Job, even_shares};
-pub use manifest::Fragment;
+pub use manifest::{ColumnDefault, Fragment};
 pub use optimize::{Optimized, optimize};
 #[cfg(fuzzing)]
 pub use pages::fuzzing;
-pub use pages::{Coded, FragmentReader, Halves, Pages, Selection};
+pub use pages::{Coded, FragmentReader, Halves, Pages, Selection, read_row_group};
 pub use table::Table;
 pub use task::{PerProcess, Progress, blocking, parallelism, spawn};
 pub use transaction::{ColumnChange, Transaction};
-pub use types::{decodable_schema, parquet_file_schema, wider_number};
+pub use types::{
+    decodable_schema, parquet_file_schema, portable_schema, to_portable, wider_number,
+};
 pub use vacuum::{VacuumOptions, Vacuumed, vacuum};
 pub use verify::{Remedy, rebuild_indexes, verify};
-pub use write::fit::fit_some;
+pub use write::fit::Fit;
 pub use write::{DEFAULT_FILE_ROWS, Rows, WriteMode, WriteOptions, sorted, write};

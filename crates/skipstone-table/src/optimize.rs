@@ -31,8 +31,8 @@ pub fn optimize<'a>(
     Box::pin(async move {
         let (store, manifest, catalog) = (&table.store, &*table.manifest, table.catalog(io).await?);
         let mut to_scan = Vec::new();
-        for (place, &(nth, position)) in catalog.homes.iter().enumerate() {
-            if catalog.summaries[nth].contents(io).await?.scanned.get(position) == Some(&false) {
+        for place in catalog.adopted_places() {
+            if !catalog.is_scanned(place, io).await? {
                 to_scan.push(place);
             }
         }
@@ -50,13 +50,14 @@ pub fn optimize<'a>(
         let (mut scanned, total) =
             (0, catalog.rows_of(&to_scan) + crate::indexes::rows_behind(&catalog));
         let prepared = async {
+            let mut revisions = Vec::new();
             let mut harvest = Harvest::new(store, &mut change);
             for (place, &(nth, position)) in catalog.homes.iter().enumerate() {
                 let member = Member::Existing(catalog.fragments()[place].id);
                 if to_scan.binary_search(&place).is_ok() {
-                    harvest
-                        .add(member, crate::adopt::rescan(table, place, None, io).await?)
-                        .await?;
+                    let (summary, revision) = crate::adopt::rescan(table, place, None, io).await?;
+                    revisions.extend(revision);
+                    harvest.add(member, summary).await?;
                     scanned += catalog.rows_of(&[place]);
                     progress.report(scanned, total);
                 } else if nth >= manifest.segments.len() || merged.binary_search(&nth).is_ok() {
@@ -68,6 +69,7 @@ pub fn optimize<'a>(
                 }
             }
             harvest.flush().await?;
+            change.revisions = revisions;
             crate::indexes::catch_up(table, &mut change, false, &progress.step(scanned, total))
                 .await
         };

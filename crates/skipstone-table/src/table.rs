@@ -7,7 +7,7 @@ use futures::future::BoxFuture;
 use tokio::sync::OnceCell;
 
 use crate::manifest::{Manifest, hint, versions};
-use crate::{Catalog, Error, ErrorKind, Io, Result, Store};
+use crate::{Catalog, ColumnDefault, Error, ErrorKind, Io, Result, Store};
 
 /// The folders of the files that manifests refer to.
 pub(crate) const OWN_FOLDERS: [&str; 4] = ["data", "_deletions", "_fragments", "_indices"];
@@ -78,6 +78,12 @@ impl Table {
     /// The columns.
     pub fn schema(&self) -> &SchemaRef {
         &self.manifest.columns.schema
+    }
+
+    /// The default of the column at `place` in the schema.
+    pub fn column_default(&self, place: usize) -> Option<&ColumnDefault> {
+        let columns = &self.manifest.columns;
+        columns.default_of(*columns.ids.get(place)?)
     }
 
     /// How many live rows there are.

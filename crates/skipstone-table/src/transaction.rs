@@ -10,7 +10,7 @@ use skipstone_mask::{FragmentId, RowAddrSet};
 use crate::commit::{Change, Committed, Guard, Operation};
 use crate::manifest::History;
 use crate::write::fit::table_schema;
-use crate::{Error, FieldPath, Result, Table, harvest, indexes, write};
+use crate::{ColumnDefault, Error, FieldPath, Io, Result, Table, harvest, indexes, write};
 
 /// A change to one version. Nothing is visible until [`Self::commit`], which must be called even
 /// after a failure, to remove what was written.
@@ -29,6 +29,8 @@ pub enum ColumnChange {
     Drop(String),
     /// Gives the column of the first name the second.
     Rename(String, String),
+    /// Gives the column of this name a default for later rows, or takes it away.
+    SetDefault(String, Option<ColumnDefault>),
 }
 
 impl Transaction {
@@ -60,7 +62,14 @@ impl Transaction {
                 history.next_id += 1;
             }
             ColumnChange::Drop(name) => {
-                history.former_names.entry(name.clone()).or_insert(columns.remove(find(name)?).0);
+                let (id, _) = columns.remove(find(name)?);
+                history.former_names.entry(name.clone()).or_insert(id);
+                history.defaults.retain(|(of, _)| *of != id);
+            }
+            ColumnChange::SetDefault(name, default) => {
+                let id = old.ids[find(name)?];
+                history.defaults.retain(|(of, _)| *of != id);
+                history.defaults.extend(default.clone().map(|default| (id, default)));
             }
             ColumnChange::Rename(from, to) => {
                 let (id, field) = &mut columns[find(from)?];
@@ -133,6 +142,14 @@ impl Transaction {
 
     async fn finish(&mut self) -> Result<()> {
         let Self { base, change } = self;
+        if change.edits_fragments() {
+            let catalog = base.catalog(&Io::default()).await?;
+            let replaced = change.replacements.iter().flat_map(|(old, _)| old);
+            let ids =
+                replaced.map(|&id| FragmentId(id)).chain(change.deleted.iter().map(|(id, _)| id));
+            let places = ids.filter_map(|id| catalog.place(id)).collect();
+            change.revisions = catalog.complete_records(places).await?;
+        }
         if change.operation == Operation::Compact {
             harvest::for_compaction(base, change).await?;
             indexes::drop_stale_segments(base, change).await?;

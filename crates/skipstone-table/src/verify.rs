@@ -16,9 +16,6 @@ use crate::{
     spawn,
 };
 
-/// How much is read at once.
-const READ_BYTES: u64 = 8 << 20;
-
 /// What would mend some damage.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Remedy {
@@ -129,7 +126,7 @@ async fn check_fragment(table: Table, catalog: Arc<Catalog>, place: usize) -> Re
     }
     let zone_rows = stored.as_ref().and_then(Summary::zone_rows);
     let actual = note(&mut found, adopt::rescan(&table, place, zone_rows, io).await, Remedy::None)?;
-    if let Some((stored, actual)) = stored.zip(actual)
+    if let Some((stored, (actual, _))) = stored.zip(actual)
         && !agree(&stored, &actual)
     {
         let reason =
@@ -140,11 +137,10 @@ async fn check_fragment(table: Table, catalog: Arc<Catalog>, place: usize) -> Re
 }
 
 async fn check_bytes(file: &Arc<File>, bytes: std::ops::Range<u64>, expected: u32) -> Result<()> {
-    let (file, mut checksum) = (file.open(&Io::default()).await?, crc32fast::Hasher::new());
-    for start in bytes.clone().step_by(READ_BYTES as usize) {
-        checksum
-            .update(&file.read_one(start..bytes.end.min(start + READ_BYTES), Purpose::Data).await?);
-    }
+    let file = file.open(&Io::default()).await?;
+    let mut checksum = crc32fast::Hasher::new();
+    adopt::read_through(&file, bytes.clone(), Purpose::Data, |piece| checksum.update(piece))
+        .await?;
     let wrong = || {
         Error::damaged(&file.file.name, format_args!("the checksum of bytes {bytes:?} is wrong"))
     };
@@ -185,6 +181,7 @@ pub fn rebuild_indexes(table: &Table) -> BoxFuture<'_, Result<Table>> {
         let (catalog, mut change) =
             (fresh.catalog(io).await?, Change::to(table, Operation::Optimize));
         change.replaced.extend(table.manifest.segments.iter().map(|segment| segment.path.clone()));
+        let mut revisions = Vec::new();
         let prepared = async {
             let mut harvest = Harvest::new(&store, &mut change);
             for (place, fragment) in catalog.fragments().iter().enumerate() {
@@ -209,13 +206,18 @@ pub fn rebuild_indexes(table: &Table) -> BoxFuture<'_, Result<Table>> {
                 }
                 let summary = match summary {
                     Some(summary) => summary,
-                    None => adopt::rescan(&fresh, place, None, io).await?,
+                    None => {
+                        let (summary, revision) = adopt::rescan(&fresh, place, None, io).await?;
+                        revisions.extend(revision);
+                        summary
+                    }
                 };
                 harvest.add(Member::Existing(fragment.id), summary).await?;
             }
             harvest.flush().await
         };
         let prepared = prepared.await;
+        change.revisions = revisions;
         let table = change.commit(prepared, &table.store, Some(table.clone())).await?.table;
         if table.manifest.indexes.is_empty() {
             return Ok(table);

@@ -31,6 +31,8 @@ pub struct Info {
     pub index_bytes: u64,
     /// How many rows a zone has.
     pub zone_rows: u32,
+    /// The folders, globs and files outside its own folder that it reads or follows.
+    pub outside: Vec<String>,
     /// The columns, in order.
     pub columns: Vec<ColumnInfo>,
 }
@@ -47,6 +49,9 @@ pub struct ColumnInfo {
     pub nullable: bool,
     /// The kinds of index on it.
     pub indexes: Vec<String>,
+    /// The SQL of its DEFAULT, if it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub default: Option<String>,
 }
 
 impl Dataset {
@@ -58,11 +63,12 @@ impl Dataset {
         for index in indexes {
             kinds.entry(index.column).or_default().push(index.kind);
         }
-        let columns = table.schema().fields().iter().map(|field| ColumnInfo {
+        let columns = table.schema().fields().iter().enumerate().map(|(place, field)| ColumnInfo {
             name: field.name().clone(),
             data_type: field.data_type().to_string(),
             nullable: field.is_nullable(),
             indexes: kinds.remove(field.name()).unwrap_or_default(),
+            default: table.column_default(place).map(|default| default.sql.clone()),
         });
         Ok(Info {
             uri: table.store().uri().into(),
@@ -76,6 +82,7 @@ impl Dataset {
             data_bytes: fragments.iter().map(|fragment| fragment.size()).sum(),
             index_bytes: catalog.index_bytes(),
             zone_rows: table.zone_rows(),
+            outside: table.outside_places().await?,
             columns: columns.collect(),
         })
     }

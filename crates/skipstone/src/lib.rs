@@ -79,10 +79,13 @@ pub use write::{Written, adopt, write_dataset};
 /// What the command and the Python package share with this crate. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use skipstone_formats::is_data_file;
+    pub use skipstone_formats::{END_MARKER_KEY, is_data_file, is_null_marker};
     pub use skipstone_sql::Statements;
+    pub use skipstone_table::{declare_type_defined_orders, portable_schema, to_portable};
 
+    pub use crate::load::load_like;
     pub use crate::wording::{counted, escape, escape_json, escape_lines, grouped};
+    pub use crate::write::appended;
 
     pub fn dataset(table: skipstone_table::Table) -> crate::Dataset {
         crate::Dataset::new(table)

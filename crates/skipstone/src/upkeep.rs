@@ -18,6 +18,8 @@ pub struct Verified {
     pub problems: Vec<String>,
     /// What was wrong, and has been mended.
     pub repaired: Vec<String>,
+    /// The folders, globs and files outside its own folder that the table reads or follows.
+    pub outside: Vec<String>,
 }
 
 impl Dataset {
@@ -62,8 +64,10 @@ impl Dataset {
         skipstone_table::vacuum(self.table.store(), options).await
     }
 
-    /// Follows the adopted files and folders: indexes new and changed files, drops missing ones,
-    /// and moves to the new version if there is one. `options.zone_rows` is not used.
+    /// Follows the adopted files and folders: indexes new and changed files, follows moved ones,
+    /// drops missing ones, and moves to the new version if there is one. It stops at a file that
+    /// has changed or gone since the table deleted, updated or copied rows of it, unless `options`
+    /// settle that. `options.zone_rows` is not used.
     pub async fn refresh(&mut self, options: &AdoptOptions) -> Result<Refreshed> {
         let (table, refreshed) =
             skipstone_table::refresh(&self.table, options, &Io::default()).await?;
@@ -87,7 +91,16 @@ impl Dataset {
     /// data. `progress` hears of fragments.
     pub async fn verify(&self, progress: &Progress) -> Result<Verified> {
         let found = skipstone_table::verify(&self.table, progress).await?;
-        Ok(Verified { problems: messages(&found), repaired: Vec::new() })
+        self.report(&found).await
+    }
+
+    async fn report(&self, found: &[(Error, Remedy)]) -> Result<Verified> {
+        let outside = match self.table.outside_places().await {
+            // The damage that hides them is among the problems.
+            Err(_) if !found.is_empty() => Vec::new(),
+            outside => outside?,
+        };
+        Ok(Verified { problems: messages(found), repaired: Vec::new(), outside })
     }
 
     /// As [`Self::verify`], but rebuilds damaged indexes and rewrites files whose rows are still
@@ -106,8 +119,11 @@ impl Dataset {
             self.rewrite(rewritten, None, &Default::default()).await?;
         }
 
-        let mut verified =
-            if found.is_empty() { Verified::default() } else { self.verify(progress).await? };
+        let mut verified = if found.is_empty() {
+            self.report(&found).await?
+        } else {
+            self.verify(progress).await?
+        };
         verified.repaired =
             messages(&found).into_iter().filter(|old| !verified.problems.contains(old)).collect();
         Ok(verified)

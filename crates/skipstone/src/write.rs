@@ -1,8 +1,10 @@
 //! The ways to put rows in a table.
 
 use arrow::array::RecordBatchReader;
-use skipstone_table::{Committed, Io, Store};
+use arrow::datatypes::SchemaRef;
+use skipstone_table::{Committed, Io, Rows, Store, Table};
 
+use crate::change::defaults::with_defaults;
 use crate::{AdoptOptions, Dataset, Location, Result, WriteOptions};
 
 /// What one call added to a table.
@@ -49,8 +51,16 @@ async fn write_to(
     data: impl RecordBatchReader + Send + 'static,
     options: &WriteOptions,
 ) -> Result<Dataset> {
-    let open = move |_| Ok((data.schema(), data.map(|batch| Ok(batch?))));
+    let open = move |table: Option<Table>| appended(table.as_ref(), data);
     Ok(Dataset::new(skipstone_table::write(store, options, open).await?.table))
+}
+
+/// The rows of `data`, with the defaults of the `table` that they are appended to, if any.
+pub fn appended(
+    table: Option<&Table>,
+    data: impl RecordBatchReader + Send + 'static,
+) -> Result<(SchemaRef, Rows)> {
+    with_defaults(table, data.schema(), data.map(|batch| Ok(batch?.into())))
 }
 
 /// Indexes Parquet files, folders or globs where they are, and adds them to the table at `uri`,

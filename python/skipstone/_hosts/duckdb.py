@@ -1,39 +1,35 @@
 """DuckDB pushes columns and filters only into an instance of pyarrow's dataset class.
 
-Importing that class loads pandas, which takes longer than all the rest of starting up. So a dataset
-derives from it only in a process that has DuckDB, or has paid that price already.
+A real subclass has no C++ dataset behind it, so pyarrow's own code crashes on one. A dataset
+therefore only claims that class, through `__class__`. DuckDB's `isinstance` believes that, and the
+type checks of pyarrow's compiled code do not.
 """
+
+from __future__ import annotations
 
 import functools
 import sys
-import warnings
-from typing import Any
+from types import FrameType
+
+# These would pass it on to that compiled code. Seen as it is, it is read as a stream.
+NOT_MISLED = {"lance", "lancedb", "pyarrow", "skipstone"}
 
 
-def new(cls: type) -> Any:
-    """An instance of `cls` that is not yet initialised."""
-    if not sys.modules.keys() & {"duckdb", "pandas", "pyarrow.dataset"}:
-        return object.__new__(cls)
-    import pyarrow.dataset
-
-    return pyarrow.dataset.Dataset.__new__(_with_pyarrow_base(cls))
+def apparent_class(cls: type, caller: FrameType | None) -> type:
+    """The class that an instance of `cls` shows to `caller`."""
+    package = caller and str(caller.f_globals.get("__name__")).partition(".")[0]
+    if "duckdb" not in sys.modules or package in NOT_MISLED:
+        return cls
+    return _with_pyarrow_base(cls)
 
 
 @functools.cache
 def _with_pyarrow_base(cls: type) -> type:
-    import pyarrow.compute as pc
+    # This import is slow, so it waits until some class is asked for.
     import pyarrow.dataset
 
-    if issubclass(cls, pyarrow.dataset.Dataset):
-        return cls
-    details = {"__module__": cls.__module__, "partition_expression": pc.scalar(True)}
+    def new(_claimed: type, *args: object, **options: object) -> object:
+        return cls(*args, **options)
+
+    details = {"__module__": cls.__module__, "__new__": new}
     return type(cls.__name__, (cls, pyarrow.dataset.Dataset), details)
-
-
-def warn_if_too_early(dataset: object) -> None:
-    """For when all of `dataset` is asked for, perhaps by DuckDB."""
-    if "duckdb" in sys.modules and not hasattr(dataset, "partition_expression"):
-        message = (
-            "DuckDB cannot skip in a table that was opened before it was imported: open it again"
-        )
-        warnings.warn(message, stacklevel=3)

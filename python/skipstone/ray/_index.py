@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import Any
 
 import ray
 
 from .. import _native
-from .._arguments import Location, Place, StorageOptions, count
+from .._arguments import Location, Locations, Place, StorageOptions, adopting, count, locations
 from .._dataset import Dataset
-from .._write import locations, opened, place_of
+from .._write import opened, place_of
 from ..errors import InvalidInputError
 from ._errors import as_ours
 
 
 def adopt(
-    paths: Location | Iterable[Location],
+    paths: Locations,
     uri: Location | Dataset,
     *,
     zone_rows: int | None = None,
     from_footers: bool = False,
     hive_partitioning: bool | None = None,
+    accept: Locations = (),
+    leave_out: Locations = (),
+    instead_of: Locations = (),
+    trust: Locations = (),
     defer_indexes: bool = False,
     storage_options: StorageOptions = None,
     tasks: int | None = None,
@@ -29,8 +32,17 @@ def adopt(
 ) -> Dataset:
     """As `skipstone.adopt`, with the files spread over `tasks`: by default, four for each CPU."""
     place = place_of(uri, storage_options)
-    how = (zone_rows, from_footers, defer_indexes, hive_partitioning)
-    jobs, notes = _native.plan_adopt(locations(paths), place, *how, _count(tasks, 4))
+    how = adopting(
+        zone_rows=zone_rows,
+        from_footers=from_footers,
+        hive_partitioning=hive_partitioning,
+        accept=accept,
+        leave_out=leave_out,
+        instead_of=instead_of,
+        trust=trust,
+        defer_indexes=defer_indexes,
+    )
+    jobs, notes = _native.plan_adopt(locations(paths), place, how, _count(tasks, 4))
     return opened(place, _run(place, jobs, ray_remote_args), notes)
 
 

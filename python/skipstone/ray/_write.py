@@ -15,7 +15,7 @@ from .. import _native, _sources
 from .._arguments import Location, Place, StorageOptions
 from .._dataset import Dataset
 from .._write import opened, place_of
-from ..errors import InvalidInputError, NotFoundError
+from ..errors import InvalidInputError, NotFoundError, UnsupportedError
 from ._errors import as_ours
 
 MOST_SAMPLED_BLOCKS = 16
@@ -40,6 +40,11 @@ def write(
     the first blocks. `concurrency` and `ray_remote_args` are Ray's, and the rest are as for
     `skipstone.write_dataset`.
     """
+    if getattr(data.context, "checkpoint_config", None) is not None:
+        raise UnsupportedError(
+            "Ray's checkpoints pass over the rows that an earlier run wrote, but those were never "
+            "committed: set `checkpoint_config` to None for this dataset"
+        )
     place = place_of(uri, storage_options)
     options = _native.WriteOptions(mode, zone_rows, max_rows_per_file, [], None, defer_indexes)
     # Whatever is wrong with the place or the mode is said before any work is done.

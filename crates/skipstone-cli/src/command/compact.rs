@@ -29,6 +29,9 @@ pub(crate) struct Compact {
     /// Order the whole table so that a filter on any of these columns skips
     #[arg(long, value_name = "COLUMN,...", value_delimiter = ',')]
     cluster_by: Vec<String>,
+    /// Also copy the rows of adopted files into the table, which then no longer follows those files
+    #[arg(long)]
+    copy_adopted: bool,
     /// The most rows in a new fragment; those under half of it are merged
     #[arg(long, value_name = "N", value_parser = row_count)]
     rows_per_file: Option<NonZeroU32>,
@@ -43,14 +46,23 @@ pub(crate) struct Compact {
 impl Compact {
     pub(super) async fn run(self) -> Result<()> {
         let mut dataset = Dataset::open(&self.table).await?;
-        let (mut bar, mut options) =
-            (Bar::start("Compacting", Unit::Rows), CompactOptions::default());
-        (options.sort_by, options.cluster_by, options.progress) =
-            (self.sort_by, self.cluster_by, bar.progress());
-        (options.max_rows_per_file, options.memory_limit) = (self.rows_per_file, self.memory_limit);
+        let mut bar = Bar::start("Compacting", Unit::Rows);
+        let mut options = CompactOptions::default();
+        options.sort_by = self.sort_by;
+        options.cluster_by = self.cluster_by;
+        options.copy_adopted = self.copy_adopted;
+        options.max_rows_per_file = self.rows_per_file;
+        options.memory_limit = self.memory_limit;
+        options.progress = bar.progress();
         options.defer_indexes = self.defer_indexes;
         let done = dataset.compact(&options).await?;
         bar.clear();
+        if done.adopted_fragments_left > 0 {
+            let files = counted(done.adopted_fragments_left as u64, "adopted file");
+            console::tell(&format!(
+                "note: left {files} with deleted rows or dropped columns; --copy-adopted takes the rest into the table"
+            ));
+        }
         let summary = match done.fragments_removed as u64 {
             0 => "nothing to do".into(),
             old => format!("rewrote {} as {}", counted(old, "fragment"), done.fragments_added),

@@ -33,8 +33,8 @@ pub(crate) struct Explain {
 
 impl Explain {
     pub(super) async fn run(self) -> Result<()> {
-        let inputs = self.inputs.open(&self.table).await?;
-        let query = inputs.query(&self.sql);
+        let mut inputs = self.inputs.open(&self.table).await?;
+        let query = inputs.query(&self.sql).await?;
         let explanation = if self.analyze {
             let bar = Bar::start("Querying", Unit::Rows);
             query.progress(bar.progress()).analyze().await?

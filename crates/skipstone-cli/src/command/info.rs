@@ -50,13 +50,17 @@ fn text(info: &skipstone::Info) -> String {
         ("data", BinaryBytes(info.data_bytes).to_string()),
         ("indexes", BinaryBytes(info.index_bytes).to_string()),
     ];
-    let facts = facts.map(|(label, value)| format!("{label:<11}{value}\n"));
+    let outside = info.outside.iter().map(|place| ("reads", escape(place).into_owned()));
+    let facts = facts.into_iter().chain(outside);
+    let facts: String = facts.map(|(label, value)| format!("{label:<11}{value}\n")).collect();
     let names = ["column", "type", "nullable", "indexes"];
     let mut grid = Grid::new(names.map(|name| (name, Align::Left)));
     for column in &info.columns {
         let nullable = if column.nullable { "yes" } else { "no" };
         let indexes = column.indexes.join(", ");
-        grid.push([&column.name, &column.data_type, nullable, &indexes]);
+        let default = column.default.as_ref().map(|sql| format!(" DEFAULT {sql}"));
+        let data_type = column.data_type.clone() + &default.unwrap_or_default();
+        grid.push([&column.name, &data_type, nullable, &indexes]);
     }
-    format!("{}\n{}", facts.concat(), grid.drain())
+    format!("{facts}\n{}", grid.drain())
 }

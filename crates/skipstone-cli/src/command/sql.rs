@@ -56,9 +56,7 @@ impl Sql {
             defer_indexes: self.defer_indexes,
         };
         match &self.sql {
-            Some(sql) if session.inputs.query(sql).is_change() => {
-                interruptible(session.run(sql)).await
-            }
+            Some(sql) if session.inputs.is_change(sql) => interruptible(session.run(sql)).await,
             Some(sql) => session.run(sql).await,
             None if io::stdin().is_terminal() && !self.format.is_binary() => {
                 if let Some(scratch) = &session.inputs.scratch {

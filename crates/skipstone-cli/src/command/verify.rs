@@ -29,11 +29,15 @@ impl Verify {
     pub(super) async fn run(self) -> Result<()> {
         let mut dataset = Dataset::open(&self.table).await?;
         let mut bar = Bar::start("Verifying", Unit::Fragments);
-        let found = match self.repair {
-            true => dataset.repair(&bar.progress()).await?,
-            false => dataset.verify(&bar.progress()).await?,
+        let found = if self.repair {
+            dataset.repair(&bar.progress()).await?
+        } else {
+            dataset.verify(&bar.progress()).await?
         };
         bar.clear();
+        for place in &found.outside {
+            console::tell(&format!("note: it reads `{place}`, outside its folder"));
+        }
         found
             .repaired
             .iter()

@@ -8,7 +8,7 @@ use arrow::error::ArrowError;
 use arrow::json::writer::NullableEncoder;
 
 use super::json;
-use super::scalar::Scalars;
+use super::scalar::{Scalars, is_uuid, uuid_text};
 
 /// Calls `visit` with each row's cells, of which NULL is `None`.
 pub(super) fn for_each_row(
@@ -42,6 +42,7 @@ struct Column<'a> {
 
 enum Values<'a> {
     Scalar(Scalars<'a>),
+    Uuid(&'a dyn Array),
     /// As JSON, so that the text can be parsed again.
     Nested(NullableEncoder<'a>),
 }
@@ -50,6 +51,8 @@ impl<'a> Column<'a> {
     fn new((field, array): (&'a FieldRef, &'a ArrayRef)) -> Result<Self, ArrowError> {
         let values = if array.data_type().is_nested() {
             Values::Nested(json::encoder(field, array.as_ref())?)
+        } else if is_uuid(field) {
+            Values::Uuid(array.as_ref())
         } else {
             Values::Scalar(Scalars::new(array.as_ref())?)
         };
@@ -62,6 +65,7 @@ impl<'a> Column<'a> {
         }
         match &mut self.values {
             Values::Scalar(scalars) => scalars.write(row, &mut self.text),
+            Values::Uuid(array) => self.text = uuid_text(*array, row),
             Values::Nested(encoder) => {
                 let mut json = Vec::new();
                 encoder.encode(row, &mut json);

@@ -2,7 +2,7 @@
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
-use skipstone::internal::escape;
+use skipstone::internal::{escape, is_null_marker};
 
 use super::{Encode, Reader, cells};
 use crate::failure::Result;
@@ -10,20 +10,25 @@ use crate::failure::Result;
 pub(super) struct Csv {
     out: String,
     reader: Reader,
+    columns: usize,
+    /// The length of the latest row from its last comma on, or of its line end.
+    tail: usize,
 }
 
 impl Csv {
     pub(super) fn new(schema: &Schema, reader: Reader) -> Self {
         let out = String::new();
-        let mut csv = Self { out, reader };
+        let mut csv = Self { out, reader, columns: schema.fields().len(), tail: 0 };
         let names = schema.fields().iter().map(|field| field.name().as_str());
         csv.push_row(names.map(Some));
         csv
     }
 
     fn push_row<'a>(&mut self, cells: impl Iterator<Item = Option<&'a str>>) {
+        let mut last_comma = None;
         for (number, cell) in cells.enumerate() {
             if number > 0 {
+                last_comma = Some(self.out.len());
                 self.out.push(',');
             }
             match cell {
@@ -33,14 +38,16 @@ impl Csv {
             }
         }
         self.out.push('\n');
+        self.tail = last_comma.map_or(1, |at| self.out.len() - at);
     }
 
     fn push_text(&mut self, text: &str) {
         if self.reader.is_spreadsheet && could_be_formula(text) {
             return self.push_text(&format!("'{text}"));
         }
-        // Readers take an empty cell for NULL, and many trim one that is not quoted.
+        // Readers take an empty cell or `NA` for NULL, and many trim one that is not quoted.
         let needs_quotes = text.is_empty()
+            || is_null_marker(text)
             || text.trim().len() != text.len()
             || text.contains([',', '"', '\r', '\n'])
             // Some spreadsheets also start a cell after these.
@@ -68,5 +75,17 @@ impl Encode for Csv {
 
     fn finish(self: Box<Self>) -> Result<Vec<u8>> {
         Ok(self.out.into_bytes())
+    }
+
+    /// The last row then lacks a cell.
+    fn bytes_to_hold(&self) -> usize {
+        self.tail
+    }
+
+    /// Some readers pad a short row, and some take an open quote. This row has too many cells as well.
+    fn abandon(&self, held: Vec<u8>) -> Vec<u8> {
+        let last =
+            "error,".repeat(self.columns) + "\"the query failed, so these rows are not all\n";
+        [held, last.into_bytes()].concat()
     }
 }

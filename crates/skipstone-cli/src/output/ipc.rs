@@ -3,6 +3,7 @@
 use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
 use arrow::ipc::writer::StreamWriter;
+use skipstone::internal::END_MARKER_KEY;
 
 use super::Encode;
 use crate::failure::Result;
@@ -11,7 +12,9 @@ pub(super) struct Ipc(StreamWriter<Vec<u8>>);
 
 impl Ipc {
     pub(super) fn new(schema: &Schema) -> Result<Self> {
-        Ok(Self(StreamWriter::try_new(Vec::new(), schema)?))
+        let mut schema = schema.clone();
+        schema.metadata.insert(END_MARKER_KEY.to_owned(), "true".to_owned());
+        Ok(Self(StreamWriter::try_new(Vec::new(), &schema)?))
     }
 }
 
@@ -23,5 +26,10 @@ impl Encode for Ipc {
 
     fn finish(self: Box<Self>) -> Result<Vec<u8>> {
         Ok(self.0.into_inner()?)
+    }
+
+    /// Readers take a stream that stops between two messages for whole.
+    fn bytes_to_hold(&self) -> usize {
+        1
     }
 }

@@ -9,7 +9,7 @@ use arrow::json::writer::{Encoder, EncoderFactory, EncoderOptions, NullableEncod
 use skipstone::internal::escape_json;
 
 use super::Encode;
-use super::scalar::{Scalars, non_finite};
+use super::scalar::{Scalars, is_uuid, non_finite, uuid_text};
 use crate::failure::Failure;
 
 pub(super) struct Json {
@@ -41,6 +41,10 @@ impl Encode for Json {
     fn finish(self: Box<Self>) -> Result<Vec<u8>, Failure> {
         Ok(Vec::new())
     }
+
+    fn bytes_to_hold(&self) -> usize {
+        "}\n".len()
+    }
 }
 
 /// Encodes the values of `array` that are not NULL.
@@ -68,6 +72,7 @@ impl EncoderFactory for Lossless {
         let encode = match array.data_type() {
             data_type if data_type.is_floating() => floats(field, array)?,
             data_type if data_type.is_temporal() => times(array)?,
+            DataType::FixedSizeBinary(16) if is_uuid(field) => uuids(array),
             DataType::Map(..) => maps(field, array)?,
             DataType::Dictionary(..) => dictionary(field, array)?,
             _ => return Ok(None),
@@ -104,6 +109,11 @@ fn times(array: &dyn Array) -> Result<EncodeRow<'_>, ArrowError> {
         scalars.write(row, &mut text);
         push_string(&text, out);
     }))
+}
+
+/// Arrow leaves out the dashes.
+fn uuids(array: &dyn Array) -> EncodeRow<'_> {
+    Box::new(move |row, out| push_string(&uuid_text(array, row), out))
 }
 
 /// Arrow refuses keys that are not strings.

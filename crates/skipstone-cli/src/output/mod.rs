@@ -57,12 +57,25 @@ pub(crate) struct Reader {
 trait Encode {
     fn encode(&mut self, batch: &RecordBatch) -> Result<Vec<u8>>;
     fn finish(self: Box<Self>) -> Result<Vec<u8>>;
+
+    /// How many of the last bytes from [`Self::encode`] must wait for the next ones, so that a
+    /// result which is cut off here does not read as whole.
+    fn bytes_to_hold(&self) -> usize {
+        0
+    }
+
+    /// What ends a result that has failed, given the bytes that are `held`.
+    fn abandon(&self, _held: Vec<u8>) -> Vec<u8> {
+        Vec::new()
+    }
 }
 
 /// One result on its way out.
 pub(crate) struct Output {
     schema: SchemaRef,
     encoder: Box<dyn Encode>,
+    /// `None` for a terminal, where the error shows beside the rows.
+    held: Option<Vec<u8>>,
 }
 
 impl Output {
@@ -75,7 +88,7 @@ impl Output {
             Format::Arrow => Box::new(ipc::Ipc::new(&schema)?),
             Format::Parquet => Box::new(parquet::Parquet::new(&schema)?),
         };
-        Ok(Self { schema, encoder })
+        Ok(Self { schema, encoder, held: (!reader.is_terminal).then(Vec::new) })
     }
 
     pub(crate) fn encode(&mut self, batch: &RecordBatch) -> Result<Vec<u8>> {
@@ -84,11 +97,22 @@ impl Output {
             .with_match_field_names(false);
         let columns = batch.columns().to_vec();
         let batch = RecordBatch::try_new_with_options(self.schema.clone(), columns, &options)?;
-        self.encoder.encode(&batch)
+        let mut bytes = self.encoder.encode(&batch)?;
+        if let Some(held) = self.held.as_mut().filter(|_| !bytes.is_empty()) {
+            let last = bytes.split_off(bytes.len().saturating_sub(self.encoder.bytes_to_hold()));
+            bytes.splice(0..0, std::mem::replace(held, last));
+        }
+        Ok(bytes)
     }
 
     pub(crate) fn finish(self) -> Result<Vec<u8>> {
-        self.encoder.finish()
+        Ok([self.held.unwrap_or_default(), self.encoder.finish()?].concat())
+    }
+
+    /// What ends the result after a failure, so that no reader takes it for whole.
+    pub(crate) fn abandon(self) -> Vec<u8> {
+        let held = self.held.filter(|held| !held.is_empty());
+        held.map(|held| self.encoder.abandon(held)).unwrap_or_default()
     }
 }
 

@@ -1,25 +1,32 @@
 //! A Parquet file.
 
-use arrow::array::RecordBatch;
+use std::sync::Arc;
+
+use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::datatypes::SchemaRef;
 use parquet::arrow::{ArrowSchemaConverter, ArrowWriter};
 use parquet::basic::{Compression, LogicalType, Type};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use skipstone::internal::{declare_type_defined_orders, portable_schema, to_portable};
 
 use super::Encode;
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 
 /// A row group is held in memory until it is whole.
 const MAX_ROW_GROUP_BYTES: usize = 64 << 20;
 
-pub(super) struct Parquet(ArrowWriter<Vec<u8>>);
+pub(super) struct Parquet {
+    writer: ArrowWriter<Vec<u8>>,
+    schema: SchemaRef,
+}
 
 impl Parquet {
     pub(super) fn new(schema: &SchemaRef) -> Result<Self> {
+        let schema = Arc::new(portable_schema(schema));
         let mut properties = WriterProperties::builder()
             .set_compression(Compression::SNAPPY)
             .set_max_row_group_bytes(Some(MAX_ROW_GROUP_BYTES));
-        for leaf in ArrowSchemaConverter::new().convert(schema)?.columns() {
+        for leaf in ArrowSchemaConverter::new().convert(&schema)?.columns() {
             // Parquet's bounds leave NaN out, and readers that trust them lose those rows.
             if matches!(leaf.physical_type(), Type::FLOAT | Type::DOUBLE)
                 || leaf.logical_type_ref() == Some(&LogicalType::Float16)
@@ -30,18 +37,37 @@ impl Parquet {
             }
         }
         let writer = ArrowWriter::try_new(Vec::new(), schema.clone(), Some(properties.build()))?;
-        Ok(Self(writer))
+        Ok(Self { writer, schema })
     }
 }
 
 impl Encode for Parquet {
     fn encode(&mut self, batch: &RecordBatch) -> Result<Vec<u8>> {
-        self.0.write(batch)?;
+        let mut columns = Vec::new();
+        for (values, field) in batch.columns().iter().zip(self.schema.fields()) {
+            columns.push(to_portable(values).ok_or_else(|| {
+                let (name, own, stored) = (field.name(), values.data_type(), field.data_type());
+                Failure::Failed(format!(
+                    "Parquet has {own} as {stored}, which would change a value of `{name}`: cast it"
+                ))
+            })?);
+        }
+        let options = RecordBatchOptions::new()
+            .with_row_count(Some(batch.num_rows()))
+            .with_match_field_names(false);
+        self.writer.write(&RecordBatch::try_new_with_options(
+            self.schema.clone(),
+            columns,
+            &options,
+        )?)?;
         // The writer counts its offsets itself, so its bytes can be taken from under it.
-        Ok(std::mem::take(self.0.inner_mut()))
+        Ok(std::mem::take(self.writer.inner_mut()))
     }
 
-    fn finish(self: Box<Self>) -> Result<Vec<u8>> {
-        Ok(self.0.into_inner()?)
+    fn finish(mut self: Box<Self>) -> Result<Vec<u8>> {
+        let leaves = self.writer.finish()?.file_metadata().schema_descr().num_columns();
+        let mut tail = std::mem::take(self.writer.inner_mut());
+        declare_type_defined_orders(&mut tail, leaves);
+        Ok(tail)
     }
 }

@@ -2,7 +2,7 @@
 
 use arrow::array::{Array, AsArray};
 use arrow::compute::cast;
-use arrow::datatypes::{DataType, Float16Type, Float32Type, Float64Type, Int64Type};
+use arrow::datatypes::{DataType, Field, Float16Type, Float32Type, Float64Type, Int64Type};
 use arrow::error::ArrowError;
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 
@@ -27,6 +27,15 @@ pub(super) fn non_finite(array: &dyn Array, row: usize) -> Option<&'static str> 
         (false, false) => "Infinity",
         (false, true) => "-Infinity",
     })
+}
+
+pub(super) fn is_uuid(field: &Field) -> bool {
+    field.extension_type_name() == Some("arrow.uuid")
+        && *field.data_type() == DataType::FixedSizeBinary(16)
+}
+
+pub(super) fn uuid_text(array: &dyn Array, row: usize) -> String {
+    uuid::Uuid::from_slice(array.as_fixed_size_binary().value(row)).unwrap_or_default().to_string()
 }
 
 pub(super) struct Scalars<'a> {

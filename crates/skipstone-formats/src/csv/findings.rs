@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use super::footer::{is_remark, is_total};
+use super::footer::is_remark;
 use super::layout::Layout;
+use super::nulls::{Marked, MarkerRows};
 use super::records::Cell;
 use super::rows::Rows;
+use super::strays::is_total;
 use crate::error::Result;
 use crate::progress::Meter;
 use crate::text::{self, Chunk, Request};
@@ -19,7 +21,11 @@ pub(super) struct Cells {
     /// The first quoted marker, which is text unless the file quotes its numbers.
     pub(super) quoted_marker: Option<(u64, String)>,
     pub(super) numbers: [u64; 2],
+    /// The cells that are neither empty nor a marker.
+    pub(super) values: [u64; 2],
     pub(super) empty: [u64; 2],
+    /// Whether some unquoted cell has spaces round it.
+    pub(super) is_padded: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -40,7 +46,7 @@ pub(super) struct Findings {
     pub(super) last_row: Option<LastRow>,
     pub(super) repeated_header: Option<u64>,
     pub(super) total_rows: u64,
-    pub(super) trimmed: bool,
+    pub(super) marker_rows: MarkerRows,
 }
 
 impl Findings {
@@ -59,6 +65,7 @@ impl Findings {
         let mut found =
             Self { columns: vec![Cells::default(); layout.names.len()], ..Self::default() };
         let mut rows = Rows::new(layout, chunk)?;
+        let mut marked = Vec::new();
         while let Some(line) = rows.next()? {
             let cells = &rows.cells;
             if cells.iter().all(Cell::is_absent) {
@@ -68,30 +75,32 @@ impl Findings {
             }
             found.trailing_empty_rows = 0;
             found.first_line.get_or_insert(line);
-            for (cell, column) in cells.iter().zip(&mut found.columns) {
-                let (text, quoted) = (&*cell.text, usize::from(cell.quoted));
+            for (nth, (cell, column)) in cells.iter().zip(&mut found.columns).enumerate() {
+                let text = &*cell.text;
+                let quoted = usize::from(cell.quoted);
+                column.is_padded |= cell.is_padded();
                 if text.is_empty() {
                     column.empty[quoted] += 1;
                 } else if let marker @ 1.. = request.markers.find(text) {
                     column.markers[quoted] |= marker;
+                    marked.push(Marked { marker, quoted: cell.quoted, cell: nth });
                     if cell.quoted {
                         column.quoted_marker.get_or_insert_with(|| (line, text.to_owned()));
                     }
-                } else if column.evidence.cell(
-                    layout.dialect.bare(text),
-                    line,
-                    request.options.date_order,
-                ) == Class::Number
-                {
-                    column.numbers[quoted] += 1;
+                } else {
+                    let order = request.options.date_order;
+                    let class = column.evidence.cell(layout.dialect.bare(text), line, order);
+                    column.numbers[quoted] += u64::from(class == Class::Number);
+                    column.values[quoted] += 1;
                 }
             }
+            found.marker_rows.add_row(&mut marked);
+            marked.clear();
             let is_total = is_total(cells);
             found.total_rows += u64::from(is_total);
             let is_remark = cells.len() > 1 && is_remark(cells);
             found.last_row = Some(LastRow { line, is_total, is_remark });
         }
-        found.trimmed = rows.records.trimmed;
         found.repeated_header = rows.repeated_header;
         Ok(found)
     }
@@ -101,7 +110,9 @@ impl Findings {
         for (column, later) in self.columns.iter_mut().zip(later.columns) {
             column.evidence.merge(later.evidence);
             column.quoted_marker = column.quoted_marker.take().or(later.quoted_marker);
+            column.is_padded |= later.is_padded;
             for quoted in 0..2 {
+                column.values[quoted] += later.values[quoted];
                 column.markers[quoted] |= later.markers[quoted];
                 column.numbers[quoted] += later.numbers[quoted];
                 column.empty[quoted] += later.empty[quoted];
@@ -114,6 +125,6 @@ impl Findings {
         self.last_row = later.last_row.or(self.last_row);
         self.repeated_header = self.repeated_header.or(later.repeated_header);
         self.total_rows += later.total_rows;
-        self.trimmed |= later.trimmed;
+        self.marker_rows.merge(later.marker_rows);
     }
 }

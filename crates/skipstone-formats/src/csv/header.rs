@@ -4,7 +4,7 @@ use super::sample::{Record, Sample, class};
 use crate::value::{Class, Markers};
 
 impl Sample<'_> {
-    /// The index of the header: the first record, unless that is plainly a title.
+    /// The index of the record that looks like the header: the first, unless that looks like a title.
     pub(super) fn header(&self, markers: &Markers) -> usize {
         if self.width == 1 && self.records[0].cells.len() == 1 {
             return self.header_of_one_column(markers);
@@ -19,27 +19,39 @@ impl Sample<'_> {
                 || names(record) * 2 <= widest
                 || (record.is_comment() && record.cells.len() != self.width)
         };
-        let Some(first) = self.records.iter().position(|record| !is_title(record)) else {
+        let Some(first @ 1..) = self.records.iter().position(|record| !is_title(record)) else {
             return 0;
         };
         let header = &self.records[first];
-        // A row that names groups of columns has gaps, which the row under it does not.
-        if names(header) < widest
-            && self.records.get(first + 1).is_some_and(|next| next.filled() == widest)
-            && self.is_words(first + 1)
-            && self.heads_values(first + 1, markers)
-            && !self.is_units(first + 1, markers)
-        {
-            return first + 1;
-        }
-        let Some(above) = self.records[..first].last() else {
-            return 0;
-        };
-        let padded = above.cells.len() == self.width && widest > 2 && header.filled() == widest;
-        let set_apart = above.next_line < header.line || above.is_comment() || padded;
+        let is_padded = self.records[first - 1].cells.len() == self.width && widest > 2;
+        let stands_out = self.is_set_apart(first) || is_padded && header.filled() == widest;
         let fits = header.cells.len() == self.width && header.filled() + 1 >= widest;
-        let heads = self.heads_values(first, markers) || (set_apart && self.is_words(first));
+        let heads = self.heads_values(first, markers) || (stands_out && self.is_words(first));
         if fits && heads { first } else { 0 }
+    }
+
+    /// Whether the lines above the [`Self::header`] at `index` can only be a title. They may also
+    /// be a header with few names, and the record at `index` the first row.
+    pub(super) fn has_sure_title(&self, index: usize, markers: &Markers) -> bool {
+        let above = &self.records[..index];
+        let is_no_row = |record: &Record| record.cells.len() != self.width;
+        let is_one_cell =
+            |record: &Record| record.filled() == 1 && !record.cells[0].text.is_empty();
+        if self.width == 1 || !above.iter().all(|record| is_no_row(record) || is_one_cell(record)) {
+            return false;
+        }
+        if !self.heads_values(index, markers) {
+            return self.is_set_apart(index) && above.iter().all(is_no_row);
+        }
+        self.is_set_apart(index)
+            || self.typed_columns(index, markers).len() > 1
+            || above.iter().all(|record| record.cells.len() == 1)
+    }
+
+    /// Whether a gap or a comment lies just above the record at `index`.
+    fn is_set_apart(&self, index: usize) -> bool {
+        let above = &self.records[index - 1];
+        above.next_line < self.records[index].line || above.is_comment()
     }
 
     /// With one column a title is as wide as the header, so only a `#` or a gap marks it.

@@ -21,6 +21,7 @@ pub(super) struct Layout {
     pub(super) pads_rows: bool,
     /// Whether a row that repeats the header is passed over, as in files that were joined.
     pub(super) skips_headers: bool,
+    pub(super) is_header_padded: bool,
     pub(super) first_line: u64,
     /// Rows from this line on are a footer.
     pub(super) end_line: u64,
@@ -54,7 +55,13 @@ impl Layout {
                 describe(dialect.delimiter)
             ));
         }
-        if index > 0 {
+        if index > 0 && !sample.has_sure_title(index, &request.markers) {
+            let problem = format!(
+                "it may be the header, below a title, or else a row; give --skip-rows {} if it is the header, or --skip-rows 0 if not",
+                header.line - 1
+            );
+            return Err(head.error(header.line, problem));
+        } else if index > 0 {
             notes.push(format!("{file}: took line {} as the header and passed over the lines above it (--skip-rows sets how many)", header.line));
         } else if options.skip_rows.is_none()
             && options.header_rows.is_none()
@@ -68,12 +75,7 @@ impl Layout {
             let problem = "it looks like a row of values, not a header; give --header-rows 0 if the file has none, or --header-rows 1 if this is it";
             return Err(head.error(header.line, problem));
         }
-        let mut header_rows =
-            usize::try_from(options.header_rows.unwrap_or(1)).unwrap_or(usize::MAX);
-        if options.header_rows.is_none() && sample.is_units(index + 1, &request.markers) {
-            notes.push(format!("{file}: passed over line {}, which has units or dashes and no value (--header-rows 1 loads it)", sample.records[index + 1].line));
-            header_rows = 2;
-        }
+        let header_rows = usize::try_from(options.header_rows.unwrap_or(1)).unwrap_or(usize::MAX);
         let (top, rows) = sample.records[index..]
             .split_at_checked(header_rows)
             .ok_or_else(|| Error::input(&file, "it has fewer rows than --header-rows"))?;
@@ -93,7 +95,10 @@ impl Layout {
             names,
             required,
             pads_rows: options.pad_rows,
-            skips_headers: options.header_rows.is_none() && required > 1,
+            skips_headers: options
+                .skip_repeated_headers
+                .unwrap_or(options.header_rows.is_none() && required > 1),
+            is_header_padded: top.first().is_some_and(|top| top.cells.iter().any(Cell::is_padded)),
             first_line: top.last().map_or(head.line, |last| last.next_line),
             end_line: u64::MAX,
         })

@@ -7,13 +7,13 @@ mod findings;
 mod footer;
 mod header;
 mod layout;
+mod nulls;
 mod read;
 mod records;
 mod rows;
 mod sample;
 mod strays;
 mod survey;
-mod units;
 
 pub(crate) use read::Csv;
 pub(crate) use survey::survey;

@@ -1,11 +1,13 @@
 //! The second pass over a CSV file: cells become arrays.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, Field};
 
 use super::layout::Layout;
+use super::nulls::MarkerRows;
 use super::records::Cell;
 use super::rows::Rows;
 use crate::error::{Result, shown};
@@ -14,26 +16,28 @@ use crate::options::{DateOrder, DecimalMark};
 use crate::pipeline::Emit;
 use crate::schema::{Column, Content, Mapping};
 use crate::text::{self, Chunk, Request};
-use crate::value::{Builder, Kind, MarkerSet, Style};
+use crate::value::{Builder, Kind, MarkerSet, Markers, Style};
 
 /// A surveyed file.
 pub(crate) struct Csv {
     pub(super) layout: Layout,
     pub(super) sources: Vec<Source>,
+    pub(super) marker_rows: MarkerRows,
     pub(super) mark: DecimalMark,
     pub(super) quotes_numbers: bool,
     pub(super) quoted_empty_is_null: bool,
-    pub(super) skip_empty_rows: bool,
+    pub(super) trims_text: bool,
 }
 
 /// Where a column is in each row, and the markers found in it.
 pub(super) struct Source {
     pub(super) index: usize,
     pub(super) markers: MarkerSet,
+    /// Whether all its other values are quoted, as R writes text, though numbers are not.
+    pub(super) quotes_text: bool,
 }
 
 impl Csv {
-    /// Settles the NULL markers, which needs the types that all the files gave the columns.
     pub(crate) fn plan(
         self,
         columns: &[Column],
@@ -41,32 +45,68 @@ impl Csv {
         request: &Arc<Request>,
         notes: &mut Vec<String>,
     ) -> Result<Start> {
-        let (file, markers) = (&self.layout.text.file.name, &request.markers);
+        let file = &self.layout.text.file.name;
         let orders = text::date_orders(file, columns, &mapping, &request.options, notes)?;
-        let each = || self.sources.iter().zip(columns).zip(mapping.fields());
-        let mut taken = if markers.told { MarkerSet::MAX } else { 0 };
-        for ((source, column), field) in each() {
-            let numbers = field.data_type().is_numeric()
-                || matches!(column.content, Content::Inferred(Kind::Number(_)));
-            if numbers && source.markers & !taken != 0 {
-                let (new, name) = (markers.describe(source.markers & !taken), shown(&column.name));
-                notes.push(format!("{file}: took {new} as NULL in every column, since column {name} has it among numbers (--null overrides this)"));
-                taken |= source.markers;
-            }
-        }
-        for ((source, column), field) in each() {
-            if source.markers & !taken != 0 && !is_text(field.data_type()) {
-                let (new, name) = (markers.describe(source.markers & !taken), shown(&column.name));
-                notes.push(format!(
-                    "{file}: took {new} as NULL in column {name} (--null overrides this)"
-                ));
-            }
-        }
-        let reader = Reader { csv: self, mapping, orders, taken, request: Arc::clone(request) };
+        let nulls = if request.markers.told {
+            vec![MarkerSet::MAX; columns.len()]
+        } else {
+            self.nulls(columns, &mapping, &request.markers, notes)
+        };
+        let reader = Reader { csv: self, mapping, orders, nulls, request: Arc::clone(request) };
         Ok(Box::new(move |meter| {
             let chunks = reader.csv.layout.chunks(Some(meter))?;
             Ok(text::jobs(chunks, move |chunk, emit| reader.read(chunk, emit)))
         }))
+    }
+
+    /// The markers that are NULL in each column, which needs the types that all the files gave them.
+    fn nulls(
+        &self,
+        columns: &[Column],
+        mapping: &Mapping,
+        markers: &Markers,
+        notes: &mut Vec<String>,
+    ) -> Vec<MarkerSet> {
+        let each = || self.sources.iter().zip(columns).zip(mapping.fields());
+        let mut is_number = vec![false; self.layout.names.len()];
+        let mut among_numbers = 0;
+        for ((source, column), field) in each() {
+            if field.data_type().is_numeric()
+                || matches!(column.content, Content::Inferred(Kind::Number(_)))
+            {
+                is_number[source.index] = true;
+                among_numbers |= source.markers;
+            }
+        }
+        let without_numbers = self.marker_rows.without_numbers(&is_number, self.quotes_numbers);
+
+        let file = &self.layout.text.file.name;
+        let mut nulls = Vec::new();
+        let mut taken = BTreeMap::<MarkerSet, Vec<String>>::new();
+        for ((source, column), field) in each() {
+            let mut own = source.markers;
+            if is_text(field.data_type()) && !is_number[source.index] {
+                own &= among_numbers;
+                let doubted =
+                    if source.quotes_text { 0 } else { own & without_numbers[source.index] };
+                if doubted != 0 {
+                    notes.push(format!("{file}: kept {} as text in column {}, since some row has it there and in no number (--null makes it NULL)", markers.describe(doubted), shown(&column.name)));
+                }
+                own &= !doubted;
+            }
+            if own != 0 {
+                taken.entry(own).or_default().push(shown(&column.name));
+            }
+            nulls.push(own);
+        }
+        for (set, names) in taken {
+            notes.push(format!(
+                "{file}: took {} as NULL in {} (--null overrides this)",
+                markers.describe(set),
+                names.join(", ")
+            ));
+        }
+        nulls
     }
 }
 
@@ -78,8 +118,8 @@ struct Reader {
     csv: Csv,
     mapping: Mapping,
     orders: Vec<Option<DateOrder>>,
-    /// The markers that are NULL in text columns. In other columns, all are.
-    taken: MarkerSet,
+    /// For each column, the markers that are NULL in it.
+    nulls: Vec<MarkerSet>,
     request: Arc<Request>,
 }
 
@@ -88,6 +128,7 @@ impl Reader {
         let Csv { layout, sources, mark, .. } = &self.csv;
         let mut table = Rows::new(layout, chunk)?;
         let limit = text::batch_rows(&self.mapping);
+        let skips_empty_rows = self.request.options.keep_empty_rows == Some(false);
         loop {
             let lines_left = (chunk.line + chunk.line_ends + 1).saturating_sub(table.records.line);
             let builder = |(field, order): (&Field, &Option<DateOrder>)| {
@@ -104,17 +145,17 @@ impl Reader {
                 && let Some(line) = table.next()?
             {
                 let cells = &table.cells;
-                if self.csv.skip_empty_rows && cells.iter().all(Cell::is_absent) {
+                if skips_empty_rows && cells.iter().all(Cell::is_absent) {
                     continue;
                 }
                 for (column, (source, builder)) in sources.iter().zip(&mut builders).enumerate() {
                     let cell = &cells[source.index];
-                    let text = if builder.is_text() {
-                        &cell.text
-                    } else {
-                        layout.dialect.bare(&cell.text)
+                    let text = match cell.padded {
+                        _ if !builder.is_text() => layout.dialect.bare(&cell.text),
+                        Some(padded) if !self.csv.trims_text => padded,
+                        _ => &cell.text,
                     };
-                    if self.is_null(cell, source, builder) {
+                    if self.is_null(text, cell.quoted, column, builder) {
                         builder.push_null();
                     } else if builder.push(text).is_none() {
                         let field = self.mapping.field(column);
@@ -136,14 +177,13 @@ impl Reader {
     }
 
     #[inline]
-    fn is_null(&self, cell: &Cell, source: &Source, builder: &Builder) -> bool {
-        if cell.text.is_empty() {
-            return !cell.quoted || self.csv.quoted_empty_is_null || !builder.is_text();
+    fn is_null(&self, text: &str, quoted: bool, column: usize, builder: &Builder) -> bool {
+        if text.is_empty() {
+            return !quoted || self.csv.quoted_empty_is_null || !builder.is_text();
         }
-        if source.markers == 0 || (cell.quoted && !self.csv.quotes_numbers) {
-            return false;
-        }
-        let nulls = if builder.is_text() { self.taken } else { MarkerSet::MAX };
-        self.request.markers.find(&cell.text) & nulls != 0
+        let nulls = self.nulls[column] & self.csv.sources[column].markers;
+        nulls != 0
+            && (!quoted || self.csv.quotes_numbers)
+            && self.request.markers.find(text) & nulls != 0
     }
 }

@@ -19,12 +19,18 @@ pub(super) const TOO_WIDE: &str = "it has more cells than the limit of 10,000 co
 #[derive(Debug, Clone, Default)]
 pub(super) struct Cell<'a> {
     pub(super) text: Cow<'a, str>,
+    /// An unquoted cell with the spaces round it, if it has any.
+    pub(super) padded: Option<&'a str>,
     pub(super) quoted: bool,
 }
 
 impl Cell<'_> {
     pub(super) fn is_absent(&self) -> bool {
         self.text.is_empty() && !self.quoted
+    }
+
+    pub(super) fn is_padded(&self) -> bool {
+        self.padded.is_some()
     }
 }
 
@@ -37,13 +43,11 @@ pub(super) struct Records<'a> {
     dialect: Dialect,
     /// The line that the next record starts on.
     pub(super) line: u64,
-    /// Whether spaces round a cell were dropped.
-    pub(super) trimmed: bool,
 }
 
 impl<'a> Records<'a> {
     pub(super) fn new(text: &'a str, line: u64, dialect: Dialect) -> Self {
-        Self { text, at: 0, dialect, line, trimmed: false }
+        Self { text, at: 0, dialect, line }
     }
 
     /// Fills `cells` with the next record, and returns the line that it starts on.
@@ -72,8 +76,9 @@ impl<'a> Records<'a> {
                     while end > start && dialect.is_padding(bytes[end - 1]) {
                         end -= 1;
                     }
-                    self.trimmed |= end - start != at - unpadded && end > start;
-                    cells.push(Cell { text: Cow::Borrowed(&self.text[start..end]), quoted: false });
+                    let padded = (end - start != at - unpadded).then(|| &self.text[unpadded..at]);
+                    let text = Cow::Borrowed(&self.text[start..end]);
+                    cells.push(Cell { text, padded, quoted: false });
                 }
             }
             if bytes.get(at) != Some(&dialect.delimiter) {
@@ -107,24 +112,19 @@ impl<'a> Records<'a> {
             + 1
             + bytes[close + 1..].iter().take_while(|byte| dialect.is_padding(**byte)).count();
         if bytes.get(after).is_some_and(|byte| !dialect.ends_cell(*byte)) {
-            return Err((
-                line,
-                match content.ends_with('\\') {
-                    true => {
-                        "text follows a cell's closing quote; if a backslash escapes quotes here, give --escape '\\'"
-                    }
-                    false => {
-                        "a quote opens a cell and is not closed at its end; if quotes are plain text here, give --quote none"
-                    }
-                },
-            ));
+            let problem = if content.ends_with('\\') {
+                "text follows a cell's closing quote; if a backslash escapes quotes here, give --escape '\\'"
+            } else {
+                "a quote opens a cell and is not closed at its end; if quotes are plain text here, give --quote none"
+            };
+            return Err((line, problem));
         }
         let text = if escaped {
             Cow::Owned(dialect.unescaped(content, quote))
         } else {
             Cow::Borrowed(content)
         };
-        cells.push(Cell { text, quoted: true });
+        cells.push(Cell { text, padded: None, quoted: true });
         Ok(after)
     }
 }

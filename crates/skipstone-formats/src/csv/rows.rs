@@ -3,7 +3,7 @@
 use super::delimiter::describe;
 use super::layout::Layout;
 use super::records::{Cell, Records};
-use crate::error::{Error, Result, Retry, counted, shown};
+use crate::error::{Error, Result, counted, shown};
 use crate::text::Chunk;
 
 pub(super) struct Rows<'a> {
@@ -38,7 +38,7 @@ impl<'a> Rows<'a> {
                     continue;
                 }
                 if !layout.fits(&self.cells) {
-                    return Err(self.ragged(line).or_retry(Retry::WithoutFooter));
+                    return Err(self.ragged(line).perhaps_a_footer());
                 }
                 self.cells.resize(width, Cell::default());
             }

@@ -1,72 +1,129 @@
-//! Rows that may or may not be data.
+//! Rows that may or may not be data. The load stops at each, and names the option that settles it.
 
 use super::findings::{Findings, LastRow};
+use super::layout::Layout;
+use super::records::Cell;
+use super::sample::class;
 use crate::error::{Error, Result, counted};
-use crate::text::Request;
+use crate::options::ReadOptions;
 use crate::value::{Class, Evidence};
 
+const TYPED: [Class; 3] = [Class::Number, Class::Moment, Class::Boolean];
+
+/// Whether the row calls itself a total.
+pub(super) fn is_total(row: &[Cell]) -> bool {
+    const LABELS: [&str; 8] =
+        ["total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal"];
+    let label = row.iter().find(|cell| !cell.text.is_empty());
+    let label = label.map(|cell| cell.text.strip_suffix(':').unwrap_or(&cell.text));
+    label.is_some_and(|label| LABELS.iter().any(|word| label.eq_ignore_ascii_case(word)))
+}
+
+/// Whether the one word among three or more values of a column is on `line`.
+fn has_lone_word(evidence: &Evidence, line: u64) -> bool {
+    let word = evidence.of(Class::Text).filter(|(count, first)| *count == 1 && first.line == line);
+    word.is_some() && evidence.total() > 2
+}
+
 impl Findings {
-    /// Refuses a row that may be data, or else a second header or totals that do not add up.
-    pub(super) fn refuse_strays(&self, file: &str, request: &Request) -> Result<()> {
-        let evidence = || self.columns.iter().map(|column| &column.evidence);
-        if let Some(line) = self.first_line.filter(|_| request.options.header_rows.is_none()) {
-            let starts_here = |evidence: &Evidence, class| {
-                evidence.of(class).filter(|(_, first)| first.line == line).map(|(count, _)| count)
-            };
-            let is_label = |evidence: &&Evidence| {
-                starts_here(evidence, Class::Text) == Some(1) && evidence.total() > 2
-            };
-            let is_value = |evidence: &Evidence| {
-                [Class::Number, Class::Moment, Class::Boolean]
-                    .iter()
-                    .any(|class| starts_here(evidence, *class).is_some())
-            };
-            if evidence().filter(is_label).count() > 1 && !evidence().any(is_value) {
-                let problem = "it looks like a row of units or a second header; give --header-rows 2 to pass over it, --skip-rows 1 if it holds the names, or --header-rows 1 to load it";
-                return Err(Error::at(file, line, problem));
-            }
-        }
-        if let Some(LastRow { line, is_total: true, .. }) =
-            self.last_row.filter(|_| request.options.footer_rows.is_none())
-            && self.total_rows == 1
-            && evidence().any(|evidence| {
-                [Class::Number, Class::Amount]
-                    .iter()
-                    .any(|class| evidence.of(*class).is_some_and(|(count, _)| count > 2))
-            })
-        {
-            return Err(Error::at(
-                file,
-                line,
-                "it looks like a row of totals, but not of the rows above it; give --footer-rows 1 to pass over it, or --footer-rows 0 to load it",
-            ));
+    fn evidence(&self) -> impl Iterator<Item = &Evidence> {
+        self.columns.iter().map(|column| &column.evidence)
+    }
+
+    /// A first row that has words above numbers or dates, and no such value itself.
+    pub(super) fn refuse_units(&self, file: &str, options: &ReadOptions) -> Result<()> {
+        let Some(line) = self.first_line.filter(|_| options.header_rows.is_none()) else {
+            return Ok(());
+        };
+        let starting = |class| {
+            let firsts = self.evidence().filter_map(|evidence| evidence.of(class));
+            firsts.filter(|(_, first)| first.line == line).count()
+        };
+        let labels = self.evidence().filter(|evidence| has_lone_word(evidence, line)).count();
+        let is_alone = labels == 1 && starting(Class::Text) == 1 && self.columns.len() > 1;
+        if (labels > 1 || is_alone) && TYPED.into_iter().all(|class| starting(class) == 0) {
+            let problem = "it looks like a row of units or a second header; give --header-rows 2 to pass over it, --skip-rows 1 if it holds the names, or --header-rows 1 to load it";
+            return Err(Error::at(file, line, problem));
         }
         Ok(())
     }
 
-    /// Whether rows of empty cells are passed over.
-    ///
-    /// Spreadsheets leave such rows at the end, but a row of NULLs is written the same way. They
-    /// are debris only if some column has a value in every other row.
-    pub(super) fn skip_empty_rows(
+    /// A last row that calls itself a total, or is a remark. So many `remarks` lie below it.
+    pub(super) fn refuse_footer(
         &self,
         file: &str,
-        request: &Request,
+        remarks: u64,
+        options: &ReadOptions,
+    ) -> Result<()> {
+        let Some(LastRow { line, is_total, is_remark }) =
+            self.last_row.filter(|_| options.footer_rows.is_none())
+        else {
+            return Ok(());
+        };
+        let has_amounts = |evidence: &Evidence| {
+            let mut amounts =
+                [Class::Number, Class::Amount].into_iter().flat_map(|it| evidence.of(it));
+            amounts.any(|(count, _)| count > 2)
+        };
+        let has_gap = self.empty_rows > self.trailing_empty_rows;
+        let what = if is_total && self.total_rows == 1 && self.evidence().any(has_amounts) {
+            "a row of totals"
+        } else if is_remark && (has_gap || has_lone_word(&self.columns[0].evidence, line)) {
+            "a remark"
+        } else {
+            return Ok(());
+        };
+        let problem = format!(
+            "it looks like {what}; give --footer-rows {} to pass over it, or --footer-rows {remarks} to load it",
+            remarks + 1
+        );
+        Err(Error::at(file, line, problem))
+    }
+
+    /// Rows that repeat the header go only if a name would stand among numbers or the like.
+    pub(super) fn settle_repeated_headers(
+        &self,
+        layout: &Layout,
+        options: &ReadOptions,
         notes: &mut Vec<String>,
-    ) -> bool {
-        let rows = counted(self.empty_rows, "empty row");
-        let debris = self.empty_rows == self.trailing_empty_rows
-            && self.columns.iter().any(|column| column.empty[0] == 0);
-        if self.empty_rows > 0 && request.options.keep_empty_rows.is_none() {
-            notes.push(match debris {
-                true => format!(
-                    "{file}: passed over {rows} at the end (--empty-rows keep loads them as NULLs)"
-                ),
-                false => {
-                    format!("{file}: loaded {rows} as NULLs (--empty-rows skip passes over them)")
-                }
-            });
+    ) -> Result<()> {
+        let Some(line) = self.repeated_header.filter(|_| options.skip_repeated_headers.is_none())
+        else {
+            return Ok(());
+        };
+        let file = &layout.text.file.name;
+        let is_misplaced = |(name, evidence): (&String, &Evidence)| {
+            class(name) == Class::Text && evidence.class().is_some_and(|it| TYPED.contains(&it))
+        };
+        if !layout.names.iter().zip(self.evidence()).any(is_misplaced) {
+            let problem = "it repeats the header, but could be a row; give --repeated-headers skip or --repeated-headers keep";
+            return Err(Error::at(file, line, problem));
         }
-        request.options.keep_empty_rows.map_or(debris, |keep| !keep)
+        notes.push(format!("{file}: passed over rows that repeat the header, as on line {line} (--repeated-headers keep loads them)"));
+        Ok(())
+    }
+
+    /// Spreadsheets leave rows of empty cells at the end, and a row of NULLs is written the same
+    /// way. They may be such debris only if some column has a value in every other row.
+    pub(super) fn settle_empty_rows(
+        &self,
+        file: &str,
+        options: &ReadOptions,
+        notes: &mut Vec<String>,
+    ) -> Result<()> {
+        if self.empty_rows == 0 || options.keep_empty_rows.is_some() {
+            return Ok(());
+        }
+        let rows = counted(self.empty_rows, "empty row");
+        if self.empty_rows == self.trailing_empty_rows
+            && self.columns.iter().any(|column| column.empty[0] == 0)
+        {
+            let problem = format!(
+                "it ends in {rows}; give --empty-rows keep to load NULLs there, or --empty-rows skip"
+            );
+            return Err(Error::input(file, problem));
+        }
+        notes.push(format!("{file}: loaded {rows} as NULLs (--empty-rows skip passes over them)"));
+        Ok(())
     }
 }

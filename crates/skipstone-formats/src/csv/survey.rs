@@ -7,7 +7,7 @@ use super::findings::{Cells, Findings};
 use super::layout::Layout;
 use super::read::{Csv, Source};
 use super::records::TOO_WIDE;
-use crate::error::{Error, Result, Retry};
+use crate::error::{Error, Result};
 use crate::progress::Meter;
 use crate::schema::Column;
 use crate::text::{self, MAX_COLUMNS, Request, Text};
@@ -24,19 +24,46 @@ fn above_footer(
     if let Some(rows @ 1..) = told {
         layout.end_line = layout.last_rows(rows)?;
     }
-    let found = Findings::gather(layout, request, meter);
-    let suspect = match &found {
-        Ok(found) => found.last_row.is_some_and(|row| row.is_total || row.is_remark),
-        Err(error) => error.invites(Retry::WithoutFooter),
-    };
+    let mut found = Findings::gather(layout, request, meter);
+    let mut remark_count = 0;
     if told.is_none()
-        && suspect
-        && let Ok(Some(line)) = layout.footer(notes)
+        && found.as_ref().is_err_and(|error| error.may_be_footer)
+        && let Ok(Some(remarks)) = layout.remarks()
     {
-        layout.end_line = line;
-        return Findings::gather(layout, request, meter);
+        layout.end_line = remarks.from;
+        remark_count = remarks.count;
+        notes.push(remarks.note);
+        found = Findings::gather(layout, request, meter);
     }
-    found
+    let found = found?;
+    found.refuse_footer(&layout.text.file.name, remark_count, &request.options)?;
+    Ok(found)
+}
+
+/// Whether the spaces round text are dropped. They are part of it, unless names or numbers have
+/// them too.
+fn trims_text(
+    layout: &Layout,
+    found: &Findings,
+    request: &Request,
+    notes: &mut Vec<String>,
+) -> bool {
+    if let Some(told) = request.options.trim {
+        return told;
+    }
+    let file = &layout.text.file.name;
+    let is_typed = |cells: &Cells| cells.evidence.class().is_some_and(|class| class != Class::Text);
+    let mut padded = found.columns.iter().filter(|cells| cells.is_padded).peekable();
+    if padded.peek().is_none() {
+        return false;
+    }
+    let is_layout = layout.is_header_padded || padded.any(is_typed);
+    notes.push(if is_layout {
+        format!("{file}: dropped the spaces round unquoted cells (--trim false keeps them)")
+    } else {
+        format!("{file}: kept the spaces round its text (--trim true drops them)")
+    });
+    is_layout
 }
 
 pub(crate) fn survey(
@@ -48,16 +75,10 @@ pub(crate) fn survey(
     let mut layout = Layout::detect(text, request, notes)?;
     let found = above_footer(&mut layout, request, meter, notes)?;
     let file = &layout.text.file.name;
-    found.refuse_strays(file, request)?;
-    let skip_empty_rows = found.skip_empty_rows(file, request, notes);
-    if let Some(line) = found.repeated_header {
-        notes.push(format!("{file}: passed over rows that repeat the header, as on line {line} (--header-rows 1 loads them)"));
-    }
-    if found.trimmed && request.options.trim.is_none() {
-        notes.push(format!(
-            "{file}: dropped the spaces round unquoted cells (--trim false keeps them)"
-        ));
-    }
+    found.refuse_units(file, &request.options)?;
+    found.settle_repeated_headers(&layout, &request.options, notes)?;
+    found.settle_empty_rows(file, &request.options, notes)?;
+    let trims_text = trims_text(&layout, &found, request, notes);
 
     let may_be_numbers = |(name, cells): &(&String, &Cells)| {
         cells.evidence.class() == Some(Class::Number)
@@ -101,13 +122,21 @@ pub(crate) fn survey(
             request,
             notes,
         ));
-        sources.push(Source { index, markers });
+        let quotes_text = !quotes_numbers && cells.values[0] == 0 && cells.values[1] > 0;
+        sources.push(Source { index, markers, quotes_text });
     }
     if columns.len() > MAX_COLUMNS {
         return Err(Error::input(file, TOO_WIDE));
     }
-    Ok((
-        columns,
-        Csv { layout, sources, mark, quotes_numbers, quoted_empty_is_null, skip_empty_rows },
-    ))
+    let marker_rows = found.marker_rows;
+    let csv = Csv {
+        layout,
+        sources,
+        marker_rows,
+        mark,
+        quotes_numbers,
+        quoted_empty_is_null,
+        trims_text,
+    };
+    Ok((columns, csv))
 }

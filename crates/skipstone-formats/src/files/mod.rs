@@ -1,5 +1,6 @@
 //! From the caller's paths to the files to read.
 
+mod archive;
 mod walk;
 
 use std::fs::{self, File};
@@ -8,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use skipstone_table::paths::{self, Glob, Partition, TableKind};
-use tempfile::{NamedTempFile, TempPath};
+use tempfile::{NamedTempFile, TempDir, TempPath};
 
 use crate::error::{Error, Result, printable};
 use crate::format::{self, Format};
@@ -25,6 +26,7 @@ pub(crate) struct DataFile {
     pub(crate) partitions: Vec<Partition>,
     path: PathBuf,
     _copy: Option<TempPath>,
+    _unpacked: Option<Arc<TempDir>>,
 }
 
 impl DataFile {
@@ -42,7 +44,15 @@ impl DataFile {
             return Err(Error::input(&name, "it is empty (0 bytes)"));
         }
         let format = format::detect(path, &name, file, options)?;
-        Ok(Self { name, size, format, partitions: Vec::new(), path: stored, _copy: copy })
+        Ok(Self {
+            name,
+            size,
+            format,
+            partitions: Vec::new(),
+            path: stored,
+            _copy: copy,
+            _unpacked: None,
+        })
     }
 
     /// The file at the path `below` the `folder` that the caller named.
@@ -86,30 +96,89 @@ pub(crate) fn list(
     let mut files = Vec::new();
     for path in paths {
         let failed = |error: io::Error| Error::io(&label(path), &error);
-        if path == Path::new("-") {
-            let copy = spool(io::stdin().lock()).map_err(failed)?;
-            files.push(DataFile::new(path, Some(copy), options)?);
-            continue;
-        }
-        let (folder, glob) = match (fs::metadata(path), path.parent().zip(path.file_name())) {
-            (Ok(found), _) if found.is_dir() => (path.clone(), Glob::default()),
+        let copy = match fs::metadata(path) {
+            _ if path == Path::new("-") => Some(spool(io::stdin().lock()).map_err(failed)?),
+            Ok(found) if found.is_dir() => {
+                files.extend(below(path, &Glob::default(), &label(path), options, notes)?);
+                continue;
+            }
             // `/dev/stdin` and its like may lead to a file that has no name any more.
-            (Ok(found), Some((folder, name))) if found.is_file() && path.canonicalize().is_ok() => {
-                files.push(DataFile::in_folder(folder, name.as_ref(), options)?);
+            Ok(found) if found.is_file() && path.canonicalize().is_ok() => None,
+            Ok(_) => Some(File::open(path).and_then(spool).map_err(failed)?),
+            Err(error) => {
+                let (folder, glob) = as_glob(path).ok_or_else(|| failed(error))?;
+                files.extend(below(&folder, &glob, &label(path), options, notes)?);
                 continue;
             }
-            (Ok(_), _) => {
-                let copy = File::open(path).and_then(spool).map_err(failed)?;
-                files.push(DataFile::new(path, Some(copy), options)?);
-                continue;
-            }
-            (Err(error), _) => as_glob(path).ok_or_else(|| failed(error))?,
         };
-        for below in walk(&folder, &glob, &label(path), notes)? {
-            files.push(DataFile::in_folder(&folder, &below, options)?);
+        let stored = copy.as_deref().unwrap_or(path);
+        if archive::is_archive(path, stored) {
+            files.extend(in_archive(path, stored, options, notes)?);
+        } else if let (None, Some(folder), Some(name)) = (&copy, path.parent(), path.file_name()) {
+            files.push(DataFile::in_folder(folder, name.as_ref(), options)?);
+        } else {
+            files.push(DataFile::new(path, copy, options)?);
         }
     }
     Ok(files.into_iter().map(Arc::new).collect())
+}
+
+/// The files below `folder` that `glob` takes. Messages call the two together `name`.
+fn below(
+    folder: &Path,
+    glob: &Glob,
+    name: &str,
+    options: &ReadOptions,
+    notes: &mut Vec<String>,
+) -> Result<Vec<DataFile>> {
+    let mut files = Vec::new();
+    for below in walk(folder, glob, name, notes)? {
+        let path = folder.join(&below);
+        if archive::is_archive(&path, &path) {
+            files.extend(in_archive(&path, &path, options, notes)?);
+        } else {
+            files.push(DataFile::in_folder(folder, &below, options)?);
+        }
+    }
+    Ok(files)
+}
+
+/// The files in the archive at `stored`, which is read as a folder at `path` would be.
+fn in_archive(
+    path: &Path,
+    stored: &Path,
+    options: &ReadOptions,
+    notes: &mut Vec<String>,
+) -> Result<Vec<DataFile>> {
+    let name = label(path);
+    let unpacked = archive::unpack(stored).map_err(|error| {
+        Error::input(
+            &name,
+            format_args!("it cannot be unpacked: {}", printable(&error.to_string(), 200)),
+        )
+    })?;
+    let unpacked = Arc::new(unpacked);
+    let folder = unpacked.path();
+    let renamed = |text: &str| text.replace(&*folder.to_string_lossy(), name.trim_matches('`'));
+    let mut own_notes = Vec::new();
+    let found = below(folder, &Glob::default(), &name, options, &mut own_notes);
+    let mut files = found.map_err(|error| error.map_message(renamed))?;
+    notes.extend(own_notes.iter().map(|note| renamed(note)));
+
+    let mut outer = Vec::new();
+    if options.hive_partitioning != Some(false) {
+        let above = std::path::absolute(path).map_err(|error| Error::io(&name, &error))?;
+        let above = names(above.parent().unwrap_or(&above));
+        outer = paths::partitions(&above, above.len(), &above)
+            .map_err(|why| Error::input(&name, why))?;
+    }
+    for file in &mut files {
+        file.name = renamed(&file.name);
+        file._unpacked = Some(unpacked.clone());
+        let is_new = |key: &&Partition| file.partitions.iter().all(|inner| inner.key != key.key);
+        file.partitions.splice(0..0, Vec::from_iter(outer.iter().filter(is_new).cloned()));
+    }
+    Ok(files)
 }
 
 fn spool(mut pipe: impl Read) -> io::Result<TempPath> {

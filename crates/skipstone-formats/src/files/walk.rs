@@ -5,8 +5,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use skipstone_table::paths::{self, Glob, Reach, TableKind};
-use walkdir::WalkDir;
+use skipstone_table::paths::{self, Glob, Reach, WalkError};
 
 use super::label;
 use crate::error::{Error, ErrorKind, Result, counted};
@@ -36,36 +35,20 @@ pub(super) fn walk(
     notes: &mut Vec<String>,
 ) -> Result<Vec<PathBuf>> {
     let root = or_here(folder);
-    let below = |path: &Path| path.strip_prefix(root).unwrap_or(path).to_owned();
-    let reach = |path: &Path| glob.reach(&names(&below(path)));
-    let entries = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
-    let (mut found, mut others, mut tables) = (Vec::new(), Vec::new(), Vec::new());
-    for entry in entries.filter_entry(|entry| reach(entry.path()) != Reach::Outside) {
-        let entry = match entry {
-            Ok(entry) => entry,
-            Err(error) => match (error.path().unwrap_or(root), error.io_error()) {
-                (path, _) if reach(path) == Reach::Outside => continue,
-                (path, Some(error)) => return Err(Error::io(&label(path), error)),
-                (path, None) => {
-                    return Err(Error::input(&label(path), "it links to a folder above itself"));
-                }
-            },
-        };
-        let (path, is_folder) = (entry.path(), entry.file_type().is_dir());
-        if is_folder {
-            tables.extend(TableKind::at(path).map(|kind| (path.to_owned(), kind)));
-        }
-        let reach = reach(path);
-        if reach == Reach::Above {
-            continue;
-        }
-        if let Some((table, kind)) = tables.iter().find(|(table, _)| path.starts_with(table)) {
-            return Err(Error::input(name, kind.refusal(&label(table))));
-        }
-        if entry.file_type().is_file() && (reach == Reach::Named || is_data(path)) {
-            found.push(below(path));
-        } else if !is_folder {
-            others.push(folder.join(below(path)));
+    let walked = paths::walk(root, glob, None).map_err(|error| match error {
+        WalkError::Unreachable(path, error) => Error::io(&label(&path), &error),
+        WalkError::Refused(path, reason) => Error::input(&label(&path), reason),
+        WalkError::Table(path, kind) => Error::input(name, kind.refusal(&label(&path))),
+    })?;
+    notes.extend(walked.note.map(|note| format!("{name}: {note}")));
+    let mut found = Vec::new();
+    let mut others = Vec::new();
+    for (below, reach) in walked.files {
+        let path = root.join(&below);
+        if path.is_file() && (reach == Reach::Named || is_data(&path)) {
+            found.push(below);
+        } else {
+            others.push(folder.join(below));
         }
     }
     if found.is_empty() {

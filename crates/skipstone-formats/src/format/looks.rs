@@ -23,7 +23,7 @@ pub(super) enum Looks {
 
 const BINARY_SIGNATURES: &[(&[u8], &str)] = &[
     (b"PARE", "encrypted Parquet"),
-    (b"PK\x03\x04", "a zip archive or an Excel workbook"),
+    (b"PK\x03\x04", "an Excel workbook, or a zip archive that is not named `.zip`"),
     (b"\xd0\xcf\x11\xe0", "an Excel workbook"),
     (b"BZh", "a bzip2 archive"),
     (b"\xfd7zXZ", "an xz archive"),

@@ -57,6 +57,7 @@ impl ReadOptions {
             "N",
             "Rows of the CSV header, of which the first names the columns; 0 for none",
         ),
+        once("repeated-headers", "keep|skip", "Whether a CSV row that repeats the header is data"),
         once("footer-rows", "N", "Rows to pass over at the end of a CSV file"),
         once("empty-rows", "keep|skip", "Whether a CSV row of empty cells is a row of NULLs"),
         once(

@@ -24,6 +24,7 @@ pub struct ReadOptions {
     pub(crate) trim: Option<bool>,
     pub(crate) skip_rows: Option<u64>,
     pub(crate) header_rows: Option<u64>,
+    pub(crate) skip_repeated_headers: Option<bool>,
     pub(crate) footer_rows: Option<u64>,
     pub(crate) keep_empty_rows: Option<bool>,
     pub(crate) pad_rows: bool,

@@ -55,7 +55,10 @@ impl ReadOptions {
             ("header-rows", _) => self.header_rows = Some(count()?),
             ("footer-rows", _) => self.footer_rows = Some(count()?),
             ("empty-rows", "keep" | "skip") => self.keep_empty_rows = Some(word == "keep"),
-            ("empty-rows", _) => return Err(bad("keep or skip")),
+            ("repeated-headers", "keep" | "skip") => {
+                self.skip_repeated_headers = Some(word == "skip")
+            }
+            ("empty-rows" | "repeated-headers", _) => return Err(bad("keep or skip")),
             ("ragged-rows", "refuse" | "pad") => self.pad_rows = word == "pad",
             ("ragged-rows", _) => return Err(bad("refuse or pad")),
             ("decimal", "point" | ".") => self.decimal = Some(DecimalMark::Point),

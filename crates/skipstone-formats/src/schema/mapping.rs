@@ -40,18 +40,25 @@ impl Mapping {
         self.positions.iter().map(|position| self.orders[*position])
     }
 
-    pub(super) fn note_on_missing(&self) -> Option<String> {
+    /// The columns that neither the file nor its folders have.
+    pub(crate) fn lacking(&self) -> impl Iterator<Item = &str> {
         let filled = self.constants.iter().map(|(position, _)| position);
         let present: HashSet<_> = self.positions.iter().chain(filled).copied().collect();
-        let mut missing =
-            (0..self.schema.fields().len()).filter(|position| !present.contains(position));
-        let (file, first) = (&self.file, shown(self.schema.field(missing.next()?).name()));
-        Some(match missing.count() {
-            0 => format!("{file}: it lacks column {first}, which is NULL in its rows"),
-            more => format!(
-                "{file}: it lacks column {first} and {more} more, which are NULL in its rows"
-            ),
-        })
+        let lacking = (0..self.schema.fields().len()).filter(move |it| !present.contains(it));
+        lacking.map(|position| self.schema.field(position).name().as_str())
+    }
+
+    pub(super) fn note_on_missing(&self) -> Option<String> {
+        let mut lacking = self.lacking();
+        let first = shown(lacking.next()?);
+        let others = match lacking.count() {
+            0 => String::new(),
+            more => format!(" and {more} more"),
+        };
+        Some(format!(
+            "{}: it lacks column {first}{others}, so its rows have NULL or the DEFAULT there",
+            self.file
+        ))
     }
 
     /// About how many bytes the NULLs of the missing columns add to each row.

@@ -7,7 +7,7 @@ use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::lines::{last_line_end, line_ends, skip_lines};
-use crate::error::{Error, Result, Retry};
+use crate::error::{Error, Result};
 use crate::files::DataFile;
 use crate::format::unpacked;
 use crate::pipeline::{BUDGET, CORES};
@@ -101,7 +101,6 @@ impl Chunk {
             let problem =
                 format!("it is not {} text; name its encoding with --encoding", encoding.name());
             Error::at(&file.name, self.line + line_ends(&self.bytes[..at]), problem)
-                .or_retry(Retry::OtherEncoding)
         };
         let text = str::from_utf8(&self.bytes).map_err(|error| invalid(error.valid_up_to()))?;
         // The transcoder replaces what is malformed, and only Unicode can itself hold U+FFFD.

@@ -14,7 +14,6 @@ use crate::pipeline::{CORES, Emit, Job, Jobs, Ordered};
 use crate::schema::{Column, Content, Mapping, Told};
 use crate::value::{Evidence, Kind, Markers};
 pub(crate) use chunks::{Chunk, Chunks, Text};
-pub(crate) use encoding::with_encoding;
 pub(crate) use lines::{last_line_end, line_ends};
 
 /// As many as a table can have. In JSON, nested fields count too.

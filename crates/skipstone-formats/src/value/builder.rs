@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use arrow::array::timezone::Tz;
 use arrow::array::{
-    ArrayRef, BooleanBuilder, Date32Builder, Decimal128Builder, Float32Builder, Float64Builder,
-    Int64Builder, StringArray, StringBuilder, UInt64Builder, new_null_array,
+    ArrayRef, BooleanBuilder, Date32Builder, Decimal128Builder, FixedSizeBinaryBuilder,
+    Float32Builder, Float64Builder, Int64Builder, StringArray, StringBuilder, UInt64Builder,
+    new_null_array,
 };
 use arrow::datatypes::{DataType, Date32Type, TimeUnit};
 use arrow::error::ArrowError;
@@ -43,6 +44,7 @@ enum Values {
     Time(Int64Builder, TimeUnit),
     Timestamp(Int64Builder, TimeUnit, Option<Tz>),
     Text(StringBuilder),
+    Uuid(FixedSizeBinaryBuilder),
     /// A type that inference never gives, left to Arrow's cast from text.
     Other(StringBuilder),
 }
@@ -75,6 +77,7 @@ impl Builder {
             Utf8 | LargeUtf8 | Utf8View | Binary | LargeBinary | BinaryView => {
                 Values::Text(StringBuilder::with_capacity(rows, rows * 4))
             }
+            FixedSizeBinary(16) => Values::Uuid(FixedSizeBinaryBuilder::with_capacity(rows, 16)),
             _ => Values::Other(StringBuilder::new()),
         };
         Self { data_type: data_type.clone(), style, values }
@@ -141,6 +144,7 @@ impl Builder {
                 values.append_value(moment::ticks(seconds, local.nanosecond(), *unit)?);
             }
             Values::Text(values) => values.append_value(text),
+            Values::Uuid(values) => values.append_value(uuid::Uuid::try_parse(text).ok()?).ok()?,
             Values::Other(values) => {
                 let value = strict_cast(&StringArray::from(vec![text]), &self.data_type).ok();
                 value.filter(|_| {
@@ -165,6 +169,7 @@ impl Builder {
             Values::Float64(values) => values.append_null(),
             Values::Decimal(values, ..) => values.append_null(),
             Values::Date(values) => values.append_null(),
+            Values::Uuid(values) => values.append_null(),
             Values::Text(values) | Values::Other(values) => values.append_null(),
         }
     }
@@ -186,6 +191,7 @@ impl Builder {
                 Arc::new(values.finish().with_precision_and_scale(precision, scale)?)
             }
             Values::Date(mut values) => Arc::new(values.finish()),
+            Values::Uuid(mut values) => Arc::new(values.finish()),
             Values::Text(mut values) | Values::Other(mut values) => Arc::new(values.finish()),
         };
         if wide.null_count() == wide.len() {

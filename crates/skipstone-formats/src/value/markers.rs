@@ -8,6 +8,11 @@ const USUAL: &[&str] = &[
     "(null)", "None", "nil", "NaT", "\\N", "-", "?", ".",
 ];
 
+/// Whether an unquoted CSV cell with this `text` may be taken for NULL.
+pub fn is_null_marker(text: &str) -> bool {
+    text.len() <= 6 && USUAL.contains(&text)
+}
+
 /// Some of the [`Markers`], a bit each.
 pub(crate) type MarkerSet = u64;
 

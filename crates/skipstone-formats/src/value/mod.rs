@@ -15,8 +15,8 @@ pub(crate) use builder::{Builder, Style};
 pub(crate) use evidence::{Class, Evidence};
 pub(crate) use example::Readings;
 pub(crate) use kind::Kind;
+pub use markers::is_null_marker;
 pub(crate) use markers::{MarkerSet, Markers};
-pub(crate) use number::quantity;
 
 fn boolean(text: &str) -> Option<bool> {
     if text.eq_ignore_ascii_case("true") {

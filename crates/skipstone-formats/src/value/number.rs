@@ -46,11 +46,6 @@ fn is_unit(c: char) -> bool {
     matches!(c, '$' | '€' | '£' | '¥' | '₹' | '%')
 }
 
-/// The size of a number or of an amount such as `$1.50`, near enough to check a sum.
-pub(crate) fn quantity(text: &str, mark: DecimalMark) -> Option<f64> {
-    read(text.replace(is_unit, "").trim(), mark, |plain| plain.parse().ok())
-}
-
 /// Whether `text` is like `$1.50`, `12%` or `80 kg`.
 pub(super) fn is_amount(text: &str) -> bool {
     let unsigned = text.strip_prefix('-').unwrap_or(text);

@@ -34,6 +34,7 @@ use crate::plan::PlanBuilder;
 pub use parameters::Parameters;
 pub use relation::{Output, Relation};
 pub use scope::identifier;
+pub use values::is_default;
 
 /// Each use of an alias or a WITH query copies it, so a short statement can stand for a huge one.
 const MOST_COPIED_NODES: usize = 1_000_000;

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow::datatypes::{DataType, Field};
-use datafusion::common::{DFSchema, Result, ScalarValue, plan_err};
+use arrow::datatypes::Field;
+use datafusion::common::{DFSchema, Result, plan_err};
 use datafusion::logical_expr::{LogicalPlan, Values};
 use datafusion::sql::sqlparser::ast::{self, SetExpr};
 use skipstone_exact::{Typed, cast, cast_value};
@@ -17,30 +17,26 @@ use crate::plan;
 use crate::types::common_type;
 
 impl Binder<'_> {
-    /// The rows that INSERT adds to columns of `types`. Each listed value goes straight to its
-    /// column's type, and not by way of one that it shares with the other rows.
-    pub fn inserted_rows(&mut self, query: &ast::Query, types: &[DataType]) -> Result<Relation> {
+    /// The rows that INSERT adds to columns with these `defaults`, which have the columns' types.
+    /// Each listed value goes straight to that type, and not by way of one that it shares with the
+    /// other rows.
+    pub fn inserted_rows(&mut self, query: &ast::Query, defaults: &[Typed]) -> Result<Relation> {
         match &*query.body {
             SetExpr::Values(values) if has_only_body(query) => {
-                self.values(values, Some(types), None)
+                self.values(values, Some(defaults), None)
             }
             _ => self.query(query, None),
         }
     }
 
-    /// As [`Self::value`], for a column of a table, where DEFAULT is NULL.
-    pub fn assigned_value(&mut self, sql: &ast::Expr, rows: &Relation) -> Result<Typed> {
-        if is_default(sql) { Ok(Typed::literal(ScalarValue::Null)) } else { self.value(sql, rows) }
-    }
-
     pub(super) fn values(
         &mut self,
         values: &ast::Values,
-        types: Option<&[DataType]>,
+        defaults: Option<&[Typed]>,
         outer: Option<&Scope>,
     ) -> Result<Relation> {
         let ast::Values { explicit_row: _, value_keyword: _, rows: sql_rows } = values;
-        let width = types.map_or(sql_rows.first().map_or(0, |row| row.len()), <[_]>::len);
+        let width = defaults.map_or(sql_rows.first().map_or(0, |row| row.len()), <[_]>::len);
         let scope = Scope { outer, ..Scope::default() };
         let mut rows = Vec::new();
         for sql_row in sql_rows {
@@ -51,12 +47,10 @@ impl Binder<'_> {
                 );
             }
             let mut row = Vec::new();
-            for sql in sql_row.iter() {
-                let is_default = types.is_some() && is_default(sql);
-                let cell = if is_default {
-                    Typed::literal(ScalarValue::Null)
-                } else {
-                    self.expr(sql, &scope)?
+            for (nth, sql) in sql_row.iter().enumerate() {
+                let cell = match defaults {
+                    Some(defaults) if is_default(sql) => defaults[nth].clone(),
+                    _ => self.expr(sql, &scope)?,
                 };
                 forbid_calls(&cell.expr, "VALUES")?;
                 row.push(cell);
@@ -64,8 +58,8 @@ impl Binder<'_> {
             rows.push(row);
         }
 
-        let column_type = |nth: usize| match types {
-            Some(types) => Ok(types[nth].clone()),
+        let column_type = |nth: usize| match defaults {
+            Some(defaults) => Ok(defaults[nth].data_type.clone()),
             None => common_type(rows.iter().map(|row| &row[nth]), "a column of VALUES"),
         };
         let types: Vec<_> = (0..width).map(column_type).collect::<Result<_>>()?;
@@ -107,6 +101,7 @@ impl Binder<'_> {
     }
 }
 
-fn is_default(sql: &ast::Expr) -> bool {
+/// Whether `sql` is the word DEFAULT.
+pub fn is_default(sql: &ast::Expr) -> bool {
     matches!(sql, ast::Expr::Identifier(word) if word.quote_style.is_none() && word.value.eq_ignore_ascii_case("default"))
 }

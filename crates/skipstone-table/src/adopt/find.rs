@@ -1,59 +1,66 @@
 //! Finds the Parquet files that some paths stand for.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::Range;
-use std::sync::Arc;
 
+use futures::{StreamExt, TryStreamExt};
 use object_store::path::Path;
 use object_store::{ObjectMeta, ObjectStoreExt};
 use serde::{Deserialize, Serialize};
 
-use crate::io::{File, Lister, Shape, names};
-use crate::manifest::Sources;
+use crate::io::{Lister, Record, Shape, names};
+use crate::manifest::{Deletion, Sources};
 use crate::paths::{self, Partition, Reach};
-use crate::{Error, ErrorKind, Result, Store};
+use crate::{Error, ErrorKind, Fragment, Result, Store};
 
+const LOOKS_IN_FLIGHT: usize = 32;
+
+/// A file that may have to be indexed.
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Found {
-    pub(crate) file: Arc<File>,
-    pub(crate) stamp: String,
+    /// It has content only if the table has had this file before.
+    pub(crate) record: Record,
     /// What its folders say, or why that is not clear.
+    #[serde(skip, default = "no_partitions")]
     pub(super) partitions: Result<Vec<Partition>, String>,
     /// Until the columns are settled, that of the file that it replaces.
-    pub(crate) layout: Layout,
+    pub(super) layout: Layout,
+    /// The rows that the table had deleted from it.
+    pub(super) deletion: Option<Deletion>,
+    pub(super) from_footers: bool,
+    /// Whether new content may be taken from it.
+    pub(super) is_trusted: bool,
+}
+
+fn no_partitions() -> Result<Vec<Partition>, String> {
+    Ok(Vec::new())
 }
 
 /// Where a file has the table's columns, as its fragment will record it.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Layout {
+pub(super) struct Layout {
     pub(super) columns: Vec<Range<u32>>,
     pub(super) constants: BTreeMap<u32, String>,
 }
 
 impl Layout {
+    pub(super) fn of(fragment: &Fragment) -> Self {
+        Self { columns: fragment.columns.clone(), constants: fragment.constants.clone() }
+    }
+
     pub(super) fn ids(&self) -> Vec<u32> {
         self.columns.iter().cloned().flatten().collect()
     }
 }
 
 impl Found {
-    pub(crate) fn new(
-        store: &Store,
-        location: &str,
-        size: u64,
-        stamp: String,
-        layout: Layout,
-    ) -> Result<Self> {
-        let file = Arc::new(File::adopted(store, location, size, &stamp)?);
-        Ok(Self { file, stamp, partitions: Ok(Vec::new()), layout })
-    }
-
-    /// Whether it is still the file that had this size and stamp.
-    pub(super) fn is(&self, size: u64, stamp: &str) -> bool {
-        self.file.size == size && self.stamp == stamp
+    fn new(record: Record, partitions: Result<Vec<Partition>, String>, is_trusted: bool) -> Self {
+        let layout = Layout::default();
+        Self { record, partitions, layout, deletion: None, from_footers: false, is_trusted }
     }
 
     pub(super) fn refused(&self, error: Error) -> Error {
-        error.context(format_args!("cannot adopt `{}`", self.file.name))
+        error.context(format_args!("cannot adopt `{}`", self.record.path))
     }
 }
 
@@ -63,6 +70,8 @@ pub(super) struct Listing {
     pub(super) files: Vec<Found>,
     /// Those of the sources that are folders or globs.
     pub(super) sources: Sources,
+    /// Every source, as a manifest names it.
+    pub(super) places: BTreeSet<String>,
     /// On what was passed over.
     pub(super) notes: Vec<String>,
     seen: HashSet<String>,
@@ -78,7 +87,7 @@ impl Listing {
     pub(super) async fn of(table: &Store, sources: &[Store]) -> Result<Self> {
         let mut listing = Self::new(table);
         for source in sources {
-            let (shape, files) = listing.add(source, true).await?;
+            let (shape, files) = listing.add(source, true, true).await?;
             if files == 0 {
                 let place = if shape == Shape::Glob { "that matches" } else { "at" };
                 let message = format!("there is no Parquet file {place} `{}`", source.uri());
@@ -93,13 +102,15 @@ impl Listing {
         &mut self,
         source: &Store,
         may_be_glob: bool,
+        is_trusted: bool,
     ) -> Result<(Shape, usize)> {
-        let (uri, location) = (source.uri(), source.location(&source.root));
+        let (uri, location) = (source.uri(), source.own_location());
         let listed = self.lister.list(source, may_be_glob).await;
         let listed = listed.map_err(|error| error.context(format_args!("cannot adopt `{uri}`")))?;
+        self.places.insert(location.clone());
         match listed.shape {
             Shape::File => false,
-            Shape::Folder => self.sources.folders.insert(location.trim_end_matches('/').into()),
+            Shape::Folder => self.sources.folders.insert(location),
             Shape::Glob => self.sources.globs.insert(location),
         };
         let named_in = (listed.shape == Shape::File).then(|| named_folder(source)).flatten();
@@ -118,15 +129,48 @@ impl Listing {
                 Some(folder) => paths::partitions(&names(folder), usize::MAX, &folders(&real)),
                 None => paths::partitions(&folders(&meta.location), listed.given, &folders(&real)),
             };
-            let stamp = File::stamp(source, meta);
-            let found = Found::new(source, &location, meta.size, stamp, Layout::default())?;
-            self.files.push(Found { partitions, ..found });
+            let mut record = Record::listed(source, meta);
+            if source.is_local {
+                let gone =
+                    || Error::new(ErrorKind::NotFound, format_args!("`{location}` has gone"));
+                record = Record::of(source, &location).await?.ok_or_else(gone)?;
+            }
+            self.files.push(Found::new(record, partitions, is_trusted));
         }
+        self.notes.extend(listed.note.map(|note| format!("`{uri}`: {note}")));
         if others > 0 {
             self.notes.push(format!("`{uri}`: passed over {others} file(s) not named as Parquet"));
         }
         Ok((listed.shape, listed.files.len() - others))
     }
+
+    pub(super) fn has(&self, location: &str) -> bool {
+        self.seen.contains(location)
+    }
+
+    /// Adds the files at those of `locations` that it lacks, as far as there are any.
+    pub(super) async fn add_each(&mut self, table: &Store, locations: Vec<String>) -> Result<()> {
+        let mut looks = Vec::new();
+        for location in locations {
+            if self.seen.insert(location.clone()) {
+                looks.push(async move { Record::of(table, &location).await });
+            }
+        }
+        let records: Vec<_> =
+            futures::stream::iter(looks).buffered(LOOKS_IN_FLIGHT).try_collect().await?;
+        for record in records.into_iter().flatten() {
+            let partitions = partitions_at(&record.path);
+            self.files.push(Found::new(record, partitions, false));
+        }
+        Ok(())
+    }
+}
+
+/// What the folders of a file say, if it is named by this `location`.
+pub(super) fn partitions_at(location: &str) -> Result<Vec<Partition>, String> {
+    let folder = location.rsplit_once('/').map_or("", |(folder, _)| folder);
+    let folders: Vec<_> = folder.split('/').collect();
+    paths::partitions(&folders, folders.len(), &folders)
 }
 
 fn folders(file: &Path) -> Vec<&str> {

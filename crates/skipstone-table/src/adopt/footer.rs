@@ -11,18 +11,18 @@ use parquet::file::metadata::{
     ParquetStatisticsPolicy,
 };
 
-use crate::io::{File, OpenFile, Purpose};
+use crate::footers::footer_without_mistyped_fields;
+use crate::io::{Content, File, OpenFile, Purpose};
 use crate::manifest::Columns;
 use crate::pages::{Chunk, ColumnPages};
 use crate::task::without_panic;
 use crate::types::parquet_file_schema;
 use crate::{Error, ErrorKind, Io, Result};
 
-/// The first read of a file's end, which holds most footers whole.
-const TAIL_BYTES: u64 = 64 << 10;
-
 pub(super) struct Footer {
     pub(super) file: OpenFile,
+    /// The first read of the file's end.
+    pub(super) tail: bytes::Bytes,
     pub(super) metadata: ParquetMetaData,
     pub(super) schema: Schema,
     /// The index and rows of each row group that has any.
@@ -34,7 +34,8 @@ pub(super) struct Footer {
 impl Footer {
     pub(super) async fn read(file: &Arc<File>, with_statistics: bool, io: &Io) -> Result<Self> {
         let (size, file) = (file.size, file.open(io).await?);
-        let tail = file.read_one(size.saturating_sub(TAIL_BYTES)..size, Purpose::Index).await?;
+        let tail = size.saturating_sub(Content::LEAST_TAIL_BYTES)..size;
+        let tail = file.read_one(tail, Purpose::Index).await?;
         match tail.last_chunk() {
             Some(b"PAR1") => {}
             Some(b"PARE") => return Err(Error::new(ErrorKind::Unsupported, "it is encrypted")),
@@ -50,7 +51,7 @@ impl Footer {
         }
         let metadata = match metadata {
             Some(metadata) => metadata,
-            None => parse(&file, tail, Detail::None).await?,
+            None => parse(&file, tail.clone(), Detail::None).await?,
         };
         let leaves = metadata.file_metadata().schema_descr();
         let mut schema = without_panic(|| parquet_file_schema(metadata.file_metadata()))?;
@@ -75,11 +76,37 @@ impl Footer {
             })?;
             groups.push((nth, std::mem::replace(&mut row, end)..end));
         }
-        Ok(Self { file, metadata, schema, groups, first_leaves })
+        Ok(Self { file, tail, metadata, schema, groups, first_leaves })
     }
 
     pub(super) fn rows(&self) -> u32 {
         self.groups.last().map_or(0, |(_, rows)| rows.end)
+    }
+
+    /// Where the footer, the page index or [`Self::tail`] starts, whichever comes first.
+    pub(super) fn metadata_start(&self) -> u64 {
+        let size = self.file.file.size;
+        let length = self
+            .tail
+            .last_chunk()
+            .map_or(0, |&[a, b, c, d, _, _, _, _]| u64::from(u32::from_le_bytes([a, b, c, d])));
+        let chunks = self.metadata.row_groups().iter().flat_map(|group| group.columns());
+        let indexes = chunks.flat_map(|it| [it.column_index_offset(), it.offset_index_offset()]);
+        let indexes = indexes.flatten().filter(|&offset| offset > 0).map(|offset| offset as u64);
+        let footer = size.saturating_sub((length + 8).max(self.tail.len() as u64));
+        indexes.fold(footer, u64::min)
+    }
+
+    /// The bytes of each column chunk that has rows.
+    pub(super) fn chunk_ranges(&self) -> Result<Vec<Range<u64>>> {
+        let mut ranges = Vec::new();
+        for (nth, rows) in &self.groups {
+            for column in self.metadata.row_group(*nth).columns() {
+                let bytes = Chunk::new(rows.clone(), column)?.bytes;
+                ranges.push(bytes.start..bytes.end.min(self.file.file.size));
+            }
+        }
+        Ok(ranges)
     }
 
     /// For each of the table's columns, its place in this file, whose own are said to have `ids`.
@@ -142,7 +169,11 @@ async fn parse(file: &OpenFile, mut tail: bytes::Bytes, detail: Detail) -> Resul
             {
                 tail = file.read_one(size - bytes as u64..size, Purpose::Index).await?;
             }
-            parsed => return Ok(parsed.and_then(|()| reader.finish())?),
+            Ok(()) => return Ok(reader.finish()?),
+            Err(error) => {
+                let mended = footer_without_mistyped_fields(&tail, Some(&options));
+                return Ok(mended.ok_or(error)?);
+            }
         }
     }
 }

@@ -1,14 +1,22 @@
 //! Adopts Parquet files where they are. They are only ever read.
 
+mod choices;
 mod columns;
+mod content;
 mod find;
 mod footer;
+mod locate;
+mod matching;
+mod moves;
+mod outside;
+mod plan;
 mod refresh;
 mod rekey;
 mod scan;
+mod start;
 mod statistics;
+pub(crate) mod trust;
 
-use std::collections::HashMap;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -17,20 +25,26 @@ use futures::future::BoxFuture;
 use futures::{StreamExt, TryStreamExt};
 use tokio::sync::Semaphore;
 
-use crate::commit::{self, Change, Committed, Operation};
+use crate::commit::{Change, Committed, Revision};
 use crate::harvest::Harvest;
-use crate::manifest::{DEFAULT_ZONE_ROWS, Origin, Sources, hint};
+use crate::io::{File, Record};
+use crate::manifest::Origin;
 use crate::summary::Summary;
-use crate::table::require_room;
 use crate::{Error, Fragment, Io, Progress, Result, Store, Table, parallelism, spawn};
-use find::Listing;
-pub(crate) use find::{Found, Layout};
+use content::checksums_in;
+pub(crate) use content::read_through;
+pub(crate) use find::Found;
+use find::Layout;
 use footer::Footer;
+use locate::Compare;
+pub(crate) use locate::Whereabouts;
 pub use refresh::{Refreshed, refresh};
 pub(crate) use rekey::rekey;
 use scan::Scan;
+pub(crate) use start::Start;
+pub(crate) use statistics::unknown_zones;
 
-/// How to adopt.
+/// How to adopt or refresh.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct AdoptOptions {
@@ -43,19 +57,17 @@ pub struct AdoptOptions {
     /// Whether folders such as `day=2026-01-05` give columns. They do unless this is false, which
     /// then stays with the table for good.
     pub hive_partitioning: Option<bool>,
+    /// Files or folders to take as they are now, although they have changed or gone since the
+    /// table deleted, updated or copied rows of them.
+    pub accept: Vec<String>,
+    /// Files or folders to do without from now on, until they are accepted or adopted by name.
+    pub leave_out: Vec<String>,
+    /// Folders that the adopted ones stand in for, though they may still be there.
+    pub instead_of: Vec<String>,
+    /// Files or folders that the table may take new content from, though someone else adopted them.
+    pub trust: Vec<String>,
     /// Hears how many bytes of the files are indexed.
     pub progress: Progress,
-}
-
-impl AdoptOptions {
-    fn hive_partitioning_after(&self, known: &Sources) -> Result<Option<bool>> {
-        if (known.hive_partitioning, self.hive_partitioning) == (Some(false), Some(true)) {
-            let message = "Hive folders are off for this table, and the files that it has would \
-                           lack their keys: adopt them into a new table";
-            return Err(crate::Error::new(crate::ErrorKind::InvalidArgument, message));
-        }
-        Ok(self.hive_partitioning.or(known.hive_partitioning))
-    }
 }
 
 /// Adds the Parquet files at `sources`, which are files, folders or globs, to a new or existing table.
@@ -67,68 +79,21 @@ pub fn adopt<'a>(
     io: &'a Io,
 ) -> BoxFuture<'a, Result<Committed>> {
     Box::pin(async move {
-        let Start { base, mut change, found, notes } =
-            Start::new(store, sources, options, io).await?;
-        if let Some(table) = base.clone().filter(|_| found.is_empty()) {
-            return Ok(Committed { table, rows: 0, fragments: 0, notes });
-        }
-        let prepared = add_files(store, &mut change, base.as_ref(), found, options, io).await;
-        Ok(Committed { notes, ..change.commit(prepared, store, base).await? })
+        Start::adopt(store, sources, options, io).await?.commit(store, options, io).await
     })
 }
 
-/// The files that an adoption is to index, and the change that will hold them.
-pub(crate) struct Start {
-    pub(crate) base: Option<Table>,
-    pub(crate) change: Change,
-    pub(crate) found: Vec<Found>,
-    pub(crate) notes: Vec<String>,
-}
-
 impl Start {
-    pub(crate) async fn new(
-        store: &Store,
-        sources: &[Store],
-        options: &AdoptOptions,
-        io: &Io,
-    ) -> Result<Self> {
-        let base = Table::open_if_exists(store).await?;
-        let Listing { files: mut found, sources, mut notes, .. } =
-            Listing::of(store, sources).await?;
-        let mut hive = options.hive_partitioning;
-        let change = match &base {
-            Some(table) => {
-                let known = table.manifest.sources(store).await?;
-                hive = options.hive_partitioning_after(&known)?;
-                drop_known(table, &known, &mut found, &mut notes).await?;
-                commit::zone_rows(table, options.zone_rows.filter(|_| !found.is_empty()))?;
-                let old = Some(&table.manifest.columns);
-                let columns = columns::settle(old, &mut found, hive, &mut notes, io).await?;
-                Change { columns, ..Change::to(table, Operation::Adopt) }
-            }
-            None => {
-                require_room(store, false).await?;
-                let columns = columns::settle(None, &mut found, hive, &mut notes, io).await?;
-                Change::new(
-                    Operation::Adopt,
-                    columns,
-                    options.zone_rows.unwrap_or(DEFAULT_ZONE_ROWS),
-                )
-            }
+    async fn commit(self, store: &Store, options: &AdoptOptions, io: &Io) -> Result<Committed> {
+        let Self { base, change, found, report: Refreshed { notes, .. } } = self;
+        let Some(mut change) = change else {
+            let table = base.ok_or_else(|| Error::internal("a new table needs a commit"))?;
+            return Ok(Committed { table, rows: 0, fragments: 0, notes });
         };
-        if !found.is_empty() {
-            hint::require_conditions(store).await?;
-        }
-        Ok(Self {
-            base,
-            change: Change {
-                sources: Sources { hive_partitioning: hive, ..sources },
-                defers_indexes: options.defer_indexes,
-                ..change
-            },
-            found,
-            notes,
-        })
+        change.defers_indexes = options.defer_indexes;
+        let prepared =
+            add_files(store, &mut change, base.as_ref(), found, &options.progress, io).await;
+        Ok(Committed { notes, ..change.commit(prepared, store, base).await? })
     }
 }
 
@@ -138,15 +103,15 @@ pub(crate) async fn add_files(
     change: &mut Change,
     base: Option<&Table>,
     found: Vec<Found>,
-    options: &AdoptOptions,
+    progress: &Progress,
     io: &Io,
 ) -> Result<()> {
-    change.defers_indexes = options.defer_indexes;
-    let (done, progress) = (AtomicU64::new(0), options.progress.clone());
-    let total: u64 = found.iter().map(|found| found.file.size).sum();
+    let (done, progress) = (AtomicU64::new(0), progress.clone());
+    let total: u64 = found.iter().map(|found| found.record.size).sum();
+    let open = |found: &Found| File::adopted(store, &found.record).map(Arc::new);
+    let files = found.iter().map(open).collect::<Result<Vec<_>>>()?;
     // A scan of a remote file spends most of its time waiting.
-    let width =
-        parallelism() * if found.iter().any(|found| found.file.store.is_remote()) { 6 } else { 1 };
+    let width = parallelism() * if files.iter().any(|file| file.store.is_remote()) { 6 } else { 1 };
     let scan = Arc::new(Scan {
         columns: change.columns.clone(),
         zone_rows: change.zone_rows,
@@ -155,9 +120,10 @@ pub(crate) async fn add_files(
             progress.report(done.fetch_add(bytes, Relaxed) + bytes, total)
         }),
     });
-    let (from_footers, io, count) = (options.from_footers, io.clone(), found.len());
-    let index = move |found| spawn(index(found, scan.clone(), from_footers, io.clone()));
-    let mut indexed = futures::stream::iter(found).map(index).buffered(width + 1).boxed();
+    let (io, count) = (io.clone(), found.len());
+    let index = move |(found, file)| spawn(index(found, file, scan.clone(), io.clone()));
+    let mut indexed =
+        futures::stream::iter(found.into_iter().zip(files)).map(index).buffered(width + 1).boxed();
 
     let mut harvest = Harvest::new(store, change);
     if let Some(table) = base {
@@ -173,101 +139,97 @@ pub(crate) async fn add_files(
     }
 }
 
-/// The summary of the fragment at `place` from its footer and its values, and from no index.
+/// The summary of the fragment at `place` from its footer and its values, and from no index. An
+/// adopted file whose pages had never been read also gets a complete record.
 pub(crate) async fn rescan(
     table: &Table,
     place: usize,
     zone_rows: Option<NonZeroU32>,
     io: &Io,
-) -> Result<Summary> {
-    let (catalog, columns) = (table.catalog(io).await?, table.manifest.columns.clone());
+) -> Result<(Summary, Option<Revision>)> {
+    let catalog = table.catalog(io).await?;
     let fragment = &catalog.fragments()[place];
-    let cores = Arc::new(Semaphore::new(parallelism()));
     let scan = Arc::new(Scan {
-        columns,
+        columns: table.manifest.columns.clone(),
         zone_rows: zone_rows.unwrap_or(table.manifest.zone_rows),
-        cores,
+        cores: Arc::new(Semaphore::new(parallelism())),
         progress: Box::new(drop),
     });
-    let footer = Footer::read(&catalog.files[place], false, io).await?;
+    let mut file = catalog.files[place].clone();
+    let mut record = None;
+    if fragment.is_adopted() {
+        let found = Box::pin(catalog.locate(place, Compare::Enough, io)).await?;
+        file = Arc::new(File::adopted(&table.store, &found)?);
+        record = Some(found);
+    }
+    let footer = Arc::new(Footer::read(&file, false, io).await?);
     if footer.rows() != fragment.rows {
-        return Err(crate::Error::damaged(
-            &footer.file.file.name,
-            "it has other rows than were recorded",
-        ));
+        return Err(Error::damaged(&file.name, "it has other rows than were recorded"));
     }
     let places = footer.places(&scan.columns, &Vec::from_iter(fragment.column_ids()))?;
-    let (summary, _) = scan.summarize(Arc::new(footer), &places).await?;
-    summary.with_constants(&scan.columns, &fragment.constants)
+    let (summary, _) = scan.summarize(footer.clone(), &places).await?;
+    let mut revision = None;
+    if let Some(record) = record {
+        revision = Revision::of(fragment, completed(&record, &footer, &summary).await?);
+    }
+    Ok((summary.with_constants(&scan.columns, &fragment.constants)?, revision))
 }
 
-/// Passes over the files whose rows the table has had already, which would otherwise count twice.
-async fn drop_known(
-    table: &Table,
-    Sources { retired, .. }: &Sources,
-    found: &mut Vec<Found>,
-    notes: &mut Vec<String>,
-) -> Result<()> {
-    let (catalog, store) = (table.catalog(&Io::default()).await?, &table.store);
-    let own = store.location(&store.real_path(&store.path("data"))) + "/";
-    if let Some(found) = found.iter().find(|found| found.file.name.starts_with(&own)) {
-        return Err(found.refused(Error::input("it is in the table's own `data` folder")));
+/// `record` with the content that a scan has found. It fails if the record has another.
+async fn completed(record: &Record, footer: &Footer, scanned: &Summary) -> Result<Record> {
+    let directories = scanned.columns.iter().filter_map(|column| column.pages.as_ref());
+    let content = footer.content(&checksums_in(directories)).await?;
+    let recorded = record.content.as_ref().and_then(|content| content.pages.as_ref());
+    if recorded.is_some_and(|pages| Some(pages) != content.pages.as_ref()) {
+        return Err(footer.file.file.no_longer_adopted("has changed"));
     }
-    let known: HashMap<_, _> = catalog
-        .files
-        .iter()
-        .map(|file| (file.store.location(&file.store.real_path(&file.path)), file))
-        .collect();
-    for one in std::mem::take(found) {
-        if let Some(file) = known.get(&one.file.name) {
-            file.compare(one.file.size, &one.stamp)?;
-            notes.push(format!("`{}` is in the table already", file.name));
-        } else if retired.get(&one.file.name).is_some_and(|old| one.is(old.size, &old.stamp)) {
-            notes.push(format!(
-                "`{}` was adopted before, and its rows were since compacted or deleted",
-                one.file.name
-            ));
-        } else {
-            found.push(one);
-        }
-    }
-    Ok(())
+    Ok(record.with_content(Some(content)))
 }
 
 async fn index(
     found: Found,
+    file: Arc<File>,
     scan: Arc<Scan>,
-    from_footers: bool,
     io: Io,
 ) -> Result<(Fragment, Summary)> {
     let indexed = async {
-        let footer = Arc::new(Footer::read(&found.file, from_footers, &io).await?);
-        let (ids, Layout { columns, constants }) = (found.layout.ids(), found.layout.clone());
+        let footer = Arc::new(Footer::read(&file, found.from_footers, &io).await?);
+        let ids = found.layout.ids();
         if ids.len() != footer.schema.fields().len() {
             return Err(Error::input("it changed while it was being read"));
         }
         let places = footer.places(&scan.columns, &ids)?;
-        let (summary, row_bytes) = if from_footers {
-            (scan.progress)(found.file.size);
+        let (summary, row_bytes) = if found.from_footers {
+            (scan.progress)(file.size);
             statistics::summarize(&footer, &scan.columns, &places)?
         } else {
             scan.summarize(footer.clone(), &places).await?
         };
+        let content = match &found.record.content {
+            _ if summary.scanned => completed(&found.record, &footer, &summary).await?.content,
+            Some(known) => Some(known.clone()),
+            None => Some(footer.tail_content().await?),
+        };
         // A file that was rewritten under the scan would have the zones of neither version.
-        found.file.check().await?;
+        let now = Record::of(&file.store, &file.name).await?;
+        if !now.is_some_and(|now| found.record.is_untouched(&now)) {
+            return Err(Error::input("it changed while it was being read"));
+        }
 
+        let Layout { columns, constants } = found.layout.clone();
         let summary = summary.with_constants(&scan.columns, &constants)?;
         let constant_bytes: usize = constants.values().map(|text| text.len() + 4).sum();
+        let Record { path, size, stamp, ctime, .. } = found.record.clone();
         let fragment = Fragment {
             id: 0,
             rows: footer.rows(),
-            path: found.file.name.clone(),
-            size: found.file.size,
+            path,
+            size,
             row_bytes: row_bytes.saturating_add(constant_bytes as u64),
             columns,
             constants,
-            deletion: None,
-            origin: Origin::Adopted { stamp: found.stamp.clone() },
+            deletion: found.deletion.clone(),
+            origin: Origin::Adopted { stamp, ctime, content },
         };
         Ok((fragment, summary))
     };

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::{Change, Member, Operation};
-use crate::manifest::{Manifest, Segment, Sources, envelope, runs};
+use crate::adopt::trust;
+use crate::manifest::{Manifest, Segment, SourcesChange, envelope, runs};
 use crate::{Error, ErrorKind, Fragment, Result, Store, Table};
 
 impl Change {
@@ -68,11 +69,12 @@ impl Change {
             .map(|nth| fragments[nth].clone())
             .collect();
         if let Some(kept) = kept.filter(|_| self.edits_fragments()) {
-            sources.retired = self.edit_fragments(kept, &fragments, &mut next).await?;
+            sources.added.former.extend(self.edit_fragments(kept, &fragments, &mut next).await?);
         }
         next.recent.extend(appended);
-        self.add_sources(store, sources, &mut next).await?;
+        self.change_sources(store, sources, &mut next).await?;
         self.seal_recent(store, &mut next).await?;
+        next.writer_features = next.used_writer_features();
         Ok(next)
     }
 
@@ -129,22 +131,18 @@ impl Change {
         })
     }
 
-    async fn add_sources(
+    async fn change_sources(
         &mut self,
         store: &Store,
-        more: Sources,
+        change: SourcesChange,
         next: &mut Manifest,
     ) -> Result<()> {
-        if more == Sources::default() && !self.fragments.iter().any(Fragment::is_adopted) {
+        if change == SourcesChange::default() {
             return Ok(());
         }
         let old = next.sources(store).await?;
-        let mut new = old.clone();
-        new.folders.extend(more.folders);
-        new.globs.extend(more.globs);
-        new.hive_partitioning = more.hive_partitioning.or(old.hive_partitioning);
-        new.retired.extend(more.retired);
-        self.fragments.iter().for_each(|fragment| drop(new.retired.remove(&fragment.path)));
+        let mut new = old.after(&change);
+        new.signatures.extend(trust::sign(next, &change.trusted));
         if new != old {
             next.sources =
                 Some(self.put(store, "_fragments", "sources", envelope::seal(&new)?).await?);

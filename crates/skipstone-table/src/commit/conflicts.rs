@@ -101,6 +101,10 @@ impl Change {
         if !alters && !theirs.columns.can_read(&self.columns) {
             return found("replaced its columns");
         }
+        let is_new = |(id, _): &(u32, _)| !self.columns.ids.contains(id);
+        if !self.fragments.is_empty() && theirs.columns.history.defaults.iter().any(is_new) {
+            return found("added a column with a DEFAULT");
+        }
         if matches!(self.operation, Adopt | Refresh)
             && let Some(path) = self.adopted_by_others(read, base).await?
         {
@@ -153,23 +157,24 @@ impl Change {
         read: Option<&Table>,
         base: &Table,
     ) -> Result<Option<String>> {
-        let ours: HashSet<_> = self.fragments.iter().map(|fragment| &fragment.path).collect();
-        let replaced: HashSet<_> = self.replacements.iter().flat_map(|(old, _)| old).collect();
-        let catalog = base.catalog(&Io::default()).await?;
-        let live = catalog
-            .fragments()
-            .iter()
-            .filter(|old| !replaced.contains(&old.id))
-            .map(|old| &old.path);
-        let known = match read {
-            Some(read) => read.manifest.sources(&read.store).await?.retired,
-            None => Default::default(),
-        };
-        let retired = base.manifest.sources(&base.store).await?.retired;
-        let retired = retired
-            .iter()
-            .filter(|&(path, file)| known.get(path) != Some(file))
-            .map(|(path, _)| path);
-        Ok(live.chain(retired).find(|path| ours.contains(path)).cloned())
+        let mut ours: HashSet<_> = self.fragments.iter().map(|fragment| &fragment.path).collect();
+        ours.extend(self.revisions.iter().map(|revision| &revision.to.path));
+        ours.extend(self.sources.added.former.iter().map(|former| &former.file.path));
+        let mut known = HashSet::new();
+        if let Some(read) = read {
+            known = adopted_files(read).await?;
+        }
+        let gained = &adopted_files(base).await? - &known;
+        Ok(gained.into_iter().map(|(path, _)| path).find(|path| ours.contains(path)))
     }
+}
+
+/// The path of each adopted file that `table` has or had, with the id of its fragment if it has one.
+async fn adopted_files(table: &Table) -> Result<HashSet<(String, Option<u32>)>> {
+    let catalog = table.catalog(&Io::default()).await?;
+    let adopted = catalog.fragments().iter().filter(|fragment| fragment.is_adopted());
+    let mut files: HashSet<_> = adopted.map(|one| (one.path.clone(), Some(one.id))).collect();
+    let former = table.manifest.sources(&table.store).await?.former;
+    files.extend(former.into_iter().map(|former| (former.file.path, None)));
+    Ok(files)
 }

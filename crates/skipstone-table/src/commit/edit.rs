@@ -1,95 +1,106 @@
-//! Deleting rows and replacing fragments.
+//! Deleting rows, replacing fragments, and revising the records of adopted files.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use skipstone_index::storage::BlockWriter;
+use skipstone_mask::FragmentId;
 
+use super::chunks::Substitutes;
 use super::{Change, Operation};
-use crate::manifest::{Deletion, Manifest, Origin, Retired};
-use crate::{Fragment, Io, Result, Table};
+use crate::manifest::{Deletion, Fate, Former, Manifest};
+use crate::{Catalog, Fragment, Io, Result, Table};
 
 impl Change {
-    pub(super) fn edits_fragments(&self) -> bool {
-        !self.replacements.is_empty() || !self.deleted.is_empty()
+    pub(crate) fn edits_fragments(&self) -> bool {
+        !self.replacements.is_empty() || !self.deleted.is_empty() || !self.revisions.is_empty()
     }
 
-    /// `next` starts with the fragments of `base`, and `new` are ours with their ids. Gives the
-    /// adopted files that leave the table.
+    /// `next` starts with the fragments of `kept`, and `new` are ours with their ids. Gives the
+    /// adopted files whose rows were all deleted or copied.
     pub(super) async fn edit_fragments(
         &mut self,
-        base: &Table,
+        kept: &Table,
         new: &[Fragment],
         next: &mut Manifest,
-    ) -> Result<BTreeMap<String, Retired>> {
-        let catalog = base.catalog(&Io::default()).await?;
-        // What stands in the place of each fragment that changes.
-        let mut edits = self.delete_rows(base).await?;
-        let mut copied = HashSet::new();
+    ) -> Result<Vec<Former>> {
+        let catalog = kept.catalog(&Io::default()).await?;
+        let revised = self.revised(&catalog);
+        let mut substitutes: Substitutes =
+            revised.iter().map(|(&id, fragment)| (id, vec![fragment.clone()])).collect();
+        substitutes.extend(self.delete_rows(&catalog, &revised).await?);
+        let mut replaced = HashSet::new();
         for (old, standing_in) in &self.replacements {
-            edits.extend(old.iter().map(|&id| (id, Vec::new())));
-            edits.extend(old.first().map(|&id| (id, new[standing_in.clone()].to_vec())));
-            copied.extend(old.iter().copied());
+            substitutes.extend(old.iter().map(|&id| (id, Vec::new())));
+            substitutes.extend(old.first().map(|&id| (id, new[standing_in.clone()].to_vec())));
+            replaced.extend(old.iter().copied());
         }
+        self.substitute(&catalog, &substitutes, next).await?;
 
-        let mut retired = BTreeMap::new();
-        for old in catalog.fragments().iter().filter(|_| self.operation != Operation::Refresh) {
-            let copied = copied.contains(&old.id);
-            if let Origin::Adopted { stamp } = &old.origin
-                && (copied || edits.get(&old.id).is_some_and(Vec::is_empty))
-            {
-                retired.insert(
-                    old.path.clone(),
-                    Retired { size: old.size, stamp: stamp.clone(), copied },
-                );
-            }
+        let mut live: HashSet<_> = new.iter().map(|fragment| fragment.id).collect();
+        let mut former = Vec::new();
+        for old in catalog.fragments() {
+            let fate = match substitutes.get(&old.id) {
+                _ if replaced.contains(&old.id) => Fate::Copied,
+                Some(left) if left.is_empty() => Fate::Deleted,
+                _ => {
+                    live.insert(old.id);
+                    continue;
+                }
+            };
+            let record = revised.get(&old.id).unwrap_or(old).record();
+            former.extend(record.map(|file| Former { file, fate, is_gone: false }));
         }
-
-        self.substitute(&catalog, &edits, next).await?;
-
-        let stays =
-            |id: &u32| edits.get(id).is_none_or(|left| left.iter().any(|one| one.id == *id));
-        let live: HashSet<_> = catalog
-            .fragments()
-            .iter()
-            .map(|one| one.id)
-            .filter(stays)
-            .chain(new.iter().map(|one| one.id))
-            .collect();
-        for segments in
-            next.indexes.iter_mut().map(|index| &mut index.segments).chain([&mut next.segments])
-        {
+        let of_indexes = next.indexes.iter_mut().map(|index| &mut index.segments);
+        for segments in of_indexes.chain([&mut next.segments]) {
             segments.retain(|segment| segment.ids().any(|id| live.contains(&id)));
         }
-        Ok(retired)
+        // These follow the files themselves, and copy no rows.
+        if matches!(self.operation, Operation::Adopt | Operation::Refresh) {
+            former.clear();
+        }
+        Ok(former)
+    }
+
+    /// By id, the fragments with their new records. One that another writer has revised keeps that.
+    fn revised(&self, catalog: &Catalog) -> HashMap<u32, Fragment> {
+        let mut revised = HashMap::new();
+        for revision in &self.revisions {
+            let Some(place) = catalog.place(FragmentId(revision.id)) else { continue };
+            let fragment = &catalog.fragments()[place];
+            if fragment.record().as_ref() == Some(&revision.from) {
+                revised.insert(revision.id, fragment.with_record(revision.to.clone()));
+            }
+        }
+        revised
     }
 
     /// Stores the deleted rows of each fragment that loses some, and gives what is left of it.
-    async fn delete_rows(&mut self, base: &Table) -> Result<HashMap<u32, Vec<Fragment>>> {
-        let (catalog, mut out) = (base.catalog(&Io::default()).await?, BlockWriter::default());
-        let (mut edits, mut partial) = (HashMap::new(), Vec::new());
-        for (place, rows) in
-            self.deleted.iter().filter_map(|(id, rows)| Some((catalog.place(id)?, rows)))
-        {
-            let (fragment, rows) = (
-                &catalog.fragments()[place],
-                &*catalog.deleted(place, &Io::default()).await? | rows,
-            );
-            edits.insert(fragment.id, Vec::new());
+    async fn delete_rows(
+        &mut self,
+        catalog: &Catalog,
+        revised: &HashMap<u32, Fragment>,
+    ) -> Result<Substitutes> {
+        let mut out = BlockWriter::default();
+        let mut substitutes = Substitutes::new();
+        let mut partial = Vec::new();
+        for (id, rows) in self.deleted.iter() {
+            let Some(place) = catalog.place(id) else { continue };
+            let fragment = revised.get(&id.0).unwrap_or(&catalog.fragments()[place]);
+            let rows = &*catalog.deleted(place, &Io::default()).await? | rows;
+            substitutes.insert(fragment.id, Vec::new());
             if rows.len() < fragment.rows.into() {
                 partial.push((fragment, out.push(&rows.to_bytes()), rows.len() as u32));
             }
         }
         if !partial.is_empty() {
             let bytes = out.finish();
-            let (size, path) = (
-                bytes.len() as u64,
-                self.put(&base.store, "_deletions", "deletions", bytes).await?,
-            );
+            let size = bytes.len() as u64;
+            let path = self.put(&catalog.store, "_deletions", "deletions", bytes).await?;
             for (fragment, block, rows) in partial {
                 let deletion = Some(Deletion { path: path.clone(), size, block, rows });
-                edits.insert(fragment.id, vec![Fragment { deletion, ..fragment.clone() }]);
+                substitutes.insert(fragment.id, vec![Fragment { deletion, ..fragment.clone() }]);
             }
         }
-        Ok(edits)
+        Ok(substitutes)
     }
 }

@@ -14,9 +14,10 @@ use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use skipstone_mask::{FragmentId, RowAddrSet};
 
+use crate::io::Record;
 use crate::manifest::check::{Body, Verdict, own_path};
 use crate::manifest::tags::Pin;
-use crate::manifest::{Columns, IndexEntry, Manifest, Segment, Sources, hint, versions};
+use crate::manifest::{Columns, IndexEntry, Manifest, Segment, SourcesChange, hint, versions};
 use crate::{
     Catalog, Error, ErrorKind, Fragment, Io, Result, Store, Table, indexes, uploads_aborted,
 };
@@ -62,6 +63,22 @@ pub(crate) enum Member {
     New(usize),
 }
 
+/// A newer record of an adopted fragment's file, which has the same content.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Revision {
+    id: u32,
+    from: Record,
+    to: Record,
+}
+
+impl Revision {
+    /// `None` if `fragment` has that record already.
+    pub(crate) fn of(fragment: &Fragment, to: Record) -> Option<Self> {
+        let from = fragment.record().filter(|from| *from != to)?;
+        Some(Self { id: fragment.id, from, to })
+    }
+}
+
 /// Says whether fragments that others have added to a version conflict with a change.
 pub type Guard =
     Box<dyn Fn(Table, Vec<FragmentId>) -> BoxFuture<'static, Result<bool>> + Send + Sync>;
@@ -91,7 +108,8 @@ pub(crate) struct Change {
     /// The paths of segments that the new ones make needless.
     pub(crate) replaced: Vec<String>,
     /// What to follow from now on, and how.
-    pub(crate) sources: Sources,
+    pub(crate) sources: SourcesChange,
+    pub(crate) revisions: Vec<Revision>,
     #[serde(skip)]
     pub(crate) guard: Option<Guard>,
     /// Every file written for this change, to remove if it is given up.
@@ -126,7 +144,8 @@ impl Change {
             index_segments: Vec::new(),
             defers_indexes: false,
             replaced: Vec::new(),
-            sources: Default::default(),
+            sources: SourcesChange::default(),
+            revisions: Vec::new(),
             guard: None,
             written: Vec::new(),
         }
@@ -177,7 +196,7 @@ impl Change {
 
     /// Refuses to adopt a file that a vacuum would take for one that the table wrote.
     fn refuse_own_files(&self, store: &Store) -> Result<()> {
-        let inside = format!("{}/", store.location(&store.root).trim_end_matches('/'));
+        let inside = format!("{}/", store.own_location());
         let is_own = |one: &&Fragment| {
             one.is_adopted() && one.path.strip_prefix(&inside).is_some_and(Store::is_own_path)
         };

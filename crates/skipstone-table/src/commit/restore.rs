@@ -27,10 +27,35 @@ impl Table {
         pin.make().await?;
         // What this handle has read or checked may have changed since.
         let fresh = Self::new(&self.store, Manifest::clone(&self.manifest), Io::default());
-        let checked = fresh.require_own_files().await;
-        checked.map_err(|error| {
-            error.context(format_args!("cannot restore version {}", self.version()))
-        })
+        let checked = async {
+            fresh.require_own_files().await?;
+            change.revisions = fresh.catalog(&Io::default()).await?.locate_all().await?;
+            fresh.follow_moves(change).await
+        };
+        let doing = format!("cannot restore version {}", self.version());
+        checked.await.map_err(|error| error.context(doing))
+    }
+
+    /// Makes `change` follow the folders that its files have moved to, as the latest version does.
+    async fn follow_moves(&self, change: &mut Change) -> Result<()> {
+        let moves = Vec::from_iter(change.revisions.iter().filter(|it| it.from.path != it.to.path));
+        if moves.is_empty() {
+            return Ok(());
+        }
+        let ours = self.manifest.sources(&self.store).await?;
+        let latest = Self::open(&self.store).await?.manifest.sources(&self.store).await?;
+        for followed in ours.followed() {
+            if moves.iter().any(|it| followed.holds(&it.from.path)) {
+                change.sources.removed.insert(&followed);
+            }
+        }
+        for followed in latest.followed() {
+            if moves.iter().any(|it| followed.holds(&it.from.path) || followed.holds(&it.to.path)) {
+                change.sources.added.insert(&followed);
+            }
+        }
+        change.sources.added.signatures = latest.signatures;
+        Ok(())
     }
 
     async fn require_own_files(&self) -> Result<()> {

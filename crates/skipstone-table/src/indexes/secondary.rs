@@ -73,6 +73,10 @@ impl Secondary {
         self.uncovered.is_empty()
     }
 
+    pub(crate) fn covers(&self, place: usize) -> bool {
+        self.homes[place].is_some()
+    }
+
     /// The places of the fragments that segment `nth` answers for.
     pub(super) fn places<'a>(
         &'a self,

@@ -56,7 +56,7 @@ pub(crate) fn insert(file: &File, offset: u64, value: Cached, size: usize) {
 }
 
 /// The entry at `offset`. Those who race to make it get the same one.
-pub(super) fn get_or_default<T: Default + Send + Sync + 'static>(
+pub(crate) fn get_or_default<T: Default + Send + Sync + 'static>(
     file: &File,
     offset: u64,
     size: usize,

@@ -8,7 +8,7 @@ use futures::{StreamExt, TryStreamExt};
 use object_store::path::Path;
 use object_store::{ObjectMeta, ObjectStoreExt};
 
-use super::{File, Io, Lister, Purpose, Shape, Store};
+use super::{File, Io, Lister, Purpose, Record, Shape, Store};
 use crate::{Error, ErrorKind, Result};
 
 const PIECE_BYTES: u64 = 8 << 20;
@@ -43,7 +43,7 @@ impl Store {
         let path = to.join(object.location.as_ref());
         path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(failed)?;
         let mut copy = std::fs::File::create(path).map_err(failed)?;
-        let file = Arc::new(File::adopted(self, &name, size, &File::stamp(self, object))?);
+        let file = Arc::new(File::adopted(self, &Record::listed(self, object))?);
         let file = &file.open(&Io::default()).await?;
         let read = |start: u64| file.read_one(start..size.min(start + PIECE_BYTES), Purpose::Data);
         let mut pieces =

@@ -8,7 +8,7 @@ use futures::{StreamExt, TryStreamExt};
 use object_store::path::Path;
 use object_store::{GetOptions, GetResultPayload, ObjectMeta, ObjectStore, ObjectStoreExt};
 
-use super::{Io, Purpose, Store};
+use super::{Io, Purpose, Record, Store};
 use crate::{Error, ErrorKind, Result};
 
 /// Ranges this close share a request, where a request is slow.
@@ -29,27 +29,25 @@ pub(crate) struct File {
     pub(crate) size: u64,
     /// For an adopted file, what [`File::stamp`] gave when it was indexed.
     stamp: Option<String>,
-    /// Differs whenever the bytes may: our files have unique names, and others have stamps.
+    /// Differs whenever the bytes may: our files have unique names, and others have records.
     pub(super) identity: Arc<str>,
 }
 
 impl File {
-    pub(crate) fn new(
-        store: &Store,
-        path: Path,
-        name: String,
-        size: u64,
-        stamp: Option<&str>,
-    ) -> Self {
+    /// A file that the table wrote.
+    pub(crate) fn own(store: &Store, path: Path, name: String, size: u64) -> Self {
         let bucket = store.bucket.as_ref().map_or("", |bucket| &bucket.identity);
-        let identity = format!("{bucket}\0{path}\0{size}\0{}", stamp.unwrap_or_default()).into();
-        Self { store: store.clone(), path, name, size, stamp: stamp.map(Into::into), identity }
+        let identity = format!("{bucket}\0{path}\0{size}").into();
+        Self { store: store.clone(), path, name, size, stamp: None, identity }
     }
 
-    /// A file that someone else wrote, at the absolute `location`.
-    pub(crate) fn adopted(store: &Store, location: &str, size: u64, stamp: &str) -> Result<Self> {
-        let store = store.at_location(location)?;
-        Ok(Self::new(&store, store.root.clone(), location.into(), size, Some(stamp)))
+    /// A file that someone else wrote.
+    pub(crate) fn adopted(store: &Store, record: &Record) -> Result<Self> {
+        let Record { path, size, stamp, ctime, content } = record;
+        let store = store.at_location(path)?;
+        let file = Self::own(&store, store.root.clone(), path.clone(), *size);
+        let identity = format!("{}\0{stamp}\0{ctime:?}\0{content:?}", file.identity).into();
+        Ok(Self { stamp: Some(stamp.clone()), identity, ..file })
     }
 
     /// What changes when the file does. A local etag holds the inode, which a faithful copy
@@ -98,7 +96,7 @@ impl File {
     }
 
     /// Fails unless the file that the table knows had this size and stamp.
-    pub(crate) fn compare(&self, size: u64, stamp: &str) -> Result<()> {
+    fn compare(&self, size: u64, stamp: &str) -> Result<()> {
         match &self.stamp {
             Some(ours) if size != self.size || ours != stamp => {
                 Err(self.no_longer_adopted("has changed"))
@@ -123,8 +121,8 @@ impl File {
         }
     }
 
-    fn no_longer_adopted(&self, what: &str) -> Error {
-        let remedy = "put it back, or `refresh` the table";
+    pub(crate) fn no_longer_adopted(&self, what: &str) -> Error {
+        let remedy = "put it back, `refresh` the table, or `adopt` the place that it has moved to";
         let message = format_args!("`{}` {what} since it was adopted: {remedy}", self.name);
         Error::new(ErrorKind::Damaged, message)
     }

@@ -7,6 +7,7 @@ mod download;
 mod file;
 mod listing;
 mod location;
+mod record;
 mod store;
 mod upload;
 
@@ -17,6 +18,7 @@ pub(crate) use blocks::BlockFile;
 pub(crate) use file::{File, OpenFile};
 pub(crate) use listing::{Lister, Shape, names};
 pub use location::Location;
+pub(crate) use record::{Content, Record};
 pub use store::Store;
 pub(crate) use store::is_local_failure;
 pub(crate) use upload::Upload;

@@ -166,6 +166,11 @@ impl Store {
         format!("{}/{path}", self.bucket.as_ref().map_or("", |bucket| &bucket.url))
     }
 
+    /// How a manifest names this place itself.
+    pub(crate) fn own_location(&self) -> String {
+        self.location(&self.root).trim_end_matches('/').into()
+    }
+
     /// The place that [`Self::location`] named.
     pub(crate) fn at_location(&self, location: &str) -> Result<Self> {
         let root = || Path::parse(location).map_err(Error::input);
@@ -211,7 +216,7 @@ impl Store {
 
     /// A file that the table wrote.
     pub(crate) fn file(&self, relative: &str, size: u64) -> File {
-        File::new(self, self.path(relative), self.name(relative), size, None)
+        File::own(self, self.path(relative), self.name(relative), size)
     }
 
     pub(crate) async fn get(&self, relative: &str, io: &Io) -> Result<Bytes> {

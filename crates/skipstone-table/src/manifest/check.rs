@@ -10,6 +10,7 @@ use arrow::datatypes::{DataType, Field};
 use super::envelope::FRAGMENT_EDITS;
 use super::{Columns, EditMap, Fragment, Manifest, Origin, Segment, Sources};
 use crate::Store;
+use crate::io::Record;
 use crate::types::item;
 
 /// Says what is wrong, as the end of a sentence on the file.
@@ -161,6 +162,9 @@ impl Fragment {
             let end = seed.offset.saturating_add(seed.size);
             require(end <= self.size, "a seed lies outside its file")?;
         }
+        if let Origin::Adopted { content: Some(content), .. } = &self.origin {
+            require(content.fits(self.size), "a digest covers too little of its file")?;
+        }
         self.deletion.iter().try_for_each(|deletion| {
             require(deletion.rows <= self.rows, "a fragment has more deleted rows than rows")?;
             own_file(&deletion.path, deletion.size)
@@ -177,7 +181,9 @@ impl Body for Segment {
 /// Its paths are only ever read.
 impl Body for Sources {
     fn check(&self) -> Verdict {
-        Ok(())
+        let fits = |file: &Record| file.content.as_ref().is_none_or(|it| it.fits(file.size));
+        let all_fit = self.former.iter().all(|former| fits(&former.file));
+        require(all_fit, "a digest covers too little of its file")
     }
 }
 

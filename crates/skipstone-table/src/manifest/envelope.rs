@@ -20,7 +20,13 @@ struct Header {
 /// The manifest's chunks are not as the table is: see [`Edits`](super::Edits).
 pub(super) const FRAGMENT_EDITS: &str = "fragment-edits";
 
-const KNOWN_FEATURES: [&str; 1] = [FRAGMENT_EDITS];
+/// Adopted files are known by their content, and the sources file has its present form.
+pub(super) const ADOPTED_CONTENT: &str = "adopted-content";
+
+/// New rows get a column's default where they have no value for it.
+pub(super) const COLUMN_DEFAULTS: &str = "column-defaults";
+
+const KNOWN_FEATURES: [&str; 3] = [FRAGMENT_EDITS, ADOPTED_CONTENT, COLUMN_DEFAULTS];
 
 pub(crate) fn seal(body: &(impl Serialize + Body)) -> Result<Vec<u8>> {
     let header = Header {

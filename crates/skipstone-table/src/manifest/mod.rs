@@ -6,10 +6,11 @@ pub(crate) mod envelope;
 pub(crate) mod hint;
 mod line;
 mod schema;
+mod sources;
 pub(crate) mod tags;
 pub(crate) mod versions;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::ops::Range;
 
@@ -18,9 +19,11 @@ use serde::{Deserialize, Serialize};
 use skipstone_index::storage::Block;
 use skipstone_mask::FragmentId;
 
-use crate::{Io, Result, Store};
+use crate::io::{Content, Record};
 pub(crate) use edits::{EditFile, EditMap, Edits};
+pub use schema::ColumnDefault;
 pub(crate) use schema::{Columns, History};
+pub(crate) use sources::{Fate, Followed, Former, Sources, SourcesChange, is_within};
 
 /// The version of everything that this release stores.
 pub(crate) const FORMAT_VERSION: u32 = 1;
@@ -88,34 +91,23 @@ impl IndexEntry {
     }
 }
 
-/// What `refresh` must know beyond the fragments.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Sources {
-    /// The folders that were adopted.
-    pub(crate) folders: BTreeSet<String>,
-    /// The globs that were adopted.
-    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    pub(crate) globs: BTreeSet<String>,
-    /// Whether folders give columns, if the user has ever said.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) hive_partitioning: Option<bool>,
-    /// Adopted files that are fragments no more, and whose rows must not come back.
-    pub(crate) retired: BTreeMap<String, Retired>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Retired {
-    pub(crate) size: u64,
-    pub(crate) stamp: String,
-    /// Whether its rows were copied into the table's own files, and not all deleted.
-    pub(crate) copied: bool,
-}
-
 impl Manifest {
     pub(crate) fn rows(&self) -> u64 {
         let recent = self.recent.iter().map(Fragment::live_rows);
         let listed: u64 = self.chunks.iter().map(|chunk| chunk.rows).chain(recent).sum();
         listed - self.edits.rows_removed
+    }
+
+    /// What a writer must understand, going by what this version uses.
+    pub(crate) fn used_writer_features(&self) -> Vec<String> {
+        let mut features = Vec::new();
+        if self.sources.is_some() {
+            features.push(envelope::ADOPTED_CONTENT.into());
+        }
+        if !self.columns.history.defaults.is_empty() {
+            features.push(envelope::COLUMN_DEFAULTS.into());
+        }
+        features
     }
 
     /// An id for a new table, which starts with the time.
@@ -139,13 +131,6 @@ impl Manifest {
         let edits = self.edits.files.iter().map(|file| &file.path);
         let segments = self.all_segments().map(|segment| &segment.path);
         chunks.chain(edits).chain(segments).chain(&self.sources)
-    }
-
-    pub(crate) async fn sources(&self, store: &Store) -> Result<Sources> {
-        match &self.sources {
-            Some(path) => envelope::read(store, path, &Io::default()).await,
-            None => Ok(Sources::default()),
-        }
     }
 
     pub(crate) fn fragment_count(&self) -> usize {
@@ -207,12 +192,14 @@ pub(crate) struct Deletion {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Origin {
     /// The checksums are the CRC-32 of the bytes before the seed, and of those after it.
-    Written {
-        seed: Seed,
-        checksums: [u32; 2],
-    },
+    Written { seed: Seed, checksums: [u32; 2] },
+    /// As in a [`Record`].
     Adopted {
         stamp: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        ctime: Option<i64>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        content: Option<Content>,
     },
 }
 
@@ -264,6 +251,18 @@ impl Fragment {
     /// About how many bytes a decoded row takes.
     pub fn row_bytes(&self) -> u64 {
         self.row_bytes
+    }
+
+    /// What the table knows of the file, if it is adopted.
+    pub(crate) fn record(&self) -> Option<Record> {
+        let Origin::Adopted { stamp, ctime, content } = self.origin.clone() else { return None };
+        Some(Record { path: self.path.clone(), size: self.size, stamp, ctime, content })
+    }
+
+    /// The same rows, in the adopted file of `record`.
+    pub(crate) fn with_record(&self, record: Record) -> Self {
+        let Record { path, size, stamp, ctime, content } = record;
+        Self { path, size, origin: Origin::Adopted { stamp, ctime, content }, ..self.clone() }
     }
 
     /// Whether someone else wrote the file.

@@ -25,14 +25,46 @@ pub(crate) struct History {
     pub(crate) next_id: u32,
     /// The ids of columns that were renamed or dropped, by the names that adopted files still use.
     pub(crate) former_names: BTreeMap<String, u32>,
+    /// With the id of its column.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) defaults: Vec<(u32, ColumnDefault)>,
+}
+
+/// What a column gets in new rows that have no value for it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ColumnDefault {
+    /// The expression, which the caller of this crate evaluates.
+    pub sql: String,
+    /// Its value as [`constant`](crate::paths::constant) reads it, if it has only one. Adopted
+    /// files that lack the column get this.
+    pub constant: Option<String>,
 }
 
 impl Columns {
     pub(crate) fn new(schema: SchemaRef) -> Self {
-        let (lineage, next_id) =
-            (uuid::Uuid::new_v4().simple().to_string(), schema.fields().len() as u32);
-        let history = Arc::new(History { lineage, next_id, former_names: BTreeMap::new() });
-        Self { ids: (0..next_id).collect(), schema, history }
+        let history = History {
+            lineage: uuid::Uuid::new_v4().simple().to_string(),
+            next_id: schema.fields().len() as u32,
+            former_names: BTreeMap::new(),
+            defaults: Vec::new(),
+        };
+        Self { ids: (0..history.next_id).collect(), schema, history: Arc::new(history) }
+    }
+
+    pub(crate) fn default_of(&self, id: u32) -> Option<&ColumnDefault> {
+        self.history.defaults.iter().find(|(of, _)| *of == id).map(|(_, default)| default)
+    }
+
+    /// Takes over the defaults of the `old` columns that are here with the same name and type.
+    pub(crate) fn keep_defaults_of(&mut self, old: &Self) {
+        for (id, field) in old.iter() {
+            if let Some(default) = old.default_of(id)
+                && let Some((place, new)) = self.schema.fields().find(field.name())
+                && new.data_type() == field.data_type()
+            {
+                Arc::make_mut(&mut self.history).defaults.push((self.ids[place], default.clone()));
+            }
+        }
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (u32, &FieldRef)> {

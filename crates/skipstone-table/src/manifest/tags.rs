@@ -135,7 +135,8 @@ impl<'a> Pin<'a> {
     }
 
     async fn is_in_versions(&self) -> Result<bool> {
-        let found = versions::read_if_whole(self.store, self.manifest.version, &Io::default()).await?;
+        let found =
+            versions::read_if_whole(self.store, self.manifest.version, &Io::default()).await?;
         Ok(found.is_some_and(|found| found.commit_id == self.manifest.commit_id))
     }
 

@@ -6,16 +6,20 @@ use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::{DataType, FieldRef};
-use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowGroups, RowSelection};
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ParquetRecordBatchReader, RowGroups, RowSelection,
+};
 use parquet::arrow::{
     FieldLevels, ProjectionMask, parquet_to_arrow_field_levels, parquet_to_arrow_schema,
 };
 use parquet::column::page::{PageIterator, PageReader};
 use parquet::errors::Result as ParquetResult;
 use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
+use parquet::file::serialized_reader::SerializedPageReader;
 
 use super::ColumnPages;
 use super::flat::FlatDecoder;
+use super::narrowed::narrowed;
 use crate::types::{conform, decodable, item, map_children, retyped};
 use crate::{Error, ErrorKind, Result};
 
@@ -84,6 +88,32 @@ impl ColumnDecoder {
     }
 }
 
+/// Reads the top-level `columns` of one row group of a whole `file`, in the types of its `footer`.
+pub fn read_row_group(
+    file: std::fs::File,
+    footer: &ArrowReaderMetadata,
+    group: usize,
+    columns: &[usize],
+    batch_rows: usize,
+) -> ParquetResult<ParquetRecordBatchReader> {
+    let file = Arc::new(file);
+    let group = footer.metadata().row_group(group);
+    let rows = usize::try_from(group.num_rows())?;
+    let mask = ProjectionMask::roots(footer.parquet_schema(), columns.iter().copied());
+    let mut leaves = Vec::new();
+    for (leaf, chunk) in group.columns().iter().enumerate() {
+        let mut pages = LeafPages::new();
+        if mask.leaf_included(leaf) {
+            pages.push(Box::new(SerializedPageReader::new(file.clone(), chunk, rows, None)?));
+        }
+        leaves.push(pages);
+    }
+    let types = Some(footer.schema().fields());
+    let levels = parquet_to_arrow_field_levels(footer.parquet_schema(), mask, types)?;
+    let source = Source { metadata: footer.metadata(), leaves: RefCell::new(leaves), rows };
+    ParquetRecordBatchReader::try_new_with_row_groups(&levels, &source, batch_rows.min(rows), None)
+}
+
 /// Whether numbers are decoded as they are `stored`, and then cast.
 fn is_widened(stored: &DataType, wanted: &DataType) -> bool {
     use DataType::*;
@@ -129,7 +159,9 @@ impl RowGroups for Source<'_> {
 
     fn column_chunks(&self, leaf: usize) -> ParquetResult<Box<dyn PageIterator>> {
         let chunks = self.leaves.borrow_mut().get_mut(leaf).map(std::mem::take);
-        Ok(Box::new(Chunks(chunks.unwrap_or_default().into_iter())))
+        let leaf = self.metadata.file_metadata().schema_descr().column(leaf);
+        let chunks = chunks.into_iter().flatten().map(|pages| narrowed(pages, leaf.clone()));
+        Ok(Box::new(Chunks(Vec::from_iter(chunks).into_iter())))
     }
 
     fn row_groups(&self) -> Box<dyn Iterator<Item = &RowGroupMetaData> + '_> {

@@ -30,6 +30,8 @@ pub(crate) struct ColumnPages {
     pub(crate) metadata: Arc<ParquetMetaData>,
     /// For each of the column's leaves, its chunks in row order.
     pub(crate) leaves: Vec<Vec<Chunk>>,
+    /// Whether it was stored with a checksum for every page.
+    pub(super) has_checksums: bool,
     /// Set up on first use. It serves every version in which the column has the same type.
     pub(super) decoder: Mutex<Option<Arc<ColumnDecoder>>>,
 }
@@ -91,6 +93,25 @@ impl Chunk {
         Ok(Self { rows, bytes, codec, pages: OnceCell::new() })
     }
 
+    /// The CRC-32 of all its bytes, if each of its pages has one.
+    pub(crate) fn checksum(&self) -> Option<u32> {
+        let pages = self.pages.get()?;
+        let mut all = crc32fast::Hasher::new();
+        let mut end = self.bytes.start;
+        for extent in pages.dictionary.iter().chain(pages.runs.iter().map(|run| &run.extent)) {
+            all.combine(&crc32fast::Hasher::new_with_initial_len(extent.checksum?, extent.len));
+            end += extent.len;
+        }
+        (end == self.bytes.end).then(|| all.finalize())
+    }
+
+    fn has_checksums(&self) -> bool {
+        self.pages.get().is_some_and(|pages| {
+            let runs = pages.runs.iter().map(|run| &run.extent);
+            pages.dictionary.iter().chain(runs).all(|extent| extent.checksum.is_some())
+        })
+    }
+
     /// The pages that an offset index gives, unless it does not tile this chunk. Whatever lies
     /// before the first is the dictionary.
     pub(crate) fn pages_from_index(&self, locations: &[PageLocation]) -> Option<ChunkPages> {
@@ -130,7 +151,7 @@ impl ColumnPages {
         let leaves = schema.columns().iter().map(|_| Vec::new()).collect();
         let file = FileMetaData::new(1, 0, None, None, schema, None);
         let metadata = Arc::new(ParquetMetaData::new(file, Vec::new()));
-        Self { metadata, leaves, decoder: Mutex::default() }
+        Self { metadata, leaves, has_checksums: false, decoder: Mutex::default() }
     }
 
     pub(crate) fn schema(&self) -> &SchemaDescriptor {
@@ -156,6 +177,7 @@ impl ColumnPages {
             let mut row = 0;
             *chunks = input.list(|input| decode_chunk(input, &mut row))?;
         }
+        column.has_checksums = column.leaves.iter().flatten().all(Chunk::has_checksums);
         Ok(column)
     }
 }

@@ -12,12 +12,14 @@ mod flat;
 pub mod fuzzing;
 mod halves;
 mod levels;
+mod narrowed;
 mod reader;
 mod runs;
 mod selection;
 mod steps;
 mod walk;
 
+pub use decode::read_row_group;
 pub(crate) use decode::{ColumnDecoder, LeafPages};
 pub(crate) use directory::{Chunk, ChunkPages, ColumnPages, Extent, PageRun};
 pub use flat::Coded;

@@ -64,13 +64,15 @@ impl FragmentReader {
                 .map_err(|_| Error::internal("an unplanned read"))?;
             let lacks = || catalog.summaries[catalog.homes[place].0].lacks();
             let directory = directories[nth].as_ref().ok_or_else(lacks)?;
-            let leaves = match directory.leaves.len() {
-                1 => fetch_leaf(file, directory, 0, rows).await.map(|chunks| vec![chunks]),
-                leaves => {
-                    try_join_all((0..leaves).map(|leaf| fetch_leaf(file, directory, leaf, rows)))
-                        .await
-                }
-            };
+            let mut leaves = fetch_leaves(file, directory, rows).await;
+            // A remote file shows only now that it was touched or moved.
+            if let Err(error) = &leaves
+                && error.kind() == ErrorKind::Damaged
+                && catalog.fragments()[place].is_adopted()
+                && let Ok(file) = Box::pin(catalog.open_again(place, file, &self.io)).await
+            {
+                leaves = Box::pin(fetch_leaves(&file, directory, rows)).await;
+            }
             let leaves = leaves.map_err(|error| self.failed(column, error))?;
             Ok(Pages { column, fetched: Some(Fetched { directory: directory.clone(), leaves }) })
         })
@@ -145,7 +147,23 @@ impl FragmentReader {
         let (catalog, io) = (&self.catalog, &self.io);
         let (home, position) = catalog.homes[self.place];
         let pages = catalog.summaries[home].pages(&catalog.columns, &self.columns, position, io);
-        futures::try_join!(catalog.files[self.place].open(io), pages)
+        let pages = pages.await?;
+        // Nothing else would show that pages without checksums are not those that were adopted.
+        let has_checksums = pages.iter().flatten().all(|pages| pages.has_checksums);
+        Ok((catalog.open_file(self.place, !has_checksums, io).await?, pages))
+    }
+}
+
+async fn fetch_leaves(
+    file: &OpenFile,
+    directory: &Arc<ColumnPages>,
+    rows: &Selection,
+) -> Result<Vec<Vec<FetchedChunk>>> {
+    match directory.leaves.len() {
+        1 => Ok(vec![fetch_leaf(file, directory, 0, rows).await?]),
+        leaves => {
+            try_join_all((0..leaves).map(|leaf| fetch_leaf(file, directory, leaf, rows))).await
+        }
     }
 }
 

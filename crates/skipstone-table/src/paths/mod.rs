@@ -1,13 +1,15 @@
-//! What the names of files and folders mean, for loading and adopting alike. Nothing here lists a
-//! folder: each caller walks in its own way, and asks these rules.
+//! Which files a folder stands for, and what their names mean, for loading and adopting alike.
 
 mod glob;
 mod hive;
+pub(crate) mod markers;
 mod tables;
+mod walk;
 
 pub use glob::{Glob, Reach};
 pub use hive::{Partition, constant, folder_note, partition_type, partitions, repeated};
 pub use tables::TableKind;
+pub use walk::{WalkError, Walked, walk};
 
 /// Whether a file or folder is a writer's own business, such as `_SUCCESS`, `.part.crc` or
 /// `_temporary`. A Hive folder such as `_day=5` is not.

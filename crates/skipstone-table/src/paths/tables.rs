@@ -14,8 +14,9 @@ pub struct TableKind {
 }
 
 impl TableKind {
-    /// Those whose files are refused however they are reached.
-    pub(crate) const FOREIGN: [Self; 3] = [
+    /// Those whose files may lie at any depth below their folder.
+    pub(crate) const FOREIGN: [Self; 4] = [
+        Self { name: "a Spark streaming", log: "_spark_metadata", endings: &[] },
         Self { name: "a Delta", log: "_delta_log", endings: &[] },
         Self {
             name: "an Iceberg",
@@ -25,8 +26,9 @@ impl TableKind {
         Self { name: "a Hudi", log: ".hoodie", endings: &[] },
     ];
 
-    /// One of our own data files may be asked for by name, as when rescuing rows.
-    const OURS: Self = Self { name: "a Skipstone or Lance", log: "_versions", endings: &[] };
+    /// Its files are those in `data`.
+    pub(crate) const OURS: Self =
+        Self { name: "a Skipstone or Lance", log: "_versions", endings: &[] };
 
     fn all() -> impl Iterator<Item = Self> {
         Self::FOREIGN.into_iter().chain([Self::OURS])
@@ -54,8 +56,14 @@ impl TableKind {
         Self::all().find(|kind| kind.is_at(folder))
     }
 
-    /// Another program's table that the local `folder`, which has no links, is or lies in.
+    /// The table that the files in the local `folder`, which has no links, belong to.
     pub fn around(folder: &Path) -> Option<(&Path, Self)> {
+        if let Some(parent) = folder.parent()
+            && folder.ends_with("data")
+            && Self::OURS.is_at(parent)
+        {
+            return Some((parent, Self::OURS));
+        }
         let at =
             |folder| Some((folder, Self::FOREIGN.into_iter().find(|kind| kind.is_at(folder))?));
         folder.ancestors().find_map(at)

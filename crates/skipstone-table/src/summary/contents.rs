@@ -17,6 +17,9 @@ pub(crate) struct Contents {
     pub(super) rows: Vec<u32>,
     /// By column id. A column that is absent was added later, and is NULL in these fragments.
     pub(super) columns: BTreeMap<u32, ColumnContents>,
+    /// Whether the zones that came from footers are only those of writers known to get them right.
+    /// The first release took any writer's.
+    pub(super) are_footers_vetted: bool,
 }
 
 #[derive(Debug)]
@@ -35,7 +38,13 @@ impl Contents {
             scanned,
             rows,
             columns: BTreeMap::new(),
+            are_footers_vetted: true,
         }
+    }
+
+    /// Whether the zones of the columns that the fragment at `position` has may be false.
+    pub(super) fn is_doubted(&self, position: usize) -> bool {
+        !self.are_footers_vetted && self.scanned.get(position) == Some(&false)
     }
 
     /// Whether it describes a column that is not among `columns`.
@@ -67,6 +76,7 @@ impl Contents {
                 out.block(*root);
             });
         });
+        out.number(self.are_footers_vetted);
         out.finish()
     }
 
@@ -87,6 +97,7 @@ impl Contents {
                 })?;
                 Ok((id, ColumnContents { pages, zones }))
             })?);
+            contents.are_footers_vetted = input.flag().unwrap_or(false);
         }
         Ok(contents)
     }

@@ -10,10 +10,13 @@ use std::sync::Arc;
 
 use arrow::datatypes::{DataType, FieldRef};
 use skipstone_index::key::{KeyForm, KeyType};
-use skipstone_index::storage::{Block, BlockSource, BlockWriter, Decoder, Encoder, Stored};
+use skipstone_index::storage::{
+    Block, BlockSource, BlockWriter, Decoder, Encoder, Malformed, Stored,
+};
 use skipstone_index::zone_map::{self, FragmentZones, StoredZones};
 use skipstone_mask::FragmentId;
 
+use crate::adopt::unknown_zones;
 use crate::field::nested_fields;
 use crate::io::{BlockFile, File};
 use crate::manifest::{Columns, Seed, Segment, envelope};
@@ -134,6 +137,12 @@ pub(crate) struct SummaryFile {
 /// The block of one column's page directory, for each fragment.
 struct DirectoryList(Vec<Option<Block>>);
 
+impl DirectoryList {
+    fn decode(_: usize, bytes: &[u8]) -> Result<Self, Malformed> {
+        Decoder::new(bytes).list(|input| input.option(Decoder::block)).map(Self)
+    }
+}
+
 impl Stored for DirectoryList {
     fn memory_size(&self) -> usize {
         size_of_val(&self.0[..])
@@ -172,7 +181,7 @@ impl SummaryFile {
         Ok(contents)
     }
 
-    /// The zones of `field`, unless they are stored under other keys.
+    /// The zones of `field`, unless they are stored under other keys or some may be false.
     pub(crate) async fn zones(
         &self,
         columns: &Columns,
@@ -181,12 +190,28 @@ impl SummaryFile {
     ) -> Result<Option<StoredZones>> {
         let (contents, KeyForm { key_type, scale }) =
             (self.contents(io).await?, KeyForm::of(field.data_type(&columns.schema)));
+        if !contents.are_footers_vetted
+            && self.has_doubted_zones(columns.ids[field.column], io).await?
+        {
+            return Ok(None);
+        }
         Ok(match contents.zones(columns, field) {
             Some((stored, _)) if stored != scale => None,
             Some((_, root)) => StoredZones::open(self.source(io), root, key_type).await?,
             None if contents.columns.contains_key(&columns.ids[field.column]) => None,
             None => StoredZones::of_nulls(key_type, &contents.rows).await?,
         })
+    }
+
+    async fn has_doubted_zones(&self, id: u32, io: &Io) -> Result<bool> {
+        let contents = self.contents(io).await?;
+        let Some(column) = contents.columns.get(&id).filter(|_| contents.scanned.contains(&false))
+        else {
+            return Ok(false);
+        };
+        let lists = self.source(io).load(&[column.pages], DirectoryList::decode).await?;
+        let mut directories = lists[0].0.iter().enumerate();
+        Ok(directories.any(|(position, block)| block.is_some() && contents.is_doubted(position)))
     }
 
     /// The page directories of the table's columns at `wanted`, for the fragment at `position`.
@@ -203,10 +228,7 @@ impl SummaryFile {
             .iter()
             .map(|&column| Some(contents.columns.get(&columns.ids[column])?.pages))
             .collect();
-        let decode = |_, bytes: &[u8]| {
-            Decoder::new(bytes).list(|input| input.option(Decoder::block)).map(DirectoryList)
-        };
-        let lists = source.load_some(&lists, decode).await?;
+        let lists = source.load_some(&lists, DirectoryList::decode).await?;
         let blocks: Vec<_> = lists.iter().map(|list| *list.as_ref()?.0.get(position)?).collect();
         Ok(source.load_some(&blocks, |_, bytes| ColumnPages::decode(bytes)).await?)
     }
@@ -248,8 +270,14 @@ impl SummaryFile {
             let (scale, root) = contents.zones(columns, &field).ok_or_else(|| self.lacks())?;
             let data_type = field.data_type(&columns.schema);
             let zones = zone_map::read(&*source, root, positions, true).await?;
-            for (summary, zones) in summaries.iter_mut().zip(zones.ok_or_else(|| self.lacks())?) {
-                summary.columns[field.column].zones.push(zones.widened(scale, data_type));
+            let zones = zones.ok_or_else(|| self.lacks())?;
+            for ((summary, &position), zones) in summaries.iter_mut().zip(positions).zip(zones) {
+                let column = &mut summary.columns[field.column];
+                if column.pages.is_some() && contents.is_doubted(position) {
+                    column.zones.push(unknown_zones(KeyType::of(data_type), summary.rows));
+                } else {
+                    column.zones.push(zones.widened(scale, data_type));
+                }
             }
         }
         Ok(summaries)

@@ -3,6 +3,7 @@
 mod conform;
 mod foreign;
 mod limits;
+mod portable;
 mod widen;
 
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use arrow::datatypes::{DataType, Field, FieldRef, Schema};
 pub(crate) use conform::conform;
 pub use foreign::parquet_file_schema;
 pub(crate) use limits::require_within_limits;
+pub use portable::{portable_schema, to_portable};
 pub use widen::wider_number;
 pub(crate) use widen::{have_same_keys, widened, with_numbers_of};
 

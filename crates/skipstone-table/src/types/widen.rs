@@ -8,8 +8,8 @@ use skipstone_index::key::KeyForm;
 use super::{item, leaves, map_children, plain, retyped};
 use crate::write::fit::is_same_but_for_layout;
 
-/// `ours`, made wide enough for every value of `theirs`, if numbers, NULLs and layout are all that
-/// they differ in.
+/// `ours`, made wide enough for every value of `theirs`, if numbers, NULLs, time zones and layout
+/// are all that they differ in.
 pub(crate) fn widened(ours: &DataType, theirs: &DataType) -> Option<DataType> {
     let field = |ours: &FieldRef, theirs: &FieldRef| {
         let field = Field::clone(ours).with_nullable(ours.is_nullable() || theirs.is_nullable());
@@ -23,6 +23,10 @@ pub(crate) fn widened(ours: &DataType, theirs: &DataType) -> Option<DataType> {
                 |t: &DataType| t.is_decimal() || t.is_integer() && t.primitive_width() == Some(8);
             let wider = wider_number(a, b)?;
             (!wider.is_floating() || !may_round(a) && !may_round(b)).then_some(wider)
+        }
+        // The values are the same instants in any zone.
+        (DataType::Timestamp(a, Some(_)), DataType::Timestamp(b, Some(_))) if a == b => {
+            Some(ours.clone())
         }
         (DataType::Struct(xs), DataType::Struct(ys)) if xs.len() == ys.len() => {
             let fields = xs.iter().map(|x| field(x, ys.find(x.name())?.1));

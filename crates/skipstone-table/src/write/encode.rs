@@ -14,10 +14,13 @@ use super::groups::Group;
 use crate::Result;
 use crate::field::{ColumnZones, nested_values};
 use crate::task::without_panic;
+use crate::types::{conform, portable_schema};
 
 pub(super) struct EncodedGroup {
     pub(super) rows: Range<u32>,
     pub(super) decoded_bytes: u64,
+    /// The types that its file has.
+    pub(super) stored: Schema,
     /// For each column, the chunk of each leaf, and the zones.
     pub(super) columns: Vec<(Vec<ArrowColumnChunk>, ColumnZones)>,
 }
@@ -27,6 +30,7 @@ pub(super) fn encode(
     group: &Group,
     zone_rows: NonZeroU32,
 ) -> Result<EncodedGroup> {
+    let stored = if group.is_portable { portable_schema(schema) } else { schema.clone() };
     let mut columns = Vec::new();
     for (nth, field) in schema.fields().iter().enumerate() {
         let arrays: Vec<_> = group.batches.iter().map(|batch| batch.column(nth).clone()).collect();
@@ -36,7 +40,10 @@ pub(super) fn encode(
                 nested_values(array)?.iter().try_for_each(check_precision)?;
                 zones.push(array)?;
             }
-            let mut chunks = encode_column(field, &arrays, zone_rows)?;
+            let stored = &stored.fields()[nth];
+            let arrays = arrays.iter().map(|array| conform(array, stored.data_type()));
+            let arrays: Vec<_> = arrays.collect::<Result<_, _>>()?;
+            let mut chunks = encode_column(stored, &arrays, zone_rows)?;
             chunks.iter_mut().try_for_each(drop_bounds_beside_nan)?;
             Ok((chunks, zones))
         });
@@ -45,7 +52,7 @@ pub(super) fn encode(
                 .map_err(|e| e.context(format_args!("cannot write column `{}`", field.name())))?,
         );
     }
-    Ok(EncodedGroup { rows: group.rows.clone(), decoded_bytes: group.bytes, columns })
+    Ok(EncodedGroup { rows: group.rows.clone(), decoded_bytes: group.bytes, stored, columns })
 }
 
 /// Parquet stores a decimal in the bytes that its precision needs, and would cut a longer one.

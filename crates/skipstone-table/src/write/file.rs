@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use arrow::datatypes::Schema;
 use bytes::Bytes;
 use parquet::arrow::ArrowWriter;
 use parquet::basic::{Encoding, PageType};
@@ -13,6 +14,7 @@ use parquet::file::writer::SerializedFileWriter;
 use super::encode::EncodedGroup;
 use crate::commit::Change;
 use crate::field::ColumnZones;
+use crate::footers::declare_type_defined_orders;
 use crate::io::Upload;
 use crate::manifest::{Columns, Origin, Seed, runs};
 use crate::pages::{Chunk, ColumnPages};
@@ -37,12 +39,12 @@ pub(super) struct FileWriter {
 }
 
 impl FileWriter {
-    pub(super) fn new(store: &Store, change: &mut Change) -> Result<Self> {
+    pub(super) fn new(store: &Store, change: &mut Change, stored: &Schema) -> Result<Self> {
         let (path, columns) = (Store::fresh_name("data", "parquet"), change.columns.clone());
         change.written.push(path.clone());
         let properties = Some(WriterProperties::default());
         // Only other engines go by the Arrow schema in the footer; a table has its own.
-        let hint = Arc::new(decodable_schema(&columns.schema));
+        let hint = Arc::new(decodable_schema(stored));
         let writer = ArrowWriter::try_new(Vec::new(), hint, properties)?;
         let (parquet, _) = writer.into_serialized_writer()?;
         let types = parquet.schema_descr().root_schema().get_fields().iter();
@@ -108,7 +110,8 @@ impl FileWriter {
         self.parquet.write_all(&bytes).map_err(Error::internal)?;
         let location = serde_json::to_string(&seed).map_err(Error::internal)?;
         self.parquet.append_key_value_metadata(KeyValue::new(SEED_KEY.into(), location));
-        self.parquet.finish()?;
+        let leaves = self.parquet.finish()?.file_metadata().schema_descr().num_columns();
+        declare_type_defined_orders(self.parquet.inner_mut(), leaves);
         let (_, tail) = self.drain()?;
         let checksums = [self.checksum.clone().finalize(), crc32fast::hash(&tail[bytes.len()..])];
         self.upload.put(tail).await?;

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, RecordBatch, RecordBatchReader, new_null_array};
+use arrow::array::{Array, ArrayRef, RecordBatch, new_null_array};
 use arrow::datatypes::{DataType, Field, FieldRef, IntervalUnit, Schema, SchemaRef};
 
 use crate::types::{conform, item};
@@ -84,7 +84,7 @@ fn may_fit(from: &DataType, to: &DataType) -> bool {
 }
 
 /// For each of the table's columns, the incoming column that fills it.
-pub(super) struct Fit {
+pub struct Fit {
     schema: SchemaRef,
     sources: Vec<Option<usize>>,
     incoming: usize,
@@ -136,7 +136,23 @@ impl Fit {
         Ok(Self { schema: schema.clone(), sources, incoming: incoming.fields().len() })
     }
 
-    pub(super) fn apply(&self, batch: &RecordBatch) -> Result<RecordBatch> {
+    /// Fits the incoming columns to their own among those of the `table`, which may have more.
+    pub fn partly(incoming: &Schema, table: &Schema) -> Result<Self> {
+        let optional: Vec<_> =
+            table.fields().iter().map(|field| Field::clone(field).with_nullable(true)).collect();
+        let all = Self::new(incoming, &Arc::new(Schema::new(optional)))?;
+        let given: Vec<_> =
+            (0..all.sources.len()).filter(|&column| all.sources[column].is_some()).collect();
+        Self::new(incoming, &Arc::new(all.schema.project(&given)?))
+    }
+
+    /// The columns of what [`Self::apply`] gives.
+    pub fn schema(&self) -> &SchemaRef {
+        &self.schema
+    }
+
+    /// `batch` in the table's names and types, provided that no value changes.
+    pub fn apply(&self, batch: &RecordBatch) -> Result<RecordBatch> {
         if batch.num_columns() != self.incoming {
             return Err(Error::input("a batch has other columns than its stream announced"));
         }
@@ -171,18 +187,4 @@ fn convert(values: &ArrayRef, field: &Field) -> Result<ArrayRef> {
             "column `{name}` is {from}, with a value that the table's {to} cannot hold"
         ))
     })
-}
-
-/// The rows of `source` in the names and types of those of the table's columns that it has.
-pub fn fit_some<R: RecordBatchReader>(
-    table: &Schema,
-    source: R,
-) -> Result<(SchemaRef, impl Iterator<Item = Result<RecordBatch>> + use<R>)> {
-    let optional: Vec<_> =
-        table.fields().iter().map(|field| Field::clone(field).with_nullable(true)).collect();
-    let all = Fit::new(&source.schema(), &Arc::new(Schema::new(optional)))?;
-    let given: Vec<_> =
-        (0..all.sources.len()).filter(|&column| all.sources[column].is_some()).collect();
-    let fit = Fit::new(&source.schema(), &Arc::new(all.schema.project(&given)?))?;
-    Ok((fit.schema.clone(), source.map(move |batch| fit.apply(&batch?))))
 }

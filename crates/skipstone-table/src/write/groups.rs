@@ -8,7 +8,7 @@ use arrow::array::RecordBatch;
 use skipstone_index::batches::decoded_bytes;
 
 use super::encoding::page_rows;
-use crate::Result;
+use crate::{Result, to_portable};
 
 /// A row group ends at about this many rows, or this many decoded bytes.
 const GROUP_ROWS: u32 = 128 << 10;
@@ -22,6 +22,8 @@ pub(super) struct Group {
     pub(super) rows: Range<u32>,
     pub(super) batches: Vec<RecordBatch>,
     pub(super) bytes: u64,
+    /// Whether its file has the types of [`portable_schema`](crate::portable_schema).
+    pub(super) is_portable: bool,
 }
 
 pub(super) struct Cutter<I> {
@@ -32,6 +34,7 @@ pub(super) struct Cutter<I> {
     file_rows: u32,
     next_row: u32,
     file_bytes: u64,
+    is_portable: bool,
 }
 
 impl<I: Iterator<Item = Result<RecordBatch>>> Cutter<I> {
@@ -44,15 +47,21 @@ impl<I: Iterator<Item = Result<RecordBatch>>> Cutter<I> {
             file_rows,
             next_row: 0,
             file_bytes: 0,
+            is_portable: true,
         }
     }
 
     pub(super) fn next_group(&mut self) -> Result<Option<Group>> {
         if self.next_row == self.file_rows || self.file_bytes >= FILE_BYTES {
-            (self.next_row, self.file_bytes) = (0, 0);
+            self.start_file(true);
         }
         let start = self.next_row;
-        let mut group = Group { rows: start..start, batches: Vec::new(), bytes: 0 };
+        let mut group = Group {
+            rows: start..start,
+            batches: Vec::new(),
+            bytes: 0,
+            is_portable: self.is_portable,
+        };
         let mut end = self.page_start(start.saturating_add(GROUP_ROWS), start).min(self.file_rows);
         while group.rows.end < end
             && let Some((batch, row_bytes)) = self.next_batch()?
@@ -73,9 +82,21 @@ impl<I: Iterator<Item = Result<RecordBatch>>> Cutter<I> {
                 break;
             }
         }
+        let mut arrays = group.batches.iter().flat_map(RecordBatch::columns);
+        if group.is_portable && arrays.any(|values| to_portable(values).is_none()) {
+            self.start_file(false);
+            group.rows = 0..group.rows.end - start;
+            group.is_portable = false;
+        }
         self.next_row = group.rows.end;
         self.file_bytes += group.bytes;
         Ok((!group.rows.is_empty()).then_some(group))
+    }
+
+    fn start_file(&mut self, is_portable: bool) {
+        self.next_row = 0;
+        self.file_bytes = 0;
+        self.is_portable = is_portable;
     }
 
     /// The start of the page that holds `row`, unless that is not past `after`.

@@ -3,6 +3,7 @@
 //! One thread cuts the input into row groups, all cores encode them, and they are appended to
 //! their files in order. Memory is bounded by the row groups in flight.
 
+mod categories;
 mod encode;
 mod encoding;
 mod file;
@@ -71,12 +72,12 @@ pub struct WriteOptions {
     pub progress: Progress,
 }
 
-/// Writes a new version. `open` is given the schema that the rows must fit, if any, and returns
+/// Writes a new version. `open` is given the table that the rows must fit, if any, and returns
 /// their own schema and batches; it and the iterator may block.
 pub async fn write<I>(
     store: &Store,
     options: &WriteOptions,
-    open: impl FnOnce(Option<SchemaRef>) -> Result<(SchemaRef, I)> + Send + 'static,
+    open: impl FnOnce(Option<Table>) -> Result<(SchemaRef, I)> + Send + 'static,
 ) -> Result<Committed>
 where
     I: Iterator<Item = Result<RecordBatch>> + Send + 'static,
@@ -87,7 +88,7 @@ where
 
 /// Batches, whose iterator may block.
 pub type Rows = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
-type Open = Box<dyn FnOnce(Option<SchemaRef>) -> Result<(SchemaRef, Rows)> + Send>;
+type Open = Box<dyn FnOnce(Option<Table>) -> Result<(SchemaRef, Rows)> + Send>;
 
 fn write_rows<'a>(
     store: &'a Store,
@@ -96,8 +97,9 @@ fn write_rows<'a>(
 ) -> BoxFuture<'a, Result<Committed>> {
     Box::pin(async move {
         let start = Start::new(store, options).await?;
-        let target = start.kept().map(|table| table.schema().clone());
-        let (schema, batches) = blocking(move || open(target)).await?;
+        let target = start.kept().cloned();
+        let open = move || open(target).map(|(schema, rows)| categories::record(&schema, rows));
+        let (schema, batches) = blocking(open).await?;
         let mut change = start.change(&schema, options)?;
         let batches = Box::new(sort::by_columns(batches, &schema, options)?);
         let mut prepared =
@@ -147,16 +149,15 @@ impl Start {
 
     /// The change for rows of `schema`, with no fragments yet.
     pub(crate) fn change(&self, schema: &SchemaRef, options: &WriteOptions) -> Result<Change> {
-        let columns = match self.kept() {
+        let mut columns = match self.kept() {
             Some(table) => table.manifest.columns.clone(),
             None => Columns::new(fit::table_schema(schema)?),
         };
-        let new_indexes = match &self.base {
-            Some(old) if self.operation == Operation::Overwrite => {
-                indexes::carried_over(&old.manifest, &columns)
-            }
-            _ => Vec::new(),
-        };
+        let mut new_indexes = Vec::new();
+        if let Some(old) = self.base.as_ref().filter(|_| self.operation == Operation::Overwrite) {
+            columns.keep_defaults_of(&old.manifest.columns);
+            new_indexes = indexes::carried_over(&old.manifest, &columns);
+        }
         Ok(Change {
             defers_indexes: options.defer_indexes,
             new_indexes,
@@ -209,7 +210,7 @@ where
             }
             let file = match &mut open {
                 Some(file) => file,
-                None => open.insert(FileWriter::new(store, change)?),
+                None => open.insert(FileWriter::new(store, change, &group.stored)?),
             };
             file.append(group).await?;
         }

@@ -6,6 +6,7 @@ mod trial;
 mod workload;
 
 use futures::future::BoxFuture;
+use skipstone_table::{Fragment, Io};
 
 use crate::{Dataset, Error, ErrorKind, Progress, Result};
 pub use report::{Advice, Step};
@@ -35,6 +36,8 @@ fn advise<'a>(
             return Err(Error::new(ErrorKind::InvalidInput, "there is no query to advise on"));
         }
         let choices = choose::choose(dataset, &queries, progress).await?;
-        Ok(Advice::new(dataset, queries, choices))
+        let catalog = dataset.table.catalog(&Io::default()).await?;
+        let has_adopted_files = catalog.fragments().iter().any(Fragment::is_adopted);
+        Ok(Advice::new(dataset, queries, choices, has_adopted_files))
     })
 }

@@ -52,6 +52,7 @@ impl Advice {
         dataset: &Dataset,
         queries: Vec<Measured>,
         steps: Vec<(Action, Vec<u64>)>,
+        has_adopted_files: bool,
     ) -> Self {
         let rows_read = queries.iter().map(|query| query.rows_read).sum::<u64>();
         let report = |(nth, Measured { sql, rows_read, .. })| QueryReport {
@@ -65,7 +66,9 @@ impl Advice {
         let table = word(dataset.table.store().uri());
         let step = |(action, rows): (Action, Vec<u64>)| {
             let compact = |kind, columns: Vec<String>| {
-                let command = format!("compact {table} --{kind}-by={}", word(&columns.join(",")));
+                let copy = if has_adopted_files { " --copy-adopted" } else { "" };
+                let command =
+                    format!("compact {table} --{kind}-by={}{copy}", word(&columns.join(",")));
                 (kind, command, columns)
             };
             let (kind, command, columns) = match action {

@@ -4,12 +4,12 @@ use std::ops::ControlFlow;
 
 use arrow::datatypes::{DataType, Field};
 use datafusion::common::{Result, plan_err};
-use skipstone_sql::ast::{self, AlterTableOperation, ColumnOption};
+use skipstone_sql::ast::{self, AlterColumnOperation, AlterTableOperation, ColumnOption};
 use skipstone_sql::{Binder, Output, Relation, Typed, column_field, identifier};
 use skipstone_table::{ColumnChange, Operation, Table};
 
-use super::target::{Target, stored_as};
-use super::{ChangePlan, Effect, refuse, unsupported};
+use super::target::Target;
+use super::{ChangePlan, Effect, defaults, refuse, unsupported};
 use crate::sql::{Planner, TABLE};
 
 pub(super) fn plan(
@@ -40,7 +40,8 @@ pub(super) fn plan(
     let target = Target::named(planner, binder, table, name, None)?;
     let name_of = |name| target.place(name).map(|place| table.schema().field(place).name().clone());
     let mut changes = Vec::new();
-    let mut defaults = Vec::new();
+    // The new columns that have a value in the rows that are there.
+    let mut filled = Vec::new();
     for operation in operations {
         match operation {
             AlterTableOperation::AddColumn {
@@ -53,14 +54,27 @@ pub(super) fn plan(
                     continue;
                 }
                 let field = column_field(&identifier(name), data_type)?;
-                match default(options)? {
-                    Some(sql) => {
-                        let value = stored_as(binder.value(sql, &Relation::one_row())?, &field)?;
-                        defaults.push(Output { name: field.name().clone(), value });
+                changes.push(ColumnChange::Add(field.clone()));
+                if let Some(sql) = default(options)? {
+                    let (value, default) = defaults::declare(binder, sql, &field)?;
+                    if default.is_some() {
+                        changes.push(ColumnChange::SetDefault(field.name().clone(), default));
+                        filled.push(Output { name: field.name().clone(), value });
                     }
-                    None => changes.push(ColumnChange::Add(field)),
                 }
             }
+            AlterTableOperation::AlterColumn {
+                column_name,
+                op: AlterColumnOperation::SetDefault { value },
+            } => {
+                let field = table.schema().field(target.place(column_name)?);
+                let (_, default) = defaults::declare(binder, value, field)?;
+                changes.push(ColumnChange::SetDefault(field.name().clone(), default));
+            }
+            AlterTableOperation::AlterColumn {
+                column_name,
+                op: AlterColumnOperation::DropDefault,
+            } => changes.push(ColumnChange::SetDefault(name_of(column_name)?, None)),
             // Nothing depends on a column but its indexes, which go with it either way.
             AlterTableOperation::DropColumn {
                 has_column_keyword: _,
@@ -81,14 +95,15 @@ pub(super) fn plan(
             other => return unsupported(format_args!("ALTER TABLE {other}")),
         }
     }
-    if defaults.is_empty() {
+    if filled.is_empty() {
         return Ok(columns(changes));
     }
-    if !changes.is_empty() {
+    // Each of those made two changes.
+    if changes.len() > 2 * filled.len() {
         return plan_err!("add the columns that have a DEFAULT in a statement of their own");
     }
     let rows = binder.scan(TABLE, planner.source(table, false))?;
-    computed(binder, &rows, defaults)
+    Ok(ChangePlan { columns: changes, ..computed(binder, &rows, filled)? })
 }
 
 fn default(options: &[ast::ColumnOptionDef]) -> Result<Option<&ast::Expr>> {

@@ -1,17 +1,20 @@
 //! Changes made without writing a statement.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use arrow::array::{RecordBatch, RecordBatchReader};
-use arrow::datatypes::Field;
+use arrow::datatypes::{Field, SchemaRef};
 use datafusion::catalog::MemTable;
 use skipstone_sql::{Output, parse_expression};
-use skipstone_table::{ColumnChange, FieldPath, blocking};
+use skipstone_table::{ColumnChange, FieldPath, Fit, Rows, blocking};
 
+use super::defaults::Incoming;
 use super::{ChangePlan, alter};
+use crate::load::Files;
 use crate::scan::ScanOptions;
 use crate::sql::{self, Named, Planner, quoted};
-use crate::{Changed, Dataset, Error, ErrorKind, Query, Result};
+use crate::{Changed, Dataset, Error, ErrorKind, Progress, Query, ReadOptions, Result};
 
 /// Each of these makes one commit, and moves to the new version. A change applies to the rows of
 /// this version, and fails with a conflict if another writer has changed the same ones.
@@ -150,6 +153,34 @@ impl MergeInsert<'_> {
     /// Merges `source`, which is held in memory, and moves the dataset to the new version. Its
     /// values must fit the table's columns as those of an append do.
     pub async fn execute(self, source: impl RecordBatchReader + Send + 'static) -> Result<Changed> {
+        self.merge(source.schema(), Box::new(source.map(|batch| Ok(batch?)))).await
+    }
+
+    /// As [`Self::execute`], for files that are read as [`load`](crate::load) appends them. Also
+    /// gives the notes of what was detected in them.
+    pub async fn execute_files(
+        self,
+        paths: &[PathBuf],
+        read: &ReadOptions,
+    ) -> Result<(Changed, Vec<String>)> {
+        let files = Files::fetch(paths, self.dataset.table.store()).await?;
+        let read = read.clone();
+        let target = self.dataset.schema();
+        let opened =
+            blocking(move || files.open(&read, Some(&target), Progress::default())).await?;
+        let rows = opened.rows.map(|rows| {
+            let Incoming { batch, lacking } = rows?;
+            // Such NULLs would replace the values that the table has.
+            let uneven =
+                |name| format!("only some of the files have column `{name}`: merge them apart");
+            lacking
+                .first()
+                .map_or(Ok(batch), |name| Err(Error::new(ErrorKind::InvalidInput, uneven(name))))
+        });
+        Ok((self.merge(opened.schema, Box::new(rows)).await?, opened.notes))
+    }
+
+    async fn merge(self, incoming: SchemaRef, rows: Rows) -> Result<Changed> {
         if self.on.is_empty() || self.clauses.is_empty() {
             return Err(Error::new(
                 ErrorKind::InvalidArgument,
@@ -157,13 +188,15 @@ impl MergeInsert<'_> {
             ));
         }
         let schema = self.dataset.schema();
-        let (given, batches) = skipstone_table::fit_some(&schema, source)?;
+        let fit = Fit::partly(&incoming, &schema)?;
+        let given = fit.schema().clone();
         for name in &self.on {
             FieldPath::find(&schema, name)?;
             FieldPath::find(&given, name)
                 .map_err(|error| error.context("the source lacks a key"))?;
         }
-        let batches: Vec<RecordBatch> = blocking(move || batches.collect()).await?;
+        let batches: Vec<RecordBatch> =
+            blocking(move || rows.map(|batch| fit.apply(&batch?)).collect()).await?;
         let equal: Vec<_> =
             self.on.iter().map(|name| format!("target.{0} = source.{0}", quoted(name))).collect();
         let mut change = self.dataset.sql(&format!(

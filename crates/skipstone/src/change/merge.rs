@@ -152,7 +152,7 @@ fn inserted(
     let places = target.places(columns)?;
     match &rows[..] {
         [row] if row.len() == places.len() => {
-            let assign = |(place, sql)| Ok((place, binder.assigned_value(sql, source)?));
+            let assign = |(place, sql)| target.assignment(binder, place, sql, source);
             places.into_iter().zip(row.iter()).map(assign).collect()
         }
         _ => plan_err!("INSERT in MERGE needs one row of {} values", places.len()),

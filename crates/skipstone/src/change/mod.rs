@@ -5,6 +5,7 @@
 
 mod alter;
 mod api;
+pub(crate) mod defaults;
 mod merge;
 mod rows;
 mod target;

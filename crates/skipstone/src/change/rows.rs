@@ -6,7 +6,7 @@ use skipstone_sql::{Binder, Relation};
 use skipstone_table::{Operation, Table};
 
 use super::target::Target;
-use super::{ChangePlan, Effect, refuse, unsupported};
+use super::{ChangePlan, Effect, defaults, refuse, unsupported};
 use crate::sql::Planner;
 
 pub(super) fn insert(
@@ -70,9 +70,9 @@ pub(super) fn insert(
     };
     let target = Target::named(planner, binder, table, name, None)?;
     let places = target.places(columns)?;
-    let data_type = |&place: &usize| table.schema().field(place).data_type().clone();
-    let types: Vec<_> = places.iter().map(data_type).collect();
-    let rows = binder.inserted_rows(source, &types)?;
+    let defaults = places.iter().map(|&place| defaults::value(binder, table, place));
+    let defaults: Vec<_> = defaults.collect::<Result<_>>()?;
+    let rows = binder.inserted_rows(source, &defaults)?;
     let values: Vec<_> = rows.outputs().into_iter().map(|output| output.value).collect();
     if values.len() != places.len() {
         return plan_err!("INSERT needs {} column(s), and is given {}", places.len(), values.len());

@@ -1,14 +1,14 @@
 //! The table that a statement changes, and the values that it gives the columns.
 
 use arrow::datatypes::Field;
-use datafusion::common::{Result, ScalarValue, plan_err};
+use datafusion::common::{Result, plan_err};
 use datafusion::logical_expr::LogicalPlan;
 use skipstone_exact::{Typed, cast};
 use skipstone_sql::ast::{self, AssignmentTarget, Ident, ObjectName, TableAlias, TableFactor};
-use skipstone_sql::{Binder, Output, Relation, identifier};
+use skipstone_sql::{Binder, Output, Relation, identifier, is_default};
 use skipstone_table::{FieldPath, Table};
 
-use super::{Effect, unsupported};
+use super::{Effect, defaults, unsupported};
 use crate::sql::{self, Named, Planner};
 
 /// A value for the column at a place.
@@ -116,14 +116,28 @@ impl Target {
     ) -> Result<Vec<Assignment>> {
         let bind = |ast::Assignment { target, value }: &ast::Assignment| match target {
             AssignmentTarget::ColumnName(name) => {
-                Ok((self.place_of(name)?, binder.assigned_value(value, rows)?))
+                self.assignment(binder, self.place_of(name)?, value, rows)
             }
             AssignmentTarget::Tuple(_) => unsupported("setting a tuple of columns"),
         };
         all.iter().map(bind).collect()
     }
 
-    /// A step that has `effect` on `rows`. A column without a value keeps its own, or is NULL.
+    /// `sql`, which may be DEFAULT, on each of `rows`, for the column at `place`.
+    pub(super) fn assignment(
+        &self,
+        binder: &mut Binder,
+        place: usize,
+        sql: &ast::Expr,
+        rows: &Relation,
+    ) -> Result<Assignment> {
+        if is_default(sql) {
+            return Ok((place, defaults::value(binder, &self.table, place)?));
+        }
+        Ok((place, binder.value(sql, rows)?))
+    }
+
+    /// A step that has `effect` on `rows`. A column without a value keeps its own, or gets its default.
     pub(super) fn step(
         &self,
         binder: &mut Binder,
@@ -145,11 +159,11 @@ impl Target {
             outputs.extend(address);
         }
         if effect != Effect::Delete {
-            for ((field, old), value) in schema.fields().iter().zip(old).zip(given) {
+            for (place, (old, value)) in old.into_iter().zip(given).enumerate() {
                 let value = match value {
-                    Some(value) => stored_as(value, field)?,
+                    Some(value) => stored_as(value, schema.field(place))?,
                     None if effect == Effect::Update => old.value,
-                    None => Typed::literal(ScalarValue::try_from(field.data_type())?),
+                    None => defaults::value(binder, &self.table, place)?,
                 };
                 outputs.push(Output { name: old.name, value });
             }

@@ -11,7 +11,7 @@ use skipstone_mask::{FragmentId, IndexExprResult, RowAddrMask, RowSet};
 use skipstone_table::{DEFAULT_FILE_ROWS, FieldPath, Fragment, Io, Operation, Transaction, sorted};
 
 use crate::scan::ScanOptions;
-use crate::{Dataset, Progress, Result};
+use crate::{Dataset, Error, ErrorKind, Progress, Result};
 use order::Keys;
 pub(crate) use order::{order_keys, spread};
 
@@ -31,6 +31,9 @@ pub struct CompactOptions {
     pub sort_by: Vec<String>,
     /// Orders the whole table so that a filter on any of these columns skips.
     pub cluster_by: Vec<String>,
+    /// Also copies the rows of adopted files into the table's own. It then no longer follows
+    /// changes to those files. An ordering of a table that has any needs this.
+    pub copy_adopted: bool,
     /// About how many bytes an ordering may hold before it spills: 512 MiB unless given.
     pub memory_limit: Option<u64>,
     /// Leaves the new fragments out of the secondary indexes until they are optimized.
@@ -39,7 +42,7 @@ pub struct CompactOptions {
     pub progress: Progress,
 }
 
-/// What a compaction did. If both are 0, it made no version.
+/// What a compaction did. If it removed no fragment, it made no version.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Compacted {
@@ -47,11 +50,14 @@ pub struct Compacted {
     pub fragments_removed: usize,
     /// How many stand in their place.
     pub fragments_added: usize,
+    /// How many adopted files were left as they are, though they hold deleted rows or dropped
+    /// columns.
+    pub adopted_fragments_left: usize,
 }
 
 impl Dataset {
     /// Merges small fragments and drops deleted rows, keeping the order of the rows unless
-    /// `options` give another. Adopted files are copied, and never changed.
+    /// `options` give another. Adopted files are never changed, and are copied only on request.
     pub async fn compact(&mut self, options: &CompactOptions) -> Result<Compacted> {
         let catalog = self.table.catalog(&Io::default()).await?;
         let (keys, fragments) = (self.order(options).await?, catalog.fragments());
@@ -62,12 +68,21 @@ impl Dataset {
         let is_small = |one: &Fragment| {
             2 * one.live_rows() < most && one.live_rows() * one.row_bytes() < LARGE_BYTES
         };
-        let is_due = |one: &Fragment| keys.is_some() || has_gaps(one) || is_small(one);
+        let stays = |one: &Fragment| one.is_adopted() && !options.copy_adopted;
+        if keys.is_some() && fragments.iter().any(stays) {
+            let message = "to order the table, the rows of its adopted files must be copied into it, \
+                           and it then no longer follows those files: give --copy-adopted";
+            return Err(Error::new(ErrorKind::InvalidArgument, message));
+        }
+        let must_go = |one: &Fragment| keys.is_some() || has_gaps(one) || one.is_adopted();
+        let is_due = |one: &Fragment| !stays(one) && (must_go(one) || is_small(one));
         let groups = fragments.chunk_by(|a, b| is_due(a) && is_due(b));
         let groups =
-            groups.filter(|group| keys.is_some() || group.len() > 1 || has_gaps(&group[0]));
+            groups.filter(|group| group.len() > 1 || is_due(&group[0]) && must_go(&group[0]));
         let groups = groups.map(|group| group.iter().map(Fragment::id).collect()).collect();
-        self.rewrite(groups, keys, options).await
+        let adopted_fragments_left =
+            fragments.iter().filter(|one| stays(one) && has_gaps(one)).count();
+        Ok(Compacted { adopted_fragments_left, ..self.rewrite(groups, keys, options).await? })
     }
 
     /// Writes the rows of each group of fragments again, in its place. `keys` order the first.
@@ -106,6 +121,7 @@ impl Dataset {
             Ok(Compacted {
                 fragments_removed: groups.iter().map(Vec::len).sum(),
                 fragments_added: committed.fragments,
+                adopted_fragments_left: 0,
             })
         })
     }

@@ -7,7 +7,9 @@ use parquet::errors::ParquetError;
 use parquet::file::metadata::{
     FileMetaData, ParquetMetaData, ParquetMetaDataReader, ParquetStatisticsPolicy,
 };
-use skipstone_table::{ErrorKind, decodable_schema, parquet_file_schema};
+use skipstone_table::{
+    ErrorKind, decodable_schema, footer_without_mistyped_fields, parquet_file_schema,
+};
 
 use crate::columnar::damaged;
 use crate::error::{Error, Result, contained, printable};
@@ -20,7 +22,9 @@ pub(super) fn footer(file: &DataFile) -> Result<ArrowReaderMetadata> {
         ArrowReaderOptions::new().with_column_stats_policy(ParquetStatisticsPolicy::SkipAll);
     let read = || {
         let reader = ParquetMetaDataReader::new().with_arrow_reader_options(Some(&options));
-        let metadata = reader.parse_and_finish(&bytes)?;
+        let metadata = reader.parse_and_finish(&bytes).or_else(|error| {
+            footer_without_mistyped_fields(&bytes, Some(options.metadata_options())).ok_or(error)
+        })?;
         let told = metadata.file_metadata().clone();
         let mut groups = metadata.into_builder().take_row_groups();
         for chunk in groups.iter_mut().flat_map(|group| group.columns_mut()) {

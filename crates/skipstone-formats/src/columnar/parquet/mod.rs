@@ -8,10 +8,8 @@ use std::thread;
 
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::SchemaRef;
-use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
-};
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReader};
+use skipstone_table::read_row_group;
 
 use super::{batch_rows, damaged};
 use crate::error::{Result, contained};
@@ -108,14 +106,7 @@ impl Reader {
         batch_rows: usize,
     ) -> Result<ParquetRecordBatchReader> {
         // Each reader opens the file anew, because clones of a `File` share one position.
-        ParquetRecordBatchReaderBuilder::new_with_metadata(self.file.open()?, self.footer.clone())
-            .with_row_groups(vec![group])
-            .with_projection(ProjectionMask::roots(
-                self.footer.parquet_schema(),
-                columns.iter().copied(),
-            ))
-            .with_batch_size(batch_rows)
-            .build()
+        read_row_group(self.file.open()?, &self.footer, group, columns, batch_rows)
             .map_err(|error| damaged(&self.file, error))
     }
 

@@ -14,7 +14,7 @@ use crate::plan::{contains, subquery_of};
 
 impl Binder<'_> {
     /// `value` as a literal, if it is constant and does not fail.
-    pub(crate) fn fold(&self, value: Typed) -> Typed {
+    pub fn fold(&self, value: Typed) -> Typed {
         match self.evaluate(&value) {
             Ok(Some(literal)) => Typed::literal(literal),
             _ => value,

@@ -3,38 +3,52 @@
 mod folders;
 mod union;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt};
 
 use super::find::Found;
 use super::footer::Footer;
+use super::statistics;
+use crate::io::File;
 use crate::manifest::{Columns, runs};
-use crate::{Error, Io, Result, spawn};
+use crate::{Error, Io, Result, Store, spawn};
+pub(super) use folders::{had_keys_of, has_keys_of};
 use union::Union;
 
 const FOOTERS_IN_FLIGHT: usize = 32;
 
 /// The `old` columns, if there is a table, added to and widened for `files`, whose layouts this
-/// sets. Folders give columns unless `hive` is false.
+/// sets.
 pub(super) async fn settle(
+    store: &Store,
     old: Option<&Columns>,
     files: &mut [Found],
-    hive: Option<bool>,
+    has_hive_keys: bool,
     notes: &mut Vec<String>,
     io: &Io,
 ) -> Result<Columns> {
     let read = |found: &Found| {
-        let (file, io) = (found.file.clone(), io.clone());
-        async move { Ok(Footer::read(&file, false, &io).await?.schema) }
+        let file = File::adopted(store, &found.record);
+        let io = io.clone();
+        let from_footers = found.from_footers;
+        async move {
+            let footer = Footer::read(&Arc::new(file?), false, &io).await?;
+            let doubted_writer = statistics::doubted_writer(&footer).filter(|_| from_footers);
+            Ok((footer.schema, doubted_writer))
+        }
     };
+    let mut doubted = BTreeMap::<String, usize>::new();
     let reads: Vec<_> = files.iter().map(read).collect();
     let mut schemas = futures::stream::iter(reads).map(spawn).buffered(FOOTERS_IN_FLIGHT).boxed();
     let (mut union, mut metadata) = (Union::new(old), None);
     for found in &mut *files {
         let added = schemas.try_next().await.and_then(|schema| {
-            let schema = schema.ok_or_else(|| Error::internal("a footer went missing"))?;
-            let ids = union.add(&schema, &found.file.name, &found.layout.ids())?;
+            let (schema, writer) =
+                schema.ok_or_else(|| Error::internal("a footer went missing"))?;
+            writer.into_iter().for_each(|writer| *doubted.entry(writer).or_default() += 1);
+            let ids = union.add(&schema, &found.record.path, &found.layout.ids())?;
             metadata.get_or_insert(schema.metadata);
             Ok(ids)
         });
@@ -43,24 +57,37 @@ pub(super) async fn settle(
         found.layout.columns = runs(ids);
     }
     union.widen()?;
-    let filled = match hive.unwrap_or(true) {
-        true => folders::add(&mut union, files, notes)?,
-        false => HashSet::new(),
-    };
+    let filled =
+        if has_hive_keys { folders::add(&mut union, files, notes)? } else { HashSet::new() };
     let columns = union.finish(metadata.unwrap_or_default())?;
-    let mut lacking = HashMap::<u32, (usize, &str)>::new();
-    for (nth, found) in files.iter().enumerate() {
+    let mut lacking = HashMap::<u32, (usize, String)>::new();
+    for (nth, found) in files.iter_mut().enumerate() {
         let has: HashSet<_> = found.layout.ids().into_iter().collect();
         for (id, field) in columns.iter().filter(|(id, _)| !has.contains(id)) {
-            if !field.is_nullable() && !found.layout.constants.contains_key(&id) {
-                let reason = format!("it lacks column `{}`, which cannot be NULL", field.name());
-                return Err(found.refused(Error::input(reason)));
+            if found.layout.constants.contains_key(&id) {
+                continue;
             }
-            if !filled.contains(&(nth, id)) {
-                lacking.entry(id).or_insert((0, &found.file.name)).0 += 1;
+            let lacks =
+                |reason| Error::input(format!("it lacks column `{}`, {reason}", field.name()));
+            if !field.is_nullable() {
+                return Err(found.refused(lacks("which cannot be NULL")));
+            }
+            if filled.contains(&(nth, id)) {
+                continue;
+            }
+            match columns.default_of(id).map(|default| default.constant.clone()) {
+                Some(Some(text)) => _ = found.layout.constants.insert(id, text),
+                Some(None) => return Err(found.refused(lacks("whose DEFAULT is no constant"))),
+                None => lacking.entry(id).or_insert_with(|| (0, found.record.path.clone())).0 += 1,
             }
         }
     }
+    notes.extend(doubted.into_iter().map(|(writer, count)| {
+        format!(
+            "{count} file(s) by `{writer}` are skipped less until `index optimize`, since its \
+             statistics are not known to be right"
+        )
+    }));
     let lacked = columns.iter().filter_map(|(id, field)| Some((field.name(), lacking.get(&id)?)));
     notes.extend(few(lacked.map(|(name, (count, first))| {
         format!("column `{name}` is NULL in {count} file(s) without it, such as `{first}`")

@@ -18,7 +18,7 @@ pub(super) struct Bounds {
     trusts_deprecated: bool,
     /// A decimal of varying length that was cut short is another number, not a bound.
     needs_exact: bool,
-    max_may_be_prefix: bool,
+    has_precise_ends: bool,
 }
 
 impl Bounds {
@@ -39,6 +39,7 @@ impl Bounds {
         let unusable = match key_type {
             KeyType::Unordered => true,
             _ if physical == Physical::INT96 => true,
+            KeyType::Text if writer.misstates_text() => true,
             _ if key_type.is_float() => writer.misorders_floats(),
             _ if is_unsigned => writer.misorders_unsigned(),
             _ => in_bytes && writer.misorders_decimals(),
@@ -58,7 +59,7 @@ impl Bounds {
             trusts_current: !unusable && ordered,
             trusts_deprecated: !unusable && !is_unsigned && !in_bytes,
             needs_exact: physical == Physical::BYTE_ARRAY && !is_bytes,
-            max_may_be_prefix: !writer.rounds_max_up(),
+            has_precise_ends: writer.has_precise_ends(),
         }
     }
 
@@ -85,10 +86,7 @@ impl Bounds {
     }
 
     fn ends<'a>(&self, claim: &Claim<'a>) -> [Option<End<'a>>; 2] {
-        let trusted = match claim.deprecated {
-            true => self.trusts_deprecated,
-            false => self.trusts_current,
-        };
+        let trusted = if claim.deprecated { self.trusts_deprecated } else { self.trusts_current };
         let usable = |end: &End| trusted && (end.exact || !self.needs_exact);
         claim.ends.map(|end| end.filter(usable))
     }
@@ -101,10 +99,10 @@ impl Bounds {
             _ => bytes,
         };
         let was_split = whole.len() < bytes.len();
-        if exact && !was_split {
+        if exact && !was_split && self.has_precise_ends {
             return Some(Bound::Attained(Key::Bytes(whole.into())));
         }
-        let key = match (is_max && (was_split || self.max_may_be_prefix), is_text) {
+        let key = match (is_max && (was_split || !self.has_precise_ends), is_text) {
             (false, _) => whole.into(),
             (true, true) => text_above(str::from_utf8(whole).ok()?)?,
             (true, false) => bytes_above(whole)?,

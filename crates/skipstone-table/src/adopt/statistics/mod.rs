@@ -1,7 +1,8 @@
 //! Indexes a file from its footer and page index, without reading a data page.
 //!
-//! These statistics are another program's claims, and a wrong bound is a wrong answer. Whatever is
-//! missing, ambiguous or contradicted becomes "unknown".
+//! These statistics are another program's claims, and a wrong bound is a wrong answer. They count
+//! only from a [`Writer`] that is known, and whatever is missing, ambiguous or contradicted becomes
+//! "unknown".
 
 mod bounds;
 mod claim;
@@ -15,7 +16,8 @@ use std::sync::Arc;
 use arrow::datatypes::DataType;
 use parquet::basic::Type as Physical;
 use parquet::file::metadata::ColumnChunkMetaData;
-use skipstone_index::key::KeyForm;
+use skipstone_index::key::{KeyForm, KeyType};
+use skipstone_index::zone_map::FragmentZones;
 
 use super::footer::Footer;
 use crate::Result;
@@ -25,6 +27,19 @@ use crate::pages::ColumnPages;
 use crate::summary::{ColumnSummary, Summary};
 use crate::types::with_numbers_of;
 use writer::Writer;
+
+/// Zones that say nothing of so many `rows`.
+pub(crate) fn unknown_zones(key_type: KeyType, rows: u32) -> FragmentZones {
+    let zones = (rows > 0).then(|| leaf::unbounded(key_type, rows, None));
+    FragmentZones::from_statistics(key_type, Vec::from_iter(zones))
+}
+
+/// The program that wrote the file, if none of its statistics are used.
+pub(super) fn doubted_writer(footer: &Footer) -> Option<String> {
+    let name = footer.metadata.file_metadata().created_by();
+    let shown = || name.unwrap_or("an unnamed writer").chars().take(80).collect::<String>();
+    (!Writer::new(name).is_known()).then(|| shown().escape_debug().to_string())
+}
 
 /// The file's summary, and an estimate of the bytes in a decoded row.
 pub(super) fn summarize(
@@ -70,13 +85,11 @@ impl<'a> Column<'a> {
     /// The column at `place`, with the pages of each chunk that has a sound offset index.
     fn new(footer: &'a Footer, place: usize, writer: Writer) -> Result<Self> {
         let (mut directory, first_leaf) = (footer.directory(place)?, footer.first_leaf(place));
-        for leaf in 0..directory.leaves.len() {
-            if directory.schema().column(leaf).max_rep_level() > 0 && writer.may_split_rows() {
-                continue;
-            }
-            for (chunk, (nth, _)) in directory.leaves[leaf].iter_mut().zip(&footer.groups) {
+        for (leaf, chunks) in directory.leaves.iter_mut().enumerate() {
+            for (chunk, (nth, _)) in chunks.iter_mut().zip(&footer.groups) {
                 let index = footer.metadata.page_index_for_row_group(*nth);
-                let locations = index.page_locations(first_leaf + leaf);
+                let locations =
+                    index.page_locations(first_leaf + leaf).filter(|_| writer.is_known());
                 let pages = locations.and_then(|locations| chunk.pages_from_index(locations));
                 chunk.pages = tokio::sync::OnceCell::new_with(pages);
             }
@@ -87,7 +100,7 @@ impl<'a> Column<'a> {
         Ok(Self {
             footer,
             writer,
-            credible: !(has_dictionary && writer.miscounts_dictionaries()),
+            credible: writer.is_known() && !(has_dictionary && writer.miscounts_dictionaries()),
             first_leaf,
             directory,
         })

@@ -170,3 +170,8 @@ pub(super) fn varint(bytes: &mut &[u8]) -> Option<u64> {
     }
     None
 }
+
+/// A varint in zigzag form, as the bits of an `i64`.
+pub(super) fn signed(bytes: &mut &[u8]) -> Option<u64> {
+    varint(bytes).map(|n| n >> 1 ^ (n & 1).wrapping_neg())
+}

@@ -1,6 +1,6 @@
 //! Integers that are stored as packed differences. The sums wrap, so they can be cut to any width.
 
-use super::bits::{one, unpack, varint};
+use super::bits::{one, signed, unpack, varint};
 
 /// How many differences are unpacked at a time.
 const STEP: usize = 256;
@@ -70,10 +70,6 @@ impl Step<'_> {
         };
         least.wrapping_mul(len as u64).wrapping_add(rest)
     }
-}
-
-fn signed(bytes: &mut &[u8]) -> Option<u64> {
-    varint(bytes).map(|n| n >> 1 ^ (n & 1).wrapping_neg())
 }
 
 impl<'a> Deltas<'a> {
@@ -161,4 +157,22 @@ impl<'a> Deltas<'a> {
         })?;
         places.is_empty().then_some(())
     }
+}
+
+/// The 32-bit values in `bytes`, of which there are at most `most`, if their writer took the
+/// differences in 64 bits and some number does not fit in 32.
+pub(in crate::pages) fn wide_deltas(bytes: &[u8], most: usize) -> Option<Vec<i32>> {
+    let mut header = bytes;
+    let [_, _, count] = [(); 3].map(|()| varint(&mut header));
+    let count = usize::try_from(count?).ok().filter(|count| *count <= most)?;
+    let deltas = Deltas::new(bytes, count)?;
+    let is_wide = |number: u64| i32::try_from(number as i64).is_err();
+    let mut has_wide = is_wide(deltas.first);
+    deltas.walk(count, count, |step| has_wide |= is_wide(step.least) || step.width > 32)?;
+    if !has_wide {
+        return None;
+    }
+    let mut values = Vec::new();
+    deltas.extend(count, &mut values, |value| value as i32)?;
+    Some(values)
 }

@@ -26,6 +26,7 @@ use super::fetch::{Dictionary, FetchedChunk};
 pub use codes::Coded;
 use codes::Codes;
 use deltas::Deltas;
+pub(super) use deltas::wide_deltas;
 use numbers::{Decimals, Numbers};
 use page::{DataPage, encoding};
 use picks::Picks;

@@ -2,7 +2,7 @@
 
 use parquet::basic::CompressionCodec;
 
-use super::bits::varint;
+use super::bits::{signed, varint};
 
 /// Encodings, by their number in the Parquet format.
 pub(super) mod encoding {
@@ -40,6 +40,9 @@ pub(super) struct DataPage<'a> {
     body: &'a [u8],
     /// The size of `body` once it is decompressed, unless it is stored as it is.
     size: Option<usize>,
+    /// All that follows the header, and the CRC-32 that its writer gave that.
+    stored: &'a [u8],
+    checksum: Option<u32>,
 }
 
 /// The numbers and booleans of a struct, by field id.
@@ -64,7 +67,8 @@ fn fields(
         }
         let value = match head & 15 {
             kind @ (TRUE | FALSE) => Some(usize::from(kind == TRUE)),
-            I16..=I64 => Some(varint(bytes)?).filter(|n| n % 2 == 0).map(|n| (n / 2) as usize),
+            // Only a checksum may be negative. As a size or a count, such a number is too large.
+            I16..=I64 => Some(signed(bytes)? as u32 as usize),
             BINARY => {
                 varint(bytes).and_then(|len| bytes.split_off(..len as usize)).map(|_| None)?
             }
@@ -96,7 +100,9 @@ impl<'a> DataPage<'a> {
             }
             Some(())
         })?;
-        let (size, mut body) = (header[2]?, bytes.split_off(..header[3]?)?);
+        let size = header[2]?;
+        let stored = bytes.split_off(..header[3]?)?;
+        let mut body = stored;
         let (rows, encoding, levels, size) = match (header[1]?, first, second) {
             (0, Some(page), _) => (page[1]?, page[2]?, None, Some(size)),
             (3, _, Some(page)) if page[6]? == 0 => {
@@ -107,7 +113,9 @@ impl<'a> DataPage<'a> {
             _ => return None,
         };
         let has_rle_levels = first.is_some_and(|page| page[3] == Some(encoding::RLE));
-        Some(Self { rows: rows.try_into().ok()?, encoding, levels, has_rle_levels, body, size })
+        let rows = i32::try_from(rows).ok()? as u32;
+        let checksum = header[4].map(|checksum| checksum as u32);
+        Some(Self { rows, encoding, levels, has_rle_levels, body, size, stored, checksum })
     }
 
     /// The definition levels, if the column `has_levels`, and the values.
@@ -117,6 +125,9 @@ impl<'a> DataPage<'a> {
         has_levels: bool,
         scratch: &'a mut Vec<u8>,
     ) -> Option<(Option<&'a [u8]>, &'a [u8])> {
+        if self.checksum.is_some_and(|checksum| checksum != crc32fast::hash(self.stored)) {
+            return None;
+        }
         let body = match self.size.filter(|_| codec != CompressionCodec::UNCOMPRESSED) {
             None => self.body,
             Some(0) => &[],

@@ -1,0 +1,319 @@
+//! What a table must do about the files that are there now, so that no row is lost or doubled.
+
+use std::collections::{HashMap, HashSet};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use skipstone_index::storage::BlockWriter;
+use skipstone_mask::RowSet;
+
+use super::Refreshed;
+use super::choices::{Choices, Stops};
+use super::columns::{had_keys_of, has_keys_of};
+use super::content::{Checksums, Probe};
+use super::find::{Found, Layout, Listing};
+use super::matching::{Known, Matcher};
+use crate::commit::{Change, Operation, Revision};
+use crate::io::Record;
+use crate::manifest::{Deletion, Fate, Former, Sources};
+use crate::{Catalog, Error, Fragment, Io, Result};
+
+/// Fills a change with all but the files that it must index.
+pub(super) struct Planner<'a> {
+    pub(super) catalog: &'a Catalog,
+    pub(super) choices: &'a Choices<'a>,
+    pub(super) change: &'a mut Change,
+    pub(super) io: &'a Io,
+    pub(super) plan: Plan,
+}
+
+#[derive(Default)]
+pub(super) struct Plan {
+    /// In the order of the change's new fragments.
+    pub(super) to_index: Vec<Found>,
+    pub(super) report: Refreshed,
+    /// The former paths of the files that have moved.
+    pub(super) moved_from: Vec<String>,
+    stops: Stops,
+    /// Files that are back, by their place in `to_index`, with the rows that were deleted.
+    returned: Vec<(usize, RowSet)>,
+}
+
+impl Planner<'_> {
+    /// A refresh looks for every file. An adoption leaves alone those that its `listing` lacks,
+    /// unless they could be among its files in another place or form.
+    pub(super) async fn run(mut self, sources: &Sources, mut listing: Listing) -> Result<Plan> {
+        let known = self.known(sources, &listing);
+        let named = listing.files.len();
+        let paths =
+            known.iter().filter(|it| !matches!(it, Known::Former(former) if former.is_gone));
+        let paths =
+            paths.map(|it| it.record().path.clone()).filter(|it| !self.choices.is_absent(it));
+        listing.add_each(&self.catalog.store, paths.collect()).await?;
+
+        let mut found = Vec::new();
+        // The paths at which an adoption was not asked to take anything.
+        let mut unasked = HashSet::new();
+        for (nth, mut file) in listing.files.into_iter().enumerate() {
+            if self.choices.is_absent(&file.record.path) {
+                continue;
+            }
+            if nth >= named && !self.is_refresh() {
+                unasked.insert(file.record.path.clone());
+            }
+            file.from_footers = self.choices.from_footers;
+            found.push(file);
+        }
+        let matcher = Matcher::new(self.catalog, &known, &found, self.io)?;
+        let pairs = matcher.pairs().await?;
+        let paired: HashSet<_> = pairs.iter().flatten().collect();
+        let unpaired = found.iter().enumerate().filter(|(nth, _)| !paired.contains(nth));
+        let mut new: HashMap<_, _> = unpaired.map(|(_, file)| (&file.record.path, file)).collect();
+
+        for (known, pair) in known.iter().zip(&pairs) {
+            let path = &known.record().path;
+            match *pair {
+                Some(nth) if unasked.contains(&found[nth].record.path) => {}
+                Some(nth) => self.keep(known, found[nth].clone(), &matcher.probes[nth]).await?,
+                None if matches!(known, Known::Former(former) if former.is_gone) => {}
+                None => self.lose(known, new.remove(path), unasked.contains(path)).await?,
+            }
+        }
+        for file in &found {
+            if new.contains_key(&file.record.path) && !unasked.contains(&file.record.path) {
+                self.plan.report.added.push(file.record.path.clone());
+                self.take(file.clone());
+            }
+        }
+        self.plan.stops.raise(self.catalog.store.uri())?;
+        Ok(self.plan)
+    }
+
+    fn is_refresh(&self) -> bool {
+        self.change.operation == Operation::Refresh
+    }
+
+    /// The files to look for, with those that the table still has first.
+    fn known(&self, sources: &Sources, listing: &Listing) -> Vec<Known> {
+        let mut known = Vec::new();
+        for (place, fragment) in self.catalog.fragments().iter().enumerate() {
+            known.extend(fragment.record().map(|record| Known::Fragment { place, record }));
+        }
+        for is_gone in [false, true] {
+            let formers = sources.former.iter().filter(|former| former.is_gone == is_gone);
+            known.extend(formers.cloned().map(Known::Former));
+        }
+        if !self.is_refresh() {
+            let sizes: HashSet<_> = listing.files.iter().map(|file| file.record.size).collect();
+            known.retain(|known| {
+                let Record { path, size, .. } = known.record();
+                self.has_changes(known)
+                    || listing.has(path)
+                    || sizes.contains(size)
+                    || self.choices.is_absent(path)
+            });
+        }
+        known
+    }
+
+    /// Whether the table has deleted, updated or copied rows of the file.
+    fn has_changes(&self, known: &Known) -> bool {
+        match known {
+            Known::Fragment { place, .. } => self.catalog.fragments()[*place].deletion.is_some(),
+            Known::Former(_) => true,
+        }
+    }
+
+    /// Indexes a file whose content the table has not recorded.
+    fn take(&mut self, file: Found) {
+        if !file.is_trusted && !self.choices.trust.covers(&file.record.path) {
+            self.plan.stops.untrusted.push(file.record.path.clone());
+        }
+        self.plan.to_index.push(file);
+    }
+
+    /// Puts the files that are indexed from `first` on in the place of `fragment`.
+    fn replace(&mut self, fragment: &Fragment, first: usize) {
+        self.change.replacements.push((vec![fragment.id], first..self.plan.to_index.len()));
+    }
+
+    /// The `known` file is there, as `file`.
+    async fn keep(&mut self, known: &Known, file: Found, probe: &Probe) -> Result<()> {
+        let path = &known.record().path;
+        if *path != file.record.path {
+            self.plan.moved_from.push(path.clone());
+            self.plan.report.moved.push(file.record.path.clone());
+        } else if !self.is_refresh() {
+            self.plan.report.notes.push(match known {
+                Known::Fragment { .. } => format!("`{path}` is in the table already"),
+                Known::Former(_) => {
+                    format!(
+                        "`{path}` was adopted before, and its rows were since copied or deleted"
+                    )
+                }
+            });
+        }
+        match known {
+            Known::Fragment { place, record } => {
+                self.keep_fragment(*place, record, file, probe).await
+            }
+            Known::Former(former) => self.keep_former(former, file, probe).await,
+        }
+    }
+
+    async fn keep_fragment(
+        &mut self,
+        place: usize,
+        recorded: &Record,
+        mut file: Found,
+        probe: &Probe,
+    ) -> Result<()> {
+        let catalog = self.catalog;
+        let fragment = &catalog.fragments()[place];
+        let has_same_keys =
+            !self.choices.has_hive_keys || has_keys_of(&file, fragment, &catalog.columns);
+        if has_same_keys && recorded.is_untouched(&file.record) && recorded.content.is_some() {
+            return Ok(());
+        }
+        let is_scanned = catalog.is_scanned(place, self.io).await?;
+        if recorded.is_complete() {
+            file.record.content = recorded.content.clone();
+        } else if is_scanned || fragment.deletion.is_some() {
+            let known = catalog.checksums(place, self.io).await?;
+            file.record.content = Some(probe.content(&known).await?);
+        }
+        if has_same_keys && (recorded.is_complete() || is_scanned) {
+            self.change.revisions.extend(Revision::of(fragment, file.record));
+            return Ok(());
+        }
+        // Its zones have other Hive keys, or its indexes come from pages that cannot be compared.
+        file.layout = Layout::of(fragment);
+        if !has_same_keys {
+            file.layout.constants.retain(|id, _| !catalog.columns.ids.contains(id));
+        }
+        file.deletion = fragment.deletion.clone();
+        file.from_footers = !is_scanned;
+        let first = self.plan.to_index.len();
+        self.plan.to_index.push(file);
+        self.replace(fragment, first);
+        Ok(())
+    }
+
+    async fn keep_former(&mut self, former: &Former, mut file: Found, probe: &Probe) -> Result<()> {
+        let Former { file: recorded, fate, is_gone } = former;
+        if !is_gone && recorded.is_untouched(&file.record) && recorded.content.is_some() {
+            return Ok(());
+        }
+        file.record.content = match &recorded.content {
+            Some(content) => Some(content.clone()),
+            None => Some(probe.content(&Checksums::new()).await?),
+        };
+        self.change.sources.removed.former.insert(former.clone());
+        let path = file.record.path.clone();
+        if let Fate::PartlyDeleted(rows) = fate {
+            let damaged = || Error::damaged(self.catalog.store.uri(), "a set of rows is malformed");
+            let bytes = BASE64_STANDARD.decode(rows).map_err(|_| damaged())?;
+            let rows = RowSet::from_bytes(&bytes).map_err(|_| damaged())?;
+            self.plan.returned.push((self.plan.to_index.len(), rows));
+        } else if !self.choices.has_hive_keys || had_keys_of(&file, &recorded.path) {
+            let now = Former { file: file.record, fate: fate.clone(), is_gone: false };
+            self.change.sources.added.former.insert(now);
+            return Ok(());
+        } else if !self.choices.accepts(&path) {
+            self.plan.stops.changed(
+                &path,
+                &format!("is `{}` under other Hive keys", recorded.path),
+                fate,
+            );
+        }
+        self.plan.report.moved.retain(|moved| *moved != path);
+        self.plan.report.added.push(path);
+        self.plan.to_index.push(file);
+        Ok(())
+    }
+
+    /// The content of the `known` file is nowhere. Its path may have a `successor`, which an
+    /// adoption takes only if it was asked to.
+    async fn lose(
+        &mut self,
+        known: &Known,
+        successor: Option<&Found>,
+        is_unasked: bool,
+    ) -> Result<()> {
+        let path = &known.record().path;
+        let is_chosen = self.choices.accepts(path);
+        if self.has_changes(known) {
+            let fate = self.fate(known).await?;
+            if !is_chosen {
+                let what = if successor.is_some() { "has changed" } else { "has gone" };
+                self.plan.stops.changed(path, what, &fate);
+                return Ok(());
+            }
+            let gone = Former { file: known.record().clone(), fate, is_gone: true };
+            self.change.sources.added.former.insert(gone);
+        } else if !self.is_refresh()
+            && !is_chosen
+            && !self.choices.is_absent(path)
+            && (is_unasked || successor.is_none())
+        {
+            return Ok(());
+        }
+
+        let first = self.plan.to_index.len();
+        let fragment = match known {
+            Known::Fragment { place, .. } => Some(&self.catalog.fragments()[*place]),
+            Known::Former(former) => {
+                self.change.sources.removed.former.insert(former.clone());
+                None
+            }
+        };
+        if let Some(file) = successor {
+            self.plan.report.changed.push(path.clone());
+            let layout = fragment.map(Layout::of).unwrap_or_default();
+            self.take(Found { layout, ..file.clone() });
+        } else if fragment.is_some() {
+            self.plan.report.dropped.push(path.clone());
+        }
+        if let Some(fragment) = fragment {
+            self.replace(fragment, first);
+        }
+        Ok(())
+    }
+
+    async fn fate(&self, known: &Known) -> Result<Fate> {
+        match known {
+            Known::Former(former) => Ok(former.fate.clone()),
+            Known::Fragment { place, .. } => {
+                let rows = self.catalog.deleted(*place, self.io).await?;
+                Ok(Fate::PartlyDeleted(BASE64_STANDARD.encode(rows.to_bytes())))
+            }
+        }
+    }
+}
+
+impl Plan {
+    pub(super) fn with_notes(notes: Vec<String>) -> Self {
+        Self { report: Refreshed { notes, ..Default::default() }, ..Self::default() }
+    }
+
+    /// Stores the deleted rows of the files that are back.
+    pub(super) async fn store_deletions(
+        &mut self,
+        catalog: &Catalog,
+        change: &mut Change,
+    ) -> Result<()> {
+        if self.returned.is_empty() {
+            return Ok(());
+        }
+        let mut out = BlockWriter::default();
+        let blocks: Vec<_> =
+            self.returned.iter().map(|(_, rows)| out.push(&rows.to_bytes())).collect();
+        let bytes = out.finish();
+        let size = bytes.len() as u64;
+        let path = change.put(&catalog.store, "_deletions", "deletions", bytes).await?;
+        for ((nth, rows), block) in self.returned.iter().zip(blocks) {
+            let deletion = Deletion { path: path.clone(), size, block, rows: rows.len() as u32 };
+            self.to_index[*nth].deletion = Some(deletion);
+        }
+        Ok(())
+    }
+}

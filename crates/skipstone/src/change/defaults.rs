@@ -1,0 +1,150 @@
+//! DEFAULT: the value of a column in new rows that have none for it.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use arrow::array::{AsArray, RecordBatch};
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use datafusion::common::{DFSchema, Result, ScalarValue, plan_err};
+use datafusion::physical_plan::PhysicalExpr;
+use skipstone_sql::{Binder, Relation, Typed, ast, parse_expression};
+use skipstone_table::paths::constant;
+use skipstone_table::{ColumnDefault, Fit, Rows, Table};
+
+use super::target::stored_as;
+use crate::sql::{self, Planner};
+
+/// The value of `DEFAULT sql` for `field`, and what the table stores of it unless that is NULL.
+pub(super) fn declare(
+    binder: &mut Binder,
+    sql: &ast::Expr,
+    field: &Field,
+) -> Result<(Typed, Option<ColumnDefault>)> {
+    use ast::Expr::{Exists, Function, Identifier, InSubquery, Subquery, Value};
+    let name = field.name();
+    if has_part(sql, |part| matches!(part, Subquery(_) | InSubquery { .. } | Exists { .. })) {
+        return plan_err!("the DEFAULT of `{name}` cannot have a subquery");
+    }
+    let value = stored_as(binder.value(sql, &Relation::one_row())?, field)?;
+    let value = binder.fold(value);
+    // `now()` is a literal by now, and must be another in the next statement.
+    let may_vary = has_part(sql, |part| matches!(part, Function(_) | Identifier(_)));
+    let literal = value.expr.as_literal().filter(|_| !may_vary);
+    if literal.is_some_and(ScalarValue::is_null) {
+        return Ok((value, None));
+    }
+    let default = ColumnDefault { sql: sql.to_string(), constant: literal.and_then(as_text) };
+    let is_parameter = |part: &ast::Expr| matches!(part, Value(value) if matches!(value.value, ast::Value::Placeholder(_)));
+    let can_be_repeated = default.constant.is_some()
+        || !has_part(sql, is_parameter)
+            && parse_expression(&default.sql).is_ok_and(|it| it == *sql);
+    if !can_be_repeated {
+        return plan_err!("the DEFAULT of `{name}` cannot be stored: write it with plain values");
+    }
+    Ok((value, Some(default)))
+}
+
+fn has_part(sql: &ast::Expr, is_it: impl Fn(&ast::Expr) -> bool) -> bool {
+    let visit =
+        |part: &_| if is_it(part) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
+    ast::visit_expressions(sql, visit).is_break()
+}
+
+/// The text that [`constant`] reads back as `value`, if there is one.
+fn as_text(value: &ScalarValue) -> Option<String> {
+    let array = value.to_array().ok()?;
+    let texts = cast(&array, &DataType::Utf8).ok()?;
+    let text = texts.as_string::<i32>().iter().next()??;
+    (constant(text, array.data_type()).ok()?.as_ref() == array.as_ref()).then(|| text.into())
+}
+
+/// The default of the column at `place`, which is NULL unless it has another.
+pub(super) fn value(binder: &mut Binder, table: &Table, place: usize) -> Result<Typed> {
+    let field = table.schema().field(place);
+    match table.column_default(place) {
+        None => Ok(Typed::literal(ScalarValue::try_from(field.data_type())?)),
+        Some(ColumnDefault { constant: Some(text), .. }) => {
+            Ok(Typed::literal(ScalarValue::try_from_array(&constant(text, field.data_type())?, 0)?))
+        }
+        Some(ColumnDefault { sql, .. }) => {
+            stored_as(binder.value(&parse_expression(sql)?, &Relation::one_row())?, field)
+        }
+    }
+}
+
+/// Rows on their way to a table.
+pub(crate) struct Incoming {
+    pub(crate) batch: RecordBatch,
+    /// The columns that are NULL only because the batch's own file lacks them.
+    pub(crate) lacking: Vec<String>,
+}
+
+impl From<RecordBatch> for Incoming {
+    fn from(batch: RecordBatch) -> Self {
+        Self { batch, lacking: Vec::new() }
+    }
+}
+
+/// The `rows` of `schema`, with the defaults of the `table` that they are appended to, if any.
+pub(crate) fn with_defaults(
+    table: Option<&Table>,
+    schema: SchemaRef,
+    rows: impl Iterator<Item = crate::Result<Incoming>> + Send + 'static,
+) -> crate::Result<(SchemaRef, Rows)> {
+    let has_defaults = |table: &&Table| {
+        (0..table.schema().fields().len()).any(|place| table.column_default(place).is_some())
+    };
+    let Some(table) = table.filter(has_defaults) else {
+        return Ok((schema, Box::new(rows.map(|rows| Ok(rows?.batch)))));
+    };
+    let fit = Fit::partly(&schema, table.schema()).map_err(|error| {
+        error.context(format_args!("cannot append to `{}`", table.store().uri()))
+    })?;
+    let filler = Filler::new(table, fit).map_err(sql::error)?;
+    Ok((filler.schema.clone(), Box::new(rows.map(move |rows| filler.fill(&rows?)))))
+}
+
+struct Filler {
+    fit: Fit,
+    /// The table's columns that the rows have, or that have a default.
+    schema: SchemaRef,
+    defaults: Vec<Option<Arc<dyn PhysicalExpr>>>,
+}
+
+impl Filler {
+    fn new(table: &Table, fit: Fit) -> Result<Self> {
+        let planner = Planner::new(table, Default::default());
+        let mut fields = Vec::new();
+        let mut defaults = Vec::new();
+        for (place, field) in table.schema().fields().iter().enumerate() {
+            let mut default = None;
+            if table.column_default(place).is_some() {
+                let value = value(&mut planner.binder(), table, place)?;
+                default = Some(planner.state.create_physical_expr(value.expr, &DFSchema::empty())?);
+            }
+            if default.is_some() || fit.schema().fields().find(field.name()).is_some() {
+                fields.push(Field::clone(field).with_nullable(true));
+                defaults.push(default);
+            }
+        }
+        Ok(Self { fit, schema: Arc::new(Schema::new(fields)), defaults })
+    }
+
+    fn fill(&self, Incoming { batch, lacking }: &Incoming) -> crate::Result<RecordBatch> {
+        let batch = self.fit.apply(batch)?;
+        let mut columns = Vec::new();
+        for (field, default) in self.schema.fields().iter().zip(&self.defaults) {
+            let given = batch.column_by_name(field.name());
+            match default {
+                Some(default) if given.is_none() || lacking.contains(field.name()) => {
+                    let values =
+                        default.evaluate(&batch).and_then(|it| it.into_array(batch.num_rows()));
+                    columns.push(values.map_err(sql::error)?);
+                }
+                _ => columns.extend(given.cloned()),
+            }
+        }
+        Ok(RecordBatch::try_new(self.schema.clone(), columns)?)
+    }
+}
