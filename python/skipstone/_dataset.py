@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import random
-import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -24,7 +23,7 @@ from ._arguments import (
     version_name,
 )
 from ._changes import Changes
-from ._hosts import duckdb
+from ._hosts.duckdb import PosesAsPyarrowDataset
 from ._indexes import Indexes
 from ._optimize import Optimizer
 from ._query import Query
@@ -55,7 +54,7 @@ def _unsupported(name: str, instead: str) -> Any:
     return refuse
 
 
-class Dataset(Changes, Indexes):
+class Dataset(Changes, Indexes, PosesAsPyarrowDataset):
     """One version of a table. A method that writes moves it to the new version.
 
     Threads may share it. It pickles as its location, storage options and version.
@@ -212,10 +211,6 @@ class Dataset(Changes, Indexes):
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.scanner().__arrow_c_stream__(requested_schema)
-
-    @property  # type: ignore[misc]
-    def __class__(self) -> type:
-        return duckdb.apparent_class(type(self), sys._getframe().f_back)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Dataset._of, (self._snapshot,)

@@ -121,7 +121,12 @@ def _in_order(column: pa.Array | pa.ChunkedArray, field: pa.Field) -> pa.Array:
     listed = pa.array(json.loads(field.metadata[CATEGORIES]), pa.string()).cast(plain_type)
     chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
     dictionaries = [chunk.dictionary.cast(plain_type) for chunk in chunks]
-    categories = pc.unique(pa.chunked_array([listed, *dictionaries])).drop_null()
+    # A dictionary may have entries that no row uses, such as a placeholder for NULL.
+    used = [
+        dictionary.take(pc.unique(chunk.indices))
+        for dictionary, chunk in zip(dictionaries, chunks, strict=True)
+    ]
+    categories = pc.unique(pa.chunked_array([listed, *used])).drop_null()
     codes = [
         pc.index_in(dictionary, categories).take(chunk.indices)
         for dictionary, chunk in zip(dictionaries, chunks, strict=True)

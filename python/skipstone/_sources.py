@@ -118,9 +118,9 @@ def _conform(batch: object, schema: pa.Schema) -> pa.RecordBatch:
         raise TypeError(f"expected record batches, and found a {type(batch).__name__}")
     if batch.schema.equals(schema):
         return batch
-    _fields.require_room_for_type(pa.struct(batch.schema), pa.struct(schema))
     if sorted(batch.schema.names) != sorted(schema.names):
         raise InvalidInputError(f"a batch has the columns {batch.schema.names}, not {schema.names}")
+    _fields.require_room_for_type(pa.struct(batch.schema), pa.struct(schema))
     try:
         return batch.select(schema.names).cast(schema)
     except (pa.ArrowException, ValueError) as error:

@@ -26,3 +26,12 @@ def command(tmp_path_factory):
     path.write_text(f"#!{sys.executable}\nfrom skipstone_command import main\nexit(main())\n")
     path.chmod(0o755)
     return path
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    """A new working folder with an empty `lake`, and a user who has adopted nothing yet."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    (tmp_path / "lake").mkdir()
+    return tmp_path

@@ -85,10 +85,7 @@ def test_a_query_loads_no_library_that_it_does_not_need(tmp_path):
         assert len(ds.to_table(filter="id = 5")) == 1
         assert not {"pandas", "pyarrow.dataset", "pyarrow.compute"} & set(sys.modules)
 
-        import duckdb, pytest
-        with pytest.warns(UserWarning, match="open it again"):
-            assert duckdb.sql("SELECT id FROM ds WHERE id = 5").fetchall() == [(5,)]
-        ds = skipstone.dataset(sys.argv[1])
+        import duckdb
         asked, scanner = [], skipstone.Dataset.scanner
         skipstone.Dataset.scanner = lambda ds, **given: asked.append(given) or scanner(ds, **given)
         assert duckdb.sql("SELECT id FROM ds WHERE id = 5").fetchall() == [(5,)]

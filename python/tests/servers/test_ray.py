@@ -7,6 +7,7 @@ import pytest
 import ray
 import skipstone
 from ray.cluster_utils import Cluster
+from ray.data.checkpoint import CheckpointConfig
 from skipstone.errors import AlreadyExistsError, InvalidInputError, NotFoundError
 from skipstone.ray._read import Source
 
@@ -196,3 +197,17 @@ def test_columns_come_from_the_first_blocks_that_show_them(tmp_path):
             ray.data.range(2, override_num_blocks=2).map(lambda row: {"x": row["id"] / 2 or 0}),
             tmp_path / "mixed",
         )
+
+
+def test_a_write_under_checkpoints_is_refused(tmp_path):
+    data = blocks()
+    data.context.checkpoint_config = CheckpointConfig("id", str(tmp_path / "checkpoints"))
+    with pytest.raises(skipstone.errors.UnsupportedError, match="checkpoint_config"):
+        skipstone.ray.write(data, tmp_path / "t")
+    assert not (tmp_path / "t").exists()
+
+
+def test_workers_give_new_rows_the_default(alone):
+    alone.sql("ALTER TABLE t ADD COLUMN late BOOLEAN DEFAULT false").execute()
+    ds = skipstone.ray.write(blocks(ROWS, ROWS + 100), alone, mode="append")
+    assert ds.count_rows("NOT late") == ROWS + 100

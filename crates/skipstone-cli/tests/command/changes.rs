@@ -76,7 +76,7 @@ fn a_tag_outlives_a_vacuum_and_can_be_restored() {
 fn refresh_reports_each_file() {
     let folder = Folder::with_numbers(10);
     folder.export("lake/a.parquet", "SELECT * FROM t WHERE id < 1");
-    folder.export("lake/b.parquet", "SELECT * FROM t WHERE id < 1");
+    folder.export("lake/b.parquet", "SELECT * FROM t WHERE id = 1");
     folder.run(&["adopt", "adopted", "lake"]);
     folder.export("lake/b.parquet", "SELECT * FROM t");
     folder.refuses(&["sql", "adopted", "SELECT count(*) FROM t"], 1, &["b.parquet", "refresh"]);
@@ -86,6 +86,16 @@ fn refresh_reports_each_file() {
     assert_has(&stdout(&output), &["a.parquet\n", "b.parquet\n", "c.parquet\n"]);
     assert_has(&stderr(&output), &["1 added, 1 changed, 1 dropped"]);
     assert_eq!(folder.count(&["adopted"]), 12);
+
+    folder.run(&["sql", "adopted", "DELETE FROM t WHERE id = 9"]);
+    fs::rename(folder.path("lake/b.parquet"), folder.path("lake/d.parquet")).unwrap();
+    assert_has(&stdout(&folder.run(&["refresh", "adopted"])), &["moved ", "d.parquet\n"]);
+    assert_has(&stderr(&folder.run(&["compact", "adopted"])), &["left 1 adopted file"]);
+    fs::remove_file(folder.path("lake/d.parquet")).unwrap();
+    folder.refuses(&["refresh", "adopted"], 1, &["d.parquet` has gone", "--accept"]);
+    folder.run(&["refresh", "adopted", "--accept", "lake/d.parquet"]);
+    folder.run(&["compact", "adopted", "--copy-adopted"]);
+    assert_eq!(folder.count(&["adopted"]), 2);
 }
 
 #[test]

@@ -73,7 +73,7 @@ fn a_long_table_repeats_its_header_where_a_column_grows() {
 fn csv_keeps_null_apart_from_the_empty_string() {
     assert_eq!(
         awkward().print(ALL, "csv"),
-        "id,x,s\n1,1.5,\"a,\"\"b\"\"\"\n2,NaN,\"\"\n3,-NaN,\n4,Infinity,NULL\n5,-Infinity,日本\n6,,\" x\ny\"\n"
+        "id,x,s\n1,1.5,\"a,\"\"b\"\"\"\n2,NaN,\"\"\n3,-NaN,\n4,Infinity,\"NULL\"\n5,-Infinity,日本\n6,,\" x\ny\"\n"
     );
 }
 

@@ -46,14 +46,14 @@ fn options_reach_the_table() {
 }
 
 #[test]
-fn notes_say_what_was_guessed_and_are_capped() {
+fn notes_say_what_was_guessed_and_only_harmless_ones_are_capped() {
     let folder = Folder::new();
     for number in 0..25 {
-        folder.write(&format!("in/{number}.csv"), "x,y\n1,a\nNA,b\n");
+        folder.write(&format!("in/{number}.csv"), "x;y\n1;a\nNA;b\n");
     }
     let notes = stderr(&folder.run(&["load", "table", "in"]));
-    assert_has(&notes, &["note: ", "took `NA` as NULL"]);
-    assert!(notes.lines().count() <= 12, "{notes}");
+    assert_eq!(notes.matches("took `NA` as NULL").count(), 25, "{notes}");
+    assert_eq!(notes.matches("separated by `;`").count(), 4, "{notes}");
     assert_eq!(folder.print("SELECT count(x) AS n FROM t", "csv"), "n\n25\n");
 }
 

@@ -55,9 +55,13 @@ fn encodings() {
     assert_eq!(western.columns(), COLUMNS);
     assert_has(western.notes(), &["windows-1252", "--encoding"]);
 
-    let cyrillic = csv(encoding_rs::WINDOWS_1251.encode("city\nМосква\n").0);
-    assert_has(cyrillic.error(), &["line 2", "not UTF-8", "--encoding"]);
-    assert_eq!(cyrillic.with("encoding", "windows-1251").columns(), ["city Utf8: Москва"]);
+    let late = format!("name\n{}Zoë\n", "Ann\n".repeat(50_000));
+    assert!(csv(encoding_rs::WINDOWS_1252.encode(&late).0).columns()[0].ends_with("|Zoë"));
+
+    let cities = "city\nМосква\nНижний Новгород\n";
+    let cyrillic = csv(encoding_rs::WINDOWS_1251.encode(cities).0);
+    assert_eq!(cyrillic.columns(), ["city Utf8: Москва|Нижний Новгород"]);
+    assert_has(cyrillic.with("encoding", "utf-8").error(), &["line 2", "not UTF-8", "--encoding"]);
     assert_has(csv(b"name\nZo\xc3\xab\nZo\xeb\n").error(), &["line 3", "not UTF-8"]);
 }
 
@@ -76,9 +80,46 @@ fn compressed_files() {
     }
 }
 
+fn zip(entries: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    for (name, bytes) in entries {
+        archive.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+        archive.write_all(bytes).unwrap();
+    }
+    archive.finish().unwrap().into_inner()
+}
+
+#[test]
+fn a_zip_archive_is_read_as_a_folder() {
+    let one = zip(&[("t.csv", CLEAN.as_bytes()), ("__MACOSX/._t.csv", b"\0"), ("README", b"hi")]);
+    let case = file("t.csv.zip", &one);
+    assert_eq!(case.columns(), COLUMNS);
+    assert_has(case.notes(), &["passed over 1 file", "`t.csv.zip/README`"]);
+    let keyed = file("year=2026/t.zip", zip(&[("day=5/a.csv", b"n\n1\n")]));
+    assert_eq!(keyed.columns(), ["n Int64: 1", "year Int64: 2026", "day Int64: 5"]);
+
+    let delta = zip(&[("a.csv", b"n\n1\n"), ("_delta_log/0.json", b"{}")]);
+    for (bytes, problem) in [
+        (one[..one.len() - 30].to_vec(), "cannot be unpacked"),
+        (zip(&[("../t.csv", b"n\n1\n")]), "leads outside it"),
+        (zip(&[("t.csv", b"a,b\n1\n1,2\n")]), "`t.zip/t.csv`: line 2"),
+        (delta, "a Delta table"),
+    ] {
+        assert_has(file("t.zip", bytes).error(), &[problem]);
+    }
+}
+
+#[test]
+fn spaces_round_text_go_only_if_the_file_pads_other_cells() {
+    assert_eq!(csv("n,s\n1, x\n2, \n").columns()[1], "s Utf8:  x| ");
+    assert_eq!(csv("n,s\n1, x\n").with("trim", "true").columns()[1], "s Utf8: x");
+    assert_eq!(csv("n, s\n1, x\n").columns()[1], "s Utf8: x");
+    assert_eq!(csv("s,n\nx , 1\n").columns()[0], "s Utf8: x");
+}
+
 #[test]
 fn habits_combine() {
-    let text = format!("\u{feff}Report\n\n{CLEAN}Total,,24.5\n").replace(',', "\t");
+    let text = format!("\u{feff}Report\n\n{CLEAN}\nSource: us\n").replace(',', "\t");
     let text = text.replace('.', ",").replace('\n', "\r\n");
     let utf16: Vec<_> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert_eq!(file("export", zstd::encode_all(&utf16[..], 1).unwrap()).columns(), COLUMNS);

@@ -8,19 +8,9 @@ fn under_header(row: &str) -> String {
 }
 
 #[test]
-fn what_is_plainly_no_data_is_passed_over_with_a_note() {
+fn what_can_be_no_row_is_passed_over_with_a_note() {
     for (text, note) in [
-        (under_header("no.,,EUR"), "line 2, which has units"),
-        (under_header("-,,$"), "line 2, which has units"),
-        (under_header("[-],[-],[EUR/kg]"), "line 2, which has units"),
-        (under_header("-,,-"), "line 2, which has units"),
-        (under_header("--,----,-----"), "line 2, which has units"),
-        (format!("Who,What,\n{CLEAN}"), "line 2 as the header"),
-        (format!("{CLEAN}Total,,24.5\n\n"), "line 5, which has the totals"),
-        (format!("{CLEAN},,\n,Sum:,$24.50\n"), "line 6, which has the totals"),
-        (format!("{CLEAN}Total,,24.5\n\nSource: us\n"), "line 5, which has the totals"),
         (format!("{CLEAN}\nSource: us\nPrinted today\n"), "remarks from line 6"),
-        (format!("{CLEAN},,\nSource: us,,\n"), "remarks from line 6"),
         (format!("{CLEAN}(3 rows)\n"), "remarks from line 5"),
         (format!("{CLEAN}\x1a"), "remarks from line 5"),
         (CLEAN.replace("2,Bob", "\u{feff}id,name,price\n2,Bob"), "repeat the header, as on line 3"),
@@ -32,23 +22,36 @@ fn what_is_plainly_no_data_is_passed_over_with_a_note() {
 }
 
 #[test]
-fn an_option_loads_what_was_passed_over() {
-    let units = csv(under_header(",,EUR")).with("header-rows", "1");
-    assert_eq!(units.columns()[2], "price Utf8: EUR|1.5|20|3");
-    let total = csv(format!("{CLEAN}Total,,24.5\n")).with("footer-rows", "0");
-    assert_eq!(total.columns()[2], "price Float64: 1.5|20.0|3.0|24.5");
-    assert_eq!(csv("a,b\nx,y\na,b\n").with("header-rows", "1").columns()[0], "a Utf8: x|a");
+fn what_may_be_a_row_stops_the_load_and_names_the_option() {
+    for (text, line, option, value) in [
+        (under_header("no.,,EUR"), 2, "header-rows", "2"),
+        (under_header("-,,$"), 2, "header-rows", "2"),
+        (under_header("[-],[-],[EUR/kg]"), 2, "header-rows", "2"),
+        (under_header("--,----,-----"), 2, "header-rows", "2"),
+        (format!("Who,What,\n{CLEAN}"), 2, "skip-rows", "1"),
+        (format!("{CLEAN}Total,,24.5\n\n"), 5, "footer-rows", "1"),
+        (format!("{CLEAN},Sum:,99\n"), 5, "footer-rows", "1"),
+        (format!("{CLEAN}Total,,24.5\n\nSource: us\n"), 5, "footer-rows", "2"),
+        (format!("{CLEAN}Source: us,,\n"), 5, "footer-rows", "1"),
+        (format!("{CLEAN}3 rows\n"), 5, "footer-rows", "1"),
+        (format!("{CLEAN}4\n"), 5, "footer-rows", "1"),
+    ] {
+        let case = csv(&text);
+        assert_has(case.error(), &[&format!("line {line}"), &format!("--{option} {value}")]);
+        assert_eq!(case.with(option, value).columns(), COLUMNS, "{text:?}");
+    }
 }
 
 #[test]
-fn what_may_be_data_is_refused() {
-    let words = csv(under_header("number,,net"));
-    assert_has(words.error(), &["line 2", "--header-rows 2"]);
-    assert_eq!(words.with("header-rows", "2").columns(), COLUMNS);
-    for footer in ["Total,,99\n\n", "3 rows\n", "4\n"] {
-        let case = csv(format!("{CLEAN}{footer}"));
-        assert_has(case.error(), &["line 5", "--footer-rows 1"]);
-        assert_eq!(case.with("footer-rows", "1").columns(), COLUMNS);
+fn an_option_loads_it() {
+    let units = csv(under_header(",,EUR")).with("header-rows", "1");
+    assert_eq!(units.columns()[2], "price Utf8: EUR|1.5|20|3");
+    let firms = csv("firm,rank\nShell,1\nBP,2\nTotal,3\n").with("footer-rows", "0");
+    assert_eq!(firms.columns()[0], "firm Utf8: Shell|BP|Total");
+    for text in ["a,b\nx,y\na,b\n", "2020,2021\n1,2\n2020,2021\n"] {
+        assert_has(csv(text).error(), &["line 3", "--repeated-headers"]);
+        assert_eq!(csv(text).with("repeated-headers", "keep").read().unwrap().num_rows(), 2);
+        assert_eq!(csv(text).with("repeated-headers", "skip").read().unwrap().num_rows(), 1);
     }
 }
 
@@ -64,6 +67,7 @@ fn data_that_resembles_them_is_kept() {
         ("a\n-\n1\n", "a Int64: ∅|1"),
         ("name,n\nBo,1\nMary Ann Lee,\n", "name Utf8: Bo|Mary Ann Lee"),
         ("name,n\n\nBo,1\n\nMary Ann Lee,\n", "name Utf8: Bo|Mary Ann Lee"),
+        ("a,,c\nx,y,absent\nq,r,1\n", "a Utf8: x|q"),
         ("word\nx\nword\n", "word Utf8: x|word"),
         ("# of cats\n1\n2\n", "# of cats Int64: 1|2"),
         ("city\n\nOslo\nLima\n", "city Utf8: ∅|Oslo|Lima"),
@@ -73,12 +77,20 @@ fn data_that_resembles_them_is_kept() {
 }
 
 #[test]
-fn titles_above_text_or_one_column() {
-    assert_eq!(csv("People,,\nname,city,role\nAnn,Oslo,cook\n").columns()[1], "city Utf8: Oslo");
-    for title in ["Report\n\n", "Report\n\"\"\n", "# By: Ann\n"] {
-        assert_eq!(csv(format!("{title}n\n1\n2\n")).columns(), ["n Int64: 1|2"], "{title}");
+fn a_title_that_may_be_a_header_stops_the_load() {
+    for (text, lines, column) in [
+        ("People,,\nname,city,role\nAnn,Oslo,cook\n", "1", "name Utf8: Ann"),
+        ("id,\nname,n\nAnn,1\n", "1", "name Utf8: Ann"),
+        ("a,b\nname,city,n\nAnn,Oslo,1\n", "1", "name Utf8: Ann"),
+        ("Report\n\nn\n1\n2\n", "2", "n Int64: 1|2"),
+        ("# By: Ann\nn\n1\n2\n", "1", "n Int64: 1|2"),
+        ("# By: Ann\n# On: Monday\ncity\nOslo\n", "2", "city Utf8: Oslo"),
+    ] {
+        assert_has(csv(text).error(), &[&format!("--skip-rows {lines} if"), "--skip-rows 0"]);
+        assert_eq!(csv(text).with("skip-rows", lines).columns()[0], column);
     }
-    assert_eq!(csv("# By: Ann\n# On: Monday\ncity\nOslo\n").columns(), ["city Utf8: Oslo"]);
+    let kept = csv("People,,\nAnn,Oslo,cook\nBo,Rome,nurse\n").with("skip-rows", "0");
+    assert_eq!(kept.columns()[0], "People Utf8: Ann|Bo");
     let doubtful = csv("Our cities\n\ncity\nOslo\n");
     assert_has(doubtful.notes(), &["line 1 as the header", "--skip-rows"]);
     assert_eq!(doubtful.with("skip-rows", "2").columns(), ["city Utf8: Oslo"]);

@@ -3,7 +3,7 @@
 use arrow::datatypes::DataType::{self, *};
 use arrow::datatypes::{DECIMAL128_MAX_PRECISION, DECIMAL256_MAX_PRECISION, Field, TimeUnit};
 use datafusion::common::{Result, ScalarValue, plan_err};
-use skipstone_exact::{Typed, cast};
+use skipstone_exact::{Typed, cast, cast_value};
 
 use super::fit::Exact;
 use super::literal::{number, time_unit};
@@ -48,6 +48,7 @@ pub(super) fn type_beside(value: &Typed, other: &DataType) -> DataType {
             Timestamp(_, zone) => Timestamp(time_unit(text), zone.clone()),
             Time32(_) | Time64(_) => Time64(time_unit(text)),
             Duration(_) => INTERVAL,
+            FixedSizeBinary(16) if cast_value(&text.into(), other).is_ok() => other.clone(),
             FixedSizeBinary(_) => Binary,
             _ if other.is_decimal() || other.is_integer() => match number(text) {
                 Some(number) if other.is_decimal() || number.data_type().is_integer() => {

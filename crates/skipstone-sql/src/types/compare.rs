@@ -132,7 +132,8 @@ pub(crate) fn comparable(left: Typed, right: Typed) -> Result<(Typed, Typed)> {
     let common = match (plain(&left_type), plain(&right_type)) {
         (Null, Null) => Some(Boolean),
         (text, other) | (other, text)
-            if text.is_string() && (other.is_numeric() || *other == Boolean) =>
+            if text.is_string()
+                && (other.is_numeric() || matches!(other, Boolean | FixedSizeBinary(16))) =>
         {
             Some(other.clone())
         }

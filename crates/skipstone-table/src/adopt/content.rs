@@ -147,6 +147,11 @@ impl Probe {
         Ok(self.checksums().await?.iter().filter(is_recorded).count() == recorded.len())
     }
 
+    /// Its content, without its pages.
+    pub(super) async fn tail_content(&self) -> Result<Content> {
+        Footer::read(&self.file, false, &self.io).await?.tail_content().await
+    }
+
     /// Its whole content, given some `known` checksums.
     pub(super) async fn content(&self, known: &Checksums) -> Result<Content> {
         let read = self.checksums.get().map(|all| all.iter().cloned().collect());

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::datatypes::Schema;
+use parquet::column::page::PageReader;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{
     PageIndexPolicy, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader,
@@ -14,9 +15,9 @@ use parquet::file::metadata::{
 use crate::footers::footer_without_mistyped_fields;
 use crate::io::{Content, File, OpenFile, Purpose};
 use crate::manifest::Columns;
-use crate::pages::{Chunk, ColumnPages};
+use crate::pages::{Chunk, ColumnPages, Walk};
 use crate::task::without_panic;
-use crate::types::parquet_file_schema;
+use crate::types::{NearTimes, parquet_file_schema};
 use crate::{Error, ErrorKind, Io, Result};
 
 pub(super) struct Footer {
@@ -81,6 +82,16 @@ impl Footer {
 
     pub(super) fn rows(&self) -> u32 {
         self.groups.last().map_or(0, |(_, rows)| rows.end)
+    }
+
+    /// Reads its INT96 columns, if that is needed to know their unit. This blocks.
+    pub(super) fn near_times(&self) -> Result<Vec<NearTimes>> {
+        let pages = |leaf, group| -> Result<Box<dyn PageReader>> {
+            let stored = self.metadata.row_group(group).column(leaf);
+            let chunk = Chunk::new(0..0, stored)?;
+            Ok(Box::new(Walk::new(&self.file, &chunk, stored.column_descr_ptr())?))
+        };
+        without_panic(|| NearTimes::find(&self.metadata, pages))
     }
 
     /// Where the footer, the page index or [`Self::tail`] starts, whichever comes first.

@@ -157,7 +157,8 @@ impl Catalog {
     async fn latest_moves(&self) -> Result<Arc<Moves>> {
         let mut moves = self.whereabouts.moves.lock().await;
         let version = self.whereabouts.version.as_ref();
-        if let Some(newer) = moves.update(&self.store, &self.columns, version).await? {
+        if let Some(mut newer) = moves.update(&self.store, &self.columns, version).await? {
+            newer.forget_twins(self.fragments());
             *moves = Arc::new(newer);
         }
         Ok(moves.clone())

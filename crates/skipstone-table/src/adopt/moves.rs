@@ -1,6 +1,6 @@
 //! Where later versions of a table have seen its adopted files.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use futures::{StreamExt, TryStreamExt};
 
@@ -24,6 +24,15 @@ impl Moves {
         match &recorded.content {
             Some(content) => self.by_content.get(&content.tail).map_or(&[], Vec::as_slice),
             None => self.by_id.get(&fragment.id).map_or(&[], std::slice::from_ref),
+        }
+    }
+
+    /// A file that is one of `fragments` stands in for no other of them, though their bytes are equal.
+    pub(super) fn forget_twins(&mut self, fragments: &[Fragment]) {
+        let own = fragments.iter().filter_map(Fragment::record);
+        let own: HashSet<_> = own.filter_map(|it| Some((it.content?.tail, it.path))).collect();
+        for (tail, records) in &mut self.by_content {
+            records.retain(|record| !own.contains(&(tail.clone(), record.path.clone())));
         }
     }
 

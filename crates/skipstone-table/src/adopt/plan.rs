@@ -180,8 +180,13 @@ impl Planner<'_> {
         } else if is_scanned || fragment.deletion.is_some() {
             let known = catalog.checksums(place, self.io).await?;
             file.record.content = Some(probe.content(&known).await?);
+        } else {
+            file.record.content = Some(probe.tail_content().await?);
         }
-        if has_same_keys && (recorded.is_complete() || is_scanned) {
+        let is_indexed = catalog.secondaries.iter().any(|index| index.covers(place));
+        let are_pages_known =
+            recorded.is_complete() || is_scanned || recorded.is_untouched(&file.record);
+        if has_same_keys && (are_pages_known || !is_indexed) {
             self.change.revisions.extend(Revision::of(fragment, file.record));
             return Ok(());
         }

@@ -11,7 +11,7 @@ use super::{leaves, map_leaves, plain, retyped};
 use crate::{Error, ErrorKind, Result};
 
 /// The Arrow schema of a Parquet file, without the guesses of the Parquet library that change
-/// values: INT96 is in microseconds, and INTERVAL is [`ErrorKind::Unsupported`].
+/// values: INT96 is in microseconds until [`NearTimes`](super::NearTimes) has seen it, and INTERVAL is [`ErrorKind::Unsupported`].
 pub fn parquet_file_schema(file: &FileMetaData) -> Result<Schema> {
     let (stored, pairs) = (file.schema_descr(), file.key_value_metadata());
     let schema = parquet_to_arrow_schema(stored, pairs)?;

@@ -2,6 +2,7 @@
 
 mod conform;
 mod foreign;
+mod int96;
 mod limits;
 mod portable;
 mod widen;
@@ -12,6 +13,8 @@ use arrow::datatypes::{DataType, Field, FieldRef, Schema};
 
 pub(crate) use conform::conform;
 pub use foreign::parquet_file_schema;
+pub use int96::NearTimes;
+pub(crate) use int96::has_nanoseconds;
 pub(crate) use limits::require_within_limits;
 pub use portable::{portable_schema, to_portable};
 pub use widen::wider_number;

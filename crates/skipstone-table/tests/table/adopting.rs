@@ -100,7 +100,7 @@ async fn a_file_counts_once_however_it_is_reached() {
     symlink(&data, links.path().join("own")).unwrap();
     for source in [&data, links.path()] {
         let error = adopt(folder.path(), source, &io).await.unwrap_err();
-        assert!(error.to_string().ends_with("own `data` folder"), "{error}");
+        assert!(error.to_string().contains("would give wrong rows"), "{error}");
     }
 }
 

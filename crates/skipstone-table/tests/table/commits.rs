@@ -79,7 +79,7 @@ async fn many_appends_are_harvested_and_chunked_by_themselves() {
     }
     let (table, io) = (Table::open(&store).await.unwrap(), Io::default());
     table.catalog(&io).await.unwrap();
-    assert_eq!(io.counts().requests, 3, "the list of versions, the manifest and one chunk");
+    assert_eq!(io.counts().requests, 6, "the list of versions, the manifest and four chunks");
     assert_eq!(all_numbers(&table).await, (0..300).collect::<Vec<_>>());
 }
 

@@ -7,6 +7,8 @@ use arrow::array::{AsArray, RecordBatch};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::common::{DFSchema, Result, ScalarValue, plan_err};
+use datafusion::logical_expr::simplify::SimplifyContext;
+use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 use datafusion::physical_plan::PhysicalExpr;
 use skipstone_sql::{Binder, Relation, Typed, ast, parse_expression};
 use skipstone_table::paths::constant;
@@ -115,13 +117,17 @@ struct Filler {
 impl Filler {
     fn new(table: &Table, fit: Fit) -> Result<Self> {
         let planner = Planner::new(table, Default::default());
+        let start = planner.state.execution_props().query_execution_start_time;
+        let context = SimplifyContext::builder().with_query_execution_start_time(start).build();
         let mut fields = Vec::new();
         let mut defaults = Vec::new();
         for (place, field) in table.schema().fields().iter().enumerate() {
             let mut default = None;
             if table.column_default(place).is_some() {
                 let value = value(&mut planner.binder(), table, place)?;
-                default = Some(planner.state.create_physical_expr(value.expr, &DFSchema::empty())?);
+                // Simplifying gives `now()` its value.
+                let expr = ExprSimplifier::new(context.clone()).simplify(value.expr)?;
+                default = Some(planner.state.create_physical_expr(expr, &DFSchema::empty())?);
             }
             if default.is_some() || fit.schema().fields().find(field.name()).is_some() {
                 fields.push(Field::clone(field).with_nullable(true));

@@ -8,7 +8,7 @@ use arrow::array::RecordBatch;
 use arrow::compute::concat_batches;
 use arrow::ipc::reader::FileReader;
 use serde_json::Value;
-use skipstone::Dataset;
+use skipstone::{AdoptOptions, CompactOptions, Dataset};
 use tempfile::TempDir;
 
 use crate::support::ids;
@@ -88,4 +88,38 @@ async fn it_can_be_written_on() {
     table.optimize_indices(&Default::default()).await.unwrap();
     table.compact(&Default::default()).await.unwrap();
     assert_rows(&table, "latest").await;
+    let mut options = CompactOptions::default();
+    options.copy_adopted = true;
+    table.compact(&options).await.unwrap();
+    table.refresh(&Default::default()).await.unwrap();
+    assert_rows(&table, "latest").await;
+}
+
+#[tokio::test]
+async fn its_adopted_files_are_known_by_content_and_new_ones_need_trust() {
+    let (mut table, folder) = open().await;
+    let root = folder.path().canonicalize().unwrap();
+    fs::rename(
+        root.join("lake/day=2026-01-05/a.parquet"),
+        root.join("lake/day=2026-01-05/z.parquet"),
+    )
+    .unwrap();
+    assert_eq!(table.refresh(&Default::default()).await.unwrap().moved.len(), 1);
+    assert_rows(&table, "latest").await;
+
+    // The refresh has recorded them all, so now even the time may change.
+    for name in ["lake/day=2026-01-06/a.parquet", "loose/b.parquet", "loose/c.parquet"] {
+        let file = File::options().write(true).open(root.join(name)).unwrap();
+        file.set_modified(UNIX_EPOCH).unwrap();
+    }
+    let refreshed = table.refresh(&Default::default()).await.unwrap();
+    assert_eq!([refreshed.added, refreshed.changed, refreshed.dropped].concat(), [""; 0]);
+    assert_rows(&table, "latest").await;
+    assert_eq!(table.checkout(17).await.unwrap().count_rows(None).await.unwrap(), 112);
+
+    fs::copy(root.join("loose/b.parquet"), root.join("loose/d.parquet")).unwrap();
+    let mut options = AdoptOptions::default();
+    assert!(table.refresh(&options).await.unwrap_err().to_string().contains("--trust"));
+    options.trust = vec![root.join("loose").to_str().unwrap().into()];
+    assert_eq!(table.refresh(&options).await.unwrap().added.len(), 1);
 }

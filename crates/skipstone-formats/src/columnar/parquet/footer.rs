@@ -1,14 +1,17 @@
 //! Reads a Parquet footer, and mends or refuses what the decoder would trip on.
 
+use std::fs::File;
 use std::sync::Arc;
 
+use arrow::datatypes::Schema;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{
     FileMetaData, ParquetMetaData, ParquetMetaDataReader, ParquetStatisticsPolicy,
 };
+use parquet::file::serialized_reader::SerializedPageReader;
 use skipstone_table::{
-    ErrorKind, decodable_schema, footer_without_mistyped_fields, parquet_file_schema,
+    ErrorKind, NearTimes, decodable_schema, footer_without_mistyped_fields, parquet_file_schema,
 };
 
 use crate::columnar::damaged;
@@ -52,11 +55,15 @@ pub(super) fn footer(file: &DataFile) -> Result<ArrowReaderMetadata> {
     };
     contained(&file.name, || {
         let metadata = read().map_err(|error| damaged(file, error))?;
-        let schema = parquet_file_schema(metadata.file_metadata());
-        let schema = schema.map_err(|error| match error.kind() {
-            ErrorKind::Unsupported => Error::input(&file.name, printable(&error.to_string(), 400)),
-            _ => damaged(file, error),
-        })?;
+        let schema =
+            arrow_schema(&metadata, &Arc::new(file.open()?)).map_err(|error| {
+                match error.kind() {
+                    ErrorKind::Unsupported => {
+                        Error::input(&file.name, printable(&error.to_string(), 400))
+                    }
+                    _ => damaged(file, error),
+                }
+            })?;
         let schema = Arc::new(decodable_schema(&schema));
         let mut footer = ArrowReaderMetadata::try_new(metadata.clone(), options.clone());
         // The library holds a given schema to stricter rules, so it gets one only where needed.
@@ -65,4 +72,17 @@ pub(super) fn footer(file: &DataFile) -> Result<ArrowReaderMetadata> {
         }
         footer.map_err(|error| damaged(file, error))
     })
+}
+
+/// Reads the INT96 columns of `file`, if that is needed to know their unit.
+fn arrow_schema(metadata: &ParquetMetaData, file: &Arc<File>) -> skipstone_table::Result<Schema> {
+    let mut schema = parquet_file_schema(metadata.file_metadata())?;
+    let near_times = NearTimes::find(metadata, |leaf, group| {
+        let chunk = metadata.row_group(group).column(leaf);
+        Ok(Box::new(SerializedPageReader::new(file.clone(), chunk, 0, None)?))
+    })?;
+    for times in near_times.iter().filter(|times| times.needs_nanoseconds) {
+        times.use_nanoseconds(&mut schema);
+    }
+    Ok(schema)
 }

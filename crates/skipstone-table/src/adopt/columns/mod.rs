@@ -1,23 +1,16 @@
 //! The columns that a table needs to hold some more files, and where each file has them.
 
 mod folders;
+mod survey;
 mod union;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::Arc;
-
-use futures::{StreamExt, TryStreamExt};
+use std::collections::{HashMap, HashSet};
 
 use super::find::Found;
-use super::footer::Footer;
-use super::statistics;
-use crate::io::File;
 use crate::manifest::{Columns, runs};
-use crate::{Error, Io, Result, Store, spawn};
+use crate::{Error, Io, Result, Store};
 pub(super) use folders::{had_keys_of, has_keys_of};
 use union::Union;
-
-const FOOTERS_IN_FLIGHT: usize = 32;
 
 /// The `old` columns, if there is a table, added to and widened for `files`, whose layouts this
 /// sets.
@@ -29,29 +22,11 @@ pub(super) async fn settle(
     notes: &mut Vec<String>,
     io: &Io,
 ) -> Result<Columns> {
-    let read = |found: &Found| {
-        let file = File::adopted(store, &found.record);
-        let io = io.clone();
-        let from_footers = found.from_footers;
-        async move {
-            let footer = Footer::read(&Arc::new(file?), false, &io).await?;
-            let doubted_writer = statistics::doubted_writer(&footer).filter(|_| from_footers);
-            Ok((footer.schema, doubted_writer))
-        }
-    };
-    let mut doubted = BTreeMap::<String, usize>::new();
-    let reads: Vec<_> = files.iter().map(read).collect();
-    let mut schemas = futures::stream::iter(reads).map(spawn).buffered(FOOTERS_IN_FLIGHT).boxed();
-    let (mut union, mut metadata) = (Union::new(old), None);
-    for found in &mut *files {
-        let added = schemas.try_next().await.and_then(|schema| {
-            let (schema, writer) =
-                schema.ok_or_else(|| Error::internal("a footer went missing"))?;
-            writer.into_iter().for_each(|writer| *doubted.entry(writer).or_default() += 1);
-            let ids = union.add(&schema, &found.record.path, &found.layout.ids())?;
-            metadata.get_or_insert(schema.metadata);
-            Ok(ids)
-        });
+    let schemas = survey::schemas(store, old, files, notes, io).await?;
+    let metadata = schemas.first().map(|first| first.metadata.clone());
+    let mut union = Union::new(old);
+    for (found, schema) in files.iter_mut().zip(schemas) {
+        let added = union.add(&schema, &found.record.path, &found.layout.ids());
         let ids = added.map_err(|error| found.refused(error))?;
         found.layout.constants.retain(|id, _| !ids.contains(id));
         found.layout.columns = runs(ids);
@@ -82,12 +57,6 @@ pub(super) async fn settle(
             }
         }
     }
-    notes.extend(doubted.into_iter().map(|(writer, count)| {
-        format!(
-            "{count} file(s) by `{writer}` are skipped less until `index optimize`, since its \
-             statistics are not known to be right"
-        )
-    }));
     let lacked = columns.iter().filter_map(|(id, field)| Some((field.name(), lacking.get(&id)?)));
     notes.extend(few(lacked.map(|(name, (count, first))| {
         format!("column `{name}` is NULL in {count} file(s) without it, such as `{first}`")

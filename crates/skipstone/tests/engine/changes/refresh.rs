@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use skipstone::{Dataset, ErrorKind, Refreshed};
+use skipstone::{AdoptOptions, CompactOptions, Dataset, ErrorKind, Refreshed};
 use tempfile::TempDir;
 
 use super::{all_ids, numbers, select};
@@ -28,6 +28,12 @@ async fn two_files() -> (TempDir, Dataset) {
     write(&folder, "b.parquet", 2..4);
     let table = adopt(&folder).await;
     (folder, table)
+}
+
+async fn copy_in(table: &mut Dataset) {
+    let mut options = CompactOptions::default();
+    options.copy_adopted = true;
+    table.compact(&options).await.unwrap();
 }
 
 async fn refresh(table: &mut Dataset) -> Refreshed {
@@ -59,7 +65,7 @@ async fn rows_that_were_deleted_updated_or_compacted_do_not_come_back() {
             let (folder, table) = two_files().await;
             let mut table = table.sql(change).execute().await.unwrap().dataset;
             if compacts {
-                table.compact(&Default::default()).await.unwrap();
+                copy_in(&mut table).await;
             }
             let before = all_ids(&table).await;
             write(&folder, "c.parquet", 4..5);
@@ -70,22 +76,26 @@ async fn rows_that_were_deleted_updated_or_compacted_do_not_come_back() {
 }
 
 #[tokio::test]
-async fn a_changed_file_whose_rows_were_compacted_is_not_added_twice() {
+async fn a_changed_file_whose_rows_were_copied_is_not_added_twice() {
     let (folder, mut table) = two_files().await;
-    table.compact(&Default::default()).await.unwrap();
+    copy_in(&mut table).await;
     write(&folder, "a.parquet", 0..3);
-    assert_eq!(refresh(&mut table).await.notes.len(), 1);
-    assert_eq!(all_ids(&table).await, [0, 1, 2, 3]);
+    let error = table.refresh(&Default::default()).await.unwrap_err().to_string();
+    assert!(error.contains("a.parquet` has changed, and the table has copied"), "{error}");
+    assert_eq!(all_ids(&table.latest().await.unwrap()).await, [0, 1, 2, 3]);
 }
 
 #[tokio::test]
-async fn a_changed_file_is_taken_whole_with_a_note_however_many_rows_it_had_lost() {
+async fn a_changed_file_is_taken_whole_only_on_request_however_many_rows_it_had_lost() {
     for deleted in ["id = 0", "id < 2"] {
         let (folder, mut table) = two_files().await;
         table.delete(deleted).await.unwrap();
         write(&folder, "a.parquet", -1..2);
-        let done = refresh(&mut table).await;
-        assert!(done.notes.concat().contains("is taken whole"), "{deleted}: {done:?}");
+        let mut options = AdoptOptions::default();
+        let error = table.refresh(&options).await.unwrap_err().to_string();
+        assert!(error.contains("--accept"), "{deleted}: {error}");
+        options.accept = vec![folder.path().join("files").to_str().unwrap().into()];
+        table.refresh(&options).await.unwrap();
         assert_eq!(table.count_rows(None).await.unwrap(), 5);
     }
 }

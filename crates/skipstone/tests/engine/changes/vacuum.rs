@@ -71,7 +71,9 @@ async fn keeps_foreign_and_adopted_files() {
     let adopted =
         skipstone::adopt(&[paths[3].to_str().unwrap()], &uri(&folder), &Default::default()).await;
     let mut table = adopted.unwrap().dataset;
-    table.compact(&Default::default()).await.unwrap();
+    let mut options = skipstone::CompactOptions::default();
+    options.copy_adopted = true;
+    table.compact(&options).await.unwrap();
     assert!(!table.vacuum(&no_grace()).await.unwrap().files.is_empty());
     assert_eq!(paths.map(|path| path.exists()), [true; 4]);
 }

@@ -94,10 +94,10 @@ async fn truncated_strings_are_only_bounds() {
     rounded.proves(&[("x > 'n'", 2, 0), ("x >= 'a'", 0, 2), ("x = 'a'", 0, 0)]).await;
     let split = Forgery::of(inexact(b"a\xc3", b"m\xc3")).adopt(&x).await;
     split.proves(&[("x > 'mé'", 0, 0), ("x > 'n'", 2, 0), ("x < 'a'", 2, 0)]).await;
-    let prefix = Forgery::of(inexact(b"a", b"m")).by("other").adopt(&x).await;
+    let prefix = Forgery::of(inexact(b"a", b"m")).by("DuckDB version v2.0.0").adopt(&x).await;
     prefix.proves(&[("x > 'm'", 0, 0), ("x > 'n'", 2, 0)]).await;
     let exact = between::<ByteArray>("aébc".into(), "mébc".into());
-    let exact = Forgery::of(exact).by("other").adopt(&x).await;
+    let exact = Forgery::of(exact).adopt(&x).await;
     exact.proves(&[("x > 'mébc'", 2, 0)]).await;
 }
 
@@ -166,6 +166,8 @@ async fn writers_with_known_faults_are_not_believed() {
         ("parquet-mr version 1.7.0 (build abc)", 0),
         ("parquet-mr", 0),
         ("parquet-cpp version 1.2.0", 0),
+        ("DuckDB version v1.5.2 (build abc)", 0),
+        ("DuckDB version v1.5.3 (build abc)", 2),
         ("parquet-mr version 1.10.0-SNAPSHOT (build abc)", 2),
     ] {
         let table = Forgery::of(inexact(b"a", b"b")).by(writer).adopt(&x).await;
@@ -184,6 +186,24 @@ async fn writers_with_known_faults_are_not_believed() {
         let table = Forgery::of(between(decimal(1), decimal(2))).by(writer);
         table.adopt(&x).await.proves(&[("x = 3", skipped, 0)]).await;
     }
+}
+
+#[tokio::test]
+async fn only_known_writers_are_believed_at_all() {
+    let x = column("1 NULL 9", &Int32);
+    for writer in [
+        "Polars",
+        "Polars (python) version 2.0.0 (build abc)",
+        "fastparquet-python version 2024.11.0 (build 0)",
+        "parquet-rs version 29.0.0",
+        "DuckDB",
+        "",
+    ] {
+        let told = Forgery { pages: vec![(false, 1, 1, 0); 2], ..Forgery::of(between(1, 1)) };
+        told.by(writer).adopt(&x).await.proves(&[("x = 9", 0, 0), ("x IS NULL", 0, 0)]).await;
+    }
+    let known = Forgery::of(between(1, 9)).by("Polars (python) version 2.1.0 (build abc)");
+    known.adopt(&column("1 9", &Int32)).await.proves(&[("x > 9", 2, 0)]).await;
 }
 
 #[tokio::test]

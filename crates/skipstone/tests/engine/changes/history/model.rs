@@ -110,6 +110,9 @@ impl Snapshot {
             Step::Compute(_) => (lost_rows || altered, gained.next().is_some()),
             Step::Compact(_) | Step::Sort | Step::Cluster => (false, lost_rows),
             Step::Optimize => (false, restored),
+            Step::Insert(_) => {
+                (false, restored && !self.columns.iter().all(|ours| latest.columns.contains(ours)))
+            }
             _ => (false, false),
         };
         match (always, maybe) {

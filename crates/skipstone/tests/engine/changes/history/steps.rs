@@ -129,6 +129,7 @@ impl Step {
             Self::Sort => options.sort_by = vec!["k".into(), "id".into()],
             Self::Cluster => options.cluster_by = vec!["k".into(), "id".into()],
         }
+        options.copy_adopted = true;
         table.compact(&options).await.map(drop)
     }
 }
