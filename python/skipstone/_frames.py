@@ -12,6 +12,7 @@ Rows = TypeVar("Rows", pa.Table, pa.RecordBatch)
 
 PANDAS = b"pandas"
 CATEGORIES = b"skipstone.categories"
+SORTED = b"skipstone.categories.sorted"
 
 # Each manifest holds the list.
 MOST_CATEGORY_BYTES = 1 << 20
@@ -40,14 +41,23 @@ def _is_also_column(frame: Any, name: object) -> bool:
 
 
 def _with_categories(field: pa.Field, column: pa.ChunkedArray) -> pa.Field:
+    import pyarrow.compute as pc
+
+    metadata = dict(field.metadata or {})
     try:
-        texts = column.chunk(0).dictionary.cast(pa.string())
+        categories = column.chunk(0).dictionary
+        # Sorting finds these again, and a list would keep the values of deleted rows.
+        if not field.type.ordered and categories.equals(categories.sort()):
+            metadata[SORTED] = b"true"
+            codes = pa.chunked_array([chunk.indices for chunk in column.chunks])
+            used = categories.take(pc.unique(codes))
+            categories = categories.filter(pc.invert(pc.is_in(categories, used)))
+        metadata[CATEGORIES] = json.dumps(categories.cast(pa.string()).to_pylist())
     except (pa.ArrowException, IndexError):
         return field
-    listed = json.dumps(texts.to_pylist())
-    if len(listed) > MOST_CATEGORY_BYTES:
+    if len(metadata[CATEGORIES]) > MOST_CATEGORY_BYTES:
         return field
-    return field.with_metadata({**(field.metadata or {}), CATEGORIES: listed})
+    return field.with_metadata(metadata)
 
 
 def _range_index(schema: pa.Schema) -> dict[str, Any] | None:
@@ -127,6 +137,8 @@ def _in_order(column: pa.Array | pa.ChunkedArray, field: pa.Field) -> pa.Array:
         for dictionary, chunk in zip(dictionaries, chunks, strict=True)
     ]
     categories = pc.unique(pa.chunked_array([listed, *used])).drop_null()
+    if SORTED in field.metadata:
+        categories = categories.sort()
     codes = [
         pc.index_in(dictionary, categories).take(chunk.indices)
         for dictionary, chunk in zip(dictionaries, chunks, strict=True)

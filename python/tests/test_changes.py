@@ -234,3 +234,15 @@ def test_verify_names_a_damaged_index_and_rebuilds_it(ds):
     assert segment.name in problem
     assert ds.verify(repair=True) == {"problems": [], "repaired": [problem]}
     assert ds.count_rows("id > 0") == 3
+
+
+def test_what_small_updates_write_grows_in_step_with_them(tmp_path):
+    ds = skipstone.write_dataset({"id": range(1000), "n": [0] * 1000}, tmp_path / "t")
+    sizes = []
+    for step in range(400):
+        ds.update({"n": "n + 1"}, where=f"id = {step * step % 251}")
+        if step % 200 == 199:
+            lists = [*tmp_path.glob("t/_fragments/*"), *tmp_path.glob("t/_versions/*")]
+            sizes.append(sum(path.stat().st_size for path in lists))
+    assert sizes[1] < 2.5 * sizes[0] and sizes[1] < 400 * 10_000
+    assert ds.sql("SELECT sum(n) AS n FROM t").to_table()["n"].to_pylist() == [400]

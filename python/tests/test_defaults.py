@@ -94,3 +94,13 @@ def test_what_cannot_be_repeated_is_refused(ds):
         ds.sql("ALTER TABLE t ADD x INT DEFAULT (SELECT max(id) FROM t)").execute()
     with pytest.raises(SkipstoneError, match="cannot be stored"):
         ds.sql("ALTER TABLE t ADD x INT DEFAULT abs(?)", [1]).execute()
+
+
+def test_a_row_of_defaults_alone(ds):
+    ds.sql("INSERT INTO t DEFAULT VALUES").execute()
+    assert values(ds) == [7, 7]
+
+
+def test_one_that_does_not_fit_is_refused_at_once(ds):
+    with pytest.raises(SkipstoneError, match="abc"):
+        ds.sql("ALTER TABLE t ALTER COLUMN n SET DEFAULT 'abc'").execute()

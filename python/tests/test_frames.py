@@ -1,5 +1,8 @@
 """What pandas and `schema` put in comes out."""
 
+from datetime import timedelta
+from pathlib import Path
+
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -87,3 +90,20 @@ def test_a_schema_drops_no_column_or_field(convert):
             write_dataset(convert(ROWS), "t", pa.schema(fields))
     ds = write_dataset(convert(ROWS), "t", pa.schema([("id", pa.int8()), points]))
     assert ds.to_table().to_pylist() == ROWS
+
+
+def test_a_deleted_category_is_erased_and_an_unused_one_stays(here):
+    names = pd.Categorical(["c", "secret", "a"], categories=["a", "b", "c", "secret"])
+    ds = skipstone.write_dataset(pd.DataFrame({"id": [1, 2, 3], "name": names}), "t")
+    ds.delete("id = 2")
+    ds.optimize.compact_files()
+    ds.cleanup_old_versions(timedelta(0))
+    assert not any(b"secret" in file.read_bytes() for file in Path("t").rglob("*.*"))
+    assert list(ds.to_table().to_pandas()["name"].cat.categories) == ["a", "b", "c"]
+
+
+def test_load_makes_a_column_of_a_range_in_a_files_metadata(here):
+    frame = pd.DataFrame({"v": [1, 2, 3]}, index=pd.RangeIndex(30, 0, -10, name="k"))
+    frame.to_parquet("range.parquet", row_group_size=2)
+    ds = write_dataset("range.parquet", "t")
+    assert ds.to_table().to_pydict() == {"v": [1, 2, 3], "k": [30, 20, 10]}

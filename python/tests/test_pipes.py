@@ -98,7 +98,7 @@ def test_a_change_parses_a_file_as_the_tables_types(command):
 
 def test_every_note_of_a_dropped_row_is_shown(command):
     for n in range(12):
-        Path(f"lake/{n}.csv").write_text("name;n\na;1\nb;2\n\nSource: us\n")
+        Path(f"lake/{n}.csv").write_text("name;n\na;1\nb;2\n\n# Source: us\n")
     done = subprocess.run(
         [command, "load", "t", "lake"], capture_output=True, text=True, check=True
     )

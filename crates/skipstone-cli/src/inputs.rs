@@ -4,9 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::{RecordBatch, StringArray};
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::{DataType, FieldRef, SchemaRef};
 use clap::Args;
-use skipstone::internal::{is_data_file, load_like};
+use skipstone::internal::{is_data_file, load_like, source_types};
 use skipstone::{Dataset, Query, ReadOptions, WriteOptions};
 
 use crate::bar::{Bar, Unit};
@@ -57,6 +57,27 @@ struct NamedFile {
     path: String,
     /// Its rows, as they were read with the types of some columns, or with none.
     loads: Vec<(Option<SchemaRef>, Dataset)>,
+}
+
+impl NamedFile {
+    async fn table(
+        &mut self,
+        scratch: &Scratch,
+        read: &ReadOptions,
+        like: Option<SchemaRef>,
+    ) -> Result<Dataset> {
+        if let Some((_, table)) = self.loads.iter().find(|(types, _)| *types == like) {
+            return Ok(table.clone());
+        }
+        let table = load(&self.path, scratch, read, like.clone()).await?;
+        self.loads.push((like, table.clone()));
+        Ok(table)
+    }
+}
+
+/// Whether text that was read as the `guessed` type may give another value than as the `wanted`.
+fn loses_text(guessed: &DataType, wanted: &DataType) -> bool {
+    !guessed.is_string() && wanted.is_string() || guessed.is_floating() && wanted.is_decimal()
 }
 
 impl InputFlags {
@@ -143,19 +164,35 @@ impl Inputs {
     /// A change reads data files as an append to `t` would, so that no digit is lost on the way.
     pub(crate) async fn query(&mut self, sql: &str) -> Result<Query> {
         let mut query = self.dataset.sql(sql).use_scalar_index(self.use_index);
-        let like = query.is_change().then(|| self.dataset.schema());
+        let changed = query.is_change().then(|| self.dataset.schema());
+        let types =
+            |columns: &[&str]| Some(Arc::new(source_types(sql, changed.as_ref()?, columns)));
         for (name, table) in &self.tables {
             query = query.table(name, table);
         }
         for file in &mut self.files {
-            let known = file.loads.iter().find(|(types, _)| *types == like);
-            if let (None, Some(scratch)) = (known, &self.scratch) {
-                let table = load(&file.path, scratch, &self.read, like.clone()).await?;
-                file.loads.push((like.clone(), table));
+            let Some(scratch) = &self.scratch else { break };
+            let mut table = file.table(scratch, &self.read, types(&[])).await?;
+            // Only now is it known what `*` stands for.
+            let schema = table.schema();
+            let wanted = types(&Vec::from_iter(schema.fields().iter().map(|it| &**it.name())));
+            let is_text_lost = |field: &FieldRef| {
+                let fed = wanted.as_ref().and_then(|all| all.field_with_name(field.name()).ok());
+                fed.is_some_and(|fed| loses_text(field.data_type(), fed.data_type()))
+            };
+            if wanted != types(&[])
+                && let Some(field) = schema.fields().iter().find(|it| is_text_lost(it))
+            {
+                if file.path == "-" {
+                    let name = field.name();
+                    return Err(Failure::wrong_call(format!(
+                        "name the columns of standard input in place of `*`, so that `{name}` is \
+                         read as the type that it is to have"
+                    )));
+                }
+                table = file.table(scratch, &self.read, wanted).await?;
             }
-            if let Some((_, table)) = file.loads.iter().find(|(types, _)| *types == like) {
-                query = query.table(&file.name, table);
-            }
+            query = query.table(&file.name, &table);
         }
         if let Some(values) = &self.parameters {
             query = query.parameters(values.clone());

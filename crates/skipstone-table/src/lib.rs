@@ -50,7 +50,8 @@ pub use table::Table;
 pub use task::{PerProcess, Progress, blocking, parallelism, spawn};
 pub use transaction::{ColumnChange, Transaction};
 pub use types::{
-    NearTimes, decodable_schema, parquet_file_schema, portable_schema, to_portable, wider_number,
+    NearTimes, RangeIndex, decodable_schema, parquet_file_schema, portable_schema, to_portable,
+    wider_number,
 };
 pub use vacuum::{VacuumOptions, Vacuumed, vacuum};
 pub use verify::{Remedy, rebuild_indexes, verify};

@@ -83,6 +83,7 @@ pub mod internal {
     pub use skipstone_sql::Statements;
     pub use skipstone_table::{declare_type_defined_orders, portable_schema, to_portable};
 
+    pub use crate::change::feeds::source_types;
     pub use crate::load::load_like;
     pub use crate::wording::{counted, escape, escape_json, escape_lines, grouped};
     pub use crate::write::appended;

@@ -27,6 +27,29 @@ fn sql_changes_rows_and_columns() {
 }
 
 #[test]
+fn a_files_text_is_read_as_the_column_that_it_feeds_under_any_name() {
+    let folder = Folder::with_numbers(1);
+    folder.write("new.csv", "key,val\n1,1.10\n");
+    folder.write("keys.csv", "a,b\n1.10,2.50\n");
+    for (sql, file) in [
+        ("INSERT INTO t SELECT * FROM s", "s=new.csv"),
+        ("INSERT INTO t (name, id) SELECT a, 2 FROM s", "s=keys.csv"),
+        (
+            "MERGE INTO t USING s ON name = a AND id = 2 WHEN MATCHED THEN UPDATE SET name = b",
+            "s=keys.csv",
+        ),
+        (
+            "MERGE INTO t x USING s ON x.id = -1 WHEN NOT MATCHED THEN INSERT VALUES (3, s.b)",
+            "s=keys.csv",
+        ),
+    ] {
+        folder.run(&["sql", "table", sql, "--table", file]);
+    }
+    let rows = folder.print("SELECT * FROM t ORDER BY id", "csv");
+    assert_eq!(rows, "id,name\n0,n0\n1,1.10\n2,2.50\n3,2.50\n");
+}
+
+#[test]
 fn a_change_that_is_explained_or_refused_writes_nothing() {
     let folder = Folder::with_numbers(3);
     let before = folder.files("table");

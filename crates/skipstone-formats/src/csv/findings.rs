@@ -98,7 +98,7 @@ impl Findings {
             marked.clear();
             let is_total = is_total(cells);
             found.total_rows += u64::from(is_total);
-            let is_remark = cells.len() > 1 && is_remark(cells);
+            let is_remark = is_remark(cells);
             found.last_row = Some(LastRow { line, is_total, is_remark });
         }
         found.repeated_header = rows.repeated_header;

@@ -8,13 +8,11 @@ use super::layout::Layout;
 use super::records::{Cell, Records};
 use crate::error::{Result, shown};
 
-/// Whether the row is one cell that reads as a sentence, such as `Source: census`.
+/// Whether only the row's first cell is filled, with a sentence such as `Source: census`.
 pub(super) fn is_remark(row: &[Cell]) -> bool {
-    // Separators after it make it look like a row, so then it takes more words.
-    let least_words = if row.len() == 1 { 2 } else { 3 };
-    let text = &row[0].text;
-    row[1..].iter().all(|cell| cell.text.is_empty())
-        && (text.contains(": ") || text.split(' ').count() >= least_words)
+    let [first, rest @ ..] = row else { return false };
+    let is_sentence = first.text.contains(": ") || first.text.split(' ').count() >= 3;
+    is_sentence && !rest.is_empty() && rest.iter().all(|cell| cell.text.is_empty())
 }
 
 /// A comment, the `(3 rows)` of a database's shell, or the end mark of DOS.
@@ -24,8 +22,8 @@ fn is_sign_off(cell: &Cell) -> bool {
     !cell.quoted && (text.starts_with("# ") || counts_rows || text == "\x1a")
 }
 
-/// The lines that end a file, and that cannot be rows of its table.
-pub(super) struct Remarks {
+/// The sign-offs that end a file.
+pub(super) struct SignOffs {
     /// Where the blank lines above them start, or else their first line.
     pub(super) from: u64,
     pub(super) count: u64,
@@ -45,22 +43,20 @@ impl Layout {
         Ok(lines.front().copied().unwrap_or(u64::MAX))
     }
 
-    /// The last lines, if each is a sentence without separators and the first is set apart.
-    pub(super) fn remarks(&self) -> Result<Option<Remarks>> {
-        let mut found = None::<Remarks>;
+    pub(super) fn sign_offs(&self) -> Result<Option<SignOffs>> {
+        let mut found = None::<SignOffs>;
         let file = &self.text.file.name;
-        // A gap means nothing in a file that has one above every row.
-        let mut do_gaps_count = true;
         self.each_record(|line, from, cells| match (cells, &mut found) {
-            ([cell], Some(remarks)) if is_sign_off(cell) || is_remark(cells) => remarks.count += 1,
-            ([cell], None) if is_sign_off(cell) || is_remark(cells) && do_gaps_count && from < line => {
-                let note = format!("{file}: passed over the remarks from line {line} on, {} (--footer-rows sets how many rows)", shown(&cell.text));
-                found = Some(Remarks { from, count: 1, note });
+            ([cell], Some(sign_offs)) if is_sign_off(cell) => sign_offs.count += 1,
+            ([cell], None) if is_sign_off(cell) => {
+                let text = shown(&cell.text);
+                let note = format!(
+                    "{file}: passed over the end from line {line} on, {text} (--footer-rows sets \
+                     how many rows)"
+                );
+                found = Some(SignOffs { from, count: 1, note });
             }
-            _ => {
-                found = None;
-                do_gaps_count = from == line;
-            }
+            _ => found = None,
         })?;
         Ok(found)
     }

@@ -48,11 +48,11 @@ impl Findings {
         Ok(())
     }
 
-    /// A last row that calls itself a total, or is a remark. So many `remarks` lie below it.
+    /// A last row that calls itself a total, or is a remark. So many `sign_offs` lie below it.
     pub(super) fn refuse_footer(
         &self,
         file: &str,
-        remarks: u64,
+        sign_offs: u64,
         options: &ReadOptions,
     ) -> Result<()> {
         let Some(LastRow { line, is_total, is_remark }) =
@@ -74,8 +74,8 @@ impl Findings {
             return Ok(());
         };
         let problem = format!(
-            "it looks like {what}; give --footer-rows {} to pass over it, or --footer-rows {remarks} to load it",
-            remarks + 1
+            "it looks like {what}; give --footer-rows {} to pass over it, or --footer-rows {sign_offs} to load it",
+            sign_offs + 1
         );
         Err(Error::at(file, line, problem))
     }

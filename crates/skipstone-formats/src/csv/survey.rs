@@ -25,18 +25,18 @@ fn above_footer(
         layout.end_line = layout.last_rows(rows)?;
     }
     let mut found = Findings::gather(layout, request, meter);
-    let mut remark_count = 0;
+    let mut sign_off_count = 0;
     if told.is_none()
         && found.as_ref().is_err_and(|error| error.may_be_footer)
-        && let Ok(Some(remarks)) = layout.remarks()
+        && let Ok(Some(sign_offs)) = layout.sign_offs()
     {
-        layout.end_line = remarks.from;
-        remark_count = remarks.count;
-        notes.push(remarks.note);
+        layout.end_line = sign_offs.from;
+        sign_off_count = sign_offs.count;
+        notes.push(sign_offs.note);
         found = Findings::gather(layout, request, meter);
     }
     let found = found?;
-    found.refuse_footer(&layout.text.file.name, remark_count, &request.options)?;
+    found.refuse_footer(&layout.text.file.name, sign_off_count, &request.options)?;
     Ok(found)
 }
 

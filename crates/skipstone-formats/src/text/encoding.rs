@@ -1,10 +1,11 @@
 //! Settles a text file's encoding.
 
+use std::collections::HashSet;
 use std::io::Read;
 use std::sync::Arc;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 
 use super::Text;
 use crate::error::{Error, Result};
@@ -15,6 +16,9 @@ use crate::options::ReadOptions;
 /// The detector sees the first block that is not ASCII, if that is among the first of a file.
 const BLOCK_BYTES: usize = 64 << 10;
 const MOST_BLOCKS: usize = 1024;
+
+/// With fewer different bytes outside ASCII, the detector takes `£` for `Ł` and `µg` for Chinese.
+const LEAST_TELLING_BYTES: usize = 8;
 
 impl Text {
     pub(crate) fn new(
@@ -39,7 +43,7 @@ impl Text {
                 }
                 block = next_block()?;
             }
-            encoding = legacy_encoding(&block);
+            encoding = legacy_encoding(&file.name, &block)?;
         }
         if let Some(guessed) = encoding.filter(|_| marked.or(options.encoding).is_none()) {
             let name = guessed.name();
@@ -53,12 +57,20 @@ impl Text {
 }
 
 /// `None` for text that starts as UTF-8. If that is damaged later, the line is reported.
-fn legacy_encoding(block: &[u8]) -> Option<&'static Encoding> {
-    let start = block.utf8_chunks().next()?;
-    if start.invalid().is_empty() || !start.valid().is_ascii() {
-        return None;
+fn legacy_encoding(file: &str, block: &[u8]) -> Result<Option<&'static Encoding>> {
+    let start = block.utf8_chunks().next();
+    if start.is_none_or(|start| start.invalid().is_empty() || !start.valid().is_ascii()) {
+        return Ok(None);
     }
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(block, block.len() < BLOCK_BYTES);
-    Some(detector.guess(None, Utf8Detection::Allow)).filter(|guess| *guess != UTF_8)
+    let guess = detector.guess(None, Utf8Detection::Allow);
+    let telling: HashSet<_> = block.iter().filter(|byte| !byte.is_ascii()).collect();
+    if ![UTF_8, WINDOWS_1252].contains(&guess) && telling.len() < LEAST_TELLING_BYTES {
+        let name = guess.name();
+        let problem =
+            format!("it is not UTF-8, and may be windows-1252 or {name}: give --encoding");
+        return Err(Error::input(file, problem));
+    }
+    Ok((guess != UTF_8).then_some(guess))
 }

@@ -43,8 +43,9 @@ impl Digits {
             flags |= POINT;
         }
         if whole + scale == 0 {
-            let special =
-                ["nan", "inf", "infinity"].iter().any(|word| unsigned.eq_ignore_ascii_case(word));
+            // As programs write them. `Nan` is a name.
+            let words = ["nan", "NaN", "NAN", "inf", "Inf", "INF", "infinity", "Infinity"];
+            let special = words.contains(&unsigned);
             return special.then_some(Self { flags: FLOAT_ONLY, whole: 0, scale: 0 });
         }
         match rest {

@@ -119,7 +119,7 @@ fn spaces_round_text_go_only_if_the_file_pads_other_cells() {
 
 #[test]
 fn habits_combine() {
-    let text = format!("\u{feff}Report\n\n{CLEAN}\nSource: us\n").replace(',', "\t");
+    let text = format!("\u{feff}Report\n\n{CLEAN}\n# Source: us\n").replace(',', "\t");
     let text = text.replace('.', ",").replace('\n', "\r\n");
     let utf16: Vec<_> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert_eq!(file("export", zstd::encode_all(&utf16[..], 1).unwrap()).columns(), COLUMNS);

@@ -10,9 +10,9 @@ fn under_header(row: &str) -> String {
 #[test]
 fn what_can_be_no_row_is_passed_over_with_a_note() {
     for (text, note) in [
-        (format!("{CLEAN}\nSource: us\nPrinted today\n"), "remarks from line 6"),
-        (format!("{CLEAN}(3 rows)\n"), "remarks from line 5"),
-        (format!("{CLEAN}\x1a"), "remarks from line 5"),
+        (format!("{CLEAN}\n# Source: us\n# Printed today\n"), "end from line 6"),
+        (format!("{CLEAN}(3 rows)\n"), "end from line 5"),
+        (format!("{CLEAN}\x1a"), "end from line 5"),
         (CLEAN.replace("2,Bob", "\u{feff}id,name,price\n2,Bob"), "repeat the header, as on line 3"),
     ] {
         let case = csv(&text);
@@ -31,7 +31,8 @@ fn what_may_be_a_row_stops_the_load_and_names_the_option() {
         (format!("Who,What,\n{CLEAN}"), 2, "skip-rows", "1"),
         (format!("{CLEAN}Total,,24.5\n\n"), 5, "footer-rows", "1"),
         (format!("{CLEAN},Sum:,99\n"), 5, "footer-rows", "1"),
-        (format!("{CLEAN}Total,,24.5\n\nSource: us\n"), 5, "footer-rows", "2"),
+        (format!("{CLEAN}Total,,24.5\n\n# Source: us\n"), 5, "footer-rows", "2"),
+        (format!("{CLEAN}\nMary Ann\n"), 6, "footer-rows", "1"),
         (format!("{CLEAN}Source: us,,\n"), 5, "footer-rows", "1"),
         (format!("{CLEAN}3 rows\n"), 5, "footer-rows", "1"),
         (format!("{CLEAN}4\n"), 5, "footer-rows", "1"),

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use super::AdoptOptions;
 use super::trust::Trust;
 use crate::manifest::{Fate, Manifest, Sources, SourcesChange, is_within};
-use crate::{Error, ErrorKind, Result, Store};
+use crate::{Catalog, Error, ErrorKind, Result, Store};
 
 /// How many files one error names.
 const NAMED_FILES: usize = 10;
@@ -25,10 +25,47 @@ fn locations(store: &Store, paths: &[String]) -> Result<Vec<String>> {
     paths.iter().map(|path| Ok(store.beside(path)?.own_location())).collect()
 }
 
+/// How a manifest may name a user's `path`, which may have become a link since.
+fn spellings(store: &Store, path: &str) -> Result<BTreeSet<String>> {
+    let place = store.beside(path)?;
+    let given = std::path::absolute(place.uri()).ok().filter(|_| place.is_local);
+    let given = given.and_then(|given| Some(given.to_str()?.trim_end_matches('/').to_owned()));
+    Ok(given.into_iter().chain([place.own_location()]).collect())
+}
+
+/// The places at `paths`, for which the `named` ones are to stand in.
+fn replaced(
+    catalog: &Catalog,
+    sources: &Sources,
+    paths: &[String],
+    named: &BTreeSet<String>,
+) -> Result<Vec<String>> {
+    let mut followed: Vec<_> = sources.folders.iter().chain(&sources.globs).collect();
+    followed.extend(catalog.fragments().iter().map(|fragment| &fragment.path));
+    followed.extend(sources.former.iter().map(|former| &former.file.path));
+    let mut places = Vec::new();
+    for path in paths {
+        let refuse = |reason| {
+            Error::new(ErrorKind::InvalidArgument, format_args!("--instead-of `{path}`: {reason}"))
+        };
+        let mut olds = spellings(&catalog.store, path)?;
+        olds.retain(|old| followed.iter().any(|place| is_within(place, old)));
+        if olds.is_empty() {
+            return Err(refuse("the table follows nothing there"));
+        }
+        olds.retain(|old| !named.iter().any(|new| is_within(new, old)));
+        if olds.is_empty() {
+            return Err(refuse("it holds the place that is to stand in for it"));
+        }
+        places.extend(olds);
+    }
+    Ok(places)
+}
+
 impl<'a> Choices<'a> {
     /// What `options` and the table's `sources` say. What is to last goes into `change`.
     pub(super) fn new(
-        store: &Store,
+        catalog: &Catalog,
         manifest: &'a Manifest,
         sources: &'a Sources,
         options: &AdoptOptions,
@@ -39,7 +76,12 @@ impl<'a> Choices<'a> {
                            lack their keys: adopt them into a new table";
             return Err(Error::new(ErrorKind::InvalidArgument, message));
         }
-        let accepted = locations(store, &options.accept)?;
+        let store = &catalog.store;
+        let instead_of = replaced(catalog, sources, &options.instead_of, &change.trusted)?;
+        let mut accepted = Vec::new();
+        for path in &options.accept {
+            accepted.extend(spellings(store, path)?);
+        }
         change.trusted.extend(locations(store, &options.trust)?);
         change.added.left_out.extend(locations(store, &options.leave_out)?);
         change.removed.left_out.extend(accepted.iter().cloned());
@@ -49,7 +91,7 @@ impl<'a> Choices<'a> {
             from_footers: options.from_footers,
             has_hive_keys: after.hive_partitioning != Some(false),
             trust: Trust::new(manifest, sources, change.trusted.clone()),
-            instead_of: locations(store, &options.instead_of)?,
+            instead_of,
             accepted,
             left_out: after.left_out,
         })

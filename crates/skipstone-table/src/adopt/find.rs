@@ -1,7 +1,6 @@
 //! Finds the Parquet files that some paths stand for.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::ops::Range;
+use std::collections::{BTreeSet, HashSet};
 
 use futures::{StreamExt, TryStreamExt};
 use object_store::path::Path;
@@ -9,9 +8,9 @@ use object_store::{ObjectMeta, ObjectStoreExt};
 use serde::{Deserialize, Serialize};
 
 use crate::io::{Lister, Record, Shape, names};
-use crate::manifest::{Deletion, Sources};
+use crate::manifest::{Deletion, Layout, Sources};
 use crate::paths::{self, Partition, Reach};
-use crate::{Error, ErrorKind, Fragment, Result, Store};
+use crate::{Error, ErrorKind, Result, Store};
 
 const LOOKS_IN_FLIGHT: usize = 32;
 
@@ -34,23 +33,6 @@ pub(crate) struct Found {
 
 fn no_partitions() -> Result<Vec<Partition>, String> {
     Ok(Vec::new())
-}
-
-/// Where a file has the table's columns, as its fragment will record it.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Layout {
-    pub(super) columns: Vec<Range<u32>>,
-    pub(super) constants: BTreeMap<u32, String>,
-}
-
-impl Layout {
-    pub(super) fn of(fragment: &Fragment) -> Self {
-        Self { columns: fragment.columns.clone(), constants: fragment.constants.clone() }
-    }
-
-    pub(super) fn ids(&self) -> Vec<u32> {
-        self.columns.iter().cloned().flatten().collect()
-    }
 }
 
 impl Found {
@@ -152,6 +134,12 @@ impl Listing {
     pub(super) async fn add_each(&mut self, table: &Store, locations: Vec<String>) -> Result<()> {
         let mut looks = Vec::new();
         for location in locations {
+            if self.has(&location) {
+                continue;
+            }
+            // A link may since have taken the place of a file that was listed where it now is.
+            let place = table.at_location(&location)?;
+            let location = place.location(&place.real_path(&place.root));
             if self.seen.insert(location.clone()) {
                 looks.push(async move { Record::of(table, &location).await });
             }

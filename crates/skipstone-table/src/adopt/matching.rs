@@ -4,6 +4,7 @@
 //! together stay two, even with equal bytes.
 
 use std::collections::HashMap;
+use std::hash::Hash;
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt};
@@ -53,6 +54,12 @@ fn ending(path: &str, count: usize) -> Option<&str> {
     starts.nth(count).map(|start| &path[start..])
 }
 
+/// Those folders of `path` that have keys, if any has.
+fn hive_folders(path: &str) -> Option<Vec<&str>> {
+    let folders: Vec<_> = path.rsplit('/').skip(1).filter(|name| name.contains('=')).collect();
+    (!folders.is_empty()).then_some(folders)
+}
+
 impl<'a> Matcher<'a> {
     pub(super) fn new(
         catalog: &'a Catalog,
@@ -68,25 +75,33 @@ impl<'a> Matcher<'a> {
     }
 
     /// For each known file, which found one it is. Among equal files, one at the same path goes
-    /// first, and then those whose paths end most alike, as when a whole folder has moved.
+    /// first, then one in the same folder, then one with the same Hive keys. Of those that are
+    /// left, the paths that end most alike go first, as when a whole folder has moved.
     pub(super) async fn pairs(&self) -> Result<Vec<Option<usize>>> {
         let mut pairs = vec![None; self.known.len()];
-        self.pair_by(&mut pairs, |path| Some(path)).await?;
+        self.pair_by(&mut pairs, Some).await?;
+        self.pair_by(&mut pairs, |path| Some(path.rsplit_once('/')?.0)).await?;
         let depths = self.found.iter().map(|found| found.record.path.matches('/').count());
-        for count in (0..=depths.max().unwrap_or(0)).rev() {
-            if pairs.contains(&None) {
-                self.pair_by(&mut pairs, move |path| ending(path, count)).await?;
-            }
+        let counts = (0..=depths.max().unwrap_or(0)).rev();
+        for count in counts.clone() {
+            self.pair_by(&mut pairs, |path| Some((hive_folders(path)?, ending(path, count)?)))
+                .await?;
+        }
+        for count in counts {
+            self.pair_by(&mut pairs, |path| ending(path, count)).await?;
         }
         Ok(pairs)
     }
 
     /// Adds the pairs among files whose paths have the same `key`.
-    async fn pair_by(
+    async fn pair_by<K: Eq + Hash>(
         &self,
         pairs: &mut [Option<usize>],
-        key: impl Fn(&str) -> Option<&str>,
+        key: impl Fn(&'a str) -> Option<K>,
     ) -> Result<()> {
+        if !pairs.contains(&None) {
+            return Ok(());
+        }
         let mut is_taken = vec![false; self.found.len()];
         pairs.iter().flatten().for_each(|&nth| is_taken[nth] = true);
         let mut groups = HashMap::<_, Candidates>::new();

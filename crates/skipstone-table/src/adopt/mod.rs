@@ -28,13 +28,12 @@ use tokio::sync::Semaphore;
 use crate::commit::{Change, Committed, Revision};
 use crate::harvest::Harvest;
 use crate::io::{File, Record};
-use crate::manifest::Origin;
+use crate::manifest::{Layout, Origin, runs};
 use crate::summary::Summary;
 use crate::{Error, Fragment, Io, Progress, Result, Store, Table, parallelism, spawn};
 use content::checksums_in;
 pub(crate) use content::read_through;
 pub(crate) use find::Found;
-use find::Layout;
 use footer::Footer;
 use locate::Compare;
 pub(crate) use locate::Whereabouts;
@@ -194,7 +193,7 @@ async fn index(
 ) -> Result<(Fragment, Summary)> {
     let indexed = async {
         let footer = Arc::new(Footer::read(&file, found.from_footers, &io).await?);
-        let ids = found.layout.ids();
+        let Layout { ids, constants, .. } = found.layout.clone();
         if ids.len() != footer.schema.fields().len() {
             return Err(Error::input("it changed while it was being read"));
         }
@@ -216,7 +215,6 @@ async fn index(
             return Err(Error::input("it changed while it was being read"));
         }
 
-        let Layout { columns, constants } = found.layout.clone();
         let summary = summary.with_constants(&scan.columns, &constants)?;
         let constant_bytes: usize = constants.values().map(|text| text.len() + 4).sum();
         let Record { path, size, stamp, ctime, .. } = found.record.clone();
@@ -226,7 +224,7 @@ async fn index(
             path,
             size,
             row_bytes: row_bytes.saturating_add(constant_bytes as u64),
-            columns,
+            columns: runs(ids),
             constants,
             deletion: found.deletion.clone(),
             origin: Origin::Adopted { stamp, ctime, content },

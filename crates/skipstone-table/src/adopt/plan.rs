@@ -8,19 +8,20 @@ use skipstone_mask::RowSet;
 
 use super::Refreshed;
 use super::choices::{Choices, Stops};
-use super::columns::{had_keys_of, has_keys_of};
+use super::columns::{HiveKeys, had_keys_of, masked};
 use super::content::{Checksums, Probe};
-use super::find::{Found, Layout, Listing};
+use super::find::{Found, Listing};
 use super::matching::{Known, Matcher};
 use crate::commit::{Change, Operation, Revision};
 use crate::io::Record;
-use crate::manifest::{Deletion, Fate, Former, Sources};
+use crate::manifest::{Deletion, Fate, Former, Layout, Sources};
 use crate::{Catalog, Error, Fragment, Io, Result};
 
 /// Fills a change with all but the files that it must index.
 pub(super) struct Planner<'a> {
     pub(super) catalog: &'a Catalog,
     pub(super) choices: &'a Choices<'a>,
+    pub(super) keys: HiveKeys<'a>,
     pub(super) change: &'a mut Change,
     pub(super) io: &'a Io,
     pub(super) plan: Plan,
@@ -139,7 +140,7 @@ impl Planner<'_> {
     /// The `known` file is there, as `file`.
     async fn keep(&mut self, known: &Known, file: Found, probe: &Probe) -> Result<()> {
         let path = &known.record().path;
-        if *path != file.record.path {
+        if *path != file.record.path && *path != masked(&file.record.path) {
             self.plan.moved_from.push(path.clone());
             self.plan.report.moved.push(file.record.path.clone());
         } else if !self.is_refresh() {
@@ -169,8 +170,7 @@ impl Planner<'_> {
     ) -> Result<()> {
         let catalog = self.catalog;
         let fragment = &catalog.fragments()[place];
-        let has_same_keys =
-            !self.choices.has_hive_keys || has_keys_of(&file, fragment, &catalog.columns);
+        let has_same_keys = self.keys.are_same(&file, fragment);
         if has_same_keys && recorded.is_untouched(&file.record) && recorded.content.is_some() {
             return Ok(());
         }
@@ -191,9 +191,9 @@ impl Planner<'_> {
             return Ok(());
         }
         // Its zones have other Hive keys, or its indexes come from pages that cannot be compared.
-        file.layout = Layout::of(fragment);
-        if !has_same_keys {
-            file.layout.constants.retain(|id, _| !catalog.columns.ids.contains(id));
+        file.layout = self.keys.lasting_layout(fragment);
+        if has_same_keys {
+            file.layout.constants = fragment.constants.clone();
         }
         file.deletion = fragment.deletion.clone();
         file.from_footers = !is_scanned;
@@ -214,11 +214,11 @@ impl Planner<'_> {
         };
         self.change.sources.removed.former.insert(former.clone());
         let path = file.record.path.clone();
-        if let Fate::PartlyDeleted(rows) = fate {
-            let damaged = || Error::damaged(self.catalog.store.uri(), "a set of rows is malformed");
-            let bytes = BASE64_STANDARD.decode(rows).map_err(|_| damaged())?;
-            let rows = RowSet::from_bytes(&bytes).map_err(|_| damaged())?;
-            self.plan.returned.push((self.plan.to_index.len(), rows));
+        if let Fate::Left { deleted, layout } = fate {
+            file.layout = layout.clone();
+            if let Some(rows) = deleted {
+                self.plan.returned.push((self.plan.to_index.len(), self.decode(rows)?));
+            }
         } else if !self.choices.has_hive_keys || had_keys_of(&file, &recorded.path) {
             let now = Former { file: file.record, fate: fate.clone(), is_gone: false };
             self.change.sources.added.former.insert(now);
@@ -253,14 +253,15 @@ impl Planner<'_> {
                 self.plan.stops.changed(path, what, &fate);
                 return Ok(());
             }
-            let gone = Former { file: known.record().clone(), fate, is_gone: true };
-            self.change.sources.added.former.insert(gone);
+            self.remember(known, fate);
         } else if !self.is_refresh()
             && !is_chosen
             && !self.choices.is_absent(path)
             && (is_unasked || successor.is_none())
         {
             return Ok(());
+        } else if self.is_read_its_own_way(known) {
+            self.remember(known, self.fate(known).await?);
         }
 
         let first = self.plan.to_index.len();
@@ -284,14 +285,41 @@ impl Planner<'_> {
         Ok(())
     }
 
+    /// Whether a new file with the same bytes would give other values: for a column that was
+    /// dropped and added again, or one that it lacks.
+    fn is_read_its_own_way(&self, known: &Known) -> bool {
+        let Known::Fragment { place, .. } = known else { return false };
+        let columns = &self.catalog.columns;
+        let layout = self.keys.lasting_layout(&self.catalog.fragments()[*place]);
+        let lacks_default =
+            |id: &u32| !layout.ids.contains(id) && columns.default_of(*id).is_some();
+        !layout.constants.is_empty()
+            || layout.ids.iter().any(|id| !columns.ids.contains(id))
+            || columns.ids.iter().any(lacks_default)
+    }
+
+    /// Keeps what the `known` file needs if it ever comes back.
+    fn remember(&mut self, known: &Known, fate: Fate) {
+        let file = Record { path: masked(&known.record().path), ..known.record().clone() };
+        self.change.sources.added.former.insert(Former { file, fate, is_gone: true });
+    }
+
     async fn fate(&self, known: &Known) -> Result<Fate> {
         match known {
             Known::Former(former) => Ok(former.fate.clone()),
             Known::Fragment { place, .. } => {
                 let rows = self.catalog.deleted(*place, self.io).await?;
-                Ok(Fate::PartlyDeleted(BASE64_STANDARD.encode(rows.to_bytes())))
+                let deleted = (!rows.is_empty()).then(|| BASE64_STANDARD.encode(rows.to_bytes()));
+                let layout = self.keys.lasting_layout(&self.catalog.fragments()[*place]);
+                Ok(Fate::Left { deleted, layout })
             }
         }
+    }
+
+    fn decode(&self, rows: &str) -> Result<RowSet> {
+        let damaged = || Error::damaged(self.catalog.store.uri(), "a set of rows is malformed");
+        let bytes = BASE64_STANDARD.decode(rows).map_err(|_| damaged())?;
+        RowSet::from_bytes(&bytes).map_err(|_| damaged())
     }
 }
 

@@ -1,6 +1,7 @@
 //! The first half of an adoption or a refresh: all that comes before files are indexed.
 
 use super::choices::Choices;
+use super::columns::HiveKeys;
 use super::find::{Found, Listing};
 use super::plan::{Plan, Planner};
 use super::{AdoptOptions, Refreshed, columns, trust};
@@ -69,6 +70,10 @@ impl Start {
         io: &Io,
     ) -> Result<Self> {
         require_room(store, false).await?;
+        if let Some(old) = options.instead_of.first() {
+            let message = format!("there is no table at `{}` that follows `{old}`", store.uri());
+            return Err(Error::new(ErrorKind::NotFound, message));
+        }
         for path in &options.leave_out {
             let place = store.beside(path)?.own_location();
             found.retain(|file| !is_within(&file.record.path, &place));
@@ -97,7 +102,8 @@ impl Start {
         let store = &table.store;
         let catalog = &*table.catalog(io).await?;
         let sources = table.manifest.sources(store).await?;
-        let choices = Choices::new(store, &table.manifest, &sources, options, &mut change.sources)?;
+        let choices =
+            Choices::new(catalog, &table.manifest, &sources, options, &mut change.sources)?;
         let is_adoption = named.is_some();
         let mut listing = match named {
             Some(listing) => listing,
@@ -105,7 +111,8 @@ impl Start {
         };
         let notes = std::mem::take(&mut listing.notes);
         let plan = Plan::with_notes(notes);
-        let planner = Planner { catalog, choices: &choices, change: &mut change, io, plan };
+        let keys = HiveKeys::new(&catalog.columns, choices.has_hive_keys);
+        let planner = Planner { catalog, choices: &choices, keys, change: &mut change, io, plan };
         let mut plan = Box::pin(planner.run(&sources, listing)).await?;
         for followed in sources.followed() {
             let is_replaced = choices.instead_of.iter().any(|old| is_within(followed.place, old));

@@ -1,12 +1,13 @@
 //! Whether a change still means the same on the version that it is to land on.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use skipstone_mask::FragmentId;
 
 use super::{Change, Operation, already_exists};
+use crate::io::Record;
 use crate::manifest::{envelope, versions};
-use crate::{Error, ErrorKind, Io, Result, Table};
+use crate::{Error, ErrorKind, Fragment, Io, Result, Table};
 
 /// What has become of a table since a change read it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -157,24 +158,31 @@ impl Change {
         read: Option<&Table>,
         base: &Table,
     ) -> Result<Option<String>> {
-        let mut ours: HashSet<_> = self.fragments.iter().map(|fragment| &fragment.path).collect();
-        ours.extend(self.revisions.iter().map(|revision| &revision.to.path));
-        ours.extend(self.sources.added.former.iter().map(|former| &former.file.path));
-        let mut known = HashSet::new();
+        let mut ours: Vec<_> = self.fragments.iter().filter_map(Fragment::record).collect();
+        // They may have found one of our new files under another name.
+        let tails: HashSet<_> =
+            ours.iter().filter_map(|it| Some(it.content.clone()?.tail)).collect();
+        ours.extend(self.revisions.iter().map(|revision| revision.to.clone()));
+        ours.extend(self.sources.added.former.iter().map(|former| former.file.clone()));
+        let paths: HashSet<_> = ours.into_iter().map(|record| record.path).collect();
+        let mut gained = adopted_files(base).await?;
         if let Some(read) = read {
-            known = adopted_files(read).await?;
+            let known = adopted_files(read).await?;
+            gained.retain(|file, _| !known.contains_key(file));
         }
-        let gained = &adopted_files(base).await? - &known;
-        Ok(gained.into_iter().map(|(path, _)| path).find(|path| ours.contains(path)))
+        let is_ours = |record: &Record| {
+            let has_tail = record.content.as_ref().is_some_and(|it| tails.contains(&it.tail));
+            has_tail || paths.contains(&record.path)
+        };
+        Ok(gained.into_values().find(is_ours).map(|record| record.path))
     }
 }
 
-/// The path of each adopted file that `table` has or had, with the id of its fragment if it has one.
-async fn adopted_files(table: &Table) -> Result<HashSet<(String, Option<u32>)>> {
+/// Each adopted file that `table` has or had, by its path and the id of its fragment, if it has one.
+async fn adopted_files(table: &Table) -> Result<HashMap<(String, Option<u32>), Record>> {
     let catalog = table.catalog(&Io::default()).await?;
-    let adopted = catalog.fragments().iter().filter(|fragment| fragment.is_adopted());
-    let mut files: HashSet<_> = adopted.map(|one| (one.path.clone(), Some(one.id))).collect();
+    let present = catalog.fragments().iter().filter_map(|it| Some((it.record()?, Some(it.id))));
     let former = table.manifest.sources(&table.store).await?.former;
-    files.extend(former.into_iter().map(|former| (former.file.path, None)));
-    Ok(files)
+    let all = present.chain(former.into_iter().map(|former| (former.file, None)));
+    Ok(all.map(|(record, id)| ((record.path.clone(), id), record)).collect())
 }

@@ -121,7 +121,8 @@ impl Store {
     }
 
     /// The same place, from which everything is read anew.
-    pub(crate) fn with_empty_cache(&self) -> Self {
+    #[must_use]
+    pub fn with_empty_cache(&self) -> Self {
         Self { cache: Cache::new(), ..self.clone() }
     }
 

@@ -23,7 +23,7 @@ use crate::io::{Content, Record};
 pub(crate) use edits::{EditFile, EditMap, Edits};
 pub use schema::ColumnDefault;
 pub(crate) use schema::{Columns, History};
-pub(crate) use sources::{Fate, Followed, Former, Sources, SourcesChange, is_within};
+pub(crate) use sources::{Fate, Followed, Former, Layout, Sources, SourcesChange, is_within};
 
 /// The version of everything that this release stores.
 pub(crate) const FORMAT_VERSION: u32 = 1;

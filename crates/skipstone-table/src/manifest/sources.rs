@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Manifest, envelope};
 use crate::io::Record;
 use crate::paths::{Glob, Reach};
-use crate::{Io, Result, Store};
+use crate::{Fragment, Io, Result, Store};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -38,7 +38,7 @@ struct Retired {
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Former {
-    /// As it was last seen.
+    /// As it was last seen. Once it has gone, digests stand for the values in its Hive folders.
     pub(crate) file: Record,
     pub(crate) fate: Fate,
     /// Whether the user has accepted that it is there no more.
@@ -52,8 +52,28 @@ pub(crate) enum Fate {
     /// They are in its own files.
     Copied,
     Deleted,
-    /// It deleted this set of rows, in base 64. The others left with the file.
-    PartlyDeleted(String),
+    /// They left with the file, but for the set that it had `deleted`, which is in base 64.
+    Left {
+        deleted: Option<String>,
+        layout: Layout,
+    },
+}
+
+/// Where a file has the table's columns, as its fragment records it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Layout {
+    /// The id of each of the file's columns.
+    pub(crate) ids: Vec<u32>,
+    pub(crate) constants: BTreeMap<u32, String>,
+    /// The table has had the file with every column below this id, so no DEFAULT fills those.
+    pub(crate) next_id: u32,
+}
+
+impl Layout {
+    pub(crate) fn of(fragment: &Fragment) -> Self {
+        let ids = fragment.column_ids().collect();
+        Self { ids, constants: fragment.constants.clone(), next_id: 0 }
+    }
 }
 
 /// What a commit does to the sources that it finds, which may not be those that it read.

@@ -172,7 +172,10 @@ async fn create_pinned(pin: &Pin<'_>, name: &str) -> Result<()> {
         }
     }
     let held = pin.require_held().await;
-    if held.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
+    // A table that was made again here may have its own tag of that name.
+    if held.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound)
+        && read(store, name, &Io::default()).await?.commit_id == manifest.commit_id
+    {
         store.objects.delete(&location).await?;
     }
     held

@@ -203,7 +203,11 @@ pub(crate) async fn create(store: &Store, manifest: &Manifest) -> Result<bool> {
         }
     }
     if !line::is_in_line(store, manifest).await.map_err(unsure)? {
-        store.discard(&[path(manifest.version)]).await;
+        // Ours may have gone with a removed table, and the new one have a version of that number.
+        let found = read_if_whole(store, manifest.version, &Io::default()).await.map_err(unsure)?;
+        if found.is_some_and(|found| found.commit_id == manifest.commit_id) {
+            store.discard(&[path(manifest.version)]).await;
+        }
         return Ok(false);
     }
     if let Some(error) = unsynced {

@@ -5,6 +5,7 @@ mod foreign;
 mod int96;
 mod limits;
 mod portable;
+mod range_index;
 mod widen;
 
 use std::sync::Arc;
@@ -17,6 +18,7 @@ pub use int96::NearTimes;
 pub(crate) use int96::has_nanoseconds;
 pub(crate) use limits::require_within_limits;
 pub use portable::{portable_schema, to_portable};
+pub use range_index::RangeIndex;
 pub use widen::wider_number;
 pub(crate) use widen::{have_same_keys, widened, with_numbers_of};
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::StreamExt;
 use object_store::ObjectStoreExt;
@@ -12,6 +13,7 @@ use rand::prelude::*;
 use skipstone_table::{At, ErrorKind, Progress, Store, Table, WriteMode, verify};
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
+use tokio::time::timeout;
 
 use crate::actions::{Action, Handle, write};
 use crate::model::{Contents, Row};
@@ -79,7 +81,7 @@ pub async fn run(seed: u64, events: &mut BTreeMap<&'static str, u64>) -> Checked
         stickiness: *[0.3, 0.8, 0.95].choose(&mut rng).unwrap(),
         weights: std::array::from_fn(|_| *[1, 1, 4, 16].choose(&mut rng).unwrap()),
         rng,
-        direct: Store::new(objects.clone(), "table".into(), "table"),
+        direct: Store::new(objects.clone(), "table".into(), "table").with_empty_cache(),
         objects,
         clients: Vec::new(),
         generation: 0,
@@ -95,7 +97,10 @@ pub async fn run(seed: u64, events: &mut BTreeMap<&'static str, u64>) -> Checked
     for _ in 0..CLIENTS {
         history.add_client().await;
     }
-    history.play().await
+    match timeout(Duration::from_secs(30), history.play()).await {
+        Ok(checked) => checked,
+        Err(_) => history.fail("a history never ends", ""),
+    }
 }
 
 impl History<'_> {
@@ -125,9 +130,16 @@ impl History<'_> {
         self.clients.iter().filter_map(|client| client.running.as_ref())
     }
 
-    /// No store removes a file on condition, so nothing can keep a running vacuum from the new table's.
+    /// No store removes a file on condition, so nothing can keep a removal that is decided from the
+    /// new table's file of that name.
     fn may_remake(&self) -> bool {
-        let removes = |one: &Running| matches!(one.action, Action::Vacuum | Action::Untag(_));
+        let takes_back = |request: &Request| {
+            request.verb == "delete" && matches!(request.path.extension(), Some("manifest" | "tag"))
+        };
+        let removes = |one: &Running| {
+            matches!(one.action, Action::Vacuum | Action::Untag(_))
+                || one.waiting.iter().any(takes_back)
+        };
         self.running().count() <= 1 && !self.running().any(removes)
     }
 
@@ -148,7 +160,8 @@ impl History<'_> {
     async fn add_client(&mut self) {
         let (sender, mut requests) = mpsc::unbounded_channel();
         let objects = Scheduled { objects: self.objects.clone(), requests: sender };
-        let store = Store::new(Arc::new(objects), "table".into(), "table");
+        // As in another process. Through a shared cache, one client could wait for another's read.
+        let store = Store::new(Arc::new(objects), "table".into(), "table").with_empty_cache();
         let mut open = Table::open_if_exists(&store);
         let table = loop {
             tokio::select! {

@@ -56,7 +56,7 @@ pub(super) fn plan(
                 let field = column_field(&identifier(name), data_type)?;
                 changes.push(ColumnChange::Add(field.clone()));
                 if let Some(sql) = default(options)? {
-                    let (value, default) = defaults::declare(binder, sql, &field)?;
+                    let (value, default) = defaults::declare(planner, binder, sql, &field)?;
                     if default.is_some() {
                         changes.push(ColumnChange::SetDefault(field.name().clone(), default));
                         filled.push(Output { name: field.name().clone(), value });
@@ -68,7 +68,7 @@ pub(super) fn plan(
                 op: AlterColumnOperation::SetDefault { value },
             } => {
                 let field = table.schema().field(target.place(column_name)?);
-                let (_, default) = defaults::declare(binder, value, field)?;
+                let (_, default) = defaults::declare(planner, binder, value, field)?;
                 changes.push(ColumnChange::SetDefault(field.name().clone(), default));
             }
             AlterTableOperation::AlterColumn {

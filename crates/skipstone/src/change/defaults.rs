@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use arrow::array::{AsArray, RecordBatch};
+use arrow::array::{AsArray, RecordBatch, RecordBatchOptions};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::common::{DFSchema, Result, ScalarValue, plan_err};
@@ -19,6 +19,7 @@ use crate::sql::{self, Planner};
 
 /// The value of `DEFAULT sql` for `field`, and what the table stores of it unless that is NULL.
 pub(super) fn declare(
+    planner: &Planner,
     binder: &mut Binder,
     sql: &ast::Expr,
     field: &Field,
@@ -30,6 +31,12 @@ pub(super) fn declare(
     }
     let value = stored_as(binder.value(sql, &Relation::one_row())?, field)?;
     let value = binder.fold(value);
+    // Folding leaves alone what fails, and that must not wait for the first new row.
+    if value.expr.as_literal().is_none() {
+        let one_row = RecordBatchOptions::new().with_row_count(Some(1));
+        let row = RecordBatch::try_new_with_options(Arc::new(Schema::empty()), vec![], &one_row)?;
+        compiled(planner, value.clone())?.evaluate(&row)?;
+    }
     // `now()` is a literal by now, and must be another in the next statement.
     let may_vary = has_part(sql, |part| matches!(part, Function(_) | Identifier(_)));
     let literal = value.expr.as_literal().filter(|_| !may_vary);
@@ -75,6 +82,14 @@ pub(super) fn value(binder: &mut Binder, table: &Table, place: usize) -> Result<
     }
 }
 
+fn compiled(planner: &Planner, value: Typed) -> Result<Arc<dyn PhysicalExpr>> {
+    let start = planner.state.execution_props().query_execution_start_time;
+    let context = SimplifyContext::builder().with_query_execution_start_time(start).build();
+    // Simplifying gives `now()` its value.
+    let expr = ExprSimplifier::new(context).simplify(value.expr)?;
+    planner.state.create_physical_expr(expr, &DFSchema::empty())
+}
+
 /// Rows on their way to a table.
 pub(crate) struct Incoming {
     pub(crate) batch: RecordBatch,
@@ -117,17 +132,12 @@ struct Filler {
 impl Filler {
     fn new(table: &Table, fit: Fit) -> Result<Self> {
         let planner = Planner::new(table, Default::default());
-        let start = planner.state.execution_props().query_execution_start_time;
-        let context = SimplifyContext::builder().with_query_execution_start_time(start).build();
         let mut fields = Vec::new();
         let mut defaults = Vec::new();
         for (place, field) in table.schema().fields().iter().enumerate() {
             let mut default = None;
             if table.column_default(place).is_some() {
-                let value = value(&mut planner.binder(), table, place)?;
-                // Simplifying gives `now()` its value.
-                let expr = ExprSimplifier::new(context.clone()).simplify(value.expr)?;
-                default = Some(planner.state.create_physical_expr(expr, &DFSchema::empty())?);
+                default = Some(compiled(&planner, value(&mut planner.binder(), table, place)?)?);
             }
             if default.is_some() || fit.schema().fields().find(field.name()).is_some() {
                 fields.push(Field::clone(field).with_nullable(true));

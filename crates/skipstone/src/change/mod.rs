@@ -6,6 +6,7 @@
 mod alter;
 mod api;
 pub(crate) mod defaults;
+pub(crate) mod feeds;
 mod merge;
 mod rows;
 mod target;

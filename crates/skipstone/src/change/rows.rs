@@ -65,10 +65,15 @@ pub(super) fn insert(
             ("several tables", has_several_tables),
         ],
     )?;
-    let (TableObject::TableName(name), Some(source)) = (object, source) else {
-        return unsupported("INSERT without both a table's name and rows");
+    let TableObject::TableName(name) = object else {
+        return unsupported("INSERT without a table's name");
     };
     let target = Target::named(planner, binder, table, name, None)?;
+    // DEFAULT VALUES.
+    let Some(source) = source else {
+        let step = target.step(binder, Effect::Insert, &Relation::one_row(), Vec::new())?;
+        return Ok(ChangePlan::of(Operation::Append, vec![step]));
+    };
     let places = target.places(columns)?;
     let defaults = places.iter().map(|&place| defaults::value(binder, table, place));
     let defaults: Vec<_> = defaults.collect::<Result<_>>()?;

@@ -7,9 +7,9 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 
 use arrow::array::{ArrayRef, RecordBatch};
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::{DataType, Field, SchemaBuilder, SchemaRef};
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReader};
-use skipstone_table::read_row_group;
+use skipstone_table::{RangeIndex, read_row_group};
 
 use super::{batch_rows, damaged};
 use crate::error::{Result, contained};
@@ -21,7 +21,14 @@ use footer::footer;
 use sizes::{decoded_size, hides_size, lanes, total};
 
 pub(crate) fn schema(file: &DataFile) -> Result<SchemaRef> {
-    Ok(Arc::clone(footer(file)?.schema()))
+    let footer = footer(file)?;
+    let mut schema = SchemaBuilder::from(&**footer.schema());
+    schema.extend(range_index(&footer).map(|index| Field::new(index.name, DataType::Int64, true)));
+    Ok(Arc::new(schema.finish()))
+}
+
+fn range_index(footer: &ArrowReaderMetadata) -> Option<RangeIndex> {
+    RangeIndex::of(footer.schema(), footer.metadata().file_metadata().num_rows())
 }
 
 /// One job for each row group.
@@ -39,7 +46,8 @@ pub(crate) fn jobs(
         .map(|chunk| chunk.byte_range().1);
     meter.add(file.size.saturating_sub(in_groups.sum()));
     let groups = 0..groups.len();
-    let mut reader = Reader { file, footer, mapping, meter, sampled_widths: Vec::new() };
+    let index = range_index(&footer);
+    let mut reader = Reader { file, footer, index, mapping, meter, sampled_widths: Vec::new() };
     reader.sampled_widths = contained(&reader.file.name, || reader.sample_widths())?;
     let reader = Arc::new(reader);
     Ok(Box::new(groups.map(move |group| {
@@ -54,6 +62,7 @@ pub(crate) fn jobs(
 struct Reader {
     file: Arc<DataFile>,
     footer: ArrowReaderMetadata,
+    index: Option<RangeIndex>,
     mapping: Mapping,
     meter: Meter,
     /// Bytes a row for each top-level column, or 0 where the footer tells enough.
@@ -155,7 +164,11 @@ impl Reader {
                     columns.extend(lane.iter().copied().zip(batch.columns().iter().cloned()));
                 }
                 columns.sort_unstable_by_key(|(column, _)| *column);
-                let columns: Vec<_> = columns.into_iter().map(|(_, array)| array).collect();
+                let mut columns: Vec<_> = columns.into_iter().map(|(_, array)| array).collect();
+                if let Some(index) = &self.index {
+                    let before: usize = (0..group).map(|group| self.rows(group)).sum();
+                    columns.push(Arc::new(index.values(before + done, count)));
+                }
                 self.meter.add(reported(done + count) - reported(done));
                 if !emit(self.mapping.assemble(&columns, count)?) {
                     break;

@@ -5,10 +5,9 @@ use std::collections::{BTreeMap, HashSet};
 use arrow::datatypes::{DataType, Field};
 
 use super::union::Union;
-use crate::adopt::find::{Found, partitions_at};
-use crate::manifest::Columns;
+use crate::adopt::find::Found;
 use crate::paths::{Partition, folder_note, partition_type};
-use crate::{Error, Fragment, Result};
+use crate::{Error, Result};
 
 /// Adds the keys of the folders to `union`, and their values to the layouts of `files`. Gives the
 /// place of each file with the id of each column that its folders fill.
@@ -35,7 +34,7 @@ pub(super) fn add(
             None if partition.makes_column => union.push(Field::new(key, DataType::Null, true), ""),
             None => continue,
         };
-        if found.layout.columns.iter().any(|run| run.contains(&id)) {
+        if found.layout.ids.contains(&id) {
             shadowed.entry(id).or_insert_with(|| partition.shadowed_note());
         } else {
             by_id.entry(id).or_default().push((nth, partition));
@@ -52,45 +51,12 @@ pub(super) fn add(
         for (nth, partition) in &partitions {
             let text = partition.text_for(field.data_type());
             let text = text.map_err(|why| files[*nth].refused(Error::input(why)))?;
-            files[*nth].layout.constants.extend(text.map(|text| (id, text)));
+            let constants = &mut files[*nth].layout.constants;
+            constants.remove(&id);
+            constants.extend(text.map(|text| (id, text)));
             filled.insert((*nth, id));
         }
     }
     notes.extend(shadowed.into_values());
     Ok(filled)
-}
-
-/// Whether the folders of `found` give it the values that `fragment` has for them.
-pub(crate) fn has_keys_of(found: &Found, fragment: &Fragment, columns: &Columns) -> bool {
-    let Ok(partitions) = &found.partitions else { return false };
-    let has_moved = found.record.path != fragment.path;
-    // Through a link, a file may have had other folders than those of its own path.
-    if !has_moved && (partitions.is_empty() || partitions_at(&fragment.path) == found.partitions) {
-        return true;
-    }
-    let mut union = Union::new(Some(columns));
-    let had = Vec::from_iter(fragment.constants.keys().copied());
-    let mut given = HashSet::new();
-    for partition in partitions {
-        let id = match union.find(&partition.key, true, &had) {
-            Ok(Some(id)) => id,
-            Ok(None) if !partition.makes_column => continue,
-            _ => return false,
-        };
-        given.insert(id);
-        if let Some(field) = union.field(id).filter(|_| !fragment.has_column(id))
-            && partition.text_for(field.data_type()) != Ok(fragment.constants.get(&id).cloned())
-        {
-            return false;
-        }
-    }
-    !has_moved || had.iter().all(|id| given.contains(id) || !columns.ids.contains(id))
-}
-
-/// Whether every key that the folders of `found` give was there, with its value, at an `old` path.
-pub(crate) fn had_keys_of(found: &Found, old: &str) -> bool {
-    let (Ok(now), Ok(before)) = (&found.partitions, partitions_at(old)) else { return false };
-    let was_there =
-        |key: &Partition| before.iter().any(|it| (&it.key, &it.value) == (&key.key, &key.value));
-    found.record.path == old || now.iter().filter(|key| key.makes_column).all(was_there)
 }

@@ -1,15 +1,16 @@
 //! The columns that a table needs to hold some more files, and where each file has them.
 
 mod folders;
+mod keys;
 mod survey;
 mod union;
 
 use std::collections::{HashMap, HashSet};
 
 use super::find::Found;
-use crate::manifest::{Columns, runs};
+use crate::manifest::Columns;
 use crate::{Error, Io, Result, Store};
-pub(super) use folders::{had_keys_of, has_keys_of};
+pub(super) use keys::{HiveKeys, had_keys_of, masked};
 use union::Union;
 
 /// The `old` columns, if there is a table, added to and widened for `files`, whose layouts this
@@ -26,10 +27,10 @@ pub(super) async fn settle(
     let metadata = schemas.first().map(|first| first.metadata.clone());
     let mut union = Union::new(old);
     for (found, schema) in files.iter_mut().zip(schemas) {
-        let added = union.add(&schema, &found.record.path, &found.layout.ids());
+        let added = union.add(&schema, &found.record.path, &found.layout.ids);
         let ids = added.map_err(|error| found.refused(error))?;
         found.layout.constants.retain(|id, _| !ids.contains(id));
-        found.layout.columns = runs(ids);
+        found.layout.ids = ids;
     }
     union.widen()?;
     let filled =
@@ -37,7 +38,7 @@ pub(super) async fn settle(
     let columns = union.finish(metadata.unwrap_or_default())?;
     let mut lacking = HashMap::<u32, (usize, String)>::new();
     for (nth, found) in files.iter_mut().enumerate() {
-        let has: HashSet<_> = found.layout.ids().into_iter().collect();
+        let has: HashSet<_> = found.layout.ids.iter().copied().collect();
         for (id, field) in columns.iter().filter(|(id, _)| !has.contains(id)) {
             if found.layout.constants.contains_key(&id) {
                 continue;
@@ -47,7 +48,7 @@ pub(super) async fn settle(
             if !field.is_nullable() {
                 return Err(found.refused(lacks("which cannot be NULL")));
             }
-            if filled.contains(&(nth, id)) {
+            if filled.contains(&(nth, id)) || id < found.layout.next_id {
                 continue;
             }
             match columns.default_of(id).map(|default| default.constant.clone()) {

@@ -11,7 +11,7 @@ use crate::adopt::footer::Footer;
 use crate::adopt::statistics;
 use crate::io::File;
 use crate::manifest::Columns;
-use crate::types::{NearTimes, has_nanoseconds};
+use crate::types::{NearTimes, RangeIndex, has_nanoseconds};
 use crate::{Io, Result, Store, blocking, spawn};
 
 const FOOTERS_IN_FLIGHT: usize = 32;
@@ -20,6 +20,7 @@ struct Surveyed {
     schema: Schema,
     near_times: Vec<NearTimes>,
     doubted_writer: Option<String>,
+    index: Option<RangeIndex>,
 }
 
 async fn survey(file: Result<File>, io: Io) -> Result<Surveyed> {
@@ -27,7 +28,8 @@ async fn survey(file: Result<File>, io: Io) -> Result<Surveyed> {
     blocking(move || {
         let near_times = footer.near_times()?;
         let doubted_writer = statistics::doubted_writer(&footer);
-        Ok(Surveyed { schema: footer.schema, near_times, doubted_writer })
+        let index = RangeIndex::of(&footer.schema, footer.rows().into());
+        Ok(Surveyed { schema: footer.schema, near_times, doubted_writer, index })
     })
     .await
 }
@@ -62,6 +64,10 @@ pub(super) async fn schemas(
             "{count} file(s) by `{writer}` are skipped less until `index optimize`, since its \
              statistics are not known to be right"
         )
+    }));
+    notes.extend(all.iter().zip(files).find_map(|(surveyed, found)| {
+        let (name, path) = (&surveyed.index.as_ref()?.name, &found.record.path);
+        Some(format!("`{path}` has pandas' index `{name}` in no column: `load` makes one of it"))
     }));
     Ok(with_one_unit(old, all))
 }

@@ -62,6 +62,10 @@ impl<'a> Union<'a> {
         Some(&mut self.columns[*self.places.get(&id)?].field)
     }
 
+    pub(super) fn data_type(&self, id: u32) -> Option<&DataType> {
+        Some(self.columns[*self.places.get(&id)?].field.data_type())
+    }
+
     /// The id that `name` stands for, as it is spelled or else, if it `folds`, in any letter case.
     /// Whoever writes the files knows nothing of our renaming and dropping, so former names count,
     /// but a dropped column yields to a present one unless an earlier form of the file `had` it.
