@@ -29,7 +29,7 @@ READERS = {
 def test_a_failed_query_does_not_read_as_whole(command, format, columns):
     write_dataset({"id": range(400_000)}, "source")
     query = [command, "sql", "source", f"SELECT {columns} FROM t LIMIT 400000", "--format", format]
-    done = subprocess.run(query, capture_output=True)
+    done = subprocess.run(query, capture_output=True, check=False)
     assert done.returncode == 1 and (done.stdout or format == "parquet")
     Path(f"out.{format}").write_bytes(done.stdout)
     with pytest.raises(SkipstoneError):

@@ -8,7 +8,7 @@ use futures::{StreamExt, TryStreamExt};
 use object_store::ObjectStoreExt;
 use serde::Serialize;
 
-use crate::manifest::{Manifest, tags, versions};
+use crate::manifest::{Manifest, line, tags, versions};
 use crate::{Error, ErrorKind, Io, Result, Store, Table};
 
 /// A way to name a version.
@@ -72,7 +72,7 @@ impl Table {
                         tagged => Some(tagged?),
                     }
                 }
-                At::Version(version) => match versions::read(store, *version, &io).await? {
+                At::Version(version) => match line::read(store, *version, &io).await? {
                     None => tags::named(store)
                         .await?
                         .into_values()
@@ -85,7 +85,7 @@ impl Table {
                 return Ok(Self::new(store, manifest, io));
             }
             let last = Self::open(store).await?.version();
-            let those = match versions::list(store, &io).await?.first() {
+            let those = match line::list(store, &io).await?.first() {
                 Some(&first) if first < last => format!("versions {first} to {last} exist"),
                 _ => format!("only version {last} exists"),
             };
@@ -112,7 +112,7 @@ impl Table {
         let read = |version| async move {
             Ok::<_, Error>(versions::read_if_whole(&self.store, version, io).await?.map(entry))
         };
-        let numbers = futures::stream::iter(versions::list(&self.store, io).await?);
+        let numbers = futures::stream::iter(line::list(&self.store, io).await?);
         let entries: Vec<_> = numbers.map(read).buffered(16).try_collect().await?;
         let mut entries: BTreeMap<_, _> = entries.into_iter().flatten().collect();
         for (name, manifest) in tags::named(&self.store).await? {
@@ -158,7 +158,7 @@ impl Table {
 }
 
 async fn as_of(store: &Store, time: DateTime<Utc>, io: &Io) -> Result<Option<Manifest>> {
-    let (all, mut found) = (versions::list(store, io).await?, None);
+    let (all, mut found) = (line::list(store, io).await?, None);
     let mut open = &all[..];
     while let (before, [middle, after @ ..]) = open.split_at(open.len() / 2) {
         match versions::read(store, *middle, io).await? {

@@ -20,7 +20,8 @@ class PosesAsPyarrowDataset:
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         may_be_asked = "duckdb" in sys.modules or "pyarrow.dataset" in sys.modules
-        return _with_pyarrow_base(type(self)) if may_be_asked else type(self)
+        real: type = type(self)
+        return _with_pyarrow_base(real) if may_be_asked else real
 
 
 @functools.cache

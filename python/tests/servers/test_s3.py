@@ -158,7 +158,8 @@ def test_finding_the_latest_version_lists_few_names_whatever_the_hint_says(s3, p
     for content in [old, b"rubbish"]:
         with s3.files().open_output_stream(hint) as file:
             file.write(content)
-        assert requests() == 3
+        # The newest manifest, and its parent to show that it is in line.
+        assert requests() == 4
 
 
 def test_the_hint_of_an_earlier_table_is_not_believed(s3, options, uri):

@@ -84,3 +84,46 @@ pub(super) async fn refuse_stray(
     }
     Ok(())
 }
+
+/// The manifest of `version`, unless a stray has taken its number after a vacuum.
+pub(crate) async fn read(store: &Store, version: u64, io: &Io) -> Result<Option<Manifest>> {
+    match versions::read(store, version, io).await? {
+        Some(found) if !is_stray_below(store, &found, io).await? => Ok(Some(found)),
+        _ => Ok(None),
+    }
+}
+
+/// The numbers of the versions, in order, without the strays that lie below them all.
+pub(crate) async fn list(store: &Store, io: &Io) -> Result<Vec<u64>> {
+    let mut listed = versions::list(store, io).await?;
+    while let [oldest, _, ..] = listed[..]
+        && let Some(oldest) = versions::read_if_whole(store, oldest, io).await?
+        && is_stray_below(store, &oldest, io).await?
+    {
+        listed.remove(0);
+    }
+    Ok(listed)
+}
+
+/// Whether there are later versions, and neither neighbour of `manifest` is in line with it.
+async fn is_stray_below(store: &Store, manifest: &Manifest, io: &Io) -> Result<bool> {
+    let next = manifest.version.saturating_add(1);
+    let child = versions::read_if_whole(store, next, io).await?;
+    // The first release recorded no parent.
+    let vouches = |child: &Manifest| {
+        child.parent_id.is_none() || child.is_child_of(manifest) || child.is_stray_above(manifest)
+    };
+    if manifest.table_id.is_none() || child.as_ref().is_some_and(vouches) {
+        return Ok(false);
+    }
+    let parent = versions::read_if_whole(store, manifest.version.saturating_sub(1), io).await?;
+    if parent.is_some_and(|parent| manifest.is_child_of(&parent)) {
+        return Ok(false);
+    }
+    if child.is_some() {
+        return Ok(true);
+    }
+    // A child that is there and damaged proves nothing.
+    let listed = versions::list(store, io).await?;
+    Ok(!listed.contains(&next) && listed.last().is_some_and(|&last| last > next))
+}

@@ -4,7 +4,7 @@ pub(crate) mod check;
 mod edits;
 pub(crate) mod envelope;
 pub(crate) mod hint;
-mod line;
+pub(crate) mod line;
 mod schema;
 mod sources;
 pub(crate) mod tags;

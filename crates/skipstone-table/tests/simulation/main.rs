@@ -12,13 +12,17 @@ mod model;
 mod store;
 
 use std::collections::BTreeMap;
-use std::ops::Range;
+
+/// A stray is taken back after the table was made again; a stray's writer dies.
+const RARE_RACES: [u64; 2] = [2571, 8205];
 
 /// `SKIPSTONE_SEEDS=0..100000` asks for more.
-fn seeds() -> Range<u64> {
-    let Ok(given) = std::env::var("SKIPSTONE_SEEDS") else { return 0..300 };
+fn seeds() -> Vec<u64> {
+    let Ok(given) = std::env::var("SKIPSTONE_SEEDS") else {
+        return (0..300).chain(RARE_RACES).collect();
+    };
     let (start, end) = given.split_once("..").unwrap();
-    start.parse().unwrap()..end.parse().unwrap()
+    (start.parse().unwrap()..end.parse().unwrap()).collect()
 }
 
 #[tokio::test]
@@ -40,7 +44,7 @@ async fn no_history_loses_doubles_or_changes_a_row() {
     }
     assert!(seeds_by_fault.is_empty());
     // A simulation in which everything is refused would find nothing.
-    if seeds().count() >= 300 {
+    if seeds().len() >= 300 {
         for event in ["insert", "update", "restore", "tag", "vacuum", "remake", "fault", "refusal"]
         {
             assert!(events[event] > 50, "{event}");

@@ -79,7 +79,9 @@ async fn many_appends_are_harvested_and_chunked_by_themselves() {
     }
     let (table, io) = (Table::open(&store).await.unwrap(), Io::default());
     table.catalog(&io).await.unwrap();
-    assert_eq!(io.counts().requests, 6, "the list of versions, the manifest and four chunks");
+    // A bucket has a hint, which spares reading the manifest's parent.
+    let requests = if in_bucket().is_some() { 5 } else { 6 };
+    assert_eq!(io.counts().requests, requests, "the list of versions, manifests and chunks");
     assert_eq!(all_numbers(&table).await, (0..300).collect::<Vec<_>>());
 }
 
