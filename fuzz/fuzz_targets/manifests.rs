@@ -99,8 +99,8 @@ async fn sample() -> Result<Files> {
 }
 
 async fn delete(table: &Table) -> Result<Table> {
-    let catalog = table.catalog(&Io::default()).await?;
-    let last = catalog.fragments().last().filter(|last| last.rows() > 3);
+    let snapshot = table.snapshot(&Io::default()).await?;
+    let last = snapshot.fragments().last().filter(|last| last.rows() > 3);
     let mut transaction = Transaction::new(table, Operation::Delete);
     transaction.delete(last.map(|last| (last.id(), RowSet::from(1..3))).into_iter().collect());
     Ok(transaction.commit(Ok(())).await?.table)
@@ -124,7 +124,7 @@ async fn act(store: &Store, part: &str, action: u8) -> Result<()> {
             return table::vacuum(store, &options).await.map(drop);
         }
         // These take as long as the rows are many, and a file need not hold a column to have them.
-        6 if table.catalog(io).await?.fragments().iter().all(|one| one.rows() < 1 << 12) => {
+        6 if table.snapshot(io).await?.fragments().iter().all(|one| one.rows() < 1 << 12) => {
             table::verify(table, progress).await?;
             table::rebuild_indexes(table).await?
         }

@@ -37,37 +37,37 @@ pub fn predicates(key_type: KeyType) -> Vec<Predicate> {
 /// Searches every index, and reads every fragment.
 pub async fn everything(table: &Table) -> Option<()> {
     let (io, all, schema) = (&Io::default(), &RowAddrMask::all_rows(), table.schema());
-    let catalog = allow(table.catalog(io).await)?;
-    let (places, fields) = (0..catalog.fragments().len(), FieldPath::all(schema));
-    allow(catalog.live_rows(all, io).await);
-    allow(catalog.address_at(table.rows() / 2, io).await);
-    catalog.index_bytes();
+    let snapshot = allow(table.snapshot(io).await)?;
+    let (places, fields) = (0..snapshot.fragments().len(), FieldPath::all(schema));
+    allow(snapshot.live_rows(all, io).await);
+    allow(snapshot.address_at(table.rows() / 2, io).await);
+    snapshot.index_bytes();
     for (nth, field) in fields.iter().enumerate() {
         // With the fields after it, as for a filter on several.
-        if let Some(map) = allow(catalog.zone_map(&fields[nth..], io).await) {
+        if let Some(map) = allow(snapshot.zone_map(&fields[nth..], io).await) {
             for predicate in predicates(KeyType::of(field.data_type(schema))) {
                 allow(map.search(&predicate, all).await.map_err(Into::into));
             }
         }
-        let Some(zones) = allow(catalog.field_zones(field, io).await) else { continue };
+        let Some(zones) = allow(snapshot.field_zones(field, io).await) else { continue };
         for place in places.clone() {
             zones.rollup(place).map(|zone| (zone.extreme(true), zone.extreme(false)));
             allow(zones.zones(place).await);
             allow(zones.strays(place).await);
         }
     }
-    for index in catalog.secondaries() {
+    for index in snapshot.secondaries() {
         for predicate in &predicates(KeyType::of(index.field.data_type(schema))) {
             let lookup = Lookup { predicate, needs_nulls: true, worth: 1 << 12 };
-            allow(index.search(&catalog, lookup, all, io).await);
+            allow(index.search(&snapshot, lookup, all, io).await);
         }
-        allow(index.groups(&catalog, io).await);
+        allow(index.groups(&snapshot, io).await);
     }
     for place in places {
         let (columns, span) =
-            (0..schema.fields().len(), 0..catalog.fragments()[place].rows().min(64));
+            (0..schema.fields().len(), 0..snapshot.fragments()[place].rows().min(64));
         let reader =
-            FragmentReader::new(catalog.clone(), place, columns.clone().collect(), io.clone());
+            FragmentReader::new(snapshot.clone(), place, columns.clone().collect(), io.clone());
         let rows = Selection::new(&[span], &RowSet::from_iter([1, 2, 3, 17, 40]));
         for column in columns {
             if let Some(values) = allow(reader.read(column, &rows).await) {

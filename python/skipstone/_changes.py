@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from . import _native, _sources
-from ._arguments import Locations, Parameters, adopting, is_expression, names, parameter_row
-from ._hosts.sql import quote
+from ._arguments import Locations, Parameters, adopting, count, is_expression, names, parameter_row
 from ._progress import Progress, log_notes, reporting
 from ._versioned import Versioned
 from .errors import InvalidInputError, UnsupportedError
@@ -40,7 +39,10 @@ class Changes(Versioned):
         return dict(zip(keys, counts, strict=True))
 
     def _execute(
-        self, sql: str, filter: str | pc.Expression | None, parameters: Parameters
+        self,
+        values: list[tuple[str, str]] | None,
+        filter: str | pc.Expression | None,
+        parameters: Parameters,
     ) -> dict[str, int]:
         if is_expression(filter):
             from ._hosts import arrow
@@ -51,14 +53,14 @@ class Changes(Versioned):
             if not pushed.exact:
                 raise UnsupportedError(f"cannot change rows by `{filter}`: write it as SQL")
             filter, parameters = pushed.sql, pushed.parameters
-        query = self._snapshot.table.sql(sql if filter is None else f"{sql} WHERE ({filter}\n)", [])
+        query = _native.edit(self._snapshot.table, values, filter)
         return self._commit(*_native.execute(query.using(True, parameter_row(parameters)), False))
 
     def delete(self, filter: str | pc.Expression, parameters: Parameters = None) -> dict[str, int]:
         """Delete the rows that match `filter`, and return their `num_deleted_rows`."""
         if not isinstance(filter, str) and not is_expression(filter):
             raise TypeError('delete needs a filter: "true" matches every row')
-        done = self._execute("DELETE FROM t", filter, parameters)
+        done = self._execute(None, filter, parameters)
         return {"num_deleted_rows": done["num_deleted_rows"]}
 
     def update(
@@ -73,8 +75,7 @@ class Changes(Versioned):
         """
         if not updates:
             raise InvalidInputError("update needs a column to set")
-        values = ", ".join(f"{quote(name)} = ({sql}\n)" for name, sql in _sql_of(updates))
-        done = self._execute(f"UPDATE t SET {values}", where, parameters)
+        done = self._execute(_sql_of(updates), where, parameters)
         return {"num_rows_updated": done["num_updated_rows"]}
 
     def merge_insert(self, on: str | Iterable[str]) -> MergeInsert:
@@ -183,18 +184,27 @@ class MergeInsert:
         return self._when("when_not_matched_by_source_delete", condition)
 
     def execute(
-        self, data: Any, *, schema: pa.Schema | None = None, **read_options: Any
+        self,
+        data: Any,
+        *,
+        schema: pa.Schema | None = None,
+        memory_limit: int | None = None,
+        **read_options: Any,
     ) -> dict[str, int]:
-        """Merge `data`, which is held in memory. Returns the counts of rows, by what was done.
+        """Merge `data`. Returns the counts of rows, by what was done.
 
-        The arguments are as for `write_dataset`, and files are parsed as an append parses them.
+        `memory_limit` is as for `Dataset.sql`, and the rest as for `write_dataset`. Files are
+        parsed as an append parses them.
         """
         table = self._dataset._snapshot.table
+        memory_limit = memory_limit and count("memory_limit", memory_limit)
         if paths := _sources.paths(data, schema, read_options):
             flags = _sources.flags(read_options)
-            done, notes = _native.merge_files(table, self._on, self._clauses, paths, flags)
+            done, notes = _native.merge_files(
+                table, self._on, self._clauses, memory_limit, paths, flags
+            )
             log_notes(notes)
         else:
             with _sources.stream(data, schema) as (reader, _):
-                done = _native.merge(table, self._on, self._clauses, reader)
+                done = _native.merge(table, self._on, self._clauses, memory_limit, reader)
         return self._dataset._commit(*done)

@@ -182,6 +182,7 @@ class Dataset(Changes, Indexes, PosesAsPyarrowDataset):
         *,
         tables: Mapping[str, Dataset] | None = None,
         use_scalar_index: bool = True,
+        memory_limit: int | None = None,
     ) -> Query:
         """A statement in which this table is `t`. Nothing runs until its result is asked for.
 
@@ -192,8 +193,10 @@ class Dataset(Changes, Indexes, PosesAsPyarrowDataset):
             parameters: A list of values for `?` or `$1`, or a dict of them for `$name`.
             tables: More tables, by the names that the SQL gives them.
             use_scalar_index: If false, use no statistics and check every row.
+            memory_limit: The bytes that its joins, groups, sorts and windows may hold before they
+                spill. Statements without one share a part of what the process may use.
         """
-        return Query(self, sql, parameters, tables or {}, use_scalar_index)
+        return Query(self, sql, parameters, tables or {}, use_scalar_index, memory_limit)
 
     def insert(self, data: Any, *, mode: str = "append", **options: Any) -> None:
         """Append `data`, or overwrite with it. `options` are those of `write_dataset`."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from . import _native
-from ._arguments import Parameters, parameter_row
+from ._arguments import Parameters, count, parameter_row
 from ._result import Result
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ class Query(Result):
         parameters: Parameters,
         tables: Mapping[str, Dataset],
         use_scalar_index: bool,
+        memory_limit: int | None,
     ) -> None:
         self._snapshot = dataset._snapshot
         self._tables = {"dataset": self._snapshot}
@@ -33,6 +34,7 @@ class Query(Result):
         self._sql = sql
         self._parameters = parameter_row(parameters)
         self._use_scalar_index = use_scalar_index
+        self._memory_limit = memory_limit and count("memory_limit", memory_limit)
         self._is_change = self._snapshot.table.sql(sql, []).is_change()
         self._dataset = dataset
         self._counts: dict[str, int] | None = None
@@ -42,6 +44,8 @@ class Query(Result):
         self._was_used = True
         tables = [(name, snapshot.table) for name, snapshot in self._tables.items()]
         query = self._snapshot.table.sql(self._sql, tables)
+        if self._memory_limit is not None:
+            query = query.memory_limit(self._memory_limit)
         return query.using(self._use_scalar_index, self._parameters)
 
     def execute(self, *, defer_indexes: bool = False) -> dict[str, int]:

@@ -42,6 +42,10 @@ class DamagedError(SkipstoneError, OSError):
     """A file is not what was written or adopted."""
 
 
+class MemoryLimitError(SkipstoneError, MemoryError):
+    """The work cannot spill: raise `memory_limit`, or ask for less at a time."""
+
+
 class StorageError(SkipstoneError, OSError):
     """The storage failed."""
 
@@ -63,6 +67,7 @@ _BY_KIND: dict[str, type[SkipstoneError]] = {
     "OutOfRange": OutOfRangeError,
     "Conflict": ConflictError,
     "Damaged": DamagedError,
+    "OutOfMemory": MemoryLimitError,
     "Io": StorageError,
     "Unsupported": UnsupportedError,
 }

@@ -10,6 +10,7 @@ use skipstone::internal::{is_data_file, load_like, source_types};
 use skipstone::{Dataset, Query, ReadOptions, WriteOptions};
 
 use crate::bar::{Bar, Unit};
+use crate::command::byte_count;
 use crate::console;
 use crate::failure::{Failure, Result};
 use crate::reading::Reading;
@@ -29,6 +30,9 @@ pub(crate) struct InputFlags {
     /// Text to use for $NAME; a NAME of 1 is also the first ?
     #[arg(long, value_name = "NAME=TEXT", value_parser = pair)]
     param: Vec<(String, String)>,
+    /// What joins, groups and sorts may hold before they spill to TMPDIR [default: under half of the memory]
+    #[arg(long, value_name = "SIZE", value_parser = byte_count)]
+    memory_limit: Option<u64>,
     #[command(flatten)]
     reading: Reading,
 }
@@ -47,6 +51,7 @@ pub(crate) struct Inputs {
     read: ReadOptions,
     parameters: Option<RecordBatch>,
     use_index: bool,
+    memory_limit: Option<u64>,
     /// Holds the tables made of data files.
     pub(crate) scratch: Option<Scratch>,
 }
@@ -134,6 +139,7 @@ impl InputFlags {
             read,
             parameters: parameters.transpose()?,
             use_index: !self.no_index,
+            memory_limit: self.memory_limit,
             scratch,
         })
     }
@@ -196,6 +202,9 @@ impl Inputs {
         }
         if let Some(values) = &self.parameters {
             query = query.parameters(values.clone());
+        }
+        if let Some(bytes) = self.memory_limit {
+            query = query.memory_limit(bytes);
         }
         Ok(query)
     }

@@ -26,6 +26,7 @@ use crate::failure::{Failure, Result};
 /// The first of `args` is the program's name. The command owns the process's standard streams and
 /// may handle its signals. It starts its own runtime, so call it from outside any other.
 pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
+    silence_caught_panics();
     let outcome = match Command::try_parse_from(args) {
         Ok(command) => execute(command),
         Err(error) => match error.kind() {
@@ -40,6 +41,16 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
         },
     };
     outcome.map_or_else(Failure::report, |()| 0)
+}
+
+/// Decoders panic on some damaged files. That becomes an error, which is all that users should see.
+pub fn silence_caught_panics() {
+    let usual = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |info| {
+        if !skipstone::internal::is_catching_panics() {
+            usual(info);
+        }
+    }));
 }
 
 fn execute(command: Command) -> Result<()> {

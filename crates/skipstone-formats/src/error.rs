@@ -1,10 +1,7 @@
 //! The crate's error, and how users' text appears in messages.
 
-use std::cell::Cell;
 use std::fmt::Display;
 use std::io;
-use std::panic::{self, AssertUnwindSafe};
-use std::sync::Once;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -101,30 +98,10 @@ pub(crate) fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-thread_local! {
-    static CONTAINED: Cell<bool> = const { Cell::new(false) };
-}
-
 /// Runs `work` and turns a panic into an error, since decoders panic on some damaged files.
-///
-/// The process's panic hook is wrapped once, to stay quiet for these panics alone.
 pub(crate) fn contained<T>(file: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    static HOOK: Once = Once::new();
-    HOOK.call_once(|| {
-        let previous = panic::take_hook();
-        panic::set_hook(Box::new(move |info| {
-            if !CONTAINED.get() {
-                previous(info);
-            }
-        }));
-    });
-    let outer = CONTAINED.replace(true);
-    let outcome = panic::catch_unwind(AssertUnwindSafe(work));
-    CONTAINED.set(outer);
-    outcome.unwrap_or_else(|payload| {
-        let owned = payload.downcast_ref::<String>().map(String::as_str);
-        let cause = owned.or_else(|| payload.downcast_ref::<&str>().copied());
-        let cause = printable(cause.unwrap_or("no cause given"), 200);
+    skipstone_table::catch_panic(work).unwrap_or_else(|cause| {
+        let cause = printable(&cause, 200);
         Err(Error::input(file, format_args!("it is damaged, and its decoder failed ({cause})")))
     })
 }

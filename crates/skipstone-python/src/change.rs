@@ -28,10 +28,28 @@ pub(crate) fn execute(py: Python, query: &Query, defer_indexes: bool) -> PyResul
     wait(py, query.0.clone().defer_indexes(defer_indexes).execute()).map(outcome)
 }
 
+/// The change that gives `values` to the rows that match, or with none deletes them.
+#[pyfunction]
+pub(crate) fn edit(
+    table: &Table,
+    values: Option<Vec<(String, String)>>,
+    filter: Option<&str>,
+) -> Query {
+    let values = values.as_deref().map(borrowed);
+    Query(skipstone::internal::edit(&table.0, values.as_deref(), filter))
+}
+
 /// Each is the name of its method, and its condition.
 type Clauses = Vec<(String, Option<String>)>;
 
-fn with_clauses<'a>(mut merge: MergeInsert<'a>, clauses: &Clauses) -> MergeInsert<'a> {
+fn with_clauses<'a>(
+    mut merge: MergeInsert<'a>,
+    clauses: &Clauses,
+    memory_limit: Option<u64>,
+) -> MergeInsert<'a> {
+    if let Some(bytes) = memory_limit {
+        merge = merge.memory_limit(bytes);
+    }
     for (clause, condition) in clauses {
         let condition = condition.as_deref();
         merge = match &**clause {
@@ -52,10 +70,11 @@ pub(crate) fn merge(
     table: &Table,
     on: Vec<String>,
     clauses: Clauses,
+    memory_limit: Option<u64>,
     source: PyRecordBatchReader,
 ) -> PyResult<Outcome> {
     let mut dataset = table.0.clone();
-    let merge = with_clauses(dataset.merge_insert(&on), &clauses);
+    let merge = with_clauses(dataset.merge_insert(&on), &clauses, memory_limit);
     wait(py, merge.execute(source.into_reader()?)).map(outcome)
 }
 
@@ -66,11 +85,12 @@ pub(crate) fn merge_files(
     table: &Table,
     on: Vec<String>,
     clauses: Clauses,
+    memory_limit: Option<u64>,
     paths: Vec<PathBuf>,
     reading: Vec<(String, String)>,
 ) -> PyResult<(Outcome, Vec<String>)> {
     let mut dataset = table.0.clone();
-    let merge = with_clauses(dataset.merge_insert(&on), &clauses);
+    let merge = with_clauses(dataset.merge_insert(&on), &clauses, memory_limit);
     let (changed, notes) = wait(py, merge.execute_files(&paths, &read_options(&reading)?))?;
     Ok((outcome(changed), notes))
 }

@@ -27,8 +27,8 @@ mod _native {
     #[pymodule_export]
     use super::{
         change::{
-            add_columns, add_computed_columns, compact, drop_columns, execute, merge, merge_files,
-            refresh, rename_columns, restore, vacuum, verify,
+            add_columns, add_computed_columns, compact, drop_columns, edit, execute, merge,
+            merge_files, refresh, rename_columns, restore, vacuum, verify,
         },
         chart::Chart,
         command,
@@ -42,4 +42,11 @@ mod _native {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    /// The module has its own copy of Rust's runtime, so the hook is seen by no other code.
+    #[pymodule_init]
+    fn init(_module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        skipstone_cli::silence_caught_panics();
+        Ok(())
+    }
 }

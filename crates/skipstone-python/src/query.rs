@@ -100,8 +100,15 @@ pub(crate) struct Query(pub(crate) skipstone::Query);
 #[pymethods]
 impl Query {
     fn using(&self, use_scalar_index: bool, parameters: Option<PyRecordBatch>) -> Self {
-        let query = self.0.clone().use_scalar_index(use_scalar_index);
-        Self(parameters.into_iter().fold(query, |query, values| query.parameters(values.into())))
+        let mut query = self.0.clone().use_scalar_index(use_scalar_index);
+        if let Some(values) = parameters {
+            query = query.parameters(values.into());
+        }
+        Self(query)
+    }
+
+    fn memory_limit(&self, bytes: u64) -> Self {
+        Self(self.0.clone().memory_limit(bytes))
     }
 
     fn is_change(&self) -> bool {

@@ -17,7 +17,7 @@ mod types;
 pub use bind::{Binder, Catalog, Output, Parameters, Relation, identifier, is_default};
 pub use datafusion::sql::sqlparser::ast;
 pub use error::{refuse, refuse_any};
-pub use parse::{Parsed, Stack, Statements, parse_expression, split};
+pub use parse::{Parsed, Stack, Statements, parse_expression, parse_expressions, split};
 pub use plan::{by_halves, ungrouped};
 pub use session::{physical_rules, session};
 pub use skipstone_exact::Typed;

@@ -28,6 +28,8 @@ pub enum ErrorKind {
     Unsupported,
     /// The rows do not fit one Arrow array: ask for fewer at a time.
     TooLarge,
+    /// The work cannot spill: raise the memory limit, or ask for less at a time.
+    OutOfMemory,
     /// The storage failed: see to it, and retry.
     Io,
     /// A fault in Skipstone: report it.

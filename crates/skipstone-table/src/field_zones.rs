@@ -6,11 +6,11 @@ use futures::future::try_join_all;
 use skipstone_index::key::KeyType;
 use skipstone_index::zone_map::{StoredZones, Strays, Zone, Zones};
 
-use crate::{Catalog, Result};
+use crate::{Result, Snapshot};
 
 /// Each method gives `None` where nothing is known.
 pub struct FieldZones {
-    pub(crate) catalog: Arc<Catalog>,
+    pub(crate) snapshot: Arc<Snapshot>,
     /// How the field's values become keys.
     pub key_type: KeyType,
     pub(crate) segments: Vec<Option<StoredZones>>,
@@ -18,7 +18,7 @@ pub struct FieldZones {
 
 impl FieldZones {
     fn home(&self, place: usize) -> Option<(&StoredZones, usize)> {
-        let (segment, position) = self.catalog.homes[place];
+        let (segment, position) = self.snapshot.homes[place];
         Some((self.segments[segment].as_ref()?, position))
     }
 
@@ -37,8 +37,8 @@ impl FieldZones {
     /// Where reads take long, starts on the zones of all of `places` at once.
     pub async fn read_ahead(&self, places: impl Iterator<Item = usize>) -> Result<()> {
         let mut homes: Vec<_> = places
-            .take_while(|_| self.catalog.store.is_remote())
-            .map(|place| self.catalog.homes[place])
+            .take_while(|_| self.snapshot.store.is_remote())
+            .map(|place| self.snapshot.homes[place])
             .collect();
         homes.sort_unstable();
         let reads = homes.chunk_by(|a, b| a.0 == b.0).filter_map(|homes| {

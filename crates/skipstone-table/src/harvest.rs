@@ -135,8 +135,8 @@ impl<'a> Harvest<'a> {
 
     /// Takes over every summary of `base` that the change does not replace already.
     pub(crate) async fn absorb_all(&mut self, base: &Table) -> Result<()> {
-        let catalog = base.catalog(&Io::default()).await?;
-        for (segment, file) in base.manifest.segments.iter().zip(&catalog.summaries) {
+        let snapshot = base.snapshot(&Io::default()).await?;
+        for (segment, file) in base.manifest.segments.iter().zip(&snapshot.summaries) {
             if !self.change.replaced.contains(&segment.path) {
                 self.add_segment(segment, file).await?;
             }
@@ -165,10 +165,10 @@ impl<'a> Harvest<'a> {
 /// stay are written again without them, since zones hold values.
 pub(crate) async fn for_compaction(base: &Table, change: &mut Change) -> Result<()> {
     let io = &Io::default();
-    let catalog = base.catalog(io).await?;
-    let staying = change.staying(&catalog);
+    let snapshot = base.snapshot(io).await?;
+    let staying = change.staying(&snapshot);
     let mut is_stale = Vec::new();
-    for (segment, file) in base.manifest.segments.iter().zip(&catalog.summaries) {
+    for (segment, file) in base.manifest.segments.iter().zip(&snapshot.summaries) {
         let has_dropped_column = file.contents(io).await?.has_others_than(&change.columns);
         is_stale.push(has_dropped_column || segment.ids().any(|id| !staying.contains(&id)));
     }
@@ -183,7 +183,7 @@ pub(crate) async fn for_compaction(base: &Table, change: &mut Change) -> Result<
     let mut harvest = Harvest::new(&base.store, change);
     for (nth, segment) in base.manifest.segments.iter().enumerate() {
         if is_stale[nth] || segment.size < SEGMENT_BYTES / 4 {
-            let answers = catalog.summaries[nth].fragments.iter();
+            let answers = snapshot.summaries[nth].fragments.iter();
             let ids = answers.map(|id| id.filter(|id| staying.contains(&id.0))).collect();
             harvest.add_segment(segment, &SummaryFile::segment(&base.store, segment, ids)).await?;
         }

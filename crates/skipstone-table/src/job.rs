@@ -111,11 +111,11 @@ impl Job {
         count: usize,
     ) -> Result<Vec<Self>> {
         let table = Table::open(store).await?;
-        let (change, catalog) =
-            (indexes::begin(&table, column, kind, options)?, table.catalog(&Io::default()).await?);
+        let (change, snapshot) =
+            (indexes::begin(&table, column, kind, options)?, table.snapshot(&Io::default()).await?);
         hint::require_conditions(store).await?;
-        let mut shares = even_shares((0..catalog.fragments().len()).collect(), count, |&place| {
-            catalog.rows_of(&[place])
+        let mut shares = even_shares((0..snapshot.fragments().len()).collect(), count, |&place| {
+            snapshot.rows_of(&[place])
         });
         shares.resize_with(shares.len().max(1), Vec::new);
         Ok(Self::each(

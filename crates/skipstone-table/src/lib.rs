@@ -4,7 +4,6 @@
 //! [`adopt`] and [`optimize`] each commit the next one.
 
 mod adopt;
-mod catalog;
 mod commit;
 mod error;
 mod field;
@@ -16,9 +15,11 @@ mod indexes;
 mod io;
 mod job;
 mod manifest;
+mod memory;
 mod optimize;
 mod pages;
 pub mod paths;
+mod snapshot;
 mod summary;
 mod table;
 mod task;
@@ -29,7 +30,6 @@ mod verify;
 mod write;
 
 pub use adopt::{AdoptOptions, Refreshed, adopt, refresh};
-pub use catalog::Catalog;
 pub use commit::{Committed, Guard, Operation};
 pub use error::{Error, ErrorKind, Result};
 pub use field::FieldPath;
@@ -42,12 +42,16 @@ pub use indexes::{
 pub use io::{Io, IoCounts, Location, Store, uploads_aborted};
 pub use job::{Job, even_shares};
 pub use manifest::{ColumnDefault, Fragment};
+pub use memory::{available_memory, can_allocate};
 pub use optimize::{Optimized, optimize};
 #[cfg(fuzzing)]
 pub use pages::fuzzing;
 pub use pages::{Coded, FragmentReader, Halves, Pages, Selection, read_row_group};
+pub use snapshot::Snapshot;
 pub use table::Table;
-pub use task::{PerProcess, Progress, blocking, parallelism, spawn};
+pub use task::{
+    PerProcess, Progress, blocking, catch_panic, is_catching_panics, parallelism, spawn,
+};
 pub use transaction::{ColumnChange, Transaction};
 pub use types::{
     NearTimes, RangeIndex, decodable_schema, parquet_file_schema, portable_schema, to_portable,

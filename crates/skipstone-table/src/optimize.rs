@@ -29,14 +29,15 @@ pub fn optimize<'a>(
     io: &'a Io,
 ) -> BoxFuture<'a, Result<(Table, Optimized)>> {
     Box::pin(async move {
-        let (store, manifest, catalog) = (&table.store, &*table.manifest, table.catalog(io).await?);
+        let (store, manifest, snapshot) =
+            (&table.store, &*table.manifest, table.snapshot(io).await?);
         let mut to_scan = Vec::new();
-        for place in catalog.adopted_places() {
-            if !catalog.is_scanned(place, io).await? {
+        for place in snapshot.adopted_places() {
+            if !snapshot.is_scanned(place, io).await? {
                 to_scan.push(place);
             }
         }
-        let is_stale = |nth: usize| to_scan.iter().any(|&place| catalog.homes[place].0 == nth);
+        let is_stale = |nth: usize| to_scan.iter().any(|&place| snapshot.homes[place].0 == nth);
         let is_small = |nth: usize| manifest.segments[nth].size < SEGMENT_BYTES / 4;
         let mut merged: Vec<_> =
             (0..manifest.segments.len()).filter(|&n| is_small(n) || is_stale(n)).collect();
@@ -48,21 +49,21 @@ pub fn optimize<'a>(
         let mut change = Change::to(table, Operation::Optimize);
         change.replaced.extend(merged.iter().map(|&nth| manifest.segments[nth].path.clone()));
         let (mut scanned, total) =
-            (0, catalog.rows_of(&to_scan) + crate::indexes::rows_behind(&catalog));
+            (0, snapshot.rows_of(&to_scan) + crate::indexes::rows_behind(&snapshot));
         let prepared = async {
             let mut revisions = Vec::new();
             let mut harvest = Harvest::new(store, &mut change);
-            for (place, &(nth, position)) in catalog.homes.iter().enumerate() {
-                let member = Member::Existing(catalog.fragments()[place].id);
+            for (place, &(nth, position)) in snapshot.homes.iter().enumerate() {
+                let member = Member::Existing(snapshot.fragments()[place].id);
                 if to_scan.binary_search(&place).is_ok() {
                     let (summary, revision) = crate::adopt::rescan(table, place, None, io).await?;
                     revisions.extend(revision);
                     harvest.add(member, summary).await?;
-                    scanned += catalog.rows_of(&[place]);
+                    scanned += snapshot.rows_of(&[place]);
                     progress.report(scanned, total);
                 } else if nth >= manifest.segments.len() || merged.binary_search(&nth).is_ok() {
                     for summary in
-                        catalog.summaries[nth].read(&manifest.columns, &[position], io).await?
+                        snapshot.summaries[nth].read(&manifest.columns, &[position], io).await?
                     {
                         harvest.add(member, summary).await?;
                     }

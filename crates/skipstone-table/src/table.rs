@@ -7,7 +7,7 @@ use futures::future::BoxFuture;
 use tokio::sync::OnceCell;
 
 use crate::manifest::{Manifest, hint, versions};
-use crate::{Catalog, ColumnDefault, Error, ErrorKind, Io, Result, Store};
+use crate::{ColumnDefault, Error, ErrorKind, Io, Result, Snapshot, Store};
 
 /// The folders of the files that manifests refer to.
 pub(crate) const OWN_FOLDERS: [&str; 4] = ["data", "_deletions", "_fragments", "_indices"];
@@ -17,7 +17,7 @@ pub(crate) const OWN_FOLDERS: [&str; 4] = ["data", "_deletions", "_fragments", "
 pub struct Table {
     pub(crate) store: Store,
     pub(crate) manifest: Arc<Manifest>,
-    catalog: Arc<OnceCell<Arc<Catalog>>>,
+    snapshot: Arc<OnceCell<Arc<Snapshot>>>,
     /// What opening read, until a job takes it on its own account.
     opening: Io,
 }
@@ -27,7 +27,7 @@ impl Table {
         Self {
             store: store.clone(),
             manifest: Arc::new(manifest),
-            catalog: Arc::default(),
+            snapshot: Arc::default(),
             opening,
         }
     }
@@ -102,12 +102,12 @@ impl Table {
     }
 
     /// The fragments and their indexes. The first call reads them, and is charged for the opening.
-    pub async fn catalog(&self, io: &Io) -> Result<Arc<Catalog>> {
+    pub async fn snapshot(&self, io: &Io) -> Result<Arc<Snapshot>> {
         let load = || async {
             io.absorb(&self.opening);
-            Catalog::load(&self.store, &self.manifest, io).await.map(Arc::new)
+            Snapshot::load(&self.store, &self.manifest, io).await.map(Arc::new)
         };
-        self.catalog.get_or_try_init(load).await.cloned()
+        self.snapshot.get_or_try_init(load).await.cloned()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Arc, LazyLock, Once, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use tokio::task::{AbortHandle, JoinHandle};
 
@@ -94,26 +94,26 @@ fn joined<T>(task: JoinHandle<Result<T>>) -> impl Future<Output = Result<T>> {
     }
 }
 
-/// Runs a call into the Parquet library, which panics on some files and types. Such a panic
-/// becomes an error, and prints nothing.
-pub(crate) fn without_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    thread_local!(static QUIET: Cell<bool> = const { Cell::new(false) });
-    static HOOK: Once = Once::new();
-    HOOK.call_once(|| {
-        let usual = panic::take_hook();
-        panic::set_hook(Box::new(move |info| {
-            if QUIET.get() {
-            } else {
-                usual(info)
-            }
-        }));
-    });
-    let was_quiet = QUIET.replace(true);
-    let result = panic::catch_unwind(AssertUnwindSafe(work));
-    QUIET.set(was_quiet);
-    result.unwrap_or_else(|cause| {
-        let text = cause.downcast_ref::<&str>().copied();
-        let text = text.or(cause.downcast_ref::<String>().map(String::as_str));
-        Err(Error::input(format_args!("the Parquet library gave up: {}", text.unwrap_or("?"))))
+thread_local!(static IS_CATCHING: Cell<bool> = const { Cell::new(false) });
+
+/// Runs a decoder that panics on some files. The error is the panic's message.
+pub fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    let was_catching = IS_CATCHING.replace(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(work));
+    IS_CATCHING.set(was_catching);
+    outcome.map_err(|cause| {
+        let owned = cause.downcast_ref::<String>().map(String::as_str);
+        owned.or(cause.downcast_ref::<&str>().copied()).unwrap_or("no cause given").into()
     })
+}
+
+/// Whether a panic on this thread will become an error, so that a program's hook can stay quiet.
+pub fn is_catching_panics() -> bool {
+    IS_CATCHING.get()
+}
+
+/// As [`catch_panic`], for a call into the Parquet library.
+pub(crate) fn without_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let gave_up = |cause| Error::input(format_args!("the Parquet library gave up: {cause}"));
+    catch_panic(work).map_err(gave_up)?
 }

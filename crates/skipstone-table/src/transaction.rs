@@ -143,12 +143,12 @@ impl Transaction {
     async fn finish(&mut self) -> Result<()> {
         let Self { base, change } = self;
         if change.edits_fragments() {
-            let catalog = base.catalog(&Io::default()).await?;
+            let snapshot = base.snapshot(&Io::default()).await?;
             let replaced = change.replacements.iter().flat_map(|(old, _)| old);
             let ids =
                 replaced.map(|&id| FragmentId(id)).chain(change.deleted.iter().map(|(id, _)| id));
-            let places = ids.filter_map(|id| catalog.place(id)).collect();
-            change.revisions = catalog.complete_records(places).await?;
+            let places = ids.filter_map(|id| snapshot.place(id)).collect();
+            change.revisions = snapshot.complete_records(places).await?;
         }
         if change.operation == Operation::Compact {
             harvest::for_compaction(base, change).await?;

@@ -12,7 +12,7 @@ use crate::io::{File, Purpose};
 use crate::manifest::{Origin, Segment, tags, versions};
 use crate::summary::{Summary, SummaryFile};
 use crate::{
-    Catalog, Error, ErrorKind, FragmentReader, Io, Progress, Result, Table, adopt, parallelism,
+    Error, ErrorKind, FragmentReader, Io, Progress, Result, Snapshot, Table, adopt, parallelism,
     spawn,
 };
 
@@ -42,13 +42,13 @@ pub fn verify<'a>(table: &'a Table, progress: &'a Progress) -> BoxFuture<'a, Res
         }
         note(&mut found, tags::with_pins(&store).await, Remedy::None)?;
         note(&mut found, table.manifest.sources(&store).await, Remedy::None)?;
-        let Some(catalog) = note(&mut found, table.catalog(io).await, Remedy::None)? else {
+        let Some(snapshot) = note(&mut found, table.snapshot(io).await, Remedy::None)? else {
             return Ok(found);
         };
         for segment in &table.manifest.segments {
             note(&mut found, read_all(&table, segment).await, Remedy::Reindex)?;
         }
-        for index in &catalog.secondaries {
+        for index in &snapshot.secondaries {
             for (segment, (file, _)) in index.entry.segments.iter().zip(&index.segments) {
                 note(
                     &mut found,
@@ -57,9 +57,9 @@ pub fn verify<'a>(table: &'a Table, progress: &'a Progress) -> BoxFuture<'a, Res
                 )?;
             }
         }
-        let count = catalog.fragments().len();
+        let count = snapshot.fragments().len();
         let checks = futures::stream::iter(0..count)
-            .map(|place| spawn(check_fragment(table.clone(), catalog.clone(), place)));
+            .map(|place| spawn(check_fragment(table.clone(), snapshot.clone(), place)));
         let (mut checks, mut done) = (checks.buffered(parallelism()).boxed(), 0);
         while let Some(more) = checks.try_next().await? {
             found.extend(more);
@@ -90,16 +90,16 @@ async fn read_all(table: &Table, segment: &Segment) -> Result<()> {
         .map(drop)
 }
 
-async fn check_fragment(table: Table, catalog: Arc<Catalog>, place: usize) -> Result<Findings> {
-    let (fragment, io, mut found) = (&catalog.fragments()[place], &Io::default(), Findings::new());
-    note(&mut found, catalog.deleted(place, io).await, Remedy::None)?;
-    let (home, position) = catalog.homes[place];
-    let stored = catalog.summaries[home].read(&catalog.columns, &[position], io).await;
+async fn check_fragment(table: Table, snapshot: Arc<Snapshot>, place: usize) -> Result<Findings> {
+    let (fragment, io, mut found) = (&snapshot.fragments()[place], &Io::default(), Findings::new());
+    note(&mut found, snapshot.deleted(place, io).await, Remedy::None)?;
+    let (home, position) = snapshot.homes[place];
+    let stored = snapshot.summaries[home].read(&snapshot.columns, &[position], io).await;
     let stored = note(&mut found, stored, Remedy::Reindex)?.and_then(|mut stored| stored.pop());
     if let Origin::Written { seed, checksums } = &fragment.origin {
         if note(
             &mut found,
-            check_bytes(&catalog.files[place], 0..seed.offset, checksums[0]).await,
+            check_bytes(&snapshot.files[place], 0..seed.offset, checksums[0]).await,
             Remedy::None,
         )?
         .is_none()
@@ -108,11 +108,11 @@ async fn check_fragment(table: Table, catalog: Arc<Catalog>, place: usize) -> Re
         }
         let (rewrite, footer) =
             (Remedy::Rewrite(fragment.id()), seed.offset + seed.size..fragment.size);
-        let seed = SummaryFile::seed(catalog.files[place].clone(), seed, fragment.id());
-        note(&mut found, seed.read(&catalog.columns, &[0], io).await, rewrite)?;
+        let seed = SummaryFile::seed(snapshot.files[place].clone(), seed, fragment.id());
+        note(&mut found, seed.read(&snapshot.columns, &[0], io).await, rewrite)?;
         if note(
             &mut found,
-            check_bytes(&catalog.files[place], footer, checksums[1]).await,
+            check_bytes(&snapshot.files[place], footer, checksums[1]).await,
             rewrite,
         )?
         .is_none()
@@ -120,7 +120,7 @@ async fn check_fragment(table: Table, catalog: Arc<Catalog>, place: usize) -> Re
             return Ok(found);
         }
     } else if stored.is_some()
-        && note(&mut found, read_pages(&catalog, place).await, Remedy::None)?.is_none()
+        && note(&mut found, read_pages(&snapshot, place).await, Remedy::None)?.is_none()
     {
         return Ok(found);
     }
@@ -130,8 +130,8 @@ async fn check_fragment(table: Table, catalog: Arc<Catalog>, place: usize) -> Re
         && !agree(&stored, &actual)
     {
         let reason =
-            format_args!("its statistics are not those of `{}`", catalog.files[place].name);
-        found.push((Error::damaged(&catalog.summaries[home].file.name, reason), Remedy::Reindex));
+            format_args!("its statistics are not those of `{}`", snapshot.files[place].name);
+        found.push((Error::damaged(&snapshot.summaries[home].file.name, reason), Remedy::Reindex));
     }
     Ok(found)
 }
@@ -148,10 +148,10 @@ async fn check_bytes(file: &Arc<File>, bytes: std::ops::Range<u64>, expected: u3
 }
 
 /// Reads as a query does, which checks each page against the checksum that adopting took.
-async fn read_pages(catalog: &Arc<Catalog>, place: usize) -> Result<()> {
-    let columns = 0..catalog.columns.ids.len();
+async fn read_pages(snapshot: &Arc<Snapshot>, place: usize) -> Result<()> {
+    let columns = 0..snapshot.columns.ids.len();
     let reader =
-        FragmentReader::new(catalog.clone(), place, columns.clone().collect(), Io::default());
+        FragmentReader::new(snapshot.clone(), place, columns.clone().collect(), Io::default());
     for rows in reader.slices() {
         for column in columns.clone() {
             reader.read_in_pieces(column, rows.clone()).await?;
@@ -178,26 +178,27 @@ pub fn rebuild_indexes(table: &Table) -> BoxFuture<'_, Result<Table>> {
     Box::pin(async move {
         let (store, io) = (table.store.with_empty_cache(), &Io::default());
         let fresh = Table::new(&store, (*table.manifest).clone(), Io::default());
-        let (catalog, mut change) =
-            (fresh.catalog(io).await?, Change::to(table, Operation::Optimize));
+        let (snapshot, mut change) =
+            (fresh.snapshot(io).await?, Change::to(table, Operation::Optimize));
         change.replaced.extend(table.manifest.segments.iter().map(|segment| segment.path.clone()));
         let mut revisions = Vec::new();
         let prepared = async {
             let mut harvest = Harvest::new(&store, &mut change);
-            for (place, fragment) in catalog.fragments().iter().enumerate() {
+            for (place, fragment) in snapshot.fragments().iter().enumerate() {
                 let mut summary = None;
                 if let Origin::Written { seed, checksums } = &fragment.origin {
-                    let file = SummaryFile::seed(catalog.files[place].clone(), seed, fragment.id());
+                    let file =
+                        SummaryFile::seed(snapshot.files[place].clone(), seed, fragment.id());
                     summary = file
-                        .read(&catalog.columns, &[0], io)
+                        .read(&snapshot.columns, &[0], io)
                         .await
                         .ok()
                         .and_then(|mut read| read.pop());
                     if summary.is_none() {
                         // A scan would put new checksums on whatever it reads.
-                        check_bytes(&catalog.files[place], 0..seed.offset, checksums[0]).await?;
+                        check_bytes(&snapshot.files[place], 0..seed.offset, checksums[0]).await?;
                         check_bytes(
-                            &catalog.files[place],
+                            &snapshot.files[place],
                             seed.offset + seed.size..fragment.size,
                             checksums[1],
                         )

@@ -5,21 +5,25 @@ use std::task::{Context, Poll};
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
+use datafusion::common::utils::memory::RecordBatchMemoryCounter;
 use datafusion::execution::SendableRecordBatchStream;
 use futures::{Stream, StreamExt, TryStreamExt};
 
-use crate::{Result, sql};
+use crate::Result;
+use crate::error::from_datafusion;
+use crate::memory::Budget;
 
 /// The result of a query, batch by batch.
 pub struct Batches {
     pub(crate) stream: SendableRecordBatchStream,
     /// Whether it comes straight from a scan, which hands all long work to other threads.
     pub(crate) is_direct: bool,
+    pub(crate) budget: Option<Budget>,
 }
 
 impl Batches {
     pub(crate) fn new(stream: SendableRecordBatchStream) -> Self {
-        Self { stream, is_direct: false }
+        Self { stream, is_direct: false, budget: None }
     }
 
     /// The columns of the result.
@@ -33,13 +37,28 @@ impl Batches {
         std::iter::from_fn(move || runtime.block_on(self.next()))
     }
 
-    /// All that is left of the result.
+    /// All that is left of the result. It fails if that would take the memory that the process has.
     pub async fn to_table(self) -> Result<Vec<RecordBatch>> {
         if self.is_direct {
-            return self.try_collect().await;
+            return self.collect_all().await;
         }
         // A sort can hold its thread for long, and the caller's must stay free to give up.
-        skipstone_table::spawn(self.try_collect()).await
+        skipstone_table::spawn(self.collect_all()).await
+    }
+
+    async fn collect_all(mut self) -> Result<Vec<RecordBatch>> {
+        let mut batches = Vec::new();
+        let mut counter = RecordBatchMemoryCounter::new();
+        while let Some(batch) = self.try_next().await? {
+            let more = counter.count_batch(&batch);
+            if let Some(budget) = &self.budget {
+                budget
+                    .require_room_for_result(more, counter.memory_usage())
+                    .map_err(from_datafusion)?;
+            }
+            batches.push(batch);
+        }
+        Ok(batches)
     }
 }
 
@@ -47,7 +66,7 @@ impl Stream for Batches {
     type Item = Result<RecordBatch>;
 
     fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        self.stream.poll_next_unpin(context).map_err(sql::error)
+        self.stream.poll_next_unpin(context).map_err(from_datafusion)
     }
 }
 

@@ -22,31 +22,20 @@
 //! # Ok(()) }
 //! ```
 
-mod advise;
-mod aggregate;
+mod api;
 mod batches;
 mod bounds;
 mod change;
-mod chart;
-mod compact;
-mod dataset;
+mod error;
 mod explain;
+mod expr;
 mod filter;
-mod indexes;
-mod info;
-mod load;
-mod query;
+mod memory;
+mod operator;
+mod planner;
 mod scan;
-mod scanner;
-mod search;
-mod sql;
-mod statistics;
-mod table_expr;
-mod take;
-mod top;
-mod upkeep;
+mod sink;
 mod wording;
-mod write;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/rust.md")]
@@ -61,32 +50,35 @@ pub use skipstone_table::{
     Refreshed, Result, VacuumOptions, Vacuumed, Version, WriteMode, WriteOptions, uploads_aborted,
 };
 
-pub use advise::{Advice, Step};
+pub use api::advise::{Advice, Step};
+pub use api::change::{Changed, MergeInsert};
+pub use api::chart::ZoneChart;
+pub use api::compact::{CompactOptions, Compacted};
+pub use api::dataset::{Dataset, dataset};
+pub use api::info::{ColumnInfo, Info};
+pub use api::load::load;
+pub use api::query::Query;
+pub use api::scanner::{ColumnOrdering, Scanner};
+pub use api::search::SearchResult;
+pub use api::upkeep::Verified;
+pub use api::write::{Written, adopt, write_dataset};
 pub use batches::Batches;
-pub use change::{Changed, MergeInsert};
-pub use chart::ZoneChart;
-pub use compact::{CompactOptions, Compacted};
-pub use dataset::{Dataset, dataset};
 pub use explain::{Counters, Explanation};
-pub use info::{ColumnInfo, Info};
-pub use load::load;
-pub use query::Query;
-pub use scanner::{ColumnOrdering, Scanner};
-pub use search::SearchResult;
-pub use upkeep::Verified;
-pub use write::{Written, adopt, write_dataset};
 
 /// What the command and the Python package share with this crate. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
     pub use skipstone_formats::{END_MARKER_KEY, is_data_file, is_null_marker};
     pub use skipstone_sql::Statements;
-    pub use skipstone_table::{declare_type_defined_orders, portable_schema, to_portable};
+    pub use skipstone_table::{
+        declare_type_defined_orders, is_catching_panics, portable_schema, to_portable,
+    };
 
+    pub use crate::api::change::edit;
+    pub use crate::api::load::load_like;
+    pub use crate::api::write::appended;
     pub use crate::change::feeds::source_types;
-    pub use crate::load::load_like;
     pub use crate::wording::{counted, escape, escape_json, escape_lines, grouped};
-    pub use crate::write::appended;
 
     pub fn dataset(table: skipstone_table::Table) -> crate::Dataset {
         crate::Dataset::new(table)

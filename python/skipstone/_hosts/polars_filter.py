@@ -9,10 +9,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+import msgpack
 import polars as pl
 import pyarrow as pa
 
-from . import msgpack, text
+from . import text
 from .compare import compare, nan_is_highest
 from .membership import is_in, with_null_as
 from .operands import (
@@ -56,7 +57,8 @@ def translate(predicate: pl.Expr, schema: pa.Schema, seen: pl.Schema) -> Pushed:
     """SQL that keeps the rows that Polars would. `seen` is Polars' view of `schema`."""
     columns = list(dict.fromkeys(predicate.meta.root_names()))
     try:
-        tree = msgpack.loads(predicate.meta.serialize(format="binary"))
+        # Its JSON loses NaN and the infinities.
+        tree = msgpack.loads(predicate.meta.serialize(format="binary"), strict_map_key=False)
         return push(truth(_Reader(schema, seen).read(tree)).true, columns)
     except (pl.exceptions.PolarsError, RecursionError, ValueError):
         # A Python function that does not pickle, or a tree too deep to walk.

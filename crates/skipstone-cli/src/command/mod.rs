@@ -99,7 +99,7 @@ fn row_count(text: &str) -> std::result::Result<NonZeroU32, String> {
     text.parse().map_err(|_| format!("expected a whole number from 1 to {}", u32::MAX))
 }
 
-fn byte_count(text: &str) -> std::result::Result<u64, &'static str> {
+pub(crate) fn byte_count(text: &str) -> std::result::Result<u64, &'static str> {
     let units = [("", 1), ("k", 1 << 10), ("m", 1 << 20), ("g", 1 << 30)];
     let short = text.to_ascii_lowercase();
     let short = short.strip_suffix("ib").or(short.strip_suffix('b')).unwrap_or(&short);

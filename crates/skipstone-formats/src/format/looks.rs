@@ -17,23 +17,16 @@ pub(super) enum Looks {
     Like(Format),
     /// Blank, or either malformed JSON or CSV with brackets in it.
     Unsure,
-    OtherText(&'static str),
-    OtherBinary(&'static str),
+    OtherText(String),
+    OtherBinary(String),
 }
 
-const BINARY_SIGNATURES: &[(&[u8], &str)] = &[
+/// Near relatives of what we read, which `infer` does not know.
+const DATA_SIGNATURES: &[(&[u8], &str)] = &[
     (b"PARE", "encrypted Parquet"),
-    (b"PK\x03\x04", "an Excel workbook, or a zip archive that is not named `.zip`"),
-    (b"\xd0\xcf\x11\xe0", "an Excel workbook"),
-    (b"BZh", "a bzip2 archive"),
-    (b"\xfd7zXZ", "an xz archive"),
-    (b"7z\xbc\xaf", "a 7z archive"),
-    (b"SQLite format 3", "an SQLite database"),
     (b"Obj\x01", "Avro"),
     (b"ORC", "ORC"),
     (b"FEA1", "Feather version 1"),
-    (b"\x89PNG", "a PNG image"),
-    (b"\xff\xd8\xff", "a JPEG image"),
     (b"\xff\xfe\0\0", "UTF-32 text"),
 ];
 
@@ -59,23 +52,26 @@ pub(super) fn look(head: &[u8], encoding: Option<&'static Encoding>) -> Looks {
             }
             _ => {}
         }
-        if let Some((_, what)) = BINARY_SIGNATURES.iter().find(|(start, _)| head.starts_with(start))
-        {
-            return Looks::OtherBinary(what);
+        if let Some((_, what)) = DATA_SIGNATURES.iter().find(|(start, _)| head.starts_with(start)) {
+            return Looks::OtherBinary((*what).into());
         }
     }
-    if head.get(257..262) == Some(b"ustar") && head.contains(&0) {
-        return Looks::OtherBinary("a tar archive");
+    // Some signatures are two letters, with which a header may start.
+    if text.chars().filter(is_control).nth(2).is_some()
+        && let Some(kind) = infer::get(head)
+        && kind.matcher_type() != infer::MatcherType::Text
+    {
+        return Looks::OtherBinary(format!("a `.{}` file", kind.extension()));
     }
     let first_line = text.split(['\r', '\n']).next().unwrap_or_default();
     if first_line.chars().any(|c| is_control(&c))
         && text.chars().filter(is_control).count() * 20 > text.len() / 2
     {
-        return Looks::OtherText("binary data");
+        return Looks::OtherText("binary data".into());
     }
     let start = text.trim_start().to_ascii_lowercase();
     if let Some((_, what)) = TEXT_SIGNATURES.iter().find(|(sign, _)| start.starts_with(sign)) {
-        return Looks::OtherText(what);
+        return Looks::OtherText((*what).into());
     }
     let code = start.lines().filter(|line| !line.starts_with("//"));
     let mut marks = code.flat_map(str::chars).filter(|c| !c.is_whitespace());

@@ -26,7 +26,7 @@ fn a_file_that_is_not_what_its_name_says() {
         ("t.parquet", b"a,b\n1,2\n", "CSV or other text, not Parquet"),
         ("t.jsonl", b"a,b\n1,2\n", "CSV or other text, not JSON"),
         ("t.csv", b"{\"a\": 1}\n", "JSON, not CSV"),
-        ("t.csv", b"PK\x03\x04\x14\0", "an Excel workbook, or a zip archive"),
+        ("t.csv", b"PK\x03\x04\x14\0", "a `.zip` file"),
         ("t.csv", b"<!DOCTYPE html>\n<p>Sign in", "HTML, not CSV"),
         ("t.parquet", b"version https://git-lfs.github.com/spec/v1\n", "a Git LFS pointer"),
         ("t.parquet", &[0; 100], "binary data"),

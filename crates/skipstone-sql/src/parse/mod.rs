@@ -33,7 +33,7 @@ pub struct Parsed {
 impl Parsed {
     /// Parses `sql`, if it is one statement within the limits.
     pub fn new(sql: &str) -> Result<Self> {
-        let mut statements = parse(sql, |parser| {
+        let mut statements = parse(sql, &mut 0, |parser| {
             let statements = parser.parse_statements()?;
             // The parser stops without a word at a stray END.
             parser.expect_token(&Token::EOF)?;
@@ -78,7 +78,17 @@ impl Parsed {
 
 /// Parses `sql`, if it is one expression within the limits.
 pub fn parse_expression(sql: &str) -> Result<ast::Expr> {
-    parse(sql, |parser| {
+    expression(sql, &mut 0)
+}
+
+/// Parses the expressions of one statement. Their `?` are numbered through all of them.
+pub fn parse_expressions<'a>(texts: impl IntoIterator<Item = &'a str>) -> Result<Vec<ast::Expr>> {
+    let mut placeholder_count = 0;
+    texts.into_iter().map(|sql| expression(sql, &mut placeholder_count)).collect()
+}
+
+fn expression(sql: &str, placeholder_count: &mut usize) -> Result<ast::Expr> {
+    parse(sql, placeholder_count, |parser| {
         let expr = parser.parse_expr()?;
         match parser.peek_token_ref().token {
             Token::EOF => Ok(expr),
@@ -93,6 +103,7 @@ pub(crate) fn unknown_statement<T>() -> Result<T> {
 
 fn parse<T: VisitMut>(
     sql: &str,
+    placeholder_count: &mut usize,
     read: impl FnOnce(&mut Parser) -> Result<T, ParserError>,
 ) -> Result<T> {
     let stack = limits::check(sql)?;
@@ -113,7 +124,7 @@ fn parse<T: VisitMut>(
             chains::regroup(&mut tree);
         }
         if sql.contains('?') {
-            placeholders::number(&mut tree);
+            placeholders::number(&mut tree, placeholder_count);
         }
         Ok(tree)
     })

@@ -5,13 +5,15 @@ use std::ops::ControlFlow;
 use datafusion::sql::sqlparser::ast::{Value, ValueWithSpan, VisitMut, VisitorMut};
 use datafusion::sql::sqlparser::tokenizer::Location;
 
-pub(super) fn number(statement: &mut impl VisitMut) {
+/// `count` is how many earlier texts had, and then how many these and `statement` have.
+pub(super) fn number(statement: &mut impl VisitMut, count: &mut usize) {
     let mut places = Vec::new();
     let _ = statement.visit(&mut EachMark(|place, _: &mut String| places.push(place)));
     places.sort_unstable();
     let _ = statement.visit(&mut EachMark(|place, mark: &mut String| {
-        *mark = format!("${}", places.partition_point(|other| *other <= place));
+        *mark = format!("${}", *count + places.partition_point(|other| *other <= place));
     }));
+    *count += places.len();
 }
 
 struct EachMark<F>(F);

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use super::AdoptOptions;
 use super::trust::Trust;
 use crate::manifest::{Fate, Manifest, Sources, SourcesChange, is_within};
-use crate::{Catalog, Error, ErrorKind, Result, Store};
+use crate::{Error, ErrorKind, Result, Snapshot, Store};
 
 /// How many files one error names.
 const NAMED_FILES: usize = 10;
@@ -35,20 +35,20 @@ fn spellings(store: &Store, path: &str) -> Result<BTreeSet<String>> {
 
 /// The places at `paths`, for which the `named` ones are to stand in.
 fn replaced(
-    catalog: &Catalog,
+    snapshot: &Snapshot,
     sources: &Sources,
     paths: &[String],
     named: &BTreeSet<String>,
 ) -> Result<Vec<String>> {
     let mut followed: Vec<_> = sources.folders.iter().chain(&sources.globs).collect();
-    followed.extend(catalog.fragments().iter().map(|fragment| &fragment.path));
+    followed.extend(snapshot.fragments().iter().map(|fragment| &fragment.path));
     followed.extend(sources.former.iter().map(|former| &former.file.path));
     let mut places = Vec::new();
     for path in paths {
         let refuse = |reason| {
             Error::new(ErrorKind::InvalidArgument, format_args!("--instead-of `{path}`: {reason}"))
         };
-        let mut olds = spellings(&catalog.store, path)?;
+        let mut olds = spellings(&snapshot.store, path)?;
         olds.retain(|old| followed.iter().any(|place| is_within(place, old)));
         if olds.is_empty() {
             return Err(refuse("the table follows nothing there"));
@@ -65,7 +65,7 @@ fn replaced(
 impl<'a> Choices<'a> {
     /// What `options` and the table's `sources` say. What is to last goes into `change`.
     pub(super) fn new(
-        catalog: &Catalog,
+        snapshot: &Snapshot,
         manifest: &'a Manifest,
         sources: &'a Sources,
         options: &AdoptOptions,
@@ -76,8 +76,8 @@ impl<'a> Choices<'a> {
                            lack their keys: adopt them into a new table";
             return Err(Error::new(ErrorKind::InvalidArgument, message));
         }
-        let store = &catalog.store;
-        let instead_of = replaced(catalog, sources, &options.instead_of, &change.trusted)?;
+        let store = &snapshot.store;
+        let instead_of = replaced(snapshot, sources, &options.instead_of, &change.trusted)?;
         let mut accepted = Vec::new();
         for path in &options.accept {
             accepted.extend(spellings(store, path)?);

@@ -9,7 +9,7 @@ use tokio::sync::{Mutex, OnceCell};
 use super::footer::Footer;
 use crate::io::{Content, File, OpenFile, Purpose};
 use crate::pages::ColumnPages;
-use crate::{Catalog, ErrorKind, Io, Result};
+use crate::{ErrorKind, Io, Result, Snapshot};
 
 /// How much is read at once.
 const READ_BYTES: u64 = 8 << 20;
@@ -51,7 +51,7 @@ pub(super) fn checksums_in<'a>(
     chunks.filter_map(|chunk| Some((chunk.bytes.clone(), chunk.checksum()?))).collect()
 }
 
-impl Catalog {
+impl Snapshot {
     /// The checksums that a scan recorded of the fragment at `place`. Dropped columns have none.
     pub(super) async fn checksums(&self, place: usize, io: &Io) -> Result<Checksums> {
         if !self.is_scanned(place, io).await? {

@@ -11,7 +11,7 @@ use super::moves::Moves;
 use crate::commit::Revision;
 use crate::io::{File, OpenFile, Record, cache};
 use crate::manifest::Manifest;
-use crate::{Catalog, Error, ErrorKind, Io, Result};
+use crate::{Error, ErrorKind, Io, Result, Snapshot};
 
 const CHECKS_IN_FLIGHT: usize = 16;
 
@@ -44,7 +44,7 @@ pub(crate) enum Compare {
     All,
 }
 
-impl Catalog {
+impl Snapshot {
     /// Checks, once, that no adopted local file has changed. A query that skips a file does not
     /// open it, and would otherwise never notice.
     pub async fn check_adopted_files(&self) -> Result<()> {

@@ -13,7 +13,7 @@ use super::content::Probe;
 use super::find::Found;
 use crate::io::{File, Record};
 use crate::manifest::Former;
-use crate::{Catalog, Io, Result};
+use crate::{Io, Result, Snapshot};
 
 const COMPARISONS_IN_FLIGHT: usize = 16;
 
@@ -40,7 +40,7 @@ struct Candidates {
 }
 
 pub(super) struct Matcher<'a> {
-    catalog: &'a Catalog,
+    snapshot: &'a Snapshot,
     known: &'a [Known],
     found: &'a [Found],
     /// For each of `found`.
@@ -62,16 +62,16 @@ fn hive_folders(path: &str) -> Option<Vec<&str>> {
 
 impl<'a> Matcher<'a> {
     pub(super) fn new(
-        catalog: &'a Catalog,
+        snapshot: &'a Snapshot,
         known: &'a [Known],
         found: &'a [Found],
         io: &'a Io,
     ) -> Result<Self> {
         let mut probes = Vec::new();
         for one in found {
-            probes.push(Probe::new(&Arc::new(File::adopted(&catalog.store, &one.record)?), io));
+            probes.push(Probe::new(&Arc::new(File::adopted(&snapshot.store, &one.record)?), io));
         }
-        Ok(Self { catalog, known, found, probes, io })
+        Ok(Self { snapshot, known, found, probes, io })
     }
 
     /// For each known file, which found one it is. Among equal files, one at the same path goes
@@ -148,7 +148,7 @@ impl<'a> Matcher<'a> {
                 Ok(probe.has_tail(content).await? && probe.has_pages(content).await?)
             }
             (None, Known::Fragment { place, .. }) => {
-                probe.has_chunks(&self.catalog.checksums(*place, self.io).await?).await
+                probe.has_chunks(&self.snapshot.checksums(*place, self.io).await?).await
             }
             (None, Known::Former(_)) => Ok(false),
         }

@@ -146,18 +146,18 @@ pub(crate) async fn rescan(
     zone_rows: Option<NonZeroU32>,
     io: &Io,
 ) -> Result<(Summary, Option<Revision>)> {
-    let catalog = table.catalog(io).await?;
-    let fragment = &catalog.fragments()[place];
+    let snapshot = table.snapshot(io).await?;
+    let fragment = &snapshot.fragments()[place];
     let scan = Arc::new(Scan {
         columns: table.manifest.columns.clone(),
         zone_rows: zone_rows.unwrap_or(table.manifest.zone_rows),
         cores: Arc::new(Semaphore::new(parallelism())),
         progress: Box::new(drop),
     });
-    let mut file = catalog.files[place].clone();
+    let mut file = snapshot.files[place].clone();
     let mut record = None;
     if fragment.is_adopted() {
-        let found = Box::pin(catalog.locate(place, Compare::Enough, io)).await?;
+        let found = Box::pin(snapshot.locate(place, Compare::Enough, io)).await?;
         file = Arc::new(File::adopted(&table.store, &found)?);
         record = Some(found);
     }

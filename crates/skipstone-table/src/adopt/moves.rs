@@ -6,7 +6,7 @@ use futures::{StreamExt, TryStreamExt};
 
 use crate::io::Record;
 use crate::manifest::{Columns, Manifest, versions};
-use crate::{Catalog, ErrorKind, Fragment, Io, Result, Store};
+use crate::{ErrorKind, Fragment, Io, Result, Snapshot, Store};
 
 #[derive(Debug, Default)]
 pub(super) struct Moves {
@@ -75,9 +75,9 @@ impl Moves {
     }
 
     async fn add(&mut self, store: &Store, columns: &Columns, later: &Manifest) -> Result<()> {
-        let catalog = Catalog::load(store, later, &Io::default()).await?;
+        let snapshot = Snapshot::load(store, later, &Io::default()).await?;
         let mut records = Vec::new();
-        for fragment in catalog.fragments() {
+        for fragment in snapshot.fragments() {
             let Some(record) = fragment.record() else { continue };
             if later.columns.history.lineage == columns.history.lineage {
                 self.by_id.entry(fragment.id).or_insert_with(|| record.clone());

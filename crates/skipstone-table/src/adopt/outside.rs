@@ -14,10 +14,10 @@ impl Table {
     /// The folders, globs and files outside its own folder that this version reads or follows,
     /// with links resolved.
     pub async fn outside_places(&self) -> Result<Vec<String>> {
-        let catalog = self.catalog(&Io::default()).await?;
+        let snapshot = self.snapshot(&Io::default()).await?;
         let sources = self.manifest.sources(&self.store).await?;
         let followed = sources.followed();
-        let adopted = catalog.adopted_places().map(|place| &catalog.fragments()[place].path);
+        let adopted = snapshot.adopted_places().map(|place| &snapshot.fragments()[place].path);
         let former = sources.former.iter().filter(|it| !it.is_gone).map(|it| &it.file.path);
 
         let mut paths: BTreeSet<_> = self.links().into_iter().collect();

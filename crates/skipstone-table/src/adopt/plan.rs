@@ -15,11 +15,11 @@ use super::matching::{Known, Matcher};
 use crate::commit::{Change, Operation, Revision};
 use crate::io::Record;
 use crate::manifest::{Deletion, Fate, Former, Layout, Sources};
-use crate::{Catalog, Error, Fragment, Io, Result};
+use crate::{Error, Fragment, Io, Result, Snapshot};
 
 /// Fills a change with all but the files that it must index.
 pub(super) struct Planner<'a> {
-    pub(super) catalog: &'a Catalog,
+    pub(super) snapshot: &'a Snapshot,
     pub(super) choices: &'a Choices<'a>,
     pub(super) keys: HiveKeys<'a>,
     pub(super) change: &'a mut Change,
@@ -49,7 +49,7 @@ impl Planner<'_> {
             known.iter().filter(|it| !matches!(it, Known::Former(former) if former.is_gone));
         let paths =
             paths.map(|it| it.record().path.clone()).filter(|it| !self.choices.is_absent(it));
-        listing.add_each(&self.catalog.store, paths.collect()).await?;
+        listing.add_each(&self.snapshot.store, paths.collect()).await?;
 
         let mut found = Vec::new();
         // The paths at which an adoption was not asked to take anything.
@@ -64,7 +64,7 @@ impl Planner<'_> {
             file.from_footers = self.choices.from_footers;
             found.push(file);
         }
-        let matcher = Matcher::new(self.catalog, &known, &found, self.io)?;
+        let matcher = Matcher::new(self.snapshot, &known, &found, self.io)?;
         let pairs = matcher.pairs().await?;
         let paired: HashSet<_> = pairs.iter().flatten().collect();
         let unpaired = found.iter().enumerate().filter(|(nth, _)| !paired.contains(nth));
@@ -85,7 +85,7 @@ impl Planner<'_> {
                 self.take(file.clone());
             }
         }
-        self.plan.stops.raise(self.catalog.store.uri())?;
+        self.plan.stops.raise(self.snapshot.store.uri())?;
         Ok(self.plan)
     }
 
@@ -96,7 +96,7 @@ impl Planner<'_> {
     /// The files to look for, with those that the table still has first.
     fn known(&self, sources: &Sources, listing: &Listing) -> Vec<Known> {
         let mut known = Vec::new();
-        for (place, fragment) in self.catalog.fragments().iter().enumerate() {
+        for (place, fragment) in self.snapshot.fragments().iter().enumerate() {
             known.extend(fragment.record().map(|record| Known::Fragment { place, record }));
         }
         for is_gone in [false, true] {
@@ -119,7 +119,7 @@ impl Planner<'_> {
     /// Whether the table has deleted, updated or copied rows of the file.
     fn has_changes(&self, known: &Known) -> bool {
         match known {
-            Known::Fragment { place, .. } => self.catalog.fragments()[*place].deletion.is_some(),
+            Known::Fragment { place, .. } => self.snapshot.fragments()[*place].deletion.is_some(),
             Known::Former(_) => true,
         }
     }
@@ -168,22 +168,22 @@ impl Planner<'_> {
         mut file: Found,
         probe: &Probe,
     ) -> Result<()> {
-        let catalog = self.catalog;
-        let fragment = &catalog.fragments()[place];
+        let snapshot = self.snapshot;
+        let fragment = &snapshot.fragments()[place];
         let has_same_keys = self.keys.are_same(&file, fragment);
         if has_same_keys && recorded.is_untouched(&file.record) && recorded.content.is_some() {
             return Ok(());
         }
-        let is_scanned = catalog.is_scanned(place, self.io).await?;
+        let is_scanned = snapshot.is_scanned(place, self.io).await?;
         if recorded.is_complete() {
             file.record.content = recorded.content.clone();
         } else if is_scanned || fragment.deletion.is_some() {
-            let known = catalog.checksums(place, self.io).await?;
+            let known = snapshot.checksums(place, self.io).await?;
             file.record.content = Some(probe.content(&known).await?);
         } else {
             file.record.content = Some(probe.tail_content().await?);
         }
-        let is_indexed = catalog.secondaries.iter().any(|index| index.covers(place));
+        let is_indexed = snapshot.secondaries.iter().any(|index| index.covers(place));
         let are_pages_known =
             recorded.is_complete() || is_scanned || recorded.is_untouched(&file.record);
         if has_same_keys && (are_pages_known || !is_indexed) {
@@ -266,7 +266,7 @@ impl Planner<'_> {
 
         let first = self.plan.to_index.len();
         let fragment = match known {
-            Known::Fragment { place, .. } => Some(&self.catalog.fragments()[*place]),
+            Known::Fragment { place, .. } => Some(&self.snapshot.fragments()[*place]),
             Known::Former(former) => {
                 self.change.sources.removed.former.insert(former.clone());
                 None
@@ -289,8 +289,8 @@ impl Planner<'_> {
     /// dropped and added again, or one that it lacks.
     fn is_read_its_own_way(&self, known: &Known) -> bool {
         let Known::Fragment { place, .. } = known else { return false };
-        let columns = &self.catalog.columns;
-        let layout = self.keys.lasting_layout(&self.catalog.fragments()[*place]);
+        let columns = &self.snapshot.columns;
+        let layout = self.keys.lasting_layout(&self.snapshot.fragments()[*place]);
         let lacks_default =
             |id: &u32| !layout.ids.contains(id) && columns.default_of(*id).is_some();
         !layout.constants.is_empty()
@@ -308,16 +308,16 @@ impl Planner<'_> {
         match known {
             Known::Former(former) => Ok(former.fate.clone()),
             Known::Fragment { place, .. } => {
-                let rows = self.catalog.deleted(*place, self.io).await?;
+                let rows = self.snapshot.deleted(*place, self.io).await?;
                 let deleted = (!rows.is_empty()).then(|| BASE64_STANDARD.encode(rows.to_bytes()));
-                let layout = self.keys.lasting_layout(&self.catalog.fragments()[*place]);
+                let layout = self.keys.lasting_layout(&self.snapshot.fragments()[*place]);
                 Ok(Fate::Left { deleted, layout })
             }
         }
     }
 
     fn decode(&self, rows: &str) -> Result<RowSet> {
-        let damaged = || Error::damaged(self.catalog.store.uri(), "a set of rows is malformed");
+        let damaged = || Error::damaged(self.snapshot.store.uri(), "a set of rows is malformed");
         let bytes = BASE64_STANDARD.decode(rows).map_err(|_| damaged())?;
         RowSet::from_bytes(&bytes).map_err(|_| damaged())
     }
@@ -331,7 +331,7 @@ impl Plan {
     /// Stores the deleted rows of the files that are back.
     pub(super) async fn store_deletions(
         &mut self,
-        catalog: &Catalog,
+        snapshot: &Snapshot,
         change: &mut Change,
     ) -> Result<()> {
         if self.returned.is_empty() {
@@ -342,7 +342,7 @@ impl Plan {
             self.returned.iter().map(|(_, rows)| out.push(&rows.to_bytes())).collect();
         let bytes = out.finish();
         let size = bytes.len() as u64;
-        let path = change.put(&catalog.store, "_deletions", "deletions", bytes).await?;
+        let path = change.put(&snapshot.store, "_deletions", "deletions", bytes).await?;
         for ((nth, rows), block) in self.returned.iter().zip(blocks) {
             let deletion = Deletion { path: path.clone(), size, block, rows: rows.len() as u32 };
             self.to_index[*nth].deletion = Some(deletion);

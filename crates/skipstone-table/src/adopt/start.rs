@@ -33,10 +33,11 @@ impl Start {
     ) -> Result<Self> {
         let base = Table::open_if_exists(store).await?;
         let mut listing = Listing::of(store, sources).await?;
-        let mut named = SourcesChange::default();
-        named.added = std::mem::take(&mut listing.sources);
-        named.removed.left_out = listing.places.clone();
-        named.trusted = listing.places.clone();
+        let named = SourcesChange {
+            added: std::mem::take(&mut listing.sources),
+            removed: Sources::leaving_out(listing.places.clone()),
+            trusted: listing.places.clone(),
+        };
         let mut start = match base {
             Some(table) => {
                 let change = Change { sources: named, ..Change::to(&table, Operation::Adopt) };
@@ -100,10 +101,10 @@ impl Start {
         io: &Io,
     ) -> Result<Self> {
         let store = &table.store;
-        let catalog = &*table.catalog(io).await?;
+        let snapshot = &*table.snapshot(io).await?;
         let sources = table.manifest.sources(store).await?;
         let choices =
-            Choices::new(catalog, &table.manifest, &sources, options, &mut change.sources)?;
+            Choices::new(snapshot, &table.manifest, &sources, options, &mut change.sources)?;
         let is_adoption = named.is_some();
         let mut listing = match named {
             Some(listing) => listing,
@@ -111,8 +112,8 @@ impl Start {
         };
         let notes = std::mem::take(&mut listing.notes);
         let plan = Plan::with_notes(notes);
-        let keys = HiveKeys::new(&catalog.columns, choices.has_hive_keys);
-        let planner = Planner { catalog, choices: &choices, keys, change: &mut change, io, plan };
+        let keys = HiveKeys::new(&snapshot.columns, choices.has_hive_keys);
+        let planner = Planner { snapshot, choices: &choices, keys, change: &mut change, io, plan };
         let mut plan = Box::pin(planner.run(&sources, listing)).await?;
         for followed in sources.followed() {
             let is_replaced = choices.instead_of.iter().any(|old| is_within(followed.place, old));
@@ -130,7 +131,7 @@ impl Start {
                 columns::settle(store, old, &mut plan.to_index, choices.has_hive_keys, notes, io)
                     .await?;
             hint::require_conditions(store).await?;
-            plan.store_deletions(catalog, &mut change).await?;
+            plan.store_deletions(snapshot, &mut change).await?;
         }
         let mut after = sources.after(&change.sources);
         after.signatures.extend(trust::sign(&table.manifest, &change.sources.trusted));
@@ -150,7 +151,7 @@ async fn list_followed(
     io: &Io,
 ) -> Result<Listing> {
     let store = &table.store;
-    let catalog = table.catalog(io).await?;
+    let snapshot = table.snapshot(io).await?;
     let mut all = sources.followed();
     all.retain(|followed| !choices.is_absent(followed.folder));
     // A file counts once, and as trusted if any of its places is.
@@ -163,7 +164,7 @@ async fn list_followed(
                 .add(&store.at_location(place)?, glob.is_some(), choices.trust.covers(place))
                 .await?;
         } else if !choices.accepts(folder)
-            && catalog.fragments().iter().any(|fragment| followed.holds(&fragment.path))
+            && snapshot.fragments().iter().any(|fragment| followed.holds(&fragment.path))
         {
             let message = format!(
                 "the adopted folder `{folder}` has gone: mount it, `adopt` the place that it has \

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::Change;
 use crate::manifest::{Chunk, EditFile, EditMap, Edits, Manifest, envelope};
-use crate::{Catalog, Fragment, Io, Result, Store};
+use crate::{Fragment, Io, Result, Snapshot, Store};
 
 /// How many fragments a manifest lists itself before they move to a chunk. A first chunk costs
 /// readers a round of requests, so it is put off for longer.
@@ -33,14 +33,14 @@ fn substituted(old: &[Fragment], substitutes: &Substitutes) -> Vec<Fragment> {
 }
 
 impl Change {
-    /// Puts `substitutes` into `next`, which has the fragments of `catalog`.
+    /// Puts `substitutes` into `next`, which has the fragments of `snapshot`.
     pub(super) async fn substitute(
         &mut self,
-        catalog: &Catalog,
+        snapshot: &Snapshot,
         substitutes: &Substitutes,
         next: &mut Manifest,
     ) -> Result<()> {
-        let fragments = catalog.fragments();
+        let fragments = snapshot.fragments();
         let (in_chunks, recent) = fragments.split_at(fragments.len() - next.recent.len());
         next.recent = substituted(recent, substitutes);
 
@@ -48,7 +48,7 @@ impl Change {
         let mut is_stale = Vec::new();
         let mut edits = 0;
         let mut stale_fragments = 0;
-        for (chunk, span) in next.chunks.iter().zip(&catalog.chunks) {
+        for (chunk, span) in next.chunks.iter().zip(&snapshot.chunks) {
             let own_edits =
                 span.edits + fragments[span.places.clone()].iter().filter(is_changed).count();
             is_stale.push(own_edits > 0);
@@ -64,15 +64,15 @@ impl Change {
                 next.edits.fragments_removed += usize::from(new.is_none());
                 next.edits.recent.insert(old.id, new.cloned());
             }
-            return self.seal_edits(&catalog.store, &mut next.edits).await;
+            return self.seal_edits(&snapshot.store, &mut next.edits).await;
         }
 
         next.edits = Edits::default();
-        let chunks = std::mem::take(&mut next.chunks).into_iter().zip(&catalog.chunks);
+        let chunks = std::mem::take(&mut next.chunks).into_iter().zip(&snapshot.chunks);
         for ((chunk, span), is_stale) in chunks.zip(is_stale) {
             if is_stale {
                 let new = substituted(&fragments[span.places.clone()], substitutes);
-                next.chunks.extend(self.seal(&catalog.store, &new).await?);
+                next.chunks.extend(self.seal(&snapshot.store, &new).await?);
             } else {
                 next.chunks.push(chunk);
             }

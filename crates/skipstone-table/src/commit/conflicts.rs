@@ -115,7 +115,7 @@ impl Change {
             return Ok(None);
         };
 
-        let (before, now) = (read.catalog(io).await?, base.catalog(io).await?);
+        let (before, now) = (read.snapshot(io).await?, base.snapshot(io).await?);
         for (id, rows) in self.deleted.iter() {
             let Some(place) = now.place(id) else {
                 return found("changed or compacted the same rows");
@@ -125,8 +125,8 @@ impl Change {
             }
         }
         for &id in self.replacements.iter().flat_map(|(old, _)| old) {
-            let [before, now] = [&before, &now].map(|catalog| {
-                Some(catalog.fragments()[catalog.place(FragmentId(id))?].live_rows())
+            let [before, now] = [&before, &now].map(|snapshot| {
+                Some(snapshot.fragments()[snapshot.place(FragmentId(id))?].live_rows())
             });
             if before != now {
                 return found("changed or compacted the same rows");
@@ -180,8 +180,8 @@ impl Change {
 
 /// Each adopted file that `table` has or had, by its path and the id of its fragment, if it has one.
 async fn adopted_files(table: &Table) -> Result<HashMap<(String, Option<u32>), Record>> {
-    let catalog = table.catalog(&Io::default()).await?;
-    let present = catalog.fragments().iter().filter_map(|it| Some((it.record()?, Some(it.id))));
+    let snapshot = table.snapshot(&Io::default()).await?;
+    let present = snapshot.fragments().iter().filter_map(|it| Some((it.record()?, Some(it.id))));
     let former = table.manifest.sources(&table.store).await?.former;
     let all = present.chain(former.into_iter().map(|former| (former.file, None)));
     Ok(all.map(|(record, id)| ((record.path.clone(), id), record)).collect())

@@ -8,7 +8,7 @@ use skipstone_mask::FragmentId;
 use super::chunks::Substitutes;
 use super::{Change, Operation};
 use crate::manifest::{Deletion, Fate, Former, Manifest};
-use crate::{Catalog, Fragment, Io, Result, Table};
+use crate::{Fragment, Io, Result, Snapshot, Table};
 
 impl Change {
     pub(crate) fn edits_fragments(&self) -> bool {
@@ -23,22 +23,22 @@ impl Change {
         new: &[Fragment],
         next: &mut Manifest,
     ) -> Result<Vec<Former>> {
-        let catalog = kept.catalog(&Io::default()).await?;
-        let revised = self.revised(&catalog);
+        let snapshot = kept.snapshot(&Io::default()).await?;
+        let revised = self.revised(&snapshot);
         let mut substitutes: Substitutes =
             revised.iter().map(|(&id, fragment)| (id, vec![fragment.clone()])).collect();
-        substitutes.extend(self.delete_rows(&catalog, &revised).await?);
+        substitutes.extend(self.delete_rows(&snapshot, &revised).await?);
         let mut replaced = HashSet::new();
         for (old, standing_in) in &self.replacements {
             substitutes.extend(old.iter().map(|&id| (id, Vec::new())));
             substitutes.extend(old.first().map(|&id| (id, new[standing_in.clone()].to_vec())));
             replaced.extend(old.iter().copied());
         }
-        self.substitute(&catalog, &substitutes, next).await?;
+        self.substitute(&snapshot, &substitutes, next).await?;
 
         let mut live: HashSet<_> = new.iter().map(|fragment| fragment.id).collect();
         let mut former = Vec::new();
-        for old in catalog.fragments() {
+        for old in snapshot.fragments() {
             let fate = match substitutes.get(&old.id) {
                 _ if replaced.contains(&old.id) => Fate::Copied,
                 Some(left) if left.is_empty() => Fate::Deleted,
@@ -62,11 +62,11 @@ impl Change {
     }
 
     /// By id, the fragments with their new records. One that another writer has revised keeps that.
-    fn revised(&self, catalog: &Catalog) -> HashMap<u32, Fragment> {
+    fn revised(&self, snapshot: &Snapshot) -> HashMap<u32, Fragment> {
         let mut revised = HashMap::new();
         for revision in &self.revisions {
-            let Some(place) = catalog.place(FragmentId(revision.id)) else { continue };
-            let fragment = &catalog.fragments()[place];
+            let Some(place) = snapshot.place(FragmentId(revision.id)) else { continue };
+            let fragment = &snapshot.fragments()[place];
             if fragment.record().as_ref() == Some(&revision.from) {
                 revised.insert(revision.id, fragment.with_record(revision.to.clone()));
             }
@@ -77,16 +77,16 @@ impl Change {
     /// Stores the deleted rows of each fragment that loses some, and gives what is left of it.
     async fn delete_rows(
         &mut self,
-        catalog: &Catalog,
+        snapshot: &Snapshot,
         revised: &HashMap<u32, Fragment>,
     ) -> Result<Substitutes> {
         let mut out = BlockWriter::default();
         let mut substitutes = Substitutes::new();
         let mut partial = Vec::new();
         for (id, rows) in self.deleted.iter() {
-            let Some(place) = catalog.place(id) else { continue };
-            let fragment = revised.get(&id.0).unwrap_or(&catalog.fragments()[place]);
-            let rows = &*catalog.deleted(place, &Io::default()).await? | rows;
+            let Some(place) = snapshot.place(id) else { continue };
+            let fragment = revised.get(&id.0).unwrap_or(&snapshot.fragments()[place]);
+            let rows = &*snapshot.deleted(place, &Io::default()).await? | rows;
             substitutes.insert(fragment.id, Vec::new());
             if rows.len() < fragment.rows.into() {
                 partial.push((fragment, out.push(&rows.to_bytes()), rows.len() as u32));
@@ -95,7 +95,7 @@ impl Change {
         if !partial.is_empty() {
             let bytes = out.finish();
             let size = bytes.len() as u64;
-            let path = self.put(&catalog.store, "_deletions", "deletions", bytes).await?;
+            let path = self.put(&snapshot.store, "_deletions", "deletions", bytes).await?;
             for (fragment, block, rows) in partial {
                 let deletion = Some(Deletion { path: path.clone(), size, block, rows });
                 substitutes.insert(fragment.id, vec![Fragment { deletion, ..fragment.clone() }]);

@@ -19,7 +19,7 @@ use crate::manifest::check::{Body, Verdict, own_path};
 use crate::manifest::tags::Pin;
 use crate::manifest::{Columns, IndexEntry, Manifest, Segment, SourcesChange, hint, versions};
 use crate::{
-    Catalog, Error, ErrorKind, Fragment, Io, Result, Store, Table, indexes, uploads_aborted,
+    Error, ErrorKind, Fragment, Io, Result, Snapshot, Store, Table, indexes, uploads_aborted,
 };
 use conflicts::Since;
 
@@ -165,9 +165,9 @@ impl Change {
         }
     }
 
-    /// The ids of the fragments of `catalog` that it does not replace.
-    pub(crate) fn staying(&self, catalog: &Catalog) -> HashSet<u32> {
-        let mut ids: HashSet<_> = catalog.fragments().iter().map(|fragment| fragment.id).collect();
+    /// The ids of the fragments of `snapshot` that it does not replace.
+    pub(crate) fn staying(&self, snapshot: &Snapshot) -> HashSet<u32> {
+        let mut ids: HashSet<_> = snapshot.fragments().iter().map(|fragment| fragment.id).collect();
         for id in self.replacements.iter().flat_map(|(old, _)| old) {
             ids.remove(id);
         }

@@ -29,7 +29,7 @@ impl Table {
         let fresh = Self::new(&self.store, Manifest::clone(&self.manifest), Io::default());
         let checked = async {
             fresh.require_own_files().await?;
-            change.revisions = fresh.catalog(&Io::default()).await?.locate_all().await?;
+            change.revisions = fresh.snapshot(&Io::default()).await?.locate_all().await?;
             fresh.follow_moves(change).await
         };
         let doing = format!("cannot restore version {}", self.version());
@@ -59,8 +59,8 @@ impl Table {
     }
 
     async fn require_own_files(&self) -> Result<()> {
-        let catalog = self.catalog(&Io::default()).await?;
-        let of_fragments = catalog.fragments().iter().flat_map(|fragment| fragment.own_files());
+        let snapshot = self.snapshot(&Io::default()).await?;
+        let of_fragments = snapshot.fragments().iter().flat_map(|fragment| fragment.own_files());
         let mut paths: Vec<_> = self.manifest.metadata_files().chain(of_fragments).collect();
         paths.sort_unstable();
         paths.dedup();

@@ -11,7 +11,7 @@ use crate::commit::{Change, Member};
 use crate::io::Upload;
 use crate::manifest::{IndexEntry, Segment};
 use crate::{
-    Catalog, Error, ErrorKind, FieldPath, FragmentReader, Io, Progress, Result, Store, blocking,
+    Error, ErrorKind, FieldPath, FragmentReader, Io, Progress, Result, Snapshot, Store, blocking,
     parallelism, spawn,
 };
 
@@ -20,22 +20,22 @@ const UPLOAD_BYTES: u64 = 8 << 20;
 
 /// A fragment to index.
 pub(super) struct Part {
-    pub(super) catalog: Arc<Catalog>,
+    pub(super) snapshot: Arc<Snapshot>,
     pub(super) place: usize,
     pub(super) member: Member,
 }
 
 impl Part {
-    pub(super) fn existing(catalog: &Arc<Catalog>, place: usize) -> Self {
+    pub(super) fn existing(snapshot: &Arc<Snapshot>, place: usize) -> Self {
         Self {
-            catalog: catalog.clone(),
+            snapshot: snapshot.clone(),
             place,
-            member: Member::Existing(catalog.fragments()[place].id),
+            member: Member::Existing(snapshot.fragments()[place].id),
         }
     }
 
     fn rows(&self) -> u32 {
-        self.catalog.fragments()[self.place].rows
+        self.snapshot.fragments()[self.place].rows
     }
 }
 
@@ -61,7 +61,7 @@ impl Build<'_> {
 
     /// Adds segments that cover `parts` to `change`: all of them, or after an error none.
     pub(super) async fn build(&self, change: &mut Change, parts: Vec<Part>) -> Result<()> {
-        let Some(store) = parts.first().map(|part| part.catalog.store.clone()) else {
+        let Some(store) = parts.first().map(|part| part.snapshot.store.clone()) else {
             return Ok(());
         };
         let settings = Settings {
@@ -75,14 +75,18 @@ impl Build<'_> {
                 .unwrap_or(0.001),
             memory_limit: BUILDER_BYTES,
         };
-        let in_flight = parallelism() * if parts[0].catalog.is_remote() { 4 } else { 2 };
+        let in_flight = parallelism() * if parts[0].snapshot.is_remote() { 4 } else { 2 };
         let reads: Vec<_> = parts
             .iter()
-            .map(|part| (part.catalog.clone(), part.place, self.field.clone()))
+            .map(|part| (part.snapshot.clone(), part.place, self.field.clone()))
             .collect();
-        let reads = reads.into_iter().flat_map(|(catalog, place, field)| {
-            let reader =
-                Arc::new(FragmentReader::new(catalog, place, [field.column].into(), Io::default()));
+        let reads = reads.into_iter().flat_map(|(snapshot, place, field)| {
+            let reader = Arc::new(FragmentReader::new(
+                snapshot,
+                place,
+                [field.column].into(),
+                Io::default(),
+            ));
             reader.slices().map(move |rows| {
                 let (reader, field) = (reader.clone(), field.clone());
                 async move {

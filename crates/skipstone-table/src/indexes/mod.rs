@@ -78,7 +78,7 @@ pub fn create_index<'a>(
 ) -> BoxFuture<'a, Result<Table>> {
     Box::pin(async move {
         let mut change = begin(table, column, kind, options)?;
-        let places = Vec::from_iter(0..table.catalog(&Io::default()).await?.fragments().len());
+        let places = Vec::from_iter(0..table.snapshot(&Io::default()).await?.fragments().len());
         let built = build_new(table, &mut change, &places, &options.progress).await;
         Ok(change.commit(built, &table.store, Some(table.clone())).await?.table)
     })
@@ -131,11 +131,11 @@ pub(crate) async fn build_new(
     places: &[usize],
     progress: &Progress,
 ) -> Result<()> {
-    let catalog = table.catalog(&Io::default()).await?;
+    let snapshot = table.snapshot(&Io::default()).await?;
     for index in &change.new_indexes.clone() {
         let known = kind_called(&index.kind).zip(secondary::field(&change.columns, index));
         let (kind, field) = &known.ok_or_else(|| Error::internal("an index of no known kind"))?;
-        let parts = places.iter().map(|&place| Part::existing(&catalog, place)).collect();
+        let parts = places.iter().map(|&place| Part::existing(&snapshot, place)).collect();
         let built = Build { index, kind: *kind, field, progress }.build(change, parts).await;
         built.map_err(|error| {
             error.context(format_args!("cannot index `{}`", field.name(table.schema())))
@@ -163,7 +163,7 @@ pub async fn drop_index(table: &Table, column: &str, kind: Option<&str>) -> Resu
 
 /// Each column's zone map, and then the secondary indexes.
 pub async fn list_indexes(table: &Table) -> Result<Vec<IndexInfo>> {
-    let (catalog, schema) = (table.catalog(&Io::default()).await?, table.schema());
+    let (snapshot, schema) = (table.snapshot(&Io::default()).await?, table.schema());
     let zone_map = |field: &arrow::datatypes::FieldRef| IndexInfo {
         column: field.name().clone(),
         kind: "zonemap".into(),
@@ -171,12 +171,12 @@ pub async fn list_indexes(table: &Table) -> Result<Vec<IndexInfo>> {
         covered: 1.0,
     };
     let secondary = |index: &IndexEntry| {
-        let known = catalog.secondaries.iter().find(|known| known.entry.is(index));
+        let known = snapshot.secondaries.iter().find(|known| known.entry.is(index));
         let uncovered = known.map_or(table.rows(), |known| {
-            known.uncovered.iter().map(|&place| catalog.fragments()[place].live_rows()).sum()
+            known.uncovered.iter().map(|&place| snapshot.fragments()[place].live_rows()).sum()
         });
         Some(IndexInfo {
-            column: secondary::field(&catalog.columns, index)?.name(schema),
+            column: secondary::field(&snapshot.columns, index)?.name(schema),
             kind: index.kind.clone(),
             bytes: Some(index.segments.iter().map(|segment| segment.size).sum()),
             covered: 1.0 - uncovered as f64 / table.rows().max(1) as f64,

@@ -10,7 +10,7 @@ use skipstone_mask::{FragmentId, NullableIndexExprResult, RowAddrMask, RowSet};
 
 use crate::io::{BlockFile, File};
 use crate::manifest::{Columns, IndexEntry};
-use crate::{Catalog, Error, FieldPath, Fragment, Io, Result, Store};
+use crate::{Error, FieldPath, Fragment, Io, Result, Snapshot, Store};
 
 /// Each distinct value that a fragment has, with its rows; NULL has no key.
 type Groups = Vec<(Option<Key>, RowSet)>;
@@ -80,32 +80,32 @@ impl Secondary {
     /// The places of the fragments that segment `nth` answers for.
     pub(super) fn places<'a>(
         &'a self,
-        catalog: &'a Catalog,
+        snapshot: &'a Snapshot,
         nth: usize,
     ) -> impl Iterator<Item = usize> + 'a {
-        self.segments[nth].1.iter().filter_map(|id| catalog.place((*id)?))
+        self.segments[nth].1.iter().filter_map(|id| snapshot.place((*id)?))
     }
 
     pub(crate) async fn open(
         &self,
-        catalog: &Catalog,
+        snapshot: &Snapshot,
         nth: usize,
         io: &Io,
     ) -> Result<Option<Segment>> {
         let source = Arc::new(BlockFile::new(&self.segments[nth].0, io));
-        let data_type = self.field.data_type(&catalog.columns.schema);
+        let data_type = self.field.data_type(&snapshot.columns.schema);
         Ok(Segment::open(self.kind, source, self.entry.segments[nth].contents, data_type).await?)
     }
 
     /// How many rows of `mask` each segment has. This visits only the fragments that it lists.
-    fn rows_among(&self, catalog: &Catalog, mask: &RowAddrMask) -> Vec<u64> {
+    fn rows_among(&self, snapshot: &Snapshot, mask: &RowAddrMask) -> Vec<u64> {
         let mut listed = vec![0; self.rows.len()];
         for (id, rows) in mask.allow_list().or(mask.block_list()).iter().flat_map(|set| set.iter())
         {
-            if let Some(place) = catalog.place(id)
+            if let Some(place) = snapshot.place(id)
                 && let Some(nth) = self.homes[place]
             {
-                listed[nth] += rows.count_in(0..catalog.fragments()[place].rows);
+                listed[nth] += rows.count_in(0..snapshot.fragments()[place].rows);
             }
         }
         match mask.allow_list() {
@@ -117,14 +117,14 @@ impl Secondary {
     /// Bounds the predicate on every row, unless no segment is worth searching for the `doubted` ones.
     pub async fn search(
         &self,
-        catalog: &Catalog,
+        snapshot: &Snapshot,
         lookup: Lookup<'_>,
         doubted: &RowAddrMask,
         io: &Io,
     ) -> Result<Option<NullableIndexExprResult>> {
-        let doubted = self.rows_among(catalog, doubted).into_iter().enumerate();
+        let doubted = self.rows_among(snapshot, doubted).into_iter().enumerate();
         let search = doubted.map(|(nth, doubted)| async move {
-            let segment = if doubted > 0 { self.open(catalog, nth, io).await? } else { None };
+            let segment = if doubted > 0 { self.open(snapshot, nth, io).await? } else { None };
             let Some(segment) = segment else { return Ok(None) };
             let lookup = Lookup { worth: lookup.worth.min(doubted), ..lookup };
             Ok::<_, Error>(
@@ -134,10 +134,10 @@ impl Secondary {
         let answers = try_join_all(search).await?;
         let passed_over = (0..answers.len())
             .filter(|&nth| answers[nth].is_none())
-            .flat_map(|nth| self.places(catalog, nth));
+            .flat_map(|nth| self.places(snapshot, nth));
         let unknown = passed_over
             .chain(self.uncovered.iter().copied())
-            .map(|place| &catalog.fragments()[place]);
+            .map(|place| &snapshot.fragments()[place]);
         let unknown =
             RowAddrMask::allow(unknown.map(|one| (one.id(), (0..one.rows).into())).collect());
         let found = answers.into_iter().flatten().reduce(|all, more| all | more);
@@ -145,10 +145,14 @@ impl Secondary {
     }
 
     /// The groups of each covered fragment, if this kind keeps them.
-    pub async fn groups(&self, catalog: &Catalog, io: &Io) -> Result<HashMap<FragmentId, Groups>> {
+    pub async fn groups(
+        &self,
+        snapshot: &Snapshot,
+        io: &Io,
+    ) -> Result<HashMap<FragmentId, Groups>> {
         let mut all = HashMap::<_, Groups>::new();
         for (nth, (_, ids)) in self.segments.iter().enumerate() {
-            let Some(segment) = self.open(catalog, nth, io).await? else { continue };
+            let Some(segment) = self.open(snapshot, nth, io).await? else { continue };
             let Some(groups) = segment.groups(self.kind).await? else { break };
             let nulls = (None, Arc::new(segment.nulls().await?));
             for (key, rows) in

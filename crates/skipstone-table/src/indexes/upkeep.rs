@@ -6,7 +6,7 @@ use super::build::{Build, Part};
 use super::{Secondary, kind_called, secondary};
 use crate::commit::{Change, Member, Operation};
 use crate::manifest::{Columns, IndexEntry, Manifest, Segment, runs};
-use crate::{Catalog, Error, FieldPath, Fragment, Io, Progress, Result, Table};
+use crate::{Error, FieldPath, Fragment, Io, Progress, Result, Snapshot, Table};
 
 /// A segment this large is left alone by merges.
 const LARGE_BYTES: u64 = 128 << 20;
@@ -34,7 +34,7 @@ pub(crate) fn carried_over(old: &Manifest, columns: &Columns) -> Vec<IndexEntry>
 /// Drops the segments that hold the values of fragments which have left the table, or leave with
 /// `change`. Its commit indexes their other fragments again.
 pub(crate) async fn drop_stale_segments(read: &Table, change: &mut Change) -> Result<()> {
-    let staying = change.staying(&*read.catalog(&Io::default()).await?);
+    let staying = change.staying(&*read.snapshot(&Io::default()).await?);
     for segment in read.manifest.indexes.iter().flat_map(|index| &index.segments) {
         if segment.ids().any(|id| !staying.contains(&id)) {
             change.replaced.push(segment.path.clone());
@@ -44,7 +44,7 @@ pub(crate) async fn drop_stale_segments(read: &Table, change: &mut Change) -> Re
 }
 
 /// The new fragments of `change`, numbered from 0.
-fn catalog_of_new(read: &Table, change: &Change) -> Result<Arc<Catalog>> {
+fn catalog_of_new(read: &Table, change: &Change) -> Result<Arc<Snapshot>> {
     let numbered = change.fragments.iter().zip(0..);
     let fragments = numbered.map(|(fragment, id)| Fragment { id, ..fragment.clone() }).collect();
     let id = |member: &Member| match *member {
@@ -56,11 +56,11 @@ fn catalog_of_new(read: &Table, change: &Change) -> Result<Arc<Catalog>> {
         ..segment.clone()
     });
     let segments = Vec::from_iter(segments);
-    Catalog::of(&read.store, &change.columns, fragments, &segments, &[]).map(Arc::new)
+    Snapshot::of(&read.store, &change.columns, fragments, &segments, &[]).map(Arc::new)
 }
 
-fn new_parts(new: &Arc<Catalog>) -> Vec<Part> {
-    let part = |place| Part { catalog: new.clone(), place, member: Member::New(place) };
+fn new_parts(new: &Arc<Snapshot>) -> Vec<Part> {
+    let part = |place| Part { snapshot: new.clone(), place, member: Member::New(place) };
     (0..new.fragments().len()).map(part).collect()
 }
 
@@ -88,7 +88,7 @@ pub(crate) async fn cover_new_fragments(
         return Ok(());
     }
 
-    let old = read.catalog(&Io::default()).await?;
+    let old = read.snapshot(&Io::default()).await?;
     let staying = change.staying(&old);
     let own_rows: u64 = new.fragments().iter().map(|one| u64::from(one.rows)).sum();
     for index in &old.secondaries {
@@ -130,17 +130,18 @@ pub(crate) async fn cover_new_fragments(
 /// Replaces the indexes on the columns with these `ids` by ones that are built, unless that is
 /// deferred, with the types that `change` gives them.
 pub(crate) async fn build_again(read: &Table, change: &mut Change, ids: &[u32]) -> Result<()> {
-    let (manifest, old) = (&read.manifest, read.catalog(&Io::default()).await?);
+    let (manifest, old) = (&read.manifest, read.snapshot(&Io::default()).await?);
     let staying = change.staying(&old);
     let staying = old.fragments().iter().filter(|one| staying.contains(&one.id)).cloned();
-    let catalog =
-        Catalog::of(&read.store, &change.columns, staying.collect(), &manifest.segments, &[]);
-    let (catalog, progress) = (Arc::new(catalog?), &Progress::default());
+    let snapshot =
+        Snapshot::of(&read.store, &change.columns, staying.collect(), &manifest.segments, &[]);
+    let (snapshot, progress) = (Arc::new(snapshot?), &Progress::default());
     for index in manifest.indexes.iter().filter(|index| ids.contains(&index.column)) {
         change.new_indexes.push(IndexEntry { segments: Vec::new(), ..index.clone() });
         let known = kind_called(&index.kind).zip(secondary::field(&change.columns, index));
         if let Some((kind, field)) = &known.filter(|_| !change.defers_indexes) {
-            let parts = (0..catalog.fragments().len()).map(|place| Part::existing(&catalog, place));
+            let parts =
+                (0..snapshot.fragments().len()).map(|place| Part::existing(&snapshot, place));
             let job = Build { index, kind: *kind, field, progress };
             job.build_if_suited(change, parts.collect()).await?;
         }
@@ -149,20 +150,20 @@ pub(crate) async fn build_again(read: &Table, change: &mut Change, ids: &[u32]) 
 }
 
 /// The segments of `index` to build again, and the places of the fragments to read for that.
-fn backlog(catalog: &Catalog, index: &Secondary, anew: bool) -> Option<(Vec<usize>, Vec<usize>)> {
+fn backlog(snapshot: &Snapshot, index: &Secondary, anew: bool) -> Option<(Vec<usize>, Vec<usize>)> {
     let segments = &index.entry.segments;
     let small: Vec<_> =
         (0..segments.len()).filter(|&nth| anew || segments[nth].size < LARGE_BYTES).collect();
-    let covered = small.iter().flat_map(|&nth| index.places(catalog, nth));
+    let covered = small.iter().flat_map(|&nth| index.places(snapshot, nth));
     let mut places: Vec<_> = covered.chain(index.uncovered.iter().copied()).collect();
     places.sort_unstable();
     (anew || small.len() > 1 || !index.uncovered.is_empty()).then_some((small, places))
 }
 
 /// How many rows [`catch_up`] will read.
-pub(crate) fn rows_behind(catalog: &Catalog) -> u64 {
-    let backlogs = catalog.secondaries.iter().filter_map(|index| backlog(catalog, index, false));
-    backlogs.map(|(_, places)| catalog.rows_of(&places)).sum()
+pub(crate) fn rows_behind(snapshot: &Snapshot) -> u64 {
+    let backlogs = snapshot.secondaries.iter().filter_map(|index| backlog(snapshot, index, false));
+    backlogs.map(|(_, places)| snapshot.rows_of(&places)).sum()
 }
 
 /// Covers every fragment and merges small segments, or with `anew` builds everything again. Says
@@ -173,15 +174,15 @@ pub(crate) async fn catch_up(
     anew: bool,
     progress: &Progress,
 ) -> Result<(usize, usize)> {
-    let (catalog, mut counts) = (table.catalog(&Io::default()).await?, (0, 0));
-    let (mut done, total) = (0, rows_behind(&catalog));
-    for index in &catalog.secondaries {
-        let Some((small, places)) = backlog(&catalog, index, anew) else { continue };
+    let (snapshot, mut counts) = (table.snapshot(&Io::default()).await?, (0, 0));
+    let (mut done, total) = (0, rows_behind(&snapshot));
+    for index in &snapshot.secondaries {
+        let Some((small, places)) = backlog(&snapshot, index, anew) else { continue };
         let (segments, progress) = (&index.entry.segments, &progress.step(done, total));
-        done += catalog.rows_of(&places);
+        done += snapshot.rows_of(&places);
         let job = Build { index: &index.entry, kind: index.kind, field: &index.field, progress };
         let parts = |places: &[usize]| {
-            places.iter().map(|&place| Part::existing(&catalog, place)).collect::<Vec<_>>()
+            places.iter().map(|&place| Part::existing(&snapshot, place)).collect::<Vec<_>>()
         };
         let named = |error: Error| {
             error.context(format_args!("cannot index `{}`", index.field.name(table.schema())))

@@ -10,8 +10,7 @@ use skipstone_index::storage::Cached;
 
 use super::File;
 use crate::PerProcess;
-
-const CAPACITY: u64 = 512 << 20;
+use crate::memory::working_memory;
 
 /// What an entry costs beside its value.
 const OVERHEAD: u64 = 256;
@@ -31,7 +30,7 @@ pub(super) struct Cache(quick_cache::sync::Cache<Key, (Cached, usize), BySize>);
 
 impl Cache {
     pub(super) fn new() -> Arc<Self> {
-        Arc::new(Self(quick_cache::sync::Cache::with_weighter(4096, CAPACITY, BySize)))
+        Arc::new(Self(quick_cache::sync::Cache::with_weighter(4096, working_memory(), BySize)))
     }
 
     pub(super) fn of_this_process() -> Arc<Self> {

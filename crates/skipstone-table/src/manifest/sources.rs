@@ -108,6 +108,10 @@ impl Manifest {
 }
 
 impl Sources {
+    pub(crate) fn leaving_out(left_out: BTreeSet<String>) -> Self {
+        Self { left_out, ..Self::default() }
+    }
+
     pub(crate) fn after(&self, SourcesChange { removed, added, .. }: &SourcesChange) -> Self {
         Self {
             folders: &(&self.folders - &removed.folders) | &added.folders,

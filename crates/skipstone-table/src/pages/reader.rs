@@ -12,7 +12,7 @@ use super::runs::runs_to_decode;
 use super::{Coded, ColumnDecoder, ColumnPages, Halves, Selection};
 use crate::io::OpenFile;
 use crate::task::without_panic;
-use crate::{Catalog, Error, ErrorKind, Io, Result, paths};
+use crate::{Error, ErrorKind, Io, Result, Snapshot, paths};
 
 /// The pages of one column that hold some rows: read and checked, but not yet decoded.
 pub struct Pages {
@@ -29,7 +29,7 @@ struct Fetched {
 /// Reads one fragment for one query. It does nothing until the first read.
 #[derive(Debug)]
 pub struct FragmentReader {
-    catalog: Arc<Catalog>,
+    snapshot: Arc<Snapshot>,
     place: usize,
     /// The columns that may be read, ascending.
     columns: Arc<[usize]>,
@@ -39,8 +39,8 @@ pub struct FragmentReader {
 
 impl FragmentReader {
     /// A reader for the fragment at `place`, and for the table's `columns`, which ascend.
-    pub fn new(catalog: Arc<Catalog>, place: usize, columns: Arc<[usize]>, io: Io) -> Self {
-        Self { catalog, place, columns, io, opened: OnceCell::new() }
+    pub fn new(snapshot: Arc<Snapshot>, place: usize, columns: Arc<[usize]>, io: Io) -> Self {
+        Self { snapshot, place, columns, io, opened: OnceCell::new() }
     }
 
     /// The values of `column` in `rows`.
@@ -51,9 +51,9 @@ impl FragmentReader {
     /// Reads the pages of `column` that hold `rows`.
     pub fn fetch<'a>(&'a self, column: usize, rows: &'a Selection) -> BoxFuture<'a, Result<Pages>> {
         Box::pin(async move {
-            let (catalog, place) = (&self.catalog, self.place);
+            let (snapshot, place) = (&self.snapshot, self.place);
             if rows.is_empty()
-                || !catalog.fragments()[place].has_column(catalog.columns.ids[column])
+                || !snapshot.fragments()[place].has_column(snapshot.columns.ids[column])
             {
                 return Ok(Pages { column, fetched: None });
             }
@@ -62,14 +62,14 @@ impl FragmentReader {
                 .columns
                 .binary_search(&column)
                 .map_err(|_| Error::internal("an unplanned read"))?;
-            let lacks = || catalog.summaries[catalog.homes[place].0].lacks();
+            let lacks = || snapshot.summaries[snapshot.homes[place].0].lacks();
             let directory = directories[nth].as_ref().ok_or_else(lacks)?;
             let mut leaves = fetch_leaves(file, directory, rows).await;
             // A remote file shows only now that it was touched or moved.
             if let Err(error) = &leaves
                 && error.kind() == ErrorKind::Damaged
-                && catalog.fragments()[place].is_adopted()
-                && let Ok(file) = Box::pin(catalog.open_again(place, file, &self.io)).await
+                && snapshot.fragments()[place].is_adopted()
+                && let Ok(file) = Box::pin(snapshot.open_again(place, file, &self.io)).await
             {
                 leaves = Box::pin(fetch_leaves(&file, directory, rows)).await;
             }
@@ -80,10 +80,10 @@ impl FragmentReader {
 
     /// The values in `rows`, which are some of those that `pages` were fetched for.
     pub fn decode(&self, pages: &Pages, rows: &Selection) -> Result<ArrayRef> {
-        let data_type = self.catalog.columns.schema.field(pages.column).data_type();
+        let data_type = self.snapshot.columns.schema.field(pages.column).data_type();
         let Some(fetched) = pages.fetched.as_ref().filter(|_| !rows.is_empty()) else {
-            let id = self.catalog.columns.ids[pages.column];
-            let Some(text) = self.catalog.fragments()[self.place].constants.get(&id) else {
+            let id = self.snapshot.columns.ids[pages.column];
+            let Some(text) = self.snapshot.fragments()[self.place].constants.get(&id) else {
                 return Ok(new_null_array(data_type, rows.len()));
             };
             let value = paths::constant(text, data_type);
@@ -99,7 +99,7 @@ impl FragmentReader {
     /// As [`Self::decode`], as dictionary codes, if the pages have those and they are few.
     pub fn codes(&self, pages: &Pages, rows: &Selection) -> Option<Coded> {
         let (fetched, field) =
-            (pages.fetched.as_ref()?, self.catalog.columns.schema.field(pages.column));
+            (pages.fetched.as_ref()?, self.snapshot.columns.schema.field(pages.column));
         let decoder = fetched.decoder(field.data_type()).ok()?;
         let flat = decoder.flat.as_ref()?;
         let coded = without_panic(|| Ok(flat.codes(&fetched.leaves[0], rows))).ok()??;
@@ -108,15 +108,15 @@ impl FragmentReader {
 
     fn failed(&self, column: usize, error: Error) -> Error {
         let (name, file) = (
-            self.catalog.columns.schema.field(column).name(),
-            &self.catalog.files[self.place].name,
+            self.snapshot.columns.schema.field(column).name(),
+            &self.snapshot.files[self.place].name,
         );
         error.context(format_args!("cannot read column `{name}` of `{file}`"))
     }
 
     /// Every row, deleted or not, in slices that are small enough to hold.
     pub(crate) fn slices(&self) -> impl Iterator<Item = Selection> + use<> {
-        let fragment = &self.catalog.fragments()[self.place];
+        let fragment = &self.snapshot.fragments()[self.place];
         let (rows, step) = (
             fragment.rows,
             1_u32
@@ -144,13 +144,13 @@ impl FragmentReader {
     }
 
     async fn open(&self) -> Result<(OpenFile, Vec<Option<Arc<ColumnPages>>>)> {
-        let (catalog, io) = (&self.catalog, &self.io);
-        let (home, position) = catalog.homes[self.place];
-        let pages = catalog.summaries[home].pages(&catalog.columns, &self.columns, position, io);
+        let (snapshot, io) = (&self.snapshot, &self.io);
+        let (home, position) = snapshot.homes[self.place];
+        let pages = snapshot.summaries[home].pages(&snapshot.columns, &self.columns, position, io);
         let pages = pages.await?;
         // Nothing else would show that pages without checksums are not those that were adopted.
         let has_checksums = pages.iter().flatten().all(|pages| pages.has_checksums);
-        Ok((catalog.open_file(self.place, !has_checksums, io).await?, pages))
+        Ok((snapshot.open_file(self.place, !has_checksums, io).await?, pages))
     }
 }
 

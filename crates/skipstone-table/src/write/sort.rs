@@ -6,9 +6,8 @@ use arrow::error::ArrowError;
 use skipstone_index::batches::Sorter;
 
 use super::WriteOptions;
+use crate::memory::working_memory;
 use crate::{Error, ErrorKind, FieldPath, Result};
-
-const DEFAULT_MEMORY: u64 = 512 << 20;
 
 type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 
@@ -29,7 +28,7 @@ pub fn sorted(
         keys(batch).map_err(|error| ArrowError::ExternalError(error.into()))
     };
     let sort = move || -> Result<Batches> {
-        let mut sorter = Sorter::new(memory.unwrap_or(DEFAULT_MEMORY), keys);
+        let mut sorter = Sorter::new(memory.unwrap_or_else(working_memory), keys);
         for batch in batches {
             sorter.push(&batch?).map_err(failed)?;
         }

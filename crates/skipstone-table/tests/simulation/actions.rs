@@ -92,16 +92,16 @@ impl Action {
 
     async fn prepare(&self, handle: &Handle, transaction: &mut Transaction) -> Result<()> {
         let io = Io::default();
-        let catalog = handle.table.catalog(&io).await?;
+        let snapshot = handle.table.snapshot(&io).await?;
         if let Self::Update(position, _) | Self::Delete(position) = self {
-            let address = catalog.address_at(*position as u64, &io).await?;
+            let address = snapshot.address_at(*position as u64, &io).await?;
             transaction.delete(RowAddrSet::from_iter(address));
         }
         let mut new = handle.contents.clone();
         let mut replaced = Vec::new();
         match self {
             Self::Insert(row) | Self::Update(_, row) => new.rows = vec![row.clone()],
-            Self::Compact => replaced.extend(catalog.fragments().iter().map(|one| one.id())),
+            Self::Compact => replaced.extend(snapshot.fragments().iter().map(|one| one.id())),
             Self::AddColumn(name) => {
                 return transaction.alter(&ColumnChange::Add(Field::new(
                     name,

@@ -28,12 +28,12 @@ impl Contents {
 
     pub async fn of(table: &Table) -> Result<Self> {
         let io = Io::default();
-        let catalog = table.catalog(&io).await?;
+        let snapshot = table.snapshot(&io).await?;
         let columns = Vec::from_iter(table.schema().fields().iter().map(|it| it.name().clone()));
         let mut rows = Vec::new();
-        for (place, fragment) in catalog.fragments().iter().enumerate() {
+        for (place, fragment) in snapshot.fragments().iter().enumerate() {
             let all = (0..columns.len()).collect();
-            let reader = FragmentReader::new(catalog.clone(), place, all, io.clone());
+            let reader = FragmentReader::new(snapshot.clone(), place, all, io.clone());
             let span = 0..fragment.rows();
             let selection = Selection::new(std::slice::from_ref(&span), &RowSet::full());
             let mut stored = vec![Row::new(); span.len()];
@@ -43,7 +43,7 @@ impl Contents {
                     row.extend(value.map(|value| (name.clone(), value)));
                 }
             }
-            let deleted = catalog.deleted(place, &io).await?;
+            let deleted = snapshot.deleted(place, &io).await?;
             let live = span.zip(stored).filter(|(offset, _)| !deleted.contains(*offset));
             rows.extend(live.map(|(_, row)| row));
         }

@@ -28,7 +28,7 @@ async fn seeds_segments_and_a_scan_give_identical_zones() {
 
     for field in FieldPath::all(&rows.schema()) {
         let zones = async |table: &Table| {
-            let stored = table.catalog(&io).await.unwrap().field_zones(&field, &io).await.unwrap();
+            let stored = table.snapshot(&io).await.unwrap().field_zones(&field, &io).await.unwrap();
             let zones = stored.zones(0).await.unwrap().unwrap();
             (
                 zones.iter().map(|(_, zone)| zone.clone()).collect::<Vec<_>>(),
@@ -57,8 +57,8 @@ async fn files_are_read_once_never_changed_and_never_adopted_twice() {
     assert_eq!(std::fs::read(&first).unwrap(), before);
 
     write_parquet(&first, &numbers(0..3), None);
-    let catalog = Table::open(&store(folder.path())).await.unwrap().catalog(&io).await.unwrap();
-    let error = catalog.check_adopted_files().await.unwrap_err();
+    let snapshot = Table::open(&store(folder.path())).await.unwrap().snapshot(&io).await.unwrap();
+    let error = snapshot.check_adopted_files().await.unwrap_err();
     assert!(error.to_string().contains("a b%20#.parquet` has changed"), "{error}");
 }
 

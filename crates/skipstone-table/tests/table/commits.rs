@@ -30,7 +30,7 @@ async fn each_write_is_a_version_and_old_ones_stay() {
         [0, 1, 2, 3, 4]
     );
     assert_eq!(
-        latest.catalog(&Io::default()).await.unwrap().fragments()[0].id().0,
+        latest.snapshot(&Io::default()).await.unwrap().fragments()[0].id().0,
         2,
         "ids are not reused"
     );
@@ -78,7 +78,7 @@ async fn many_appends_are_harvested_and_chunked_by_themselves() {
         assert!(table.unharvested_fragments() < 16);
     }
     let (table, io) = (Table::open(&store).await.unwrap(), Io::default());
-    table.catalog(&io).await.unwrap();
+    table.snapshot(&io).await.unwrap();
     // A bucket has a hint, which spares reading the manifest's parent.
     let requests = if in_bucket().is_some() { 5 } else { 6 };
     assert_eq!(io.counts().requests, requests, "the list of versions, manifests and chunks");

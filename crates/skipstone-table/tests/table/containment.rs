@@ -22,8 +22,8 @@ async fn job(scene: &Scene) -> Result<Job> {
 
 /// Writes a row in place of all, and commits unless `prepared` is an error.
 async fn compact(table: &Table, prepared: Result<()>) -> Result<()> {
-    let catalog = table.catalog(&Io::default()).await?;
-    let ids: Vec<_> = catalog.fragments().iter().map(|fragment| fragment.id()).collect();
+    let snapshot = table.snapshot(&Io::default()).await?;
+    let ids: Vec<_> = snapshot.fragments().iter().map(|fragment| fragment.id()).collect();
     let mut transaction = Transaction::new(table, Operation::Compact);
     let written =
         transaction.write(table.schema(), [Ok(numbers(0..1))].into_iter(), &ids, None).await;

@@ -13,7 +13,7 @@ use crate::support::{adopt, numbers, read, store, write, write_parquet};
 
 async fn open_fully(scene: &Scene) -> Result<()> {
     let io = &Io::default();
-    Table::open(&scene.store).await?.catalog(io).await?.deleted(1, io).await.map(drop)
+    Table::open(&scene.store).await?.snapshot(io).await?.deleted(1, io).await.map(drop)
 }
 
 #[tokio::test]

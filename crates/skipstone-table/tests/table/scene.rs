@@ -104,7 +104,7 @@ pub fn forge(file: &Path, edit: impl FnOnce(&mut Value)) {
 
 /// Deletes one row of the last fragment.
 pub async fn delete(table: &Table, row: u32) -> Result<Table> {
-    let last = table.catalog(&Io::default()).await?.fragments().last().unwrap().id();
+    let last = table.snapshot(&Io::default()).await?.fragments().last().unwrap().id();
     let mut transaction = Transaction::new(table, Operation::Delete);
     transaction.delete([(last, RowSet::from(row..row + 1))].into_iter().collect());
     Ok(transaction.commit(Ok(())).await?.table)

@@ -46,16 +46,16 @@ pub fn write_parquet(path: &Path, batch: &RecordBatch, properties: Option<Writer
 
 /// The first column of `rows` of the fragment at `place`.
 pub async fn read(table: &Table, place: usize, rows: &RowSet, io: &Io) -> Result<ArrayRef> {
-    let catalog = table.catalog(io).await?;
-    let whole = 0..catalog.fragments()[place].rows();
-    let reader = FragmentReader::new(catalog, place, [0].into(), io.clone());
+    let snapshot = table.snapshot(io).await?;
+    let whole = 0..snapshot.fragments()[place].rows();
+    let reader = FragmentReader::new(snapshot, place, [0].into(), io.clone());
     reader.read(0, &Selection::new(&[whole], rows)).await
 }
 
 /// Every value of a table of [`numbers`], in table order.
 pub async fn all_numbers(table: &Table) -> Vec<i64> {
     let (io, mut all) = (Io::default(), Vec::new());
-    for place in 0..table.catalog(&io).await.unwrap().fragments().len() {
+    for place in 0..table.snapshot(&io).await.unwrap().fragments().len() {
         let values = read(table, place, &RowSet::full(), &io).await.unwrap();
         all.extend(values.as_any().downcast_ref::<Int64Array>().unwrap().values());
     }

@@ -15,7 +15,7 @@ use skipstone_index::key::{Key, KeyType, Keys};
 
 use super::values::{Span, Values, nan_sign};
 use super::{Compiler, MOST_DEPTH, Node, Rule};
-use crate::table_expr::{ExprRef, literal};
+use crate::expr::{ExprRef, literal};
 
 /// Past this many combinations of its inputs' spans, a zone is unknown.
 const MOST_COMBINATIONS: usize = 64;

@@ -8,12 +8,13 @@ use datafusion::logical_expr::Operator::{Minus, Multiply, Plus};
 use datafusion::physical_expr::expressions::BinaryExpr;
 use skipstone_index::zone_map::{Band, Verdict, ZoneRule};
 use skipstone_mask::{RowAddrMask, Truth};
-use skipstone_table::{Catalog, Io};
+use skipstone_table::{Io, Snapshot};
 
 use super::values::Values;
 use super::{ExprBounds, Operation};
-use crate::table_expr::{ExprRef, TableExpr};
-use crate::{Result, sql};
+use crate::Result;
+use crate::error::from_datafusion;
+use crate::expr::{ExprRef, TableExpr};
 
 /// TRUE where an expression has bounds, which it has only if it fails on no row.
 ///
@@ -37,14 +38,14 @@ impl TableExpr {
     pub(crate) async fn drop_needless_checks(
         &mut self,
         table: &Schema,
-        catalog: &Catalog,
+        snapshot: &Snapshot,
         rows: &RowAddrMask,
         io: &Io,
     ) -> Result<Vec<ExprRef>> {
         let mut safe = Vec::new();
         for call in self.checked_calls()? {
             let Some(bounds) = ExprBounds::new(&call, self, table) else { continue };
-            let zones = catalog.zone_map(&bounds.fields, io).await?;
+            let zones = snapshot.zone_map(&bounds.fields, io).await?;
             let found = zones.search(&CannotFail(&bounds), rows).await?;
             if rows.is_subset(found.drop_nulls().lower()) {
                 safe.push(call);
@@ -58,7 +59,7 @@ impl TableExpr {
                 None => Transformed::no(part),
             })
         };
-        self.expr = self.expr.clone().transform_down(replace).map_err(sql::error)?.data;
+        self.expr = self.expr.clone().transform_down(replace).map_err(from_datafusion)?.data;
         Ok(safe)
     }
 
@@ -75,7 +76,7 @@ impl TableExpr {
             }
             Ok(TreeNodeRecursion::Continue)
         };
-        self.expr.apply(collect).map_err(sql::error)?;
+        self.expr.apply(collect).map_err(from_datafusion)?;
         Ok(calls)
     }
 }

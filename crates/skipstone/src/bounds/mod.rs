@@ -5,7 +5,6 @@
 
 mod call;
 mod checks;
-mod operation;
 mod rules;
 mod values;
 
@@ -18,8 +17,7 @@ use skipstone_index::key::Key;
 use skipstone_index::zone_map::{Band, CoarseFirst, Verdict, ZoneRule, Zones};
 use skipstone_table::FieldPath;
 
-use crate::table_expr::{ExprRef, TableExpr, literal};
-pub(crate) use operation::{Operation, exact_cast};
+use crate::expr::{ExprRef, Operation, TableExpr, exact_cast, literal};
 use values::Values;
 
 /// Deeper expressions are unknown, so that judging them cannot overflow the stack.
@@ -147,8 +145,6 @@ impl Compiler<'_> {
 
     /// The type of the values of `expr`, whether or not a dictionary holds them.
     fn data_type(&self, expr: &ExprRef) -> Option<DataType> {
-        expr.data_type(self.schema)
-            .ok()
-            .map(|data_type| crate::table_expr::plain(&data_type).clone())
+        expr.data_type(self.schema).ok().map(|data_type| crate::expr::plain(&data_type).clone())
     }
 }

@@ -10,7 +10,7 @@ use skipstone_table::{ColumnChange, Operation, Table};
 
 use super::target::Target;
 use super::{ChangePlan, Effect, defaults, refuse, unsupported};
-use crate::sql::{Planner, TABLE};
+use crate::planner::{Planner, TABLE};
 
 pub(super) fn plan(
     planner: &Planner,
@@ -122,14 +122,14 @@ fn default(options: &[ast::ColumnOptionDef]) -> Result<Option<&ast::Expr>> {
     Ok(default)
 }
 
-pub(super) fn columns(columns: Vec<ColumnChange>) -> ChangePlan {
+pub(crate) fn columns(columns: Vec<ColumnChange>) -> ChangePlan {
     ChangePlan { columns, ..ChangePlan::of(Operation::Alter, Vec::new()) }
 }
 
 /// The values of a new column whose type is not stated.
 ///
 /// The digits of `0.5` say nothing of the values to come, so literals alone make no decimal column.
-pub(super) fn new_column(binder: &mut Binder, sql: &ast::Expr, rows: &Relation) -> Result<Typed> {
+pub(crate) fn new_column(binder: &mut Binder, sql: &ast::Expr, rows: &Relation) -> Result<Typed> {
     let value = binder.value(sql, rows)?;
     let is_decimal_by_choice = ast::visit_expressions(sql, |part| {
         use ast::Expr::{Cast, CompoundIdentifier, Identifier, TypedString};
@@ -153,7 +153,7 @@ pub(super) fn new_column(binder: &mut Binder, sql: &ast::Expr, rows: &Relation) 
 }
 
 /// Adds columns to `rows`, the whole table. Unless all are plainly NULL, every row is written again.
-pub(super) fn computed(
+pub(crate) fn computed(
     binder: &mut Binder,
     rows: &Relation,
     new: Vec<Output>,

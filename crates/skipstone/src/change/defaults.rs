@@ -15,7 +15,8 @@ use skipstone_table::paths::constant;
 use skipstone_table::{ColumnDefault, Fit, Rows, Table};
 
 use super::target::stored_as;
-use crate::sql::{self, Planner};
+use crate::error::from_datafusion;
+use crate::planner::Planner;
 
 /// The value of `DEFAULT sql` for `field`, and what the table stores of it unless that is NULL.
 pub(super) fn declare(
@@ -118,7 +119,7 @@ pub(crate) fn with_defaults(
     let fit = Fit::partly(&schema, table.schema()).map_err(|error| {
         error.context(format_args!("cannot append to `{}`", table.store().uri()))
     })?;
-    let filler = Filler::new(table, fit).map_err(sql::error)?;
+    let filler = Filler::new(table, fit).map_err(from_datafusion)?;
     Ok((filler.schema.clone(), Box::new(rows.map(move |rows| filler.fill(&rows?)))))
 }
 
@@ -156,7 +157,7 @@ impl Filler {
                 Some(default) if given.is_none() || lacking.contains(field.name()) => {
                     let values =
                         default.evaluate(&batch).and_then(|it| it.into_array(batch.num_rows()));
-                    columns.push(values.map_err(sql::error)?);
+                    columns.push(values.map_err(from_datafusion)?);
                 }
                 _ => columns.extend(given.cloned()),
             }

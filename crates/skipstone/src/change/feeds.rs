@@ -9,7 +9,7 @@ use skipstone_sql::ast::{
 };
 use skipstone_sql::{Parsed, identifier};
 
-use crate::sql::TABLE;
+use crate::planner::TABLE;
 
 /// The types to parse a data file's text as, if `sql` changes a table with this `schema`.
 ///

@@ -1,9 +1,9 @@
-//! MERGE: a join for each clause, with the source in memory so that all see the same rows.
+//! MERGE: a join for each clause, with the source stored first so that all see the same rows.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use datafusion::catalog::MemTable;
+use datafusion::catalog::TableProvider;
 use datafusion::common::{Result, plan_err};
 use datafusion::datasource::provider_as_source;
 use datafusion::logical_expr::{JoinType, TableSource};
@@ -17,12 +17,13 @@ use skipstone_table::{Guard, Operation, Table};
 
 use super::target::{Assignment, Target};
 use super::{ChangePlan, Effect, refuse, unsupported};
+use crate::error::from_datafusion;
+use crate::planner::Planner;
 use crate::scan::ScanOptions;
-use crate::sql::{self, Planner};
 
-/// The rows after USING, in memory.
+/// The rows after USING.
 #[derive(Clone)]
-struct Source {
+pub(super) struct Source {
     name: String,
     rows: Arc<dyn TableSource>,
 }
@@ -46,8 +47,18 @@ pub(super) async fn plan(
     refuse("MERGE", &[("a hint", !optimizer_hints.is_empty()), ("RETURNING", output.is_some())])?;
     let target = Target::new(planner, binder, table, target)?;
     let source = Source::read(planner, binder, source).await?;
-    let new_rows = source.scan(binder)?;
+    plan_clauses(planner, binder, &target, &source, on, clauses)
+}
 
+pub(super) fn plan_clauses(
+    planner: &Planner,
+    binder: &mut Binder,
+    target: &Target,
+    source: &Source,
+    on: &ast::Expr,
+    clauses: &[ast::MergeClause],
+) -> Result<ChangePlan> {
+    let new_rows = source.scan(binder)?;
     let mut change = ChangePlan::of(Operation::Merge, Vec::new());
     // For each kind of clause, the rows that no clause has taken yet, if there can be any.
     let mut left_over: HashMap<JoinType, Option<Relation>> = HashMap::new();
@@ -75,11 +86,11 @@ pub(super) async fn plan(
             MergeAction::DoNothing { do_token: _, nothing_token: _ } => continue,
             MergeAction::Delete { delete_token: _ } => (Effect::Delete, Vec::new()),
             MergeAction::Update(update) => {
-                (Effect::Update, updated(binder, &target, &new_rows, &rows, update)?)
+                (Effect::Update, updated(binder, target, &new_rows, &rows, update)?)
             }
             MergeAction::Insert(insert) => {
-                change.guard = Some(guard(planner, &target, &source, on));
-                (Effect::Insert, inserted(binder, &target, &rows, insert)?)
+                change.guard = Some(guard(planner, target, source, on));
+                (Effect::Insert, inserted(binder, target, &rows, insert)?)
             }
         };
         change.steps.push(target.step(binder, effect, &rows, values)?);
@@ -99,8 +110,11 @@ impl Source {
         };
         let rows = binder.source(sql)?;
         let batches = planner.run(binder.finish(&rows, rows.outputs())?).await?;
-        let rows = MemTable::try_new(batches.schema(), vec![batches.try_collect().await?])?;
-        Ok(Self { name, rows: provider_as_source(Arc::new(rows)) })
+        Ok(Self::new(name, planner.store(batches).await?))
+    }
+
+    pub(super) fn new(name: String, rows: Arc<dyn TableProvider>) -> Self {
+        Self { name, rows: provider_as_source(rows) }
     }
 
     fn scan(&self, binder: &mut Binder) -> Result<Relation> {
@@ -180,7 +194,7 @@ fn guard(planner: &Planner, target: &Target, source: &Source, on: &ast::Expr) ->
             let Ok(plan) = first_match(&planner) else { return Ok(true) };
             planner.run(plan).await?.try_any(|batch| std::future::ready(batch.num_rows() > 0)).await
         }
-        .map(|found| found.map_err(sql::error))
+        .map(|found| found.map_err(from_datafusion))
         .boxed()
     })
 }

@@ -3,10 +3,11 @@
 //! Each becomes queries that find rows through intervals like any other. DataFusion's own hooks
 //! for changes are not used: they run under EXPLAIN, and lose a LIMIT.
 
-mod alter;
-mod api;
+pub(crate) mod alter;
 pub(crate) mod defaults;
+mod edit;
 pub(crate) mod feeds;
+mod keyed_merge;
 mod merge;
 mod rows;
 mod target;
@@ -24,22 +25,19 @@ use skipstone_mask::{FragmentId, RowAddr, RowAddrSet, RowSet};
 use skipstone_sql::ast::Statement;
 use skipstone_table::{ColumnChange, Guard, Io, Operation, Table, Transaction};
 
-use crate::sql::{self, Planner};
-use crate::{Batches, Dataset, Error, ErrorKind, Result};
-pub use api::MergeInsert;
+use crate::batches::Batches;
+use crate::error::to_datafusion;
+use crate::planner::Planner;
+use crate::{Error, ErrorKind, Result};
+pub(crate) use edit::Edit;
+pub(crate) use keyed_merge::{KeyedMerge, When};
 
-/// What a change did.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Changed {
-    /// The new version, or the old one if nothing changed.
-    pub dataset: Dataset,
-    /// How many rows were added.
-    pub inserted: u64,
-    /// How many rows got new values.
-    pub updated: u64,
-    /// How many rows were deleted.
-    pub deleted: u64,
+/// The version that a change made, and how many rows it touched.
+pub(crate) struct Outcome {
+    pub(crate) table: Table,
+    pub(crate) inserted: u64,
+    pub(crate) updated: u64,
+    pub(crate) deleted: u64,
 }
 
 /// What is done with the rows of a query.
@@ -92,7 +90,7 @@ impl Tally {
 }
 
 fn unsupported<T>(what: impl std::fmt::Display) -> datafusion::error::Result<T> {
-    Err(sql::external(Error::new(
+    Err(to_datafusion(Error::new(
         ErrorKind::Unsupported,
         format_args!("{what} is not supported, so nothing was changed"),
     )))
@@ -139,7 +137,7 @@ impl ChangePlan {
         planner: Planner,
         table: &Table,
         defer_indexes: bool,
-    ) -> BoxFuture<'_, Result<Changed>> {
+    ) -> BoxFuture<'_, Result<Outcome>> {
         Box::pin(async move {
             let mut transaction = Transaction::new(table, self.operation);
             transaction.defer_indexes(defer_indexes);
@@ -149,7 +147,7 @@ impl ChangePlan {
             if self.steps.iter().any(|(effect, _)| *effect == Effect::Rewrite) {
                 replaced.extend(
                     table
-                        .catalog(&Io::default())
+                        .snapshot(&Io::default())
                         .await?
                         .fragments()
                         .iter()
@@ -183,8 +181,8 @@ impl ChangePlan {
                 prepared = Err(Error::new(ErrorKind::InvalidInput, message));
             }
             transaction.delete(old);
-            let dataset = Dataset::new(transaction.commit(prepared).await?.table);
-            Ok(Changed { dataset, inserted, updated, deleted })
+            let table = transaction.commit(prepared).await?.table;
+            Ok(Outcome { table, inserted, updated, deleted })
         })
     }
 }

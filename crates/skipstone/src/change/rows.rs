@@ -7,7 +7,7 @@ use skipstone_table::{Operation, Table};
 
 use super::target::Target;
 use super::{ChangePlan, Effect, defaults, refuse, unsupported};
-use crate::sql::Planner;
+use crate::planner::Planner;
 
 pub(super) fn insert(
     planner: &Planner,
@@ -161,7 +161,11 @@ pub(super) fn update(
     Ok(ChangePlan::of(Operation::Update, vec![step]))
 }
 
-fn selected(binder: &mut Binder, target: &Target, filter: Option<&ast::Expr>) -> Result<Relation> {
+pub(super) fn selected(
+    binder: &mut Binder,
+    target: &Target,
+    filter: Option<&ast::Expr>,
+) -> Result<Relation> {
     match filter {
         Some(filter) => binder.filter(target.rows.clone(), filter),
         None => Ok(target.rows.clone()),

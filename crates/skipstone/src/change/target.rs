@@ -9,7 +9,8 @@ use skipstone_sql::{Binder, Output, Relation, identifier, is_default};
 use skipstone_table::{FieldPath, Table};
 
 use super::{Effect, defaults, unsupported};
-use crate::sql::{self, Named, Planner};
+use crate::error::{from_datafusion, to_datafusion};
+use crate::planner::{Named, Planner, TABLE};
 
 /// A value for the column at a place.
 pub(super) type Assignment = (usize, Typed);
@@ -62,7 +63,7 @@ impl Target {
         let is_ours = matches!(planner.find(&name)?, Named::Table(found)
             if found.commit_id() == table.commit_id() && found.store().uri() == table.store().uri());
         if !is_ours {
-            return plan_err!("only the table `{}` can be changed, not `{name}`", sql::TABLE);
+            return plan_err!("only the table `{}` can be changed, not `{name}`", TABLE);
         }
         let name = match alias {
             None => name,
@@ -71,6 +72,15 @@ impl Target {
             }
             Some(_) => return unsupported("renaming the target's columns"),
         };
+        Self::called(planner, binder, table, name)
+    }
+
+    pub(super) fn called(
+        planner: &Planner,
+        binder: &mut Binder,
+        table: &Table,
+        name: String,
+    ) -> Result<Self> {
         let rows = binder.scan(&name, planner.source(table, true))?;
         Ok(Self { table: table.clone(), name, rows })
     }
@@ -86,7 +96,7 @@ impl Target {
         if let ([place], None) = (&alike[..], name.quote_style) {
             return Ok(*place);
         }
-        match FieldPath::find(schema, &name.value).map_err(sql::external)? {
+        match FieldPath::find(schema, &name.value).map_err(to_datafusion)? {
             FieldPath { column, children } if children.is_empty() => Ok(column),
             _ => unsupported("changing one field of a struct"),
         }
@@ -174,6 +184,8 @@ impl Target {
 
 pub(super) fn stored_as(value: Typed, column: &Field) -> Result<Typed> {
     cast(value, column.data_type()).map_err(|error| {
-        sql::external(sql::error(error).context(format_args!("cannot set `{}`", column.name())))
+        to_datafusion(
+            from_datafusion(error).context(format_args!("cannot set `{}`", column.name())),
+        )
     })
 }

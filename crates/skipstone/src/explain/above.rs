@@ -6,7 +6,7 @@ use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::filter::FilterExec;
 use serde::Serialize;
 
-use crate::filter::describe;
+use crate::expr::describe;
 
 #[derive(Debug, Clone, Serialize)]
 pub(crate) struct Unindexed {

@@ -12,7 +12,8 @@ use skipstone_mask::RowAddrMask;
 use skipstone_table::Io;
 
 use crate::Result;
-use crate::sql::QueryContext;
+use crate::planner::QueryContext;
+use crate::scan::Scan;
 use crate::wording::{counted, grouped};
 pub(crate) use above::{Unindexed, unindexed};
 use scan::{ScanReport, shown};
@@ -35,6 +36,21 @@ pub struct Counters {
     pub index_bytes_read: u64,
     /// Reads sent to storage.
     pub requests: u64,
+}
+
+impl Counters {
+    fn add(&mut self, scan: &Scan) {
+        let metrics = &scan.metrics;
+        let live = scan.table.rows() * metrics.runs().max(1);
+        let io = metrics.io.counts();
+        self.rows_live += live;
+        self.rows_skipped += live - metrics.rows_read();
+        self.rows_certain += metrics.rows_certain();
+        self.rows_rechecked += metrics.rows_rechecked();
+        self.data_bytes_read += io.data_bytes;
+        self.index_bytes_read += io.index_bytes;
+        self.requests += io.requests;
+    }
 }
 
 /// How a query is answered. It displays as text, and serialises as one object.
@@ -63,13 +79,13 @@ impl Explanation {
     ) -> Result<Self> {
         let (scans, mut live) = (query.scans(), Vec::new());
         for scan in &scans {
-            live.push(scan.catalog.live_rows(&RowAddrMask::all_rows(), &Io::default()).await?);
+            live.push(scan.snapshot.live_rows(&RowAddrMask::all_rows(), &Io::default()).await?);
         }
         let run = ran.map(|(rows_returned, time)| {
             let unscanned = if scans.is_empty() { query.rows_named.load(Relaxed) } else { 0 };
             let mut counters =
                 Counters { rows_live: unscanned, rows_skipped: unscanned, ..Default::default() };
-            scans.iter().for_each(|scan| scan.work.add_to(&mut counters, scan.table.rows()));
+            scans.iter().for_each(|scan| counters.add(scan));
             Run { counters, rows_returned, seconds: time.as_secs_f64() }
         });
         let scans = scans.iter().zip(&live).map(|(scan, live)| ScanReport::new(scan, live));

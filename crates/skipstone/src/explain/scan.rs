@@ -5,7 +5,8 @@ use std::fmt::{self, Display};
 use serde::Serialize;
 use skipstone_mask::{IndexExprResult, RowAddrMask};
 
-use crate::filter::{Part, describe};
+use crate::expr::describe;
+use crate::filter::FilterPart;
 use crate::scan::Scan;
 use crate::wording::{counted, escape, grouped, shortened};
 
@@ -65,7 +66,7 @@ impl Shares {
 }
 
 impl PartReport {
-    fn new(scan: &Scan, part: &Part, live: &RowAddrMask) -> Self {
+    fn new(scan: &Scan, part: &FilterPart, live: &RowAddrMask) -> Self {
         let mut shares = Shares::new(scan, &IndexExprResult::unknown(), live);
         let mut answers = Vec::<Answer>::new();
         for (index, known) in part.answers() {
@@ -81,7 +82,7 @@ impl PartReport {
         Self {
             predicate: describe(part.expr),
             index: (!kinds.is_empty()).then(|| kinds.join(", ")),
-            reason: (shares.to_recheck > 0).then(|| part.why_in_doubt(&scan.catalog)),
+            reason: (shares.to_recheck > 0).then(|| part.why_in_doubt(&scan.snapshot)),
             shares,
             answers,
         }
@@ -95,7 +96,11 @@ impl ScanReport {
         Self {
             columns: scan.schema.fields().iter().map(|field| field.name().clone()).collect(),
             filter: scan.filter.text(),
-            notes: off.into_iter().chain(scan.describe_window()).chain(scan.work.notes()).collect(),
+            notes: off
+                .into_iter()
+                .chain(scan.describe_limit())
+                .chain(scan.metrics.notes())
+                .collect(),
             shares: Shares::new(scan, &scan.found.interval, live),
             predicates: parts.iter().map(|part| PartReport::new(scan, part, live)).collect(),
         }

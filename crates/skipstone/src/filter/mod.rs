@@ -1,13 +1,9 @@
-//! A scan's filter: what the indexes make of it, and how it is run on the rows that they leave.
+//! A scan's filter: what the indexes make of it.
 
-mod describe;
 mod index_expr;
 mod parts;
-mod recheck;
 mod search;
 mod secondary;
-mod set_test;
-mod steady;
 mod translate;
 
 use std::sync::Arc;
@@ -15,16 +11,12 @@ use std::sync::Arc;
 use arrow::datatypes::Schema;
 use datafusion::catalog::Session;
 use datafusion::common::DFSchema;
+use datafusion::logical_expr::Expr;
 use datafusion::logical_expr::utils::split_conjunction;
-use datafusion::logical_expr::{Expr, Operator};
-use datafusion::physical_expr::expressions::BinaryExpr;
 
-use crate::table_expr::{ExprRef, TableExpr, literal, plain};
-pub(crate) use describe::describe;
-pub(crate) use parts::Part;
-pub(crate) use search::Found;
-pub(crate) use set_test::SetTest;
-pub(crate) use steady::steady;
+use crate::expr::{ExprRef, SetTest, TableExpr, describe, literal, plain};
+pub(crate) use parts::FilterPart;
+pub(crate) use search::SearchOutcome;
 
 /// Conjuncts, in the order in which they must run: one that can fail may rely on those before it.
 #[derive(Debug)]
@@ -62,16 +54,4 @@ impl Filter {
         (!self.conjuncts.is_empty())
             .then(|| Vec::from_iter(self.conjuncts.iter().map(text)).join(" AND "))
     }
-}
-
-/// The operands of a chain of `op`, in order. A long chain is deep, so this does not recurse.
-fn operands(chain: &ExprRef, op: Operator) -> Vec<&ExprRef> {
-    let (mut operands, mut pending) = (Vec::new(), vec![chain]);
-    while let Some(expr) = pending.pop() {
-        match expr.downcast_ref::<BinaryExpr>().filter(|binary| *binary.op() == op) {
-            Some(binary) => pending.extend([binary.right(), binary.left()]),
-            None => operands.push(expr),
-        }
-    }
-    operands
 }

@@ -4,17 +4,17 @@ use arrow::datatypes::Schema;
 use skipstone_index::KINDS;
 use skipstone_index::key::KeyType;
 use skipstone_mask::IndexExprResult;
-use skipstone_table::{Catalog, FieldPath};
+use skipstone_table::{FieldPath, Snapshot};
 
 use super::index_expr::Question;
 use super::search::Leaf;
 use super::secondary::asks;
 use super::translate::Translator;
-use super::{ExprRef, Filter, Found, describe};
+use super::{ExprRef, Filter, SearchOutcome, describe};
 use crate::wording::shortened;
 
 /// One question that a search asked.
-pub(crate) struct Part<'a> {
+pub(crate) struct FilterPart<'a> {
     pub(crate) expr: &'a ExprRef,
     question: &'a Question,
     leaf: &'a Leaf,
@@ -22,11 +22,15 @@ pub(crate) struct Part<'a> {
 }
 
 impl Filter {
-    pub(crate) fn parts<'a>(&'a self, table: &'a Schema, found: &'a Found) -> Vec<Part<'a>> {
+    pub(crate) fn parts<'a>(
+        &'a self,
+        table: &'a Schema,
+        found: &'a SearchOutcome,
+    ) -> Vec<FilterPart<'a>> {
         let questions = found.asked.iter().flat_map(|(conjunct, expr)| {
             expr.leaves().into_iter().map(|leaf| (&self.conjuncts[*conjunct], leaf))
         });
-        let part = |((conjunct, (question, expr)), leaf)| Part {
+        let part = |((conjunct, (question, expr)), leaf)| FilterPart {
             expr,
             question,
             leaf,
@@ -36,7 +40,7 @@ impl Filter {
     }
 }
 
-impl Part<'_> {
+impl FilterPart<'_> {
     /// Each kind of index that answered, with what was known once it had.
     pub(crate) fn answers(&self) -> Vec<(&'static str, IndexExprResult)> {
         let Leaf { steps, answer } = self.leaf;
@@ -74,7 +78,7 @@ impl Part<'_> {
     }
 
     /// Why the indexes leave rows of it in doubt.
-    pub(crate) fn why_in_doubt(&self, catalog: &Catalog) -> String {
+    pub(crate) fn why_in_doubt(&self, snapshot: &Snapshot) -> String {
         let zones = match self.question {
             Question::Bounds(bounds) if let Some(part) = &bounds.opaque => {
                 format!("zone bounds do not carry through {}", shortened(&describe(part), 60))
@@ -83,7 +87,7 @@ impl Part<'_> {
             _ => "their zones' bounds do not decide it".into(),
         };
         let servers = self.servers();
-        let present = catalog.secondaries().iter().find(|index| {
+        let present = snapshot.secondaries().iter().find(|index| {
             servers.iter().any(|(field, kind)| *field == index.field && *kind == index.kind.name())
         });
         let answered = |kind| self.leaf.steps.iter().any(|(ours, _)| *ours == kind);

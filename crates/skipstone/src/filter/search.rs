@@ -13,7 +13,7 @@ use skipstone_index::zone_map::{IsTrue, ZoneMap, ZoneRule};
 use skipstone_mask::{
     IndexExprResult, NullableIndexExprResult, NullableRowAddrMask, RowAddrMask, Truth,
 };
-use skipstone_table::{Catalog, Io, Secondary};
+use skipstone_table::{Io, Secondary, Snapshot};
 
 use super::index_expr::{IndexExpr, Question};
 use super::secondary::{Ask, asks};
@@ -28,7 +28,7 @@ const FIRST_TRY_ROWS: u64 = 1024;
 
 /// What is known of a filter before any data is read.
 #[derive(Debug)]
-pub(crate) struct Found {
+pub(crate) struct SearchOutcome {
     pub(crate) interval: IndexExprResult,
     /// For each conjunct, the rows on which it need not run.
     pub(crate) certain: Vec<RowAddrMask>,
@@ -38,7 +38,7 @@ pub(crate) struct Found {
     pub(super) leaves: Vec<Leaf>,
 }
 
-impl Found {
+impl SearchOutcome {
     pub(crate) fn with_interval(self, interval: IndexExprResult) -> Self {
         Self { interval, ..self }
     }
@@ -54,7 +54,7 @@ pub(super) struct Leaf {
 
 impl Filter {
     /// What is known without any index.
-    pub(crate) fn unsearched(&self) -> Found {
+    pub(crate) fn unsearched(&self) -> SearchOutcome {
         let interval = match self.conjuncts.is_empty() {
             true => IndexExprResult::exact(RowAddrMask::all_rows()),
             false if self.contradicts_itself() => {
@@ -63,7 +63,7 @@ impl Filter {
             false => IndexExprResult::unknown(),
         };
         let certain = vec![RowAddrMask::allow_nothing(); self.conjuncts.len()];
-        Found { interval, certain, asked: Vec::new(), leaves: Vec::new() }
+        SearchOutcome { interval, certain, asked: Vec::new(), leaves: Vec::new() }
     }
 
     /// DataFusion sees this of a filter that it keeps, and never runs it, so it must not fail here.
@@ -76,10 +76,10 @@ impl Filter {
     pub(crate) async fn search(
         &self,
         table: &Schema,
-        catalog: &Catalog,
+        snapshot: &Snapshot,
         open: RowAddrMask,
         io: &Io,
-    ) -> Result<Found> {
+    ) -> Result<SearchOutcome> {
         let translators: Vec<_> =
             self.conjuncts.iter().map(|conjunct| Translator { table, conjunct }).collect();
         let (exprs, homes) =
@@ -87,11 +87,11 @@ impl Filter {
         let mut firsts = vec![0; exprs.len()];
         homes.iter().enumerate().rev().for_each(|(conjunct, &home)| firsts[home] = conjunct);
         let start = IndexExprResult::exact(open & self.unsearched().interval.upper());
-        let mut search = Search { catalog, io, leaves: Vec::new(), refining: None };
+        let mut search = Search { snapshot, io, leaves: Vec::new(), refining: None };
         let (mut interval, mut certain) =
             (start.clone(), vec![RowAddrMask::allow_nothing(); exprs.len()]);
         for refines in [false, true] {
-            if refines && (catalog.secondaries().is_empty() || interval.is_exact()) {
+            if refines && (snapshot.secondaries().is_empty() || interval.is_exact()) {
                 break;
             }
             let (mut open, mut next_leaf) = (interval.upper().clone(), 0);
@@ -105,7 +105,7 @@ impl Filter {
                 open = if refines { open & interval.upper() } else { interval.upper().clone() };
             }
         }
-        Ok(Found {
+        Ok(SearchOutcome {
             interval,
             certain: homes.iter().map(|&home| certain[home].clone()).collect(),
             asked: firsts.into_iter().zip(exprs).collect(),
@@ -115,7 +115,7 @@ impl Filter {
 }
 
 struct Search<'a> {
-    catalog: &'a Catalog,
+    snapshot: &'a Snapshot,
     io: &'a Io,
     leaves: Vec<Leaf>,
     /// In the second pass, the conjunct at hand, and which of `leaves` comes next.
@@ -176,7 +176,7 @@ impl Search<'_> {
         open: &RowAddrMask,
         needs_nulls: bool,
     ) -> Result<NullableIndexExprResult> {
-        let asker = Asker { catalog: self.catalog, io: self.io, open, needs_nulls };
+        let asker = Asker { snapshot: self.snapshot, io: self.io, open, needs_nulls };
         let finder = asker.finder(question);
         let Some((translator, next)) = &mut self.refining else {
             let answer = NullableIndexExprResult::unknown();
@@ -198,7 +198,7 @@ impl Search<'_> {
                 asker.zone_maps(leaf, question).await?;
             }
         }
-        for index in self.catalog.secondaries() {
+        for index in self.snapshot.secondaries() {
             for ask in asks.iter().filter(|ask| ask.field == index.field) {
                 asker.secondary(leaf, index, ask, u64::MAX).await?;
             }
@@ -209,7 +209,7 @@ impl Search<'_> {
 
 /// Meets a leaf's answer with those of indexes.
 struct Asker<'a> {
-    catalog: &'a Catalog,
+    snapshot: &'a Snapshot,
     io: &'a Io,
     open: &'a RowAddrMask,
     needs_nulls: bool,
@@ -219,7 +219,7 @@ impl<'a> Asker<'a> {
     /// The index to ask before the zone map, if the question is for a few keys.
     fn finder(&self, question: &Question) -> Option<&'a Secondary> {
         let Question::Predicate(field, Predicate::In(keys)) = question else { return None };
-        let mut indexes = self.catalog.secondaries().iter();
+        let mut indexes = self.snapshot.secondaries().iter();
         let index = indexes.find(|index| index.field == *field && index.kind.finds_keys())?;
         keys.points(FEW_KEYS).map(|_| index)
     }
@@ -240,7 +240,7 @@ impl<'a> Asker<'a> {
             Question::Predicate(field, predicate) => (std::slice::from_ref(field), predicate),
         };
         let rule = if self.needs_nulls { rule } else { &IsTrue(rule) };
-        let zones = self.catalog.zone_map(fields, self.io).await?;
+        let zones = self.snapshot.zone_map(fields, self.io).await?;
         leaf.meet(ZoneMap::KIND, zones.search(rule, &self.doubted(leaf)).await?)
     }
 
@@ -256,9 +256,9 @@ impl<'a> Asker<'a> {
         let (lookup, doubted) =
             (Lookup { predicate: &ask.predicate, needs_nulls, worth }, self.doubted(leaf));
         if !doubted.is_nothing()
-            && let Some(found) = index.search(self.catalog, lookup, &doubted, self.io).await?
+            && let Some(found) = index.search(self.snapshot, lookup, &doubted, self.io).await?
         {
-            let found = ask.answer(found, self.catalog);
+            let found = ask.answer(found, self.snapshot);
             leaf.meet(index.kind.name(), if self.needs_nulls { found } else { found.is_true() })?;
         }
         Ok(())

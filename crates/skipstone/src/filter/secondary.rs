@@ -14,7 +14,7 @@ use datafusion::physical_expr_common::physical_expr::is_volatile;
 use skipstone_index::key::{Key, KeySet, KeyType, Keys};
 use skipstone_index::{Function, Needles, Predicate};
 use skipstone_mask::{NullableIndexExprResult, NullableRowAddrMask, RowAddrMask};
-use skipstone_table::{Catalog, FieldPath};
+use skipstone_table::{FieldPath, Snapshot};
 
 use super::index_expr::Question;
 use super::translate::Translator;
@@ -38,7 +38,7 @@ impl Ask {
     pub(super) fn answer(
         &self,
         mut found: NullableIndexExprResult,
-        catalog: &Catalog,
+        snapshot: &Snapshot,
     ) -> NullableIndexExprResult {
         if !self.is_sufficient {
             // Only rows that are NULL at both ends are known to be so.
@@ -53,7 +53,7 @@ impl Ask {
             return found;
         }
         // Indexes give FALSE where the table has no row, and must agree there too.
-        let whole = catalog.fragments().iter().map(|one| (one.id(), (0..one.rows()).into()));
+        let whole = snapshot.fragments().iter().map(|one| (one.id(), (0..one.rows()).into()));
         !found & NullableIndexExprResult::exact(RowAddrMask::allow(whole.collect()).into())
     }
 }

@@ -57,7 +57,8 @@ impl Translator<'_> {
     }
 
     fn operands(&self, chain: &ExprRef, op: Operator) -> Vec<IndexExpr> {
-        let operands = super::operands(chain, op).into_iter().map(|one| self.translate(one));
+        let operands =
+            crate::expr::chain_operands(chain, op).into_iter().map(|one| self.translate(one));
         IndexExpr::merge(operands, op == Operator::And).0
     }
 

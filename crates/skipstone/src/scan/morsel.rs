@@ -6,7 +6,7 @@ use std::sync::Arc;
 use skipstone_mask::RowSet;
 use skipstone_table::{FragmentReader, Halves, Selection};
 
-use super::{FragmentPlan, FragmentShape, Narrowing, Pass, Scan, Sieved};
+use super::{DynamicFilter, FilteredMorsel, FragmentPlan, FragmentShape, ReadRequest, Scan};
 use crate::Result;
 
 /// What the morsels of one fragment share.
@@ -20,19 +20,19 @@ pub(super) struct FragmentScan {
     pub(super) outputs: Arc<[usize]>,
     /// The columns that are fetched for every candidate at the start, so that one wait serves all.
     pub(super) at_once: Arc<[usize]>,
-    pub(super) narrowing: Option<Arc<Narrowing>>,
+    pub(super) dynamic_filter: Option<Arc<DynamicFilter>>,
 }
 
 impl FragmentScan {
-    pub(super) fn morsels(scan: Arc<Scan>, pass: Pass) -> impl Iterator<Item = Morsel> {
-        let Pass { plan, mut columns, reads_all, narrowing } = pass;
+    pub(super) fn morsels(scan: Arc<Scan>, request: ReadRequest) -> impl Iterator<Item = Morsel> {
+        let ReadRequest { plan, mut columns, reads_all, dynamic_filter } = request;
         let outputs: Arc<[_]> = if reads_all { columns[..].into() } else { Arc::default() };
         columns.extend(scan.filter.conjuncts.iter().flat_map(|conjunct| &conjunct.columns));
         columns.sort_unstable();
         columns.dedup();
         columns.retain(|&column| column < scan.table.schema().fields().len());
         let columns: Arc<[_]> = columns.into();
-        let is_few = scan.catalog.is_remote() && plan.candidates() <= scan.spare_rows();
+        let is_few = scan.snapshot.is_remote() && plan.candidates() <= scan.spare_rows();
         let at_once = if is_few && plan.certain() < plan.candidates() {
             columns.clone()
         } else {
@@ -42,17 +42,17 @@ impl FragmentScan {
             let (FragmentShape { place, id, rows, .. }, spans) = (plan.shape, plan.morsels());
             let fragment = Arc::new(Self {
                 reader: FragmentReader::new(
-                    scan.catalog.clone(),
+                    scan.snapshot.clone(),
                     place,
                     columns.clone(),
-                    scan.work.io.clone(),
+                    scan.metrics.io.clone(),
                 ),
                 passes: scan.found.certain.iter().map(|mask| mask.rows_in(id, rows)).collect(),
                 scan: scan.clone(),
                 plan,
                 outputs: outputs.clone(),
                 at_once: at_once.clone(),
-                narrowing: narrowing.clone(),
+                dynamic_filter: dynamic_filter.clone(),
             });
             spans.map(move |spans| Morsel { fragment: fragment.clone(), spans })
         })
@@ -67,23 +67,24 @@ pub(super) struct Morsel {
 
 impl Morsel {
     /// The rows that match, in order.
-    pub(super) async fn sieve(self) -> Result<Vec<Sieved>> {
-        let FragmentScan { scan, plan, narrowing, .. } = &*self.fragment;
+    pub(super) async fn filter(self) -> Result<Vec<FilteredMorsel>> {
+        let FragmentScan { scan, plan, dynamic_filter, .. } = &*self.fragment;
         let mut candidates = Selection::new(&self.spans, &plan.candidates);
-        if let Some(narrowing) = narrowing {
-            candidates =
-                candidates.among(&narrowing.upper().await?.rows_in(plan.shape.id, plan.shape.rows));
+        if let Some(dynamic_filter) = dynamic_filter {
+            candidates = candidates
+                .among(&dynamic_filter.upper().await?.rows_in(plan.shape.id, plan.shape.rows));
         }
         let certain = candidates.among(&plan.certain);
-        let done =
-            scan.work.take_up(candidates.len() as u64, (candidates.len() - certain.len()) as u64);
+        let done = scan
+            .metrics
+            .count_read(candidates.len() as u64, (candidates.len() - certain.len()) as u64);
 
         let mut halves = Halves::new(candidates);
         while let Some(rows) = halves.next() {
             let (fragment, certain) = (self.fragment.clone(), certain.clone());
-            halves.settle(Sieved::new(fragment, rows, certain).recheck().await)?;
+            halves.settle(FilteredMorsel::new(fragment, rows, certain).recheck().await)?;
         }
         scan.options.progress.report(done.min(scan.candidates), scan.candidates);
-        Ok(halves.finish().into_iter().filter(|sieved| !sieved.rows.is_empty()).collect())
+        Ok(halves.finish().into_iter().filter(|morsel| !morsel.rows.is_empty()).collect())
     }
 }

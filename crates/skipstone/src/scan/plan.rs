@@ -10,7 +10,7 @@ const BLOCK_ROWS: u32 = 16 * Selection::ALIGNMENT;
 
 /// A morsel has about this many rows in its blocks, or this many decoded bytes.
 const MORSEL_ROWS: u64 = 128 << 10;
-const MORSEL_BYTES: u64 = 32 << 20;
+pub(super) const MORSEL_BYTES: u64 = 32 << 20;
 
 /// Morsels end at multiples of this where they can, which is where pages end.
 const CUT_ROWS: u32 = 8192;
@@ -23,6 +23,8 @@ pub(crate) struct FragmentShape {
     pub(crate) id: FragmentId,
     pub(crate) rows: u32,
     pub(crate) row_bytes: u64,
+    /// The most decoded bytes in one of its morsels.
+    pub(crate) morsel_bytes: u64,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -51,8 +53,8 @@ impl FragmentPlan {
     /// Cuts the candidates into morsels, and gives the spans of each.
     pub(super) fn morsels(&self) -> impl Iterator<Item = Vec<Range<u32>>> + use<> {
         let (shape, rows) = (self.shape, self.candidates.clone());
-        let most_rows =
-            (MORSEL_BYTES / shape.row_bytes.max(1)).clamp(Selection::ALIGNMENT.into(), MORSEL_ROWS);
+        let most_rows = (shape.morsel_bytes / shape.row_bytes.max(1))
+            .clamp(Selection::ALIGNMENT.into(), MORSEL_ROWS);
         let most_rows = 1 << most_rows.ilog2();
         let (block, cut) = (BLOCK_ROWS.min(most_rows), CUT_ROWS.min(most_rows));
         let mut next = rows.next_from(0);
@@ -161,9 +163,10 @@ impl ReadPlan {
     /// About the most decoded bytes in one of its morsels.
     pub(super) fn morsel_bytes(&self) -> u64 {
         let bytes = |plan: &FragmentPlan| {
-            plan.shape.row_bytes.saturating_mul(MORSEL_ROWS.min(plan.shape.rows.into()))
+            let rows = MORSEL_ROWS.min(plan.shape.rows.into());
+            plan.shape.row_bytes.saturating_mul(rows).min(plan.shape.morsel_bytes)
         };
-        self.0.iter().map(bytes).max().unwrap_or(0).min(MORSEL_BYTES)
+        self.0.iter().map(bytes).max().unwrap_or(0)
     }
 
     /// Whether it is at most one morsel, or two short ones, as at the ends of a range.
@@ -182,7 +185,13 @@ mod tests {
     use super::*;
 
     fn plan(place: usize, rows: u32, candidates: RowSet, certain: Range<u32>) -> FragmentPlan {
-        let shape = FragmentShape { place, id: FragmentId(place as u32), rows, row_bytes: 8 };
+        let shape = FragmentShape {
+            place,
+            id: FragmentId(place as u32),
+            rows,
+            row_bytes: 8,
+            morsel_bytes: MORSEL_BYTES,
+        };
         FragmentPlan { shape, candidates, certain: certain.into() }
     }
 

@@ -8,7 +8,9 @@ use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use skipstone_mask::RowSet;
 
-use super::{FragmentPlan, Halves, Narrowing, Pace, Pass, ReadPlan, Scan, Sieved};
+use super::{
+    Concurrency, DynamicFilter, FilteredMorsel, FragmentPlan, Halves, ReadPlan, ReadRequest, Scan,
+};
 use crate::Result;
 
 /// The most rows in a batch of no column. DataFusion may make an array of that length for it.
@@ -21,12 +23,12 @@ type Rows = BoxStream<'static, Result<RecordBatch>>;
 
 /// Which of the matching rows are wanted.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Window {
+pub(crate) struct RowLimit {
     pub(crate) offset: u64,
     pub(crate) limit: Option<u64>,
 }
 
-impl Window {
+impl RowLimit {
     pub(crate) fn is_all(self) -> bool {
         self == Self::default()
     }
@@ -42,17 +44,17 @@ impl Window {
 
 impl Scan {
     /// The rows in the scan's window. Dropping the stream stops the work.
-    pub(crate) fn rows(self: Arc<Self>, narrowing: Option<Arc<Narrowing>>) -> Rows {
-        self.work.start();
-        if let Some(narrowing) = narrowing {
+    pub(crate) fn rows(self: Arc<Self>, dynamic_filter: Option<Arc<DynamicFilter>>) -> Rows {
+        self.metrics.start();
+        if let Some(dynamic_filter) = dynamic_filter {
             let narrowed = async move {
-                let upper = narrowing.upper().await?;
+                let upper = dynamic_filter.upper().await?;
                 let plan = self.plan.only(|plan| upper.rows_in(plan.shape.id, plan.shape.rows));
-                Result::<_>::Ok(self.all_rows(plan, Some(narrowing)))
+                Result::<_>::Ok(self.all_rows(plan, Some(dynamic_filter)))
             };
             return stream::once(narrowed).try_flatten().boxed();
         }
-        if self.window.is_all() {
+        if self.row_limit.is_all() {
             return self.all_rows(self.plan.clone(), None);
         }
         // The order must not depend on the window, or pages would overlap.
@@ -62,15 +64,15 @@ impl Scan {
         } else {
             (self.plan.only(|plan| plan.certain.clone()), None)
         };
-        let mut window = self.window;
-        let (passed, taken) = window.advance(certain.certain());
+        let mut row_limit = self.row_limit;
+        let (passed, taken) = row_limit.advance(certain.certain());
         certain.split_off_front(passed, |plan| &plan.certain);
         let first = self.all_rows(certain.split_off_front(taken, |plan| &plan.certain), None);
-        if window.limit == Some(0) {
+        if row_limit.limit == Some(0) {
             return first;
         }
         let rest = rest.unwrap_or_else(|| self.doubtful_by_promise());
-        first.chain(self.rows_in_window(rest, window)).boxed()
+        first.chain(self.rows_in_limit(rest, row_limit)).boxed()
     }
 
     /// The doubtful rows, with those first that certainly pass some conjunct.
@@ -87,18 +89,22 @@ impl Scan {
     }
 
     /// How the window is served, for people to read.
-    pub(crate) fn describe_window(&self) -> Option<String> {
+    pub(crate) fn describe_limit(&self) -> Option<String> {
         let order =
             if self.options.in_table_order { "in table order" } else { "certain rows first" };
         let parts = [
-            (self.window.offset > 0)
+            (self.row_limit.offset > 0)
                 .then(|| "OFFSET passes over certain rows without reading them".into()),
-            self.window.limit.map(|limit| format!("LIMIT stops after {limit} row(s), {order}")),
+            self.row_limit.limit.map(|limit| format!("LIMIT stops after {limit} row(s), {order}")),
         ];
         parts.into_iter().flatten().reduce(|first, second: String| format!("{first}; {second}"))
     }
 
-    fn all_rows(self: &Arc<Self>, mut plan: ReadPlan, narrowing: Option<Arc<Narrowing>>) -> Rows {
+    fn all_rows(
+        self: &Arc<Self>,
+        mut plan: ReadPlan,
+        dynamic_filter: Option<Arc<DynamicFilter>>,
+    ) -> Rows {
         // With no column to return, certain rows are only a number.
         let mut counted = 0;
         if self.columns.is_empty() {
@@ -107,63 +113,70 @@ impl Scan {
         let scan = self.clone();
         let counted = (0..counted).step_by(COUNT_ROWS as usize).map(move |given| {
             let rows = COUNT_ROWS.min(counted - given);
-            scan.work.trust(rows);
+            scan.metrics.trust(rows);
             scan.batch(Vec::new(), rows as usize)
         });
-        let (scan, pass) = (
+        let (scan, request) = (
             self.clone(),
-            Pass { plan, columns: self.columns.clone(), reads_all: true, narrowing },
+            ReadRequest { plan, columns: self.columns.clone(), reads_all: true, dynamic_filter },
         );
-        let read = self.read(pass, move |sieved| {
-            sieved.trust();
-            scan.clone().fetch(sieved)
+        let read = self.read(request, move |morsel| {
+            morsel.trust();
+            scan.clone().fetch(morsel)
         });
         stream::iter(counted).chain(read).boxed()
     }
 
     /// Rechecks until the window is full, and fetches columns only for the rows inside it.
-    fn rows_in_window(self: Arc<Self>, mut plan: ReadPlan, window: Window) -> Rows {
-        if let Some(limit) = window.limit {
-            let enough = if limit == 0 { 0 } else { window.offset.saturating_add(limit) };
+    fn rows_in_limit(self: Arc<Self>, mut plan: ReadPlan, row_limit: RowLimit) -> Rows {
+        if let Some(limit) = row_limit.limit {
+            let enough = if limit == 0 { 0 } else { row_limit.offset.saturating_add(limit) };
             plan = plan.split_off_front(enough, |plan| &plan.certain);
         }
-        let is_small = window.limit.is_some_and(|limit| limit <= FIRST_RECHECK);
-        let (pace, first) =
-            (Pace::new(&self.catalog, &plan, || is_small), FIRST_RECHECK.max(self.spare_rows()));
+        let is_small = row_limit.limit.is_some_and(|limit| limit <= FIRST_RECHECK);
+        let (concurrency, first) =
+            (Concurrency::new(&self, &plan, || is_small), FIRST_RECHECK.max(self.spare_rows()));
         let sizes = std::iter::successors(Some(first), |size| Some(size.saturating_mul(2)));
         let rounds = sizes.map(move |size| plan.split_off_front(size, |plan| &plan.candidates));
         let scan = self.clone();
-        let sieved =
+        let morsel =
             stream::iter(rounds.take_while(|round| !round.0.is_empty())).flat_map(move |plan| {
-                let pass =
-                    Pass { plan, columns: scan.columns.clone(), reads_all: false, narrowing: None };
-                scan.read(pass, |sieved| ready(Ok(vec![sieved])))
+                let request = ReadRequest {
+                    plan,
+                    columns: scan.columns.clone(),
+                    reads_all: false,
+                    dynamic_filter: None,
+                };
+                scan.read(request, |morsel| ready(Ok(vec![morsel])))
             });
         let inside =
-            stream::unfold((sieved.boxed(), window), |(mut rest, mut window)| async move {
-                if window.limit == Some(0) {
+            stream::unfold((morsel.boxed(), row_limit), |(mut rest, mut row_limit)| async move {
+                if row_limit.limit == Some(0) {
                     return None;
                 }
-                let inside = rest.next().await?.map(|mut sieved| {
-                    let (passed, taken) = window.advance(sieved.rows.len() as u64);
-                    sieved.rows = sieved.rows.split(passed as usize).1.split(taken as usize).0;
-                    sieved.trust();
-                    sieved
+                let inside = rest.next().await?.map(|mut morsel| {
+                    let (passed, taken) = row_limit.advance(morsel.rows.len() as u64);
+                    morsel.rows = morsel.rows.split(passed as usize).1.split(taken as usize).0;
+                    morsel.trust();
+                    morsel
                 });
-                Some((inside, (rest, window)))
+                Some((inside, (rest, row_limit)))
             });
-        let fetch = move |sieved: Result<Sieved>| {
+        let fetch = move |morsel: Result<FilteredMorsel>| {
             let scan = self.clone();
-            async move { scan.fetch(sieved?).await }
+            async move { scan.fetch(morsel?).await }
         };
-        pace.run(inside.try_filter(|sieved| ready(!sieved.rows.is_empty())).map(fetch))
+        concurrency.run(inside.try_filter(|morsel| ready(!morsel.rows.is_empty())).map(fetch))
     }
 
     /// The scan's columns of `sieved`.
-    pub(crate) async fn fetch(self: Arc<Self>, mut sieved: Sieved) -> Result<Vec<RecordBatch>> {
-        let mut halves = Halves::new(sieved.rows.clone());
+    pub(crate) async fn fetch(
+        self: Arc<Self>,
+        mut morsel: FilteredMorsel,
+    ) -> Result<Vec<RecordBatch>> {
+        let mut halves = Halves::new(morsel.rows.clone());
         while let Some(rows) = halves.next() {
-            let columns = sieved.columns(&self.columns, &rows).await;
+            let columns = morsel.columns(&self.columns, &rows).await;
             halves.settle(columns.and_then(|columns| self.batch(columns, rows.len())))?;
         }
         Ok(halves.finish())

@@ -15,6 +15,7 @@ mod floats;
 mod folders;
 mod footers;
 mod format_1;
+mod layers;
 mod limits;
 mod other_engines;
 mod overflow;

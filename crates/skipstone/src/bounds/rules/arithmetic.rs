@@ -10,7 +10,7 @@ use super::sign::{split_at_zero, zero};
 use crate::bounds::call::Shape;
 use crate::bounds::values::Span;
 use crate::bounds::{Compiler, Operation};
-use crate::table_expr::{ExprRef, literal};
+use crate::expr::{ExprRef, literal};
 
 #[derive(Debug)]
 struct Arithmetic {

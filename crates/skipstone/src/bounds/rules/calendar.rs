@@ -16,7 +16,7 @@ use skipstone_index::key::Key;
 use crate::bounds::call::Shape;
 use crate::bounds::values::Span;
 use crate::bounds::{Compiler, Operation, exact_cast};
-use crate::table_expr::{ExprRef, literal};
+use crate::expr::{ExprRef, literal};
 
 const SECOND: i128 = 1_000_000_000;
 const DAY: i128 = 86_400 * SECOND;

@@ -9,7 +9,7 @@ use skipstone_mask::Truth;
 
 use crate::bounds::values::Values;
 use crate::bounds::{Compiler, Node, Rule};
-use crate::table_expr::ExprRef;
+use crate::expr::ExprRef;
 
 /// Its inputs are each condition and its result in turn. The last condition is TRUE.
 #[derive(Debug)]

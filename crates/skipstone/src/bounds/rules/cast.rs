@@ -10,7 +10,7 @@ use super::sign::split_at_zero;
 use crate::bounds::call::Shape;
 use crate::bounds::values::Span;
 use crate::bounds::{Compiler, exact_cast};
-use crate::table_expr::{ExprRef, plain};
+use crate::expr::{ExprRef, plain};
 
 /// The values that such a cast accepts lie together, so none fails between two that pass.
 #[derive(Debug)]

@@ -6,7 +6,7 @@ use skipstone_index::key::{Key, KeyType};
 
 use crate::bounds::values::{Span, Values};
 use crate::bounds::{Compiler, Node, Rule};
-use crate::table_expr::ExprRef;
+use crate::expr::ExprRef;
 
 #[derive(Debug)]
 struct Compare {

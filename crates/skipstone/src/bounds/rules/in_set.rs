@@ -4,8 +4,8 @@ use skipstone_index::key::KeySet;
 
 use crate::bounds::values::Values;
 use crate::bounds::{Compiler, Node, Rule, call};
-use crate::filter::SetTest;
-use crate::table_expr::ExprRef;
+use crate::expr::ExprRef;
+use crate::expr::SetTest;
 
 #[derive(Debug)]
 struct InSet {

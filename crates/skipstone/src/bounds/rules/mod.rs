@@ -12,7 +12,7 @@ mod sign;
 
 use super::call::{self, Shape};
 use super::{Compiler, Node};
-use crate::table_expr::ExprRef;
+use crate::expr::ExprRef;
 
 /// Recognises a node that works on bounds by itself.
 type NodeRule = fn(&mut Compiler, &ExprRef) -> Option<Node>;

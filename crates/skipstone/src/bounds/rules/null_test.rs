@@ -5,7 +5,7 @@ use skipstone_index::key::KeyType;
 
 use crate::bounds::values::Values;
 use crate::bounds::{Compiler, Node, Rule};
-use crate::table_expr::ExprRef;
+use crate::expr::ExprRef;
 
 #[derive(Debug)]
 struct NullTest {

@@ -7,7 +7,7 @@ use super::sign::split_at_zero;
 use crate::bounds::Compiler;
 use crate::bounds::call::Shape;
 use crate::bounds::values::Span;
-use crate::table_expr::{ExprRef, literal};
+use crate::expr::{ExprRef, literal};
 
 #[derive(Debug)]
 struct Rounding(KeyType);

@@ -8,7 +8,7 @@ use skipstone_index::key::{Key, KeyType};
 use crate::bounds::Compiler;
 use crate::bounds::call::Shape;
 use crate::bounds::values::{Span, nan_sign};
-use crate::table_expr::ExprRef;
+use crate::expr::ExprRef;
 
 #[derive(Debug)]
 struct Negation;

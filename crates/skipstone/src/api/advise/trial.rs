@@ -1,0 +1,137 @@
+//! Tries an order or an index on samples of the table, with the real writer and the real queries.
+//!
+//! A sample has zones of the table's own size, so a column in no order skips as little there as it
+//! would in the table. One in order has fewer zones to choose from. How that part of the waste
+//! grows, whether not at all, with a root or in step, shows between two samples of different sizes.
+
+use std::collections::HashSet;
+use std::num::NonZeroU32;
+use std::sync::Arc;
+
+use arrow::array::{Array, RecordBatch, UInt64Array};
+use arrow::compute::take_record_batch;
+use object_store::memory::InMemory;
+use skipstone_index::key::Keys;
+use skipstone_table::{FieldPath, Rows, Store, sorted};
+
+use super::workload::Measured;
+use crate::api::compact::{order_keys, spread};
+use crate::{CompactOptions, Dataset, Result, WriteOptions};
+
+/// The larger sample has this many zones, if that is within so many rows.
+const ZONES: u64 = 256;
+const MOST_ROWS: u64 = 1 << 20;
+/// The larger sample has this many times the rows of the smaller.
+const STEP: usize = 4;
+
+/// Rows from all over the table, in table order, with the columns that the queries name.
+pub(super) struct Sample<'a> {
+    dataset: &'a Dataset,
+    queries: &'a [Measured],
+    /// One batch if that is the whole table, and otherwise a larger and a smaller.
+    rows: Vec<RecordBatch>,
+}
+
+/// The sample as tables in memory.
+pub(super) struct Trial<'a> {
+    sample: &'a Sample<'a>,
+    tables: Vec<Dataset>,
+}
+
+impl<'a> Sample<'a> {
+    pub(super) async fn new(dataset: &'a Dataset, queries: &'a [Measured]) -> Result<Self> {
+        let (schema, all) = (dataset.schema(), dataset.table.rows());
+        let texts: Vec<_> = queries.iter().map(|query| query.sql.to_lowercase()).collect();
+        let filtered: HashSet<_> = queries.iter().flat_map(|query| &query.columns).collect();
+        let columns = schema.fields().iter().enumerate().filter(|(nth, field)| {
+            let name = field.name().to_lowercase();
+            filtered.contains(nth) || texts.iter().any(|sql| sql.contains(&name))
+        });
+        let columns: Vec<_> = columns.map(|(_, field)| field.name()).collect();
+        let zone = u64::from(dataset.table.zone_rows());
+        let count = (ZONES * zone).min(MOST_ROWS).max(2 * STEP as u64 * zone).min(all);
+        let mut rows = vec![dataset.scanner().columns(&columns).take(&spread(all, count)).await?];
+        if count < all {
+            let fewer = UInt64Array::from(spread(count, count / STEP as u64));
+            rows.push(take_record_batch(&rows[0], &fewer)?);
+        }
+        Ok(Self { dataset, queries, rows })
+    }
+
+    /// How many different values of `field` it has.
+    pub(super) fn distinct(&self, field: &FieldPath) -> Result<usize> {
+        let name = self.dataset.table.schema().field(field.column).name();
+        let Some(column) = self.rows[0].column_by_name(name) else { return Ok(0) };
+        let values = field.values(column)?;
+        let keys = Keys::from_array(&values)?;
+        Ok((0..values.len()).map(|row| keys.get(row)).collect::<HashSet<_>>().len())
+    }
+
+    /// With the rows in `order`, and the indexes that the table has.
+    pub(super) async fn trial(&'a self, order: &CompactOptions) -> Result<Trial<'a>> {
+        let mut tables = Vec::new();
+        for batch in &self.rows {
+            let mut rows: Rows = Box::new([Ok(batch.clone())].into_iter());
+            if let Some(keys) = order_keys(order, batch.schema_ref(), batch)? {
+                rows = sorted(rows, None, keys);
+            }
+            let (store, schema) =
+                (Store::new(Arc::new(InMemory::new()), "sample".into(), "sample"), batch.schema());
+            let mut options = WriteOptions::default();
+            options.zone_rows = NonZeroU32::new(self.dataset.table.zone_rows());
+            let written = skipstone_table::write(&store, &options, move |_| Ok((schema, rows)));
+            tables.push(Dataset::new(written.await?.table));
+        }
+        let mut trial = Trial { sample: self, tables };
+        for index in self.dataset.table.snapshot(&Default::default()).await?.secondaries() {
+            let own = (index.field.clone(), index.kind.name());
+            if self.queries.iter().any(|query| query.indexes.contains(&own)) {
+                trial.add_index(&own.0.name(self.dataset.table.schema()), own.1).await?;
+            }
+        }
+        Ok(trial)
+    }
+}
+
+impl Trial<'_> {
+    pub(super) async fn add_index(&mut self, column: &str, kind: &str) -> Result<()> {
+        for table in &mut self.tables {
+            table.create_scalar_index(column, kind, &Default::default()).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn drop_index(&mut self, column: &str, kind: &str) -> Result<()> {
+        for table in &mut self.tables {
+            table.drop_index(column, Some(kind)).await?;
+        }
+        Ok(())
+    }
+
+    /// The rows that each query would read of the whole table.
+    pub(super) async fn estimates(&self) -> Vec<u64> {
+        let mut all = Vec::new();
+        for query in self.sample.queries {
+            // It may need a column that it does not name, as `ORDER BY 3` does.
+            all.push(self.estimate(query).await.unwrap_or(query.rows_read));
+        }
+        all
+    }
+
+    async fn estimate(&self, query: &Measured) -> Result<u64> {
+        let (all, needed) = (self.sample.dataset.table.rows() as f64, query.rows_needed as f64);
+        let (mut wasted, mut most) = (Vec::new(), 0.0);
+        for table in &self.tables {
+            let scans = table.sql(&query.sql).run_scans().await?;
+            let read = scans.iter().map(|scan| scan.metrics.rows_read()).sum::<u64>() as f64;
+            wasted.push((read - needed * table.table.rows() as f64 / all).max(0.0));
+            most = all * scans.len() as f64;
+        }
+        let steps = (all / self.tables[0].table.rows() as f64).log(STEP as f64);
+        let waste = match wasted[..] {
+            [more, fewer] => more * (more / fewer.max(1.0)).clamp(1.0, STEP as f64).powf(steps),
+            _ => wasted[0],
+        };
+        Ok((needed + waste).min(most).round() as u64)
+    }
+}

@@ -1,0 +1,55 @@
+//! Queries, and what they do on the table as it is.
+
+use std::sync::Arc;
+
+use futures::TryStreamExt;
+use skipstone_table::FieldPath;
+
+use crate::scan::{ReadRequest, Scan};
+use crate::{Dataset, Result};
+
+/// A secondary index, by its field and kind.
+pub(super) type Index = (FieldPath, &'static str);
+
+pub(super) struct Measured {
+    pub(super) sql: String,
+    /// The rows that it did not skip.
+    pub(super) rows_read: u64,
+    /// Those that it would read under any order or index, since they match.
+    pub(super) rows_needed: u64,
+    /// The columns of its filters.
+    pub(super) columns: Vec<usize>,
+    /// The fields by which an order would let it skip.
+    pub(super) fields: Vec<FieldPath>,
+    /// The indexes that could answer a part of it.
+    pub(super) indexes: Vec<Index>,
+}
+
+impl Measured {
+    pub(super) async fn new(dataset: &Dataset, sql: String) -> Result<Self> {
+        let scans = dataset.sql(&sql).run_scans().await?;
+        let (columns, fields, indexes) = Default::default();
+        let mut query = Self { sql, rows_read: 0, rows_needed: 0, columns, fields, indexes };
+        for scan in scans {
+            let read = scan.metrics.rows_read();
+            query.rows_read += read;
+            // One that stops early needs no fixed share of the table.
+            if read >= scan.candidates {
+                query.rows_needed += matches(&scan).await?;
+            }
+            query.columns.extend(scan.filter.conjuncts.iter().flat_map(|one| &one.columns));
+            for part in scan.filter.parts(scan.table.schema(), &scan.found) {
+                query.fields.extend(part.zoned_fields());
+                query.indexes.extend(part.servers());
+            }
+        }
+        Ok(query)
+    }
+}
+
+async fn matches(scan: &Arc<Scan>) -> Result<u64> {
+    let plan = scan.plan.only(|fragment| fragment.doubtful());
+    let request = ReadRequest { plan, columns: Vec::new(), reads_all: false, dynamic_filter: None };
+    let counts = scan.read(request, |morsel| async move { Ok(vec![morsel.rows.len() as u64]) });
+    counts.try_fold(scan.plan.certain(), |all, more| async move { Ok(all + more) }).await
+}

@@ -1,0 +1,56 @@
+use std::sync::Arc;
+
+use arrow::datatypes::SchemaRef;
+use object_store::ObjectStore;
+use skipstone_table::{Store, Table};
+
+use crate::api::query::Source;
+use crate::{At, Location, Query, Result};
+
+/// One version of a table. Clones are cheap, and commits by others do not change what it reads.
+#[derive(Debug, Clone)]
+pub struct Dataset {
+    pub(crate) table: Table,
+}
+
+/// Opens the latest version of the table at `uri`, as [`Dataset::open`] does.
+pub async fn dataset(uri: impl Into<Location>) -> Result<Dataset> {
+    Dataset::open(uri).await
+}
+
+impl Dataset {
+    pub(crate) fn new(table: Table) -> Self {
+        Self { table }
+    }
+
+    /// Opens the latest version of the table at `uri`, a path or a URL.
+    pub async fn open(uri: impl Into<Location>) -> Result<Self> {
+        Table::open(&Store::at(uri)?).await.map(Self::new)
+    }
+
+    /// Opens the table at `uri` at a version, a tag or a time.
+    pub async fn open_at(uri: impl Into<Location>, at: impl Into<At>) -> Result<Self> {
+        Table::open_at(&Store::at(uri)?, &at.into()).await.map(Self::new)
+    }
+
+    /// Opens the latest version of the table in the folder `root` of any object store that lists
+    /// in the order of names, and can create an object only if it is absent.
+    pub async fn open_in(store: Arc<dyn ObjectStore>, root: &str) -> Result<Self> {
+        Table::open(&Store::new(store, root.into(), root)).await.map(Self::new)
+    }
+
+    /// The columns.
+    pub fn schema(&self) -> SchemaRef {
+        self.table.schema().clone()
+    }
+
+    /// Which version this is. They count from 1.
+    pub fn version(&self) -> u64 {
+        self.table.version()
+    }
+
+    /// A statement in which this table is `t`. Nothing runs until that is asked for.
+    pub fn sql(&self, sql: &str) -> Query {
+        Query::new(self, Source::Sql(sql.into()), Default::default())
+    }
+}

@@ -1,0 +1,89 @@
+//! What a table holds.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+use skipstone_table::Io;
+
+use crate::{Dataset, Result};
+
+/// The size and shape of one version of a table.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Info {
+    /// Where the table is.
+    pub uri: String,
+    /// Which version this is.
+    pub version: u64,
+    /// How many rows it has.
+    pub rows: u64,
+    /// How many more are deleted, and stay in their files until a compaction.
+    pub deleted_rows: u64,
+    /// How many Parquet files hold them.
+    pub fragments: usize,
+    /// How many of those were adopted.
+    pub adopted_fragments: usize,
+    /// How many are indexed by their seeds alone.
+    pub unharvested_fragments: usize,
+    /// The size of the Parquet files.
+    pub data_bytes: u64,
+    /// The size of the segments and of the unharvested seeds.
+    pub index_bytes: u64,
+    /// How many rows a zone has.
+    pub zone_rows: u32,
+    /// The folders, globs and files outside its own folder that it reads or follows.
+    pub outside: Vec<String>,
+    /// The columns, in order.
+    pub columns: Vec<ColumnInfo>,
+}
+
+/// One column of a table.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct ColumnInfo {
+    /// Its name.
+    pub name: String,
+    /// Its type, as `arrow_cast` spells it.
+    pub data_type: String,
+    /// Whether it may hold NULL.
+    pub nullable: bool,
+    /// The kinds of index on it.
+    pub indexes: Vec<String>,
+    /// The SQL of its DEFAULT, if it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub default: Option<String>,
+}
+
+impl Dataset {
+    /// Describes this version.
+    pub async fn info(&self) -> Result<Info> {
+        let (table, snapshot) = (&self.table, self.table.snapshot(&Io::default()).await?);
+        let (fragments, indexes) = (snapshot.fragments(), self.list_indices().await?);
+        let mut kinds = HashMap::<_, Vec<_>>::new();
+        for index in indexes {
+            kinds.entry(index.column).or_default().push(index.kind);
+        }
+        let columns = table.schema().fields().iter().enumerate().map(|(place, field)| ColumnInfo {
+            name: field.name().clone(),
+            data_type: field.data_type().to_string(),
+            nullable: field.is_nullable(),
+            indexes: kinds.remove(field.name()).unwrap_or_default(),
+            default: table.column_default(place).map(|default| default.sql.clone()),
+        });
+        Ok(Info {
+            uri: table.store().uri().into(),
+            version: table.version(),
+            rows: table.rows(),
+            deleted_rows: fragments.iter().map(|fragment| u64::from(fragment.rows())).sum::<u64>()
+                - table.rows(),
+            fragments: fragments.len(),
+            adopted_fragments: fragments.iter().filter(|fragment| fragment.is_adopted()).count(),
+            unharvested_fragments: table.unharvested_fragments(),
+            data_bytes: fragments.iter().map(|fragment| fragment.size()).sum(),
+            index_bytes: snapshot.index_bytes(),
+            zone_rows: table.zone_rows(),
+            outside: table.outside_places().await?,
+            columns: columns.collect(),
+        })
+    }
+}

@@ -1,0 +1,17 @@
+//! The public API, a file or a folder a topic.
+
+pub(crate) mod advise;
+pub(crate) mod change;
+pub(crate) mod chart;
+pub(crate) mod compact;
+pub(crate) mod dataset;
+mod indexes;
+pub(crate) mod info;
+pub(crate) mod load;
+pub(crate) mod query;
+pub(crate) mod scanner;
+pub(crate) mod search;
+mod statistics;
+mod take;
+pub(crate) mod upkeep;
+pub(crate) mod write;

@@ -1,0 +1,197 @@
+//! Queries built from parts, without writing a statement.
+
+use arrow::array::RecordBatch;
+use datafusion::logical_expr::LogicalPlan;
+use futures::TryStreamExt;
+use skipstone_sql::ast::Ident;
+use skipstone_sql::{Binder, Output, Typed, parse_expression};
+use skipstone_table::FieldPath;
+
+use crate::api::query::Source;
+use crate::error::to_datafusion;
+use crate::planner::{Planner, TABLE};
+use crate::scan::ScanOptions;
+use crate::{Dataset, Query, Result, SearchResult};
+
+/// Chooses columns and rows of a table. The rows come in table order, unless another is asked for.
+#[derive(Debug, Clone)]
+#[must_use = "a scanner does nothing until its query is run"]
+pub struct Scanner {
+    pub(crate) dataset: Dataset,
+    /// Each name, with the SQL that computes it unless it is a column's.
+    columns: Option<Vec<(String, Option<String>)>>,
+    with_row_address: bool,
+    filter: Option<String>,
+    order_by: Vec<ColumnOrdering>,
+    offset: usize,
+    limit: Option<usize>,
+    interval: Option<RecordBatch>,
+}
+
+/// One key of an order.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ColumnOrdering {
+    /// A column, or a struct's field as `parent.field`.
+    pub column_name: String,
+    /// Whether small values come first.
+    pub ascending: bool,
+    /// Whether NULL comes before the values.
+    pub nulls_first: bool,
+}
+
+impl Dataset {
+    /// A scanner of every column and row.
+    pub fn scanner(&self) -> Scanner {
+        Scanner {
+            dataset: self.clone(),
+            columns: None,
+            with_row_address: false,
+            filter: None,
+            order_by: Vec::new(),
+            offset: 0,
+            limit: None,
+            interval: None,
+        }
+    }
+
+    /// How many rows match `filter`, which is what would follow WHERE.
+    pub async fn count_rows(&self, filter: Option<&str>) -> Result<u64> {
+        let scanner =
+            Scanner { columns: Some(Vec::new()), filter: filter.map(Into::into), ..self.scanner() };
+        let add = |rows, batch: RecordBatch| async move { Ok(rows + batch.num_rows() as u64) };
+        scanner.query()?.to_batches().await?.try_fold(0, add).await
+    }
+}
+
+impl Scanner {
+    /// Returns these columns, after any chosen before. Each is an exact name, or `parent.field`.
+    pub fn columns(mut self, names: &[impl AsRef<str>]) -> Self {
+        self.columns
+            .get_or_insert_default()
+            .extend(names.iter().map(|name| (name.as_ref().into(), None)));
+        self
+    }
+
+    /// Returns the SQL expression `sql` as the column `name`, after any chosen before.
+    pub fn computed(mut self, name: &str, sql: &str) -> Self {
+        self.columns.get_or_insert_default().push((name.into(), Some(sql.into())));
+        self
+    }
+
+    /// Whether to end each row with its address, as `_rowaddr`.
+    pub fn with_row_address(mut self, yes: bool) -> Self {
+        self.with_row_address = yes;
+        self
+    }
+
+    /// Returns only the rows that match `filter`, which is what would follow WHERE.
+    pub fn filter(mut self, filter: &str) -> Self {
+        self.filter = Some(filter.into());
+        self
+    }
+
+    /// Sorts the rows. Those that tie come in the order of their addresses.
+    pub fn order_by(mut self, keys: impl IntoIterator<Item = ColumnOrdering>) -> Self {
+        self.order_by = keys.into_iter().collect();
+        self
+    }
+
+    /// Passes over this many rows first.
+    pub fn offset(mut self, rows: usize) -> Self {
+        self.offset = rows;
+        self
+    }
+
+    /// Returns at most this many rows.
+    pub fn limit(mut self, rows: usize) -> Self {
+        self.limit = Some(rows);
+        self
+    }
+
+    /// Uses what [`SearchResult::to_arrow`] gave for this filter and version, and does not search.
+    pub fn interval(mut self, batch: RecordBatch) -> Self {
+        self.interval = Some(batch);
+        self
+    }
+
+    /// The query, to run or explain. It fails if the interval is damaged or is not this scan's.
+    pub fn query(self) -> Result<Query> {
+        let filter = self.filter.as_deref().unwrap_or_default();
+        let decode = |batch| SearchResult::decode(batch, &self.dataset, filter);
+        let options = self.interval.as_ref().map(decode).transpose()?;
+        Ok(self.query_with(options.unwrap_or_default()))
+    }
+
+    pub(crate) fn query_with(self, options: ScanOptions) -> Query {
+        Query::new(&self.dataset.clone(), Source::Scanner(Box::new(self)), options)
+    }
+
+    /// The SQL in it.
+    pub(crate) fn texts(&self) -> impl Iterator<Item = &str> {
+        let computed = self.columns.iter().flatten().filter_map(|(_, sql)| sql.as_deref());
+        computed.chain(self.filter.as_deref())
+    }
+
+    /// Whether every row comes, in table order.
+    pub(crate) fn has_every_row(&self) -> bool {
+        self.filter.is_none()
+            && self.order_by.is_empty()
+            && self.offset == 0
+            && self.limit.is_none()
+    }
+
+    pub(crate) fn plan(&self, planner: &Planner) -> datafusion::error::Result<LogicalPlan> {
+        let mut binder = planner.binder();
+        let has_address = self.with_row_address || !self.order_by.is_empty();
+        let mut rows = binder.scan(TABLE, planner.source(&self.dataset.table, has_address))?;
+        let mut columns = rows.outputs();
+        let address = columns.pop_if(|_| has_address);
+
+        if let Some(filter) = &self.filter {
+            rows = binder.filter(rows, &parse_expression(filter)?)?;
+        }
+        if !self.order_by.is_empty() {
+            let mut keys = Vec::new();
+            for key in &self.order_by {
+                let value = self.field(&mut binder, &columns, &key.column_name)?;
+                keys.push(value.expr.sort(key.ascending, key.nulls_first));
+            }
+            keys.extend(address.clone().map(|address| address.value.expr.sort(true, false)));
+            rows = rows.order_by(keys);
+        }
+        rows = rows.limit(self.offset, self.limit)?;
+
+        let mut outputs = Vec::new();
+        for (name, sql) in self.columns.iter().flatten() {
+            let value = match sql {
+                Some(sql) => binder.value(&parse_expression(sql)?, &rows)?,
+                None => self.field(&mut binder, &columns, name)?,
+            };
+            outputs.push(Output { name: name.clone(), value });
+        }
+        if self.columns.is_none() {
+            outputs = columns;
+        }
+        if self.with_row_address {
+            outputs.extend(address);
+        }
+        binder.require_all_parameters()?;
+        binder.finish(&rows, outputs)
+    }
+
+    /// The values of the column or struct field called `name`, from the table's `columns`.
+    fn field(
+        &self,
+        binder: &mut Binder,
+        columns: &[Output],
+        name: &str,
+    ) -> datafusion::error::Result<Typed> {
+        let schema = self.dataset.table.schema();
+        let path = FieldPath::find(schema, name).map_err(to_datafusion)?;
+        let mut value = columns[path.column].value.clone();
+        for field in path.fields(schema).skip(1) {
+            value = binder.field(value, &Ident::with_quote('"', field.name()))?;
+        }
+        Ok(value)
+    }
+}

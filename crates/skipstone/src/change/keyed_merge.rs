@@ -1,0 +1,105 @@
+//! A MERGE on equal keys that is given in parts, and not as a statement.
+
+use datafusion::common::Result;
+use datafusion::execution::SendableRecordBatchStream;
+use skipstone_sql::ast::helpers::attached_token::AttachedToken;
+use skipstone_sql::ast::{
+    self, BinaryOperator, Expr, Ident, MergeAction, MergeClauseKind, MergeInsertKind,
+    MergeUpdateKind,
+};
+use skipstone_sql::parse_expression;
+use skipstone_table::Table;
+
+use super::ChangePlan;
+use super::merge::{Source, plan_clauses};
+use super::target::Target;
+use crate::planner::{Named, Planner};
+
+/// What conditions call the table and the new rows.
+const TARGET: &str = "target";
+const SOURCE: &str = "source";
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum When {
+    MatchedUpdate,
+    MatchedDelete,
+    NotMatchedInsert,
+    NotMatchedBySourceDelete,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct KeyedMerge {
+    pub(crate) keys: Vec<String>,
+    /// Each with the SQL of its condition.
+    pub(crate) clauses: Vec<(When, Option<String>)>,
+}
+
+impl KeyedMerge {
+    pub(crate) fn texts(&self) -> impl Iterator<Item = &str> {
+        self.clauses.iter().filter_map(|(_, condition)| condition.as_deref())
+    }
+
+    pub(crate) async fn plan(
+        &self,
+        planner: &mut Planner,
+        table: &Table,
+        new_rows: SendableRecordBatchStream,
+    ) -> Result<ChangePlan> {
+        let mut clauses = Vec::new();
+        for (when, condition) in &self.clauses {
+            clauses.push(when.clause(condition.as_deref().map(parse_expression).transpose()?));
+        }
+        let rows = planner.store(new_rows).await?;
+        planner.tables.push((SOURCE.into(), Named::Rows(rows.clone())));
+        planner.keep_order();
+        let binder = &mut planner.binder();
+        let target = Target::called(planner, binder, table, TARGET.into())?;
+        let source = Source::new(SOURCE.into(), rows);
+        let plan =
+            plan_clauses(planner, binder, &target, &source, &self.keys_are_equal(), &clauses)?;
+        binder.require_all_parameters()?;
+        Ok(plan)
+    }
+
+    fn keys_are_equal(&self) -> Expr {
+        let binary =
+            |left, op, right| Expr::BinaryOp { left: Box::new(left), op, right: Box::new(right) };
+        let column = |table, key| {
+            Expr::CompoundIdentifier(vec![Ident::new(table), Ident::with_quote('"', key)])
+        };
+        let equal = |key| binary(column(TARGET, key), BinaryOperator::Eq, column(SOURCE, key));
+        let all =
+            self.keys.iter().map(equal).reduce(|all, next| binary(all, BinaryOperator::And, next));
+        all.unwrap_or(Expr::value(ast::Value::Boolean(false)))
+    }
+}
+
+impl When {
+    fn clause(self, predicate: Option<Expr>) -> ast::MergeClause {
+        let delete = MergeAction::Delete { delete_token: AttachedToken::empty() };
+        let (clause_kind, action) = match self {
+            Self::MatchedUpdate => {
+                let update = ast::MergeUpdateExpr {
+                    update_token: AttachedToken::empty(),
+                    kind: MergeUpdateKind::Wildcard,
+                    update_predicate: None,
+                    delete_predicate: None,
+                };
+                (MergeClauseKind::Matched, MergeAction::Update(update))
+            }
+            Self::NotMatchedInsert => {
+                let insert = ast::MergeInsertExpr {
+                    insert_token: AttachedToken::empty(),
+                    columns: Vec::new(),
+                    kind_token: AttachedToken::empty(),
+                    kind: MergeInsertKind::Wildcard,
+                    insert_predicate: None,
+                };
+                (MergeClauseKind::NotMatched, MergeAction::Insert(insert))
+            }
+            Self::MatchedDelete => (MergeClauseKind::Matched, delete),
+            Self::NotMatchedBySourceDelete => (MergeClauseKind::NotMatchedBySource, delete),
+        };
+        ast::MergeClause { when_token: AttachedToken::empty(), clause_kind, predicate, action }
+    }
+}

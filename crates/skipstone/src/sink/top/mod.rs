@@ -1,0 +1,261 @@
+//! `ORDER BY ... LIMIT k`: visits zones best bound first, until none can enter the top k.
+
+mod frontier;
+mod leaders;
+
+use std::collections::{BTreeMap, BinaryHeap};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use arrow::array::RecordBatch;
+use arrow::compute::{SortOptions, filter};
+use arrow::row::{OwnedRow, RowConverter, SortField};
+use futures::TryStreamExt;
+use skipstone_index::batches::gather;
+use skipstone_index::key::{KeyType, Keys};
+use skipstone_mask::{RowAddr, RowSet};
+use skipstone_table::Selection;
+
+use crate::expr::TableExpr;
+use crate::expr::describe;
+use crate::scan::{FilteredMorsel, FragmentPlan, Halves, ReadPlan, ReadRequest, Scan};
+use crate::{Error, ErrorKind, Result};
+pub(crate) use frontier::{Frontier, Piece, Rank};
+
+/// The most rows in a batch of the result.
+const BATCH_ROWS: usize = 8192;
+
+/// What a winner takes beside its columns.
+const ENTRY_BYTES: u64 = 192;
+
+/// Rows that tie are ordered by address, so that pages neither overlap nor miss a row.
+#[derive(Debug)]
+pub(crate) struct TopK {
+    pub(crate) scan: Arc<Scan>,
+    keys: Vec<(TableExpr, SortOptions)>,
+    converter: RowConverter,
+    /// How many rows to find, and how many of those to pass over.
+    k: usize,
+    offset: usize,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Entry {
+    keys: OwnedRow,
+    address: RowAddr,
+    /// Of the first key, if it has an order that zones know.
+    rank: Option<Rank>,
+}
+
+/// The best rows so far, with the worst of them on top.
+#[derive(Default)]
+struct Best(Mutex<BinaryHeap<Entry>>);
+
+impl Best {
+    fn lock(&self) -> MutexGuard<'_, BinaryHeap<Entry>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// What a row must beat, once there are `k`.
+    fn bar(&self, k: usize) -> Option<(Rank, RowAddr)> {
+        let best = self.lock();
+        best.peek()
+            .filter(|_| best.len() == k)
+            .and_then(|worst| Some((worst.rank.clone()?, worst.address)))
+    }
+}
+
+/// Rows to read next, by which of a plan's fragments they are in.
+#[derive(Default)]
+pub(crate) struct Round {
+    rows: BTreeMap<usize, RowSet>,
+    pub(crate) len: u64,
+}
+
+impl Round {
+    pub(crate) fn add(&mut self, nth: usize, rows: &RowSet) {
+        let all = self.rows.entry(nth).or_default();
+        (*all, self.len) = (&*all | rows, self.len + rows.len());
+    }
+
+    pub(crate) fn plan(&self, whole: &ReadPlan) -> ReadPlan {
+        self.rows.iter().map(|(&nth, rows)| whole.0[nth].only(rows)).collect()
+    }
+}
+
+impl TopK {
+    /// `None` if the keys cannot be sorted here, or the winners would not fit in memory.
+    pub(crate) fn new(
+        scan: &Arc<Scan>,
+        mut keys: Vec<(TableExpr, SortOptions)>,
+        k: usize,
+        offset: usize,
+    ) -> Option<Self> {
+        let row_bytes = scan.plan.0.iter().map(|plan| plan.shape.row_bytes).max().unwrap_or(0);
+        let winners = scan.candidates.min(k as u64);
+        if winners.saturating_mul(ENTRY_BYTES + 2 * row_bytes) > scan.options.memory_share(2) {
+            return None;
+        }
+        let is_address = |(key, order): &(TableExpr, SortOptions)| {
+            key.columns == [scan.table.schema().fields().len()]
+                && key.expr.children().is_empty()
+                && !order.descending
+        };
+        if keys.len() > 1 && keys.last().is_some_and(is_address) {
+            keys.pop();
+        }
+        let field = |(key, order): &(TableExpr, _)| {
+            Some(SortField::new_with_options(key.expr.data_type(&key.schema).ok()?, *order))
+        };
+        let converter = RowConverter::new(keys.iter().map(field).collect::<Option<_>>()?).ok()?;
+        let (first, _) = keys.first().filter(|_| k > 0)?;
+        let how = match first.field(&first.expr, scan.table.schema()) {
+            Some(_) => format!(
+                "visits zones best `{}` first, and stops when none can improve on them",
+                describe(&first.expr)
+            ),
+            None => "reads the keys of every matching row".into(),
+        };
+        scan.metrics.note(format!(
+            "the search for the top {k} row(s) {how}; other columns are read for the winners only"
+        ));
+        Some(Self { scan: scan.clone(), keys, converter, k, offset })
+    }
+
+    /// The most rows that it can give.
+    pub(crate) fn most_rows(&self) -> usize {
+        self.k.min(self.scan.candidates as usize).saturating_sub(self.offset)
+    }
+
+    /// The scan's columns of the winners, in order.
+    pub(crate) async fn run(self: Arc<Self>) -> Result<Vec<RecordBatch>> {
+        let (scan, (first, order), best) = (&self.scan, &self.keys[0], Arc::new(Best::default()));
+        scan.metrics.start();
+        let field = first.field(&first.expr, scan.table.schema());
+        let mut frontier = Frontier::new(scan, field.as_ref(), *order).await?;
+        let mut quota = (self.k as u64).max(4 * scan.spare_rows());
+        loop {
+            let (bar, mut round) = (best.bar(self.k), Round::default());
+            let may_enter = |piece: &Piece| match &bar {
+                Some((rank, address)) if self.keys.len() == 1 => {
+                    (&piece.rank, piece.first) < (rank, *address)
+                }
+                Some((rank, _)) => piece.rank <= *rank,
+                None => true,
+            };
+            while round.len < quota
+                && let Some(piece) = frontier.next(may_enter, |_| false).await?
+            {
+                round.add(piece.nth, &piece.rows());
+            }
+            if round.len == 0 {
+                break;
+            }
+            quota = round.len.saturating_mul(2);
+            let columns = self.keys.iter().flat_map(|(key, _)| key.columns.clone()).collect();
+            let request = ReadRequest {
+                plan: round.plan(&scan.plan),
+                columns,
+                reads_all: self.keys.len() == 1,
+                dynamic_filter: None,
+            };
+            let (top, best) = (self.clone(), best.clone());
+            scan.read(request, move |morsel| top.clone().offer(morsel, best.clone()))
+                .try_collect::<()>()
+                .await?;
+        }
+        let winners = std::mem::take(&mut *best.lock()).into_sorted_vec();
+        self.fetch(winners.into_iter().skip(self.offset).map(|winner| winner.address).collect())
+            .await
+    }
+
+    async fn offer(
+        self: Arc<Self>,
+        mut morsel: FilteredMorsel,
+        best: Arc<Best>,
+    ) -> Result<Vec<()>> {
+        morsel.trust();
+        let mut halves = Halves::new(morsel.rows.clone());
+        while let Some(rows) = halves.next() {
+            halves.settle(self.offer_rows(&mut morsel, rows, &best).await)?;
+        }
+        Ok(Vec::new())
+    }
+
+    async fn offer_rows(
+        &self,
+        morsel: &mut FilteredMorsel,
+        mut rows: Selection,
+        best: &Best,
+    ) -> Result<()> {
+        let (first, order) = &self.keys[0];
+        let mut keys = vec![morsel.evaluate(first, &rows).await?];
+        let is_ordered = KeyType::of(keys[0].data_type()) != KeyType::Unordered;
+        if is_ordered {
+            let bar = best.bar(self.k).map(|(rank, _)| rank);
+            let leaders =
+                leaders::leaders(&Keys::from_array(&keys[0])?, *order, self.k, bar.as_ref());
+            (rows, keys[0]) = (rows.keep(&leaders), filter(&keys[0], &leaders)?);
+        }
+        for (key, _) in &self.keys[1..] {
+            keys.push(morsel.evaluate(key, &rows).await?);
+        }
+        let (firsts, keys) = (Keys::from_array(&keys[0])?, self.converter.convert_columns(&keys)?);
+        let mut best = best.lock();
+        for (nth, offset) in rows.offsets().enumerate() {
+            let address = RowAddr::new(morsel.shape().id, offset);
+            if best.len() == self.k {
+                if best.peek().is_some_and(|worst| {
+                    (worst.keys.row(), worst.address) < (keys.row(nth), address)
+                }) {
+                    continue;
+                }
+                best.pop();
+            }
+            let rank = is_ordered.then(|| Rank::of(firsts.get(nth), *order));
+            best.push(Entry { keys: keys.row(nth).owned(), address, rank });
+        }
+        Ok(())
+    }
+
+    async fn fetch(&self, winners: Vec<RowAddr>) -> Result<Vec<RecordBatch>> {
+        let scan = self.scan.clone();
+        let locate = |row: &RowAddr| {
+            (scan.plan.nth_of(scan.snapshot.place(row.fragment()).unwrap_or(0)), row.offset())
+        };
+        let winners: Vec<_> = winners.iter().map(locate).collect();
+        let mut in_table_order = winners.clone();
+        in_table_order.sort_unstable();
+        let plan = in_table_order.chunk_by(|a, b| a.0 == b.0).map(|rows| {
+            let offsets: RowSet = rows.iter().map(|row| row.1).collect();
+            FragmentPlan {
+                shape: scan.plan.0[rows[0].0].shape,
+                candidates: offsets.clone(),
+                certain: offsets,
+            }
+        });
+        let request = ReadRequest {
+            plan: plan.collect(),
+            columns: scan.columns.clone(),
+            reads_all: true,
+            dynamic_filter: None,
+        };
+        let batches: Vec<_> =
+            self.scan.read(request, move |morsel| scan.clone().fetch(morsel)).try_collect().await?;
+        if self.scan.columns.is_empty() {
+            return Ok(batches);
+        }
+
+        let cells = batches
+            .iter()
+            .enumerate()
+            .flat_map(|(nth, batch)| (0..batch.num_rows()).map(move |row| (nth, row)));
+        let (cells, batches): (Vec<_>, Vec<_>) = (cells.collect(), batches.iter().collect());
+        let cell =
+            |row| in_table_order.binary_search(row).ok().and_then(|nth| cells.get(nth).copied());
+        let order: Option<Vec<_>> = winners.iter().map(cell).collect();
+        let order = order.ok_or_else(|| {
+            Error::new(ErrorKind::Internal, "internal error: a winner was not read")
+        })?;
+        Ok(order.chunks(BATCH_ROWS).flat_map(|rows| gather(&batches, rows)).collect())
+    }
+}

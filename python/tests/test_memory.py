@@ -1,0 +1,123 @@
+"""Under a memory limit a statement gives the same answer, or an error that names the limit."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pyarrow as pa
+import pytest
+import skipstone
+from skipstone.errors import MemoryLimitError, StorageError
+
+ROWS = 120_000
+LIMIT = 2 << 20
+
+
+def rows(count, seed):
+    dice = np.random.default_rng(seed)
+    keys = dice.integers(0, count, count)
+    return pa.table(
+        {
+            "id": np.arange(count),
+            "k": pa.array(keys, mask=keys % 97 == 0),
+            "s": pa.array(keys).cast(pa.string()),
+            "hot": np.where(keys % 10 < 8, 1, keys),
+        }
+    )
+
+
+@pytest.fixture(scope="module")
+def ask(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("memory")
+    t = skipstone.write_dataset(rows(ROWS, 1), folder / "t")
+    u = skipstone.write_dataset(rows(ROWS + 30_000, 2), folder / "u")
+    return lambda sql, limit=None: t.sql(sql, tables={"u": u}, memory_limit=limit).to_table()
+
+
+def pairs(join, on="t.k = u.k"):
+    return (
+        "SELECT count(*), count(t.id), count(u.id), sum(t.id * u.id), sum(t.id), sum(u.id) "
+        f"FROM t {join} u ON {on}"
+    )
+
+
+SPILLING = [
+    "SELECT count(*), sum(n * n) FROM (SELECT s, count(*) AS n FROM t GROUP BY s)",
+    "SELECT count(*), sum(k) FROM (SELECT DISTINCT k, s FROM t)",
+    "SELECT * FROM t ORDER BY s, id",
+    "SELECT * FROM t ORDER BY s, id LIMIT 100000 OFFSET 7",
+    "SELECT sum(id * n) FROM (SELECT id, count(*) OVER (PARTITION BY k % 5000) AS n FROM t)",
+    *(pairs(join) for join in ["JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN"]),
+    pairs("FULL JOIN", "t.s = u.s AND t.k = u.k AND t.id < u.id"),
+    pairs("JOIN", "t.k IS NOT DISTINCT FROM u.k AND t.id % 50 IS NOT DISTINCT FROM u.id % 50"),
+    pairs("LEFT JOIN", "t.hot = u.id"),
+    "SELECT count(*), sum(id) FROM t WHERE k IN (SELECT k FROM u)",
+    "SELECT count(*), sum(id) FROM u WHERE NOT EXISTS (SELECT 1 FROM t WHERE t.k = u.k)",
+    "SELECT count(*), sum(id) FROM t WHERE id < 9 OR EXISTS (SELECT 1 FROM u WHERE t.k = u.k)",
+    "SELECT t.id, o.id FROM t JOIN (FROM u ORDER BY id LIMIT 140000) o ON t.id = o.k ORDER BY o.id",
+    "SELECT count(*) FROM (SELECT t.id FROM t JOIN u ON t.k = u.k LIMIT 50000)",
+]
+
+
+@pytest.mark.parametrize("sql", SPILLING)
+def test_what_spills_gives_the_same_answer_and_leaves_no_file(ask, sql, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "missing"))
+    expected = ask(sql)
+    with pytest.raises(StorageError, match="cannot spill to .*missing.*TMPDIR"):
+        ask(sql, LIMIT)
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    assert ask(sql, LIMIT).equals(expected)
+    assert os.listdir(tmp_path) == []
+
+
+@pytest.mark.parametrize(
+    "sql", ["SELECT array_agg(s), median(id) FROM t", "SELECT s, max(id) OVER () FROM t"]
+)
+def test_what_cannot_spill_names_the_limit(ask, sql):
+    with pytest.raises(MemoryLimitError, match="limit of 1 MiB"):
+        ask(sql, 1 << 20)
+    assert ask("SELECT count(*) AS n FROM t", 1 << 20)["n"].to_pylist() == [ROWS]
+
+
+@pytest.mark.parametrize("is_sql", [False, True])
+def test_a_merge_spills_its_source(here, is_sql):
+    ds = skipstone.write_dataset(rows(ROWS // 2, 1), "t")
+    new = rows(ROWS, 2).slice(1000)
+    if is_sql:
+        sql = (
+            "MERGE INTO t USING s ON t.id = s.id "
+            "WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"
+        )
+        tables = {"s": skipstone.write_dataset(new, "s")}
+        ds.sql(sql, tables=tables, memory_limit=LIMIT).execute()
+    else:
+        merge = ds.merge_insert("id").when_matched_update_all().when_not_matched_insert_all()
+        merge.execute(new.to_reader(5000), memory_limit=LIMIT)
+    expected = pa.concat_tables([rows(ROWS // 2, 1).slice(0, 1000), new])
+    assert ds.to_table().sort_by("id").equals(expected)
+
+
+def test_the_command_takes_a_limit(here, command):
+    skipstone.write_dataset(rows(ROWS, 1), "t")
+    query = [command, "sql", "t", "SELECT array_agg(s) FROM t", "--memory-limit", "100KiB"]
+    done = subprocess.run(query, capture_output=True, text=True, check=False)
+    assert done.returncode == 1 and "limit of 102400 bytes" in done.stderr
+
+
+def test_the_default_limit_follows_the_processs_own(here):
+    program = """
+import resource, skipstone
+ds = skipstone.write_dataset({"id": [1]}, "t")
+resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
+wide = "SELECT repeat('x', 1000) || value AS s FROM range(4000000) r(value)"
+for sql in [f"SELECT array_agg(s) FROM ({wide})", wide]:
+    try:
+        ds.sql(sql).to_table()
+    except MemoryError as error:
+        print(error)
+"""
+    run = [sys.executable, "-c", program]
+    done = subprocess.run(run, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    assert "limit of 640 MiB" in done.stdout and "read it in batches" in done.stdout
