@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use futures::future::BoxFuture;
 use futures::{StreamExt, TryStreamExt};
 
-use crate::commit::{Change, Member};
+use crate::commit::{Action, Change, Member};
 use crate::manifest::{Manifest, Origin, Segment};
 use crate::summary::{self, Summary, SummaryFile};
 use crate::{ErrorKind, Fragment, Io, Result, Store, Table};
@@ -79,11 +79,17 @@ impl<'a> Harvest<'a> {
 
     /// Merges the small segments that workers wrote for the change, and gives their paths.
     pub(crate) async fn merge_own(&mut self) -> Result<Vec<String>> {
-        let small: Vec<_> = self
-            .change
-            .segments
-            .extract_if(.., |(segment, _)| segment.size < SEGMENT_BYTES / 4)
-            .collect();
+        let mut small = Vec::new();
+        for action in std::mem::take(&mut self.change.actions) {
+            match action {
+                Action::AddSegment { index: None, segment, members }
+                    if segment.size < SEGMENT_BYTES / 4 =>
+                {
+                    small.push((segment, members));
+                }
+                other => self.change.push(other),
+            }
+        }
         for (segment, members) in &small {
             let (file, positions) = (
                 SummaryFile::segment(self.store, segment, [].into()),
@@ -108,7 +114,7 @@ impl<'a> Harvest<'a> {
         for (id, summary) in ids.into_iter().zip(summaries) {
             self.add(Member::Existing(id.0), summary).await?;
         }
-        self.change.replaced.push(segment.path.clone());
+        self.change.push(Action::DropSegment(segment.path.clone()));
         Ok(())
     }
 
@@ -137,7 +143,7 @@ impl<'a> Harvest<'a> {
     pub(crate) async fn absorb_all(&mut self, base: &Table) -> Result<()> {
         let snapshot = base.snapshot(&Io::default()).await?;
         for (segment, file) in base.manifest.segments.iter().zip(&snapshot.summaries) {
-            if !self.change.replaced.contains(&segment.path) {
+            if !self.change.drops_segment(segment) {
                 self.add_segment(segment, file).await?;
             }
         }
@@ -155,7 +161,8 @@ impl<'a> Harvest<'a> {
         let (size, path) =
             (bytes.len() as u64, self.change.put(self.store, "_indices", "segment", bytes).await?);
         let segment = Segment { path, size, contents, checksum: None, fragments: Vec::new() };
-        self.change.segments.push((segment, std::mem::take(&mut self.members)));
+        let members = std::mem::take(&mut self.members);
+        self.change.push(Action::AddSegment { index: None, segment, members });
         (self.summaries, self.bytes) = (Vec::new(), 0);
         Ok(())
     }
@@ -172,7 +179,7 @@ pub(crate) async fn for_compaction(base: &Table, change: &mut Change) -> Result<
         let has_dropped_column = file.contents(io).await?.has_others_than(&change.columns);
         is_stale.push(has_dropped_column || segment.ids().any(|id| !staying.contains(&id)));
     }
-    if change.replacements.is_empty() && !is_stale.contains(&true) {
+    if !change.replaces_fragments() && !is_stale.contains(&true) {
         return Ok(());
     }
 
@@ -209,13 +216,12 @@ pub(crate) fn if_waiting<'a>(
     least: usize,
 ) -> BoxFuture<'a, Result<()>> {
     Box::pin(async move {
-        let (segments, replaced) = (change.segments.len(), change.replaced.len());
+        let actions = change.actions.len();
         match gather(store, change, kept, least).await {
             // The write itself needs no older file, and those of a slow writer may have been vacuumed.
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Damaged) => {
                 tracing::warn!(%error, "older fragments were not harvested");
-                change.segments.truncate(segments);
-                change.replaced.truncate(replaced);
+                change.actions.truncate(actions);
                 gather(store, change, None, least).await
             }
             gathered => gathered,
@@ -230,14 +236,14 @@ async fn gather(
     least: usize,
 ) -> Result<()> {
     let old = kept.into_iter().flat_map(|table| table.manifest.waiting());
-    let goes = |old: &&Fragment| change.replacements.iter().any(|(ids, _)| ids.contains(&old.id));
+    let goes = |old: &&Fragment| change.replaced_fragments().any(|id| id == old.id);
     let old = old
         .filter(|old| !goes(old))
         .map(|fragment| (Member::Existing(fragment.id), fragment.clone()));
     let new = change.fragments.iter().enumerate().map(|(nth, one)| (Member::New(nth), one.clone()));
     let waiting: Vec<_> = old.chain(new).collect();
     // A fragment that replaces others may land in a chunk, where none may wait.
-    if waiting.len() < least && change.replacements.is_empty() {
+    if waiting.len() < least && !change.replaces_fragments() {
         return Ok(());
     }
     let mut harvest = Harvest::new(store, change);

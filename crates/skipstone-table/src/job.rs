@@ -10,7 +10,7 @@ use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 
 use crate::adopt::{self, Found};
-use crate::commit::{Change, Member, Operation};
+use crate::commit::{Action, Change, Member, Operation};
 use crate::harvest::{self, Harvest};
 use crate::manifest::check::{Body, Verdict};
 use crate::manifest::{envelope, hint};
@@ -68,7 +68,7 @@ impl Job {
             base: base.map(|table| (table.version(), table.commit_id().into())),
             change: Change {
                 defers_indexes: change.defers_indexes,
-                new_indexes: change.new_indexes.clone(),
+                actions: change.new_indexes().into_iter().map(Action::CreateIndex).collect(),
                 ..Change::new(change.operation, change.columns.clone(), change.zone_rows)
             },
             work,
@@ -226,19 +226,18 @@ impl Job {
         })
     }
 
-    fn absorb(&mut self, mut theirs: Change) {
+    fn absorb(&mut self, theirs: Change) {
         let ours = &mut self.change;
-        let of_indexes = theirs.index_segments.iter_mut().map(|(.., members)| members);
-        for member in
-            theirs.segments.iter_mut().map(|(_, members)| members).chain(of_indexes).flatten()
-        {
-            if let Member::New(nth) = member {
-                *nth += ours.fragments.len();
+        for mut action in theirs.actions {
+            let Action::AddSegment { members, .. } = &mut action else { continue };
+            for member in members {
+                if let Member::New(nth) = member {
+                    *nth += ours.fragments.len();
+                }
             }
+            ours.push(action);
         }
         ours.fragments.extend(theirs.fragments);
-        ours.segments.extend(theirs.segments);
-        ours.index_segments.extend(theirs.index_segments);
         ours.written.extend(theirs.written);
     }
 }

@@ -47,7 +47,7 @@ pub fn optimize<'a>(
         }
 
         let mut change = Change::to(table, Operation::Optimize);
-        change.replaced.extend(merged.iter().map(|&nth| manifest.segments[nth].path.clone()));
+        change.drop_segments(merged.iter().map(|&nth| manifest.segments[nth].path.clone()));
         let (mut scanned, total) =
             (0, snapshot.rows_of(&to_scan) + crate::indexes::rows_behind(&snapshot));
         let prepared = async {
@@ -70,7 +70,7 @@ pub fn optimize<'a>(
                 }
             }
             harvest.flush().await?;
-            change.revisions = revisions;
+            change.revise(revisions);
             crate::indexes::catch_up(table, &mut change, false, &progress.step(scanned, total))
                 .await
         };

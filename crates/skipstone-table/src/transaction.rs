@@ -7,7 +7,7 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::{Field, SchemaRef};
 use skipstone_mask::{FragmentId, RowAddrSet};
 
-use crate::commit::{Change, Committed, Guard, Operation};
+use crate::commit::{Action, Change, Committed, Guard, Operation};
 use crate::manifest::History;
 use crate::write::fit::table_schema;
 use crate::{ColumnDefault, Error, FieldPath, Io, Result, Table, harvest, indexes, write};
@@ -88,9 +88,11 @@ impl Transaction {
         self.change.defers_indexes = yes;
     }
 
-    /// Deletes live rows.
+    /// Deletes live rows. It is called at most once.
     pub fn delete(&mut self, rows: RowAddrSet) {
-        self.change.deleted = rows;
+        if !rows.is_empty() {
+            self.change.push(Action::DeleteRows(rows));
+        }
     }
 
     /// Writes `batches` of `schema`, whose iterator may block. They stand in the place of the
@@ -113,14 +115,15 @@ impl Transaction {
         .await?;
         if !replaced.is_empty() {
             let new = first..self.change.fragments.len();
-            self.change.replacements.push((replaced.iter().map(|id| id.0).collect(), new));
+            let old = replaced.iter().map(|id| id.0).collect();
+            self.change.push(Action::ReplaceFragments { old, new });
         }
         Ok(())
     }
 
     /// Makes the commit fail if `guard` is true of fragments that others add first.
     pub fn guard(&mut self, guard: Guard) {
-        self.change.guard = Some(guard);
+        self.change.push(Action::Require(guard));
     }
 
     /// Commits, if `prepared` is no error and anything has changed.
@@ -130,9 +133,7 @@ impl Transaction {
         }
         let Self { base, change } = self;
         let is_idle = change.fragments.is_empty()
-            && change.replacements.is_empty()
-            && change.replaced.is_empty()
-            && change.deleted.is_empty()
+            && change.actions.iter().all(|action| matches!(action, Action::Require(_)))
             && change.columns == base.manifest.columns;
         if prepared.is_ok() && is_idle {
             return Ok(Committed { table: base, rows: 0, fragments: 0, notes: Vec::new() });
@@ -144,11 +145,10 @@ impl Transaction {
         let Self { base, change } = self;
         if change.edits_fragments() {
             let snapshot = base.snapshot(&Io::default()).await?;
-            let replaced = change.replacements.iter().flat_map(|(old, _)| old);
-            let ids =
-                replaced.map(|&id| FragmentId(id)).chain(change.deleted.iter().map(|(id, _)| id));
+            let deleted = change.deleted_rows().into_iter().flat_map(|rows| rows.iter());
+            let ids = change.replaced_fragments().map(FragmentId).chain(deleted.map(|(id, _)| id));
             let places = ids.filter_map(|id| snapshot.place(id)).collect();
-            change.revisions = snapshot.complete_records(places).await?;
+            change.revise(snapshot.complete_records(places).await?);
         }
         if change.operation == Operation::Compact {
             harvest::for_compaction(base, change).await?;

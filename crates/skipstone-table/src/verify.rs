@@ -180,7 +180,7 @@ pub fn rebuild_indexes(table: &Table) -> BoxFuture<'_, Result<Table>> {
         let fresh = Table::new(&store, (*table.manifest).clone(), Io::default());
         let (snapshot, mut change) =
             (fresh.snapshot(io).await?, Change::to(table, Operation::Optimize));
-        change.replaced.extend(table.manifest.segments.iter().map(|segment| segment.path.clone()));
+        change.drop_segments(table.manifest.segments.iter().map(|segment| segment.path.clone()));
         let mut revisions = Vec::new();
         let prepared = async {
             let mut harvest = Harvest::new(&store, &mut change);
@@ -218,7 +218,7 @@ pub fn rebuild_indexes(table: &Table) -> BoxFuture<'_, Result<Table>> {
             harvest.flush().await
         };
         let prepared = prepared.await;
-        change.revisions = revisions;
+        change.revise(revisions);
         let table = change.commit(prepared, &table.store, Some(table.clone())).await?.table;
         if table.manifest.indexes.is_empty() {
             return Ok(table);

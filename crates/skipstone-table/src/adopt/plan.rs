@@ -12,9 +12,9 @@ use super::columns::{HiveKeys, had_keys_of, masked};
 use super::content::{Checksums, Probe};
 use super::find::{Found, Listing};
 use super::matching::{Known, Matcher};
-use crate::commit::{Change, Operation, Revision};
+use crate::commit::{Action, Change, Operation, Revision};
 use crate::io::Record;
-use crate::manifest::{Deletion, Fate, Former, Layout, Sources};
+use crate::manifest::{Deletion, Fate, Former, Layout, Sources, SourcesChange};
 use crate::{Error, Fragment, Io, Result, Snapshot};
 
 /// Fills a change with all but the files that it must index.
@@ -23,6 +23,7 @@ pub(super) struct Planner<'a> {
     pub(super) choices: &'a Choices<'a>,
     pub(super) keys: HiveKeys<'a>,
     pub(super) change: &'a mut Change,
+    pub(super) sources: &'a mut SourcesChange,
     pub(super) io: &'a Io,
     pub(super) plan: Plan,
 }
@@ -134,7 +135,8 @@ impl Planner<'_> {
 
     /// Puts the files that are indexed from `first` on in the place of `fragment`.
     fn replace(&mut self, fragment: &Fragment, first: usize) {
-        self.change.replacements.push((vec![fragment.id], first..self.plan.to_index.len()));
+        let new = first..self.plan.to_index.len();
+        self.change.push(Action::ReplaceFragments { old: vec![fragment.id], new });
     }
 
     /// The `known` file is there, as `file`.
@@ -187,7 +189,7 @@ impl Planner<'_> {
         let are_pages_known =
             recorded.is_complete() || is_scanned || recorded.is_untouched(&file.record);
         if has_same_keys && (are_pages_known || !is_indexed) {
-            self.change.revisions.extend(Revision::of(fragment, file.record));
+            self.change.revise(Revision::of(fragment, file.record));
             return Ok(());
         }
         // Its zones have other Hive keys, or its indexes come from pages that cannot be compared.
@@ -212,7 +214,7 @@ impl Planner<'_> {
             Some(content) => Some(content.clone()),
             None => Some(probe.content(&Checksums::new()).await?),
         };
-        self.change.sources.removed.former.insert(former.clone());
+        self.sources.removed.former.insert(former.clone());
         let path = file.record.path.clone();
         if let Fate::Left { deleted, layout } = fate {
             file.layout = layout.clone();
@@ -221,7 +223,7 @@ impl Planner<'_> {
             }
         } else if !self.choices.has_hive_keys || had_keys_of(&file, &recorded.path) {
             let now = Former { file: file.record, fate: fate.clone(), is_gone: false };
-            self.change.sources.added.former.insert(now);
+            self.sources.added.former.insert(now);
             return Ok(());
         } else if !self.choices.accepts(&path) {
             self.plan.stops.changed(
@@ -268,7 +270,7 @@ impl Planner<'_> {
         let fragment = match known {
             Known::Fragment { place, .. } => Some(&self.snapshot.fragments()[*place]),
             Known::Former(former) => {
-                self.change.sources.removed.former.insert(former.clone());
+                self.sources.removed.former.insert(former.clone());
                 None
             }
         };
@@ -301,7 +303,7 @@ impl Planner<'_> {
     /// Keeps what the `known` file needs if it ever comes back.
     fn remember(&mut self, known: &Known, fate: Fate) {
         let file = Record { path: masked(&known.record().path), ..known.record().clone() };
-        self.change.sources.added.former.insert(Former { file, fate, is_gone: true });
+        self.sources.added.former.insert(Former { file, fate, is_gone: true });
     }
 
     async fn fate(&self, known: &Known) -> Result<Fate> {

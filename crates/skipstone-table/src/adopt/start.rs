@@ -5,7 +5,7 @@ use super::columns::HiveKeys;
 use super::find::{Found, Listing};
 use super::plan::{Plan, Planner};
 use super::{AdoptOptions, Refreshed, columns, trust};
-use crate::commit::{self, Change, Operation};
+use crate::commit::{self, Action, Change, Operation};
 use crate::manifest::{DEFAULT_ZONE_ROWS, Followed, Sources, SourcesChange, hint, is_within};
 use crate::table::require_room;
 use crate::{Error, ErrorKind, Io, Result, Store, Table};
@@ -39,10 +39,7 @@ impl Start {
             trusted: listing.places.clone(),
         };
         let mut start = match base {
-            Some(table) => {
-                let change = Change { sources: named, ..Change::to(&table, Operation::Adopt) };
-                Self::follow(table, change, Some(listing), options, io).await?
-            }
+            Some(table) => Self::follow(table, named, Some(listing), options, io).await?,
             None => Self::create(store, named, listing, options, io).await?,
         };
         let Refreshed { changed, dropped, moved, notes, .. } = &mut start.report;
@@ -60,7 +57,7 @@ impl Start {
     }
 
     pub(super) async fn refresh(table: &Table, options: &AdoptOptions, io: &Io) -> Result<Self> {
-        Self::follow(table.clone(), Change::to(table, Operation::Refresh), None, options, io).await
+        Self::follow(table.clone(), SourcesChange::default(), None, options, io).await
     }
 
     async fn create(
@@ -87,7 +84,8 @@ impl Start {
             columns::settle(store, None, &mut found, has_hive_keys, &mut notes, io).await?;
         hint::require_conditions(store).await?;
         let zone_rows = options.zone_rows.unwrap_or(DEFAULT_ZONE_ROWS);
-        let change = Change { sources, ..Change::new(Operation::Adopt, columns, zone_rows) };
+        let mut change = Change::new(Operation::Adopt, columns, zone_rows);
+        change.push(Action::Follow(Box::new(sources)));
         let report = Refreshed { notes, ..Default::default() };
         Ok(Self { base: None, change: Some(change), found, report })
     }
@@ -95,7 +93,7 @@ impl Start {
     /// Brings `table` in line with the files that an adoption has `named`, or else with all.
     async fn follow(
         table: Table,
-        mut change: Change,
+        mut follows: SourcesChange,
         named: Option<Listing>,
         options: &AdoptOptions,
         io: &Io,
@@ -103,9 +101,10 @@ impl Start {
         let store = &table.store;
         let snapshot = &*table.snapshot(io).await?;
         let sources = table.manifest.sources(store).await?;
-        let choices =
-            Choices::new(snapshot, &table.manifest, &sources, options, &mut change.sources)?;
+        let choices = Choices::new(snapshot, &table.manifest, &sources, options, &mut follows)?;
         let is_adoption = named.is_some();
+        let operation = if is_adoption { Operation::Adopt } else { Operation::Refresh };
+        let mut change = Change::to(&table, operation);
         let mut listing = match named {
             Some(listing) => listing,
             None => list_followed(&table, &sources, &choices, io).await?,
@@ -113,13 +112,21 @@ impl Start {
         let notes = std::mem::take(&mut listing.notes);
         let plan = Plan::with_notes(notes);
         let keys = HiveKeys::new(&snapshot.columns, choices.has_hive_keys);
-        let planner = Planner { snapshot, choices: &choices, keys, change: &mut change, io, plan };
+        let planner = Planner {
+            snapshot,
+            choices: &choices,
+            keys,
+            change: &mut change,
+            sources: &mut follows,
+            io,
+            plan,
+        };
         let mut plan = Box::pin(planner.run(&sources, listing)).await?;
         for followed in sources.followed() {
             let is_replaced = choices.instead_of.iter().any(|old| is_within(followed.place, old));
             let has_lost_files = plan.moved_from.iter().any(|path| followed.holds(path));
             if is_replaced || has_lost_files && has_gone(store, &followed)? {
-                change.sources.removed.insert(&followed);
+                follows.removed.insert(&followed);
             }
         }
 
@@ -133,11 +140,12 @@ impl Start {
             hint::require_conditions(store).await?;
             plan.store_deletions(snapshot, &mut change).await?;
         }
-        let mut after = sources.after(&change.sources);
-        after.signatures.extend(trust::sign(&table.manifest, &change.sources.trusted));
-        let needs_id = table.manifest.table_id.is_none() && !change.sources.trusted.is_empty();
+        let mut after = sources.after(&follows);
+        after.signatures.extend(trust::sign(&table.manifest, &follows.trusted));
+        let needs_id = table.manifest.table_id.is_none() && !follows.trusted.is_empty();
         let is_idle =
             plan.to_index.is_empty() && !change.edits_fragments() && after == sources && !needs_id;
+        change.push(Action::Follow(Box::new(follows)));
         let change = (!is_idle).then_some(change);
         Ok(Self { base: Some(table.clone()), change, found: plan.to_index, report: plan.report })
     }

@@ -1,8 +1,9 @@
 //! The manifest that a change makes of the one before.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::{Change, Member, Operation};
+use super::{Action, Change, Member, Operation};
 use crate::adopt::trust;
 use crate::manifest::{Manifest, Segment, SourcesChange, envelope, runs};
 use crate::{Error, ErrorKind, Fragment, Result, Store, Table};
@@ -38,36 +39,17 @@ impl Change {
             Member::Existing(_) => Segment::NO_FRAGMENT,
             Member::New(nth) => first_id + nth as u32,
         };
-        next.segments.retain(|segment| !(knows_old && self.replaced.contains(&segment.path)));
-        let covering = |segment: &Segment, members: &[Member]| Segment {
-            fragments: runs(members.iter().map(id)),
-            ..segment.clone()
-        };
-        next.segments
-            .extend(self.segments.iter().map(|(segment, members)| covering(segment, members)));
-        next.indexes.retain(|index| {
-            !self.dropped_indexes.iter().chain(&self.new_indexes).any(|other| other.is(index))
-        });
-        next.indexes.extend(
-            self.new_indexes
-                .iter()
-                .filter(|index| next.columns.ids.contains(&index.column))
-                .cloned(),
-        );
-        for index in &mut next.indexes {
-            index.segments.retain(|segment| !(knows_old && self.replaced.contains(&segment.path)));
-            let ours: Vec<_> = self.index_segments.iter().filter(|(of, ..)| of.is(index)).collect();
-            index
-                .segments
-                .extend(ours.into_iter().map(|(_, segment, members)| covering(segment, members)));
-        }
+        self.apply_to_indexes(&mut next, knows_old, id);
 
-        let mut sources = self.sources.clone();
-        let stands_in = |nth: &usize| self.replacements.iter().any(|(_, new)| new.contains(nth));
-        let appended: Vec<_> = (0..fragments.len())
-            .filter(|nth| !stands_in(nth))
-            .map(|nth| fragments[nth].clone())
-            .collect();
+        let mut standing_in = HashSet::new();
+        for action in &self.actions {
+            if let Action::ReplaceFragments { new, .. } = action {
+                standing_in.extend(new.clone());
+            }
+        }
+        let appended = fragments.iter().enumerate().filter(|(nth, _)| !standing_in.contains(nth));
+        let appended: Vec<_> = appended.map(|(_, fragment)| fragment.clone()).collect();
+        let mut sources = self.sources().cloned().unwrap_or_default();
         if let Some(kept) = kept.filter(|_| self.edits_fragments()) {
             sources.added.former.extend(self.edit_fragments(kept, &fragments, &mut next).await?);
         }
@@ -76,6 +58,40 @@ impl Change {
         self.seal_recent(store, &mut next).await?;
         next.writer_features = next.used_writer_features();
         Ok(next)
+    }
+
+    /// `id` gives that of the fragment which a member of a segment is.
+    fn apply_to_indexes(&self, next: &mut Manifest, knows_old: bool, id: impl Fn(&Member) -> u32) {
+        // A segment may be built before its index is made anew, so the indexes are settled first.
+        for action in &self.actions {
+            match action {
+                Action::DropIndex(index) => next.indexes.retain(|old| !index.is(old)),
+                Action::CreateIndex(index) => {
+                    next.indexes.retain(|old| !index.is(old));
+                    if next.columns.ids.contains(&index.column) {
+                        next.indexes.push(index.clone());
+                    }
+                }
+                Action::DropSegment(path) if knows_old => {
+                    let of_indexes = next.indexes.iter_mut().map(|index| &mut index.segments);
+                    for segments in of_indexes.chain([&mut next.segments]) {
+                        segments.retain(|segment| segment.path != *path);
+                    }
+                }
+                _ => {}
+            }
+        }
+        for action in &self.actions {
+            let Action::AddSegment { index, segment, members } = action else { continue };
+            let segment = Segment { fragments: runs(members.iter().map(&id)), ..segment.clone() };
+            let Some(index) = index else {
+                next.segments.push(segment);
+                continue;
+            };
+            if let Some(entry) = next.indexes.iter_mut().find(|entry| index.is(entry)) {
+                entry.segments.push(segment);
+            }
+        }
     }
 
     /// The version after `base`, with the fragments and indexes of `kept`.

@@ -57,7 +57,7 @@ impl Change {
                 stale_fragments += chunk.fragments;
             }
         }
-        if self.replacements.is_empty() && stale_fragments > edits * FRAGMENTS_PER_EDIT {
+        if !self.replaces_fragments() && stale_fragments > edits * FRAGMENTS_PER_EDIT {
             for old in in_chunks.iter().filter(is_changed) {
                 let new = substitutes[&old.id].first();
                 next.edits.rows_removed += old.live_rows() - new.map_or(0, Fragment::live_rows);

@@ -1,13 +1,14 @@
 //! Whether a change still means the same on the version that it is to land on.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use skipstone_mask::FragmentId;
 
-use super::{Change, Operation, already_exists};
+use super::{Action, Change, Operation, already_exists};
 use crate::io::Record;
-use crate::manifest::{envelope, versions};
-use crate::{Error, ErrorKind, Fragment, Io, Result, Table};
+use crate::manifest::{Columns, envelope, versions};
+use crate::{Error, ErrorKind, Fragment, Io, Result, Snapshot, Table};
 
 /// What has become of a table since a change read it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -73,7 +74,7 @@ impl Change {
         since: Since,
     ) -> Result<Option<String>> {
         use Operation::*;
-        let (theirs, io) = (&*base.manifest, &Io::default());
+        let theirs = &*base.manifest;
         let found = |what: &str| Ok(Some(what.into()));
         let alters = self.alters(read);
         let only_adds =
@@ -111,45 +112,21 @@ impl Change {
         {
             return found(&format!("adopted `{path}`"));
         }
-        let Some(read) = read.filter(|_| self.edits_fragments() || self.guard.is_some()) else {
-            return Ok(None);
-        };
+        let is_guard = |action: &Action| matches!(action, Action::Require(_));
+        let hangs_on_rows = self.edits_fragments() || self.actions.iter().any(is_guard);
+        let Some(read) = read.filter(|_| hangs_on_rows) else { return Ok(None) };
 
-        let (before, now) = (read.snapshot(io).await?, base.snapshot(io).await?);
-        for (id, rows) in self.deleted.iter() {
-            let Some(place) = now.place(id) else {
-                return found("changed or compacted the same rows");
-            };
-            if !(&*now.deleted(place, io).await? & rows).is_empty() {
-                return found("changed the same rows");
+        let meanwhile = Meanwhile::between(read, base).await?;
+        for action in &self.actions {
+            if let Some(what) = action.conflict(&self.columns, &meanwhile).await? {
+                return found(what);
             }
         }
-        for &id in self.replacements.iter().flat_map(|(old, _)| old) {
-            let [before, now] = [&before, &now].map(|snapshot| {
-                Some(snapshot.fragments()[snapshot.place(FragmentId(id))?].live_rows())
-            });
-            if before != now {
-                return found("changed or compacted the same rows");
-            }
+        // The rows that they added would lack the values of a computed column.
+        if self.operation == Alter && !meanwhile.added.is_empty() {
+            return found("added rows");
         }
-        let added: Vec<_> = now
-            .fragments()
-            .iter()
-            .map(|one| one.id())
-            .filter(|&id| before.place(id).is_none())
-            .collect();
-        match &self.guard {
-            // The rows that they added would lack the values of a computed column.
-            _ if self.operation == Alter && !added.is_empty() => found("added rows"),
-            // A guard knows columns by name.
-            Some(_) if !added.is_empty() && theirs.columns.reuses_a_name_of(&self.columns) => {
-                found("added rows, and gave a column's name to another")
-            }
-            Some(guard) if !added.is_empty() && guard(base.clone(), added).await? => {
-                found("wrote rows with the same keys")
-            }
-            _ => Ok(None),
-        }
+        Ok(None)
     }
 
     /// One of our files that the table has gained since `read`.
@@ -162,8 +139,10 @@ impl Change {
         // They may have found one of our new files under another name.
         let tails: HashSet<_> =
             ours.iter().filter_map(|it| Some(it.content.clone()?.tail)).collect();
-        ours.extend(self.revisions.iter().map(|revision| revision.to.clone()));
-        ours.extend(self.sources.added.former.iter().map(|former| former.file.clone()));
+        ours.extend(self.revisions().map(|revision| revision.to.clone()));
+        ours.extend(
+            self.sources().iter().flat_map(|it| &it.added.former).map(|former| former.file.clone()),
+        );
         let paths: HashSet<_> = ours.into_iter().map(|record| record.path).collect();
         let mut gained = adopted_files(base).await?;
         if let Some(read) = read {
@@ -175,6 +154,69 @@ impl Change {
             has_tail || paths.contains(&record.path)
         };
         Ok(gained.into_values().find(is_ours).map(|record| record.path))
+    }
+}
+
+/// What others did to the fragments since a change read them.
+struct Meanwhile<'a> {
+    base: &'a Table,
+    before: Arc<Snapshot>,
+    now: Arc<Snapshot>,
+    added: Vec<FragmentId>,
+}
+
+impl<'a> Meanwhile<'a> {
+    async fn between(read: &Table, base: &'a Table) -> Result<Self> {
+        let before = read.snapshot(&Io::default()).await?;
+        let now = base.snapshot(&Io::default()).await?;
+        let ids = now.fragments().iter().map(Fragment::id);
+        let added = ids.filter(|&id| before.place(id).is_none()).collect();
+        Ok(Self { base, before, now, added })
+    }
+}
+
+impl Action {
+    /// What stands in its way, if its change has these `columns`.
+    async fn conflict(
+        &self,
+        columns: &Columns,
+        meanwhile: &Meanwhile<'_>,
+    ) -> Result<Option<&'static str>> {
+        const MOVED: &str = "changed or compacted the same rows";
+        let Meanwhile { base, before, now, added } = meanwhile;
+        match self {
+            Self::DeleteRows(deleted) => {
+                for (id, rows) in deleted.iter() {
+                    let Some(place) = now.place(id) else { return Ok(Some(MOVED)) };
+                    if !(&*now.deleted(place, &Io::default()).await? & rows).is_empty() {
+                        return Ok(Some("changed the same rows"));
+                    }
+                }
+                Ok(None)
+            }
+            Self::ReplaceFragments { old, .. } => {
+                let live_rows = |snapshot: &Snapshot, id| {
+                    Some(snapshot.fragments()[snapshot.place(FragmentId(id))?].live_rows())
+                };
+                let has_changed = old.iter().any(|&id| live_rows(before, id) != live_rows(now, id));
+                Ok(has_changed.then_some(MOVED))
+            }
+            Self::Require(_) if added.is_empty() => Ok(None),
+            // A guard knows columns by name.
+            Self::Require(_) if base.manifest.columns.reuses_a_name_of(columns) => {
+                Ok(Some("added rows, and gave a column's name to another"))
+            }
+            Self::Require(guard) => {
+                let is_hit = guard(Table::clone(base), added.clone()).await?;
+                Ok(is_hit.then_some("wrote rows with the same keys"))
+            }
+            Self::Revise(_)
+            | Self::AddSegment { .. }
+            | Self::DropSegment(_)
+            | Self::CreateIndex(_)
+            | Self::DropIndex(_)
+            | Self::Follow(_) => Ok(None),
+        }
     }
 }
 

@@ -6,15 +6,11 @@ use skipstone_index::storage::BlockWriter;
 use skipstone_mask::FragmentId;
 
 use super::chunks::Substitutes;
-use super::{Change, Operation};
+use super::{Action, Change, Operation};
 use crate::manifest::{Deletion, Fate, Former, Manifest};
 use crate::{Fragment, Io, Result, Snapshot, Table};
 
 impl Change {
-    pub(crate) fn edits_fragments(&self) -> bool {
-        !self.replacements.is_empty() || !self.deleted.is_empty() || !self.revisions.is_empty()
-    }
-
     /// `next` starts with the fragments of `kept`, and `new` are ours with their ids. Gives the
     /// adopted files whose rows were all deleted or copied.
     pub(super) async fn edit_fragments(
@@ -29,7 +25,8 @@ impl Change {
             revised.iter().map(|(&id, fragment)| (id, vec![fragment.clone()])).collect();
         substitutes.extend(self.delete_rows(&snapshot, &revised).await?);
         let mut replaced = HashSet::new();
-        for (old, standing_in) in &self.replacements {
+        for action in &self.actions {
+            let Action::ReplaceFragments { old, new: standing_in } = action else { continue };
             substitutes.extend(old.iter().map(|&id| (id, Vec::new())));
             substitutes.extend(old.first().map(|&id| (id, new[standing_in.clone()].to_vec())));
             replaced.extend(old.iter().copied());
@@ -64,7 +61,7 @@ impl Change {
     /// By id, the fragments with their new records. One that another writer has revised keeps that.
     fn revised(&self, snapshot: &Snapshot) -> HashMap<u32, Fragment> {
         let mut revised = HashMap::new();
-        for revision in &self.revisions {
+        for revision in self.revisions() {
             let Some(place) = snapshot.place(FragmentId(revision.id)) else { continue };
             let fragment = &snapshot.fragments()[place];
             if fragment.record().as_ref() == Some(&revision.from) {
@@ -83,7 +80,8 @@ impl Change {
         let mut out = BlockWriter::default();
         let mut substitutes = Substitutes::new();
         let mut partial = Vec::new();
-        for (id, rows) in self.deleted.iter() {
+        let deleted = self.deleted_rows().cloned().unwrap_or_default();
+        for (id, rows) in deleted.iter() {
             let Some(place) = snapshot.place(id) else { continue };
             let fragment = revised.get(&id.0).unwrap_or(&snapshot.fragments()[place]);
             let rows = &*snapshot.deleted(place, &Io::default()).await? | rows;

@@ -1,5 +1,6 @@
 //! Commits: a change becomes the next version, or is rebased on whoever got there first.
 
+mod action;
 mod apply;
 mod chunks;
 mod conflicts;
@@ -8,19 +9,18 @@ mod restore;
 
 use std::collections::HashSet;
 use std::num::NonZeroU32;
-use std::ops::Range;
 
 use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
-use skipstone_mask::{FragmentId, RowAddrSet};
 
-use crate::io::Record;
 use crate::manifest::check::{Body, Verdict, own_path};
 use crate::manifest::tags::Pin;
-use crate::manifest::{Columns, IndexEntry, Manifest, Segment, SourcesChange, hint, versions};
+use crate::manifest::{Columns, Manifest, hint, versions};
 use crate::{
     Error, ErrorKind, Fragment, Io, Result, Snapshot, Store, Table, indexes, uploads_aborted,
 };
+pub use action::Guard;
+pub(crate) use action::{Action, Member, Revision};
 use conflicts::Since;
 
 /// What a change does to the version that it lands on.
@@ -54,35 +54,6 @@ pub enum Operation {
     Alter,
 }
 
-/// A fragment that a new segment covers.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) enum Member {
-    /// One that has this id.
-    Existing(u32),
-    /// This one of the change's own, which gets its id at the commit.
-    New(usize),
-}
-
-/// A newer record of an adopted fragment's file, which has the same content.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Revision {
-    id: u32,
-    from: Record,
-    to: Record,
-}
-
-impl Revision {
-    /// `None` if `fragment` has that record already.
-    pub(crate) fn of(fragment: &Fragment, to: Record) -> Option<Self> {
-        let from = fragment.record().filter(|from| *from != to)?;
-        Some(Self { id: fragment.id, from, to })
-    }
-}
-
-/// Says whether fragments that others have added to a version conflict with a change.
-pub type Guard =
-    Box<dyn Fn(Table, Vec<FragmentId>) -> BoxFuture<'static, Result<bool>> + Send + Sync>;
-
 /// Files that are written, and wait to become part of a version. What only adds files can be sent
 /// to another process.
 #[derive(Serialize, Deserialize)]
@@ -93,25 +64,9 @@ pub(crate) struct Change {
     pub(crate) zone_rows: NonZeroU32,
     /// They go to the end of the table, unless they replace others.
     pub(crate) fragments: Vec<Fragment>,
-    /// The ids of fragments that go, and which of `fragments` stand where the first of them stood.
-    pub(crate) replacements: Vec<(Vec<u32>, Range<usize>)>,
-    #[serde(skip)]
-    pub(crate) deleted: RowAddrSet,
-    pub(crate) segments: Vec<(Segment, Vec<Member>)>,
-    /// Secondary indexes that go, before those of `new_indexes` come.
-    pub(crate) dropped_indexes: Vec<IndexEntry>,
-    pub(crate) new_indexes: Vec<IndexEntry>,
-    /// Each with the index that it is for.
-    pub(crate) index_segments: Vec<(IndexEntry, Segment, Vec<Member>)>,
+    pub(crate) actions: Vec<Action>,
     /// Whether new fragments wait for `optimize` to join the secondary indexes.
     pub(crate) defers_indexes: bool,
-    /// The paths of segments that the new ones make needless.
-    pub(crate) replaced: Vec<String>,
-    /// What to follow from now on, and how.
-    pub(crate) sources: SourcesChange,
-    pub(crate) revisions: Vec<Revision>,
-    #[serde(skip)]
-    pub(crate) guard: Option<Guard>,
     /// Every file written for this change, to remove if it is given up.
     pub(crate) written: Vec<String>,
 }
@@ -136,17 +91,8 @@ impl Change {
             columns,
             zone_rows,
             fragments: Vec::new(),
-            replacements: Vec::new(),
-            deleted: RowAddrSet::default(),
-            segments: Vec::new(),
-            dropped_indexes: Vec::new(),
-            new_indexes: Vec::new(),
-            index_segments: Vec::new(),
+            actions: Vec::new(),
             defers_indexes: false,
-            replaced: Vec::new(),
-            sources: SourcesChange::default(),
-            revisions: Vec::new(),
-            guard: None,
             written: Vec::new(),
         }
     }
@@ -168,8 +114,8 @@ impl Change {
     /// The ids of the fragments of `snapshot` that it does not replace.
     pub(crate) fn staying(&self, snapshot: &Snapshot) -> HashSet<u32> {
         let mut ids: HashSet<_> = snapshot.fragments().iter().map(|fragment| fragment.id).collect();
-        for id in self.replacements.iter().flat_map(|(old, _)| old) {
-            ids.remove(id);
+        for id in self.replaced_fragments() {
+            ids.remove(&id);
         }
         ids
     }
@@ -177,7 +123,7 @@ impl Change {
     /// Checks the paths that may be removed, of a change that came from another process.
     pub(crate) fn check_paths(&self) -> Verdict {
         self.written.iter().try_for_each(|path| own_path(path))?;
-        self.segments.iter().try_for_each(|(segment, _)| segment.check())
+        self.summary_segments().try_for_each(|(segment, _)| segment.check())
     }
 
     /// Stores a new file for this change, and gives its path.

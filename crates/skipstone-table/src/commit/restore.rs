@@ -2,9 +2,9 @@
 
 use futures::{StreamExt, TryStreamExt};
 
-use super::{Change, Operation};
+use super::{Action, Change, Operation};
 use crate::manifest::tags::Pin;
-use crate::manifest::{Manifest, versions};
+use crate::manifest::{Manifest, SourcesChange, versions};
 use crate::{Error, ErrorKind, Io, Result, Store, Table};
 
 const CHECKS_IN_FLIGHT: usize = 32;
@@ -29,7 +29,7 @@ impl Table {
         let fresh = Self::new(&self.store, Manifest::clone(&self.manifest), Io::default());
         let checked = async {
             fresh.require_own_files().await?;
-            change.revisions = fresh.snapshot(&Io::default()).await?.locate_all().await?;
+            change.revise(fresh.snapshot(&Io::default()).await?.locate_all().await?);
             fresh.follow_moves(change).await
         };
         let doing = format!("cannot restore version {}", self.version());
@@ -38,23 +38,25 @@ impl Table {
 
     /// Makes `change` follow the folders that its files have moved to, as the latest version does.
     async fn follow_moves(&self, change: &mut Change) -> Result<()> {
-        let moves = Vec::from_iter(change.revisions.iter().filter(|it| it.from.path != it.to.path));
+        let moves = Vec::from_iter(change.revisions().filter(|it| it.from.path != it.to.path));
         if moves.is_empty() {
             return Ok(());
         }
         let ours = self.manifest.sources(&self.store).await?;
         let latest = Self::open(&self.store).await?.manifest.sources(&self.store).await?;
+        let mut sources = SourcesChange::default();
         for followed in ours.followed() {
             if moves.iter().any(|it| followed.holds(&it.from.path)) {
-                change.sources.removed.insert(&followed);
+                sources.removed.insert(&followed);
             }
         }
         for followed in latest.followed() {
             if moves.iter().any(|it| followed.holds(&it.from.path) || followed.holds(&it.to.path)) {
-                change.sources.added.insert(&followed);
+                sources.added.insert(&followed);
             }
         }
-        change.sources.added.signatures = latest.signatures;
+        sources.added.signatures = latest.signatures;
+        change.push(Action::Follow(Box::new(sources)));
         Ok(())
     }
 

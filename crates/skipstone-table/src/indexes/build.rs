@@ -7,7 +7,7 @@ use futures::{StreamExt, TryStreamExt};
 use skipstone_index::secondary::{Kind, SegmentBuilder, Settings};
 
 use super::FALSE_POSITIVE_RATE;
-use crate::commit::{Change, Member};
+use crate::commit::{Action, Change, Member};
 use crate::io::Upload;
 use crate::manifest::{IndexEntry, Segment};
 use crate::{
@@ -131,9 +131,9 @@ impl Build<'_> {
             members.push(part.member);
         }
         segments.push((upload(&store, change, builder).await?, members));
-        change.index_segments.extend(
-            segments.into_iter().map(|(segment, members)| (self.index.clone(), segment, members)),
-        );
+        for (segment, members) in segments {
+            change.push(Action::AddSegment { index: Some(self.index.clone()), segment, members });
+        }
         Ok(())
     }
 }

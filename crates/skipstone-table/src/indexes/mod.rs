@@ -9,7 +9,7 @@ use serde::Serialize;
 use skipstone_index::KINDS;
 use skipstone_index::secondary::Kind;
 
-use crate::commit::{Change, Operation};
+use crate::commit::{Action, Change, Operation};
 use crate::manifest::IndexEntry;
 use crate::{Error, ErrorKind, FieldPath, Io, Progress, Result, Table};
 use build::{Build, Part};
@@ -121,7 +121,7 @@ pub(crate) fn begin(
         rate => index.details.extend(rate.map(|rate| (FALSE_POSITIVE_RATE.into(), rate.into()))),
     }
 
-    Ok(Change { new_indexes: vec![index], ..Change::to(table, Operation::Index) })
+    Ok(Change { actions: vec![Action::CreateIndex(index)], ..Change::to(table, Operation::Index) })
 }
 
 /// Covers the fragments at `places` in the index that `change` creates.
@@ -132,7 +132,7 @@ pub(crate) async fn build_new(
     progress: &Progress,
 ) -> Result<()> {
     let snapshot = table.snapshot(&Io::default()).await?;
-    for index in &change.new_indexes.clone() {
+    for index in &change.new_indexes() {
         let known = kind_called(&index.kind).zip(secondary::field(&change.columns, index));
         let (kind, field) = &known.ok_or_else(|| Error::internal("an index of no known kind"))?;
         let parts = places.iter().map(|&place| Part::existing(&snapshot, place)).collect();
@@ -150,8 +150,10 @@ pub async fn drop_index(table: &Table, column: &str, kind: Option<&str>) -> Resu
     let mut change = Change::to(table, Operation::Index);
     let is_meant =
         |index: &&IndexEntry| index.is(&entry(table, &field, kind.as_ref().unwrap_or(&index.kind)));
-    change.dropped_indexes.extend(table.manifest.indexes.iter().filter(is_meant).cloned());
-    if change.dropped_indexes.is_empty() {
+    change
+        .actions
+        .extend(table.manifest.indexes.iter().filter(is_meant).cloned().map(Action::DropIndex));
+    if change.actions.is_empty() {
         let message = format!(
             "`{column}` has no {} index that can be dropped",
             kind.as_deref().unwrap_or("secondary")

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::build::{Build, Part};
 use super::{Secondary, kind_called, secondary};
-use crate::commit::{Change, Member, Operation};
+use crate::commit::{Action, Change, Member, Operation};
 use crate::manifest::{Columns, IndexEntry, Manifest, Segment, runs};
 use crate::{Error, FieldPath, Fragment, Io, Progress, Result, Snapshot, Table};
 
@@ -37,21 +37,21 @@ pub(crate) async fn drop_stale_segments(read: &Table, change: &mut Change) -> Re
     let staying = change.staying(&*read.snapshot(&Io::default()).await?);
     for segment in read.manifest.indexes.iter().flat_map(|index| &index.segments) {
         if segment.ids().any(|id| !staying.contains(&id)) {
-            change.replaced.push(segment.path.clone());
+            change.push(Action::DropSegment(segment.path.clone()));
         }
     }
     Ok(())
 }
 
 /// The new fragments of `change`, numbered from 0.
-fn catalog_of_new(read: &Table, change: &Change) -> Result<Arc<Snapshot>> {
+fn snapshot_of_new(read: &Table, change: &Change) -> Result<Arc<Snapshot>> {
     let numbered = change.fragments.iter().zip(0..);
     let fragments = numbered.map(|(fragment, id)| Fragment { id, ..fragment.clone() }).collect();
     let id = |member: &Member| match *member {
         Member::New(nth) => nth as u32,
         Member::Existing(_) => Segment::NO_FRAGMENT,
     };
-    let segments = change.segments.iter().map(|(segment, members)| Segment {
+    let segments = change.summary_segments().map(|(segment, members)| Segment {
         fragments: runs(members.iter().map(id)),
         ..segment.clone()
     });
@@ -75,10 +75,10 @@ pub(crate) async fn cover_new_fragments(
     if read.manifest.indexes.is_empty() || change.fragments.is_empty() && !is_compaction {
         return Ok(());
     }
-    let new = catalog_of_new(read, change)?;
+    let new = snapshot_of_new(read, change)?;
     let progress = &Progress::default();
     if change.operation == Operation::Overwrite {
-        for index in &change.new_indexes.clone() {
+        for index in &change.new_indexes() {
             let known = kind_called(&index.kind).zip(secondary::field(&change.columns, index));
             if let Some((kind, field)) = &known {
                 let job = Build { index, kind: *kind, field, progress };
@@ -98,7 +98,7 @@ pub(crate) async fn cover_new_fragments(
         let mut merged = Vec::new();
         let mut parts = Vec::new();
         for (nth, segment) in index.entry.segments.iter().enumerate().rev() {
-            let is_dropped = change.replaced.contains(&segment.path);
+            let is_dropped = change.drops_segment(segment);
             if !may_merge && !is_dropped {
                 continue;
             }
@@ -119,7 +119,7 @@ pub(crate) async fn cover_new_fragments(
         parts.extend(new_parts(&new));
         // Neither older files nor values that do not suit an index may stop a write.
         if !merged.is_empty() && job.build(change, parts).await.is_ok() {
-            change.replaced.extend(merged);
+            change.drop_segments(merged);
         } else {
             job.build_if_suited(change, new_parts(&new)).await?;
         }
@@ -137,7 +137,7 @@ pub(crate) async fn build_again(read: &Table, change: &mut Change, ids: &[u32]) 
         Snapshot::of(&read.store, &change.columns, staying.collect(), &manifest.segments, &[]);
     let (snapshot, progress) = (Arc::new(snapshot?), &Progress::default());
     for index in manifest.indexes.iter().filter(|index| ids.contains(&index.column)) {
-        change.new_indexes.push(IndexEntry { segments: Vec::new(), ..index.clone() });
+        change.push(Action::CreateIndex(IndexEntry { segments: Vec::new(), ..index.clone() }));
         let known = kind_called(&index.kind).zip(secondary::field(&change.columns, index));
         if let Some((kind, field)) = &known.filter(|_| !change.defers_indexes) {
             let parts =
@@ -193,7 +193,7 @@ pub(crate) async fn catch_up(
             counts.0 += index.uncovered.len();
         }
         if is_merged || anew {
-            change.replaced.extend(small.iter().map(|&nth| segments[nth].path.clone()));
+            change.drop_segments(small.iter().map(|&nth| segments[nth].path.clone()));
             counts.1 += small.len();
         }
     }

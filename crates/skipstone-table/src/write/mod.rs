@@ -19,7 +19,7 @@ use arrow::datatypes::SchemaRef;
 use futures::future::{BoxFuture, join_all};
 use futures::{StreamExt, TryStreamExt};
 
-use crate::commit::{self, Change, Committed, Operation};
+use crate::commit::{self, Action, Change, Committed, Operation};
 use crate::manifest::{Columns, DEFAULT_ZONE_ROWS, hint};
 use crate::table::{not_a_table, require_room};
 use crate::{Progress, Result, Store, Table, blocking, harvest, indexes, parallelism, spawn};
@@ -160,7 +160,7 @@ impl Start {
         }
         Ok(Change {
             defers_indexes: options.defer_indexes,
-            new_indexes,
+            actions: new_indexes.into_iter().map(Action::CreateIndex).collect(),
             ..Change::new(self.operation, columns, self.zone_rows)
         })
     }

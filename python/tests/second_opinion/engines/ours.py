@@ -58,9 +58,9 @@ class Skipstone:
                 dataset.create_scalar_index(column.name, column.index)
         return dataset
 
-    def _sql(self, statement):
-        indexes = statement.uses_indexes
-        return self._main.sql(statement.sql, tables=self._others, use_scalar_index=indexes)
+    def sql(self, statement, **options):
+        options["use_scalar_index"] = statement.uses_indexes
+        return self._main.sql(statement.sql, tables=self._others, **options)
 
     def _query(self, statement):
         options = {"filter": statement.filter, "use_scalar_index": statement.uses_indexes}
@@ -68,7 +68,7 @@ class Skipstone:
             return [(self._main.count_rows(**options),)]
         if statement.method == "to_table":
             return rows_of_arrow(self._main.to_table(columns=["id"], **options))
-        return rows_of_arrow(self._sql(statement).to_table())
+        return rows_of_arrow(self.sql(statement).to_table())
 
     def _change(self, statement):
         version = self._main.version
@@ -76,7 +76,7 @@ class Skipstone:
             if statement.method == "delete":
                 self._main.delete(statement.filter)
             else:
-                self._sql(statement).execute()
+                self.sql(statement).execute()
             return rows_of_arrow(self._main.to_table())
         except (InvalidInputError, UnsupportedError) as error:
             self._main.checkout_latest()
