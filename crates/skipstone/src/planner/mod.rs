@@ -2,6 +2,7 @@
 
 mod database;
 mod direct;
+mod normalise;
 mod provider;
 mod pushdown;
 
@@ -22,6 +23,7 @@ use crate::memory::{Budget, Buffer};
 use crate::operator::ScanExec;
 use crate::scan::ScanOptions;
 use database::Database;
+use normalise::normalise;
 use provider::Provider;
 pub(crate) use provider::QueryContext;
 
@@ -108,7 +110,7 @@ impl Planner {
     /// Plans a statement that only reads.
     pub(crate) fn query(&mut self, statement: &ast::Statement) -> Result<LogicalPlan> {
         let mut binder = self.binder();
-        let plan = binder.statement(statement)?;
+        let plan = normalise(binder.statement(statement)?)?;
         binder.require_all_parameters()?;
         // Pages of a table's rows in no stated order must still not overlap.
         if is_page_of_scan(&plan, false) {
