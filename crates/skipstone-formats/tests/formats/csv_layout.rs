@@ -168,3 +168,20 @@ fn headers() {
 fn a_header_that_could_be_data_is_noted() {
     assert_has(csv("Ann,Oslo\nBob,Rome\n").notes(), &["every column is text", "--header-rows 0"]);
 }
+
+#[test]
+fn a_few_bytes_outside_ascii_are_never_taken_for_another_script() {
+    for (bytes, text) in [(&b"\xa35"[..], "£5"), (b"\xb5g", "µg")] {
+        let case = file("t.csv", [b"item,note\nx,", bytes, b"\n"].concat());
+        assert_has(case.error(), &["windows-1252", "--encoding"]);
+        assert_eq!(
+            case.with("encoding", "windows-1252").columns()[1],
+            format!("note Utf8: {text}")
+        );
+    }
+}
+
+#[test]
+fn a_name_that_resembles_nan_stays_text() {
+    assert_eq!(csv("name,n\nNan,1\nNan,2\n").columns()[0], "name Utf8: Nan|Nan");
+}
