@@ -9,6 +9,7 @@ from typing import TypeAlias
 import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
+from statements import Row
 from suites import Query, Suite
 
 Hashes: TypeAlias = npt.NDArray[np.uint64]
@@ -25,6 +26,10 @@ class Digest:
     """The hash of each row's sort keys, in the order given."""
     chosen: list[int]
     """The hash of each row, if a LIMIT left the engine a choice of rows."""
+
+
+Answer: TypeAlias = Digest | list[Row]
+"""To a filter, or to a whole statement."""
 
 
 def digest(table: pa.Table, query: Query, schema: pa.Schema) -> Digest:

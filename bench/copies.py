@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from measure import job
-from suites import Suite
+from suites import Suite, tables
 
 BUILDERS = {
     "tuned": "tuned.build",
@@ -29,7 +29,7 @@ class Copies:
 
     @property
     def folder(self) -> Path:
-        return self.root / f"{self.suite.name}-{self.rows}"
+        return self.root / f"{self.suite.data}-{self.rows}"
 
     def get(self, name: str) -> Path:
         """The folder of a copy, which is built if it is missing."""
@@ -48,7 +48,10 @@ class Copies:
         source = None if name == "source" else self.get("source")
         print(f"building {self.folder / name}", file=sys.stderr)
         if source is None:
-            job(f"{self.suite.name}.generate", path, self.rows)
+            job(self.suite.generator, path, self.rows)
+        elif name != "duckdb" and (several := tables(source)):
+            for table, files in several.items():
+                job(BUILDERS[name], files, path / table, self.suite)
         else:
             job(BUILDERS[name], source, path, self.suite)
 

@@ -25,11 +25,13 @@ from sections import (
     indexes,
     limits,
     load,
+    memory,
     overhead,
     queries,
     remote,
     scale,
     sort,
+    spellings,
     startup,
 )
 from suites import SUITES
@@ -43,6 +45,8 @@ SECTIONS: dict[str, Callable[[Plan], object]] = {
     "overhead": overhead.run,
     "history": history.run,
     "sort": sort.run,
+    "memory": memory.run,
+    "spellings": spellings.run,
     "scale": scale.run,
     "limits": limits.run,
     "remote": remote.run,
@@ -54,15 +58,19 @@ PACKAGES = ("skipstone", "pylance", "duckdb", "chdb-core", "datafusion", "polars
 def main() -> None:
     options = _parser().parse_args()
     suite = SUITES[options.suite]
-    known = suite.queries()
     copies = Copies(options.folder.resolve(), suite, options.rows or suite.rows)
+    engines = _choose("engine", options.engines, ENGINES, ENGINE_GROUPS)
+    filters = suite.queries() if suite.has_filters else {}
+    whole = {} if suite.has_filters else suite.statements(copies.get("source"))
+    names = _choose("query", options.queries, [*filters, *whole], {})
     plan = Plan(
         copies,
-        [ENGINES[name] for name in _choose("engine", options.engines, ENGINES, ENGINE_GROUPS)],
-        [known[name] for name in _choose("query", options.queries, known, {})],
+        [ENGINES[name] for name in engines if name in (suite.engines or ENGINES)],
+        [filters[name] for name in names if name in filters],
+        [whole[name] for name in names if name in whole],
         options.seconds,
     )
-    sections = _choose("section", options.sections, SECTIONS, {})
+    sections = _choose("section", options.sections, SECTIONS if filters else ["queries"], {})
     if options.rebuild:
         for ours in RIVALS:
             copies.discard(ours)
@@ -87,7 +95,7 @@ def _parser() -> argparse.ArgumentParser:
     add("folder", type=Path, metavar="FOLDER")
     add("--suite", choices=SUITES, default="events", help="default: events")
     add("--rows", type=_positive, help="the queries' constants suit only the default or more")
-    add("--queries", default="all", metavar="A,B", help="names from the suite's .tsv file")
+    add("--queries", default="all", metavar="A,B", help="names of the suite's queries")
     engines = ", ".join([*ENGINE_GROUPS, *ENGINES])
     add("--engines", default="all", metavar="A,B", help=f"all (the default), or any of {engines}")
     sections = ", ".join(SECTIONS)

@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, TypeAlias
+
+import statements
+from statements import Statement
 
 IndexKind: TypeAlias = Literal["BTREE", "BITMAP", "NGRAM"]
 
@@ -34,17 +37,24 @@ class Query:
 @dataclass(frozen=True)
 class Suite:
     name: str
-    """Also the module whose `generate` writes the table."""
+    data: str
+    """Suites that have the same share their copies."""
+    generator: str
+    """The function that writes the source files."""
     rows: int
-    queries_file: str
-    matches_nothing: str
-    sorted_by: str
-    zone_maps: tuple[str, ...]
-    key: str
+    """Of its largest table."""
+    queries_file: str = ""
+    """Without one, the generator writes the queries too."""
+    engines: tuple[str, ...] = ()
+    """Those that can run it, unless all can."""
+    matches_nothing: str = ""
+    sorted_by: str = ""
+    zone_maps: tuple[str, ...] = ()
+    key: str = ""
     """The column that is looked up by value."""
-    category: str
+    category: str = ""
     """The column of few values."""
-    text: str
+    text: str = ""
     """The column that is searched for substrings."""
     floats: tuple[str, ...] = ()
     nullable: tuple[str, ...] = ()
@@ -54,23 +64,51 @@ class Suite:
 
     @property
     def secondary_indexes(self) -> dict[str, IndexKind]:
-        return {self.key: "BTREE", self.category: "BITMAP", self.text: "NGRAM"}
+        kinds: dict[str, IndexKind] = {
+            self.key: "BTREE",
+            self.category: "BITMAP",
+            self.text: "NGRAM",
+        }
+        return {column: kind for column, kind in kinds.items() if column}
+
+    @property
+    def has_filters(self) -> bool:
+        """Whether its queries are filters in parts, and not whole statements."""
+        return self.queries_file.endswith(".tsv")
 
     def queries(self) -> dict[str, Query]:
         lines = Path(__file__).with_name(self.queries_file).read_text().splitlines()[1:]
         return {query.name: query for query in (Query(*line.split("\t")) for line in lines)}
 
-    def spell(self, query: Query, module: str) -> Query:
-        parts = [query.select, query.where, query.tail]
-        for pattern, spelling in self.spellings.get(module, {}).items():
-            parts = [re.sub(pattern, spelling, part) for part in parts]
-        return Query(query.name, *parts)
+    def statements(self, source: Path) -> dict[str, Statement]:
+        own = Path(__file__).parent / self.queries_file
+        return statements.read(own if self.queries_file else source / "queries.sql")
+
+    def spell(self, query: Query | Statement, module: str) -> Query | Statement:
+        def spelled(text: str) -> str:
+            for pattern, spelling in self.spellings.get(module, {}).items():
+                text = re.sub(pattern, spelling, text)
+            return text
+
+        if isinstance(query, Statement):
+            return Statement(query.name, spelled(query.text))
+        return Query(query.name, *map(spelled, (query.select, query.where, query.tail)))
+
+
+def tables(folder: Path) -> dict[str, Path]:
+    """The tables of a copy that has a folder for each. One that is itself a table has none."""
+    names = ("lineitem", "store_sales")
+    if not any((folder / name).is_dir() for name in names):
+        return {}
+    return {path.name: path for path in sorted(folder.iterdir()) if path.is_dir()}
 
 
 CONTAINS_AS_LIKE = {r"contains\((\w+), '([^']*)'\)": r"\1 LIKE '%\2%'"}
 
 EVENTS = Suite(
     name="events",
+    data="events",
+    generator="events.generate",
     rows=20_000_000,
     queries_file="queries.tsv",
     matches_nothing="SELECT * FROM t WHERE id = -1",
@@ -87,6 +125,8 @@ EVENTS = Suite(
 
 LINEITEM = Suite(
     name="lineitem",
+    data="lineitem",
+    generator="lineitem.generate",
     rows=6_000_000,
     queries_file="lineitem.tsv",
     matches_nothing="SELECT * FROM t WHERE l_orderkey = -1",
@@ -99,4 +139,10 @@ LINEITEM = Suite(
     spellings={"clickhouse": CONTAINS_AS_LIKE, "polars": CONTAINS_AS_LIKE},
 )
 
-SUITES = {suite.name: suite for suite in (EVENTS, LINEITEM)}
+EVERYDAY = replace(EVENTS, name="everyday", queries_file="everyday.sql")
+
+TPC_ENGINES = ("written", "adopted", "duckdb", "duckdb-source", "datafusion-source")
+TPCH = Suite("tpch", "tpch", "tpc.tpch", 6_001_215, engines=TPC_ENGINES)
+TPCDS = Suite("tpcds", "tpcds", "tpc.tpcds", 11_745_000, engines=TPC_ENGINES)
+
+SUITES = {suite.name: suite for suite in (EVENTS, LINEITEM, EVERYDAY, TPCH, TPCDS)}

@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import TypeAlias
 
 import pyarrow as pa
+from statements import Statement
 from suites import Query, Suite
 
 Ways: TypeAlias = dict[str, Callable[[], pa.Table]]
 """The calls by which an engine's users might get a query's whole result, the likeliest first."""
 
-Connection: TypeAlias = Callable[[Query], Ways]
+Connection: TypeAlias = Callable[[Query | Statement], Ways]
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import pyarrow as pa
 from chdb.session import Session
+from statements import Statement
 from suites import Query, Suite
 
 from engines import Connection, Ways
@@ -61,7 +62,7 @@ def build(source: Path, path: Path, suite: Suite) -> None:
 def connect(path: Path) -> Connection:
     session = _open(path)
 
-    def ways(query: Query) -> Ways:
+    def ways(query: Query | Statement) -> Ways:
         text = query.sql("bench.t")
         return {"sql": lambda: session.query(text, "ArrowTable")}
 

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from datafusion import SessionConfig, SessionContext
 from datafusion.object_store import AmazonS3
-from suites import Query
+from statements import Statement
+from suites import Query, tables
 
 from engines import Connection, Ways
 
@@ -20,7 +21,7 @@ def read_all(source: Path) -> None:
 def connect(path: Path | str, storage: dict[str, str] | None = None) -> Connection:
     context = _open(path, storage)
 
-    def ways(query: Query) -> Ways:
+    def ways(query: Query | Statement) -> Ways:
         text = query.sql()
         return {"sql": lambda: context.sql(text).to_arrow_table()}
 
@@ -29,7 +30,8 @@ def connect(path: Path | str, storage: dict[str, str] | None = None) -> Connecti
 
 def _open(path: Path | str, storage: dict[str, str] | None = None) -> SessionContext:
     config = SessionConfig()
-    for option in ("pushdown_filters", "reorder_filters"):
+    # These serve filters on one table, and slow its joins.
+    for option in () if tables(Path(path)) else ("pushdown_filters", "reorder_filters"):
         config = config.set(f"datafusion.execution.parquet.{option}", "true")
     # Each partition waits for one request at a time.
     context = SessionContext(
@@ -39,5 +41,6 @@ def _open(path: Path | str, storage: dict[str, str] | None = None) -> SessionCon
         names = {name.removeprefix("aws_"): value for name, value in storage.items()}
         bucket = AmazonS3(str(path).split("/")[2], **names | {"allow_http": True})
         context.register_object_store("s3://", bucket)
-    context.register_parquet("t", f"{path}/")
+    for name, folder in (tables(Path(path)) or {"t": path}).items():
+        context.register_parquet(name, f"{folder}/")
     return context

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 import duckdb
-from suites import Query, Suite
+from statements import Statement
+from suites import Query, Suite, tables
 
 from engines import Connection, Ways
 
@@ -12,8 +13,10 @@ DATABASE = "t.duckdb"
 
 def build(source: Path, path: Path, suite: Suite) -> None:
     with duckdb.connect(path / DATABASE) as database:
-        database.execute(f"CREATE TABLE t AS FROM {_files(source)}")
-        database.execute(f"CREATE INDEX by_key ON t ({suite.key})")
+        for name, files in (tables(source) or {"t": source}).items():
+            database.execute(f"CREATE TABLE {name} AS FROM {_files(files)}")
+        if suite.key:
+            database.execute(f"CREATE INDEX by_key ON t ({suite.key})")
         database.execute("CHECKPOINT")
 
 
@@ -24,8 +27,10 @@ def connect(path: Path) -> Connection:
         # Naming the files is faster than going through a view.
         database, table = duckdb.connect(), _files(path)
         database.execute("SET parquet_metadata_cache = true")
+        for name, files in tables(path).items():
+            database.execute(f"CREATE VIEW {name} AS FROM {_files(files)}")
 
-    def ways(query: Query) -> Ways:
+    def ways(query: Query | Statement) -> Ways:
         text = query.sql(table)
         return {"sql": lambda: database.sql(text).to_arrow_table()}
 

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.dataset
 from lance.dataset import ColumnOrdering  # type: ignore[attr-defined]
 from measure import folder_bytes
+from statements import Statement
 from suites import IndexKind, Query, Suite
 
 from engines import Connection, Ways
@@ -34,17 +35,23 @@ def build(source: Path, path: Path, suite: Suite) -> None:
 def connect(path: Path | str, storage: dict[str, str] | None = None) -> Connection:
     table = lance.dataset(path, storage_options=storage)
 
-    def ways(query: Query) -> Ways:
-        found: Ways = {}
+    def own_ways(query: Query) -> Ways:
+        if query.select == "count(*)" and not query.tail:
+            return {"count_rows": lambda: pa.table({"count": [table.count_rows(query.where)]})}
+        if "(" in query.select:
+            return {}
         columns = None if query.select == "*" else query.select.split(", ")
         order: list[ColumnOrdering | str] = [ColumnOrdering(*key) for key in query.order]
-        text, limit = query.sql("dataset"), query.limit
-        if query.select == "count(*)" and not query.tail:
-            found["count_rows"] = lambda: pa.table({"count": [table.count_rows(query.where)]})
-        elif "(" not in query.select:
-            found["scanner"] = lambda: table.scanner(
+        limit = query.limit
+        return {
+            "scanner": lambda: table.scanner(
                 columns=columns, filter=query.where, limit=limit, order_by=order or None
             ).to_table()
+        }
+
+    def ways(query: Query | Statement) -> Ways:
+        found = {} if isinstance(query, Statement) else own_ways(query)
+        text = query.sql("dataset")
         found["sql"] = lambda: table.sql(text).build().to_stream_reader().read_all()
         return found
 

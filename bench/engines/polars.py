@@ -5,6 +5,7 @@ from typing import Literal
 
 import polars as pl
 import pyarrow as pa
+from statements import Statement
 from suites import Query
 
 from engines import Connection, Ways
@@ -18,7 +19,7 @@ def connect(path: Path | str, storage: dict[str, str] | None = None) -> Connecti
         # At the newest level, strings cross without a copy.
         return frame.to_arrow(compat_level=pl.CompatLevel.newest())
 
-    def ways(query: Query) -> Ways:
+    def ways(query: Query | Statement) -> Ways:
         text = query.sql()
         return {
             "streaming": lambda: run(text, "streaming"),

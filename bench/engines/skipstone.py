@@ -4,7 +4,8 @@ import os
 from pathlib import Path
 
 import skipstone
-from suites import IndexKind, Query, Suite
+from statements import Statement
+from suites import IndexKind, Query, Suite, tables
 
 from engines import Connection, Ways
 
@@ -51,10 +52,14 @@ def recommit(url: str, storage: dict[str, str]) -> None:
 
 
 def connect(path: Path | str, storage: dict[str, str] | None = None) -> Connection:
-    table = skipstone.dataset(path, storage_options=storage)
+    named = {name: skipstone.dataset(folder) for name, folder in tables(Path(path)).items()}
+    table = (
+        next(iter(named.values())) if named else skipstone.dataset(path, storage_options=storage)
+    )
 
-    def ways(query: Query) -> Ways:
+    def ways(query: Query | Statement) -> Ways:
         text = query.sql()
-        return {"sql": lambda: table.sql(text).to_table()}
+        used = {name: dataset for name, dataset in named.items() if name in text}
+        return {"sql": lambda: table.sql(text, tables=used or None).to_table()}
 
     return ways

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from copies import Copies
 from engines import Engine
+from statements import Statement
 from suites import Query
 
 
@@ -13,6 +14,8 @@ class Plan:
     copies: Copies
     engines: list[Engine]
     queries: list[Query]
+    statements: list[Statement]
+    """A suite has either queries or statements."""
     seconds: float
     """How long to time each engine on each query."""
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 from report import figure, print_table
@@ -51,7 +52,21 @@ def _measure(folder: Path, scale: int) -> dict[str, float]:
     results["Opening those, and reading a row"] = _time(
         lambda: len(skipstone.dataset(folder / "wide0").to_table(filter="c7 = 5")), 1
     )
+    wide = skipstone.dataset(folder / "wide0")
+    merge = "MERGE INTO t USING t AS s ON t.c0 = s.c0 WHEN MATCHED THEN UPDATE SET *"
+    for name, sql in {
+        "Planning an ORDER BY of those": "SELECT * FROM t ORDER BY c1 + 1",
+        "Planning an UPDATE": "UPDATE t SET c1 = c2 + 1 WHERE c3 < 5",
+        "Planning a MERGE": merge,
+    }.items():
+        results[name] = _time(partial(_explain, wide.sql(sql)), 0)
     return results
+
+
+def _explain(query: Any) -> int:
+    """It gives no rows."""
+    query.explain()
+    return 0
 
 
 def _time(work: Callable[[], int], rows: int) -> float:

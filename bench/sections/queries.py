@@ -1,6 +1,7 @@
 """Warm queries: every answer is checked, and then the engines take turns to be timed."""
 
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import cache
@@ -8,10 +9,13 @@ from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Any, TypedDict
 
+import pyarrow as pa
+import statements
 from answers import Reference
 from engines import ENGINES, RIVALS
 from report import figure, print_table
-from suites import Query, Suite
+from statements import Row, Statement
+from suites import Query, Suite, tables
 from worker import Worker
 
 from sections import Plan
@@ -64,13 +68,19 @@ def run(plan: Plan) -> dict[str, Any]:
         ]
         for worker in workers:
             worker.wait_until_open()
-        for query in plan.queries:
+        for query in [*plan.queries, *plan.statements]:
             print(f"timing {query.name}", file=sys.stderr)
-            rows, entrants, errors = _check(workers, query, table, copies.suite)
+            if isinstance(query, Query):
+                judge = _judge_of_filter(query, table, copies.suite)
+            else:
+                judge = _judge_of_statement(query, table, workers)
+            entrants, errors = _check(workers, query, judge)
             _time(entrants, query, plan.seconds)
             timings = _best_ways(entrants)
             ratios = _ratios(timings)
-            outcomes[query.name] = Outcome(rows=rows, timings=timings, errors=errors, ratios=ratios)
+            outcomes[query.name] = Outcome(
+                rows=judge.rows, timings=timings, errors=errors, ratios=ratios
+            )
     _print_times(outcomes, [engine.name for engine in plan.engines])
     means = {}
     for ours in RIVALS:
@@ -81,33 +91,85 @@ def run(plan: Plan) -> dict[str, Any]:
     return {"outcomes": outcomes, "geometric_means": means}
 
 
-def _check(
-    workers: list[Worker], query: Query, table: Path, suite: Suite
-) -> tuple[int, list[Entrant], dict[str, str]]:
-    """The number of rows, the ways that ran, and the errors of those that did not."""
+@dataclass(frozen=True)
+class Judge:
+    """Knows the right answer to one query."""
+
+    rows: int
+    schema: pa.Schema | None
+    accepts_ours: Callable[[Any], bool]
+    accepts_peer: Callable[[Any], bool]
+
+
+def _judge_of_filter(query: Query, table: Path, suite: Suite) -> Judge:
     reference = Reference(table, suite, query)
     nan_highest = cache(lambda: Reference(table, suite, query, nan_highest=True))
+    return Judge(
+        reference.digest.rows,
+        reference.schema,
+        reference.accepts,
+        lambda answer: reference.accepts(answer) or nan_highest().accepts(answer),
+    )
+
+
+def _judge_of_statement(statement: Statement, table: Path, workers: list[Worker]) -> Judge:
+    """On one table the judge is our own run with no index, and on several it is DuckDB."""
+
+    def right_rows(statement: Statement) -> list[Row]:
+        if not tables(table):
+            import skipstone
+
+            query = skipstone.dataset(table).sql(statement.text, use_scalar_index=False)
+            return statements.rows(query.to_table())
+        duckdb = next((worker for worker in workers if worker.engine.module == "duckdb"), None)
+        if duckdb is None:
+            sys.exit("error: this suite needs DuckDB among the engines, to check the answers")
+        answer = duckdb.answers(statement, None)["sql"]
+        if not isinstance(answer, list):
+            sys.exit(f"error: DuckDB failed on `{statement.name}`: {answer}")
+        return answer
+
+    right = right_rows(statement)
+    unlimited = statement.unlimited()
+    every_row = cache(lambda: right_rows(unlimited) if unlimited else [])
+
+    def accepts(answer: list[Row], tolerance: float) -> bool:
+        if statements.agree(answer, right, tolerance):
+            return True
+        # Rows that tie at the LIMIT may differ, but most of the answer must be the same.
+        same = sum(statements.are_among([row], right) for row in answer if unlimited)
+        is_close = len(answer) == len(right) and 2 * same > len(right)
+        return is_close and statements.are_among(answer, every_row())
+
+    return Judge(
+        len(right),
+        None,
+        lambda answer: accepts(answer, statements.TOLERANCE),
+        lambda answer: accepts(answer, statements.PEER_TOLERANCE),
+    )
+
+
+def _check(
+    workers: list[Worker], query: Query | Statement, judge: Judge
+) -> tuple[list[Entrant], dict[str, str]]:
+    """The ways that ran, and the errors of those that did not."""
     entrants, errors = [], {}
     for worker in workers:
         engine = worker.engine
-        for way, answer in worker.answers(query, reference.schema).items():
+        for way, answer in worker.answers(query, judge.schema).items():
             if isinstance(answer, str):
                 if engine.is_ours:
                     sys.exit(f"error: the {engine.name} table failed on `{query.name}`: {answer}")
-                print(f"  {engine.name} failed through {way}: {answer}", file=sys.stderr)
+                print(f"  {engine.name} failed through {way}: {answer[:200]}", file=sys.stderr)
                 errors[f"{engine.name}/{way}"] = answer
                 continue
-            correct = reference.accepts(answer)
-            if engine.is_ours and not correct:
-                sys.exit(
-                    f"error: the {engine.name} table is wrong on `{query.name}`: its {answer.rows} rows "
-                    f"differ from the {reference.digest.rows} of the run with no index"
-                )
-            entrants.append(Entrant(worker, way, correct or nan_highest().accepts(answer)))
-    return reference.digest.rows, entrants, errors
+            if engine.is_ours and not judge.accepts_ours(answer):
+                sys.exit(f"error: the {engine.name} table is wrong on `{query.name}`")
+            entrants.append(Entrant(worker, way, engine.is_ours or judge.accepts_peer(answer)))
+    return entrants, errors
 
 
-def _time(entrants: list[Entrant], query: Query, seconds: float) -> None:
+def _time(entrants: list[Entrant], query: Query | Statement, seconds: float) -> None:
     for _ in range(ROUNDS):
         for entrant in entrants:
             if sum(entrant.times) < seconds * 1e3 / 2 or _may_decide(entrant, entrants):

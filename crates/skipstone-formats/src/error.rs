@@ -100,7 +100,7 @@ pub(crate) fn counted(count: u64, noun: &str) -> String {
 
 /// Runs `work` and turns a panic into an error, since decoders panic on some damaged files.
 pub(crate) fn contained<T>(file: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    skipstone_table::catch_panic(work).unwrap_or_else(|cause| {
+    skipstone_files::catch_panic(work).unwrap_or_else(|cause| {
         let cause = printable(&cause, 200);
         Err(Error::input(file, format_args!("it is damaged, and its decoder failed ({cause})")))
     })

@@ -1,8 +1,10 @@
 //! Runs jobs on all cores and yields their output in order, with a bounded read-ahead.
 
+use std::sync::LazyLock;
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::sync::{Arc, LazyLock, Mutex};
 use std::thread::{self, JoinHandle};
+
+use rayon::{ScopeFifo, ThreadPoolBuilder};
 
 use crate::error::{Error, ErrorKind, Result};
 
@@ -54,36 +56,27 @@ impl<T: 'static> Job<T> {
     }
 }
 
-/// Hands out jobs in order while the budget lasts.
-struct Dispatcher<T> {
+/// Starts `jobs` in order, each once the budget has room for it. It ends early if nobody listens.
+fn dispatch<T: Send + 'static>(
     jobs: Jobs<T>,
-    in_flight: usize,
-    released: Receiver<usize>,
-    started: Sender<Option<(Output<T>, usize)>>,
-}
-
-impl<T> Dispatcher<T> {
-    fn admit(&mut self, output: Output<T>) -> Option<Work<T>> {
-        let Some(job) = self.jobs.next() else {
-            self.started.send(None).ok();
-            return None;
-        };
-        while self.in_flight + job.weight > BUDGET {
-            self.in_flight -= self.released.recv().ok()?;
+    pool: &ScopeFifo,
+    started: &Sender<Option<(Output<T>, usize)>>,
+    released: &Receiver<usize>,
+) -> Option<()> {
+    let mut in_flight = 0;
+    for Job { weight, work } in jobs {
+        while in_flight + weight > BUDGET {
+            in_flight -= released.recv().ok()?;
         }
-        self.in_flight += job.weight;
-        self.started.send(Some((output, job.weight))).ok()?;
-        Some(job.work)
-    }
-}
-
-fn work<T>(dispatcher: &Mutex<Dispatcher<T>>) -> Option<()> {
-    loop {
+        in_flight += weight;
         let (sender, output) = mpsc::sync_channel(ITEMS_AHEAD + 1);
-        let work = dispatcher.lock().ok()?.admit(output)?;
-        let outcome = work(&mut |item| sender.send(Ok(Some(item))).is_ok());
-        sender.send(outcome.map(|()| None)).ok()?;
+        started.send(Some((output, weight))).ok()?;
+        pool.spawn_fifo(move |_| {
+            let outcome = work(&mut |item| sender.send(Ok(Some(item))).is_ok());
+            sender.send(outcome.map(|()| None)).ok();
+        });
     }
+    started.send(None).ok()
 }
 
 struct Consumer<T> {
@@ -100,7 +93,7 @@ impl<T> Consumer<T> {
                 if let Some(item) = output.recv().map_err(died)?? {
                     return Ok(Some(item));
                 }
-                // The workers are gone once the last job has started.
+                // The dispatcher stops listening once the last job has started.
                 self.released.send(*weight).ok();
             }
             self.current = self.started.recv().map_err(died)?;
@@ -114,28 +107,24 @@ impl<T> Consumer<T> {
 /// The output of the jobs. It ends after the first error; dropping it stops the threads.
 pub(crate) struct Ordered<T> {
     consumer: Option<Consumer<T>>,
-    workers: Vec<JoinHandle<Option<()>>>,
+    dispatcher: Option<JoinHandle<Option<()>>>,
 }
 
 impl<T: Send + 'static> Ordered<T> {
     pub(crate) fn start(jobs: Jobs<T>, threads: usize) -> Result<Self> {
         let (start, started) = mpsc::channel();
         let (release, released) = mpsc::channel();
-        let jobs = Box::new(jobs.fuse());
-        let dispatcher =
-            Arc::new(Mutex::new(Dispatcher { jobs, in_flight: 0, released, started: start }));
-        let consumer = Some(Consumer { started, current: None, released: release });
-        let mut ordered = Self { consumer, workers: Vec::new() };
-        for _ in 0..threads.max(1) {
-            let dispatcher = Arc::clone(&dispatcher);
-            let worker = thread::Builder::new()
-                .name("skipstone-read".into())
-                .spawn(move || work(&dispatcher));
-            ordered.workers.push(worker.map_err(|error| {
-                Error::new(ErrorKind::Io, format!("cannot start a thread: {error}"))
-            })?);
-        }
-        Ok(ordered)
+        let failed = |error: &dyn std::error::Error| {
+            Error::new(ErrorKind::Io, format!("cannot start a thread: {error}"))
+        };
+        let pool = ThreadPoolBuilder::new().num_threads(threads.max(1));
+        let pool = pool.thread_name(|_| "skipstone-read".into()).build();
+        let pool = pool.map_err(|error| failed(&error))?;
+        let run = move || pool.in_place_scope_fifo(|pool| dispatch(jobs, pool, &start, &released));
+        Ok(Self {
+            consumer: Some(Consumer { started, current: None, released: release }),
+            dispatcher: Some(thread::Builder::new().spawn(run).map_err(|error| failed(&error))?),
+        })
     }
 }
 
@@ -155,8 +144,6 @@ impl<T> Drop for Ordered<T> {
     fn drop(&mut self) {
         // Closing the channels wakes every worker that waits.
         self.consumer = None;
-        for worker in self.workers.drain(..) {
-            worker.join().ok();
-        }
+        self.dispatcher.take().map(JoinHandle::join);
     }
 }

@@ -2,8 +2,9 @@
 
 use pyo3::prelude::*;
 use pyo3_arrow::{PyRecordBatchReader, PySchema};
+use skipstone::internal::store;
 use skipstone::{IndexOptions, Result};
-use skipstone_table::{Job, Store};
+use skipstone_table::Job;
 
 use crate::place::Place;
 use crate::runtime::wait;
@@ -22,7 +23,7 @@ pub(crate) fn plan_write(
     schema: PySchema,
 ) -> PyResult<Vec<u8>> {
     let schema = schema.into_inner();
-    wait(py, async { Job::write(&Store::at(place)?, &options.0, &schema).await?.to_bytes() })
+    wait(py, async { Job::write(&store(place)?, &options.0, &schema).await?.to_bytes() })
 }
 
 /// The jobs, and notes.
@@ -36,7 +37,7 @@ pub(crate) fn plan_adopt(
 ) -> PyResult<(Vec<Vec<u8>>, Vec<String>)> {
     let options = how.options()?;
     wait(py, async {
-        let store = Store::at(place)?;
+        let store = store(place)?;
         let sources: Vec<_> = paths.iter().map(|path| store.beside(path)).collect::<Result<_>>()?;
         let (jobs, notes) = Job::adopt(&store, &sources, &options, count).await?;
         Ok((sent(&jobs)?, notes))
@@ -54,7 +55,7 @@ pub(crate) fn plan_index(
 ) -> PyResult<Vec<Vec<u8>>> {
     let mut options = IndexOptions::default();
     options.false_positive_rate = false_positive_rate;
-    wait(py, async { sent(&Job::index(&Store::at(place)?, column, kind, &options, count).await?) })
+    wait(py, async { sent(&Job::index(&store(place)?, column, kind, &options, count).await?) })
 }
 
 #[pyfunction]
@@ -66,7 +67,7 @@ pub(crate) fn run_job(
 ) -> PyResult<Vec<u8>> {
     let reader = data.map(PyRecordBatchReader::into_reader).transpose()?;
     wait(py, async {
-        let store = Store::at(place)?;
+        let store = store(place)?;
         let job = Job::from_bytes(job)?;
         let mut rows = None;
         if let Some(reader) = reader {
@@ -85,7 +86,7 @@ pub(crate) fn commit_jobs(
 ) -> PyResult<Table> {
     wait(py, async {
         let later = later.iter().map(|job| Job::from_bytes(job)).collect::<Result<_>>()?;
-        let committed = Job::from_bytes(first)?.commit(later, &Store::at(place)?).await?;
+        let committed = Job::from_bytes(first)?.commit(later, &store(place)?).await?;
         Ok(Table(skipstone::internal::dataset(committed.table)))
     })
 }
@@ -93,7 +94,7 @@ pub(crate) fn commit_jobs(
 #[pyfunction]
 pub(crate) fn discard_job(py: Python, place: Place, job: &[u8]) -> PyResult<()> {
     wait(py, async {
-        Job::from_bytes(job)?.discard(&Store::at(place)?).await;
+        Job::from_bytes(job)?.discard(&store(place)?).await;
         Ok(())
     })
 }

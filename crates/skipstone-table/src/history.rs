@@ -9,36 +9,7 @@ use object_store::ObjectStoreExt;
 use serde::Serialize;
 
 use crate::manifest::{Manifest, line, tags, versions};
-use crate::{Error, ErrorKind, Io, Result, Store, Table};
-
-/// A way to name a version.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum At {
-    /// By its number.
-    Version(u64),
-    /// By a tag.
-    Tag(String),
-    /// The one that was the latest at this time.
-    Time(DateTime<Utc>),
-}
-
-impl From<u64> for At {
-    fn from(version: u64) -> Self {
-        Self::Version(version)
-    }
-}
-
-/// A number, else a date or time, which is UTC unless it has an offset, else a tag.
-impl From<&str> for At {
-    fn from(text: &str) -> Self {
-        match (text.parse(), arrow::compute::kernels::cast_utils::string_to_datetime(&Utc, text)) {
-            (Ok(version), _) => Self::Version(version),
-            (_, Ok(time)) => Self::Time(time),
-            _ => Self::Tag(text.into()),
-        }
-    }
-}
+use crate::{At, Error, ErrorKind, Io, Result, Store, Table};
 
 /// One entry of a table's history.
 #[derive(Debug, Clone, Serialize)]

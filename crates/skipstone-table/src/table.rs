@@ -6,11 +6,9 @@ use arrow::datatypes::SchemaRef;
 use futures::future::BoxFuture;
 use tokio::sync::OnceCell;
 
+use crate::io::OWN_FOLDERS;
 use crate::manifest::{Manifest, hint, versions};
 use crate::{ColumnDefault, Error, ErrorKind, Io, Result, Snapshot, Store};
-
-/// The folders of the files that manifests refer to.
-pub(crate) const OWN_FOLDERS: [&str; 4] = ["data", "_deletions", "_fragments", "_indices"];
 
 /// An immutable snapshot. Clones are cheap, and later commits do not change it.
 #[derive(Debug, Clone)]

@@ -1,9 +1,8 @@
 //! Running work on other threads, and hearing how it goes.
 
-use std::cell::Cell;
-use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, LazyLock, OnceLock};
 
+use tokio::runtime::Handle;
 use tokio::task::{AbortHandle, JoinHandle};
 
 use crate::{Error, Result};
@@ -73,6 +72,14 @@ pub fn spawn<T: Send + 'static, F: Future<Output = Result<T>> + Send + 'static>(
     joined(tokio::spawn(work))
 }
 
+/// As [`spawn`], on the runtime of `handle`.
+pub fn spawn_on<T: Send + 'static, F: Future<Output = Result<T>> + Send + 'static>(
+    handle: &Handle,
+    work: F,
+) -> impl Future<Output = Result<T>> + use<T, F> {
+    joined(handle.spawn(work))
+}
+
 /// Starts `work` on a thread that may block.
 pub fn blocking<T: Send + 'static, F: FnOnce() -> Result<T> + Send + 'static>(
     work: F,
@@ -92,28 +99,4 @@ fn joined<T>(task: JoinHandle<Result<T>>) -> impl Future<Output = Result<T>> {
         let _guard = guard;
         task.await.map_err(Error::internal)?
     }
-}
-
-thread_local!(static IS_CATCHING: Cell<bool> = const { Cell::new(false) });
-
-/// Runs a decoder that panics on some files. The error is the panic's message.
-pub fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
-    let was_catching = IS_CATCHING.replace(true);
-    let outcome = panic::catch_unwind(AssertUnwindSafe(work));
-    IS_CATCHING.set(was_catching);
-    outcome.map_err(|cause| {
-        let owned = cause.downcast_ref::<String>().map(String::as_str);
-        owned.or(cause.downcast_ref::<&str>().copied()).unwrap_or("no cause given").into()
-    })
-}
-
-/// Whether a panic on this thread will become an error, so that a program's hook can stay quiet.
-pub fn is_catching_panics() -> bool {
-    IS_CATCHING.get()
-}
-
-/// As [`catch_panic`], for a call into the Parquet library.
-pub(crate) fn without_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    let gave_up = |cause| Error::input(format_args!("the Parquet library gave up: {cause}"));
-    catch_panic(work).map_err(gave_up)?
 }

@@ -1,12 +1,13 @@
 //! The result of a query, as a stream.
 
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use datafusion::common::utils::memory::RecordBatchMemoryCounter;
-use datafusion::execution::SendableRecordBatchStream;
+use futures::stream::BoxStream;
 use futures::{Stream, StreamExt, TryStreamExt};
 
 use crate::Result;
@@ -15,20 +16,27 @@ use crate::memory::Budget;
 
 /// The result of a query, batch by batch.
 pub struct Batches {
-    pub(crate) stream: SendableRecordBatchStream,
-    /// Whether it comes straight from a scan, which hands all long work to other threads.
-    pub(crate) is_direct: bool,
-    pub(crate) budget: Option<Budget>,
+    schema: SchemaRef,
+    stream: BoxStream<'static, Result<RecordBatch>>,
+    budget: Option<Arc<Budget>>,
 }
 
 impl Batches {
-    pub(crate) fn new(stream: SendableRecordBatchStream) -> Self {
-        Self { stream, is_direct: false, budget: None }
+    pub(crate) fn new(
+        schema: SchemaRef,
+        stream: impl Stream<Item = Result<RecordBatch>> + Send + 'static,
+    ) -> Self {
+        Self { schema, stream: stream.fuse().boxed(), budget: None }
+    }
+
+    /// For rows that may be too many to hold at once.
+    pub(crate) fn within(self, budget: &Arc<Budget>) -> Self {
+        Self { budget: Some(budget.clone()), ..self }
     }
 
     /// The columns of the result.
     pub fn schema(&self) -> SchemaRef {
-        self.stream.schema()
+        self.schema.clone()
     }
 
     /// For a thread that may block.
@@ -38,15 +46,7 @@ impl Batches {
     }
 
     /// All that is left of the result. It fails if that would take the memory that the process has.
-    pub async fn to_table(self) -> Result<Vec<RecordBatch>> {
-        if self.is_direct {
-            return self.collect_all().await;
-        }
-        // A sort can hold its thread for long, and the caller's must stay free to give up.
-        skipstone_table::spawn(self.collect_all()).await
-    }
-
-    async fn collect_all(mut self) -> Result<Vec<RecordBatch>> {
+    pub async fn to_table(mut self) -> Result<Vec<RecordBatch>> {
         let mut batches = Vec::new();
         let mut counter = RecordBatchMemoryCounter::new();
         while let Some(batch) = self.try_next().await? {
@@ -66,12 +66,12 @@ impl Stream for Batches {
     type Item = Result<RecordBatch>;
 
     fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        self.stream.poll_next_unpin(context).map_err(from_datafusion)
+        self.stream.poll_next_unpin(context)
     }
 }
 
 impl std::fmt::Debug for Batches {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Batches").field("schema", &self.schema()).finish_non_exhaustive()
+        f.debug_struct("Batches").field("schema", &self.schema).finish_non_exhaustive()
     }
 }

@@ -30,8 +30,10 @@ mod error;
 mod explain;
 mod expr;
 mod filter;
+mod keys;
 mod memory;
 mod operator;
+mod pipeline;
 mod planner;
 mod scan;
 mod sink;
@@ -68,17 +70,21 @@ pub use explain::{Counters, Explanation};
 /// What the command and the Python package share with this crate. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use skipstone_files::footers::declare_type_defined_orders;
+    pub use skipstone_files::is_catching_panics;
+    pub use skipstone_files::types::{portable_schema, to_portable};
     pub use skipstone_formats::{END_MARKER_KEY, is_data_file, is_null_marker};
     pub use skipstone_sql::Statements;
-    pub use skipstone_table::{
-        declare_type_defined_orders, is_catching_panics, portable_schema, to_portable,
-    };
 
     pub use crate::api::change::edit;
     pub use crate::api::load::load_like;
     pub use crate::api::write::appended;
     pub use crate::change::feeds::source_types;
     pub use crate::wording::{counted, escape, escape_json, escape_lines, grouped};
+
+    pub fn store(location: impl Into<crate::Location>) -> crate::Result<skipstone_table::Store> {
+        crate::planner::Database::of_this_process().store(location)
+    }
 
     pub fn dataset(table: skipstone_table::Table) -> crate::Dataset {
         crate::Dataset::new(table)

@@ -8,7 +8,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use skipstone_table::paths::{self, Glob, Partition, TableKind};
+use skipstone_files::paths::{self, Glob, Partition, TableKind};
 use tempfile::{NamedTempFile, TempDir, TempPath};
 
 use crate::error::{Error, Result, printable};

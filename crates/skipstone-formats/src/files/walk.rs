@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use skipstone_table::paths::{self, Glob, Reach, WalkError};
+use skipstone_files::paths::{self, Glob, Reach, WalkError};
 
 use super::label;
 use crate::error::{Error, ErrorKind, Result, counted};

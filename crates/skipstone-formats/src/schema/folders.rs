@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::{DataType, Field, Schema};
-use skipstone_table::paths::{self, Partition};
+use skipstone_files::paths::{self, Partition};
 
 use super::told::Names;
 use super::{Shared, Source, Told};

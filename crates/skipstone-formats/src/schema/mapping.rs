@@ -11,7 +11,7 @@ use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, Field, FieldRef, SchemaRef};
 use arrow::error::ArrowError;
 use arrow::util::display::array_value_to_string;
-use skipstone_table::paths;
+use skipstone_files::paths;
 
 use super::folders::Constants;
 use crate::error::{Error, Result, printable, shown};

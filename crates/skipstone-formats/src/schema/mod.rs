@@ -9,7 +9,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
-use skipstone_table::paths::Partition;
+use skipstone_files::paths::Partition;
 
 use crate::error::{Error, ErrorKind, Result, printable, shown};
 use crate::value::{Kind, Readings};

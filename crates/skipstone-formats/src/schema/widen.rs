@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, FieldRef, TimeUnit};
-use skipstone_table::wider_number;
+use skipstone_files::types::wider_number;
 
 /// `None` if the two are of different kinds.
 ///

@@ -30,9 +30,9 @@ pub(crate) fn can_fail(expr: &Expr) -> bool {
     fails(expr, call_can_fail)
 }
 
-/// As [`can_fail`], but on ordinary values. To hold back a filter that can merely overflow would
+/// Whether `expr` may raise an error on ordinary values. To hold back a filter that can merely overflow would
 /// cost its scan the indexes, and neither DuckDB nor PostgreSQL does.
-pub(crate) fn needs_guard(expr: &Expr) -> bool {
+pub fn needs_guard(expr: &Expr) -> bool {
     fails(expr, |call| call_can_fail(call) && !only_overflows(call))
 }
 

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use super::AdoptOptions;
-use super::trust::Trust;
-use crate::manifest::{Fate, Manifest, Sources, SourcesChange, is_within};
+use crate::io::is_within;
+use crate::manifest::trust::Trust;
+use crate::manifest::{Fate, Manifest, Sources, SourcesChange};
 use crate::{Error, ErrorKind, Result, Snapshot, Store};
 
 /// How many files one error names.

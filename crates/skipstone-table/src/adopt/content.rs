@@ -7,7 +7,7 @@ use std::sync::Arc;
 use tokio::sync::{Mutex, OnceCell};
 
 use super::footer::Footer;
-use crate::io::{Content, File, OpenFile, Purpose};
+use crate::io::{Content, File, OpenFile, Purpose, short};
 use crate::pages::ColumnPages;
 use crate::{ErrorKind, Io, Result, Snapshot};
 
@@ -16,11 +16,6 @@ const READ_BYTES: u64 = 8 << 20;
 
 /// The CRC-32 of column chunks, by their bytes in the file.
 pub(crate) type Checksums = HashMap<Range<u64>, u32>;
-
-/// The first 128 bits, in hexadecimal.
-pub(super) fn short(digest: blake3::Hash) -> String {
-    digest.to_hex()[..32].into()
-}
 
 /// Passes `bytes` of `file` to `take`, piece by piece.
 pub(crate) async fn read_through(

@@ -6,10 +6,10 @@ use futures::{StreamExt, TryStreamExt};
 use object_store::path::Path;
 use object_store::{ObjectMeta, ObjectStoreExt};
 use serde::{Deserialize, Serialize};
+use skipstone_files::paths::{self, Partition, Reach};
 
 use crate::io::{Lister, Record, Shape, names};
 use crate::manifest::{Deletion, Layout, Sources};
-use crate::paths::{self, Partition, Reach};
 use crate::{Error, ErrorKind, Result, Store};
 
 const LOOKS_IN_FLIGHT: usize = 32;

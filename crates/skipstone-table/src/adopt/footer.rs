@@ -11,13 +11,13 @@ use parquet::file::metadata::{
     PageIndexPolicy, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader,
     ParquetStatisticsPolicy,
 };
+use skipstone_files::footers::footer_without_mistyped_fields;
+use skipstone_files::types::{NearTimes, parquet_file_schema};
+use skipstone_files::without_panic;
 
-use crate::footers::footer_without_mistyped_fields;
 use crate::io::{Content, File, OpenFile, Purpose};
 use crate::manifest::Columns;
 use crate::pages::{Chunk, ColumnPages, Walk};
-use crate::task::without_panic;
-use crate::types::{NearTimes, parquet_file_schema};
 use crate::{Error, ErrorKind, Io, Result};
 
 pub(super) struct Footer {

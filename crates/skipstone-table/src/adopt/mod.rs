@@ -15,7 +15,6 @@ mod rekey;
 mod scan;
 mod start;
 mod statistics;
-pub(crate) mod trust;
 
 use std::num::NonZeroU32;
 use std::sync::Arc;
@@ -41,7 +40,6 @@ pub use refresh::{Refreshed, refresh};
 pub(crate) use rekey::rekey;
 use scan::Scan;
 pub(crate) use start::Start;
-pub(crate) use statistics::unknown_zones;
 
 /// How to adopt or refresh.
 #[derive(Debug, Clone, Default)]

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use crate::manifest::{is_within, tags, versions};
-use crate::table::OWN_FOLDERS;
+use crate::io::OWN_FOLDERS;
+use crate::io::is_within;
+use crate::manifest::{tags, versions};
 use crate::{Io, Result, Table};
 
 /// More files than this in one folder are shown as that folder.

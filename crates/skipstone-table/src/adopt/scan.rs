@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use arrow::datatypes::FieldRef;
 use futures::{StreamExt, TryStreamExt};
+use skipstone_files::without_panic;
 use skipstone_index::batches::decoded_bytes;
 use tokio::sync::Semaphore;
 
@@ -13,7 +14,6 @@ use crate::field::ColumnZones;
 use crate::manifest::Columns;
 use crate::pages::{ColumnDecoder, ColumnPages, LeafPages, Walk};
 use crate::summary::{ColumnSummary, Summary};
-use crate::task::without_panic;
 use crate::{Error, Result, blocking, parallelism};
 
 /// A batch has at most this many rows, and aims for at most this many bytes.

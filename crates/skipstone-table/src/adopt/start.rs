@@ -4,9 +4,11 @@ use super::choices::Choices;
 use super::columns::HiveKeys;
 use super::find::{Found, Listing};
 use super::plan::{Plan, Planner};
-use super::{AdoptOptions, Refreshed, columns, trust};
+use super::{AdoptOptions, Refreshed, columns};
 use crate::commit::{self, Action, Change, Operation};
-use crate::manifest::{DEFAULT_ZONE_ROWS, Followed, Sources, SourcesChange, hint, is_within};
+use crate::io::is_within;
+use crate::manifest::trust;
+use crate::manifest::{DEFAULT_ZONE_ROWS, Followed, Sources, SourcesChange, hint};
 use crate::table::require_room;
 use crate::{Error, ErrorKind, Io, Result, Store, Table};
 

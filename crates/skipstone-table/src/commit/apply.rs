@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::{Action, Change, Member, Operation};
-use crate::adopt::trust;
+use crate::manifest::trust;
 use crate::manifest::{Manifest, Segment, SourcesChange, envelope, runs};
 use crate::{Error, ErrorKind, Fragment, Result, Store, Table};
 

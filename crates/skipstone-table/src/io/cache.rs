@@ -1,15 +1,14 @@
-//! The process's one bounded cache: decoded index blocks, page directories and dictionary pages.
+//! The bounded cache: decoded index blocks, page directories and dictionary pages.
 //!
 //! Files never change under their identity, so an entry is never stale.
 
 use std::convert::Infallible;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use quick_cache::Weighter;
 use skipstone_index::storage::Cached;
 
 use super::File;
-use crate::PerProcess;
 use crate::memory::working_memory;
 
 /// What an entry costs beside its value.
@@ -26,16 +25,15 @@ impl Weighter<Key, (Cached, usize)> for BySize {
     }
 }
 
-pub(super) struct Cache(quick_cache::sync::Cache<Key, (Cached, usize), BySize>);
+/// Stores that share one keep what they have decoded in it. It takes no memory until it is used.
+#[derive(Default)]
+pub struct Cache(OnceLock<Entries>);
+
+type Entries = quick_cache::sync::Cache<Key, (Cached, usize), BySize>;
 
 impl Cache {
-    pub(super) fn new() -> Arc<Self> {
-        Arc::new(Self(quick_cache::sync::Cache::with_weighter(4096, working_memory(), BySize)))
-    }
-
-    pub(super) fn of_this_process() -> Arc<Self> {
-        static CACHE: PerProcess<Arc<Cache>> = PerProcess::new();
-        CACHE.get(Self::new).clone()
+    fn entries(&self) -> &Entries {
+        self.0.get_or_init(|| Entries::with_weighter(4096, working_memory(), BySize))
     }
 }
 
@@ -47,11 +45,11 @@ impl std::fmt::Debug for Cache {
 
 /// What was decoded from the bytes of `file` that start at `offset`.
 pub(crate) fn get(file: &File, offset: u64) -> Option<Cached> {
-    file.store.cache.0.get(&(file.identity.clone(), offset)).map(|(value, _)| value)
+    file.store.cache.entries().get(&(file.identity.clone(), offset)).map(|(value, _)| value)
 }
 
 pub(crate) fn insert(file: &File, offset: u64, value: Cached, size: usize) {
-    file.store.cache.0.insert((file.identity.clone(), offset), (value, size));
+    file.store.cache.entries().insert((file.identity.clone(), offset), (value, size));
 }
 
 /// The entry at `offset`. Those who race to make it get the same one.
@@ -62,6 +60,6 @@ pub(crate) fn get_or_default<T: Default + Send + Sync + 'static>(
 ) -> Arc<T> {
     let make = || Ok::<_, Infallible>((Arc::new(T::default()) as Cached, size));
     let Ok((value, _)) =
-        file.store.cache.0.get_or_insert_with(&(file.identity.clone(), offset), make);
+        file.store.cache.entries().get_or_insert_with(&(file.identity.clone(), offset), make);
     value.downcast().unwrap_or_default()
 }

@@ -155,7 +155,8 @@ impl OpenFile {
                 })?
             }
             None => {
-                let reads = futures::stream::iter(requests.clone()).map(|range| self.fetch(range));
+                let reads = futures::stream::iter(requests.clone())
+                    .map(|range| self.io.serve(Self::fetch(self.file.clone(), range)));
                 reads.buffered(REMOTE_REQUESTS).try_collect().await?
             }
         };
@@ -172,8 +173,7 @@ impl OpenFile {
         Ok(self.read(&[range], purpose).await?.pop().unwrap_or_default())
     }
 
-    async fn fetch(&self, range: Range<u64>) -> Result<Bytes> {
-        let file = &self.file;
+    async fn fetch(file: Arc<File>, range: Range<u64>) -> Result<Bytes> {
         if range.is_empty() {
             return Ok(Bytes::new());
         }

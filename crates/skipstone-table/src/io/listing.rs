@@ -6,11 +6,11 @@ use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, future, stream};
 use object_store::path::Path;
 use object_store::{ObjectMeta, ObjectStoreExt};
+use skipstone_files::paths::markers::{self, Markers};
+use skipstone_files::paths::{Glob, Reach, TableKind, WalkError, is_parquet_name, walk};
 
 use super::Store;
-use crate::manifest::is_within;
-use crate::paths::markers::{self, Markers};
-use crate::paths::{Glob, Reach, TableKind, WalkError, is_parquet_name, walk};
+use super::is_within;
 use crate::{Error, ErrorKind, Result};
 
 const LISTS_IN_FLIGHT: usize = 16;

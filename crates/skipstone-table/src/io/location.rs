@@ -48,3 +48,9 @@ impl fmt::Debug for Location {
             .finish()
     }
 }
+
+/// Whether `path` is `place`, or lies below it.
+pub(crate) fn is_within(path: &str, place: &str) -> bool {
+    let rest = path.strip_prefix(place.trim_end_matches('/'));
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}

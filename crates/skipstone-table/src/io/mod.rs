@@ -14,13 +14,18 @@ mod upload;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use tokio::runtime::Handle;
+
+use crate::{Result, spawn_on};
 pub(crate) use blocks::BlockFile;
+pub use cache::Cache;
 pub(crate) use file::{File, OpenFile};
 pub(crate) use listing::{Lister, Shape, names};
 pub use location::Location;
-pub(crate) use record::{Content, Record};
+pub(crate) use location::is_within;
+pub(crate) use record::{Content, Record, short};
 pub use store::Store;
-pub(crate) use store::is_local_failure;
+pub(crate) use store::{OWN_FOLDERS, is_local_failure};
 pub(crate) use upload::Upload;
 pub use upload::uploads_aborted;
 
@@ -44,26 +49,46 @@ pub struct IoCounts {
     pub requests: u64,
 }
 
-/// Counts the reads of one job. Clones share the counts.
+/// Counts the reads of one job, and says where its requests run. Clones share the counts.
 #[derive(Debug, Clone, Default)]
-pub struct Io(Arc<[AtomicU64; 3]>);
+pub struct Io {
+    counts: Arc<[AtomicU64; 3]>,
+    runtime: Option<Handle>,
+}
 
 impl Io {
+    /// For a job on threads that compute. Its requests run on the runtime of the thread that calls
+    /// this, so that no connection waits for a busy core.
+    pub fn served_here() -> Self {
+        Self { counts: Arc::default(), runtime: Handle::try_current().ok() }
+    }
+
+    /// Runs a `request` to a store where it should.
+    pub(crate) async fn serve<T: Send + 'static>(
+        &self,
+        request: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> Result<T> {
+        match &self.runtime {
+            Some(runtime) => spawn_on(runtime, request).await,
+            None => request.await,
+        }
+    }
+
     pub(crate) fn record(&self, purpose: Purpose, bytes: u64) {
-        self.0[purpose as usize].fetch_add(bytes, Relaxed);
-        self.0[2].fetch_add(1, Relaxed);
+        self.counts[purpose as usize].fetch_add(bytes, Relaxed);
+        self.counts[2].fetch_add(1, Relaxed);
     }
 
     /// Moves the counts of `other` here.
     pub fn absorb(&self, other: &Self) {
-        for (ours, theirs) in self.0.iter().zip(other.0.iter()) {
+        for (ours, theirs) in self.counts.iter().zip(other.counts.iter()) {
             ours.fetch_add(theirs.swap(0, Relaxed), Relaxed);
         }
     }
 
     /// The counts so far.
     pub fn counts(&self) -> IoCounts {
-        let [data_bytes, index_bytes, requests] = self.0.each_ref().map(|n| n.load(Relaxed));
+        let [data_bytes, index_bytes, requests] = self.counts.each_ref().map(|n| n.load(Relaxed));
         IoCounts { data_bytes, index_bytes, requests }
     }
 }

@@ -106,3 +106,8 @@ fn ctime(meta: &std::fs::Metadata) -> Option<i64> {
 fn ctime(_: &std::fs::Metadata) -> Option<i64> {
     None
 }
+
+/// The first 128 bits, in hexadecimal.
+pub(crate) fn short(digest: blake3::Hash) -> String {
+    digest.to_hex()[..32].into()
+}

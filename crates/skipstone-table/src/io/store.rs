@@ -11,11 +11,13 @@ use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
 use super::cache::Cache;
 use super::cloud::{self, Bucket, Buckets};
 use super::{File, Io, Location, Purpose, Upload};
-use crate::table::OWN_FOLDERS;
 use crate::{Error, ErrorKind, Result};
 
 /// How many of the 32 hexadecimal digits in the name of one of our files are random.
 const RANDOM_DIGITS: usize = 24;
+
+/// The folders of the files that manifests refer to.
+pub(crate) const OWN_FOLDERS: [&str; 4] = ["data", "_deletions", "_fragments", "_indices"];
 
 /// A folder in an object store.
 #[derive(Clone)]
@@ -48,7 +50,7 @@ impl Store {
 
     /// Another place, with the storage options of this one.
     pub fn beside(&self, uri: &str) -> Result<Self> {
-        Self::named(uri, &self.buckets)
+        Ok(Self::named(uri, &self.buckets)?.with_cache(&self.cache))
     }
 
     fn named(uri: &str, buckets: &Arc<Buckets>) -> Result<Self> {
@@ -110,7 +112,7 @@ impl Store {
             lists_in_order: true,
             bucket: None,
             buckets: Arc::default(),
-            cache: Cache::of_this_process(),
+            cache: Arc::default(),
             uri: uri.into(),
         }
     }
@@ -123,7 +125,13 @@ impl Store {
     /// The same place, from which everything is read anew.
     #[must_use]
     pub fn with_empty_cache(&self) -> Self {
-        Self { cache: Cache::new(), ..self.clone() }
+        self.clone().with_cache(&Arc::default())
+    }
+
+    /// The same place, with a cache that others share in place of its own.
+    #[must_use]
+    pub fn with_cache(self, cache: &Arc<Cache>) -> Self {
+        Self { cache: cache.clone(), ..self }
     }
 
     /// The place as the user gave it.
@@ -180,7 +188,7 @@ impl Store {
             Some(_) => Self::local(root()?, location, &self.buckets),
             None => Self { root: root()?, uri: location.into(), ..self.clone() },
         };
-        Ok(Self { cache: self.cache.clone(), ..store })
+        Ok(store.with_cache(&self.cache))
     }
 
     /// Where in the file system something in this folder is, if it is there.

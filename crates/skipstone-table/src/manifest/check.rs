@@ -6,12 +6,12 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use arrow::datatypes::{DataType, Field};
+use skipstone_files::types::item;
 
 use super::envelope::FRAGMENT_EDITS;
 use super::{Columns, EditMap, Fragment, Manifest, Origin, Segment, Sources};
 use crate::Store;
 use crate::io::Record;
-use crate::types::item;
 
 /// Says what is wrong, as the end of a sentence on the file.
 pub(crate) type Verdict = Result<(), String>;

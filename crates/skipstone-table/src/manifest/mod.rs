@@ -1,5 +1,6 @@
 //! What one version of a table is made of.
 
+mod at;
 pub(crate) mod check;
 mod edits;
 pub(crate) mod envelope;
@@ -8,6 +9,7 @@ pub(crate) mod line;
 mod schema;
 mod sources;
 pub(crate) mod tags;
+pub(crate) mod trust;
 pub(crate) mod versions;
 
 use std::collections::BTreeMap;
@@ -20,10 +22,11 @@ use skipstone_index::storage::Block;
 use skipstone_mask::FragmentId;
 
 use crate::io::{Content, Record};
+pub use at::At;
 pub(crate) use edits::{EditFile, EditMap, Edits};
 pub use schema::ColumnDefault;
 pub(crate) use schema::{Columns, History};
-pub(crate) use sources::{Fate, Followed, Former, Layout, Sources, SourcesChange, is_within};
+pub(crate) use sources::{Fate, Followed, Former, Layout, Sources, SourcesChange};
 
 /// The version of everything that this release stores.
 pub(crate) const FORMAT_VERSION: u32 = 1;

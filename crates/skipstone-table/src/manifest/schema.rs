@@ -5,9 +5,8 @@ use arrow::datatypes::{DataType, FieldRef, Schema, SchemaRef};
 use arrow::ipc::convert::try_schema_from_ipc_buffer;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
-
-use crate::task::without_panic;
-use crate::types::{have_same_keys, widened};
+use skipstone_files::types::{have_same_keys, widened};
+use skipstone_files::without_panic;
 
 /// A table's schema, and the id by which stored files know each column.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -35,7 +34,7 @@ pub(crate) struct History {
 pub struct ColumnDefault {
     /// The expression, which the caller of this crate evaluates.
     pub sql: String,
-    /// Its value as [`constant`](crate::paths::constant) reads it, if it has only one. Adopted
+    /// Its value as [`constant`](skipstone_files::paths::constant) reads it, if it has only one. Adopted
     /// files that lack the column get this.
     pub constant: Option<String>,
 }

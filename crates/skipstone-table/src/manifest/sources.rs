@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
+use skipstone_files::paths::{Glob, Reach};
 
 use super::{Manifest, envelope};
 use crate::io::Record;
-use crate::paths::{Glob, Reach};
 use crate::{Fragment, Io, Result, Store};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -84,12 +84,6 @@ pub(crate) struct SourcesChange {
     pub(crate) added: Sources,
     /// The places that this user vouches for. They are signed once the table's id is known.
     pub(crate) trusted: BTreeSet<String>,
-}
-
-/// Whether `path` is `place`, or lies below it.
-pub(crate) fn is_within(path: &str, place: &str) -> bool {
-    let rest = path.strip_prefix(place.trim_end_matches('/'));
-    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 impl Manifest {

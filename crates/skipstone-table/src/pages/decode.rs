@@ -1,30 +1,21 @@
 //! Pages to Arrow arrays, through the Parquet library's readers.
 
-use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::{DataType, FieldRef};
-use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ParquetRecordBatchReader, RowGroups, RowSelection,
-};
+use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowSelection};
 use parquet::arrow::{
     FieldLevels, ProjectionMask, parquet_to_arrow_field_levels, parquet_to_arrow_schema,
 };
-use parquet::column::page::{PageIterator, PageReader};
-use parquet::errors::Result as ParquetResult;
-use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
-use parquet::file::serialized_reader::SerializedPageReader;
+use parquet::file::metadata::ParquetMetaData;
+use skipstone_files::pages::{LeafPages, Source};
+use skipstone_files::types::{conform, decodable, item, map_children, retyped};
 
 use super::ColumnPages;
 use super::flat::FlatDecoder;
-use super::narrowed::narrowed;
-use crate::types::{conform, decodable, item, map_children, retyped};
 use crate::{Error, ErrorKind, Result};
-
-/// The pages of one leaf: a reader for each of its chunks.
-pub(crate) type LeafPages = Vec<Box<dyn PageReader>>;
 
 /// Decodes one column of one file as the table's type.
 #[derive(Debug)]
@@ -64,7 +55,7 @@ impl ColumnDecoder {
         let ranges = runs.iter().map(|run| run.start as usize..run.end as usize);
         let selection =
             RowSelection::from_consecutive_ranges(ranges, rows + 128 * (runs.len() + 1));
-        let source = Source { metadata: &self.metadata, leaves: RefCell::new(leaves), rows };
+        let source = Source::new(&self.metadata, leaves, rows);
         let reader = ParquetRecordBatchReader::try_new_with_row_groups(
             &self.levels,
             &source,
@@ -86,32 +77,6 @@ impl ColumnDecoder {
     pub(crate) fn conform(&self, decoded: ArrayRef) -> Result<ArrayRef> {
         conform(&decoded, &self.data_type).map_err(|error| Error::new(ErrorKind::TooLarge, error))
     }
-}
-
-/// Reads the top-level `columns` of one row group of a whole `file`, in the types of its `footer`.
-pub fn read_row_group(
-    file: std::fs::File,
-    footer: &ArrowReaderMetadata,
-    group: usize,
-    columns: &[usize],
-    batch_rows: usize,
-) -> ParquetResult<ParquetRecordBatchReader> {
-    let file = Arc::new(file);
-    let group = footer.metadata().row_group(group);
-    let rows = usize::try_from(group.num_rows())?;
-    let mask = ProjectionMask::roots(footer.parquet_schema(), columns.iter().copied());
-    let mut leaves = Vec::new();
-    for (leaf, chunk) in group.columns().iter().enumerate() {
-        let mut pages = LeafPages::new();
-        if mask.leaf_included(leaf) {
-            pages.push(Box::new(SerializedPageReader::new(file.clone(), chunk, rows, None)?));
-        }
-        leaves.push(pages);
-    }
-    let types = Some(footer.schema().fields());
-    let levels = parquet_to_arrow_field_levels(footer.parquet_schema(), mask, types)?;
-    let source = Source { metadata: footer.metadata(), leaves: RefCell::new(leaves), rows };
-    ParquetRecordBatchReader::try_new_with_row_groups(&levels, &source, batch_rows.min(rows), None)
 }
 
 /// Whether numbers are decoded as they are `stored`, and then cast.
@@ -144,43 +109,3 @@ fn as_stored(wanted: &DataType, stored: &DataType) -> DataType {
         },
     }
 }
-
-/// Hands the library our page readers in place of a file's.
-struct Source<'a> {
-    metadata: &'a ParquetMetaData,
-    leaves: RefCell<Vec<LeafPages>>,
-    rows: usize,
-}
-
-impl RowGroups for Source<'_> {
-    fn num_rows(&self) -> usize {
-        self.rows
-    }
-
-    fn column_chunks(&self, leaf: usize) -> ParquetResult<Box<dyn PageIterator>> {
-        let chunks = self.leaves.borrow_mut().get_mut(leaf).map(std::mem::take);
-        let leaf = self.metadata.file_metadata().schema_descr().column(leaf);
-        let chunks = chunks.into_iter().flatten().map(|pages| narrowed(pages, leaf.clone()));
-        Ok(Box::new(Chunks(Vec::from_iter(chunks).into_iter())))
-    }
-
-    fn row_groups(&self) -> Box<dyn Iterator<Item = &RowGroupMetaData> + '_> {
-        Box::new(std::iter::empty())
-    }
-
-    fn metadata(&self) -> &ParquetMetaData {
-        self.metadata
-    }
-}
-
-struct Chunks(std::vec::IntoIter<Box<dyn PageReader>>);
-
-impl Iterator for Chunks {
-    type Item = ParquetResult<Box<dyn PageReader>>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        self.0.next().map(Ok)
-    }
-}
-
-impl PageIterator for Chunks {}

@@ -10,12 +10,12 @@ use parquet::file::metadata::{
 };
 use parquet::file::page_index::offset_index::PageLocation;
 use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
+use skipstone_files::without_panic;
 use skipstone_index::storage::{Decoder, Encoder, Malformed, Stored};
 use tokio::sync::OnceCell;
 
 use super::ColumnDecoder;
 use super::annotations::without_unknown;
-use crate::task::without_panic;
 use crate::{Error, Result};
 
 /// Codecs by their number in the Parquet format.

@@ -9,11 +9,11 @@ use parquet::basic::{CompressionCodec, Encoding};
 use parquet::column::page::{Page, PageReader};
 use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::ColumnDescPtr;
+use skipstone_files::without_panic;
 
 use super::steps::{Step, Steps, pages_in};
 use super::{ChunkPages, ColumnPages, Extent, LeafPages, PageRun, Selection, Walk};
 use crate::io::{OpenFile, Purpose, cache};
-use crate::task::without_panic;
 use crate::{Error, Result, blocking};
 
 /// Neighbouring pages of one chunk, and the rows that they hold.

@@ -5,14 +5,15 @@ use std::sync::{Arc, PoisonError};
 use arrow::array::{Array, ArrayRef, new_null_array};
 use arrow::datatypes::DataType;
 use futures::future::{BoxFuture, try_join_all};
+use skipstone_files::paths;
+use skipstone_files::without_panic;
 use tokio::sync::OnceCell;
 
 use super::fetch::{FetchedChunk, fetch_leaf, readers};
 use super::runs::runs_to_decode;
 use super::{Coded, ColumnDecoder, ColumnPages, Halves, Selection};
 use crate::io::OpenFile;
-use crate::task::without_panic;
-use crate::{Error, ErrorKind, Io, Result, Snapshot, paths};
+use crate::{Error, ErrorKind, Io, Result, Snapshot};
 
 /// The pages of one column that hold some rows: read and checked, but not yet decoded.
 pub struct Pages {

@@ -4,11 +4,13 @@
 //! alike and harvesting touches no data page.
 
 mod contents;
+mod unknown;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, FieldRef};
+use skipstone_files::paths;
 use skipstone_index::key::{KeyForm, KeyType};
 use skipstone_index::storage::{
     Block, BlockSource, BlockWriter, Decoder, Encoder, Malformed, Stored,
@@ -16,13 +18,13 @@ use skipstone_index::storage::{
 use skipstone_index::zone_map::{self, FragmentZones, StoredZones};
 use skipstone_mask::FragmentId;
 
-use crate::adopt::unknown_zones;
 use crate::field::nested_fields;
 use crate::io::{BlockFile, File};
 use crate::manifest::{Columns, Seed, Segment, envelope};
 use crate::pages::ColumnPages;
-use crate::{Error, FieldPath, Io, Result, Store, paths};
+use crate::{Error, FieldPath, Io, Result, Store};
 use contents::{ColumnContents, Contents};
+pub(crate) use unknown::{unbounded, unknown_zones};
 
 /// A remote summary up to this size is read whole, which is quicker than three requests in a row.
 const WHOLE_BYTES: u64 = 4 << 20;

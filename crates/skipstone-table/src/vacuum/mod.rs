@@ -11,8 +11,8 @@ use futures::{StreamExt, TryStreamExt};
 use object_store::ObjectStoreExt;
 use serde::Serialize;
 
+use crate::io::OWN_FOLDERS;
 use crate::manifest::{Manifest, tags, versions};
-use crate::table::OWN_FOLDERS;
 use crate::{Error, ErrorKind, Io, Result, Store, Table};
 use needed::Needed;
 

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use skipstone_files::types::conform;
 
 use super::Rows;
-use crate::types::conform;
 
 /// The key of a field's metadata that lists its categories in order, as JSON strings.
 const KEY: &str = "skipstone.categories";

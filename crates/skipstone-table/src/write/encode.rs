@@ -8,13 +8,13 @@ use arrow::datatypes::{
     DataType, Decimal32Type, Decimal64Type, Decimal128Type, Decimal256Type, DecimalType, Schema,
 };
 use parquet::arrow::arrow_writer::ArrowColumnChunk;
+use skipstone_files::types::{conform, portable_schema};
+use skipstone_files::without_panic;
 
 use super::encoding::encode_column;
 use super::groups::Group;
 use crate::Result;
 use crate::field::{ColumnZones, nested_values};
-use crate::task::without_panic;
-use crate::types::{conform, portable_schema};
 
 pub(super) struct EncodedGroup {
     pub(super) rows: Range<u32>,

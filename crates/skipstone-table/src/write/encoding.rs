@@ -10,10 +10,10 @@ use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowRowGroupWriterFactory,
 use parquet::basic::{Compression, Encoding, Type};
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
+use skipstone_files::types::{decodable, leaves};
 use skipstone_index::batches::decoded_bytes;
 
 use crate::Result;
-use crate::types::{decodable, leaves};
 
 /// Small pages make a stray row cheap to fetch; much smaller ones would slow long reads.
 const PAGE_ROWS: u32 = 2048;

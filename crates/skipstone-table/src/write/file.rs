@@ -10,16 +10,16 @@ use parquet::file::metadata::{ColumnChunkMetaData, KeyValue};
 use parquet::file::page_index::offset_index::PageLocation;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
+use skipstone_files::footers::declare_type_defined_orders;
+use skipstone_files::types::decodable_schema;
 
 use super::encode::EncodedGroup;
 use crate::commit::Change;
 use crate::field::ColumnZones;
-use crate::footers::declare_type_defined_orders;
 use crate::io::Upload;
 use crate::manifest::{Columns, Origin, Seed, runs};
 use crate::pages::{Chunk, ColumnPages};
 use crate::summary::{self, ColumnSummary, Summary};
-use crate::types::decodable_schema;
 use crate::{Error, Fragment, Result, Store};
 
 /// The key under which a file's metadata gives its [`Seed`], in JSON.

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, RecordBatch, new_null_array};
 use arrow::datatypes::{DataType, Field, FieldRef, IntervalUnit, Schema, SchemaRef};
+use skipstone_files::types::{alike, conform, is_same_but_for_layout, item};
 
-use crate::types::{conform, item};
 use crate::{Error, ErrorKind, Result};
 
 /// The schema of a new table for rows of `schema`.
@@ -14,7 +14,7 @@ pub(crate) fn table_schema(schema: &SchemaRef) -> Result<SchemaRef> {
     if schema.fields().is_empty() {
         return Err(Error::input("a table needs at least one column"));
     }
-    crate::types::require_within_limits(schema)?;
+    skipstone_files::types::require_within_limits(schema)?;
     let mut names = HashSet::new();
     for field in schema.fields() {
         let name = field.name();
@@ -42,34 +42,6 @@ fn unstorable(data_type: &DataType) -> Option<&DataType> {
         Dictionary(_, values) => unstorable(values),
         _ => unstorable(item(data_type)?.data_type()),
     }
-}
-
-/// Whether the types have the same shape, with `leaves` holding wherever they differ otherwise
-/// than in how Arrow lays them out.
-fn alike(from: &DataType, to: &DataType, leaves: fn(&DataType, &DataType) -> bool) -> bool {
-    use DataType::*;
-    let fields = |from: &Field, to: &Field| alike(from.data_type(), to.data_type(), leaves);
-    match (from, to) {
-        _ if from == to => true,
-        (Dictionary(_, from), to) => alike(from, to, leaves),
-        (from, Dictionary(_, to)) => alike(from, to, leaves),
-        (Utf8 | LargeUtf8 | Utf8View, Utf8 | LargeUtf8 | Utf8View) => true,
-        (Binary | LargeBinary | BinaryView, Binary | LargeBinary | BinaryView) => true,
-        (Struct(from), Struct(to)) => {
-            let found =
-                |from: &FieldRef| to.find(from.name()).is_some_and(|(_, to)| fields(from, to));
-            from.len() == to.len() && from.iter().all(found)
-        }
-        _ => match (item(from), item(to)) {
-            (Some(from), Some(to)) => fields(from, to),
-            _ => leaves(from, to),
-        },
-    }
-}
-
-/// Whether a file's column can be read as the table's, whatever values it holds.
-pub(crate) fn is_same_but_for_layout(from: &DataType, to: &DataType) -> bool {
-    alike(from, to, |from, _| from.is_null())
 }
 
 /// Whether some values of one type are values of the other. Text never becomes a number.

@@ -8,7 +8,8 @@ use arrow::array::RecordBatch;
 use skipstone_index::batches::decoded_bytes;
 
 use super::encoding::page_rows;
-use crate::{Result, to_portable};
+use crate::Result;
+use skipstone_files::types::to_portable;
 
 /// A row group ends at about this many rows, or this many decoded bytes.
 const GROUP_ROWS: u32 = 128 << 10;

@@ -81,7 +81,7 @@ pub async fn run(seed: u64, events: &mut BTreeMap<&'static str, u64>) -> Checked
         stickiness: *[0.3, 0.8, 0.95].choose(&mut rng).unwrap(),
         weights: std::array::from_fn(|_| *[1, 1, 4, 16].choose(&mut rng).unwrap()),
         rng,
-        direct: Store::new(objects.clone(), "table".into(), "table").with_empty_cache(),
+        direct: Store::new(objects.clone(), "table".into(), "table"),
         objects,
         clients: Vec::new(),
         generation: 0,
@@ -161,7 +161,7 @@ impl History<'_> {
         let (sender, mut requests) = mpsc::unbounded_channel();
         let objects = Scheduled { objects: self.objects.clone(), requests: sender };
         // As in another process. Through a shared cache, one client could wait for another's read.
-        let store = Store::new(Arc::new(objects), "table".into(), "table").with_empty_cache();
+        let store = Store::new(Arc::new(objects), "table".into(), "table");
         let mut open = Table::open_if_exists(&store);
         let table = loop {
             tokio::select! {

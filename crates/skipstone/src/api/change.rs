@@ -15,7 +15,8 @@ use crate::change::{ChangePlan, Edit, KeyedMerge, Outcome, When, alter};
 use crate::error::{from_datafusion, to_datafusion};
 use crate::planner::{Planner, TABLE};
 use crate::scan::ScanOptions;
-use crate::{Dataset, Error, ErrorKind, Progress, Query, ReadOptions, Result};
+use crate::{Batches, Dataset, Error, ErrorKind, Progress, Query, ReadOptions, Result};
+use futures::TryStreamExt;
 
 /// What a change did.
 #[derive(Debug, Clone)]
@@ -81,10 +82,9 @@ impl Dataset {
 
     /// Adds columns, each with a name and the SQL of its values. Every row is written again.
     pub async fn add_computed_columns(&mut self, columns: &[(&str, &str)]) -> Result<()> {
-        let table = self.table.clone();
         self.alter(|planner| {
             let mut binder = planner.binder();
-            let rows = binder.scan(TABLE, planner.source(&table, false))?;
+            let rows = binder.scan(TABLE, planner.source(false))?;
             let mut new = Vec::new();
             for &(name, sql) in columns {
                 let value = alter::new_column(&mut binder, &parse_expression(sql)?, &rows)?;
@@ -223,7 +223,7 @@ impl MergeInsert<'_> {
             FieldPath::find(&given, name)
                 .map_err(|error| error.context("the source lacks a key"))?;
         }
-        let mut new_rows = RecordBatchReceiverStream::builder(given, 2);
+        let mut new_rows = RecordBatchReceiverStream::builder(given.clone(), 2);
         let sender = new_rows.tx();
         new_rows.spawn_blocking(move || {
             for batch in rows {
@@ -238,7 +238,14 @@ impl MergeInsert<'_> {
         let options = ScanOptions { memory_limit: self.memory_limit, ..Default::default() };
         let change = Box::pin(async {
             let mut planner = Planner::new(table, options);
-            let plan = self.merge.plan(&mut planner, table, new_rows.build()).await;
+            let plan = self
+                .merge
+                .plan(
+                    &mut planner,
+                    table,
+                    Batches::new(given, new_rows.build().map_err(from_datafusion)),
+                )
+                .await;
             plan.map_err(from_datafusion)?.execute(planner, table, false).await
         });
         let changed = Changed::new(Stack::for_all(self.merge.texts()).run(change).await?);

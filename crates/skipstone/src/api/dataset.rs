@@ -2,9 +2,10 @@ use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
 use object_store::ObjectStore;
-use skipstone_table::{Store, Table};
+use skipstone_table::Table;
 
 use crate::api::query::Source;
+use crate::planner::Database;
 use crate::{At, Location, Query, Result};
 
 /// One version of a table. Clones are cheap, and commits by others do not change what it reads.
@@ -25,18 +26,18 @@ impl Dataset {
 
     /// Opens the latest version of the table at `uri`, a path or a URL.
     pub async fn open(uri: impl Into<Location>) -> Result<Self> {
-        Table::open(&Store::at(uri)?).await.map(Self::new)
+        Table::open(&Database::of_this_process().store(uri)?).await.map(Self::new)
     }
 
     /// Opens the table at `uri` at a version, a tag or a time.
     pub async fn open_at(uri: impl Into<Location>, at: impl Into<At>) -> Result<Self> {
-        Table::open_at(&Store::at(uri)?, &at.into()).await.map(Self::new)
+        Table::open_at(&Database::of_this_process().store(uri)?, &at.into()).await.map(Self::new)
     }
 
     /// Opens the latest version of the table in the folder `root` of any object store that lists
     /// in the order of names, and can create an object only if it is absent.
     pub async fn open_in(store: Arc<dyn ObjectStore>, root: &str) -> Result<Self> {
-        Table::open(&Store::new(store, root.into(), root)).await.map(Self::new)
+        Table::open(&Database::of_this_process().store_in(store, root)).await.map(Self::new)
     }
 
     /// The columns.

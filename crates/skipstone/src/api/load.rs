@@ -8,6 +8,7 @@ use skipstone_table::{Store, Table};
 use tempfile::TempDir;
 
 use crate::change::defaults::{Incoming, with_defaults};
+use crate::planner::Database;
 use crate::{Error, ErrorKind, Location, Progress, ReadOptions, Result, WriteOptions, Written};
 
 /// Copies the rows of Parquet, Arrow IPC, CSV, TSV and JSON files to the table at `uri` in one
@@ -30,7 +31,7 @@ pub async fn load_like(
     options: &WriteOptions,
     like: Option<SchemaRef>,
 ) -> Result<Written> {
-    let store = Store::at(uri)?;
+    let store = Database::of_this_process().store(uri)?;
     let files = Files::fetch(paths, &store).await?;
     let read = read.clone();
     let progress = options.progress.clone();

@@ -5,15 +5,12 @@ use std::time::Instant;
 
 use arrow::array::{RecordBatch, StringArray};
 use datafusion::logical_expr::LogicalPlan;
-use datafusion::physical_plan::displayable;
-use datafusion::physical_plan::memory::MemoryStream;
 use futures::TryStreamExt;
 use futures::future::BoxFuture;
 use skipstone_sql::{Parameters, Parsed, Stack};
 
 use crate::change::{ChangePlan, Edit};
 use crate::error::from_datafusion;
-use crate::explain::unindexed;
 use crate::planner::{Named, Planner};
 use crate::scan::{Scan, ScanOptions};
 use crate::{Batches, Changed, Dataset, Error, ErrorKind, Explanation, Progress, Result, Scanner};
@@ -39,7 +36,8 @@ pub(crate) enum Source {
 }
 
 enum Plan {
-    Query(LogicalPlan),
+    /// It is normalised.
+    Query(Arc<LogicalPlan>),
     Change(ChangePlan),
 }
 
@@ -115,7 +113,7 @@ impl Query {
     }
 
     async fn change(&self) -> Result<Changed> {
-        match self.plan().await? {
+        match self.plan(None).await? {
             (planner, Plan::Change(change), None) => change
                 .execute(planner, &self.dataset.table, self.defer_indexes)
                 .await
@@ -133,22 +131,14 @@ impl Query {
     }
 
     async fn start(&self) -> Result<Batches> {
-        match self.plan().await? {
+        match self.plan(self.text().as_deref()).await? {
             (planner, plan, Some(analyze)) => {
-                let text = explain(&planner, plan, analyze.then(Instant::now)).await?.to_string();
-                let lines = RecordBatch::try_from_iter([(
-                    "plan",
-                    Arc::new(StringArray::from_iter_values(text.lines())) as _,
-                )])?;
-                let lines = MemoryStream::try_new(vec![lines.clone()], lines.schema(), None)
-                    .map_err(from_datafusion)?;
-                Ok(Batches::new(Box::pin(lines)))
+                let (explanation, _) = explain(&planner, plan, analyze.then(Instant::now)).await?;
+                let lines = StringArray::from_iter_values(explanation.to_string().lines());
+                let lines = RecordBatch::try_from_iter([("plan", Arc::new(lines) as _)])?;
+                Ok(Batches::new(lines.schema(), futures::stream::iter([Ok(lines)])))
             }
-            (planner, Plan::Query(plan), None) => planner
-                .physical(plan)
-                .await
-                .and_then(|plan| planner.execute(plan))
-                .map_err(from_datafusion),
+            (planner, Plan::Query(plan), None) => Ok(planner.physical(&plan).await?.execute()),
             (_, Plan::Change(_), None) => {
                 Err(Error::new(ErrorKind::InvalidArgument, "a change has no result: `execute` it"))
             }
@@ -176,80 +166,103 @@ impl Query {
         Ok(self.study(Some(Instant::now())).await?.1)
     }
 
-    async fn study(&self, began: Option<Instant>) -> Result<(Explanation, Vec<Arc<Scan>>)> {
+    async fn study(&self, began: Option<Instant>) -> Result<Study> {
         let work = async {
-            let (planner, plan, _) = self.plan().await?;
-            Ok((explain(&planner, plan, began).await?, planner.context.scans()))
+            let (planner, plan, _) = self.plan(None).await?;
+            explain(&planner, plan, began).await
         };
         self.stack.run(work).await
     }
 
-    /// Also gives [`Parsed::explain`].
-    fn plan(&self) -> BoxFuture<'_, Result<(Planner, Plan, Option<bool>)>> {
+    /// What its plan may be kept under. A plan has the values of its parameters in it.
+    fn text(&self) -> Option<String> {
+        match &self.source {
+            _ if self.parameters.is_some() => None,
+            Source::Sql(sql) => Some(format!("SQL {sql}")),
+            Source::Scanner(scanner) => Some(scanner.text()),
+            Source::Edit(_) => None,
+        }
+    }
+
+    pub(crate) fn planner(&self) -> Planner {
+        let in_table_order = matches!(self.source, Source::Scanner(_));
+        let options = ScanOptions { in_table_order, ..self.options.clone() };
+        let mut planner = Planner::new(&self.dataset.table, options);
+        planner.stack = self.stack;
+        planner.tables.extend(self.tables.iter().cloned());
+        planner
+    }
+
+    /// Also gives [`Parsed::explain`]. A query's plan is looked for and kept under `text`.
+    fn plan<'a>(
+        &'a self,
+        text: Option<&'a str>,
+    ) -> BoxFuture<'a, Result<(Planner, Plan, Option<bool>)>> {
         Box::pin(async move {
-            let in_table_order = matches!(self.source, Source::Scanner(_));
-            let mut planner = Planner::new(
-                &self.dataset.table,
-                ScanOptions { in_table_order, ..self.options.clone() },
-            );
-            planner.tables.extend(self.tables.iter().cloned());
-            let (plan, explain) = self.bind(&mut planner).await.map_err(from_datafusion)?;
+            let mut planner = self.planner();
+            if let Some(plan) = text.and_then(|text| planner.cached(text)) {
+                return Ok((planner, Plan::Query(plan), None));
+            }
+            let (plan, explain) = self.bind(&mut planner, text).await.map_err(from_datafusion)?;
             Ok((planner, plan, explain))
         })
     }
 
-    async fn bind(&self, planner: &mut Planner) -> datafusion::error::Result<(Plan, Option<bool>)> {
+    async fn bind(
+        &self,
+        planner: &mut Planner,
+        text: Option<&str>,
+    ) -> datafusion::error::Result<(Plan, Option<bool>)> {
         if let Some(row) = &self.parameters {
             planner.parameters = Parameters::new(row)?;
         }
+        let table = &self.dataset.table;
         let parsed = match &self.source {
-            Source::Scanner(scanner) => return Ok((Plan::Query(scanner.plan(planner)?), None)),
-            Source::Edit(edit) => {
-                return Ok((Plan::Change(edit.plan(planner, &self.dataset.table)?), None));
+            Source::Scanner(scanner) => {
+                return Ok((Plan::Query(scanner.plan(planner, text)?), None));
             }
+            Source::Edit(edit) => return Ok((Plan::Change(edit.plan(planner, table)?), None)),
             Source::Sql(sql) => Parsed::new(sql)?,
         };
         let plan = if parsed.is_change() {
-            let change = ChangePlan::new(planner, &self.dataset.table, &parsed.statement);
-            Plan::Change(Box::pin(change).await?)
+            Plan::Change(Box::pin(ChangePlan::new(planner, table, &parsed.statement)).await?)
         } else {
-            Plan::Query(planner.query(&parsed.statement)?)
+            let text = text.filter(|_| parsed.explain.is_none());
+            Plan::Query(planner.query(text, |binder| binder.statement(&parsed.statement))?)
         };
         Ok((plan, parsed.explain))
     }
 }
 
+/// An explanation, and the scans that it tells of.
+type Study = (Explanation, Vec<Arc<Scan>>);
+
 /// Runs `plan` too, if it is given the time at which its planning began.
-fn explain(
-    planner: &Planner,
-    plan: Plan,
-    began: Option<Instant>,
-) -> BoxFuture<'_, Result<Explanation>> {
+fn explain(planner: &Planner, plan: Plan, began: Option<Instant>) -> BoxFuture<'_, Result<Study>> {
     Box::pin(async move {
-        let (mut text, reads) = match plan {
+        let (heading, reads) = match plan {
             Plan::Query(plan) => (String::new(), vec![plan]),
-            Plan::Change(change) => (
-                format!("{:?}, which explaining does not do\n", change.operation),
-                change.into_reads(),
-            ),
-        };
-        let (mut rows, mut above) = (0, Vec::new());
-        for plan in reads {
-            let plan = planner.physical(plan).await.map_err(from_datafusion)?;
-            text += &displayable(&*plan).indent(false).to_string();
-            above.extend(unindexed(&*plan));
-            if began.is_some() {
-                let batches = planner.execute(plan).map_err(from_datafusion)?;
-                rows += batches
-                    .try_fold(0, |rows, batch| async move { Ok(rows + batch.num_rows() as u64) })
-                    .await?;
+            Plan::Change(change) => {
+                let heading = format!("{:?}, which explaining does not do\n", change.operation);
+                let reads = change.into_reads().into_iter().map(|plan| planner.normalise(plan));
+                (heading, reads.collect::<Result<_>>()?)
             }
+        };
+        let mut plans = Vec::new();
+        let mut rows = 0;
+        for plan in &reads {
+            let plan = planner.physical(plan).await?;
+            if began.is_some() {
+                let add = async |rows, batch: RecordBatch| Ok(rows + batch.num_rows() as u64);
+                rows += plan.execute().try_fold(0, add).await?;
+            }
+            plans.push(plan);
         }
-        Explanation::new(
-            (text, above),
-            &planner.context,
-            began.map(|began| (rows, began.elapsed())),
-        )
-        .await
+        let ran = began.map(|began| (rows, began.elapsed()));
+        let mut scans = Vec::new();
+        for plan in &plans {
+            scans.extend(plan.scans().await?);
+        }
+        Ok((Explanation::new(heading, &plans, &scans, planner.rows_named(), ran).await?, scans))
     })
 }

@@ -1,5 +1,7 @@
 //! Queries built from parts, without writing a statement.
 
+use std::sync::Arc;
+
 use arrow::array::RecordBatch;
 use datafusion::logical_expr::LogicalPlan;
 use futures::TryStreamExt;
@@ -140,10 +142,37 @@ impl Scanner {
             && self.limit.is_none()
     }
 
-    pub(crate) fn plan(&self, planner: &Planner) -> datafusion::error::Result<LogicalPlan> {
-        let mut binder = planner.binder();
+    /// All that its plan depends on.
+    pub(crate) fn text(&self) -> String {
+        let Self {
+            dataset: _,
+            columns,
+            with_row_address,
+            filter,
+            order_by,
+            offset,
+            limit,
+            interval: _,
+        } = self;
+        format!("scanner {:?}", (columns, with_row_address, filter, order_by, offset, limit))
+    }
+
+    /// Its normalised plan, which is kept under `text`.
+    pub(crate) fn plan(
+        &self,
+        planner: &Planner,
+        text: Option<&str>,
+    ) -> datafusion::error::Result<Arc<LogicalPlan>> {
+        planner.query(text, |binder| self.bind(planner, binder))
+    }
+
+    fn bind(
+        &self,
+        planner: &Planner,
+        binder: &mut Binder,
+    ) -> datafusion::error::Result<LogicalPlan> {
         let has_address = self.with_row_address || !self.order_by.is_empty();
-        let mut rows = binder.scan(TABLE, planner.source(&self.dataset.table, has_address))?;
+        let mut rows = binder.scan(TABLE, planner.source(has_address))?;
         let mut columns = rows.outputs();
         let address = columns.pop_if(|_| has_address);
 
@@ -153,7 +182,7 @@ impl Scanner {
         if !self.order_by.is_empty() {
             let mut keys = Vec::new();
             for key in &self.order_by {
-                let value = self.field(&mut binder, &columns, &key.column_name)?;
+                let value = self.field(binder, &columns, &key.column_name)?;
                 keys.push(value.expr.sort(key.ascending, key.nulls_first));
             }
             keys.extend(address.clone().map(|address| address.value.expr.sort(true, false)));
@@ -165,7 +194,7 @@ impl Scanner {
         for (name, sql) in self.columns.iter().flatten() {
             let value = match sql {
                 Some(sql) => binder.value(&parse_expression(sql)?, &rows)?,
-                None => self.field(&mut binder, &columns, name)?,
+                None => self.field(binder, &columns, name)?,
             };
             outputs.push(Output { name: name.clone(), value });
         }
@@ -175,7 +204,6 @@ impl Scanner {
         if self.with_row_address {
             outputs.extend(address);
         }
-        binder.require_all_parameters()?;
         binder.finish(&rows, outputs)
     }
 

@@ -5,14 +5,11 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, RecordBatch};
 use chrono::{DateTime, Utc};
-use datafusion::logical_expr::LogicalPlan;
-use datafusion::logical_expr::expr_rewriter::unnormalize_cols;
 use skipstone_index::storage::{Decoder, Encoder, Malformed};
 use skipstone_mask::{IndexExprResult, RowAddr, RowAddrMask, RowSet};
 use skipstone_table::{Io, Snapshot, even_shares};
 
 use crate::error::from_datafusion;
-use crate::filter::Filter;
 use crate::planner::Planner;
 use crate::scan::ScanOptions;
 use crate::{Dataset, Error, ErrorKind, Result};
@@ -49,30 +46,11 @@ impl Dataset {
         let now = Utc::now();
         let options = ScanOptions { now: Some(now), ..Default::default() };
         let planner = Planner::new(&self.table, options);
-        let plan = self.scanner().filter(filter).plan(&planner).map_err(from_datafusion)?;
-        let state = planner.state;
-        let (plan, io) = (state.optimize(&plan).map_err(from_datafusion)?, Io::default());
+        let plan = self.scanner().filter(filter).plan(&planner, None).map_err(from_datafusion)?;
+        let interval = planner.physical(&plan).await?.interval().await?;
+        let io = Io::default();
         let snapshot = self.table.snapshot(&io).await?;
         snapshot.check_adopted_files().await?;
-
-        // Whatever the optimiser left above the scan may drop rows that the scan is certain of.
-        let (mut node, mut is_whole) = (&plan, true);
-        while let [input] = node.inputs()[..] {
-            is_whole &= !matches!(node, LogicalPlan::Filter(_));
-            node = input;
-        }
-        let interval = match node {
-            LogicalPlan::EmptyRelation(_) => IndexExprResult::exact(RowAddrMask::allow_nothing()),
-            LogicalPlan::TableScan(scan) => {
-                let (schema, conjuncts) =
-                    (self.table.schema(), unnormalize_cols(scan.filters.clone()));
-                let filter = Filter::new(&state, schema, &conjuncts).map_err(from_datafusion)?;
-                let found =
-                    filter.search(schema, &snapshot, RowAddrMask::all_rows(), &io).await?.interval;
-                if is_whole { found } else { found & IndexExprResult::unknown() }
-            }
-            _ => IndexExprResult::unknown(),
-        };
         let live = snapshot.live_rows(interval.upper(), &io).await?
             & fragments(&snapshot, |rows| (0..rows).into());
         Ok(SearchResult {

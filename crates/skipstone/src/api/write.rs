@@ -5,6 +5,7 @@ use arrow::datatypes::SchemaRef;
 use skipstone_table::{Committed, Io, Rows, Store, Table};
 
 use crate::change::defaults::with_defaults;
+use crate::planner::Database;
 use crate::{AdoptOptions, Dataset, Location, Result, WriteOptions};
 
 /// What one call added to a table.
@@ -33,7 +34,7 @@ pub async fn write_dataset(
     uri: impl Into<Location>,
     options: &WriteOptions,
 ) -> Result<Dataset> {
-    write_to(&Store::at(uri)?, data, options).await
+    write_to(&Database::of_this_process().store(uri)?, data, options).await
 }
 
 impl Dataset {
@@ -70,7 +71,7 @@ pub async fn adopt(
     uri: impl Into<Location>,
     options: &AdoptOptions,
 ) -> Result<Written> {
-    let store = Store::at(uri)?;
+    let store = Database::of_this_process().store(uri)?;
     let sources: Vec<_> =
         paths.iter().map(|path| store.beside(path.as_ref())).collect::<Result<_>>()?;
     skipstone_table::adopt(&store, &sources, options, &Io::default()).await.map(Written::new)

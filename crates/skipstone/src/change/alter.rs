@@ -102,7 +102,7 @@ pub(super) fn plan(
     if changes.len() > 2 * filled.len() {
         return plan_err!("add the columns that have a DEFAULT in a statement of their own");
     }
-    let rows = binder.scan(TABLE, planner.source(table, false))?;
+    let rows = binder.scan(TABLE, planner.source(false))?;
     Ok(ChangePlan { columns: changes, ..computed(binder, &rows, filled)? })
 }
 

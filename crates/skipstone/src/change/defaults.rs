@@ -10,8 +10,8 @@ use datafusion::common::{DFSchema, Result, ScalarValue, plan_err};
 use datafusion::logical_expr::simplify::SimplifyContext;
 use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 use datafusion::physical_plan::PhysicalExpr;
+use skipstone_files::paths::constant;
 use skipstone_sql::{Binder, Relation, Typed, ast, parse_expression};
-use skipstone_table::paths::constant;
 use skipstone_table::{ColumnDefault, Fit, Rows, Table};
 
 use super::target::stored_as;
@@ -84,11 +84,11 @@ pub(super) fn value(binder: &mut Binder, table: &Table, place: usize) -> Result<
 }
 
 fn compiled(planner: &Planner, value: Typed) -> Result<Arc<dyn PhysicalExpr>> {
-    let start = planner.state.execution_props().query_execution_start_time;
+    let start = planner.state().execution_props().query_execution_start_time;
     let context = SimplifyContext::builder().with_query_execution_start_time(start).build();
     // Simplifying gives `now()` its value.
     let expr = ExprSimplifier::new(context).simplify(value.expr)?;
-    planner.state.create_physical_expr(expr, &DFSchema::empty())
+    planner.state().create_physical_expr(expr, &DFSchema::empty())
 }
 
 /// Rows on their way to a table.

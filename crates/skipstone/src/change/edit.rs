@@ -23,10 +23,9 @@ impl Edit {
         self.values.iter().flatten().map(|(_, sql)| sql.as_str()).chain(self.filter.as_deref())
     }
 
-    pub(crate) fn plan(&self, planner: &mut Planner, table: &Table) -> Result<ChangePlan> {
+    pub(crate) fn plan(&self, planner: &Planner, table: &Table) -> Result<ChangePlan> {
         let mut parsed = parse_expressions(self.texts())?;
         let filter = parsed.pop_if(|_| self.filter.is_some());
-        planner.keep_order();
         let binder = &mut planner.binder();
         let target = Target::called(planner, binder, table, TABLE.into())?;
         let rows = selected(binder, &target, filter.as_ref())?;

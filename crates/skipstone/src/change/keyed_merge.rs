@@ -1,7 +1,6 @@
 //! A MERGE on equal keys that is given in parts, and not as a statement.
 
 use datafusion::common::Result;
-use datafusion::execution::SendableRecordBatchStream;
 use skipstone_sql::ast::helpers::attached_token::AttachedToken;
 use skipstone_sql::ast::{
     self, BinaryOperator, Expr, Ident, MergeAction, MergeClauseKind, MergeInsertKind,
@@ -13,6 +12,8 @@ use skipstone_table::Table;
 use super::ChangePlan;
 use super::merge::{Source, plan_clauses};
 use super::target::Target;
+use crate::batches::Batches;
+use crate::error::to_datafusion;
 use crate::planner::{Named, Planner};
 
 /// What conditions call the table and the new rows.
@@ -43,15 +44,14 @@ impl KeyedMerge {
         &self,
         planner: &mut Planner,
         table: &Table,
-        new_rows: SendableRecordBatchStream,
+        new_rows: Batches,
     ) -> Result<ChangePlan> {
         let mut clauses = Vec::new();
         for (when, condition) in &self.clauses {
             clauses.push(when.clause(condition.as_deref().map(parse_expression).transpose()?));
         }
-        let rows = planner.store(new_rows).await?;
+        let rows = planner.store(new_rows).await.map_err(to_datafusion)?;
         planner.tables.push((SOURCE.into(), Named::Rows(rows.clone())));
-        planner.keep_order();
         let binder = &mut planner.binder();
         let target = Target::called(planner, binder, table, TARGET.into())?;
         let source = Source::new(SOURCE.into(), rows);

@@ -3,11 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use datafusion::catalog::TableProvider;
 use datafusion::common::{Result, plan_err};
-use datafusion::datasource::provider_as_source;
 use datafusion::logical_expr::{JoinType, TableSource};
-use futures::{FutureExt, TryStreamExt};
+use futures::{FutureExt, TryFutureExt, TryStreamExt};
 use skipstone_mask::{IndexExprResult, RowAddrMask, RowSet};
 use skipstone_sql::ast::{
     self, MergeAction, MergeClauseKind, MergeInsertKind, MergeUpdateKind, TableFactor,
@@ -17,9 +15,8 @@ use skipstone_table::{Guard, Operation, Table};
 
 use super::target::{Assignment, Target};
 use super::{ChangePlan, Effect, refuse, unsupported};
-use crate::error::from_datafusion;
+use crate::error::to_datafusion;
 use crate::planner::Planner;
-use crate::scan::ScanOptions;
 
 /// The rows after USING.
 #[derive(Clone)]
@@ -109,12 +106,13 @@ impl Source {
             _ => return unsupported("a source of MERGE that has no name"),
         };
         let rows = binder.source(sql)?;
-        let batches = planner.run(binder.finish(&rows, rows.outputs())?).await?;
-        Ok(Self::new(name, planner.store(batches).await?))
+        let plan = binder.finish(&rows, rows.outputs())?;
+        let stored = planner.run(plan).and_then(|batches| planner.store(batches));
+        Ok(Self::new(name, stored.await.map_err(to_datafusion)?))
     }
 
-    pub(super) fn new(name: String, rows: Arc<dyn TableProvider>) -> Self {
-        Self { name, rows: provider_as_source(rows) }
+    pub(super) fn new(name: String, rows: Arc<dyn TableSource>) -> Self {
+        Self { name, rows }
     }
 
     fn scan(&self, binder: &mut Binder) -> Result<Relation> {
@@ -179,13 +177,11 @@ fn guard(planner: &Planner, target: &Target, source: &Source, on: &ast::Expr) ->
     Box::new(move |table, added| {
         let (planner, name, source, on) = parts.clone();
         let added = RowAddrMask::allow(added.into_iter().map(|id| (id, RowSet::full())).collect());
-        let interval = Some(IndexExprResult::at_most(added));
-        let only_added = Planner::new(&table, ScanOptions { interval, ..Default::default() });
-        let rows = only_added.source(&table, true);
+        let planner = planner.on_version(table, IndexExprResult::at_most(added));
         let first_match = move |planner: &Planner| {
             let mut binder = planner.binder();
             let new_rows = source.scan(&mut binder)?;
-            let rows = binder.scan(&name, rows)?;
+            let rows = binder.scan(&name, planner.source(true))?;
             let matches = binder.join_on(new_rows, rows, JoinType::LeftSemi, &on)?;
             binder.finish(&matches.limit(0, Some(1))?, Vec::new())
         };
@@ -194,7 +190,6 @@ fn guard(planner: &Planner, target: &Target, source: &Source, on: &ast::Expr) ->
             let Ok(plan) = first_match(&planner) else { return Ok(true) };
             planner.run(plan).await?.try_any(|batch| std::future::ready(batch.num_rows() > 0)).await
         }
-        .map(|found| found.map_err(from_datafusion))
         .boxed()
     })
 }

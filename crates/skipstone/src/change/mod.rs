@@ -18,7 +18,6 @@ use std::sync::{Arc, Mutex, PoisonError};
 use arrow::array::{AsArray, RecordBatch};
 use arrow::datatypes::UInt64Type;
 use datafusion::logical_expr::LogicalPlan;
-use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use futures::future::BoxFuture;
 use futures::{StreamExt, TryFutureExt, TryStreamExt};
 use skipstone_mask::{FragmentId, RowAddr, RowAddrSet, RowSet};
@@ -110,11 +109,10 @@ impl ChangePlan {
     }
 
     pub(crate) async fn new(
-        planner: &mut Planner,
+        planner: &Planner,
         table: &Table,
         statement: &Statement,
     ) -> datafusion::error::Result<Self> {
-        planner.keep_order();
         let binder = &mut planner.binder();
         let plan = match statement {
             Statement::Insert(insert) => rows::insert(planner, binder, table, insert)?,
@@ -155,11 +153,15 @@ impl ChangePlan {
                 );
             }
 
-            let (tally, schema) = (Arc::new(Mutex::new(Tally::default())), transaction.schema());
+            let tally = Arc::new(Mutex::new(Tally::default()));
+            let schema = transaction.schema();
             let counted = tally.clone();
             let new_rows = futures::stream::iter(self.steps).flat_map(move |(effect, plan)| {
-                let (planner, tally) = (planner.clone(), counted.clone());
-                let batches = async move { planner.run(plan).await }.try_flatten_stream();
+                let planner = planner.clone();
+                let tally = counted.clone();
+                let stack = planner.stack;
+                let batches =
+                    stack.run(async move { planner.run(plan).await }).try_flatten_stream();
                 batches.try_filter_map(move |batch| {
                     std::future::ready(Ok(tally
                         .lock()
@@ -167,8 +169,7 @@ impl ChangePlan {
                         .add(effect, batch)))
                 })
             });
-            let new_rows =
-                Batches::new(Box::pin(RecordBatchStreamAdapter::new(schema.clone(), new_rows)));
+            let new_rows = Batches::new(schema.clone(), new_rows);
             let mut prepared =
                 transaction.write(&schema, new_rows.blocking(), &replaced, None).await;
 

@@ -81,7 +81,7 @@ impl Target {
         table: &Table,
         name: String,
     ) -> Result<Self> {
-        let rows = binder.scan(&name, planner.source(table, true))?;
+        let rows = binder.scan(&name, planner.source(true))?;
         Ok(Self { table: table.clone(), name, rows })
     }
 

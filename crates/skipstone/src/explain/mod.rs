@@ -1,10 +1,10 @@
 //! What a query would read, or did.
 
-mod above;
+mod plan;
 mod scan;
 
 use std::fmt::{self, Display};
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -12,10 +12,10 @@ use skipstone_mask::RowAddrMask;
 use skipstone_table::Io;
 
 use crate::Result;
-use crate::planner::QueryContext;
+use crate::planner::PhysicalPlan;
 use crate::scan::Scan;
 use crate::wording::{counted, grouped};
-pub(crate) use above::{Unindexed, unindexed};
+use plan::{Unindexed, tree, unindexed};
 use scan::{ScanReport, shown};
 
 /// The work that a query did, summed over its scans.
@@ -72,17 +72,23 @@ struct Run {
 }
 
 impl Explanation {
+    /// `heading` comes before the `plans`, whose `scans` those are. If they ran, they gave so many
+    /// rows in so much time. Without a scan, the planner ruled out all `rows_named`.
     pub(crate) async fn new(
-        (plan, unindexed): (String, Vec<Unindexed>),
-        query: &QueryContext,
+        heading: String,
+        plans: &[PhysicalPlan],
+        scans: &[Arc<Scan>],
+        rows_named: u64,
         ran: Option<(u64, Duration)>,
     ) -> Result<Self> {
-        let (scans, mut live) = (query.scans(), Vec::new());
-        for scan in &scans {
+        let plan = plans.iter().fold(heading, |text, plan| text + &tree(&*plan.root));
+        let unindexed = plans.iter().flat_map(|plan| unindexed(&*plan.root)).collect();
+        let mut live = Vec::new();
+        for scan in scans {
             live.push(scan.snapshot.live_rows(&RowAddrMask::all_rows(), &Io::default()).await?);
         }
         let run = ran.map(|(rows_returned, time)| {
-            let unscanned = if scans.is_empty() { query.rows_named.load(Relaxed) } else { 0 };
+            let unscanned = if scans.is_empty() { rows_named } else { 0 };
             let mut counters =
                 Counters { rows_live: unscanned, rows_skipped: unscanned, ..Default::default() };
             scans.iter().for_each(|scan| counters.add(scan));

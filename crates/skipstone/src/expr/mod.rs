@@ -5,6 +5,7 @@ mod guarded;
 mod operation;
 mod recheck;
 mod set_test;
+mod subquery;
 
 use std::sync::Arc;
 
@@ -14,9 +15,10 @@ use datafusion::common::ScalarValue;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::functions::core::getfield::GetFieldFunc;
 use datafusion::logical_expr::Operator;
-use datafusion::physical_expr::expressions::{BinaryExpr, Column, LambdaExpr, Literal};
+use datafusion::physical_expr::expressions::{BinaryExpr, CastExpr, Column, LambdaExpr, Literal};
 use datafusion::physical_expr::utils::collect_columns;
 use datafusion::physical_expr::{PhysicalExpr, ScalarFunctionExpr};
+use datafusion::physical_expr_common::physical_expr::is_volatile;
 use skipstone_table::FieldPath;
 
 use crate::Result;
@@ -24,6 +26,7 @@ use crate::error::from_datafusion;
 pub(crate) use describe::describe;
 pub(crate) use guarded::with_guarded_logic;
 pub(crate) use operation::{Operation, exact_cast};
+pub(crate) use recheck::as_truths;
 pub(crate) use set_test::SetTest;
 
 pub(crate) type ExprRef = Arc<dyn PhysicalExpr>;
@@ -39,7 +42,8 @@ pub(crate) fn plain(data_type: &DataType) -> &DataType {
 
 /// The operands of a chain of `op`, in order. A long chain is deep, so this does not recurse.
 pub(crate) fn chain_operands(chain: &ExprRef, op: Operator) -> Vec<&ExprRef> {
-    let (mut operands, mut pending) = (Vec::new(), vec![chain]);
+    let mut operands = Vec::new();
+    let mut pending = vec![chain];
     while let Some(expr) = pending.pop() {
         match expr.downcast_ref::<BinaryExpr>().filter(|binary| *binary.op() == op) {
             Some(binary) => pending.extend([binary.right(), binary.left()]),
@@ -49,10 +53,10 @@ pub(crate) fn chain_operands(chain: &ExprRef, op: Operator) -> Vec<&ExprRef> {
     operands
 }
 
-/// An expression over some of a table's columns.
+/// An expression over some columns of a table, or of a chunk.
 #[derive(Debug, Clone)]
 pub(crate) struct TableExpr {
-    /// The table's columns that it reads.
+    /// The places of the columns that it reads.
     pub(crate) columns: Vec<usize>,
     /// The schema of those columns alone, which `expr` runs on.
     pub(crate) schema: SchemaRef,
@@ -92,9 +96,7 @@ impl TableExpr {
     pub(crate) fn evaluate(&self, batch: &RecordBatch) -> Result<ArrayRef> {
         // Some of DataFusion's functions panic on a scalar that stands for no rows.
         if batch.num_rows() == 0 {
-            return Ok(new_empty_array(
-                &self.expr.data_type(&self.schema).map_err(from_datafusion)?,
-            ));
+            return Ok(new_empty_array(&self.data_type()?));
         }
         (self.expr.evaluate(batch))
             .or_else(|_| with_guarded_logic(&self.expr)?.evaluate(batch))
@@ -102,25 +104,44 @@ impl TableExpr {
             .map_err(from_datafusion)
     }
 
-    /// For arithmetic on two or three columns, the operation on its operands' values, and those.
-    pub(crate) fn operands(&self) -> Option<(Self, [Self; 2])> {
-        let Operation { left, right, .. } = Operation::of(&self.expr)?;
-        let operand = |expr| {
-            Self::new(expr, &self.schema, &self.columns)
-                .filter(|one| !one.columns.is_empty() && one.columns.len() < self.columns.len())
-        };
-        let operands =
-            (self.columns.len() <= 3).then(|| Some([operand(left)?, operand(right)?]))??;
-        let fields = operands.iter().map(|one| {
-            one.expr
-                .return_field(&one.schema)
-                .ok()
-                .map(|field| Arc::new(field.as_ref().clone().with_nullable(true)))
-        });
-        let schema = Arc::new(Schema::new(fields.collect::<Option<Vec<_>>>()?));
-        let columns = [0, 1].map(|nth| Arc::new(Column::new("", nth)) as ExprRef);
-        let expr = self.expr.clone().with_new_children(columns.into()).ok()?;
-        Some((Self { columns: Vec::new(), schema, expr }, operands))
+    pub(crate) fn data_type(&self) -> Result<DataType> {
+        self.expr.data_type(&self.schema).map_err(from_datafusion)
+    }
+
+    /// Whether it can differ from one run to the next.
+    pub(crate) fn is_volatile(&self) -> bool {
+        is_volatile(&self.expr)
+    }
+
+    /// A `part` of it, as an expression of its own. `None` if that holds a lambda.
+    pub(crate) fn part(&self, part: &ExprRef) -> Option<Self> {
+        Self::new(part, &self.schema, &self.columns)
+    }
+
+    /// The same expression, where each column has the place that `moved` gives it.
+    pub(crate) fn renumbered(&self, moved: impl Fn(usize) -> usize) -> Self {
+        Self { columns: self.columns.iter().copied().map(moved).collect(), ..self.clone() }
+    }
+
+    /// The same expression, on rows that have only its own columns.
+    pub(crate) fn alone(&self) -> Self {
+        Self { columns: (0..self.columns.len()).collect(), ..self.clone() }
+    }
+
+    pub(crate) fn as_column(&self) -> Option<usize> {
+        self.expr.downcast_ref::<Column>().map(|column| self.columns[column.index()])
+    }
+
+    /// The column that it is, as such or as a wider integer with the same keys.
+    pub(crate) fn as_widened_column(&self) -> Option<usize> {
+        let Some(cast) = self.expr.downcast_ref::<CastExpr>() else { return self.as_column() };
+        let column = cast.expr().downcast_ref::<Column>()?.index();
+        let from = self.schema.field(column).data_type();
+        let to = cast.cast_type();
+        let is_wider = from.is_integer()
+            && to.is_signed_integer()
+            && from.primitive_width() < to.primitive_width();
+        is_wider.then(|| self.columns[column])
     }
 
     /// The column or struct field of `table` that `part` of this expression is.

@@ -1,6 +1,6 @@
 //! Runs a conjunct on rows that no index settled.
 
-use arrow::array::{BooleanArray, RecordBatch};
+use arrow::array::{ArrayRef, AsArray, BooleanArray, RecordBatch};
 use arrow::compute::{and_kleene, cast, concat, not, or_kleene};
 use arrow::datatypes::{DataType, Schema};
 use datafusion::common::cast::as_boolean_array;
@@ -15,14 +15,13 @@ use super::{ExprRef, SetTest, TableExpr};
 use crate::error::from_datafusion;
 
 impl TableExpr {
-    /// As [`Self::check`], if it compares a column with a value in a way that keys can tell.
-    pub(crate) fn compare(&self, batch: &RecordBatch) -> Option<BooleanArray> {
+    /// As [`Self::check`] on the `values` of its one column, if it compares that with a value in a
+    /// way that keys can tell.
+    pub(crate) fn compare(&self, values: &ArrayRef) -> Option<BooleanArray> {
         let test =
             self.expr.is::<BinaryExpr>().then(|| SetTest::new(&self.expr, &self.schema))??;
         let is_plain = test.is_sufficient && !test.has_null && !test.negated;
-        test.keys.contains(
-            batch.column(test.operand.downcast_ref::<Column>().filter(|_| is_plain)?.index()),
-        )
+        (is_plain && test.operand.is::<Column>()).then(|| test.keys.contains(values))?
     }
 
     /// The rows of `batch` on which it is TRUE. The others may be FALSE or NULL.
@@ -82,6 +81,11 @@ fn narrow_down(expr: &ExprRef, batch: &RecordBatch) -> Result<[BooleanArray; 2]>
             Ok([join(0)?, join(1)?])
         }
     }
+}
+
+/// The values of a condition, which may be in a dictionary or have the type of NULL.
+pub(crate) fn as_truths(values: &ArrayRef) -> crate::Result<BooleanArray> {
+    Ok(cast(values, &DataType::Boolean)?.as_boolean().clone())
 }
 
 pub(super) fn truths(values: ColumnarValue, rows: usize) -> Result<BooleanArray> {

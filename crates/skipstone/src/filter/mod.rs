@@ -6,42 +6,50 @@ mod search;
 mod secondary;
 mod translate;
 
-use std::sync::Arc;
+use datafusion::logical_expr::Operator;
+use datafusion::physical_expr::expressions::{BinaryExpr, InListExpr, IsNullExpr, LikeExpr};
 
-use arrow::datatypes::Schema;
-use datafusion::catalog::Session;
-use datafusion::common::DFSchema;
-use datafusion::logical_expr::Expr;
-use datafusion::logical_expr::utils::split_conjunction;
-
+use crate::Result;
+use crate::error::from_datafusion;
 use crate::expr::{ExprRef, SetTest, TableExpr, describe, literal, plain};
 pub(crate) use parts::FilterPart;
-pub(crate) use search::SearchOutcome;
+pub(crate) use search::{SearchOutcome, search_keys};
 
-/// Conjuncts, in the order in which they must run: one that can fail may rely on those before it.
-#[derive(Debug)]
+/// Conjuncts, in the order in which they were written: one that can fail may rely on those before it.
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Filter {
     pub(crate) conjuncts: Vec<TableExpr>,
 }
 
-impl Filter {
-    pub(crate) fn new(
-        state: &dyn Session,
-        table: &Schema,
-        filters: &[Expr],
-    ) -> datafusion::error::Result<Self> {
-        let conjunct = |expr: &Expr| {
-            let places = expr.column_refs().into_iter().map(|column| table.index_of(&column.name));
-            let mut columns: Vec<_> = places.collect::<Result<_, _>>()?;
-            columns.sort_unstable();
-            columns.dedup();
-            let schema = Arc::new(table.project(&columns)?);
-            let expr = skipstone_sql::ungrouped(expr.clone())?;
-            let expr = state.create_physical_expr(expr, &DFSchema::try_from(schema.clone())?)?;
-            Ok(TableExpr { columns, schema, expr })
+/// A guess at the share of rows for which `condition` is TRUE, from its form alone.
+fn selectivity(condition: &ExprRef) -> f64 {
+    const EQUAL: f64 = 0.1;
+    if let Some(binary) = condition.downcast_ref::<BinaryExpr>() {
+        let sides = || [binary.left(), binary.right()].map(selectivity);
+        return match binary.op() {
+            Operator::And => sides().iter().product(),
+            Operator::Or => 1.0 - sides().iter().map(|side| 1.0 - side).product::<f64>(),
+            Operator::Eq | Operator::IsNotDistinctFrom => EQUAL,
+            Operator::NotEq | Operator::IsDistinctFrom => 1.0 - EQUAL,
+            _ => 0.4,
         };
-        let conjuncts = filters.iter().flat_map(split_conjunction).map(conjunct);
-        Ok(Self { conjuncts: conjuncts.collect::<datafusion::error::Result<_>>()? })
+    }
+    if let Some(list) = condition.downcast_ref::<InListExpr>().filter(|list| !list.negated()) {
+        return (EQUAL * list.len() as f64).min(0.3);
+    }
+    let is_pattern = condition.downcast_ref::<LikeExpr>().is_some_and(|like| !like.negated());
+    if is_pattern || condition.is::<IsNullExpr>() { EQUAL } else { 0.5 }
+}
+
+impl Filter {
+    pub(crate) fn fill_in_subqueries(&mut self) -> Result<()> {
+        let mut conjuncts = self.conjuncts.iter_mut();
+        conjuncts.try_for_each(TableExpr::fill_in_subqueries).map_err(from_datafusion)
+    }
+
+    /// A guess at the share of doubtful rows that pass.
+    pub(crate) fn selectivity(&self) -> f64 {
+        self.conjuncts.iter().map(|conjunct| selectivity(&conjunct.expr)).product()
     }
 
     /// The filter for people to read, unless it has no conjunct.

@@ -5,20 +5,22 @@
 //! finds them without a look at each fragment, so there the zone map comes second.
 
 use arrow::datatypes::Schema;
+use datafusion::physical_expr::expressions::lit;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use skipstone_index::Predicate;
+use skipstone_index::key::KeySet;
 use skipstone_index::secondary::Lookup;
 use skipstone_index::zone_map::{IsTrue, ZoneMap, ZoneRule};
 use skipstone_mask::{
     IndexExprResult, NullableIndexExprResult, NullableRowAddrMask, RowAddrMask, Truth,
 };
-use skipstone_table::{Io, Secondary, Snapshot};
+use skipstone_table::{FieldPath, Io, Secondary, Snapshot};
 
 use super::index_expr::{IndexExpr, Question};
 use super::secondary::{Ask, asks};
 use super::translate::Translator;
-use super::{ExprRef, Filter, SetTest};
+use super::{ExprRef, Filter, SetTest, TableExpr};
 use crate::{Error, ErrorKind, Result};
 
 /// Up to this many keys go to an exact index first, which may spend as much as checking
@@ -72,9 +74,22 @@ impl Filter {
         self.conjuncts.len() > 1 && SetTest::exclude_each_other(tests)
     }
 
-    /// Rows outside `open` are taken not to match.
     pub(crate) async fn search(
         &self,
+        table: &Schema,
+        snapshot: &Snapshot,
+        io: &Io,
+    ) -> Result<SearchOutcome> {
+        let translate = |conjunct| Translator { table, conjunct }.translate(&conjunct.expr);
+        let translated = self.conjuncts.iter().map(translate).collect();
+        let open = self.unsearched().interval.upper().clone();
+        self.search_for(translated, table, snapshot, open, io).await
+    }
+
+    /// `translated` stands for the conjuncts. Rows outside `open` are taken not to match.
+    async fn search_for(
+        &self,
+        translated: Vec<IndexExpr>,
         table: &Schema,
         snapshot: &Snapshot,
         open: RowAddrMask,
@@ -82,19 +97,19 @@ impl Filter {
     ) -> Result<SearchOutcome> {
         let translators: Vec<_> =
             self.conjuncts.iter().map(|conjunct| Translator { table, conjunct }).collect();
-        let (exprs, homes) =
-            IndexExpr::merge(translators.iter().map(|one| one.translate(&one.conjunct.expr)), true);
+        let (exprs, homes) = IndexExpr::merge(translated.into_iter(), true);
         let mut firsts = vec![0; exprs.len()];
         homes.iter().enumerate().rev().for_each(|(conjunct, &home)| firsts[home] = conjunct);
-        let start = IndexExprResult::exact(open & self.unsearched().interval.upper());
+        let start = IndexExprResult::exact(open);
         let mut search = Search { snapshot, io, leaves: Vec::new(), refining: None };
-        let (mut interval, mut certain) =
-            (start.clone(), vec![RowAddrMask::allow_nothing(); exprs.len()]);
+        let mut interval = start.clone();
+        let mut certain = vec![RowAddrMask::allow_nothing(); exprs.len()];
         for refines in [false, true] {
             if refines && (snapshot.secondaries().is_empty() || interval.is_exact()) {
                 break;
             }
-            let (mut open, mut next_leaf) = (interval.upper().clone(), 0);
+            let mut open = interval.upper().clone();
+            let mut next_leaf = 0;
             interval = start.clone();
             for (nth, expr) in exprs.iter().enumerate() {
                 search.refining = refines.then_some((&translators[firsts[nth]], next_leaf));
@@ -112,6 +127,26 @@ impl Filter {
             leaves: search.leaves,
         })
     }
+}
+
+/// Those of the `open` rows in which each field may have one of its keys.
+pub(crate) async fn search_keys(
+    questions: Vec<(FieldPath, KeySet)>,
+    table: &Schema,
+    snapshot: &Snapshot,
+    open: RowAddrMask,
+    io: &Io,
+) -> Result<RowAddrMask> {
+    // The question has all that an index needs, so no expression stands behind it.
+    let unspelled =
+        TableExpr { columns: Vec::new(), schema: Schema::empty().into(), expr: lit(true) };
+    let filter = Filter { conjuncts: vec![unspelled.clone(); questions.len()] };
+    let leaf = |(field, keys)| {
+        IndexExpr::Leaf(Question::Predicate(field, Predicate::In(keys)), unspelled.expr.clone())
+    };
+    let translated = questions.into_iter().map(leaf).collect();
+    let found = filter.search_for(translated, table, snapshot, open, io).await?;
+    Ok(found.interval.upper().clone())
 }
 
 struct Search<'a> {

@@ -10,7 +10,7 @@ use datafusion::execution::TaskContext;
 use datafusion::execution::context::SessionConfig;
 use datafusion::execution::disk_manager::DiskManager;
 use datafusion::execution::memory_pool::{
-    MemoryConsumer, MemoryLimit, MemoryPool, MemoryReservation, UnboundedMemoryPool,
+    MemoryConsumer, MemoryLimit, MemoryPool, MemoryReservation,
 };
 use datafusion::execution::runtime_env::RuntimeEnv;
 use skipstone_table::{available_memory, can_allocate, parallelism};
@@ -72,6 +72,11 @@ impl Budget {
         ))
     }
 
+    /// The most rows that a step should make at once.
+    pub(crate) fn batch_rows(&self) -> usize {
+        (self.limit / LIMIT_PER_BATCH_ROW).max(LEAST_BATCH_ROWS)
+    }
+
     /// What a statement runs in. Its spill files are its own.
     pub(crate) fn context(
         &self,
@@ -82,9 +87,8 @@ impl Budget {
         if for_merging < config.options().execution.sort_spill_reservation_bytes {
             config = config.with_sort_spill_reservation_bytes(for_merging);
         }
-        let batch_rows = (self.limit / LIMIT_PER_BATCH_ROW).max(LEAST_BATCH_ROWS);
-        if batch_rows < config.batch_size() {
-            config = config.with_batch_size(batch_rows);
+        if self.batch_rows() < config.batch_size() {
+            config = config.with_batch_size(self.batch_rows());
         }
         let files = DiskManager::builder().with_temp_file_factory(Arc::new(TempFiles::default()));
         let runtime = RuntimeEnv {
@@ -134,20 +138,6 @@ fn context(config: SessionConfig, runtime: RuntimeEnv) -> Arc<TaskContext> {
         HashMap::new(),
         Arc::new(runtime),
     ))
-}
-
-/// For an operator whose memory is already reserved.
-pub(crate) fn with_no_limit(limited: &TaskContext) -> Arc<TaskContext> {
-    let memory_pool = Arc::new(UnboundedMemoryPool::default());
-    let runtime = RuntimeEnv { memory_pool, ..RuntimeEnv::clone(&limited.runtime_env()) };
-    context(limited.session_config().clone(), runtime)
-}
-
-pub(crate) fn limit_of(context: &TaskContext) -> usize {
-    match context.memory_pool().memory_limit() {
-        MemoryLimit::Finite(bytes) => bytes,
-        MemoryLimit::Infinite | MemoryLimit::Unknown => usize::MAX,
-    }
 }
 
 impl MemoryPool for Budget {

@@ -1,10 +1,6 @@
-//! The memory that a statement may hold, and where the rest goes.
+//! The memory that a statement may hold, and the files that take the rest.
 
 mod budget;
-mod buffer;
-mod spill;
 mod temp_file;
 
-pub(crate) use budget::{Budget, Usage, limit_of, with_no_limit};
-pub(crate) use buffer::{Buffer, holding, reserve};
-pub(crate) use spill::Spilled;
+pub(crate) use budget::{Budget, Usage};

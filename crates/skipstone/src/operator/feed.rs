@@ -1,46 +1,83 @@
-//! A leaf through which we hand our own streams to one of DataFusion's nodes.
+//! Hands a pipeline to DataFusion's operators, and takes their rows back.
 
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
+use datafusion::common::internal_datafusion_err;
 use datafusion::common::tree_node::TreeNodeRecursion;
-use datafusion::common::{Result, internal_datafusion_err};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::physical_expr::LexOrdering;
 use datafusion::physical_plan::empty::EmptyExec;
+use datafusion::physical_plan::sorts::sort::SortExec;
+use datafusion::physical_plan::sorts::sort_preserving_merge::SortPreservingMergeExec;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
-use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
-use futures::{StreamExt, stream};
+use datafusion::physical_plan::{
+    DisplayAs, DisplayFormatType, ExecutionPlan, ExecutionPlanProperties, PlanProperties,
+};
+use futures::{StreamExt, TryStreamExt};
 
-use super::Plan;
+use crate::Result;
+use crate::error::{from_datafusion, to_datafusion};
 use crate::expr::ExprRef;
+use crate::pipeline::{BatchStream, Chunk, Context, Pipeline};
 
-/// Each stream can be taken once.
+/// One of DataFusion's operators.
+pub(super) type Exec = Arc<dyn ExecutionPlan>;
+
+type ExecResult<T> = datafusion::error::Result<T>;
+
+/// A leaf whose partitions are our streams. Each can be taken once.
 pub(super) struct FeedExec {
     properties: Arc<PlanProperties>,
-    streams: Mutex<Vec<Option<SendableRecordBatchStream>>>,
-}
-
-/// A stream that frees each of `batches` as it gives it.
-pub(super) fn replay(schema: SchemaRef, batches: Vec<RecordBatch>) -> SendableRecordBatchStream {
-    Box::pin(RecordBatchStreamAdapter::new(schema, stream::iter(batches).map(Ok)))
+    streams: Mutex<Vec<Option<BatchStream>>>,
 }
 
 impl FeedExec {
     /// Stands in for `plan`, with a stream for those of its partitions that will be run.
     pub(super) fn like(
-        plan: &Plan,
-        streams: impl IntoIterator<Item = Option<SendableRecordBatchStream>>,
-    ) -> Plan {
+        plan: &Exec,
+        streams: impl IntoIterator<Item = Option<BatchStream>>,
+    ) -> Exec {
         let streams = Mutex::new(streams.into_iter().collect());
         Arc::new(Self { properties: plan.properties().clone(), streams })
     }
 
-    /// One partition, of which nothing is known.
-    pub(super) fn of(rows: SendableRecordBatchStream) -> Plan {
-        Self::like(&(Arc::new(EmptyExec::new(rows.schema())) as Plan), [Some(rows)])
+    pub(super) fn of(streams: Vec<BatchStream>, schema: &SchemaRef) -> Exec {
+        let shape: Exec = Arc::new(EmptyExec::new(schema.clone()).with_partitions(streams.len()));
+        Self::like(&shape, streams.into_iter().map(Some))
     }
+
+    /// A partition for each worker, for an operator that takes its rows in any order.
+    pub(super) fn unordered(rows: Pipeline, schema: &SchemaRef, context: &Arc<Context>) -> Exec {
+        // The workers of a remote scan mostly wait, and are too many for each to have a state.
+        if rows.workers == 0 || rows.workers > context.workers() {
+            return Self::of(vec![rows.into_batches(schema, context)], schema);
+        }
+        let count = rows.workers;
+        Self::of(rows.into_partitions(count, schema), schema)
+    }
+}
+
+/// One partition with the first `fetch` rows of `input` in `order`, or all of them.
+pub(super) fn sorted(input: Exec, order: LexOrdering, fetch: Option<usize>) -> Exec {
+    let is_partitioned = input.output_partitioning().partition_count() > 1;
+    let sort =
+        SortExec::new(order.clone(), input).with_preserve_partitioning(true).with_fetch(fetch);
+    if !is_partitioned {
+        return Arc::new(sort);
+    }
+    Arc::new(SortPreservingMergeExec::new(order, Arc::new(sort)).with_fetch(fetch))
+}
+
+pub(super) fn execute(plan: &Exec, partition: usize, context: &Context) -> Result<BatchStream> {
+    let batches = plan.execute(partition, context.task()?).map_err(from_datafusion)?;
+    Ok(batches.map_err(from_datafusion).boxed())
+}
+
+/// A morsel for each of `batches`.
+pub(super) fn morsels(batches: BatchStream, workers: usize) -> Pipeline {
+    Pipeline::of_chunks(batches.map_ok(Chunk::from), workers)
 }
 
 impl fmt::Debug for FeedExec {
@@ -64,24 +101,29 @@ impl ExecutionPlan for FeedExec {
         &self.properties
     }
 
-    fn children(&self) -> Vec<&Plan> {
+    fn children(&self) -> Vec<&Exec> {
         Vec::new()
     }
 
-    fn with_new_children(self: Arc<Self>, _: Vec<Plan>) -> Result<Plan> {
+    fn with_new_children(self: Arc<Self>, _: Vec<Exec>) -> ExecResult<Exec> {
         Ok(self)
     }
 
     fn apply_expressions(
         &self,
-        _: &mut dyn FnMut(&ExprRef) -> Result<TreeNodeRecursion>,
-    ) -> Result<TreeNodeRecursion> {
+        _: &mut dyn FnMut(&ExprRef) -> ExecResult<TreeNodeRecursion>,
+    ) -> ExecResult<TreeNodeRecursion> {
         Ok(TreeNodeRecursion::Continue)
     }
 
-    fn execute(&self, partition: usize, _: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+    fn execute(
+        &self,
+        partition: usize,
+        _: Arc<TaskContext>,
+    ) -> ExecResult<SendableRecordBatchStream> {
         let mut streams = self.streams.lock().unwrap_or_else(PoisonError::into_inner);
         let stream = streams.get_mut(partition).and_then(Option::take);
-        stream.ok_or_else(|| internal_datafusion_err!("partition {partition} was run twice"))
+        let stream = stream.ok_or_else(|| internal_datafusion_err!("a partition was run twice"))?;
+        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), stream.map_err(to_datafusion))))
     }
 }

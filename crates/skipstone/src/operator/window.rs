@@ -1,88 +1,154 @@
-//! Window functions that need whole partitions.
+//! Window functions, which are DataFusion's.
 //!
-//! DataFusion holds all their input, and reserves nothing for it. The input is sorted by
-//! PARTITION BY, so here it is cut between partitions and run a chunk at a time.
+//! For those that need whole partitions it holds all their input, and reserves nothing for it. The
+//! input is sorted by PARTITION BY, so here it is cut between partitions and run a piece at a time.
 
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::compute::{SortColumn, concat};
-use datafusion::common::Result;
+use async_trait::async_trait;
 use datafusion::common::utils::evaluate_partition_ranges;
 use datafusion::common::utils::memory::RecordBatchMemoryCounter;
-use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
-use datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use datafusion::physical_expr::PhysicalSortExpr;
-use datafusion::physical_plan::ExecutionPlan;
-use datafusion::physical_plan::execution_plan::replace_children_if_necessary;
-use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
-use datafusion::physical_plan::windows::WindowAggExec;
-use futures::{TryStreamExt, stream};
+use datafusion::execution::memory_pool::MemoryReservation;
+use datafusion::physical_expr::window::WindowExpr;
+use datafusion::physical_expr::{LexOrdering, Partitioning, PhysicalSortExpr};
+use datafusion::physical_plan::repartition::RepartitionExec;
+use datafusion::physical_plan::sorts::sort::SortExec;
+use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowAggExec};
+use datafusion::physical_plan::{ExecutionPlanProperties, InputOrderMode};
+use futures::{StreamExt, TryStreamExt, stream};
 
-use super::bounded::Strategy;
-use super::feed::{FeedExec, replay};
-use crate::memory::holding;
+use super::feed::{Exec, FeedExec, execute, morsels, sorted};
+use super::{Estimate, Input, Operator, Plan};
+use crate::Result;
+use crate::error::from_datafusion;
+use crate::expr::ExprRef;
+use crate::keys::KeyFilter;
+use crate::pipeline::{BatchStream, Context, Pipeline, in_background};
 
 /// The input, its copy in one batch, and the results.
 const COPIES: usize = 3;
 
-#[derive(Default)]
-pub(super) struct ChunkedWindow;
+/// It gives the columns of its input, and then one for each call. All calls have the same keys.
+#[derive(Clone)]
+pub(crate) struct Window {
+    pub(crate) input: Input,
+    pub(crate) calls: Vec<Arc<dyn WindowExpr>>,
+}
 
-impl Strategy for ChunkedWindow {
-    type Node = WindowAggExec;
-
-    fn suits(_: &WindowAggExec) -> bool {
-        true
+impl Window {
+    fn partition_keys(&self) -> Vec<PhysicalSortExpr> {
+        let call = &self.calls[0];
+        let key = |expr: &ExprRef| {
+            let in_order_by = call.order_by().iter().find(|key| *key.expr == **expr);
+            in_order_by.cloned().unwrap_or_else(|| PhysicalSortExpr::new_default(Arc::clone(expr)))
+        };
+        call.partition_by().iter().map(key).collect()
     }
 
-    fn execute(
-        &self,
-        window: Arc<WindowAggExec>,
-        partition: usize,
-        context: Arc<TaskContext>,
-    ) -> Result<SendableRecordBatchStream> {
-        let consumer = MemoryConsumer::new("one partition of a window");
-        let chunks = Chunks {
-            input: Some(window.input().execute(partition, context.clone())?),
-            keys: window.partition_by_sort_keys()?,
+    /// `rows` in order, with each partition of the window whole in one partition of the result.
+    fn arrange(&self, rows: Pipeline, context: &Arc<Context>) -> Result<Exec> {
+        let schema = &self.input.schema;
+        let call = &self.calls[0];
+        let keys = self.partition_keys().into_iter().chain(call.order_by().iter().cloned());
+        let Some(order) = LexOrdering::new(keys) else {
+            return Ok(FeedExec::of(vec![rows.into_batches(schema, context)], schema));
+        };
+        let is_parallel = rows.workers > 0 && !call.partition_by().is_empty();
+        let input = FeedExec::unordered(rows, schema, context);
+        if !is_parallel {
+            return Ok(sorted(input, order, None));
+        }
+        let by_keys = Partitioning::Hash(call.partition_by().to_vec(), context.workers());
+        let dealt = RepartitionExec::try_new(input, by_keys).map_err(from_datafusion)?;
+        Ok(Arc::new(SortExec::new(order, Arc::new(dealt)).with_preserve_partitioning(true)))
+    }
+
+    /// The result for one `partition` of `input`.
+    fn run(&self, input: &Exec, partition: usize, context: &Arc<Context>) -> Result<BatchStream> {
+        let calls = self.calls.clone();
+        if calls.iter().all(|call| call.uses_bounded_memory()) {
+            let window =
+                BoundedWindowAggExec::try_new(calls, input.clone(), InputOrderMode::Sorted, true);
+            return execute(
+                &(Arc::new(window.map_err(from_datafusion)?) as Exec),
+                partition,
+                context,
+            );
+        }
+        let pieces = Pieces {
+            input: Some(execute(input, partition, context)?),
+            keys: self.partition_keys(),
             carried: None,
-            reservation: consumer.register(context.memory_pool()),
+            reservation: context.reserve("one partition of a window", false),
         };
-        let schema = window.schema();
-        let run = move |chunk: Chunk| {
-            let input = window.input();
+        let input = input.clone();
+        let context = context.clone();
+        let run = move |Piece { batches, reservation }| {
             let earlier = std::iter::repeat_with(|| None).take(partition);
-            let feed =
-                FeedExec::like(input, earlier.chain([Some(replay(input.schema(), chunk.batches))]));
-            let window = replace_children_if_necessary(window.clone(), vec![feed])?;
-            Result::<_>::Ok(holding(window.execute(partition, context.clone())?, chunk.reservation))
+            let feed = FeedExec::like(
+                &input,
+                earlier.chain([Some(stream::iter(batches).map(Ok).boxed())]),
+            );
+            let window =
+                WindowAggExec::try_new(calls.clone(), feed, true).map_err(from_datafusion)?;
+            let results = execute(&(Arc::new(window) as Exec), partition, &context)?;
+            Result::<_>::Ok(results.inspect(move |_| _ = &reservation))
         };
-        let chunks = stream::try_unfold(chunks, async |mut chunks| {
-            Ok(chunks.next().await?.map(|chunk| (chunk, chunks)))
+        let pieces = stream::try_unfold(pieces, async |mut pieces| {
+            Ok(pieces.next().await?.map(|piece| (piece, pieces)))
         });
-        let batches = chunks.and_then(move |chunk| std::future::ready(run(chunk))).try_flatten();
-        Ok(Box::pin(RecordBatchStreamAdapter::new(schema, batches)))
+        Ok(pieces.and_then(move |piece| std::future::ready(run(piece))).try_flatten().boxed())
+    }
+}
+
+#[async_trait]
+impl Operator for Window {
+    fn describe(&self) -> Option<String> {
+        let calls: Vec<_> = self.calls.iter().map(|call| call.name()).collect();
+        Some(format!("Window: {}", calls.join(", ")))
+    }
+
+    fn inputs(&self) -> Vec<&Plan> {
+        vec![&self.input.plan]
+    }
+
+    async fn estimate(&self, _: &[KeyFilter], context: &Arc<Context>) -> Result<Estimate> {
+        self.input.plan.estimate(&[], context).await
+    }
+
+    async fn start(&self, _: &[KeyFilter], context: &Arc<Context>) -> Result<Pipeline> {
+        let rows = self.input.plan.start(&[], context).await?;
+        let workers = rows.workers.min(context.workers());
+        let input = self.arrange(rows, context)?;
+        let count = input.output_partitioning().partition_count();
+        if count == 1 {
+            return Ok(morsels(self.run(&input, 0, context)?, workers));
+        }
+        let run = |partition| Ok(in_background(self.run(&input, partition, context)?, context));
+        let results: Vec<_> = (0..count).map(run).collect::<Result<_>>()?;
+        Ok(morsels(stream::select_all(results).boxed(), workers))
     }
 }
 
 /// Some whole partitions.
-struct Chunk {
+struct Piece {
     batches: Vec<RecordBatch>,
     reservation: MemoryReservation,
 }
 
-struct Chunks {
+struct Pieces {
     /// Absent once it has ended.
-    input: Option<SendableRecordBatchStream>,
+    input: Option<BatchStream>,
     keys: Vec<PhysicalSortExpr>,
-    /// The first rows of the next chunk.
+    /// The first rows of the next piece.
     carried: Option<RecordBatch>,
     reservation: MemoryReservation,
 }
 
-impl Chunks {
-    async fn next(&mut self) -> Result<Option<Chunk>> {
+impl Pieces {
+    async fn next(&mut self) -> Result<Option<Piece>> {
         let mut batches = Vec::from_iter(self.carried.take());
         let mut counter = RecordBatchMemoryCounter::new();
         while let Some(input) = &mut self.input {
@@ -93,9 +159,10 @@ impl Chunks {
             if batch.num_rows() == 0 {
                 continue;
             }
-            self.reservation.try_grow(COPIES * counter.count_batch(&batch))?;
+            let bytes = COPIES * counter.count_batch(&batch);
+            self.reservation.try_grow(bytes).map_err(from_datafusion)?;
             if let Some(previous) = batches.last()
-                && let Some(start) = self.last_start(previous, &batch)?
+                && let Some(start) = self.last_start(previous, &batch).map_err(from_datafusion)?
             {
                 self.carried = Some(batch.slice(start, batch.num_rows() - start));
                 batches.push(batch.slice(0, start));
@@ -103,11 +170,15 @@ impl Chunks {
             }
             batches.push(batch);
         }
-        Ok((!batches.is_empty()).then(|| Chunk { batches, reservation: self.reservation.take() }))
+        Ok((!batches.is_empty()).then(|| Piece { batches, reservation: self.reservation.take() }))
     }
 
     /// The last row of `batch` at which a partition starts.
-    fn last_start(&self, previous: &RecordBatch, batch: &RecordBatch) -> Result<Option<usize>> {
+    fn last_start(
+        &self,
+        previous: &RecordBatch,
+        batch: &RecordBatch,
+    ) -> datafusion::error::Result<Option<usize>> {
         let row_before = previous.slice(previous.num_rows() - 1, 1);
         let mut keys = Vec::new();
         for key in &self.keys {

@@ -1,66 +1,57 @@
-//! What outlives a statement: DataFusion's sessions, and the memory that statements share.
+//! What outlives a statement: the cache, the plans, the memory that statements share, and threads.
 
 use std::sync::{Arc, OnceLock};
 
 use datafusion::execution::SessionState;
 use datafusion::execution::context::SessionConfig;
-use skipstone_table::PerProcess;
+use object_store::ObjectStore;
+use skipstone_table::{Cache, Location, PerProcess, Store};
 
-use super::pushdown::Pushdown;
+use super::cache::PlanCache;
+use crate::Result;
 use crate::memory::{Budget, Usage};
-use crate::operator::{BoundMemory, ShortCircuit, YieldInJoins};
-
-/// Each partition of a plan holds some batches and buffers that cannot spill.
-const PARTITION_BYTES: usize = 64 << 20;
+use crate::pipeline::{ComputePool, Context};
 
 #[derive(Default)]
-pub(super) struct Database {
-    /// Setting a session up costs more than a small query.
-    parallel: OnceLock<SessionState>,
-    /// With one partition, rows keep their order. Scans still use every core.
-    in_order: OnceLock<SessionState>,
+pub(crate) struct Database {
+    cache: Arc<Cache>,
+    pub(super) plans: PlanCache,
     usage: Arc<Usage>,
+    pool: ComputePool,
+    /// Setting a session up costs more than a small query.
+    session: OnceLock<SessionState>,
 }
 
 impl Database {
-    /// The one that every dataset belongs to.
-    pub(super) fn of_this_process() -> &'static Self {
+    /// The one that every dataset belongs to. The child of a fork has its own, since it lacks the
+    /// parent's threads.
+    pub(crate) fn of_this_process() -> &'static Self {
         static DATABASE: PerProcess<Database> = PerProcess::new();
         DATABASE.get(Self::default)
     }
 
-    pub(super) fn budget(&self, limit: Option<u64>) -> Budget {
-        Budget::new(limit, &self.usage)
+    /// The place that a path or a URL names.
+    pub(crate) fn store(&self, location: impl Into<Location>) -> Result<Store> {
+        Ok(Store::at(location)?.with_cache(&self.cache))
     }
 
-    /// A session with as many partitions as the cores and `budget` allow.
-    pub(super) fn parallel_session(&self, budget: &Budget) -> SessionState {
-        let mut state = self.parallel.get_or_init(|| session(SessionConfig::new())).clone();
-        let most = (budget.limit / PARTITION_BYTES).max(2);
-        if state.config().target_partitions() > most {
-            state.config_mut().options_mut().execution.target_partitions = most;
-        }
-        state
+    pub(crate) fn store_in(&self, objects: Arc<dyn ObjectStore>, root: &str) -> Store {
+        Store::new(objects, root.into(), root).with_cache(&self.cache)
     }
 
-    pub(super) fn ordered_session(&self) -> SessionState {
-        self.in_order
-            .get_or_init(|| session(SessionConfig::new().with_target_partitions(1)))
-            .clone()
+    /// It has no clock. Of DataFusion's physical plans it makes only leaves, which need no rules.
+    pub(super) fn session(&self) -> &SessionState {
+        self.session.get_or_init(|| {
+            let session = skipstone_sql::session(SessionConfig::new());
+            let mut state = session.with_physical_optimizer_rules(Vec::new()).build();
+            state.mark_start_execution();
+            state.execution_props_mut().query_execution_start_time = None;
+            state
+        })
     }
-}
 
-fn session(mut config: SessionConfig) -> SessionState {
-    // Only a list of a join's keys can be looked up in an index.
-    let joins = &mut config.options_mut().optimizer;
-    joins.hash_join_inlist_pushdown_max_distinct_values = 20_000;
-    joins.hash_join_inlist_pushdown_max_size = 1 << 20;
-
-    let mut rules = skipstone_sql::physical_rules();
-    rules.insert(0, Arc::new(Pushdown));
-    let sorting = rules.iter().position(|rule| rule.name() == "EnsureRequirements");
-    rules.insert(sorting.unwrap_or(rules.len()), Arc::new(ShortCircuit));
-    rules.push(Arc::new(YieldInJoins));
-    rules.push(Arc::new(BoundMemory));
-    skipstone_sql::session(config).with_physical_optimizer_rules(rules).build()
+    /// For one statement. Without a limit of its own it shares the default one.
+    pub(super) fn context(&'static self, memory_limit: Option<u64>) -> Context {
+        Context::new(&self.pool, self.session(), Budget::new(memory_limit, &self.usage))
+    }
 }

@@ -1,171 +1,209 @@
-//! The tables that a statement can name, and the way from its logical plan to rows.
+//! The tables that a statement can name, and the way from its text to a physical plan: it is bound,
+//! normalised and lowered.
 
+mod cache;
 mod database;
-mod direct;
+mod lower;
 mod normalise;
-mod provider;
-mod pushdown;
+mod physical;
+mod source;
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
-use datafusion::catalog::TableProvider;
 use datafusion::common::{Result, plan_err};
-use datafusion::datasource::provider_as_source;
-use datafusion::execution::{SendableRecordBatchStream, SessionState, TaskContext};
+use datafusion::execution::SessionState;
 use datafusion::logical_expr::{LogicalPlan, TableSource};
-use datafusion::physical_plan::{ExecutionPlan, execute_stream};
 use futures::future::BoxFuture;
-use skipstone_sql::{Binder, Catalog, Parameters, ast};
+use skipstone_mask::IndexExprResult;
+use skipstone_sql::{Binder, Catalog, Parameters, Stack};
 use skipstone_table::Table;
 
 use crate::batches::Batches;
-use crate::memory::{Budget, Buffer};
-use crate::operator::ScanExec;
-use crate::scan::ScanOptions;
-use database::Database;
-use normalise::normalise;
-use provider::Provider;
-pub(crate) use provider::QueryContext;
+use crate::error::from_datafusion;
+use crate::pipeline::{Context, Stored};
+use crate::scan::{ScanOptions, with_address};
+use cache::PlanKey;
+pub(crate) use database::Database;
+use normalise::{Features, normalise};
+pub(crate) use physical::PhysicalPlan;
+use source::TableSlot;
+pub(crate) use source::{Named, StoredRows};
 
 /// The name of the table in SQL.
 pub(crate) const TABLE: &str = "t";
-
-/// What a name in SQL can stand for.
-#[derive(Debug, Clone)]
-pub(crate) enum Named {
-    Table(Table),
-    /// Rows that are the same each time that they are read.
-    Rows(Arc<dyn TableProvider>),
-}
 
 /// Plans one statement.
 #[derive(Clone)]
 pub(crate) struct Planner {
     database: &'static Database,
-    budget: Budget,
-    pub(crate) state: SessionState,
-    pub(crate) context: Arc<QueryContext>,
+    context: Arc<Context>,
+    options: ScanOptions,
+    /// The database's session, with the time at which the statement started.
+    timed: Arc<OnceLock<SessionState>>,
+    /// The rows of the largest table named. With no scan, the planner has ruled them all out.
+    rows_named: Arc<AtomicU64>,
+    pub(crate) stack: Stack,
     pub(crate) parameters: Parameters,
+    /// The first is the one that the statement is about.
     pub(crate) tables: Vec<(String, Named)>,
 }
 
 impl Catalog for Planner {
     fn table(&self, name: &str) -> Result<Arc<dyn TableSource>> {
-        Ok(match self.find(name)? {
-            Named::Table(table) => self.source(table, false),
-            Named::Rows(rows) => provider_as_source(rows.clone()),
-        })
+        Ok(self.source_in(self.slot(name)?, false, false))
     }
 }
 
 impl Planner {
-    pub(crate) fn new(table: &Table, mut options: ScanOptions) -> Self {
+    pub(crate) fn new(table: &Table, options: ScanOptions) -> Self {
         let database = Database::of_this_process();
-        let budget = database.budget(options.memory_limit);
-        options.memory_limit = Some(budget.limit as u64);
-        let mut state = if options.in_table_order {
-            database.ordered_session()
-        } else {
-            database.parallel_session(&budget)
-        };
-        state.mark_start_execution();
-        if let Some(now) = options.now {
-            state.execution_props_mut().query_execution_start_time = Some(now);
-        }
         Self {
             database,
-            budget,
-            state,
-            context: Arc::new(QueryContext::new(options)),
+            context: Arc::new(database.context(options.memory_limit)),
+            options,
+            timed: Arc::default(),
+            rows_named: Arc::default(),
+            stack: Stack::Own,
             parameters: Parameters::default(),
             tables: vec![(TABLE.into(), Named::Table(table.clone()))],
         }
     }
 
-    /// From here on, plans give their rows in the same order each time.
-    pub(crate) fn keep_order(&mut self) {
-        let now = self.state.execution_props().clone();
-        self.state = self.database.ordered_session();
-        *self.state.execution_props_mut() = now;
+    /// For the same statement on only the `rows` of another version. Names keep their meaning.
+    pub(crate) fn on_version(&self, table: Table, rows: IndexExprResult) -> Self {
+        let mut planner = self.clone();
+        planner.options.interval = Some(rows);
+        // A later table of the same name would win, so this one comes first.
+        planner.tables.insert(0, (TABLE.into(), Named::Table(table)));
+        planner
     }
 
-    /// What `name` stands for. Another letter case will do.
-    pub(crate) fn find(&self, name: &str) -> Result<&Named> {
-        let exact = self.tables.iter().rfind(|(ours, _)| ours == name);
-        let alike = || self.tables.iter().rfind(|(ours, _)| ours.eq_ignore_ascii_case(name));
+    pub(crate) fn state(&self) -> &SessionState {
+        self.timed.get_or_init(|| {
+            let mut state = self.database.session().clone();
+            state.mark_start_execution();
+            if let Some(now) = self.options.now {
+                state.execution_props_mut().query_execution_start_time = Some(now);
+            }
+            state
+        })
+    }
+
+    /// Another letter case will do.
+    fn slot(&self, name: &str) -> Result<usize> {
+        let exact = self.tables.iter().rposition(|(ours, _)| ours == name);
+        let alike = || self.tables.iter().rposition(|(ours, _)| ours.eq_ignore_ascii_case(name));
         match exact.or_else(alike) {
-            Some((_, table)) => Ok(table),
+            Some(slot) => Ok(slot),
             None => plan_err!("table '{name}' not found; this one is called `{TABLE}`"),
         }
     }
 
-    pub(crate) fn source(&self, table: &Table, with_address: bool) -> Arc<dyn TableSource> {
-        provider_as_source(Arc::new(Provider::new(table, &self.context, with_address)))
+    /// What `name` stands for.
+    pub(crate) fn find(&self, name: &str) -> Result<&Named> {
+        Ok(&self.tables[self.slot(name)?].1)
+    }
+
+    /// The table that the statement is about.
+    pub(crate) fn source(&self, has_address: bool) -> Arc<dyn TableSource> {
+        self.source_in(0, has_address, true)
+    }
+
+    fn source_in(
+        &self,
+        slot: usize,
+        has_address: bool,
+        takes_interval: bool,
+    ) -> Arc<dyn TableSource> {
+        let table = match &self.tables[slot].1 {
+            Named::Table(table) => table,
+            Named::Rows(rows) => return rows.clone(),
+        };
+        self.rows_named.fetch_max(table.rows(), Relaxed);
+        let schema =
+            if has_address { with_address(table.schema()) } else { table.schema().clone() };
+        Arc::new(TableSlot { slot, schema, takes_interval })
+    }
+
+    pub(crate) fn rows_named(&self) -> u64 {
+        self.rows_named.load(Relaxed)
     }
 
     pub(crate) fn binder(&self) -> Binder<'_> {
-        Binder::new(&self.state, self, &self.parameters)
+        Binder::new(self.state(), self, &self.parameters)
     }
 
-    /// Plans a statement that only reads.
-    pub(crate) fn query(&mut self, statement: &ast::Statement) -> Result<LogicalPlan> {
-        let mut binder = self.binder();
-        let plan = normalise(binder.statement(statement)?)?;
-        binder.require_all_parameters()?;
-        // Pages of a table's rows in no stated order must still not overlap.
-        if is_page_of_scan(&plan, false) {
-            self.keep_order();
-        }
-        Ok(plan)
+    fn key(&self, text: &str) -> PlanKey {
+        let schema = |(name, named): &(String, Named)| match named {
+            Named::Table(table) => (name.clone(), table.schema().clone()),
+            Named::Rows(rows) => (name.clone(), rows.schema()),
+        };
+        PlanKey { text: text.into(), tables: self.tables.iter().map(schema).collect() }
     }
 
-    /// Optimises, and searches the indexes.
-    pub(crate) fn physical(
+    /// What [`Self::query`] gave for the same `text`, if that has been kept.
+    pub(crate) fn cached(&self, text: &str) -> Option<Arc<LogicalPlan>> {
+        self.database.plans.get(&self.key(text))
+    }
+
+    /// The normalised plan of what `bind` gives. It is kept under `text`, if there is one.
+    pub(crate) fn query(
         &self,
-        plan: LogicalPlan,
-    ) -> BoxFuture<'_, Result<Arc<dyn ExecutionPlan>>> {
+        text: Option<&str>,
+        bind: impl Fn(&mut Binder) -> Result<LogicalPlan>,
+    ) -> Result<Arc<LogicalPlan>> {
+        let bind_in = |state| {
+            let mut binder = Binder::new(state, self, &self.parameters);
+            let plan = bind(&mut binder)?;
+            binder.require_all_parameters()?;
+            Result::<_>::Ok((Features::of(&plan)?, plan))
+        };
+        // A plan that was made without the clock cannot rest on it.
+        let session = self.database.session();
+        if let Ok((features, plan)) = bind_in(session)
+            && !features.clock
+        {
+            let plan = Arc::new(normalise(plan, &features, session)?);
+            text.inspect(|text| self.database.plans.insert(self.key(text), &plan));
+            return Ok(plan);
+        }
+        let (features, plan) = bind_in(self.state())?;
+        normalise(plan, &features, self.state()).map(Arc::new)
+    }
+
+    /// For a plan from [`Self::binder`].
+    pub(crate) fn normalise(&self, plan: LogicalPlan) -> crate::Result<Arc<LogicalPlan>> {
+        let normalised = Features::of(&plan).and_then(|it| normalise(plan, &it, self.state()));
+        normalised.map(Arc::new).map_err(from_datafusion)
+    }
+
+    /// Lowers a normalised plan, and opens its tables.
+    pub(crate) fn physical<'a>(
+        &'a self,
+        plan: &'a LogicalPlan,
+    ) -> BoxFuture<'a, crate::Result<PhysicalPlan>> {
         Box::pin(async move {
-            match Box::pin(direct::plan(&plan, &self.state)).await {
-                Some(direct) => direct,
-                None => self.state.create_physical_plan(&plan).await,
-            }
+            let physical = PhysicalPlan {
+                root: lower::lower(self, plan).map_err(from_datafusion)?,
+                schema: plan.schema().inner().clone(),
+                context: self.context.clone(),
+                stack: self.stack,
+            };
+            physical.open_tables().await?;
+            Ok(physical)
         })
     }
 
-    pub(crate) fn execute(&self, plan: Arc<dyn ExecutionPlan>) -> Result<Batches> {
-        let is_direct = plan.is::<ScanExec>();
-        let stream = execute_stream(plan, self.task_context()?)?;
-        Ok(Batches { stream, is_direct, budget: Some(self.budget.clone()) })
+    /// The rows of a plan from [`Self::binder`].
+    pub(crate) async fn run(&self, plan: LogicalPlan) -> crate::Result<Batches> {
+        Ok(self.physical(&*self.normalise(plan)?).await?.execute())
     }
 
-    fn task_context(&self) -> Result<Arc<TaskContext>> {
-        self.budget.context(self.state.config().clone(), self.state.runtime_env())
-    }
-
-    /// Keeps `rows` until the statement ends: in memory if they fit, and else on disk.
-    pub(crate) async fn store(
-        &self,
-        rows: SendableRecordBatchStream,
-    ) -> Result<Arc<dyn TableProvider>> {
-        let (table, reservation) = Buffer::table(rows, &*self.task_context()?).await?;
-        self.context.hold(reservation);
-        Ok(table)
-    }
-
-    pub(crate) async fn run(&self, plan: LogicalPlan) -> Result<SendableRecordBatchStream> {
-        Ok(self.execute(self.physical(plan).await?)?.stream)
-    }
-}
-
-/// Whether `plan` is a LIMIT or OFFSET on one scan, with no sort, join or groups between them.
-fn is_page_of_scan(plan: &LogicalPlan, is_limited: bool) -> bool {
-    match plan {
-        LogicalPlan::Limit(limit) => is_page_of_scan(&limit.input, true),
-        LogicalPlan::TableScan(_) => is_limited,
-        LogicalPlan::Projection(_)
-        | LogicalPlan::Filter(_)
-        | LogicalPlan::Unnest(_)
-        | LogicalPlan::SubqueryAlias(_) => is_page_of_scan(plan.inputs()[0], is_limited),
-        _ => false,
+    /// Keeps `rows` in memory if they fit, and else on disk.
+    pub(crate) async fn store(&self, rows: Batches) -> crate::Result<Arc<StoredRows>> {
+        let schema = rows.schema();
+        let rows = Stored::keep(Box::pin(rows), &schema, &self.context).await?;
+        Ok(Arc::new(StoredRows { rows, schema }))
     }
 }

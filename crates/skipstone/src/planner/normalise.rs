@@ -1,111 +1,120 @@
-//! Gives one plan to the spellings of a query on one table.
-//!
-//! A subquery in FROM or a WITH query leaves a projection that only chooses and renames columns.
-//! Each such projection moves up, until it merges with a node that names its own columns.
+//! Runs on a bound plan those of DataFusion's logical rules that its nodes need, and no others.
 
-use std::collections::HashMap;
-use std::sync::Arc;
+use datafusion::common::Result;
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::execution::SessionState;
+use datafusion::logical_expr::{Expr, LogicalPlan, Volatility};
+use datafusion::optimizer::analyzer::AnalyzerRule;
+use datafusion::optimizer::analyzer::resolve_grouping_function::ResolveGroupingFunction;
+use datafusion::optimizer::{Optimizer, OptimizerContext};
 
-use datafusion::common::tree_node::{Transformed, TreeNode};
-use datafusion::common::{Column, Result};
-use datafusion::logical_expr::{Aggregate, Expr, Filter, Limit, LogicalPlan, Projection, Sort};
+const SIMPLIFY: &str = "simplify_expressions";
 
-pub(super) fn normalise(plan: LogicalPlan) -> Result<LogicalPlan> {
-    if !has_inner_projection(&plan) {
+/// Finding shared parts takes time by the square of a node's columns.
+const MOST_COLUMNS_TO_SHARE: usize = 512;
+
+/// What a plan has, its subqueries included.
+#[derive(Debug, Default)]
+pub(super) struct Features {
+    filter: bool,
+    join: bool,
+    union: bool,
+    limit: bool,
+    distinct_call: bool,
+    grouping_call: bool,
+    /// Whether a function depends on when the statement starts.
+    pub(super) clock: bool,
+    /// How many operators and calls there are outside filters.
+    computed: usize,
+    columns: usize,
+}
+
+impl Features {
+    pub(super) fn of(plan: &LogicalPlan) -> Result<Self> {
+        let mut found = Self::default();
+        plan.apply_with_subqueries(|node| {
+            let is_filter = matches!(node, LogicalPlan::Filter(_));
+            found.filter |= is_filter;
+            found.join |= matches!(node, LogicalPlan::Join(_) | LogicalPlan::AsOfJoin(_));
+            found.union |= matches!(node, LogicalPlan::Union(_));
+            found.limit |= matches!(node, LogicalPlan::Limit(_));
+            found.columns = found.columns.max(node.schema().fields().len());
+            node.apply_expressions(|expr| {
+                expr.apply(|part| {
+                    found.note(part, is_filter);
+                    Ok(TreeNodeRecursion::Continue)
+                })
+            })
+        })?;
+        Ok(found)
+    }
+
+    fn note(&mut self, part: &Expr, is_in_filter: bool) {
+        match part {
+            Expr::Column(_) | Expr::Literal(..) | Expr::Alias(_) => return,
+            Expr::AggregateFunction(call) => {
+                self.distinct_call |= call.params.distinct;
+                self.grouping_call |= call.func.name() == "grouping";
+                if call.params.order_by.is_empty() && !call.params.distinct {
+                    return;
+                }
+            }
+            Expr::ScalarFunction(call) => {
+                self.clock |= call.func.signature().volatility == Volatility::Stable;
+            }
+            _ => {}
+        }
+        self.computed += usize::from(!is_in_filter);
+    }
+
+    /// Lowering drops unused columns and moves limits down, so the rules for those are never needed.
+    fn needs(&self, rule: &str) -> bool {
+        match rule {
+            SIMPLIFY => self.filter || self.join || self.computed > 0 || self.grouping_call,
+            "eliminate_filter" | "push_down_filter" => self.filter || self.join,
+            "eliminate_join"
+            | "extract_equijoin_predicate"
+            | "eliminate_cross_join"
+            | "eliminate_outer_join" => self.join,
+            "optimize_unions" => self.union,
+            "propagate_empty_relation" => self.join || self.union,
+            "push_down_limit" => self.limit && (self.join || self.union),
+            "eliminate_aggregate_distinct" | "single_distinct_aggregation_to_group_by" => {
+                self.distinct_call
+            }
+            "common_sub_expression_eliminate" => {
+                self.computed > 1 && self.columns <= MOST_COLUMNS_TO_SHARE
+            }
+            _ => false,
+        }
+    }
+}
+
+pub(super) fn normalise(
+    mut plan: LogicalPlan,
+    features: &Features,
+    state: &SessionState,
+) -> Result<LogicalPlan> {
+    let mut options = state.config_options().clone();
+    if features.grouping_call {
+        plan = ResolveGroupingFunction::new().analyze(plan, &options)?;
+    }
+    let all = state.optimizers().iter();
+    let mut rules: Vec<_> = all.filter(|rule| features.needs(rule.name())).cloned().collect();
+    if rules.is_empty() {
         return Ok(plan);
     }
-    let lift =
-        |node: LogicalPlan| Ok(lifted(&node)?.map_or(Transformed::no(node), Transformed::yes));
-    Ok(plan.transform_up(lift)?.data)
-}
-
-/// Whether `plan` is one line of simple nodes above a scan, with a projection below the top.
-fn has_inner_projection(plan: &LogicalPlan) -> bool {
-    use LogicalPlan::{Aggregate, Filter, Limit, Projection, Sort, TableScan};
-    let mut node = plan;
-    let mut is_found = false;
-    while matches!(node, Projection(_) | Filter(_) | Sort(_) | Limit(_) | Aggregate(_)) {
-        node = node.inputs()[0];
-        is_found |= matches!(node, Projection(_));
-    }
-    is_found && matches!(node, TableScan(_))
-}
-
-/// For each column of a projection, the column of its input that it is.
-struct Renames<'a>(HashMap<Column, &'a Column>);
-
-impl<'a> Renames<'a> {
-    /// `None` if `projection` computes anything.
-    fn of(projection: &'a Projection) -> Option<Self> {
-        let source = |expr: &'a Expr| match expr {
-            Expr::Alias(alias) if alias.metadata.is_none() => alias.expr.try_as_col(),
-            other => other.try_as_col(),
-        };
-        let sources = projection.expr.iter().map(source).collect::<Option<Vec<_>>>()?;
-        Some(Self(projection.schema.columns().into_iter().zip(sources).collect()))
-    }
-
-    fn undo(&self, expr: &Expr) -> Result<Expr> {
-        let replace = |part: Expr| {
-            let source = part.try_as_col().and_then(|column| self.0.get(column));
-            let source = source.map(|&column| Expr::Column(column.clone()));
-            Ok(source.map_or(Transformed::no(part), Transformed::yes))
-        };
-        Ok(expr.clone().transform_up(replace)?.data)
-    }
-
-    /// As [`Self::undo`], for expressions whose columns must keep their names.
-    fn undo_outputs(&self, exprs: &[Expr]) -> Result<Vec<Expr>> {
-        let undo = |expr: &Expr| {
-            let new = self.undo(expr)?;
-            if new == *expr || matches!(new, Expr::Alias(_)) {
-                return Ok(new);
-            }
-            let (table, name) = expr.qualified_name();
-            Ok(new.alias_qualified(table, name))
-        };
-        exprs.iter().map(undo).collect()
-    }
-}
-
-/// `node` without the projection below it, if that only renames.
-fn lifted(node: &LogicalPlan) -> Result<Option<LogicalPlan>> {
-    let [LogicalPlan::Projection(below)] = node.inputs()[..] else { return Ok(None) };
-    let Some(renames) = Renames::of(below) else { return Ok(None) };
-    let input = below.input.clone();
-    let moved = match node {
-        LogicalPlan::Projection(above) => {
-            let exprs = renames.undo_outputs(&above.expr)?;
-            let merged = Projection::try_new_with_schema(exprs, input, above.schema.clone())?;
-            return Ok(Some(LogicalPlan::Projection(merged)));
+    // Only among several tables does one rule make new work for those before it.
+    if !features.join && !features.union {
+        std::sync::Arc::make_mut(&mut options).optimizer.max_passes = 1;
+        if features.filter {
+            rules.extend(state.optimizers().iter().find(|rule| rule.name() == SIMPLIFY).cloned());
         }
-        LogicalPlan::Aggregate(above) => return over_sources(above, &renames, input),
-        LogicalPlan::Filter(filter) => {
-            LogicalPlan::Filter(Filter::try_new(renames.undo(&filter.predicate)?, input)?)
-        }
-        LogicalPlan::Sort(sort) => {
-            let keys = sort.expr.iter().map(|key| Ok(key.with_expr(renames.undo(&key.expr)?)));
-            LogicalPlan::Sort(Sort { expr: keys.collect::<Result<_>>()?, input, fetch: sort.fetch })
-        }
-        LogicalPlan::Limit(limit) => LogicalPlan::Limit(Limit { input, ..limit.clone() }),
-        _ => return Ok(None),
+    }
+    let context = OptimizerContext::new_with_config_options(options);
+    let context = match state.execution_props().query_execution_start_time {
+        Some(start) => context.with_query_execution_start_time(start),
+        None => context.without_query_execution_start_time(),
     };
-    let above =
-        Projection::try_new_with_schema(below.expr.clone(), Arc::new(moved), below.schema.clone());
-    Ok(Some(LogicalPlan::Projection(above?)))
-}
-
-/// Only totals: the keys of groups are known by their names to the nodes above.
-fn over_sources(
-    aggregate: &Aggregate,
-    renames: &Renames,
-    input: Arc<LogicalPlan>,
-) -> Result<Option<LogicalPlan>> {
-    if !aggregate.group_expr.is_empty() {
-        return Ok(None);
-    }
-    let calls = renames.undo_outputs(&aggregate.aggr_expr)?;
-    let totals =
-        Aggregate::try_new_with_schema(input, Vec::new(), calls, aggregate.schema.clone())?;
-    Ok(Some(LogicalPlan::Aggregate(totals)))
+    Optimizer::with_rules(rules).optimize(plan, &context, |_, _| {})
 }

@@ -2,18 +2,25 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, RecordBatch, UInt32Array, UInt64Array};
-use arrow::compute::{filter, take};
-use datafusion::physical_expr::expressions::Column;
-use datafusion::physical_expr_common::physical_expr::is_volatile;
-use futures::future::{BoxFuture, try_join_all};
+use arrow::array::{Array, ArrayRef, AsArray, UInt64Array};
+use arrow::compute::filter;
+use futures::future::try_join_all;
 use skipstone_mask::RowAddr;
-use skipstone_table::{Coded, Pages, Selection};
+use skipstone_table::{Pages, Selection};
 
-use super::FragmentShape;
+use super::checks::Check;
 use super::morsel::FragmentScan;
+use super::{FragmentShape, Halves};
 use crate::Result;
-use crate::expr::TableExpr;
+use crate::expr::{TableExpr, as_truths};
+use crate::keys::KeyFilter;
+use crate::pipeline::{Chunk, Vector};
+
+/// Decoding text and testing it costs about so many times what a number does.
+const TEXT_COST: u64 = 6;
+
+/// Codes stand for text only if that is sure to fit in one array.
+const MOST_TEXT_BYTES: usize = 1 << 30;
 
 /// Rows of one morsel that match the filter.
 pub(crate) struct FilteredMorsel {
@@ -40,6 +47,12 @@ fn covering<'a, T>(
     Some((&loaded.rows, &loaded.data))
 }
 
+/// The rows that passed a check, and what each row cost.
+struct Checked {
+    passed: Selection,
+    cost: u64,
+}
+
 impl FilteredMorsel {
     pub(super) fn new(fragment: Arc<FragmentScan>, rows: Selection, certain: Selection) -> Self {
         Self { fragment, rows, certain, fetched: Vec::new(), decoded: Vec::new() }
@@ -47,73 +60,108 @@ impl FilteredMorsel {
 
     pub(super) async fn recheck(mut self) -> Result<Self> {
         let fragment = self.fragment.clone();
-        let (conjuncts, doubtful) =
-            (&fragment.scan.filter.conjuncts, self.rows.without(&self.certain));
-        if doubtful.is_empty() {
+        let doubtful = self.rows.without(&self.certain);
+        if doubtful.is_empty() && fragment.checks.filters.is_empty() {
             return Ok(self);
         }
         self.fetch(fragment.at_once.iter().map(|&column| (column, self.rows.widened())).collect())
             .await?;
         let doubts: Vec<_> =
             fragment.passes.iter().map(|rows| doubtful.without(&doubtful.among(rows))).collect();
-        // DataFusion may run conjuncts in another order, so one that fails is tried again after the rest.
-        let mut order = Vec::from_iter(0..conjuncts.len());
-        for turn in 0.. {
-            let Some((&nth, conjunct)) = order.get(turn).map(|nth| (nth, &conjuncts[*nth])) else {
-                break;
-            };
-            let doubted = doubts[nth].and(&self.rows);
-            if doubted.is_empty() {
-                continue;
+        // A conjunct may rely on others to guard it, so those that fail run again after the rest.
+        let mut failed = Vec::new();
+        let order = fragment.checks.order();
+        for (turn, &check) in order.iter().enumerate() {
+            if self.run(check, &order[turn + 1..], &doubts).await?.is_err() {
+                failed.push(check);
             }
-            let is_quick = conjunct.columns.len() == 1 && !fragment.scan.options.ignore_indexes;
-            let wide = is_quick.then(|| doubted.widened());
-            // A column is read once, for every row that may still need it.
-            let wanted = conjunct.columns.iter().map(|&column| {
-                let mut rows = doubted.clone();
-                if fragment.outputs.contains(&column) {
-                    rows = self.rows.clone();
-                } else {
-                    for (later, doubts) in conjuncts.iter().zip(&doubts).skip(nth + 1) {
-                        if later.columns.contains(&column) {
-                            rows = rows.or(&doubts.and(&self.rows));
-                        }
-                    }
-                }
-                if let Some(wide) = &wide {
-                    rows = rows.or(wide);
-                }
-                (column, rows)
-            });
-            self.fetch(wanted.collect()).await?;
-            match self.check(conjunct, &doubted, wide.as_ref()).await? {
-                Err(_) if turn + 1 < conjuncts.len() => order.push(nth),
-                passed => self.rows = self.rows.without(&doubted).or(&passed?),
-            }
+        }
+        failed.sort_unstable();
+        for check in failed {
+            self.run(check, &[], &doubts).await??;
         }
         Ok(self)
     }
 
-    /// Those of `rows` on which `conjunct` is TRUE; the inner error is its own. Fast paths that cannot
-    /// fail are tried on the `wide` rows. `--no-index` skips them, so tests can compare against it.
+    /// Drops the rows that fail `check`. The inner error is its own. `doubts` has the rows that each
+    /// conjunct must run on.
+    async fn run(
+        &mut self,
+        check: Check,
+        later: &[Check],
+        doubts: &[Selection],
+    ) -> Result<Result<()>> {
+        let fragment = self.fragment.clone();
+        let conjuncts = &fragment.scan.filter.conjuncts;
+        let filters = &fragment.checks.filters;
+        let scope = |check| match check {
+            Check::Keys(nth) => (std::slice::from_ref(&filters[nth].column), self.rows.clone()),
+            Check::Conjunct(nth) => (&conjuncts[nth].columns[..], doubts[nth].and(&self.rows)),
+        };
+        let (columns, rows) = scope(check);
+        if rows.is_empty() {
+            return Ok(Ok(()));
+        }
+        // Fast paths that cannot fail take the near neighbours too. `--no-index` uses none, so that
+        // tests can hold them against it.
+        let is_quick = columns.len() == 1 && !fragment.scan.options.ignore_indexes;
+        let wide = is_quick.then(|| rows.widened());
+        // A column is read once, for every row that may still need it.
+        let to_fetch = |&column: &usize| {
+            let mut needed = wide.clone().unwrap_or_else(|| rows.clone());
+            if fragment.outputs.contains(&column) {
+                return (column, needed.or(&self.rows));
+            }
+            for (columns, rows) in later.iter().copied().map(scope) {
+                if columns.contains(&column) {
+                    needed = needed.or(&rows);
+                }
+            }
+            (column, needed)
+        };
+        self.fetch(columns.iter().map(to_fetch).collect()).await?;
+        let checked = match check {
+            Check::Keys(nth) => self.check_keys(&filters[nth], wide.as_ref().unwrap_or(&rows))?,
+            Check::Conjunct(nth) => {
+                match self.check(&conjuncts[nth], &rows, wide.as_ref()).await? {
+                    Ok(checked) => checked,
+                    Err(error) => return Ok(Err(error)),
+                }
+            }
+        };
+        let passed = checked.passed.and(&rows);
+        fragment.checks.record(check, rows.len(), passed.len(), checked.cost);
+        self.rows = self.rows.without(&rows).or(&passed);
+        Ok(Ok(()))
+    }
+
+    fn check_keys(&mut self, filter: &KeyFilter, rows: &Selection) -> Result<Checked> {
+        let values = self.vector(filter.column, rows)?;
+        Ok(Checked { passed: rows.keep(&filter.wanted.test(&values)?), cost: cost(&values) })
+    }
+
+    /// The rows on which `conjunct` is TRUE, among `rows` or `wide`. The inner error is its own.
     async fn check(
         &mut self,
         conjunct: &TableExpr,
         rows: &Selection,
         wide: Option<&Selection>,
-    ) -> Result<Result<Selection>> {
+    ) -> Result<Result<Checked>> {
         if let Some(wide) = wide {
-            let coded = self.by_codes(conjunct, wide).await?;
-            let truths =
-                match coded.and_then(|coded| Some(coded.truths(coded.entries.as_boolean_opt()?))) {
-                    None => conjunct.compare(&self.inputs(conjunct, wide).await?),
-                    truths => truths,
-                };
+            let values =
+                Chunk { columns: vec![self.vector(conjunct.columns[0], wide)?], rows: wide.len() };
+            let truths = match &values.columns[0] {
+                Vector::Flat(flat) => conjunct.compare(flat),
+                _ => values.on_entries(&conjunct.alone()).and_then(|it| it.test(as_truths).ok()),
+            };
             if let Some(truths) = truths {
-                return Ok(Ok(wide.keep(&truths).and(rows)));
+                return Ok(Ok(Checked { passed: wide.keep(&truths), cost: 1 }));
             }
         }
-        Ok(conjunct.check(&self.inputs(conjunct, rows).await?).map(|truths| rows.keep(&truths)))
+        let inputs = self.inputs(conjunct, rows).await?;
+        let cost = inputs.columns.iter().map(cost).sum();
+        let truths = inputs.check(&conjunct.alone());
+        Ok(truths.map(|truths| Checked { passed: rows.keep(&truths), cost }))
     }
 
     pub(crate) fn shape(&self) -> FragmentShape {
@@ -125,40 +173,10 @@ impl FilteredMorsel {
         self.fragment.scan.metrics.trust(self.rows.and(&self.certain).len() as u64);
     }
 
-    /// Runs an expression of one column on that column's dictionaries, where that tells the same.
-    /// The entries are then its results.
-    pub(crate) async fn by_codes(
-        &mut self,
-        expr: &TableExpr,
-        rows: &Selection,
-    ) -> Result<Option<Coded>> {
-        let [column] = expr.columns[..] else { return Ok(None) };
-        self.fetch(vec![(column, rows.clone())]).await?;
-        let run = || {
-            let (_, pages) =
-                covering(&self.fetched, column, rows).filter(|_| !is_volatile(&expr.expr))?;
-            let Coded { entries, codes } = self.fragment.reader.codes(pages, rows)?;
-            let count = entries.len();
-            // It may fail on an entry that none of these rows has.
-            Some(Coded {
-                entries: expr.evaluate(&expr.batch(vec![entries], count).ok()?).ok()?,
-                codes,
-            })
-        };
-        Ok(run())
-    }
-
-    /// Where reads take long, starts on all columns that the request wants of `rows` at once.
-    pub(crate) async fn fetch_outputs(&mut self, rows: &Selection) -> Result<()> {
-        let outputs =
-            self.fragment.outputs.iter().filter(|_| self.fragment.scan.snapshot.is_remote());
-        self.fetch(outputs.map(|&column| (column, rows.clone())).collect()).await
-    }
-
     /// Reads the pages of some rows of each column, all at once, unless that was done.
     async fn fetch(&mut self, mut wanted: Vec<(usize, Selection)>) -> Result<()> {
-        let (reader, stored) =
-            (&self.fragment.reader, self.fragment.scan.table.schema().fields().len());
+        let reader = &self.fragment.reader;
+        let stored = self.fragment.scan.table.schema().fields().len();
         wanted.retain(|(column, rows)| {
             *column < stored && covering(&self.fetched, *column, rows).is_none()
         });
@@ -166,12 +184,22 @@ impl FilteredMorsel {
         wanted.dedup_by_key(|(column, _)| *column);
         let pages =
             try_join_all(wanted.iter().map(|(column, rows)| reader.fetch(*column, rows))).await?;
-        self.fetched.extend(wanted.into_iter().zip(pages).map(|((column, rows), data)| Loaded {
-            column,
-            rows,
-            data,
-        }));
+        for ((column, rows), data) in wanted.into_iter().zip(pages) {
+            self.fetched.push(Loaded { column, rows, data });
+        }
         Ok(())
+    }
+
+    /// A column that has been fetched: as codes, if its pages have those and they are few.
+    fn vector(&mut self, column: usize, rows: &Selection) -> Result<Vector> {
+        let wants_codes = !self.fragment.scan.options.ignore_indexes
+            && covering(&self.decoded, column, rows).is_none();
+        let pages = covering(&self.fetched, column, rows).filter(|_| wants_codes);
+        let coded = pages.and_then(|(_, pages)| self.fragment.reader.codes(pages, rows));
+        match coded.filter(|coded| longest(&coded.entries) * rows.len() <= MOST_TEXT_BYTES) {
+            Some(coded) => Ok(coded.into()),
+            None => self.decode(column, rows).map(Vector::Flat),
+        }
     }
 
     fn decode(&mut self, column: usize, rows: &Selection) -> Result<ArrayRef> {
@@ -193,52 +221,70 @@ impl FilteredMorsel {
         Ok(values)
     }
 
-    /// The values of `columns` in `rows`.
-    pub(crate) async fn columns(
-        &mut self,
-        columns: &[usize],
-        rows: &Selection,
-    ) -> Result<Vec<ArrayRef>> {
-        self.fetch(columns.iter().map(|&column| (column, rows.clone())).collect()).await?;
-        columns.iter().map(|&column| self.decode(column, rows)).collect()
+    /// The matching rows: in several chunks, if one array cannot hold the values. Each of `columns`
+    /// is a place in the table, or absent.
+    pub(super) async fn into_chunks(
+        mut self,
+        columns: Arc<[Option<usize>]>,
+        form: Form,
+    ) -> Result<Vec<Chunk>> {
+        let mut halves = Halves::new(self.rows.clone());
+        while let Some(rows) = halves.next() {
+            halves.settle(self.chunk(&columns, &rows, form).await)?;
+        }
+        Ok(halves.finish())
     }
 
-    /// What `expr` needs to run on `rows`.
-    pub(crate) async fn inputs(
+    async fn chunk(
         &mut self,
-        expr: &TableExpr,
+        columns: &[Option<usize>],
         rows: &Selection,
-    ) -> Result<RecordBatch> {
-        expr.batch(self.columns(&expr.columns, rows).await?, rows.len())
+        form: Form,
+    ) -> Result<Chunk> {
+        self.fetch(columns.iter().flatten().map(|&column| (column, rows.clone())).collect())
+            .await?;
+        let vector = |column: &Option<usize>| match (*column, form) {
+            (Some(column), Form::Coded) => self.vector(column, rows),
+            (Some(column), Form::Flat) => self.decode(column, rows).map(Vector::Flat),
+            (None, _) => Ok(Vector::Absent),
+        };
+        Ok(Chunk { columns: columns.iter().map(vector).collect::<Result<_>>()?, rows: rows.len() })
     }
 
-    /// The values of `expr` in `rows`. An operand of one column is worked out on its dictionaries.
+    /// The columns of `expr` alone, in `rows`.
+    async fn inputs(&mut self, expr: &TableExpr, rows: &Selection) -> Result<Chunk> {
+        self.chunk(&Vec::from_iter(expr.columns.iter().copied().map(Some)), rows, Form::Coded).await
+    }
+
+    /// The values of `expr` in `rows`.
     pub(crate) async fn evaluate(
         &mut self,
         expr: &TableExpr,
         rows: &Selection,
     ) -> Result<ArrayRef> {
-        if !expr.expr.is::<Column>()
-            && let Some(Coded { entries, codes }) = self.by_codes(expr, rows).await?
-        {
-            return Ok(take(&entries, &UInt32Array::from(codes), None)?);
-        }
-        let Some((operation, operands)) = expr.operands() else {
-            return expr.evaluate(&self.inputs(expr, rows).await?);
-        };
-        self.fetch(expr.columns.iter().map(|&column| (column, rows.clone())).collect()).await?;
-        let mut values = Vec::new();
-        for operand in &operands {
-            values.push(self.evaluate_operand(operand, rows).await?);
-        }
-        operation.evaluate(&operation.batch(values, rows.len())?)
+        self.inputs(expr, rows).await?.evaluate(&expr.alone())?.flat()
     }
+}
 
-    fn evaluate_operand<'a>(
-        &'a mut self,
-        expr: &'a TableExpr,
-        rows: &'a Selection,
-    ) -> BoxFuture<'a, Result<ArrayRef>> {
-        Box::pin(self.evaluate(expr, rows))
+/// How a scan gives the columns that have dictionary pages.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Form {
+    /// For a reader that wants the values.
+    Flat,
+    /// For steps that can work on the dictionary.
+    Coded,
+}
+
+fn cost(values: &Vector) -> u64 {
+    match values {
+        Vector::Flat(values) if !values.data_type().is_primitive() => TEXT_COST,
+        _ => 1,
     }
+}
+
+/// The bytes of the longest text or binary among `values`.
+fn longest(values: &ArrayRef) -> usize {
+    let of_text = values.as_string_opt::<i32>().map(|text| text.offsets());
+    let offsets = of_text.or(values.as_binary_opt::<i32>().map(|bytes| bytes.offsets()));
+    offsets.and_then(|offsets| offsets.lengths().max()).unwrap_or(0)
 }

@@ -17,6 +17,10 @@ pub(crate) struct ScanMetrics {
 }
 
 impl ScanMetrics {
+    pub(super) fn new(io: Io) -> Self {
+        Self { io, ..Self::default() }
+    }
+
     pub(crate) fn start(&self) {
         self.runs.fetch_add(1, Relaxed);
     }

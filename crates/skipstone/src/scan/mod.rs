@@ -1,29 +1,33 @@
 //! One scan of a table: the search, the plan, and reading planned rows on all cores.
 
-mod concurrency;
-mod dynamic_filter;
+mod checks;
 mod filtered;
+mod join_keys;
 mod metrics;
 mod morsel;
+mod output;
 mod plan;
 mod rows;
+mod workers;
 
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
-use futures::StreamExt;
+use futures::future::BoxFuture;
 use futures::stream::{self, BoxStream};
+use futures::{FutureExt, StreamExt, TryStreamExt};
 use skipstone_mask::{IndexExprResult, RowAddrMask};
-use skipstone_table::{Snapshot, Table};
+use skipstone_table::{Io, Snapshot, Table};
 
 use crate::expr::describe;
 use crate::filter::{Filter, SearchOutcome};
+use crate::keys::KeyFilter;
+use crate::pipeline::Context;
 use crate::{Progress, Result};
-use concurrency::Concurrency;
-pub(crate) use dynamic_filter::DynamicFilter;
-pub(crate) use filtered::FilteredMorsel;
+pub(crate) use filtered::{FilteredMorsel, Form};
 use metrics::ScanMetrics;
 use morsel::FragmentScan;
+pub(crate) use output::ScanOutput;
 use plan::MORSEL_BYTES;
 pub(crate) use plan::{FragmentPlan, FragmentShape, ReadPlan};
 pub(crate) use rows::RowLimit;
@@ -46,19 +50,21 @@ pub(crate) struct ScanOptions {
     pub(crate) progress: Progress,
 }
 
-impl ScanOptions {
-    /// The part of the memory limit that is one in `parts`.
-    pub(crate) fn memory_share(&self, parts: u64) -> u64 {
-        self.memory_limit.unwrap_or(u64::MAX) / parts
-    }
+/// A scan before its search.
+#[derive(Debug, Clone)]
+pub(crate) struct ScanRequest {
+    pub(crate) table: Table,
+    pub(crate) filter: Filter,
+    pub(crate) row_limit: RowLimit,
+    pub(crate) options: ScanOptions,
+    pub(crate) io: Io,
 }
 
 #[derive(Debug)]
 pub(crate) struct Scan {
     pub(crate) table: Table,
     pub(crate) snapshot: Arc<Snapshot>,
-    /// The table's columns to return, and their schema. Addresses come after the last column.
-    pub(crate) columns: Vec<usize>,
+    /// The columns that are read.
     pub(crate) schema: SchemaRef,
     pub(crate) filter: Filter,
     pub(crate) found: SearchOutcome,
@@ -68,58 +74,46 @@ pub(crate) struct Scan {
     pub(crate) row_limit: RowLimit,
     pub(crate) options: ScanOptions,
     pub(crate) metrics: ScanMetrics,
+    pub(crate) context: Arc<Context>,
 }
 
 /// Some planned rows to read, and what for.
+#[derive(Default)]
 pub(crate) struct ReadRequest {
     pub(crate) plan: ReadPlan,
-    /// The columns that may be read, beside those of the filter.
+    /// The columns that may be read, beside those of the filters.
     pub(crate) columns: Vec<usize>,
     /// Whether each of those is wanted for every matching row.
     pub(crate) reads_all: bool,
-    pub(crate) dynamic_filter: Option<Arc<DynamicFilter>>,
+    /// On the table's columns.
+    pub(crate) filters: Vec<KeyFilter>,
 }
 
-impl Scan {
-    /// `schema` is the table's, or that [`with_address`].
-    pub(crate) async fn plan(
-        table: &Table,
-        schema: &Schema,
-        columns: Vec<usize>,
-        mut filter: Filter,
-        row_limit: RowLimit,
-        options: &ScanOptions,
-    ) -> Result<Self> {
-        let metrics = ScanMetrics::default();
-        let snapshot = table.snapshot(&metrics.io).await?;
-        snapshot.check_adopted_files().await?;
+impl ScanRequest {
+    /// Asks the indexes, for a scan that will read the columns of `schema`.
+    pub(crate) async fn search(self, schema: SchemaRef, context: Arc<Context>) -> Result<Scan> {
+        let Self { table, mut filter, row_limit, options, io } = self;
+        filter.fill_in_subqueries()?;
+        let snapshot = table.snapshot(&io).await?;
         let found = match &options.interval {
             _ if options.ignore_indexes => filter.unsearched(),
             Some(interval) => filter.unsearched().with_interval(interval.clone()),
-            None => {
-                let search =
-                    filter.search(table.schema(), &snapshot, RowAddrMask::all_rows(), &metrics.io);
-                if snapshot.is_remote() {
-                    let filters: Vec<_> =
-                        filter.conjuncts.iter().flat_map(|one| one.columns.clone()).collect();
-                    futures::try_join!(
-                        Box::pin(search),
-                        Box::pin(snapshot.read_ahead(&filters, &metrics.io))
-                    )?
+            None if snapshot.is_remote() => {
+                let search = filter.search(table.schema(), &snapshot, &io);
+                let columns: Vec<_> =
+                    filter.conjuncts.iter().flat_map(|one| one.columns.clone()).collect();
+                futures::try_join!(Box::pin(search), Box::pin(snapshot.read_ahead(&columns, &io)))?
                     .0
-                } else {
-                    search.await?
-                }
             }
+            None => filter.search(table.schema(), &snapshot, &io).await?,
         };
-        let live =
-            IndexExprResult::exact(snapshot.live_rows(found.interval.upper(), &metrics.io).await?);
-        let plan = ReadPlan::new(
-            shapes(&snapshot, found.interval.upper(), options),
-            &(&found.interval & &live),
-        );
-        if !options.ignore_indexes && plan.candidates() - plan.certain() >= ROWS_WORTH_A_PROOF {
-            let rows = found.interval.upper() & live.upper();
+        let upper = found.interval.upper();
+        let live = IndexExprResult::exact(snapshot.live_rows(upper, &io).await?);
+        let plan = ReadPlan::new(shapes(&snapshot, upper, &context), &(&found.interval & &live));
+        let candidates = plan.candidates();
+        let metrics = ScanMetrics::new(io);
+        if !options.ignore_indexes && candidates - plan.certain() >= ROWS_WORTH_A_PROOF {
+            let rows = upper & live.upper();
             for conjunct in &mut filter.conjuncts {
                 let dropped =
                     conjunct.drop_needless_checks(table.schema(), &snapshot, &rows, &metrics.io);
@@ -129,13 +123,9 @@ impl Scan {
                 }
             }
         }
-        let (table, schema, options) =
-            (table.clone(), Arc::new(schema.project(&columns)?), options.clone());
-        let candidates = plan.candidates();
-        Ok(Self {
+        Ok(Scan {
             table,
             snapshot,
-            columns,
             schema,
             filter,
             found,
@@ -144,9 +134,12 @@ impl Scan {
             row_limit,
             options,
             metrics,
+            context,
         })
     }
+}
 
+impl Scan {
     /// Rechecks the rows of `request` morsel by morsel, and gives what `then` makes of those that
     /// match, in table order. Dropping the stream stops the work.
     pub(crate) fn read<T, F>(
@@ -158,9 +151,29 @@ impl Scan {
         T: Send + 'static,
         F: Future<Output = Result<Vec<T>>> + Send + 'static,
     {
-        let (concurrency, then) =
-            (Concurrency::new(self, &request.plan, || request.plan.is_small()), Arc::new(then));
-        let jobs = stream::iter(FragmentScan::morsels(self.clone(), request)).map(move |morsel| {
+        let workers = workers::workers(self, &request.plan, || request.plan.is_small());
+        let jobs = stream::iter(self.jobs(request, then));
+        let context = self.context.clone();
+        let results = match workers {
+            0 => jobs.then(|job| job).boxed(),
+            _ => jobs.map(move |job| context.spawn(job)).buffered(2 * workers).boxed(),
+        };
+        results.map_ok(|results| stream::iter(results).map(Ok)).try_flatten().boxed()
+    }
+
+    /// For each morsel of `request`, the work of rechecking it and of `then`.
+    fn jobs<T, F, Then>(
+        self: &Arc<Self>,
+        request: ReadRequest,
+        then: Then,
+    ) -> impl Iterator<Item = BoxFuture<'static, Result<Vec<T>>>> + use<T, F, Then>
+    where
+        T: Send + 'static,
+        F: Future<Output = Result<Vec<T>>> + Send + 'static,
+        Then: Fn(FilteredMorsel) -> F + Send + Sync + 'static,
+    {
+        let then = Arc::new(then);
+        FragmentScan::morsels(self.clone(), request).map(move |morsel| {
             let then = then.clone();
             async move {
                 let mut results = Vec::new();
@@ -169,18 +182,23 @@ impl Scan {
                 }
                 Ok(results)
             }
-        });
-        concurrency.run(jobs)
+            .boxed()
+        })
     }
 
     /// How many rows a search that goes in rounds should take at least in its first.
     pub(crate) fn spare_rows(&self) -> u64 {
-        concurrency::spare_rows(&self.snapshot, &self.plan)
+        workers::spare_rows(&self.snapshot, &self.plan)
+    }
+
+    /// The part of the memory limit that is one in `parts`.
+    pub(crate) fn memory_share(&self, parts: u64) -> u64 {
+        self.context.budget.limit as u64 / parts
     }
 
     /// How many of the table's rows `mask` selects.
     pub(crate) fn count(&self, mask: &RowAddrMask) -> u64 {
-        let fragments = shapes(&self.snapshot, mask, &self.options).into_iter();
+        let fragments = shapes(&self.snapshot, mask, &self.context).into_iter();
         fragments.map(|shape| mask.rows_in(shape.id, shape.rows).len()).sum()
     }
 }
@@ -202,7 +220,7 @@ pub(crate) fn with_address(schema: &Schema) -> SchemaRef {
 }
 
 /// The fragments in which `mask` may select rows, in table order.
-fn shapes(snapshot: &Snapshot, mask: &RowAddrMask, options: &ScanOptions) -> Vec<FragmentShape> {
+fn shapes(snapshot: &Snapshot, mask: &RowAddrMask, context: &Context) -> Vec<FragmentShape> {
     let mut places: Vec<_> = match mask.allow_list() {
         Some(allowed) => allowed.iter().filter_map(|(id, _)| snapshot.place(id)).collect(),
         None => (0..snapshot.fragments().len()).collect(),
@@ -215,7 +233,7 @@ fn shapes(snapshot: &Snapshot, mask: &RowAddrMask, options: &ScanOptions) -> Vec
             id: fragment.id(),
             rows: fragment.rows(),
             row_bytes: fragment.row_bytes(),
-            morsel_bytes: MORSEL_BYTES.min(options.memory_share(32)),
+            morsel_bytes: MORSEL_BYTES.min(context.budget.limit as u64 / 32),
         }
     };
     places.into_iter().map(shape).collect()

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use skipstone_mask::RowSet;
 use skipstone_table::{FragmentReader, Halves, Selection};
 
-use super::{DynamicFilter, FilteredMorsel, FragmentPlan, FragmentShape, ReadRequest, Scan};
+use super::checks::Checks;
+use super::{FilteredMorsel, FragmentPlan, FragmentShape, ReadRequest, Scan};
 use crate::Result;
 
 /// What the morsels of one fragment share.
@@ -20,26 +21,27 @@ pub(super) struct FragmentScan {
     pub(super) outputs: Arc<[usize]>,
     /// The columns that are fetched for every candidate at the start, so that one wait serves all.
     pub(super) at_once: Arc<[usize]>,
-    pub(super) dynamic_filter: Option<Arc<DynamicFilter>>,
+    pub(super) checks: Arc<Checks>,
 }
 
 impl FragmentScan {
     pub(super) fn morsels(scan: Arc<Scan>, request: ReadRequest) -> impl Iterator<Item = Morsel> {
-        let ReadRequest { plan, mut columns, reads_all, dynamic_filter } = request;
+        let ReadRequest { plan, mut columns, reads_all, filters } = request;
+        let conjuncts = &scan.filter.conjuncts;
+        let checks = Arc::new(Checks::new(conjuncts.len(), &filters, scan.options.ignore_indexes));
         let outputs: Arc<[_]> = if reads_all { columns[..].into() } else { Arc::default() };
-        columns.extend(scan.filter.conjuncts.iter().flat_map(|conjunct| &conjunct.columns));
+        columns.extend(conjuncts.iter().flat_map(|conjunct| &conjunct.columns));
+        columns.extend(filters.iter().map(|filter| filter.column));
         columns.sort_unstable();
         columns.dedup();
         columns.retain(|&column| column < scan.table.schema().fields().len());
         let columns: Arc<[_]> = columns.into();
         let is_few = scan.snapshot.is_remote() && plan.candidates() <= scan.spare_rows();
-        let at_once = if is_few && plan.certain() < plan.candidates() {
-            columns.clone()
-        } else {
-            Arc::default()
-        };
+        let has_checks = plan.certain() < plan.candidates() || !filters.is_empty();
+        let at_once = if is_few && has_checks { columns.clone() } else { Arc::default() };
         plan.0.into_iter().flat_map(move |plan| {
-            let (FragmentShape { place, id, rows, .. }, spans) = (plan.shape, plan.morsels());
+            let FragmentShape { place, id, rows, .. } = plan.shape;
+            let spans = plan.morsels();
             let fragment = Arc::new(Self {
                 reader: FragmentReader::new(
                     scan.snapshot.clone(),
@@ -52,7 +54,7 @@ impl FragmentScan {
                 plan,
                 outputs: outputs.clone(),
                 at_once: at_once.clone(),
-                dynamic_filter: dynamic_filter.clone(),
+                checks: checks.clone(),
             });
             spans.map(move |spans| Morsel { fragment: fragment.clone(), spans })
         })
@@ -68,12 +70,8 @@ pub(super) struct Morsel {
 impl Morsel {
     /// The rows that match, in order.
     pub(super) async fn filter(self) -> Result<Vec<FilteredMorsel>> {
-        let FragmentScan { scan, plan, dynamic_filter, .. } = &*self.fragment;
-        let mut candidates = Selection::new(&self.spans, &plan.candidates);
-        if let Some(dynamic_filter) = dynamic_filter {
-            candidates = candidates
-                .among(&dynamic_filter.upper().await?.rows_in(plan.shape.id, plan.shape.rows));
-        }
+        let FragmentScan { scan, plan, .. } = &*self.fragment;
+        let candidates = Selection::new(&self.spans, &plan.candidates);
         let certain = candidates.among(&plan.certain);
         let done = scan
             .metrics
@@ -81,8 +79,8 @@ impl Morsel {
 
         let mut halves = Halves::new(candidates);
         while let Some(rows) = halves.next() {
-            let (fragment, certain) = (self.fragment.clone(), certain.clone());
-            halves.settle(FilteredMorsel::new(fragment, rows, certain).recheck().await)?;
+            let morsel = FilteredMorsel::new(self.fragment.clone(), rows, certain.clone());
+            halves.settle(morsel.recheck().await)?;
         }
         scan.options.progress.report(done.min(scan.candidates), scan.candidates);
         Ok(halves.finish().into_iter().filter(|morsel| !morsel.rows.is_empty()).collect())

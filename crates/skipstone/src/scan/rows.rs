@@ -1,25 +1,27 @@
 //! A scan's matching rows, or those that LIMIT and OFFSET leave.
 
+use std::fmt;
 use std::future::ready;
 use std::sync::Arc;
 
-use arrow::array::{RecordBatch, RecordBatchOptions};
-use futures::stream::{self, BoxStream};
-use futures::{StreamExt, TryStreamExt};
+use futures::stream;
+use futures::{StreamExt, TryFutureExt, TryStreamExt};
 use skipstone_mask::RowSet;
 
-use super::{
-    Concurrency, DynamicFilter, FilteredMorsel, FragmentPlan, Halves, ReadPlan, ReadRequest, Scan,
-};
+use super::workers::workers;
+use super::{FilteredMorsel, Form, FragmentPlan, ReadPlan, ReadRequest, Scan};
 use crate::Result;
+use crate::keys::KeyFilter;
+use crate::pipeline::{Chunk, Pipeline};
 
-/// The most rows in a batch of no column. DataFusion may make an array of that length for it.
+/// The most rows in a chunk of no column. A later step may make an array of that length for it.
 const COUNT_ROWS: u64 = 64 << 10;
 
 /// Under a limit, this many rows are rechecked first, then twice as many, and so on.
 const FIRST_RECHECK: u64 = 2048;
 
-type Rows = BoxStream<'static, Result<RecordBatch>>;
+/// The places of some columns in the table. Those that are not wanted have none.
+type Columns = Arc<[Option<usize>]>;
 
 /// Which of the matching rows are wanted.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -33,46 +35,69 @@ impl RowLimit {
         self == Self::default()
     }
 
+    /// The rows that `outer` leaves of those that this one does.
+    pub(crate) fn then(self, outer: Self) -> Self {
+        let left = self.limit.map(|limit| limit.saturating_sub(outer.offset));
+        let limit = [left, outer.limit].into_iter().flatten().min();
+        Self { offset: self.offset.saturating_add(outer.offset), limit }
+    }
+
+    /// How many rows there are up to the last that is wanted.
+    pub(crate) fn end(self) -> Option<usize> {
+        self.limit.map(|limit| limit.saturating_add(self.offset) as usize)
+    }
+
+    /// About how many are left of so many `rows`.
+    pub(crate) fn estimate(self, rows: f64) -> f64 {
+        (rows - self.offset as f64).clamp(0.0, self.limit.unwrap_or(u64::MAX) as f64)
+    }
+
     /// Moves past `rows` rows, and says how many of them to pass over and then to take.
     pub(crate) fn advance(&mut self, rows: u64) -> (u64, u64) {
         let passed = self.offset.min(rows);
         let taken = self.limit.map_or(rows - passed, |limit| limit.min(rows - passed));
-        (self.offset, self.limit) = (self.offset - passed, self.limit.map(|limit| limit - taken));
+        self.offset -= passed;
+        self.limit = self.limit.map(|limit| limit - taken);
         (passed, taken)
     }
 }
 
+impl fmt::Display for RowLimit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "offset={}", self.offset)?;
+        self.limit.map_or(Ok(()), |limit| write!(f, ", limit={limit}"))
+    }
+}
+
 impl Scan {
-    /// The rows in the scan's window. Dropping the stream stops the work.
-    pub(crate) fn rows(self: Arc<Self>, dynamic_filter: Option<Arc<DynamicFilter>>) -> Rows {
+    /// The table's `columns`, for the rows within the limit. Only a scan with none has `filters`.
+    pub(crate) async fn rows(
+        self: &Arc<Self>,
+        columns: &[usize],
+        form: Form,
+        filters: &[KeyFilter],
+    ) -> Result<Pipeline> {
         self.metrics.start();
-        if let Some(dynamic_filter) = dynamic_filter {
-            let narrowed = async move {
-                let upper = dynamic_filter.upper().await?;
-                let plan = self.plan.only(|plan| upper.rows_in(plan.shape.id, plan.shape.rows));
-                Result::<_>::Ok(self.all_rows(plan, Some(dynamic_filter)))
-            };
-            return stream::once(narrowed).try_flatten().boxed();
-        }
+        let columns: Columns = columns.iter().copied().map(Some).collect();
         if self.row_limit.is_all() {
-            return self.all_rows(self.plan.clone(), None);
+            return Ok(self.all_rows(self.narrowed(filters).await?, columns, form, filters));
         }
-        // The order must not depend on the window, or pages would overlap.
-        let (mut certain, rest) = if self.options.in_table_order {
-            let mut rest = self.plan.clone();
-            (rest.split_off_front(rest.leading_certain(), |plan| &plan.certain), Some(rest))
-        } else {
-            (self.plan.only(|plan| plan.certain.clone()), None)
+        // The order must not depend on the limit, or pages would overlap.
+        let mut rest = self.options.in_table_order.then(|| self.plan.clone());
+        let mut certain = match &mut rest {
+            Some(rest) => rest.split_off_front(rest.leading_certain(), |plan| &plan.certain),
+            None => self.plan.only(|plan| plan.certain.clone()),
         };
         let mut row_limit = self.row_limit;
         let (passed, taken) = row_limit.advance(certain.certain());
         certain.split_off_front(passed, |plan| &plan.certain);
-        let first = self.all_rows(certain.split_off_front(taken, |plan| &plan.certain), None);
+        let first = certain.split_off_front(taken, |plan| &plan.certain);
+        let first = self.all_rows(first, columns.clone(), form, &[]);
         if row_limit.limit == Some(0) {
-            return first;
+            return Ok(first);
         }
         let rest = rest.unwrap_or_else(|| self.doubtful_by_promise());
-        first.chain(self.rows_in_limit(rest, row_limit)).boxed()
+        Ok(Pipeline::concat(vec![first, self.rows_in_limit(rest, row_limit, columns, form)]))
     }
 
     /// The doubtful rows, with those first that certainly pass some conjunct.
@@ -83,12 +108,12 @@ impl Scan {
             certain.fold(RowSet::new(), |all, rows| &all | &rows)
         };
         let doubtful = self.plan.only(FragmentPlan::doubtful);
-        let (first, rest) =
-            (doubtful.only(passes), doubtful.only(|plan| &plan.candidates - &passes(plan)));
+        let first = doubtful.only(passes);
+        let rest = doubtful.only(|plan| &plan.candidates - &passes(plan));
         ReadPlan([first.0, rest.0].concat())
     }
 
-    /// How the window is served, for people to read.
+    /// How the limit is served, for people to read.
     pub(crate) fn describe_limit(&self) -> Option<String> {
         let order =
             if self.options.in_table_order { "in table order" } else { "certain rows first" };
@@ -102,55 +127,88 @@ impl Scan {
 
     fn all_rows(
         self: &Arc<Self>,
-        mut plan: ReadPlan,
-        dynamic_filter: Option<Arc<DynamicFilter>>,
-    ) -> Rows {
-        // With no column to return, certain rows are only a number.
-        let mut counted = 0;
-        if self.columns.is_empty() {
-            (counted, plan) = (plan.certain(), plan.only(FragmentPlan::doubtful));
+        plan: ReadPlan,
+        columns: Columns,
+        form: Form,
+        filters: &[KeyFilter],
+    ) -> Pipeline {
+        if !columns.is_empty() {
+            return self.chunks(plan, columns, form, filters, FilteredMorsel::trust);
         }
+        // With no column to return, certain rows are only a number.
+        let certain = plan.certain();
         let scan = self.clone();
-        let counted = (0..counted).step_by(COUNT_ROWS as usize).map(move |given| {
-            let rows = COUNT_ROWS.min(counted - given);
+        let counted = (0..certain).step_by(COUNT_ROWS as usize).map(move |given| {
+            let rows = COUNT_ROWS.min(certain - given);
             scan.metrics.trust(rows);
-            scan.batch(Vec::new(), rows as usize)
+            Ok(Chunk { columns: Vec::new(), rows: rows as usize })
         });
-        let (scan, request) = (
-            self.clone(),
-            ReadRequest { plan, columns: self.columns.clone(), reads_all: true, dynamic_filter },
-        );
-        let read = self.read(request, move |morsel| {
-            morsel.trust();
-            scan.clone().fetch(morsel)
-        });
-        stream::iter(counted).chain(read).boxed()
+        let doubtful = plan.only(FragmentPlan::doubtful);
+        let read = self.chunks(doubtful, columns, form, filters, FilteredMorsel::trust);
+        Pipeline::concat(vec![Pipeline::of_morsel(stream::iter(counted).boxed()), read])
     }
 
-    /// Rechecks until the window is full, and fetches columns only for the rows inside it.
-    fn rows_in_limit(self: Arc<Self>, mut plan: ReadPlan, row_limit: RowLimit) -> Rows {
-        if let Some(limit) = row_limit.limit {
-            let enough = if limit == 0 { 0 } else { row_limit.offset.saturating_add(limit) };
-            plan = plan.split_off_front(enough, |plan| &plan.certain);
+    /// The matching rows of `plan`, for a reader that counts the certain ones itself.
+    pub(crate) fn untrusted_chunks(
+        self: &Arc<Self>,
+        plan: ReadPlan,
+        columns: Vec<Option<usize>>,
+        filters: &[KeyFilter],
+    ) -> Pipeline {
+        self.chunks(plan, columns.into(), Form::Coded, filters, |_| ())
+    }
+
+    fn chunks(
+        self: &Arc<Self>,
+        plan: ReadPlan,
+        columns: Columns,
+        form: Form,
+        filters: &[KeyFilter],
+        count: fn(&FilteredMorsel),
+    ) -> Pipeline {
+        let workers = workers(self, &plan, || plan.is_small());
+        let request = ReadRequest {
+            plan,
+            columns: columns.iter().flatten().copied().collect(),
+            reads_all: true,
+            filters: filters.to_vec(),
+        };
+        let jobs = self.jobs(request, move |morsel| {
+            count(&morsel);
+            morsel.into_chunks(columns.clone(), form)
+        });
+        let morsels = jobs.map(|job| {
+            Ok(job.map_ok(|chunks| stream::iter(chunks).map(Ok)).try_flatten_stream().boxed())
+        });
+        Pipeline::new(stream::iter(morsels), workers)
+    }
+
+    /// Rechecks until the limit is reached, and fetches columns only for the rows inside it.
+    fn rows_in_limit(
+        self: &Arc<Self>,
+        mut plan: ReadPlan,
+        row_limit: RowLimit,
+        columns: Columns,
+        form: Form,
+    ) -> Pipeline {
+        if let Some(end) = row_limit.end() {
+            plan = plan.split_off_front(end as u64, |plan| &plan.certain);
         }
         let is_small = row_limit.limit.is_some_and(|limit| limit <= FIRST_RECHECK);
-        let (concurrency, first) =
-            (Concurrency::new(&self, &plan, || is_small), FIRST_RECHECK.max(self.spare_rows()));
+        let workers = workers(self, &plan, || is_small);
+        let first = FIRST_RECHECK.max(self.spare_rows());
         let sizes = std::iter::successors(Some(first), |size| Some(size.saturating_mul(2)));
         let rounds = sizes.map(move |size| plan.split_off_front(size, |plan| &plan.candidates));
         let scan = self.clone();
-        let morsel =
-            stream::iter(rounds.take_while(|round| !round.0.is_empty())).flat_map(move |plan| {
-                let request = ReadRequest {
-                    plan,
-                    columns: scan.columns.clone(),
-                    reads_all: false,
-                    dynamic_filter: None,
-                };
-                scan.read(request, |morsel| ready(Ok(vec![morsel])))
-            });
+        let wanted: Vec<_> = columns.iter().flatten().copied().collect();
+        let recheck = move |plan| {
+            let request = ReadRequest { plan, columns: wanted.clone(), ..Default::default() };
+            scan.read(request, |morsel| ready(Ok(vec![morsel])))
+        };
+        let matching =
+            stream::iter(rounds.take_while(|round| !round.0.is_empty())).flat_map(recheck);
         let inside =
-            stream::unfold((morsel.boxed(), row_limit), |(mut rest, mut row_limit)| async move {
+            stream::unfold((matching.boxed(), row_limit), |(mut rest, mut row_limit)| async move {
                 if row_limit.limit == Some(0) {
                     return None;
                 }
@@ -162,28 +220,11 @@ impl Scan {
                 });
                 Some((inside, (rest, row_limit)))
             });
-        let fetch = move |morsel: Result<FilteredMorsel>| {
-            let scan = self.clone();
-            async move { scan.fetch(morsel?).await }
+        let fetch = move |morsel: FilteredMorsel| {
+            let chunks = morsel.into_chunks(columns.clone(), form);
+            chunks.map_ok(|chunks| stream::iter(chunks).map(Ok)).try_flatten_stream().boxed()
         };
-        concurrency.run(inside.try_filter(|morsel| ready(!morsel.rows.is_empty())).map(fetch))
-    }
-
-    /// The scan's columns of `sieved`.
-    pub(crate) async fn fetch(
-        self: Arc<Self>,
-        mut morsel: FilteredMorsel,
-    ) -> Result<Vec<RecordBatch>> {
-        let mut halves = Halves::new(morsel.rows.clone());
-        while let Some(rows) = halves.next() {
-            let columns = morsel.columns(&self.columns, &rows).await;
-            halves.settle(columns.and_then(|columns| self.batch(columns, rows.len())))?;
-        }
-        Ok(halves.finish())
-    }
-
-    fn batch(&self, columns: Vec<arrow::array::ArrayRef>, rows: usize) -> Result<RecordBatch> {
-        let options = RecordBatchOptions::new().with_row_count(Some(rows));
-        Ok(RecordBatch::try_new_with_options(self.schema.clone(), columns, &options)?)
+        let filled = inside.try_filter(|morsel| ready(!morsel.rows.is_empty()));
+        Pipeline::new(filled.map_ok(fetch), workers)
     }
 }

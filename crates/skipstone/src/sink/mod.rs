@@ -1,4 +1,6 @@
-//! What consumes a scan directly, and so can take statistics in place of rows.
+//! Where pipelines end. A sink takes chunks from any worker, and then gives rows of its own.
 
 pub(crate) mod aggregate;
+pub(crate) mod join;
 pub(crate) mod top;
+pub(crate) mod zones;

@@ -45,7 +45,7 @@ async fn a_regrouped_chain_means_the_same() {
     assert_eq!(work(&table, &format!("SELECT * FROM t WHERE {lookup}")).await.rows_rechecked, 7);
     let others = joined(200, " AND ", |n| format!("a.x + b.x <> {n}"));
     let join = table.sql(&format!("SELECT 1 FROM t a, t b WHERE {others} AND a.id = b.id"));
-    assert!(join.explain().await.unwrap().to_string().contains("HashJoinExec"));
+    assert!(join.explain().await.unwrap().to_string().contains("join: keys=[id = id]"));
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -10,9 +10,9 @@ use parquet::file::metadata::{
     FileMetaData, ParquetMetaData, ParquetMetaDataReader, ParquetStatisticsPolicy,
 };
 use parquet::file::serialized_reader::SerializedPageReader;
-use skipstone_table::{
-    ErrorKind, NearTimes, decodable_schema, footer_without_mistyped_fields, parquet_file_schema,
-};
+use skipstone_files::ErrorKind;
+use skipstone_files::footers::footer_without_mistyped_fields;
+use skipstone_files::types::{NearTimes, decodable_schema, parquet_file_schema};
 
 use crate::columnar::damaged;
 use crate::error::{Error, Result, contained, printable};
@@ -75,7 +75,7 @@ pub(super) fn footer(file: &DataFile) -> Result<ArrowReaderMetadata> {
 }
 
 /// Reads the INT96 columns of `file`, if that is needed to know their unit.
-fn arrow_schema(metadata: &ParquetMetaData, file: &Arc<File>) -> skipstone_table::Result<Schema> {
+fn arrow_schema(metadata: &ParquetMetaData, file: &Arc<File>) -> skipstone_files::Result<Schema> {
     let mut schema = parquet_file_schema(metadata.file_metadata())?;
     let near_times = NearTimes::find(metadata, |leaf, group| {
         let chunk = metadata.row_group(group).column(leaf);

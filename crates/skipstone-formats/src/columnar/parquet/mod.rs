@@ -9,7 +9,8 @@ use std::thread;
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::{DataType, Field, SchemaBuilder, SchemaRef};
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReader};
-use skipstone_table::{RangeIndex, read_row_group};
+use skipstone_files::pages::read_row_group;
+use skipstone_files::types::RangeIndex;
 
 use super::{batch_rows, damaged};
 use crate::error::{Result, contained};

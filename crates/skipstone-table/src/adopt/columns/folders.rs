@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, HashSet};
 
 use arrow::datatypes::{DataType, Field};
+use skipstone_files::paths::{Partition, folder_note, partition_type};
 
 use super::union::Union;
 use crate::adopt::find::Found;
-use crate::paths::{Partition, folder_note, partition_type};
 use crate::{Error, Result};
 
 /// Adds the keys of the folders to `union`, and their values to the layouts of `files`. Gives the

@@ -1,10 +1,11 @@
 //! Compares the Hive keys that a file has now with those that the table knows it by.
 
+use skipstone_files::paths::Partition;
+
 use super::union::Union;
 use crate::Fragment;
 use crate::adopt::find::{Found, partitions_at};
 use crate::manifest::{Columns, Layout};
-use crate::paths::Partition;
 
 pub(crate) struct HiveKeys<'a> {
     columns: &'a Columns,

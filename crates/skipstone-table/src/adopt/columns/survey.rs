@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use arrow::datatypes::Schema;
 use futures::StreamExt;
+use skipstone_files::types::{NearTimes, RangeIndex, has_nanoseconds};
 
 use crate::adopt::find::Found;
 use crate::adopt::footer::Footer;
 use crate::adopt::statistics;
 use crate::io::File;
 use crate::manifest::Columns;
-use crate::types::{NearTimes, RangeIndex, has_nanoseconds};
 use crate::{Io, Result, Store, blocking, spawn};
 
 const FOOTERS_IN_FLIGHT: usize = 32;

@@ -4,10 +4,10 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, Schema};
+use skipstone_files::types::{plain, widened, with_wide_keys};
 
 use crate::field::nested_fields;
 use crate::manifest::{Columns, History};
-use crate::types::{plain, widened, with_wide_keys};
 use crate::write::fit::table_schema;
 use crate::{Error, Result};
 

@@ -9,8 +9,9 @@ use skipstone_index::key::KeyType;
 use skipstone_index::zone_map::{FragmentZones, Zone};
 
 use super::Column;
-use super::leaf::{Leaf, unbounded};
+use super::leaf::Leaf;
 use crate::field::nested_fields;
+use crate::summary::unbounded;
 
 /// The zones of each of the column's [`nested_fields`].
 pub(super) fn zones(column: &Column, data_type: &DataType) -> Vec<FragmentZones> {

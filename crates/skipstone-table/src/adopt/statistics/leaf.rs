@@ -7,6 +7,7 @@ use skipstone_index::zone_map::{Bound, Nans, Zone};
 use super::Column;
 use super::bounds::Bounds;
 use super::claim::Claim;
+use crate::summary::unbounded;
 
 pub(super) struct Leaf<'a> {
     column: &'a Column<'a>,
@@ -116,20 +117,5 @@ impl<'a> Leaf<'a> {
 
     fn unknown(&self, rows: u32) -> Zone {
         unbounded(self.key_type, rows, (!self.nullable).then_some(0))
-    }
-}
-
-/// A zone of which at most the NULL count is known.
-pub(super) fn unbounded(key_type: KeyType, rows: u32, nulls: Option<u32>) -> Zone {
-    Zone {
-        rows,
-        nulls,
-        nans: match key_type.is_float() {
-            true => Nans::Uncounted,
-            false => Nans::NONE,
-        },
-        min: Bound::Unknown,
-        max: Bound::Unknown,
-        sum: None,
     }
 }

@@ -16,8 +16,8 @@ use std::sync::Arc;
 use arrow::datatypes::DataType;
 use parquet::basic::Type as Physical;
 use parquet::file::metadata::ColumnChunkMetaData;
-use skipstone_index::key::{KeyForm, KeyType};
-use skipstone_index::zone_map::FragmentZones;
+use skipstone_files::types::with_numbers_of;
+use skipstone_index::key::KeyForm;
 
 use super::footer::Footer;
 use crate::Result;
@@ -25,14 +25,7 @@ use crate::field::nested_fields;
 use crate::manifest::Columns;
 use crate::pages::ColumnPages;
 use crate::summary::{ColumnSummary, Summary};
-use crate::types::with_numbers_of;
 use writer::Writer;
-
-/// Zones that say nothing of so many `rows`.
-pub(crate) fn unknown_zones(key_type: KeyType, rows: u32) -> FragmentZones {
-    let zones = (rows > 0).then(|| leaf::unbounded(key_type, rows, None));
-    FragmentZones::from_statistics(key_type, Vec::from_iter(zones))
-}
 
 /// The program that wrote the file, if none of its statistics are used.
 pub(super) fn doubted_writer(footer: &Footer) -> Option<String> {

@@ -7,10 +7,10 @@ use arrow::datatypes::DataType;
 use parquet::basic::{Encoding, Repetition, Type as Physical};
 use parquet::column::page::Page;
 use parquet::schema::types::{ColumnDescPtr, Type};
+use skipstone_files::without_panic;
 use skipstone_index::key::{Key, Keys};
 
 use crate::pages::{ColumnDecoder, ColumnPages, single_page};
-use crate::task::without_panic;
 use crate::{Error, Result};
 
 pub(super) struct PlainDecoder {

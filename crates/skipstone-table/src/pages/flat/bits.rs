@@ -1,56 +1,13 @@
-//! Parquet's packed integers: bit-packed groups, and the hybrid of those and runs.
+//! Parquet's hybrid of bit-packed groups and runs.
 
 use std::ops::Range;
 
 use arrow::array::BooleanBufferBuilder;
 use arrow::buffer::BooleanBuffer;
 
+use skipstone_files::pages::{one, unpack, varint};
+
 use super::Picks;
-
-/// The `nth` value of `width` bits, which is at most 64.
-pub(super) fn one(packed: &[u8], width: usize, nth: usize) -> u64 {
-    let bit = nth * width;
-    let rest = packed.get(bit / 8..).unwrap_or_default();
-    let window = match (rest.first_chunk(), packed.last_chunk()) {
-        (Some(bytes), _) => u128::from_le_bytes(*bytes),
-        (_, Some(last)) => u128::from_le_bytes(*last).unbounded_shr(128 - 8 * rest.len() as u32),
-        _ => rest.iter().rfold(0, |window, &byte| window << 8 | u128::from(byte)),
-    };
-    (window >> (bit % 8) & ((1 << width) - 1)) as u64
-}
-
-/// Fills groups of 8 for as long as it can load whole words, and says how many values it filled.
-fn groups<const WIDTH: usize>(mut packed: &[u8], out: &mut [u32]) -> usize {
-    let mut filled = 0;
-    for group in out.as_chunks_mut::<8>().0 {
-        let Some(bytes) = packed.first_chunk::<40>() else { break };
-        *group = std::array::from_fn(|nth| {
-            let word = bytes[nth * WIDTH / 8..].first_chunk().copied().unwrap_or_default();
-            (u64::from_le_bytes(word) >> (nth * WIDTH % 8) & ((1 << WIDTH) - 1)) as u32
-        });
-        (packed, filled) = (&packed[WIDTH..], filled + 8);
-    }
-    filled
-}
-
-/// Fills `out` with the values of `width` bits, at most 32, from the `first` on.
-pub(super) fn unpack(packed: &[u8], width: usize, first: usize, out: &mut [u32]) {
-    if width == 0 {
-        return out.fill(0);
-    }
-    let head = (first.next_multiple_of(8) - first).min(out.len());
-    let aligned = packed.get((first + head) / 8 * width..).unwrap_or_default();
-    macro_rules! by_width {
-        ($($width:literal)*) => {
-            match width { $($width => groups::<$width>(aligned, &mut out[head..]),)* _ => 0 }
-        };
-    }
-    let filled = by_width!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16
-        17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32);
-    for nth in (0..head).chain(head + filled..out.len()) {
-        out[nth] = one(packed, width, first + nth) as u32;
-    }
-}
 
 enum Run<'a> {
     Repeated(u32),
@@ -157,21 +114,4 @@ pub(super) fn look_up<S: Copy, T>(
         }))
     }));
     is_whole.then_some(())
-}
-
-pub(super) fn varint(bytes: &mut &[u8]) -> Option<u64> {
-    let mut value = 0;
-    for shift in (0..64).step_by(7) {
-        let byte = *bytes.split_off_first()?;
-        value |= u64::from(byte & 0x7f) << shift;
-        if byte < 0x80 {
-            return Some(value);
-        }
-    }
-    None
-}
-
-/// A varint in zigzag form, as the bits of an `i64`.
-pub(super) fn signed(bytes: &mut &[u8]) -> Option<u64> {
-    varint(bytes).map(|n| n >> 1 ^ (n & 1).wrapping_neg())
 }

@@ -14,8 +14,8 @@ pub struct Coded {
 }
 
 impl Coded {
-    /// Whether each row is TRUE, given a truth for each entry.
-    pub fn truths(&self, of_entries: &BooleanArray) -> BooleanArray {
+    /// Whether each of `codes` is that of an entry which is TRUE.
+    pub fn truths(codes: &[u32], of_entries: &BooleanArray) -> BooleanArray {
         // With a length that is a power of two, a mask stands in for checking each code.
         let mask = of_entries.len().next_power_of_two() - 1;
         let mut table = vec![0_u8; mask + 1];
@@ -26,11 +26,11 @@ impl Coded {
         let pack = |codes: &[u32]| {
             (0..).zip(codes).fold(0, |byte, (nth, &code)| byte | table[code as usize & mask] << nth)
         };
-        let (whole, rest) = self.codes.as_chunks::<8>();
+        let (whole, rest) = codes.as_chunks::<8>();
         let mut bytes = Vec::with_capacity(whole.len() + 1);
         bytes.extend(whole.iter().map(|codes| pack(codes)));
         bytes.push(pack(rest));
-        BooleanBuffer::new(Buffer::from_vec(bytes), 0, self.codes.len()).into()
+        BooleanBuffer::new(Buffer::from_vec(bytes), 0, codes.len()).into()
     }
 }
 

@@ -5,7 +5,6 @@
 
 mod bits;
 mod codes;
-mod deltas;
 mod numbers;
 mod page;
 mod picks;
@@ -21,12 +20,12 @@ use arrow::datatypes::DataType;
 use parquet::basic::Type;
 use parquet::schema::types::ColumnDescPtr;
 
+use skipstone_files::pages::Deltas;
+
 use super::Selection;
 use super::fetch::{Dictionary, FetchedChunk};
 pub use codes::Coded;
 use codes::Codes;
-use deltas::Deltas;
-pub(super) use deltas::wide_deltas;
 use numbers::{Decimals, Numbers};
 use page::{DataPage, encoding};
 use picks::Picks;

@@ -2,7 +2,7 @@
 
 use parquet::basic::CompressionCodec;
 
-use super::bits::{signed, varint};
+use skipstone_files::pages::{signed, varint};
 
 /// Encodings, by their number in the Parquet format.
 pub(super) mod encoding {

@@ -131,7 +131,11 @@ fn picks_what_the_library_decodes_and_survives_damage() {
                 let test = |values: &ArrayRef| {
                     not_distinct(values, &Scalar::new(all.column(0).slice(0, 1))).unwrap()
                 };
-                assert_eq!(coded.truths(&test(&coded.entries)), test(&values), "seed {seed}");
+                assert_eq!(
+                    super::Coded::truths(&coded.codes, &test(&coded.entries)),
+                    test(&values),
+                    "seed {seed}"
+                );
                 tested += 1;
             }
 

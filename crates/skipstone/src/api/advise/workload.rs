@@ -49,7 +49,7 @@ impl Measured {
 
 async fn matches(scan: &Arc<Scan>) -> Result<u64> {
     let plan = scan.plan.only(|fragment| fragment.doubtful());
-    let request = ReadRequest { plan, columns: Vec::new(), reads_all: false, dynamic_filter: None };
+    let request = ReadRequest { plan, ..Default::default() };
     let counts = scan.read(request, |morsel| async move { Ok(vec![morsel.rows.len() as u64]) });
     counts.try_fold(scan.plan.certain(), |all, more| async move { Ok(all + more) }).await
 }

@@ -14,7 +14,7 @@ use skipstone_index::key::{Key, KeyType, Keys};
 use skipstone_index::zone_map::{Bound, Nans, Zone};
 use skipstone_table::{FieldPath, Io};
 
-use crate::sink::aggregate::sum_that_fits;
+use crate::sink::zones::sum_that_fits;
 use crate::{Dataset, Result};
 
 /// How many fragments' zones are read at once.

@@ -1,125 +1,136 @@
-//! A hash join that spills.
-//!
-//! The build side is read first. If all of it fits, DataFusion's join runs as it was planned.
-//! Otherwise both sides go to disk in buckets by their keys' hashes, and each pair of buckets is
-//! joined alone: a grace hash join. All partitions must choose alike, since they share one dynamic
-//! filter, which a spilled join leaves at TRUE.
+//! Joins. Which side is built, and in what order, is decided as they run: from the indexes'
+//! intervals at first, and then from the rows that each built side turns out to have.
 
-mod buckets;
-mod grace;
+mod inner;
+mod order;
+mod outer;
+mod transfer;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::ops::Range;
+use std::sync::Arc;
 
-use datafusion::common::runtime::SpawnedTask;
-use datafusion::common::{DataFusionError, Result, internal_datafusion_err};
-use datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use datafusion::physical_plan::joins::HashJoinExec;
-use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
-use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
-use futures::channel::oneshot;
-use futures::future::try_join_all;
-use futures::{FutureExt, TryFutureExt};
+use arrow::datatypes::SchemaRef;
 
-use super::Plan;
-use super::bounded::Strategy;
-use super::feed::{FeedExec, replay};
-use crate::memory::{Buffer, holding, reserve, with_no_limit};
+use super::{Estimate, Input, Plan};
+use crate::Result;
+use crate::expr::{TableExpr, describe};
+use crate::keys::KeyFilter;
+use crate::pipeline::{Context, Pipeline};
+use crate::sink::join::Build;
+pub(crate) use inner::InnerJoin;
+pub(crate) use outer::OuterJoin;
 
-type Streams = Vec<SendableRecordBatchStream>;
-
-const STEP: &str = "the rows of one key in a join";
-
-/// The memory for a build side: its batches, their copy in one, and the hash table.
-fn build_cost(bytes: usize, rows: usize) -> usize {
-    2 * bytes + 32 * rows
+/// What is joined, and on what. Columns are numbered through all relations.
+pub(crate) struct Joined {
+    pub(crate) relations: Vec<Relation>,
+    /// Any column may be NULL.
+    pub(crate) schema: SchemaRef,
+    pub(crate) equalities: Vec<Equality>,
+    /// In the order in which they must run, since one may guard those after it.
+    pub(crate) conditions: Vec<Condition>,
+    pub(crate) outputs: Vec<usize>,
 }
 
-/// The output of each partition, until it is taken.
-#[derive(Default)]
-pub(super) struct SpillingJoin(Mutex<Vec<Option<SendableRecordBatchStream>>>);
+pub(crate) struct Relation {
+    pub(crate) input: Input,
+    pub(crate) columns: Range<usize>,
+}
 
-impl Strategy for SpillingJoin {
-    type Node = HashJoinExec;
+/// Two columns of one type, in different relations.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Equality {
+    pub(crate) columns: [usize; 2],
+    pub(crate) nulls_match: bool,
+}
 
-    /// For NOT IN, a NULL in one bucket would decide the rows of all.
-    fn suits(join: &HashJoinExec) -> bool {
-        let has_columns = |side: &&Plan| !side.schema().fields().is_empty();
-        !join.null_aware && join.children().iter().all(has_columns)
-    }
-
-    fn execute(
-        &self,
-        join: Arc<HashJoinExec>,
-        partition: usize,
-        context: Arc<TaskContext>,
-    ) -> Result<SendableRecordBatchStream> {
-        let mut outputs = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if outputs.get(partition).is_none_or(Option::is_none) {
-            *outputs = lazy_outputs(&join, context).into_iter().map(Some).collect();
-        }
-        let output = outputs.get_mut(partition).and_then(Option::take);
-        output.ok_or_else(|| internal_datafusion_err!("a join has no partition {partition}"))
+impl Equality {
+    /// The column that it makes equal to `column`.
+    fn other(&self, column: usize) -> Option<usize> {
+        let nth = self.columns.iter().position(|&own| own == column)?;
+        Some(self.columns[1 - nth])
     }
 }
 
-/// Whichever is polled first starts the join. One that was dropped drops its part of it, which
-/// tells the dynamic filter not to wait for that part.
-fn lazy_outputs(join: &Arc<HashJoinExec>, context: Arc<TaskContext>) -> Streams {
-    let count = join.properties().output_partitioning().partition_count();
-    let (senders, receivers): (Vec<_>, Vec<_>) = (0..count).map(|_| oneshot::channel()).unzip();
-    let hand_out = move |outputs: Streams| {
-        for (sender, output) in senders.into_iter().zip(outputs) {
-            sender.send(output).ok();
-        }
-    };
-    let started = start(join.clone(), context).map_ok(hand_out).map_err(Arc::new).boxed().shared();
-    let output = |receiver: oneshot::Receiver<SendableRecordBatchStream>| {
-        let started = started.clone();
-        let output = async move {
-            started.await.map_err(DataFusionError::Shared)?;
-            receiver.await.map_err(|_| internal_datafusion_err!("a join lost a partition"))
+pub(crate) struct Condition {
+    pub(crate) expr: TableExpr,
+    /// The relations that must be joined before it runs.
+    pub(crate) after: Vec<usize>,
+}
+
+/// A relation whose rows have been read.
+struct Built {
+    relation: usize,
+    rows: Build,
+    /// Of the rows that it would have without any filter.
+    share: f64,
+}
+
+impl Joined {
+    /// The relation that has `column`.
+    fn owner(&self, column: usize) -> usize {
+        self.relations.partition_point(|relation| relation.columns.end <= column)
+    }
+
+    fn inputs(&self) -> Vec<&Plan> {
+        self.relations.iter().map(|relation| &relation.input.plan).collect()
+    }
+
+    fn describe(&self, kind: &str) -> String {
+        let equality = |equality: &Equality| {
+            let [left, right] = equality.columns.map(|column| self.schema.field(column).name());
+            let operator = if equality.nulls_match { "IS NOT DISTINCT FROM" } else { "=" };
+            format!("{left} {operator} {right}")
         };
-        Box::pin(RecordBatchStreamAdapter::new(join.schema(), output.try_flatten_stream())) as _
-    };
-    receivers.into_iter().map(output).collect()
-}
-
-fn execute_all(plan: &Plan, context: &Arc<TaskContext>) -> Result<Streams> {
-    let partitions = 0..plan.output_partitioning().partition_count();
-    partitions.map(|partition| plan.execute(partition, context.clone())).collect()
-}
-
-/// Runs each of `jobs` as a task of its own.
-async fn in_parallel<T: Send + 'static>(
-    jobs: impl IntoIterator<Item: Future<Output = Result<T>> + Send + 'static>,
-) -> Result<Vec<T>> {
-    let failed = |error| DataFusionError::ExecutionJoin(Box::new(error));
-    let run = |job| SpawnedTask::spawn(job).join_unwind().map(move |done| done.map_err(failed)?);
-    try_join_all(jobs.into_iter().map(run)).await
-}
-
-async fn start(join: Arc<HashJoinExec>, context: Arc<TaskContext>) -> Result<Streams> {
-    let mut fills = Vec::new();
-    for rows in execute_all(join.left(), &context)? {
-        fills.push(Buffer::fill(rows, reserve(STEP, &context), build_cost));
-    }
-    let build = in_parallel(fills).await?;
-    let probe = execute_all(join.right(), &context)?;
-    if build.iter().any(|buffer| buffer.overflow.is_some()) {
-        let build = build.into_iter().map(Buffer::into_stream).collect();
-        return grace::join(join, build, probe, context).await;
+        let keys: Vec<_> = self.equalities.iter().map(equality).collect();
+        let conditions: Vec<_> = self.conditions.iter().map(|it| describe(&it.expr.expr)).collect();
+        format!("{kind} join: keys=[{}], conditions=[{}]", keys.join(", "), conditions.join(", "))
     }
 
-    let mut reservations = Vec::new();
-    let mut replays = Vec::new();
-    for buffer in build {
-        reservations.push(buffer.reservation);
-        replays.push(Some(replay(buffer.schema, buffer.batches)));
+    async fn estimate(
+        &self,
+        relation: usize,
+        filters: &[KeyFilter],
+        context: &Arc<Context>,
+    ) -> Result<Estimate> {
+        self.relations[relation].input.plan.estimate(filters, context).await
     }
-    let left = FeedExec::like(join.left(), replays);
-    let right = FeedExec::like(join.right(), probe.into_iter().map(Some));
-    let fed = join.builder().with_new_children(vec![left, right])?.reset_state().build_exec()?;
-    let reservations = Arc::new(reservations);
-    let outputs = execute_all(&fed, &with_no_limit(&context))?;
-    Ok(outputs.into_iter().map(|rows| holding(rows, reservations.clone())).collect())
+
+    async fn build(
+        &self,
+        relation: usize,
+        filters: &[KeyFilter],
+        estimate: Estimate,
+        context: &Arc<Context>,
+    ) -> Result<Built> {
+        let Input { plan, schema } = &self.relations[relation].input;
+        let rows = Build::collect(plan.start(filters, context).await?, schema, context).await?;
+        let share = Estimate { rows: rows.rows() as f64, ..estimate }.share();
+        Ok(Built { relation, rows, share })
+    }
+
+    /// The rows of `relation`, with the columns of the others absent.
+    async fn stream(
+        &self,
+        relation: usize,
+        filters: &[KeyFilter],
+        context: &Arc<Context>,
+    ) -> Result<Pipeline> {
+        let Relation { input, columns } = &self.relations[relation];
+        let places = Vec::from_iter(columns.clone());
+        let width = self.schema.fields().len();
+        let rows = input.plan.start(filters, context).await?;
+        Ok(rows.map(move |chunk| Ok(chunk.placed(&places, width))))
+    }
+
+    fn output(&self, rows: Pipeline) -> Pipeline {
+        let outputs = self.outputs.clone();
+        rows.map(move |chunk| Ok(chunk.pick(&outputs)))
+    }
+
+    /// For each column, whether it is one of the outputs.
+    fn is_output(&self) -> Vec<bool> {
+        let mut is_output = vec![false; self.schema.fields().len()];
+        self.outputs.iter().for_each(|&column| is_output[column] = true);
+        is_output
+    }
 }

@@ -1,171 +1,224 @@
-//! The first half of an aggregation over a scan: partial states, which DataFusion merges.
-//!
-//! Each call takes what it can from the statistics of certain rows, and reads only its own columns
-//! of the rest.
+//! GROUP BY and aggregates: a table of groups for each worker, and their combination at the end.
 
-mod accumulate;
-mod extremes;
-mod groups;
-mod shortcut;
-mod statistics;
-mod totals;
+mod combine;
+mod table;
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use arrow::array::RecordBatch;
-use arrow::compute::SortOptions;
-use arrow::datatypes::SchemaRef;
+use arrow::array::{ArrayRef, RecordBatch, UInt64Array};
+use arrow::datatypes::{Field, FieldRef, Schema, SchemaRef};
+use datafusion::common::ScalarValue;
 use datafusion::physical_expr::aggregate::AggregateFunctionExpr;
-use futures::stream::{self, BoxStream};
-use futures::{StreamExt, TryStreamExt};
-use skipstone_index::key::KeyType;
-use skipstone_mask::RowSet;
-use skipstone_table::FieldPath;
+use futures::TryStreamExt;
 
 use crate::Result;
-use crate::bounds::ExprBounds;
-use crate::expr::describe;
-use crate::expr::{ExprRef, TableExpr};
-use crate::scan::{ReadPlan, ReadRequest, Scan};
-use accumulate::Needs;
-use shortcut::Shortcut;
-pub(crate) use shortcut::sum_that_fits;
-pub(crate) use totals::Totals;
+use crate::error::from_datafusion;
+use crate::expr::{TableExpr, literal, plain};
+use crate::pipeline::{
+    BUCKETS, BucketWriter, CHUNK_ROWS, Chunk, Context, Pipeline, Vector, conform,
+};
+use table::GroupTable;
 
+/// What they give depends on the order of their rows.
+const FOLLOW_ORDER: [&str; 6] =
+    ["any_value", "array_agg", "first_value", "last_value", "nth_value", "string_agg"];
+
+/// What to compute.
 #[derive(Debug)]
 pub(crate) struct Aggregation {
-    pub(crate) scan: Arc<Scan>,
-    keys: Vec<TableExpr>,
-    /// For each key, unless zones can tell nothing of one.
-    key_bounds: Option<Vec<ExprBounds>>,
-    calls: Vec<Call>,
-    /// The keys, then the state of each call.
-    pub(crate) schema: SchemaRef,
+    pub(crate) keys: Vec<TableExpr>,
+    /// Empty unless the rows are grouped several ways. The id of a set is then one more key.
+    pub(crate) sets: Vec<GroupingSet>,
+    pub(crate) calls: Vec<Call>,
+    /// Without dictionaries.
+    pub(crate) key_schema: SchemaRef,
+    /// The keys, and then the state of each call.
+    state_schema: SchemaRef,
 }
 
 #[derive(Debug)]
-struct Call {
-    function: Arc<AggregateFunctionExpr>,
-    arguments: Vec<TableExpr>,
-    filter: Option<TableExpr>,
-    shortcut: Option<Shortcut>,
-    /// Where in the schema its state is.
-    state: Range<usize>,
+pub(crate) struct GroupingSet {
+    /// For each key, whether the set has it. The others are NULL.
+    pub(crate) has_key: Vec<bool>,
+    pub(crate) id: u64,
+}
+
+#[derive(Debug)]
+pub(crate) struct Call {
+    pub(crate) function: Arc<AggregateFunctionExpr>,
+    /// They end with the keys of its ORDER BY.
+    pub(crate) arguments: Vec<TableExpr>,
+    pub(crate) filter: Option<TableExpr>,
+}
+
+impl Call {
+    fn counts_rows(&self) -> bool {
+        let is_constant =
+            |argument: &TableExpr| literal(&argument.expr).is_some_and(|value| !value.is_null());
+        self.function.fun().name() == "count"
+            && !self.function.is_distinct()
+            && self.arguments.iter().all(is_constant)
+    }
+
+    /// The call, for people to read.
+    pub(crate) fn text(&self) -> &str {
+        self.function.human_display().unwrap_or(self.function.name())
+    }
+
+    pub(crate) fn state_fields(&self) -> Result<Vec<FieldRef>> {
+        self.function.state_fields().map_err(from_datafusion)
+    }
+
+    /// The columns that it reads.
+    pub(crate) fn columns(&self) -> impl Iterator<Item = usize> {
+        self.arguments.iter().chain(&self.filter).flat_map(|expr| expr.columns.iter().copied())
+    }
 }
 
 impl Aggregation {
-    /// Each call comes with its FILTER. `on_table` puts an expression in terms of the table.
-    /// Gives `None` if that fails, or if a call needs its rows in some order.
-    pub(crate) fn new<'a>(
-        scan: &Arc<Scan>,
-        keys: &[ExprRef],
-        calls: impl IntoIterator<Item = (&'a Arc<AggregateFunctionExpr>, &'a Option<ExprRef>)>,
-        schema: SchemaRef,
-        on_table: impl Fn(&ExprRef) -> Option<TableExpr>,
-    ) -> Option<Self> {
-        let (table, mut end) = (scan.table.schema(), keys.len());
-        let call = |(function, filter): (&Arc<AggregateFunctionExpr>, &Option<ExprRef>)| {
-            let arguments: Vec<_> =
-                function.expressions().iter().map(&on_table).collect::<Option<_>>()?;
-            let is_plain = filter.is_none() && !function.is_distinct();
-            let shortcut =
-                Shortcut::new(function.fun().name(), &arguments, table).filter(|_| is_plain);
-            let filter = filter.as_ref().map_or(Some(None), |filter| on_table(filter).map(Some))?;
-            let state = end..end + function.state_fields().ok()?.len();
-            end = state.end;
-            let call = Call { function: function.clone(), arguments, filter, shortcut, state };
-            (function.order_bys().is_empty() && !call.arguments.is_empty()).then_some(call)
-        };
-        let calls: Vec<_> = calls.into_iter().map(call).collect::<Option<_>>()?;
-        let keys: Vec<_> = keys.iter().map(&on_table).collect::<Option<_>>()?;
-        let bounds = |(key, field): (&TableExpr, &arrow::datatypes::FieldRef)| {
-            ExprBounds::new(&key.expr, key, table)
-                .filter(|_| KeyType::of(field.data_type()) != KeyType::Unordered)
-        };
-        let key_bounds = keys.iter().zip(schema.fields()).map(bounds).collect();
-        (end == schema.fields().len()).then(|| Self {
-            scan: scan.clone(),
-            keys,
-            key_bounds,
-            calls,
-            schema,
+    /// `key_fields` has those of `keys`, and that of the sets' ids if there are any.
+    pub(crate) fn new(
+        keys: Vec<TableExpr>,
+        sets: Vec<GroupingSet>,
+        calls: Vec<Call>,
+        key_fields: &[FieldRef],
+    ) -> Result<Self> {
+        let key = |field: &FieldRef| Field::new("", plain(field.data_type()).clone(), true);
+        let mut fields: Vec<_> = key_fields.iter().map(key).collect();
+        let key_schema = Arc::new(Schema::new(fields.clone()));
+        for call in &calls {
+            let state = |field: FieldRef| Arc::unwrap_or_clone(field).with_nullable(true);
+            fields.extend(call.state_fields()?.into_iter().map(state));
+        }
+        Ok(Self { keys, sets, calls, key_schema, state_schema: Arc::new(Schema::new(fields)) })
+    }
+
+    pub(crate) fn follows_order(&self) -> bool {
+        self.calls.iter().any(|call| {
+            FOLLOW_ORDER.contains(&call.function.fun().name())
+                || call.function.order_sensitivity().hard_requires()
         })
     }
 
-    /// Tells `explain` how each call is answered.
-    pub(crate) fn describe(&self) {
-        let list = |chosen: &dyn Fn(&Call) -> bool| {
-            let names = self.calls.iter().filter(|call| chosen(call));
-            let names =
-                names.map(|call| call.function.human_display().unwrap_or(call.function.name()));
-            Some(names.collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty())
+    fn key_columns(&self) -> Range<usize> {
+        0..self.key_schema.fields().len()
+    }
+
+    /// The keys under which `set` groups rows whose own are `keys`.
+    fn keys_in(&self, set: &GroupingSet, mut keys: Chunk) -> Result<Chunk> {
+        let types = self.key_schema.fields();
+        for (nth, _) in set.has_key.iter().enumerate().filter(|(_, has_key)| !**has_key) {
+            keys.columns[nth] = Vector::nulls(types[nth].data_type(), keys.rows);
+        }
+        let id: ArrayRef = Arc::new(UInt64Array::from(vec![set.id]));
+        let id = conform(&id, types[self.keys.len()].data_type())?;
+        keys.columns.push(Vector::repeated(id, keys.rows));
+        Ok(keys)
+    }
+}
+
+/// For each call, the states of some groups, if it has any.
+pub(crate) type States = Vec<Option<Vec<ArrayRef>>>;
+
+pub(crate) struct AggregateSink {
+    aggregation: Arc<Aggregation>,
+    context: Arc<Context>,
+    tables: Vec<Mutex<Option<GroupTable>>>,
+    /// The states of the groups that did not fit.
+    spilled: OnceLock<BucketWriter>,
+    /// How often the groups have been split into buckets before.
+    level: u32,
+}
+
+impl AggregateSink {
+    pub(crate) fn new(aggregation: &Arc<Aggregation>, context: &Arc<Context>) -> Arc<Self> {
+        Self::at_level(aggregation, context, 0)
+    }
+
+    fn at_level(aggregation: &Arc<Aggregation>, context: &Arc<Context>, level: u32) -> Arc<Self> {
+        Arc::new(Self {
+            aggregation: aggregation.clone(),
+            context: context.clone(),
+            tables: (0..context.workers()).map(|_| Mutex::default()).collect(),
+            spilled: OnceLock::new(),
+            level,
+        })
+    }
+
+    /// Adds `rows` to the groups, for those of the calls that are `chosen`.
+    pub(crate) async fn consume(self: &Arc<Self>, rows: Pipeline, chosen: Vec<bool>) -> Result<()> {
+        let sink = self.clone();
+        let consume =
+            move |worker, chunk| sink.with_table(worker, |table| table.update(&chunk, &chosen));
+        rows.sliced(CHUNK_ROWS).drain(&self.context, consume).await
+    }
+
+    /// As [`Self::consume`], for all calls, with the rows in their order.
+    pub(crate) async fn consume_in_order(&self, rows: Pipeline) -> Result<()> {
+        let all = vec![true; self.aggregation.calls.len()];
+        let mut chunks = rows.into_first_chunks(usize::MAX, &self.context);
+        while let Some(chunk) = chunks.try_next().await? {
+            self.with_table(0, |table| table.update(&chunk, &all))?;
+        }
+        Ok(())
+    }
+
+    /// Adds groups whose `states` are known.
+    pub(crate) fn merge(&self, keys: &Chunk, states: &States) -> Result<()> {
+        self.with_table(0, |table| table.merge(keys, states))
+    }
+
+    fn merge_batch(&self, states: RecordBatch) -> Result<()> {
+        self.with_table(0, |table| table.merge_all(states.into()))
+    }
+
+    /// What each worker has so far for a call of `min` or `max`, where there are no keys.
+    pub(crate) fn extremes(&self, call: usize) -> Result<Vec<ScalarValue>> {
+        let mut values = Vec::new();
+        for table in &self.tables {
+            values.extend(lock(table).as_mut().map(|table| table.total(call)).transpose()?);
+        }
+        Ok(values)
+    }
+
+    /// Does `work` on the table of `worker` or, if another has that, on one that is free.
+    fn with_table(
+        &self,
+        worker: usize,
+        work: impl FnOnce(&mut GroupTable) -> Result<()>,
+    ) -> Result<()> {
+        let own = worker % self.tables.len();
+        let mut in_turn = self.tables[own..].iter().chain(&self.tables[..own]);
+        let free = in_turn.find_map(|table| table.try_lock().ok());
+        let mut slot = free.unwrap_or_else(|| lock(&self.tables[own]));
+        let table = match &mut *slot {
+            Some(table) => table,
+            empty => empty.insert(GroupTable::new(&self.aggregation, &self.context)?),
         };
-        let is_served = |call: &Call| call.shortcut.is_some() && self.key_bounds.is_some();
-        let keys: Vec<_> = self.keys.iter().map(|key| describe(&key.expr)).collect();
-        let notes = [
-            list(&is_served).map(|names| {
-                format!("{names}: from the statistics of certain zones, and a scan of the rest")
-            }),
-            list(&|call| self.seeks(call).is_some()).map(|names| {
-                format!("{names}: zones that cannot improve on the best so far are skipped")
-            }),
-            list(&|call| !is_served(call))
-                .map(|names| format!("{names}: read from every matching row")),
-            (self.key_bounds.is_some() && !keys.is_empty()).then(|| {
-                format!("a zone is grouped by its statistics where {} is constant", keys.join(", "))
-            }),
-        ];
-        notes.into_iter().flatten().for_each(|note| self.scan.metrics.note(note));
+        work(table)?;
+        match table.reserve(self.level) {
+            Err(refusal) if !table.can_spill(self.level) => Err(refusal),
+            Err(_) => slot.take().map_or(Ok(()), |table| self.spill(table)),
+            Ok(()) => Ok(()),
+        }
     }
 
-    /// The field and order of a call that seeks one best value in the whole scan.
-    fn seeks<'a>(&self, call: &'a Call) -> Option<(&'a FieldPath, SortOptions)> {
-        let shortcut = call.shortcut.as_ref().filter(|_| self.keys.is_empty())?;
-        shortcut.field.as_ref().zip(shortcut.order())
-    }
-
-    /// The partial states. Dropping the stream stops the work.
-    pub(crate) fn run(self: Arc<Self>) -> BoxStream<'static, Result<RecordBatch>> {
-        let start = async move {
-            let (scan, seekers) =
-                (&self.scan, self.calls.iter().filter(|call| self.seeks(call).is_some()).count());
-            scan.metrics.start();
-            if self.calls.is_empty() || seekers < self.calls.len() {
-                scan.metrics.trust(scan.plan.certain());
+    fn spill(&self, table: GroupTable) -> Result<()> {
+        let writer = match self.spilled.get() {
+            Some(writer) => writer,
+            None => {
+                let new =
+                    BucketWriter::new(BUCKETS, &self.aggregation.state_schema, &self.context)?;
+                self.spilled.get_or_init(|| new)
             }
-            let (groups, by_call) = self.consult_statistics().await?;
-            let by_call: Vec<_> = by_call.into_iter().map(Arc::new).collect();
-            let needs: Needs = by_call.iter().cloned().map(Some).collect();
-            let mut states = self.group_states(&groups)?;
-            let mut unread: Vec<_> =
-                scan.plan.0.iter().map(|plan| plan.candidates.clone()).collect();
-            if seekers > 0 {
-                states.extend(self.seek_extremes(&needs, &mut unread).await?);
-            }
-            let left = scan.plan.0.iter().zip(unread).enumerate().map(|(nth, (plan, unread))| {
-                plan.only(
-                    &(&unread
-                        & &by_call.iter().fold(RowSet::new(), |rows, needs| &rows | &needs[nth])),
-                )
-            });
-            Result::<_>::Ok(
-                stream::iter(states).map(Ok).chain(self.read_plan(left.collect(), needs)),
-            )
         };
-        stream::once(start).try_flatten().boxed()
+        let keys = Vec::from_iter(self.aggregation.key_columns());
+        let (states, _reservation) = table.into_states()?;
+        states.slices(BUCKETS * 4096).try_for_each(|states| writer.deal(&states, &keys, self.level))
     }
+}
 
-    fn read_plan(
-        self: &Arc<Self>,
-        plan: ReadPlan,
-        needs: Needs,
-    ) -> BoxStream<'static, Result<RecordBatch>> {
-        let of_calls = self.calls.iter().flat_map(|call| call.arguments.iter().chain(&call.filter));
-        let columns =
-            self.keys.iter().chain(of_calls).flat_map(|expr| expr.columns.clone()).collect();
-        let (aggregation, needs) = (self.clone(), Arc::new(needs));
-        let request = ReadRequest { plan, columns, reads_all: true, dynamic_filter: None };
-        self.scan.read(request, move |morsel| aggregation.clone().read(morsel, needs.clone()))
-    }
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

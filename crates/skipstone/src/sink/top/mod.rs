@@ -17,8 +17,9 @@ use skipstone_table::Selection;
 
 use crate::expr::TableExpr;
 use crate::expr::describe;
+use crate::pipeline::Chunk;
 use crate::scan::{FilteredMorsel, FragmentPlan, Halves, ReadPlan, ReadRequest, Scan};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 pub(crate) use frontier::{Frontier, Piece, Rank};
 
 /// The most rows in a batch of the result.
@@ -92,7 +93,7 @@ impl TopK {
     ) -> Option<Self> {
         let row_bytes = scan.plan.0.iter().map(|plan| plan.shape.row_bytes).max().unwrap_or(0);
         let winners = scan.candidates.min(k as u64);
-        if winners.saturating_mul(ENTRY_BYTES + 2 * row_bytes) > scan.options.memory_share(2) {
+        if winners.saturating_mul(ENTRY_BYTES + 2 * row_bytes) > scan.memory_share(2) {
             return None;
         }
         let is_address = |(key, order): &(TableExpr, SortOptions)| {
@@ -107,34 +108,38 @@ impl TopK {
             Some(SortField::new_with_options(key.expr.data_type(&key.schema).ok()?, *order))
         };
         let converter = RowConverter::new(keys.iter().map(field).collect::<Option<_>>()?).ok()?;
-        let (first, _) = keys.first().filter(|_| k > 0)?;
-        let how = match first.field(&first.expr, scan.table.schema()) {
+        (k > 0 && !keys.is_empty()).then(|| Self { scan: scan.clone(), keys, converter, k, offset })
+    }
+
+    /// Tells `explain` how it searches.
+    pub(crate) fn describe(&self) {
+        let (first, _) = &self.keys[0];
+        let how = match first.field(&first.expr, self.scan.table.schema()) {
             Some(_) => format!(
                 "visits zones best `{}` first, and stops when none can improve on them",
                 describe(&first.expr)
             ),
             None => "reads the keys of every matching row".into(),
         };
-        scan.metrics.note(format!(
-            "the search for the top {k} row(s) {how}; other columns are read for the winners only"
+        self.scan.metrics.note(format!(
+            "the search for the top {} row(s) {how}; other columns are read for the winners only",
+            self.k
         ));
-        Some(Self { scan: scan.clone(), keys, converter, k, offset })
     }
 
-    /// The most rows that it can give.
-    pub(crate) fn most_rows(&self) -> usize {
-        self.k.min(self.scan.candidates as usize).saturating_sub(self.offset)
-    }
-
-    /// The scan's columns of the winners, in order.
-    pub(crate) async fn run(self: Arc<Self>) -> Result<Vec<RecordBatch>> {
-        let (scan, (first, order), best) = (&self.scan, &self.keys[0], Arc::new(Best::default()));
+    /// The winners, in order. For each of the scan's columns, `columns` has its place in the table
+    /// if it is wanted.
+    pub(crate) async fn run(self: Arc<Self>, columns: &[Option<usize>]) -> Result<Vec<Chunk>> {
+        let scan = &self.scan;
+        let (first, order) = &self.keys[0];
+        let best = Arc::new(Best::default());
         scan.metrics.start();
         let field = first.field(&first.expr, scan.table.schema());
         let mut frontier = Frontier::new(scan, field.as_ref(), *order).await?;
         let mut quota = (self.k as u64).max(4 * scan.spare_rows());
         loop {
-            let (bar, mut round) = (best.bar(self.k), Round::default());
+            let bar = best.bar(self.k);
+            let mut round = Round::default();
             let may_enter = |piece: &Piece| match &bar {
                 Some((rank, address)) if self.keys.len() == 1 => {
                     (&piece.rank, piece.first) < (rank, *address)
@@ -156,16 +161,17 @@ impl TopK {
                 plan: round.plan(&scan.plan),
                 columns,
                 reads_all: self.keys.len() == 1,
-                dynamic_filter: None,
+                filters: Vec::new(),
             };
-            let (top, best) = (self.clone(), best.clone());
+            let top = self.clone();
+            let best = best.clone();
             scan.read(request, move |morsel| top.clone().offer(morsel, best.clone()))
                 .try_collect::<()>()
                 .await?;
         }
         let winners = std::mem::take(&mut *best.lock()).into_sorted_vec();
-        self.fetch(winners.into_iter().skip(self.offset).map(|winner| winner.address).collect())
-            .await
+        let winners = winners.into_iter().skip(self.offset).map(|winner| winner.address);
+        self.fetch(winners.collect(), columns).await
     }
 
     async fn offer(
@@ -217,8 +223,13 @@ impl TopK {
         Ok(())
     }
 
-    async fn fetch(&self, winners: Vec<RowAddr>) -> Result<Vec<RecordBatch>> {
-        let scan = self.scan.clone();
+    async fn fetch(&self, winners: Vec<RowAddr>, columns: &[Option<usize>]) -> Result<Vec<Chunk>> {
+        let scan = &self.scan;
+        let places = Vec::from_iter((0..columns.len()).filter(|&place| columns[place].is_some()));
+        if places.is_empty() {
+            let rows = Chunk { columns: Vec::new(), rows: winners.len() };
+            return Ok(vec![rows.placed(&places, columns.len())]);
+        }
         let locate = |row: &RowAddr| {
             (scan.plan.nth_of(scan.snapshot.place(row.fragment()).unwrap_or(0)), row.offset())
         };
@@ -233,29 +244,23 @@ impl TopK {
                 certain: offsets,
             }
         });
-        let request = ReadRequest {
-            plan: plan.collect(),
-            columns: scan.columns.clone(),
-            reads_all: true,
-            dynamic_filter: None,
-        };
-        let batches: Vec<_> =
-            self.scan.read(request, move |morsel| scan.clone().fetch(morsel)).try_collect().await?;
-        if self.scan.columns.is_empty() {
-            return Ok(batches);
-        }
+        let wanted = places.iter().map(|&place| columns[place]).collect();
+        let schema = Arc::new(scan.schema.project(&places)?);
+        let rows = scan.untrusted_chunks(plan.collect(), wanted, &[]);
+        let batches: Vec<RecordBatch> =
+            rows.into_batches(&schema, &scan.context).try_collect().await?;
 
         let cells = batches
             .iter()
             .enumerate()
             .flat_map(|(nth, batch)| (0..batch.num_rows()).map(move |row| (nth, row)));
-        let (cells, batches): (Vec<_>, Vec<_>) = (cells.collect(), batches.iter().collect());
+        let cells: Vec<_> = cells.collect();
+        let batches = Vec::from_iter(&batches);
         let cell =
             |row| in_table_order.binary_search(row).ok().and_then(|nth| cells.get(nth).copied());
         let order: Option<Vec<_>> = winners.iter().map(cell).collect();
-        let order = order.ok_or_else(|| {
-            Error::new(ErrorKind::Internal, "internal error: a winner was not read")
-        })?;
-        Ok(order.chunks(BATCH_ROWS).flat_map(|rows| gather(&batches, rows)).collect())
+        let order = order.ok_or_else(|| Error::internal("a winner was not read"))?;
+        let in_order = order.chunks(BATCH_ROWS).flat_map(|rows| gather(&batches, rows));
+        Ok(in_order.map(|batch| Chunk::from(batch).placed(&places, columns.len())).collect())
     }
 }

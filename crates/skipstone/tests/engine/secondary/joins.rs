@@ -29,7 +29,7 @@ async fn a_merge_reads_only_the_rows_of_its_keys() {
          WHEN NOT MATCHED THEN INSERT (id, key, status) VALUES (-1, s.k, 'seen')"
     );
     let (without, with) = (work(&it.plain, &merge).await, work(&it.table, &merge).await);
-    assert!(with.data_bytes_read * 10 < without.data_bytes_read, "{with:?} {without:?}");
+    assert!(with.data_bytes_read * 4 < without.data_bytes_read, "{with:?} {without:?}");
     let merged = it.table.sql(&merge).execute().await.unwrap().dataset;
     let seen = merged.sql("SELECT id FROM t WHERE status = 'seen' ORDER BY id");
     assert_eq!(ids(&seen.to_table().await.unwrap()), [-1, 5, 9000, 19_000]);

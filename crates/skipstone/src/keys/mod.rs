@@ -1,0 +1,11 @@
+//! The keys of joins and groups: numbering the distinct ones, and testing rows against a join's.
+
+mod filter;
+mod groups;
+mod index;
+mod integers;
+mod rank;
+
+pub(crate) use filter::{KeyFilter, Wanted};
+pub(crate) use groups::Grouper;
+pub(crate) use index::{KeyIndex, NO_KEY};

@@ -1,0 +1,119 @@
+//! GROUP BY, DISTINCT and aggregates.
+
+use std::sync::Arc;
+
+use arrow::datatypes::{DataType, SchemaRef};
+use async_trait::async_trait;
+
+use super::{Estimate, Operator, Plan, ScanOperator};
+use crate::Result;
+use crate::expr::describe;
+use crate::keys::KeyFilter;
+use crate::pipeline::{Chunk, Context, Pipeline};
+use crate::sink::aggregate::{AggregateSink, Aggregation};
+use crate::sink::zones::ScanAggregation;
+
+/// A guess, since no table knows how many distinct values it has.
+const ROWS_PER_GROUP: f64 = 4.0;
+
+/// Their result takes no time once the rows are in.
+const SIMPLE_CALLS: [&str; 5] = ["avg", "count", "max", "min", "sum"];
+
+pub(crate) struct AggregateOperator {
+    pub(crate) input: Plan,
+    pub(crate) aggregation: Arc<Aggregation>,
+    /// The keys, and then the calls.
+    pub(crate) schema: SchemaRef,
+}
+
+impl AggregateOperator {
+    /// Its input, if that is a scan whose statistics it may use.
+    fn scan(&self) -> Option<&ScanOperator> {
+        let is_plain = self.aggregation.sets.is_empty() && !self.aggregation.follows_order();
+        self.input.downcast::<ScanOperator>().filter(|scan| is_plain && scan.may_skip())
+    }
+
+    /// A filter on a key drops whole groups.
+    fn on_input(&self, filters: &[KeyFilter]) -> Vec<KeyFilter> {
+        let Aggregation { keys, sets, .. } = &*self.aggregation;
+        KeyFilter::through(filters, |column| {
+            keys.get(column).filter(|_| sets.is_empty())?.as_widened_column()
+        })
+    }
+
+    /// The groups have plain keys. A dictionary's type must be able to number those of a chunk.
+    fn with_dictionaries(&self, groups: Pipeline) -> Pipeline {
+        let most_entries =
+            self.schema.fields().iter().filter_map(|field| match field.data_type() {
+                DataType::Dictionary(keys, _) => {
+                    Some(if keys.primitive_width()? == 1 { 127 } else { 8192 })
+                }
+                _ => None,
+            });
+        let Some(most_rows) = most_entries.min() else { return groups };
+        let schema = self.schema.clone();
+        groups.sliced(most_rows).map(move |chunk| chunk.to_batch(&schema).map(Chunk::from))
+    }
+}
+
+#[async_trait]
+impl Operator for AggregateOperator {
+    fn describe(&self) -> Option<String> {
+        let keys: Vec<_> = self.aggregation.keys.iter().map(|key| describe(&key.expr)).collect();
+        let calls: Vec<_> = self.aggregation.calls.iter().map(|call| call.text()).collect();
+        Some(format!("Aggregate: keys=[{}], calls=[{}]", keys.join(", "), calls.join(", ")))
+    }
+
+    fn inputs(&self) -> Vec<&Plan> {
+        vec![&self.input]
+    }
+
+    async fn estimate(&self, filters: &[KeyFilter], context: &Arc<Context>) -> Result<Estimate> {
+        if self.aggregation.keys.is_empty() {
+            return Ok(Estimate::exactly(1));
+        }
+        let input = self.input.estimate(&self.on_input(filters), context).await?;
+        let rows = input.rows / ROWS_PER_GROUP;
+        Ok(Estimate { rows, unfiltered: input.unfiltered / ROWS_PER_GROUP })
+    }
+
+    async fn start(&self, filters: &[KeyFilter], context: &Arc<Context>) -> Result<Pipeline> {
+        let aggregation = &self.aggregation;
+        let sink = AggregateSink::new(aggregation, context);
+        let on_input = self.on_input(filters);
+        if let Some(input) = self.scan() {
+            let scan =
+                ScanAggregation::new(input.searched(context).await?, &input.output, aggregation);
+            Box::pin(scan.feed(&sink, &input.on_table(&on_input))).await?;
+        } else {
+            let rows = self.input.start(&on_input, context).await?;
+            if aggregation.follows_order() {
+                sink.consume_in_order(rows).await?;
+            } else {
+                sink.consume(rows, vec![true; aggregation.calls.len()]).await?;
+            }
+        }
+        let mut groups = self.with_dictionaries(sink.finish().await?);
+        // The input may have dropped only some rows of a group, whose values would then be wrong.
+        if !on_input.is_empty() {
+            let on_keys =
+                KeyFilter::through(filters, |it| (it < aggregation.keys.len()).then_some(it));
+            groups = groups.map(move |chunk| KeyFilter::apply(&on_keys, chunk));
+        }
+        Ok(groups)
+    }
+
+    async fn explain(&self, context: &Arc<Context>) -> Result<()> {
+        if let Some(input) = self.scan() {
+            let scan = input.searched(context).await?;
+            ScanAggregation::new(scan, &input.output, &self.aggregation).describe();
+        }
+        Ok(())
+    }
+
+    fn is_light(&self) -> bool {
+        let mut functions = self.aggregation.calls.iter().map(|call| &call.function);
+        self.aggregation.keys.is_empty()
+            && functions.all(|it| SIMPLE_CALLS.contains(&it.fun().name()) && !it.is_distinct())
+    }
+}

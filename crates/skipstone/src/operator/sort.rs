@@ -1,0 +1,127 @@
+//! ORDER BY. A top k of a scan visits zones best first, and any other sort is DataFusion's.
+
+use std::sync::Arc;
+
+use arrow::compute::SortOptions;
+use arrow::datatypes::{Field, Schema};
+use async_trait::async_trait;
+use datafusion::physical_expr::expressions::Column;
+use datafusion::physical_expr::{LexOrdering, PhysicalSortExpr};
+
+use super::feed::{FeedExec, execute, morsels, sorted};
+use super::limit::within;
+use super::{Estimate, Input, Operator, Plan, ScanOperator};
+use crate::expr::{TableExpr, describe};
+use crate::keys::KeyFilter;
+use crate::pipeline::{Context, Output, Pipeline, Projection};
+use crate::scan::RowLimit;
+use crate::sink::top::TopK;
+use crate::{Error, Result};
+
+/// What a row is taken to cost in DataFusion's heap of the best rows. That keeps the batches that
+/// its rows came in, and cannot spill as a whole sort can.
+const HEAP_ROW_BYTES: usize = 4096;
+
+/// Putting so many winners in order takes no time.
+const FEW_WINNERS: usize = 4096;
+
+pub(crate) struct Sort {
+    pub(crate) input: Input,
+    pub(crate) keys: Vec<(TableExpr, SortOptions)>,
+    /// The columns of its input that it gives.
+    pub(crate) outputs: Vec<usize>,
+    pub(crate) limit: RowLimit,
+}
+
+impl Sort {
+    fn scan(&self) -> Option<&ScanOperator> {
+        self.input.plan.downcast::<ScanOperator>().filter(|scan| scan.may_skip())
+    }
+
+    async fn top_k(&self, context: &Arc<Context>) -> Result<Option<(&ScanOperator, TopK)>> {
+        let Some((input, k)) = self.scan().zip(self.limit.end()) else { return Ok(None) };
+        let on_table =
+            |(key, order): &(_, SortOptions)| Some((input.output.on_table(key)?, *order));
+        let Some(keys) = self.keys.iter().map(on_table).collect() else { return Ok(None) };
+        let top = TopK::new(input.searched(context).await?, keys, k, self.limit.offset as usize);
+        Ok(top.map(|top| (input, top)))
+    }
+
+    /// Sorts the outputs, with a column after them for each key that is none of them.
+    fn sort(&self, rows: Pipeline, context: &Arc<Context>) -> Result<Pipeline> {
+        let mut columns: Vec<_> = self.outputs.iter().copied().map(Output::Column).collect();
+        let mut fields = self.input.schema.project(&self.outputs)?.fields().to_vec();
+        let mut order = Vec::new();
+        for (key, options) in &self.keys {
+            let own = self.outputs.iter().position(|&output| key.as_column() == Some(output));
+            let place = own.unwrap_or(fields.len());
+            if own.is_none() {
+                columns.push(Output::Computed(key.clone()));
+                fields.push(Arc::new(Field::new("key", key.data_type()?, true)));
+            }
+            let column = Arc::new(Column::new(fields[place].name(), place));
+            order.push(PhysicalSortExpr::new(column, *options));
+        }
+        let order = LexOrdering::new(order).ok_or_else(|| Error::internal("a sort has no key"))?;
+        let workers = rows.workers.min(context.workers());
+        let rows = Arc::new(Projection { outputs: columns }).run(rows);
+        let input = FeedExec::unordered(rows, &Arc::new(Schema::new(fields)), context);
+        let fetch = self.limit.end().filter(|&rows| rows <= context.budget.limit / HEAP_ROW_BYTES);
+        let mut rows = morsels(execute(&sorted(input, order, fetch), 0, context)?, 0);
+        if !self.limit.is_all() {
+            rows = within(rows, self.limit, context);
+        }
+        rows.workers =
+            if self.limit.end().is_some_and(|end| end <= FEW_WINNERS) { 0 } else { workers };
+        let outputs = Vec::from_iter(0..self.outputs.len());
+        Ok(rows.map(move |chunk| Ok(chunk.pick(&outputs))))
+    }
+}
+
+#[async_trait]
+impl Operator for Sort {
+    fn describe(&self) -> Option<String> {
+        let key =
+            |(key, order): &(TableExpr, SortOptions)| format!("{} {order}", describe(&key.expr));
+        let keys = Vec::from_iter(self.keys.iter().map(key)).join(", ");
+        let limit = if self.limit.is_all() { String::new() } else { format!(", {}", self.limit) };
+        Some(format!("Sort: keys=[{keys}]{limit}"))
+    }
+
+    fn inputs(&self) -> Vec<&Plan> {
+        vec![&self.input.plan]
+    }
+
+    async fn estimate(&self, _: &[KeyFilter], context: &Arc<Context>) -> Result<Estimate> {
+        let all = self.input.plan.estimate(&[], context).await?;
+        Ok(Estimate { rows: self.limit.estimate(all.rows), ..all })
+    }
+
+    async fn start(&self, _: &[KeyFilter], context: &Arc<Context>) -> Result<Pipeline> {
+        if self.limit.limit == Some(0) {
+            return Ok(Pipeline::empty());
+        }
+        let Some((input, top)) = self.top_k(context).await? else {
+            return self.sort(self.input.plan.start(&[], context).await?, context);
+        };
+        let columns = input.output.table_columns(self.outputs.clone());
+        let winners = Box::pin(Arc::new(top).run(&columns)).await?;
+        let outputs = self.outputs.clone();
+        let rows = input.output.project(Pipeline::of_ready(winners, context));
+        Ok(rows.map(move |chunk| Ok(chunk.pick(&outputs))))
+    }
+
+    async fn explain(&self, context: &Arc<Context>) -> Result<()> {
+        self.top_k(context).await?.inspect(|(_, top)| top.describe());
+        Ok(())
+    }
+
+    fn take_limit(&mut self, limit: RowLimit) -> bool {
+        self.limit = self.limit.then(limit);
+        true
+    }
+
+    fn is_light(&self) -> bool {
+        self.scan().is_some() && self.limit.end().is_some_and(|end| end <= FEW_WINNERS)
+    }
+}

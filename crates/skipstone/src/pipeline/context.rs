@@ -1,0 +1,96 @@
+//! What the pipelines of one statement run with: threads and memory.
+
+use std::sync::{Arc, OnceLock};
+
+use datafusion::catalog::Session;
+use datafusion::execution::TaskContext;
+use datafusion::execution::memory_pool::{MemoryConsumer, MemoryPool, MemoryReservation};
+use skipstone_table::{parallelism, spawn_on};
+use tokio::runtime::{Builder, Runtime};
+
+use crate::error::from_datafusion;
+use crate::memory::Budget;
+use crate::{Error, ErrorKind, Result};
+
+/// Each worker's state holds some batches and buffers that cannot spill.
+const WORKER_BYTES: usize = 64 << 20;
+
+/// Fewer rows than this are not worth handing to other threads.
+const PARALLEL_ROWS: usize = 32 << 10;
+
+/// The threads that decode and compute, so that the caller's stay free to serve I/O and signals.
+/// They start when a statement first needs them.
+#[derive(Debug, Default)]
+pub(crate) struct ComputePool(OnceLock<std::io::Result<Runtime>>);
+
+impl ComputePool {
+    fn runtime(&self) -> Result<&Runtime> {
+        let start = || {
+            let mut builder = Builder::new_multi_thread();
+            builder.worker_threads(parallelism()).thread_name("skipstone-compute");
+            builder.enable_all().build()
+        };
+        let failed =
+            |error| Error::new(ErrorKind::Io, format_args!("cannot start threads: {error}"));
+        self.0.get_or_init(start).as_ref().map_err(failed)
+    }
+}
+
+pub(crate) struct Context {
+    pool: &'static ComputePool,
+    /// As a trait object, or the compiler would prove anew in each operator that its type is `Sync`.
+    pub(crate) session: &'static dyn Session,
+    pub(crate) budget: Arc<Budget>,
+    task: OnceLock<Arc<TaskContext>>,
+}
+
+impl Context {
+    pub(crate) fn new(
+        pool: &'static ComputePool,
+        session: &'static dyn Session,
+        budget: Budget,
+    ) -> Self {
+        Self { pool, session, budget: Arc::new(budget), task: OnceLock::new() }
+    }
+
+    /// How many workers may each have a state.
+    pub(crate) fn workers(&self) -> usize {
+        parallelism().min((self.budget.limit / WORKER_BYTES).max(2))
+    }
+
+    /// The workers of a pipeline that has so many `rows`.
+    pub(crate) fn workers_for(&self, rows: usize) -> usize {
+        if rows < PARALLEL_ROWS { 0 } else { self.workers() }
+    }
+
+    /// Starts `work` on the pool. Dropping the returned future stops it.
+    pub(crate) fn spawn<T: Send + 'static, F: Future<Output = Result<T>> + Send + 'static>(
+        &self,
+        work: F,
+    ) -> impl Future<Output = Result<T>> + Send + use<T, F> {
+        let started = self.pool.runtime().map(|runtime| spawn_on(runtime.handle(), work));
+        async { started?.await }
+    }
+
+    /// An empty reservation for a step, which is named in the error if it is refused.
+    pub(crate) fn reserve(&self, step: &str, can_spill: bool) -> MemoryReservation {
+        let pool: Arc<dyn MemoryPool> = self.budget.clone();
+        MemoryConsumer::new(step).with_can_spill(can_spill).register(&pool)
+    }
+
+    /// For DataFusion's operators, and for spill files. Small statements need none.
+    pub(crate) fn task(&self) -> Result<Arc<TaskContext>> {
+        if let Some(task) = self.task.get() {
+            return Ok(task.clone());
+        }
+        let task = self.budget.context(self.session.config().clone(), self.session.runtime_env());
+        let task = task.map_err(from_datafusion)?;
+        Ok(self.task.get_or_init(|| task).clone())
+    }
+}
+
+impl std::fmt::Debug for Context {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Context").field("budget", &self.budget).finish_non_exhaustive()
+    }
+}

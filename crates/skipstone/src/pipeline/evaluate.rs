@@ -1,0 +1,105 @@
+//! Expressions on chunks. What depends only on a few entries is worked out once for each of them.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, BooleanArray, RecordBatch};
+use arrow::datatypes::{FieldRef, Schema};
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion::physical_expr::expressions::Column;
+
+use super::{Chunk, Vector};
+use crate::Result;
+use crate::expr::{ExprRef, TableExpr};
+
+/// On fewer rows, rewriting an expression costs more than it saves.
+const ROWS_WORTH_A_REWRITE: usize = 512;
+
+impl Chunk {
+    /// The values of `expr`. They are absent if one of its columns is.
+    pub(crate) fn evaluate(&self, expr: &TableExpr) -> Result<Vector> {
+        if let Some(column) = expr.as_column() {
+            return Ok(self.columns[column].clone());
+        }
+        if expr.columns.iter().any(|&column| matches!(self.columns[column], Vector::Absent)) {
+            return Ok(Vector::Absent);
+        }
+        if expr.columns.is_empty() && self.rows > 1 && !expr.is_volatile() {
+            return Ok(Vector::repeated(expr.evaluate(&expr.batch(Vec::new(), 1)?)?, self.rows));
+        }
+        if let Some(values) = self.on_entries(expr) {
+            return Ok(values);
+        }
+        let (expr, batch) = self.inputs(expr)?;
+        expr.evaluate(&batch).map(Vector::Flat)
+    }
+
+    /// The rows on which `condition` is TRUE. The others may be FALSE or NULL.
+    pub(crate) fn check(&self, condition: &TableExpr) -> Result<BooleanArray> {
+        if let Some(truths) = self.on_entries(condition)
+            && let Ok(truths) = truths.test(crate::expr::as_truths)
+        {
+            return Ok(truths);
+        }
+        let (condition, batch) = self.inputs(condition)?;
+        condition.check(&batch)
+    }
+
+    /// The rows that pass all of `conditions`. Each runs only on the rows that pass those before it.
+    pub(crate) fn filter(mut self, conditions: &[TableExpr]) -> Result<Self> {
+        for condition in conditions {
+            let truths = self.check(condition)?;
+            self = self.keep(&truths);
+        }
+        Ok(self)
+    }
+
+    /// `None` unless all columns of `expr` have the same codes for few entries. It is also `None` if
+    /// `expr` fails, since that may be on an entry that no row has.
+    pub(crate) fn on_entries(&self, expr: &TableExpr) -> Option<Vector> {
+        let (first, codes) = self.columns[*expr.columns.first()?].few_entries()?;
+        let entries = |&column: &usize| {
+            let (entries, own_codes) = self.columns[column].few_entries()?;
+            (own_codes.ptr_eq(codes) && entries.len() == first.len()).then(|| entries.clone())
+        };
+        let entries = expr.columns.iter().map(entries).collect::<Option<_>>()?;
+        let batch = expr.batch(entries, first.len()).ok().filter(|_| !expr.is_volatile())?;
+        Some(Vector::Coded { entries: expr.evaluate(&batch).ok()?, codes: codes.clone() })
+    }
+
+    /// What is left to run of `expr` on each row, and the columns that it runs on.
+    fn inputs(&self, expr: &TableExpr) -> Result<(TableExpr, RecordBatch)> {
+        let has_few = |&column: &usize| self.columns[column].few_entries().is_some();
+        let is_worth_it = self.rows >= ROWS_WORTH_A_REWRITE && expr.columns.iter().any(has_few);
+        let rewritten = is_worth_it.then(|| self.with_parts_computed(expr)).flatten();
+        let (expr, chunk) = match &rewritten {
+            Some((rest, parts)) => (rest, parts),
+            None => (expr, self),
+        };
+        let columns = expr.columns.iter().map(|&column| chunk.columns[column].flat());
+        let batch = expr.batch(columns.collect::<Result<Vec<ArrayRef>>>()?, self.rows)?;
+        Ok((expr.clone(), batch))
+    }
+
+    /// `expr` with a new column in place of each part that can run on entries, and a chunk for it.
+    fn with_parts_computed(&self, expr: &TableExpr) -> Option<(TableExpr, Self)> {
+        let mut chunk = self.pick(&expr.columns);
+        let mut fields: Vec<FieldRef> = expr.schema.fields().to_vec();
+        let compute = |part: ExprRef| {
+            let is_leaf = part.children().is_empty();
+            let alone = (!is_leaf).then(|| expr.part(&part)).flatten();
+            let Some(values) = alone.and_then(|alone| self.on_entries(&alone)) else {
+                return Ok(Transformed::no(part));
+            };
+            let field = Arc::unwrap_or_clone(part.return_field(&expr.schema)?).with_nullable(true);
+            let column: ExprRef = Arc::new(Column::new(field.name(), fields.len()));
+            fields.push(Arc::new(field));
+            chunk.columns.push(values);
+            Ok(Transformed::new(column, true, TreeNodeRecursion::Jump))
+        };
+        // The variables of a lambda are numbered after the columns.
+        let whole = expr.part(&expr.expr)?;
+        let rest = whole.expr.transform_down(compute).ok().filter(|rest| rest.transformed)?.data;
+        let all = Vec::from_iter(0..fields.len());
+        Some((TableExpr::new(&rest, &Schema::new(fields), &all)?, chunk))
+    }
+}

@@ -1,0 +1,136 @@
+//! Pipelines: rows in morsels, which workers take in turn and push through steps into a sink.
+
+mod chunk;
+mod context;
+mod evaluate;
+mod projection;
+mod spill;
+mod stored;
+mod workers;
+
+use std::sync::Arc;
+
+use futures::stream::{self, BoxStream};
+use futures::{Stream, StreamExt, TryStreamExt};
+use tokio::sync::mpsc;
+
+use crate::Result;
+pub(crate) use chunk::{Chunk, Indices, Vector, conform, gather, true_rows};
+pub(crate) use context::{ComputePool, Context};
+pub(crate) use projection::{Output, Projection};
+pub(crate) use spill::{BUCKETS, BucketWriter, LEVELS, Spilled, deal};
+pub(crate) use stored::{Buffer, Stored};
+pub(crate) use workers::{BatchStream, in_background, to_batches};
+
+/// Steps work on so many rows at a time, so that what they make stays in the processor's cache.
+pub(crate) const CHUNK_ROWS: usize = 16 << 10;
+
+/// A piece of work for one worker. Nothing is done until it is polled.
+pub(crate) type Morsel = BoxStream<'static, Result<Chunk>>;
+
+pub(crate) struct Pipeline {
+    /// In the order of the rows, if they have one.
+    morsels: BoxStream<'static, Result<Morsel>>,
+    /// How many morsels may be under way at once. With 0, the thread that asks does the work.
+    pub(crate) workers: usize,
+}
+
+impl Pipeline {
+    pub(crate) fn new(
+        morsels: impl Stream<Item = Result<Morsel>> + Send + 'static,
+        workers: usize,
+    ) -> Self {
+        Self { morsels: morsels.boxed(), workers }
+    }
+
+    pub(crate) fn empty() -> Self {
+        Self::new(stream::empty(), 0)
+    }
+
+    pub(crate) fn of_morsel(morsel: Morsel) -> Self {
+        Self::new(stream::iter([Ok(morsel)]), 0)
+    }
+
+    /// Each of `chunks` is a morsel.
+    pub(crate) fn of_chunks(
+        chunks: impl Stream<Item = Result<Chunk>> + Send + 'static,
+        workers: usize,
+    ) -> Self {
+        Self::new(chunks.map_ok(|chunk| stream::iter([Ok(chunk)]).boxed()), workers)
+    }
+
+    /// Rows that are in memory already.
+    pub(crate) fn of_ready(chunks: Vec<Chunk>, context: &Context) -> Self {
+        let rows: usize = chunks.iter().map(|chunk| chunk.rows).sum();
+        let workers = context.workers_for(rows);
+        let slices = chunks.into_iter().flat_map(|chunk| chunk.slices(CHUNK_ROWS));
+        Self::of_chunks(stream::iter(slices).map(Ok), workers)
+    }
+
+    /// The morsels of each of `pipelines` in turn.
+    pub(crate) fn flatten(
+        pipelines: impl Stream<Item = Result<Self>> + Send + 'static,
+        workers: usize,
+    ) -> Self {
+        Self::new(pipelines.map_ok(|pipeline| pipeline.morsels).try_flatten(), workers)
+    }
+
+    pub(crate) fn concat(pipelines: Vec<Self>) -> Self {
+        let workers = pipelines.iter().map(|pipeline| pipeline.workers).max();
+        Self::flatten(stream::iter(pipelines).map(Ok), workers.unwrap_or(0))
+    }
+
+    pub(crate) fn map(self, step: impl Fn(Chunk) -> Result<Chunk> + Send + Sync + 'static) -> Self {
+        self.flat_map(move |chunk| Ok([step(chunk)]))
+    }
+
+    /// For a step that gives any number of chunks for one, as they are asked for.
+    pub(crate) fn flat_map<I>(
+        self,
+        step: impl Fn(Chunk) -> Result<I> + Send + Sync + 'static,
+    ) -> Self
+    where
+        I: IntoIterator<Item = Result<Chunk>, IntoIter: Send + 'static>,
+    {
+        let step = Arc::new(step);
+        self.map_morsels(move |morsel| {
+            let step = step.clone();
+            Ok(morsel.map(move |chunk| step(chunk?).map(stream::iter)).try_flatten().boxed())
+        })
+    }
+
+    pub(crate) fn map_morsels(
+        self,
+        step: impl Fn(Morsel) -> Result<Morsel> + Send + 'static,
+    ) -> Self {
+        Self::new(self.morsels.map(move |morsel| step(morsel?)), self.workers)
+    }
+
+    pub(crate) fn sliced(self, most_rows: usize) -> Self {
+        self.flat_map(move |chunk| Ok(chunk.slices(most_rows).map(Ok)))
+    }
+
+    /// The same rows, with `held` kept until the last of them is done with.
+    pub(crate) fn holding(self, held: impl Send + Sync + 'static) -> Self {
+        self.map(move |chunk| {
+            let _ = &held;
+            Ok(chunk)
+        })
+    }
+
+    /// These rows, and then those of `last`, which is called when every morsel of these is done.
+    pub(crate) fn then(self, last: impl FnOnce() -> Self + Send + 'static) -> Self {
+        let (under_way, mut done) = mpsc::channel::<()>(1);
+        let first = self.holding(under_way);
+        let rest = stream::once(async move {
+            done.recv().await;
+            last().morsels
+        });
+        Self::new(first.morsels.chain(rest.flatten()), first.workers)
+    }
+
+    /// All of it as the work of one worker.
+    pub(crate) fn into_morsel(self) -> Morsel {
+        self.morsels.try_flatten().boxed()
+    }
+}

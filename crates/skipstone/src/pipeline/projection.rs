@@ -1,0 +1,62 @@
+//! The step that chooses columns, and computes new ones.
+
+use std::sync::Arc;
+
+use super::{Chunk, Pipeline};
+use crate::Result;
+use crate::expr::{TableExpr, describe};
+
+#[derive(Debug)]
+pub(crate) enum Output {
+    Column(usize),
+    Computed(TableExpr),
+}
+
+#[derive(Debug)]
+pub(crate) struct Projection {
+    pub(crate) outputs: Vec<Output>,
+}
+
+impl Projection {
+    pub(crate) fn run(self: Arc<Self>, rows: Pipeline) -> Pipeline {
+        rows.map(move |chunk| {
+            let column = |output: &Output| match output {
+                Output::Column(column) => Ok(chunk.columns[*column].clone()),
+                Output::Computed(expr) => chunk.evaluate(expr),
+            };
+            let columns = self.outputs.iter().map(column).collect::<Result<_>>()?;
+            Ok(Chunk { columns, rows: chunk.rows })
+        })
+    }
+
+    /// The column of its input that `output` is, in the same type or a wider integer.
+    pub(crate) fn source(&self, output: usize) -> Option<usize> {
+        match &self.outputs[output] {
+            Output::Column(column) => Some(*column),
+            Output::Computed(expr) => expr.as_widened_column(),
+        }
+    }
+
+    /// The columns of its input that `outputs` need, in order.
+    pub(crate) fn inputs(&self, outputs: &[usize]) -> Vec<usize> {
+        let mut inputs = Vec::new();
+        for &output in outputs {
+            match &self.outputs[output] {
+                Output::Column(column) => inputs.push(*column),
+                Output::Computed(expr) => inputs.extend(&expr.columns),
+            }
+        }
+        inputs.sort_unstable();
+        inputs.dedup();
+        inputs
+    }
+
+    /// What it computes, for people to read.
+    pub(crate) fn computed(&self) -> Vec<String> {
+        let text = |output: &Output| match output {
+            Output::Column(_) => None,
+            Output::Computed(expr) => Some(describe(&expr.expr)),
+        };
+        self.outputs.iter().filter_map(text).collect()
+    }
+}

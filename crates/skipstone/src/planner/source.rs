@@ -1,0 +1,53 @@
+//! The tables of a statement, as its logical plan names them.
+
+use std::sync::Arc;
+
+use arrow::datatypes::SchemaRef;
+use datafusion::common::Result;
+use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableSource};
+use skipstone_table::Table;
+
+use crate::pipeline::Stored;
+
+/// What a name in SQL can stand for.
+#[derive(Debug, Clone)]
+pub(crate) enum Named {
+    Table(Table),
+    Rows(Arc<StoredRows>),
+}
+
+/// One of the planner's tables. It holds no version, so that a plan can serve any.
+#[derive(Debug)]
+pub(super) struct TableSlot {
+    pub(super) slot: usize,
+    pub(super) schema: SchemaRef,
+    /// Whether this is the scan that a given interval is for.
+    pub(super) takes_interval: bool,
+}
+
+impl TableSource for TableSlot {
+    fn schema(&self) -> SchemaRef {
+        self.schema.clone()
+    }
+
+    /// The scan runs whole filters, whether or not an index understands them.
+    fn supports_filters_pushdown(
+        &self,
+        filters: &[&Expr],
+    ) -> Result<Vec<TableProviderFilterPushDown>> {
+        Ok(vec![TableProviderFilterPushDown::Exact; filters.len()])
+    }
+}
+
+/// Rows that are the same each time that they are read.
+#[derive(Debug)]
+pub(crate) struct StoredRows {
+    pub(super) rows: Arc<Stored>,
+    pub(super) schema: SchemaRef,
+}
+
+impl TableSource for StoredRows {
+    fn schema(&self) -> SchemaRef {
+        self.schema.clone()
+    }
+}

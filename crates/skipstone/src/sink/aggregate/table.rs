@@ -1,0 +1,246 @@
+//! The groups that one worker has seen, and the state of each call for each of them.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, BooleanArray, new_empty_array};
+use arrow::buffer::BooleanBuffer;
+use datafusion::common::ScalarValue;
+use datafusion::execution::memory_pool::MemoryReservation;
+use datafusion::logical_expr::{Accumulator, EmitTo, GroupsAccumulator};
+use datafusion::physical_expr::GroupsAccumulatorAdapter;
+
+use super::{Aggregation, Call, States};
+use crate::error::from_datafusion;
+use crate::keys::Grouper;
+use crate::pipeline::{Chunk, Context, LEVELS, true_rows};
+use crate::{Error, ErrorKind, Result};
+
+type DataFusionResult<T> = datafusion::error::Result<T>;
+
+/// An array of text holds 2 GiB at most.
+const MOST_BYTES: usize = 1 << 30;
+
+/// Splitting a bucket that takes less of the limit than one in so many frees too little.
+const SMALL_SHARE: usize = 16;
+
+pub(super) struct GroupTable {
+    aggregation: Arc<Aggregation>,
+    /// `None` if there are no keys.
+    grouper: Option<Grouper>,
+    accumulators: Vec<Accumulators>,
+    /// How many columns the state of each call has.
+    widths: Vec<usize>,
+    reservation: MemoryReservation,
+    limit: usize,
+}
+
+enum Accumulators {
+    Total(Box<dyn Accumulator>),
+    Groups(Box<dyn GroupsAccumulator>),
+}
+
+/// The group of each row, and how many groups there are. Without keys there is no need to say.
+struct Groups {
+    of_rows: Vec<usize>,
+    count: usize,
+}
+
+impl Accumulators {
+    fn new(call: &Call, has_keys: bool) -> DataFusionResult<Self> {
+        let function = call.function.clone();
+        Ok(if !has_keys {
+            Self::Total(function.create_accumulator()?)
+        } else if function.groups_accumulator_supported() {
+            Self::Groups(function.create_groups_accumulator()?)
+        } else {
+            let one_each = GroupsAccumulatorAdapter::new(move || function.create_accumulator());
+            Self::Groups(Box::new(one_each))
+        })
+    }
+
+    fn update(&mut self, values: &[ArrayRef], groups: &[usize], count: usize) -> Result<()> {
+        match self {
+            Self::Total(_) if values.iter().any(|values| values.is_empty()) => Ok(()),
+            Self::Total(total) => total.update_batch(values),
+            Self::Groups(all) => all.update_batch(values, groups, None, count),
+        }
+        .map_err(from_datafusion)
+    }
+
+    fn merge(&mut self, states: &[ArrayRef], groups: &Groups) -> Result<()> {
+        match self {
+            Self::Total(total) => total.merge_batch(states),
+            Self::Groups(all) => all.merge_batch(states, &groups.of_rows, groups.count),
+        }
+        .map_err(from_datafusion)
+    }
+
+    fn states(&mut self) -> DataFusionResult<Vec<ArrayRef>> {
+        match self {
+            Self::Total(total) => total.state()?.iter().map(ScalarValue::to_array).collect(),
+            Self::Groups(all) => all.state(EmitTo::All),
+        }
+    }
+
+    fn values(&mut self) -> DataFusionResult<Vec<ArrayRef>> {
+        Ok(vec![match self {
+            Self::Total(total) => total.evaluate()?.to_array()?,
+            Self::Groups(all) => all.evaluate(EmitTo::All)?,
+        }])
+    }
+
+    fn bytes(&self) -> usize {
+        match self {
+            Self::Total(total) => total.size(),
+            Self::Groups(all) => all.size(),
+        }
+    }
+}
+
+impl GroupTable {
+    pub(super) fn new(aggregation: &Arc<Aggregation>, context: &Context) -> Result<Self> {
+        let has_keys = !aggregation.key_columns().is_empty();
+        let limit = context.budget.limit;
+        let grouper = has_keys.then(|| Grouper::new(&aggregation.key_schema, limit / 32));
+        let calls = &aggregation.calls;
+        let accumulators = calls.iter().map(|call| Accumulators::new(call, has_keys));
+        Ok(Self {
+            aggregation: aggregation.clone(),
+            grouper: grouper.transpose()?,
+            accumulators: accumulators.collect::<Result<_, _>>().map_err(from_datafusion)?,
+            widths: calls
+                .iter()
+                .map(|call| Ok(call.state_fields()?.len()))
+                .collect::<Result<_>>()?,
+            reservation: context.reserve("the aggregates of one group", has_keys),
+            limit,
+        })
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.grouper.as_ref().map_or(1, Grouper::len)
+    }
+
+    fn groups(&mut self, find: impl FnOnce(&mut Grouper) -> Result<Vec<usize>>) -> Result<Groups> {
+        let of_rows = self.grouper.as_mut().map(find).transpose()?.unwrap_or_default();
+        Ok(Groups { of_rows, count: self.len() })
+    }
+
+    /// Adds `rows` to their groups, for those of the calls that are `chosen`.
+    pub(super) fn update(&mut self, rows: &Chunk, chosen: &[bool]) -> Result<()> {
+        let aggregation = self.aggregation.clone();
+        let keys = aggregation.keys.iter().map(|key| rows.evaluate(key));
+        let keys = Chunk { columns: keys.collect::<Result<_>>()?, rows: rows.rows };
+        let mut groupings = Vec::new();
+        if aggregation.sets.is_empty() {
+            groupings.push(self.groups(|grouper| grouper.groups(&keys))?);
+        }
+        for set in &aggregation.sets {
+            let keys = aggregation.keys_in(set, keys.clone())?;
+            groupings.push(self.groups(|grouper| grouper.groups(&keys))?);
+        }
+        let count = self.len();
+
+        let calls = aggregation.calls.iter().zip(&mut self.accumulators).zip(chosen);
+        for ((call, accumulators), _) in calls.filter(|(_, is_chosen)| **is_chosen) {
+            let Some(filter) = &call.filter else {
+                let values = arguments(call, rows)?;
+                for groups in &groupings {
+                    accumulators.update(&values, &groups.of_rows, count)?;
+                }
+                continue;
+            };
+            let passing = true_rows(&rows.check(filter)?);
+            let values = arguments(call, &rows.select(&passing))?;
+            for groups in &groupings {
+                let of_row = |&row: &u32| groups.of_rows.get(row as usize).copied();
+                accumulators.update(
+                    &values,
+                    &Vec::from_iter(passing.iter().map_while(of_row)),
+                    count,
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn merge(&mut self, keys: &Chunk, states: &States) -> Result<()> {
+        let groups = self.groups(|grouper| grouper.by_hashing(keys))?;
+        for (accumulators, states) in self.accumulators.iter_mut().zip(states) {
+            if let Some(states) = states {
+                accumulators.merge(states, &groups)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds what [`Self::into_states`] gave.
+    pub(super) fn merge_all(&mut self, states: Chunk) -> Result<()> {
+        let mut columns = states.arrays()?.into_iter();
+        let keys = columns.by_ref().take(self.aggregation.key_columns().len()).collect();
+        let of_calls =
+            self.widths.iter().map(|&width| Some(columns.by_ref().take(width).collect()));
+        let of_calls = of_calls.collect();
+        self.merge(&Chunk::of_arrays(keys, states.rows), &of_calls)
+    }
+
+    /// The value so far of a call without groups.
+    pub(super) fn total(&mut self, call: usize) -> Result<ScalarValue> {
+        match &mut self.accumulators[call] {
+            Accumulators::Total(total) => total.evaluate().map_err(from_datafusion),
+            Accumulators::Groups(_) => Err(Error::internal("groups have no one total")),
+        }
+    }
+
+    /// Fails if it has outgrown its memory. At a `level` above 0 it holds one bucket.
+    pub(super) fn reserve(&mut self, level: u32) -> Result<()> {
+        let of_keys = self.grouper.as_ref().map_or(0, Grouper::bytes);
+        let bytes = of_keys + self.accumulators.iter().map(Accumulators::bytes).sum::<usize>();
+        if of_keys > MOST_BYTES && self.can_spill(level) {
+            return Err(Error::new(ErrorKind::TooLarge, "the keys of the groups are too large"));
+        }
+        if level > 0 && bytes <= self.limit / SMALL_SHARE {
+            self.reservation.resize(bytes);
+            return Ok(());
+        }
+        self.reservation.try_resize(bytes).map_err(from_datafusion)
+    }
+
+    pub(super) fn can_spill(&self, level: u32) -> bool {
+        self.grouper.is_some() && level < LEVELS && (level == 0 || self.len() > 1)
+    }
+
+    /// The keys and then the states, with the memory that they take.
+    pub(super) fn into_states(self) -> Result<(Chunk, MemoryReservation)> {
+        self.emit(Accumulators::states)
+    }
+
+    /// The keys and then the values, with the memory that they take.
+    pub(super) fn into_result(self) -> Result<(Chunk, MemoryReservation)> {
+        self.emit(Accumulators::values)
+    }
+
+    fn emit(
+        self,
+        columns_of: fn(&mut Accumulators) -> DataFusionResult<Vec<ArrayRef>>,
+    ) -> Result<(Chunk, MemoryReservation)> {
+        let count = self.len();
+        let mut columns = self.grouper.map(Grouper::finish).transpose()?.unwrap_or_default();
+        for (call, mut accumulators) in self.aggregation.calls.iter().zip(self.accumulators) {
+            // It has not heard of the groups in which it had no row.
+            let types = call.arguments.iter().map(|argument| argument.data_type());
+            let none = types.map(|data_type| Ok(new_empty_array(&data_type?)));
+            accumulators.update(&none.collect::<Result<Vec<_>>>()?, &[], count)?;
+            columns.extend(columns_of(&mut accumulators).map_err(from_datafusion)?);
+        }
+        Ok((Chunk::of_arrays(columns, count), self.reservation))
+    }
+}
+
+fn arguments(call: &Call, rows: &Chunk) -> Result<Vec<ArrayRef>> {
+    // Of its argument, `count` sees only the length and the NULLs.
+    if call.counts_rows() {
+        return Ok(vec![Arc::new(BooleanArray::from(BooleanBuffer::new_set(rows.rows)))]);
+    }
+    call.arguments.iter().map(|argument| rows.evaluate(argument)?.flat()).collect()
+}

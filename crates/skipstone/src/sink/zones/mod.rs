@@ -1,0 +1,160 @@
+//! Aggregates straight on a scan.
+//!
+//! Each call takes what it can from the statistics of certain rows, and reads only its own columns
+//! of the rest.
+
+mod extremes;
+mod shortcut;
+mod statistics;
+
+use std::sync::Arc;
+
+use arrow::compute::SortOptions;
+use futures::future::try_join_all;
+use skipstone_index::key::KeyType;
+use skipstone_mask::RowSet;
+use skipstone_table::FieldPath;
+
+use super::aggregate::{AggregateSink, Aggregation, Call};
+use crate::Result;
+use crate::bounds::ExprBounds;
+use crate::expr::{TableExpr, describe};
+use crate::keys::KeyFilter;
+use crate::scan::{FragmentPlan, ReadPlan, Scan, ScanOutput};
+use shortcut::Shortcut;
+pub(crate) use shortcut::sum_that_fits;
+
+/// For each call, the rows that it needs of each of the plan's fragments; `None` for all rows.
+type Needs = Vec<Option<Arc<Vec<RowSet>>>>;
+
+pub(crate) struct ScanAggregation<'a> {
+    scan: &'a Arc<Scan>,
+    output: &'a ScanOutput,
+    aggregation: &'a Aggregation,
+    /// The keys in terms of the table, unless one has no such form.
+    keys: Option<Vec<TableExpr>>,
+    /// For each key, unless zones can tell nothing of one.
+    key_bounds: Option<Vec<ExprBounds>>,
+    shortcuts: Vec<Option<Shortcut>>,
+}
+
+impl<'a> ScanAggregation<'a> {
+    /// `aggregation` runs on the `output` of `scan`. It has one set of keys, and takes its rows in
+    /// any order.
+    pub(crate) fn new(
+        scan: &'a Arc<Scan>,
+        output: &'a ScanOutput,
+        aggregation: &'a Aggregation,
+    ) -> Self {
+        let table = scan.table.schema();
+        let on_table = |exprs: &[TableExpr]| -> Option<Vec<_>> {
+            exprs.iter().map(|expr| output.on_table(expr)).collect()
+        };
+        let shortcut = |call: &Call| {
+            let is_plain = call.filter.is_none() && !call.function.is_distinct();
+            let arguments = on_table(&call.arguments).filter(|_| is_plain)?;
+            Shortcut::new(call.function.fun().name(), &arguments, table)
+        };
+        let bounds = |key: &TableExpr| {
+            let is_ordered = KeyType::of(&key.data_type().ok()?) != KeyType::Unordered;
+            ExprBounds::new(&key.expr, key, table).filter(|_| is_ordered)
+        };
+        let keys = on_table(&aggregation.keys);
+        let key_bounds = keys.as_ref().and_then(|keys| keys.iter().map(bounds).collect());
+        let shortcuts = aggregation.calls.iter().map(shortcut).collect();
+        Self { scan, output, aggregation, keys, key_bounds, shortcuts }
+    }
+
+    /// Tells `explain` how each call is answered.
+    pub(crate) fn describe(&self) {
+        let list = |is_chosen: &dyn Fn(usize) -> bool| {
+            let calls =
+                self.aggregation.calls.iter().enumerate().filter(|(nth, _)| is_chosen(*nth));
+            let names = calls.map(|(_, call)| call.text());
+            Some(names.collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty())
+        };
+        let is_served = |call: usize| self.shortcuts[call].is_some() && self.key_bounds.is_some();
+        let keys: Vec<_> = self.keys.iter().flatten().map(|key| describe(&key.expr)).collect();
+        let notes = [
+            list(&is_served).map(|names| {
+                format!("{names}: from the statistics of certain zones, and a scan of the rest")
+            }),
+            list(&|call| self.seeks(call).is_some()).map(|names| {
+                format!("{names}: zones that cannot improve on the best so far are skipped")
+            }),
+            list(&|call| !is_served(call))
+                .map(|names| format!("{names}: read from every matching row")),
+            (self.key_bounds.is_some() && !keys.is_empty()).then(|| {
+                format!("a zone is grouped by its statistics where {} is constant", keys.join(", "))
+            }),
+        ];
+        notes.into_iter().flatten().for_each(|note| self.scan.metrics.note(note));
+    }
+
+    /// The field and order of a call that seeks one best value in the whole scan.
+    fn seeks(&self, call: usize) -> Option<(&FieldPath, SortOptions)> {
+        let shortcut =
+            self.shortcuts[call].as_ref().filter(|_| self.aggregation.keys.is_empty())?;
+        shortcut.field.as_ref().zip(shortcut.order())
+    }
+
+    /// Gives `sink` every row, or what statistics say of it. `filters` are on the table's columns.
+    pub(crate) async fn feed(
+        &self,
+        sink: &Arc<AggregateSink>,
+        filters: &[KeyFilter],
+    ) -> Result<()> {
+        let scan = self.scan;
+        let calls = 0..self.shortcuts.len();
+        let seekers = calls.clone().filter(|&call| self.seeks(call).is_some()).count();
+        scan.metrics.start();
+        let plan = scan.narrowed(filters).await?;
+        if calls.is_empty() || seekers < calls.len() {
+            scan.metrics.trust(plan.certain());
+        }
+        let (groups, needs) = self.consult_statistics(&plan).await?;
+        self.merge(sink, &groups)?;
+        let needs: Needs = needs.into_iter().map(Arc::new).map(Some).collect();
+        let mut unread = plan.clone();
+        if seekers > 0 {
+            unread = self.seek_extremes(sink, &needs).await?;
+        }
+        self.read(sink, &plan, unread, &needs, filters).await
+    }
+
+    /// Reads those of `rows` that a call `needs`, which is by the fragments of the `whole` plan.
+    /// Rows that the same calls need are read together.
+    async fn read(
+        &self,
+        sink: &Arc<AggregateSink>,
+        whole: &ReadPlan,
+        rows: ReadPlan,
+        needs: &Needs,
+        filters: &[KeyFilter],
+    ) -> Result<()> {
+        let mut classes = vec![(Vec::new(), rows)];
+        for needs in needs {
+            let needed = |plan: &FragmentPlan| match needs {
+                Some(needs) => needs[whole.nth_of(plan.shape.place)].clone(),
+                None => plan.candidates.clone(),
+            };
+            let split = |(calls, rows): (Vec<bool>, ReadPlan)| {
+                let others = rows.only(|plan| &plan.candidates - &needed(plan));
+                [(true, rows.only(needed)), (false, others)]
+                    .map(|(is_needed, rows)| ([&calls[..], &[is_needed]].concat(), rows))
+            };
+            classes = classes.into_iter().flat_map(split).collect();
+            classes.retain(|(_, rows)| !rows.0.is_empty());
+        }
+        let read = |(chosen, rows): (Vec<bool>, ReadPlan)| {
+            let calls = self.aggregation.calls.iter().zip(&chosen);
+            let of_calls = calls.filter(|(_, is_chosen)| **is_chosen).flat_map(|it| it.0.columns());
+            let of_keys = self.aggregation.keys.iter().flat_map(|key| key.columns.iter().copied());
+            let columns = self.output.table_columns(of_keys.chain(of_calls).collect());
+            let chunks = self.scan.untrusted_chunks(rows, columns, filters);
+            sink.consume(self.output.project(chunks), chosen)
+        };
+        classes.retain(|(chosen, _)| chosen.contains(&true));
+        try_join_all(Vec::from_iter(classes.into_iter().map(read))).await.map(drop)
+    }
+}
