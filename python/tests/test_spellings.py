@@ -38,3 +38,14 @@ def plan(ds, sql):
 @pytest.mark.parametrize("source", SOURCES)
 def test_the_spelling_of_the_table_changes_nothing(ds, sql, source):
     assert plan(ds, sql.replace("FROM t", f"FROM {source}")) == plan(ds, sql)
+
+
+@pytest.mark.parametrize("sql", STATEMENTS)
+def test_letter_case_changes_nothing(ds, sql):
+    assert plan(ds, sql.upper()) == plan(ds, sql)
+
+
+def test_a_scanner_has_the_plan_of_its_sql(ds):
+    scanner = ds.scanner(columns=["id", "n"], filter="id > 7", limit=3)
+    sql = "SELECT id, n FROM t WHERE id > 7 LIMIT 3"
+    assert scanner.explain() == ds.sql(sql).explain()

@@ -27,6 +27,7 @@ use crate::failure::{Failure, Result};
 /// may handle its signals. It starts its own runtime, so call it from outside any other.
 pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
     silence_caught_panics();
+    keep_freed_blocks();
     let outcome = match Command::try_parse_from(args) {
         Ok(command) => execute(command),
         Err(error) => match error.kind() {
@@ -61,4 +62,14 @@ fn execute(command: Command) -> Result<()> {
     // Reads that a closed pipe or an error left behind are not worth waiting for.
     runtime.shutdown_background();
     outcome
+}
+
+/// Makes mimalloc give large blocks back to the system after the same short delay as small ones.
+///
+/// By default they go back at once, and the next hash table must then have its pages zeroed again.
+pub fn keep_freed_blocks() {
+    use mimalloc::sys::{mi_option_arena_purge_immediate_size, mi_option_set};
+    const KIBIBYTES: std::ffi::c_long = 256 << 10;
+    // SAFETY: it only stores a number, and is called before any thread of ours starts.
+    unsafe { mi_option_set(mi_option_arena_purge_immediate_size, KIBIBYTES) };
 }

@@ -27,6 +27,8 @@
 
 mod addr;
 mod addr_set;
+#[doc(hidden)]
+pub mod cpu;
 mod interval;
 mod mask;
 mod mask_format;

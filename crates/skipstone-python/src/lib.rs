@@ -47,6 +47,7 @@ mod _native {
     #[pymodule_init]
     fn init(_module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
         skipstone_cli::silence_caught_panics();
+        skipstone_cli::keep_freed_blocks();
         Ok(())
     }
 }

@@ -1,5 +1,7 @@
 //! Parquet's integers: in bit-packed groups, and of variable length.
 
+use skipstone_mask::cpu::{Cpu, fast};
+
 /// The `nth` value of `width` bits, which is at most 64.
 #[inline]
 pub fn one(packed: &[u8], width: usize, nth: usize) -> u64 {
@@ -27,8 +29,51 @@ fn groups<const WIDTH: usize>(mut packed: &[u8], out: &mut [u32]) -> usize {
     filled
 }
 
+/// As [`groups`], with a group at a time. Each value must lie within four bytes.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+fn groups_with_avx2(mut packed: &[u8], width: usize, out: &mut [u32]) -> usize {
+    use std::arch::x86_64::*;
+    // Each half of a register loads 16 bytes, for four values.
+    let second = width / 2;
+    let skipped = 8 * second as i32;
+    let starts = _mm256_sub_epi32(
+        _mm256_mullo_epi32(
+            _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7),
+            _mm256_set1_epi32(width as i32),
+        ),
+        _mm256_setr_epi32(0, 0, 0, 0, skipped, skipped, skipped, skipped),
+    );
+    let first_bytes =
+        _mm256_mullo_epi32(_mm256_srli_epi32(starts, 3), _mm256_set1_epi32(0x0101_0101));
+    let shuffle = _mm256_add_epi32(first_bytes, _mm256_set1_epi32(0x0302_0100));
+    let shifts = _mm256_and_si256(starts, _mm256_set1_epi32(7));
+    let mask = _mm256_set1_epi32((1 << width) - 1);
+    let mut filled = 0;
+    for group in out.as_chunks_mut::<8>().0 {
+        if packed.len() < second + 16 {
+            break;
+        }
+        // SAFETY: 16 bytes follow both addresses.
+        let bytes = unsafe {
+            _mm256_loadu2_m128i(packed[second..].as_ptr().cast(), packed.as_ptr().cast())
+        };
+        let values = _mm256_srlv_epi32(_mm256_shuffle_epi8(bytes, shuffle), shifts);
+        // SAFETY: `group` has 32 bytes.
+        unsafe { _mm256_storeu_si256(group.as_mut_ptr().cast(), _mm256_and_si256(values, mask)) };
+        packed = &packed[width..];
+        filled += 8;
+    }
+    filled
+}
+
 /// Fills `out` with the values of `width` bits, at most 32, from the `first` on.
 pub fn unpack(packed: &[u8], width: usize, first: usize, out: &mut [u32]) {
+    unpack_on(fast(|cpu| cpu), packed, width, first, out);
+}
+
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+fn unpack_on(cpu: Cpu, packed: &[u8], width: usize, first: usize, out: &mut [u32]) {
     if width == 0 {
         return out.fill(0);
     }
@@ -36,7 +81,15 @@ pub fn unpack(packed: &[u8], width: usize, first: usize, out: &mut [u32]) {
     let aligned = packed.get((first + head) / 8 * width..).unwrap_or_default();
     macro_rules! by_width {
         ($($width:literal)*) => {
-            match width { $($width => groups::<$width>(aligned, &mut out[head..]),)* _ => 0 }
+            match width {
+                #[cfg(target_arch = "x86_64")]
+                ..=25 if cpu.has_avx2() => {
+                    // SAFETY: the processor has AVX2.
+                    unsafe { groups_with_avx2(aligned, width, &mut out[head..]) }
+                }
+                $($width => groups::<$width>(aligned, &mut out[head..]),)*
+                _ => 0,
+            }
         };
     }
     let filled = by_width!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16
@@ -64,4 +117,27 @@ pub fn varint(bytes: &mut &[u8]) -> Option<u64> {
 #[inline]
 pub fn signed(bytes: &mut &[u8]) -> Option<u64> {
     varint(bytes).map(|n| n >> 1 ^ (n & 1).wrapping_neg())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_processor_unpacks_every_width() {
+        let packed: Vec<_> =
+            (0..400_u32).map(|nth| (nth.wrapping_mul(0x9e37_79b9) >> 24) as u8).collect();
+        for width in 1..=32 {
+            for first in [0, 3, 8] {
+                let count = 8 * packed.len() / width - first;
+                let expected: Vec<_> =
+                    (0..count).map(|nth| one(&packed, width, first + nth) as u32).collect();
+                for cpu in [Cpu::BASIC, fast(|cpu| cpu)] {
+                    let mut found = vec![0; count];
+                    unpack_on(cpu, &packed, width, first, &mut found);
+                    assert_eq!(found, expected, "{width} bits from {first} on {cpu:?}");
+                }
+            }
+        }
+    }
 }

@@ -34,6 +34,23 @@ impl Needles {
             .map_or(Self::All(Vec::new()), |parsed| Self::of_parsed(&parsed))
     }
 
+    /// What a text has if these are found in its `lower` or `upper`.
+    #[must_use]
+    pub fn before_change_of_case(self) -> Self {
+        let each = |all: Vec<Self>| all.into_iter().map(Self::before_change_of_case).collect();
+        match self {
+            // The Turkish İ and ı become i and I, though ILIKE tells them apart. Beyond ASCII, the
+            // two may follow different versions of Unicode.
+            Self::Text(text) => {
+                let runs =
+                    text.split(|letter: char| !letter.is_ascii() || matches!(letter, 'i' | 'I'));
+                Self::All(runs.map(|run| Self::Text(run.into())).collect())
+            }
+            Self::All(all) => Self::All(each(all)),
+            Self::Any(all) => Self::Any(each(all)),
+        }
+    }
+
     fn of_parsed(parsed: &Hir) -> Self {
         match parsed.kind() {
             HirKind::Capture(group) => Self::of_parsed(&group.sub),

@@ -49,7 +49,7 @@ impl Binder<'_> {
                 self.query(own, outer)?.aliased(Some(alias))?
             };
             if mentions(query, &name) > 1 {
-                rows.plan = self.plans.repeatable(rows.plan);
+                rows.plan = self.plans.for_many_readers(rows.plan);
                 rows.is_sorted = false;
             }
             self.ctes.push(Cte { name, rows });

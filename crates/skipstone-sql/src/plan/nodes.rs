@@ -1,5 +1,6 @@
 //! One node of a plan at a time. Their expressions have no subquery that needs a join.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow::datatypes::FieldRef;
@@ -8,11 +9,14 @@ use datafusion::common::{Column, DFSchema, NullEquality, NullHandling, Result, U
 use datafusion::functions_window::row_number::row_number_udwf;
 use datafusion::logical_expr::expr::{Case, WindowFunction};
 use datafusion::logical_expr::{
-    EmptyRelation, Expr, Filter, Join, JoinConstraint, JoinType, LogicalPlan, LogicalPlanBuilder,
-    Projection, Sort, SortExpr, Union, Window, lit,
+    EmptyRelation, Expr, ExprSchemable, Filter, Join, JoinConstraint, JoinType, LogicalPlan,
+    LogicalPlanBuilder, Projection, Sort, SortExpr, Union, Window, lit,
 };
 
 use super::chain;
+
+/// From here on, work that grows with the square of the columns would be felt.
+const MANY_COLUMNS: usize = 128;
 
 pub(crate) fn columns_of(plan: &LogicalPlan) -> Vec<Expr> {
     plan.schema().columns().into_iter().map(Expr::Column).collect()
@@ -34,7 +38,28 @@ pub(crate) fn project(input: LogicalPlan, outputs: Vec<Expr>) -> Result<LogicalP
     if outputs.len() == schema.fields().len() && outputs.iter().zip(schema.iter()).all(is_same) {
         return Ok(input);
     }
-    Projection::try_new(outputs, Arc::new(input)).map(LogicalPlan::Projection)
+    if outputs.len() < MANY_COLUMNS {
+        return Projection::try_new(outputs, Arc::new(input)).map(LogicalPlan::Projection);
+    }
+    let schema = Arc::new(projected_schema(schema, &outputs)?);
+    Projection::try_new_with_schema(outputs, Arc::new(input), schema).map(LogicalPlan::Projection)
+}
+
+/// DataFusion searches a whole schema for each column, so each output is given only its own.
+fn projected_schema(input: &DFSchema, outputs: &[Expr]) -> Result<DFSchema> {
+    let places: HashMap<_, _> = input.columns().into_iter().zip(0_usize..).collect();
+    let field = |output: &Expr| {
+        let own = output.column_refs().into_iter().map(|column| {
+            let (table, field) = input.qualified_field(*places.get(column)?);
+            Some((table.cloned(), field.clone()))
+        });
+        match own.collect() {
+            Some(own) => output.to_field(&DFSchema::new_with_metadata(own, HashMap::new())?),
+            None => output.to_field(input),
+        }
+    };
+    let fields = outputs.iter().map(field).collect::<Result<_>>()?;
+    DFSchema::new_with_metadata(fields, input.metadata().clone())
 }
 
 pub(crate) fn filter(input: LogicalPlan, conjuncts: Vec<Expr>) -> Result<LogicalPlan> {

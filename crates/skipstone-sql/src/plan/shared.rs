@@ -32,6 +32,12 @@ impl PlanBuilder<'_> {
         if is_repeatable(&plan) { plan } else { self.share(plan) }
     }
 
+    /// As [`Self::repeatable`]. Groups are few for what they cost, so they are made once in any case.
+    pub(crate) fn for_many_readers(&mut self, plan: LogicalPlan) -> LogicalPlan {
+        let has_groups = has_node(&plan, |node| matches!(node, LogicalPlan::Aggregate(_)));
+        if has_groups { self.share(plan) } else { self.repeatable(plan) }
+    }
+
     /// The whole statement: `plan`, and the shared plans that it reads.
     pub(crate) fn finish(&mut self, mut plan: LogicalPlan) -> Result<LogicalPlan> {
         for (id, mut shared) in self.shared.clone().into_iter().rev() {

@@ -4,6 +4,7 @@
 //! the file's footer nor its page index.
 
 mod annotations;
+mod bitmap;
 mod decode;
 mod directory;
 mod fetch;

@@ -8,6 +8,9 @@ use arrow::buffer::{BooleanBuffer, Buffer};
 use arrow::util::bit_chunk_iterator::BitChunks;
 use arrow::util::bit_iterator::{BitIndexIterator, BitSliceIterator};
 use skipstone_mask::RowSet;
+use skipstone_mask::cpu::fast;
+
+use super::bitmap::Bitmap;
 
 /// Some rows of a fragment: a few spans, and a bit for each row in them.
 ///
@@ -110,24 +113,42 @@ impl Selection {
             Some(nulls) => passed.values() & nulls.inner(),
             None => passed.values().clone(),
         };
+        if self.is_full() && passed.len() == self.len {
+            return self.with_bits(passed);
+        }
         let words =
             |bits: &BooleanBuffer| Vec::from_iter(bits.bit_chunks().iter_padded().chain([0]));
-        let (mut kept, passed, mut taken) = (words(&self.bits), words(&passed), 0);
-        for word in &mut kept {
-            let pair =
-                [0, 1].map(|nth| u128::from(passed.get(taken / 64 + nth).copied().unwrap_or(0)));
-            let verdicts = ((pair[0] | pair[1] << 64) >> (taken % 64)) as u64;
-            taken += word.count_ones() as usize;
-            *word = deposit(verdicts, *word).to_le();
-        }
+        let mut kept = words(&self.bits);
+        let passed = words(&passed);
+        fast(
+            #[inline(always)]
+            |cpu| {
+                let mut taken = 0;
+                for word in &mut kept {
+                    let at = |nth| u128::from(passed.get(taken / 64 + nth).copied().unwrap_or(0));
+                    let verdicts = ((at(0) | at(1) << 64) >> (taken % 64)) as u64;
+                    taken += word.count_ones() as usize;
+                    *word = cpu.deposit(verdicts, *word).to_le();
+                }
+            },
+        );
         self.with_bits(BooleanBuffer::new(Buffer::from_vec(kept), 0, self.bits.len()))
     }
 
     /// For each row of `wider`, whether it is selected here.
-    pub fn within(&self, wider: &Self) -> crate::Result<BooleanArray> {
-        let array = |selection: &Self| BooleanArray::new(selection.bits.clone(), None);
-        let kept = arrow::compute::filter(&array(self), &array(wider))?;
-        Ok(arrow::array::AsArray::as_boolean(&kept).clone())
+    pub fn within(&self, wider: &Self) -> BooleanArray {
+        let ours = self.bits.bit_chunks();
+        let theirs = wider.bits.bit_chunks();
+        let mut selected = Bitmap::with_capacity(wider.len);
+        fast(
+            #[inline(always)]
+            |cpu| {
+                for (ours, theirs) in ours.iter_padded().zip(theirs.iter_padded()) {
+                    selected.push(cpu.extract(ours, theirs), theirs.count_ones() as usize);
+                }
+            },
+        );
+        selected.finish().into()
     }
 
     /// Those of `rows` that are selected here.
@@ -185,17 +206,16 @@ impl Selection {
         })
     }
 
-    /// Visits the selected rows in `rows`.
-    pub(super) fn for_each_in(&self, rows: Range<u32>, mut visit: impl FnMut(u32)) {
-        for (piece, place) in self.pieces_in(rows) {
+    /// For each of `rows`, whether it is selected.
+    pub(super) fn bitmap(&self, rows: Range<u32>) -> Bitmap {
+        let mut bitmap = Bitmap::with_capacity(rows.len());
+        for (piece, place) in self.pieces_in(rows.clone()) {
+            bitmap.push_run(false, (piece.start - rows.start) as usize - bitmap.len());
             let words = BitChunks::new(self.bits.values(), place, piece.len());
-            for (first, mut word) in piece.clone().step_by(64).zip(words.iter_padded()) {
-                while word != 0 {
-                    visit(first + word.trailing_zeros());
-                    word &= word - 1;
-                }
-            }
+            words.iter().for_each(|word| bitmap.push(word, 64));
+            bitmap.push(words.remainder_bits(), words.remainder_len());
         }
+        bitmap
     }
 
     /// The least selected row that is `row` or later.
@@ -210,17 +230,4 @@ impl Selection {
     pub(super) fn spans_with_bits(&self) -> impl Iterator<Item = (Range<u32>, BooleanBuffer)> + '_ {
         self.spans.iter().map(|(span, place)| (span.clone(), self.bits.slice(*place, span.len())))
     }
-}
-
-/// Puts the low bits of `bits`, in order, in the places that are set in `mask`.
-fn deposit(mut bits: u64, mut mask: u64) -> u64 {
-    if mask == u64::MAX {
-        return bits;
-    }
-    let mut out = 0;
-    while mask != 0 {
-        out |= mask & mask.wrapping_neg() & (bits & 1).wrapping_neg();
-        (bits, mask) = (bits >> 1, mask & (mask - 1));
-    }
-    out
 }

@@ -99,6 +99,11 @@ fn text(expr: &ExprRef, on: &Translator) -> Option<Ask> {
     let string = |expr| literal(expr)?.try_as_str()?;
     let (operand, needles, negated) = if let Some(like) = expr.downcast_ref::<LikeExpr>() {
         (like.expr(), Needles::of_like(string(like.pattern())?), like.negated())
+    } else if let Some(binary) = expr.downcast_ref::<BinaryExpr>()
+        && *binary.op() == Eq
+    {
+        before_change_of_case(binary.left())?;
+        (binary.left(), Needles::Text(string(binary.right())?.into()), false)
     } else if let Some(binary) = expr.downcast_ref::<BinaryExpr>() {
         let negated = matches!(binary.op(), RegexNotMatch | RegexNotIMatch);
         let is_regex = negated || matches!(binary.op(), RegexMatch | RegexIMatch);
@@ -118,7 +123,17 @@ fn text(expr: &ExprRef, on: &Translator) -> Option<Ask> {
             _ => return None,
         }
     };
+    let (operand, needles) = match before_change_of_case(operand) {
+        Some(original) => (original, needles.before_change_of_case()),
+        None => (operand, needles),
+    };
     Some(Ask { negated, ..Ask::new(field(operand, on)?, Predicate::Matches(needles)) })
+}
+
+/// The `x` of `lower(x)` or `upper(x)`.
+fn before_change_of_case(expr: &ExprRef) -> Option<&ExprRef> {
+    let call = expr.downcast_ref::<ScalarFunctionExpr>()?;
+    call.args().first().filter(|_| matches!(call.name(), "lower" | "upper"))
 }
 
 fn labels(expr: &ExprRef, on: &Translator) -> Option<Ask> {

@@ -7,12 +7,13 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef};
 use arrow::compute::partition;
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::logical_expr::EmitTo;
 use datafusion::physical_plan::aggregates::group_values::{GroupValues, new_group_values};
 use datafusion::physical_plan::aggregates::order::GroupClustering;
 
 use super::integers::{Digit, Integers};
+use super::interner::Interner;
 use crate::Result;
 use crate::error::from_datafusion;
 use crate::pipeline::{Chunk, Indices, Vector, conform, gather};
@@ -25,9 +26,15 @@ const MOST_SLOTS: usize = 1 << 22;
 const ROWS_PER_RUN: usize = 8;
 const SAMPLE_ROWS: usize = 128;
 
+/// With more entries than this, the range of the rows is quicker to find than that of the entries.
+const ENTRIES_PER_ROW: usize = 8;
+
 const UNKNOWN: u32 = u32::MAX;
 
 pub(crate) struct Grouper {
+    /// For each key, if it is text and not the only key.
+    interners: Vec<Option<Interner>>,
+    /// With ids in place of such texts.
     schema: SchemaRef,
     values: Box<dyn GroupValues>,
     /// What the numbers are made of, and the group of each.
@@ -86,9 +93,20 @@ fn slots(layout: &[Meaning]) -> usize {
 impl Grouper {
     /// It takes about `spare_bytes` at most beside its keys.
     pub(crate) fn new(schema: &SchemaRef, spare_bytes: usize) -> Result<Self> {
+        let mut interners = Vec::new();
+        let mut fields = Vec::new();
+        for field in schema.fields() {
+            let is_text = matches!(field.data_type(), DataType::Utf8 | DataType::Binary);
+            let has_ids = is_text && schema.fields().len() > 1;
+            interners.push(has_ids.then(|| Interner::new(field.data_type())).transpose()?);
+            let data_type = if has_ids { Interner::ID } else { field.data_type().clone() };
+            fields.push(Field::new("", data_type, true));
+        }
+        let schema = Arc::new(Schema::new(fields));
         let values = new_group_values(schema.clone(), &GroupClustering::None);
         Ok(Self {
-            schema: schema.clone(),
+            interners,
+            schema,
             values: values.map_err(from_datafusion)?,
             layout: Vec::new(),
             known: Vec::new(),
@@ -102,18 +120,35 @@ impl Grouper {
     }
 
     pub(crate) fn bytes(&self) -> usize {
-        self.values.size() + size_of_val(&self.known[..])
+        let of_texts: usize = self.interners.iter().flatten().map(Interner::bytes).sum();
+        of_texts + self.values.size() + size_of_val(&self.known[..])
     }
 
     /// The keys of each group.
-    pub(crate) fn finish(mut self) -> Result<Vec<ArrayRef>> {
-        self.values.emit(EmitTo::All).map_err(from_datafusion)
+    pub(crate) fn finish(mut self) -> Result<Vec<Vector>> {
+        let columns = self.values.emit(EmitTo::All).map_err(from_datafusion)?;
+        let key = |(column, interner): (ArrayRef, Option<Interner>)| match interner {
+            Some(interner) => interner.into_texts(&column),
+            None => Ok(Vector::Flat(column)),
+        };
+        columns.into_iter().zip(self.interners).map(key).collect()
+    }
+
+    fn with_ids(&mut self, keys: &Chunk) -> Result<Chunk> {
+        let mut keys = keys.clone();
+        for (column, interner) in keys.columns.iter_mut().zip(&mut self.interners) {
+            if let Some(interner) = interner {
+                *column = interner.ids(column)?;
+            }
+        }
+        Ok(keys)
     }
 
     /// The group of each row. Groups are numbered in the order in which they first come.
     pub(crate) fn groups(&mut self, keys: &Chunk) -> Result<Vec<usize>> {
+        let keys = &self.with_ids(keys)?;
         self.credit = self.most_slots.min(self.credit + SLOTS_PER_ROW * keys.rows);
-        let Some(mut groups) = self.numbers(keys) else { return self.by_hashing(keys) };
+        let Some(mut groups) = self.numbers(keys) else { return self.hash(keys) };
         if groups.iter().any(|&number| self.known[number] == UNKNOWN) {
             self.learn(keys, &groups)?;
         }
@@ -123,7 +158,13 @@ impl Grouper {
         Ok(groups)
     }
 
+    /// As [`Self::groups`], for rows that seldom repeat.
     pub(crate) fn by_hashing(&mut self, keys: &Chunk) -> Result<Vec<usize>> {
+        let keys = self.with_ids(keys)?;
+        self.hash(&keys)
+    }
+
+    fn hash(&mut self, keys: &Chunk) -> Result<Vec<usize>> {
         let mut columns = keys.arrays()?;
         for (column, field) in columns.iter_mut().zip(self.schema.fields()) {
             *column = conform(column, field.data_type())?;
@@ -143,7 +184,7 @@ impl Grouper {
             }
         }
         let first_rows = Indices::from(first_rows);
-        let groups = self.by_hashing(&keys.select(&first_rows))?;
+        let groups = self.hash(&keys.select(&first_rows))?;
         for (&row, group) in first_rows.iter().zip(groups) {
             self.known[numbers[row as usize]] = group as u32;
         }
@@ -155,7 +196,7 @@ impl Grouper {
         let mut layout = Vec::new();
         let mut all_digits = Vec::new();
         for key in &keys.columns {
-            let (meaning, digits) = self.digits(key, &all_digits)?;
+            let (meaning, digits) = self.digits(key, keys, &all_digits)?;
             layout.push(meaning);
             all_digits.push(digits);
         }
@@ -178,14 +219,21 @@ impl Grouper {
         Some(numbers)
     }
 
-    fn digits(&self, key: &Vector, earlier: &[Digits]) -> Option<(Meaning, Digits)> {
+    /// `key` is one of `keys`, and `earlier` are the digits of those before it.
+    fn digits(&self, key: &Vector, keys: &Chunk, earlier: &[Digits]) -> Option<(Meaning, Digits)> {
         if let Vector::Coded { entries, codes } = key {
             let is_same = |other: &Digits| matches!(other, Digits::Codes(it) if it.ptr_eq(codes));
             if let Some(first) = earlier.iter().position(is_same) {
                 return Some((Meaning::SameCodes(entries.clone(), first), Digits::None));
             }
-            if key.few_entries().is_some() || !entries.data_type().is_integer() {
+            let is_alone = keys.columns.len() == 1 && key.few_entries().is_some();
+            if is_alone || !has_narrow_ranges(keys, codes, entries.len()) {
                 return Some((Meaning::Entries(entries.clone()), Digits::Codes(codes.clone())));
+            }
+            if entries.len() <= ENTRIES_PER_ROW * codes.len() {
+                let digit = Integers::of(entries)?.digit()?;
+                let values = Integers::of(&key.flat().ok()?)?;
+                return Some((Meaning::Range(digit), Digits::Integers(values)));
             }
         }
         let values = key.flat().ok()?;
@@ -215,6 +263,25 @@ impl Grouper {
         self.layout = layout;
         Some(())
     }
+}
+
+/// Whether those of `keys` that have `codes` make about as few numbers by their values as by their
+/// `entry_count` codes. Values are then better, since they outlast a dictionary.
+fn has_narrow_ranges(keys: &Chunk, codes: &Indices, entry_count: usize) -> bool {
+    let mut slots = 1_usize;
+    keys.columns.iter().all(|key| {
+        let values = match key {
+            Vector::Coded { codes: own, .. } if !own.ptr_eq(codes) => return true,
+            Vector::Coded { entries, .. } if entry_count <= ENTRIES_PER_ROW * codes.len() => {
+                Some(entries.clone())
+            }
+            Vector::Coded { .. } => key.flat().ok(),
+            _ => return true,
+        };
+        let digit = values.and_then(|values| Integers::of(&values)?.digit());
+        slots = slots.saturating_mul(digit.map_or(usize::MAX, Digit::base));
+        slots <= 2 * entry_count + 16
+    })
 }
 
 /// An entry for each run of equal `values`, and each row's run, if the runs are long.

@@ -172,10 +172,7 @@ impl KeyIndex {
 
     fn find_flat(&self, columns: &[ArrayRef], rows: usize) -> Result<Vec<u32>> {
         Ok(match &self.lookup {
-            Lookup::Dense(digits, bits) => {
-                let numbers = numbers(columns, digits, rows)?;
-                numbers.iter().map(|&number| bits.rank_or(number, NO_KEY)).collect()
-            }
+            Lookup::Dense(digits, bits) => bits.ranks_or(&numbers(columns, digits, rows)?, NO_KEY),
             Lookup::Sparse(digits, table) => {
                 let find = |&number: &usize| {
                     table.find(mix(number), |it| it.0 == number).map_or(NO_KEY, |it| it.1)

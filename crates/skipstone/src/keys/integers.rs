@@ -4,6 +4,7 @@ use arrow::array::{Array, ArrayRef, AsArray, Int32Array, Int64Array};
 use arrow::buffer::{BooleanBuffer, NullBuffer, ScalarBuffer};
 use arrow::compute::{cast, max, min};
 use arrow::datatypes::{ArrowNativeType, DataType};
+use skipstone_mask::cpu::{fast, test_each};
 
 /// Values that are equal only if their bits are, and that fit in 64 of them.
 pub(super) enum Integers {
@@ -30,6 +31,22 @@ macro_rules! with_values {
 fn bits<T: ArrowNativeType>(array: &dyn Array) -> ScalarBuffer<T> {
     let data = array.to_data();
     ScalarBuffer::new(data.buffers()[0].clone(), data.offset(), data.len())
+}
+
+/// The least and the greatest of `values`.
+fn range<T: Copy + Ord + Into<i64>>(values: &[T]) -> Option<(i64, i64)> {
+    let mut low = *values.first()?;
+    let mut high = low;
+    fast(
+        #[inline(always)]
+        |_| {
+            for &value in values {
+                low = low.min(value);
+                high = high.max(value);
+            }
+        },
+    );
+    Some((low.into(), high.into()))
 }
 
 impl Integers {
@@ -61,25 +78,28 @@ impl Integers {
     /// The least digit that tells these values apart. `None` if their range is too wide.
     pub(super) fn digit(&self) -> Option<Digit> {
         let (low, high) = match self {
-            Self::Narrow(array) => (min(array).map(i64::from), max(array).map(i64::from)),
-            Self::Wide(array) => (min(array), max(array)),
-        };
-        Digit::between(low.unwrap_or(0), high.unwrap_or(0))
+            _ if self.nulls().is_none() => with_values!(self, values => range(values)),
+            Self::Narrow(array) => min(array).map(i64::from).zip(max(array).map(i64::from)),
+            Self::Wide(array) => min(array).zip(max(array)),
+        }
+        .unwrap_or_default();
+        Digit::between(low, high)
     }
 
     /// Appends each value's `digit` to the number of its row.
     pub(super) fn append_to(&self, numbers: &mut [usize], digit: Digit) {
         let base = digit.base();
-        let Some(nulls) = self.nulls() else {
-            return with_values!(self, values => {
-                for (number, &value) in numbers.iter_mut().zip(values) {
-                    *number = *number * base + digit.of(value);
-                }
-            });
-        };
         with_values!(self, values => {
-            for ((number, &value), is_valid) in numbers.iter_mut().zip(values).zip(nulls) {
-                *number = *number * base + if is_valid { digit.of(value) } else { base - 1 };
+            fast(
+                #[inline(always)]
+                |_| {
+                    for (number, &value) in numbers.iter_mut().zip(values) {
+                        *number = *number * base + digit.of(value);
+                    }
+                },
+            );
+            for row in self.nulls().map(|nulls| !nulls.inner()).iter().flat_map(|it| it.set_indices()) {
+                numbers[row] += base - 1 - digit.of(values[row]);
             }
         });
     }
@@ -87,11 +107,7 @@ impl Integers {
     /// Whether each value's `digit` passes `test`. A NULL gives anything.
     pub(super) fn test(&self, digit: Digit, test: impl Fn(usize) -> bool) -> BooleanBuffer {
         with_values!(self, values => {
-            let word = |values: &[_]| {
-                let bit = |word, &value| word << 1 | u64::from(test(digit.of(value)));
-                values.iter().rfold(0_u64, bit).to_le()
-            };
-            let words: Vec<u64> = values.chunks(64).map(word).collect();
+            let words = test_each(values, |value| test(digit.of(value)));
             BooleanBuffer::new(words.into(), 0, values.len())
         })
     }

@@ -4,6 +4,7 @@ mod filter;
 mod groups;
 mod index;
 mod integers;
+mod interner;
 mod rank;
 
 pub(crate) use filter::{KeyFilter, Wanted};

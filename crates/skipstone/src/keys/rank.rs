@@ -1,5 +1,7 @@
 //! A set of small numbers that also tells each member's place in it: a perfect hash.
 
+use skipstone_mask::cpu::fast;
+
 #[derive(Debug)]
 pub(super) struct RankedBits {
     words: Vec<u64>,
@@ -28,6 +30,20 @@ impl RankedBits {
     #[inline]
     pub(super) fn contains(&self, number: usize) -> bool {
         self.words[number / 64] >> (number % 64) & 1 == 1
+    }
+
+    /// [`Self::rank_or`] for each of `numbers`.
+    pub(super) fn ranks_or(&self, numbers: &[usize], otherwise: u32) -> Vec<u32> {
+        let mut ranks = vec![0; numbers.len()];
+        fast(
+            #[inline(always)]
+            |_| {
+                for (rank, &number) in ranks.iter_mut().zip(numbers) {
+                    *rank = self.rank_or(number, otherwise);
+                }
+            },
+        );
+        ranks
     }
 
     /// How many members are below `number`, or `otherwise` if it is none itself.

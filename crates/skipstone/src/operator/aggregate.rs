@@ -10,7 +10,7 @@ use crate::Result;
 use crate::expr::describe;
 use crate::keys::KeyFilter;
 use crate::pipeline::{Chunk, Context, Pipeline};
-use crate::sink::aggregate::{AggregateSink, Aggregation};
+use crate::sink::aggregate::{AggregateSink, Aggregation, Emit};
 use crate::sink::zones::ScanAggregation;
 
 /// A guess, since no table knows how many distinct values it has.
@@ -27,10 +27,30 @@ pub(crate) struct AggregateOperator {
 }
 
 impl AggregateOperator {
-    /// Its input, if that is a scan whose statistics it may use.
-    fn scan(&self) -> Option<&ScanOperator> {
-        let is_plain = self.aggregation.sets.is_empty() && !self.aggregation.follows_order();
+    /// Its input, if that is a scan whose statistics `aggregation` may use.
+    fn scan(&self, aggregation: &Aggregation) -> Option<&ScanOperator> {
+        let is_plain = aggregation.sets.is_empty() && !aggregation.follows_order();
         self.input.downcast::<ScanOperator>().filter(|scan| is_plain && scan.may_skip())
+    }
+
+    /// Gives its input to the `sink` of `aggregation`.
+    async fn feed(
+        &self,
+        sink: &Arc<AggregateSink>,
+        aggregation: &Aggregation,
+        filters: &[KeyFilter],
+        context: &Arc<Context>,
+    ) -> Result<()> {
+        if let Some(input) = self.scan(aggregation) {
+            let scan =
+                ScanAggregation::new(input.searched(context).await?, &input.output, aggregation);
+            return Box::pin(scan.feed(sink, &input.on_table(filters))).await;
+        }
+        let rows = self.input.start(filters, context).await?;
+        if aggregation.follows_order() {
+            return sink.consume_in_order(rows).await;
+        }
+        sink.consume(rows, vec![true; aggregation.calls.len()]).await
     }
 
     /// A filter on a key drops whole groups.
@@ -81,19 +101,14 @@ impl Operator for AggregateOperator {
         let aggregation = &self.aggregation;
         let sink = AggregateSink::new(aggregation, context);
         let on_input = self.on_input(filters);
-        if let Some(input) = self.scan() {
-            let scan =
-                ScanAggregation::new(input.searched(context).await?, &input.output, aggregation);
-            Box::pin(scan.feed(&sink, &input.on_table(&on_input))).await?;
+        if let Some(finest) = aggregation.finest()?.map(Arc::new) {
+            let first = AggregateSink::new(&finest, context);
+            self.feed(&first, &finest, &on_input, context).await?;
+            sink.consume_finest(first.finish(Emit::States).await?).await?;
         } else {
-            let rows = self.input.start(&on_input, context).await?;
-            if aggregation.follows_order() {
-                sink.consume_in_order(rows).await?;
-            } else {
-                sink.consume(rows, vec![true; aggregation.calls.len()]).await?;
-            }
+            self.feed(&sink, aggregation, &on_input, context).await?;
         }
-        let mut groups = self.with_dictionaries(sink.finish().await?);
+        let mut groups = self.with_dictionaries(sink.finish(Emit::Values).await?);
         // The input may have dropped only some rows of a group, whose values would then be wrong.
         if !on_input.is_empty() {
             let on_keys =
@@ -104,9 +119,11 @@ impl Operator for AggregateOperator {
     }
 
     async fn explain(&self, context: &Arc<Context>) -> Result<()> {
-        if let Some(input) = self.scan() {
+        let finest = self.aggregation.finest()?;
+        let aggregation = finest.as_ref().unwrap_or(&self.aggregation);
+        if let Some(input) = self.scan(aggregation) {
             let scan = input.searched(context).await?;
-            ScanAggregation::new(scan, &input.output, &self.aggregation).describe();
+            ScanAggregation::new(scan, &input.output, aggregation).describe();
         }
         Ok(())
     }

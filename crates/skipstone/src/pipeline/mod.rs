@@ -84,7 +84,8 @@ impl Pipeline {
         self.flat_map(move |chunk| Ok([step(chunk)]))
     }
 
-    /// For a step that gives any number of chunks for one, as they are asked for.
+    /// For a step that gives any number of chunks for one, as they are asked for. A chunk without
+    /// rows may lack its columns, so it goes past the step.
     pub(crate) fn flat_map<I>(
         self,
         step: impl Fn(Chunk) -> Result<I> + Send + Sync + 'static,
@@ -95,7 +96,14 @@ impl Pipeline {
         let step = Arc::new(step);
         self.map_morsels(move |morsel| {
             let step = step.clone();
-            Ok(morsel.map(move |chunk| step(chunk?).map(stream::iter)).try_flatten().boxed())
+            let stepped = morsel.map(move |chunk| -> Result<_> {
+                let chunk = chunk?;
+                if chunk.rows == 0 {
+                    return Ok(stream::iter([Ok(chunk)]).left_stream());
+                }
+                Ok(stream::iter(step(chunk)?).right_stream())
+            });
+            Ok(stepped.try_flatten().boxed())
         })
     }
 

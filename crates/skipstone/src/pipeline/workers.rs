@@ -23,21 +23,36 @@ const TURN: Duration = Duration::from_millis(2);
 /// The most that is made of one morsel before its reader asks for more.
 const READ_AHEAD_BYTES: usize = 8 << 20;
 
-/// The chunks of `morsel` that have rows.
-fn taking_turns(morsel: Morsel) -> Morsel {
-    let next = |(mut morsel, mut since): (Morsel, Instant)| async move {
+/// When a worker last gave way.
+struct Turn(Instant);
+
+impl Turn {
+    fn new() -> Self {
+        Self(Instant::now())
+    }
+
+    /// The next chunk of `morsel` that has rows.
+    async fn next_rows(&mut self, morsel: &mut Morsel) -> Option<Result<Chunk>> {
         loop {
-            if since.elapsed() > TURN {
+            if self.0.elapsed() > TURN {
                 tokio::task::yield_now().await;
-                since = Instant::now();
+                *self = Self::new();
             }
             match morsel.next().await? {
                 Ok(chunk) if chunk.rows == 0 => {}
-                chunk => return Some((chunk, (morsel, since))),
+                chunk => return Some(chunk),
             }
         }
+    }
+}
+
+/// The chunks of `morsel` that have rows.
+fn taking_turns(morsel: Morsel) -> Morsel {
+    let next = |(mut morsel, mut turn): (Morsel, Turn)| async move {
+        let chunk = turn.next_rows(&mut morsel).await?;
+        Some((chunk, (morsel, turn)))
     };
-    stream::unfold((morsel, Instant::now()), next).boxed()
+    stream::unfold((morsel, Turn::new()), next).boxed()
 }
 
 pub(crate) fn to_batches(morsel: Morsel, schema: &SchemaRef) -> BatchStream {
@@ -92,18 +107,40 @@ impl Pipeline {
         context: &Context,
         consume: impl Fn(usize, Chunk) -> Result<()> + Send + Sync + 'static,
     ) -> Result<()> {
-        let is_inline = self.workers == 0;
+        Self::drain_all(vec![self], context, move |worker, _, chunk| consume(worker, chunk)).await
+    }
+
+    /// As [`Self::drain`]. After the worker's number comes the place of the chunk's pipeline.
+    pub(crate) async fn drain_all(
+        pipelines: Vec<Self>,
+        context: &Context,
+        consume: impl Fn(usize, usize, Chunk) -> Result<()> + Send + Sync + 'static,
+    ) -> Result<()> {
+        let workers = pipelines.iter().map(|pipeline| pipeline.workers).max().unwrap_or(0);
+        let placed =
+            |(place, pipeline): (usize, Self)| pipeline.morsels.map_ok(move |it| (place, it));
+        let morsels = stream::iter(Vec::from_iter(pipelines.into_iter().enumerate().map(placed)));
+        let queue = Arc::new(Mutex::new(morsels.flatten().boxed().fuse()));
         let consume = Arc::new(consume);
-        let work = |(worker, share)| {
+        let work = |worker| {
+            let queue = queue.clone();
             let consume = consume.clone();
-            taking_turns(share).try_for_each(move |chunk| ready(consume(worker, chunk)))
+            async move {
+                let mut turn = Turn::new();
+                loop {
+                    let next = queue.lock().await.try_next().await?;
+                    let Some((place, mut morsel)) = next else { return Ok(()) };
+                    while let Some(chunk) = turn.next_rows(&mut morsel).await {
+                        consume(worker, place, chunk?)?;
+                    }
+                }
+            }
         };
-        let workers = self.workers.max(1);
-        let jobs: Vec<_> = self.into_shares(workers).into_iter().enumerate().map(work).collect();
-        if is_inline {
-            return try_join_all(jobs).await.map(drop);
+        if workers == 0 {
+            return work(0).await;
         }
-        try_join_all(jobs.into_iter().map(|job| context.spawn(job))).await.map(drop)
+        let jobs: Vec<_> = (0..workers).map(|worker| context.spawn(work(worker))).collect();
+        try_join_all(jobs).await.map(drop)
     }
 
     /// The rows in `count` streams, in any order. Each must be polled by a task of its own.

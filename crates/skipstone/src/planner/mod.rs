@@ -6,6 +6,7 @@ mod database;
 mod lower;
 mod normalise;
 mod physical;
+mod shared_filters;
 mod source;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};

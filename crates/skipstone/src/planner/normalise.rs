@@ -8,6 +8,8 @@ use datafusion::optimizer::analyzer::AnalyzerRule;
 use datafusion::optimizer::analyzer::resolve_grouping_function::ResolveGroupingFunction;
 use datafusion::optimizer::{Optimizer, OptimizerContext};
 
+use super::shared_filters::filter_shared;
+
 const SIMPLIFY: &str = "simplify_expressions";
 
 /// Finding shared parts takes time by the square of a node's columns.
@@ -20,6 +22,7 @@ pub(super) struct Features {
     join: bool,
     union: bool,
     limit: bool,
+    shared: bool,
     distinct_call: bool,
     grouping_call: bool,
     /// Whether a function depends on when the statement starts.
@@ -38,6 +41,7 @@ impl Features {
             found.join |= matches!(node, LogicalPlan::Join(_) | LogicalPlan::AsOfJoin(_));
             found.union |= matches!(node, LogicalPlan::Union(_));
             found.limit |= matches!(node, LogicalPlan::Limit(_));
+            found.shared |= matches!(node, LogicalPlan::MaterializedCte(_));
             found.columns = found.columns.max(node.schema().fields().len());
             node.apply_expressions(|expr| {
                 expr.apply(|part| {
@@ -116,5 +120,12 @@ pub(super) fn normalise(
         Some(start) => context.with_query_execution_start_time(start),
         None => context.without_query_execution_start_time(),
     };
-    Optimizer::with_rules(rules).optimize(plan, &context, |_, _| {})
+    let optimizer = Optimizer::with_rules(rules);
+    let optimise = |plan| optimizer.optimize(plan, &context, |_, _| {});
+    let plan = optimise(plan)?;
+    if !features.shared {
+        return Ok(plan);
+    }
+    let filtered = filter_shared(plan)?;
+    if filtered.transformed { optimise(filtered.data) } else { Ok(filtered.data) }
 }

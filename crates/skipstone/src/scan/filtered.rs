@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, UInt64Array};
-use arrow::compute::filter;
+use arrow::compute::{and, filter};
 use futures::future::try_join_all;
 use skipstone_mask::RowAddr;
-use skipstone_table::{Pages, Selection};
+use skipstone_table::{Coded, Pages, Selection};
 
 use super::checks::Check;
 use super::morsel::FragmentScan;
@@ -51,6 +51,8 @@ fn covering<'a, T>(
 struct Checked {
     passed: Selection,
     cost: u64,
+    /// Other conjuncts that they have passed too.
+    also: Vec<usize>,
 }
 
 impl FilteredMorsel {
@@ -66,19 +68,19 @@ impl FilteredMorsel {
         }
         self.fetch(fragment.at_once.iter().map(|&column| (column, self.rows.widened())).collect())
             .await?;
-        let doubts: Vec<_> =
+        let mut doubts: Vec<_> =
             fragment.passes.iter().map(|rows| doubtful.without(&doubtful.among(rows))).collect();
         // A conjunct may rely on others to guard it, so those that fail run again after the rest.
         let mut failed = Vec::new();
         let order = fragment.checks.order();
         for (turn, &check) in order.iter().enumerate() {
-            if self.run(check, &order[turn + 1..], &doubts).await?.is_err() {
+            if self.run(check, &order[turn + 1..], &mut doubts).await?.is_err() {
                 failed.push(check);
             }
         }
         failed.sort_unstable();
         for check in failed {
-            self.run(check, &[], &doubts).await??;
+            self.run(check, &[], &mut doubts).await??;
         }
         Ok(self)
     }
@@ -89,7 +91,7 @@ impl FilteredMorsel {
         &mut self,
         check: Check,
         later: &[Check],
-        doubts: &[Selection],
+        doubts: &mut [Selection],
     ) -> Result<Result<()>> {
         let fragment = self.fragment.clone();
         let conjuncts = &fragment.scan.filter.conjuncts;
@@ -122,13 +124,14 @@ impl FilteredMorsel {
         self.fetch(columns.iter().map(to_fetch).collect()).await?;
         let checked = match check {
             Check::Keys(nth) => self.check_keys(&filters[nth], wide.as_ref().unwrap_or(&rows))?,
-            Check::Conjunct(nth) => {
-                match self.check(&conjuncts[nth], &rows, wide.as_ref()).await? {
-                    Ok(checked) => checked,
-                    Err(error) => return Ok(Err(error)),
-                }
-            }
+            Check::Conjunct(nth) => match self.check(nth, later, &rows, wide.as_ref()).await? {
+                Ok(checked) => checked,
+                Err(error) => return Ok(Err(error)),
+            },
         };
+        for other in checked.also {
+            doubts[other] = doubts[other].without(&rows);
+        }
         let passed = checked.passed.and(&rows);
         fragment.checks.record(check, rows.len(), passed.len(), checked.cost);
         self.rows = self.rows.without(&rows).or(&passed);
@@ -137,31 +140,65 @@ impl FilteredMorsel {
 
     fn check_keys(&mut self, filter: &KeyFilter, rows: &Selection) -> Result<Checked> {
         let values = self.vector(filter.column, rows)?;
-        Ok(Checked { passed: rows.keep(&filter.wanted.test(&values)?), cost: cost(&values) })
+        let passed = rows.keep(&filter.wanted.test(&values)?);
+        Ok(Checked { passed, cost: cost(&values), also: Vec::new() })
     }
 
-    /// The rows on which `conjunct` is TRUE, among `rows` or `wide`. The inner error is its own.
+    /// The rows on which the `nth` conjunct is TRUE, among `rows` or `wide`. The inner error is its
+    /// own.
     async fn check(
         &mut self,
-        conjunct: &TableExpr,
+        nth: usize,
+        later: &[Check],
         rows: &Selection,
         wide: Option<&Selection>,
     ) -> Result<Result<Checked>> {
-        if let Some(wide) = wide {
-            let values =
-                Chunk { columns: vec![self.vector(conjunct.columns[0], wide)?], rows: wide.len() };
-            let truths = match &values.columns[0] {
-                Vector::Flat(flat) => conjunct.compare(flat),
-                _ => values.on_entries(&conjunct.alone()).and_then(|it| it.test(as_truths).ok()),
-            };
-            if let Some(truths) = truths {
-                return Ok(Ok(Checked { passed: wide.keep(&truths), cost: 1 }));
-            }
+        let fragment = self.fragment.clone();
+        let conjunct = &fragment.scan.filter.conjuncts[nth];
+        if let Some(wide) = wide
+            && let Some(checked) = self.check_quickly(conjunct, later, wide)?
+        {
+            return Ok(Ok(checked));
         }
         let inputs = self.inputs(conjunct, rows).await?;
         let cost = inputs.columns.iter().map(cost).sum();
         let truths = inputs.check(&conjunct.alone());
-        Ok(truths.map(|truths| Checked { passed: rows.keep(&truths), cost }))
+        Ok(truths.map(|truths| Checked { passed: rows.keep(&truths), cost, also: Vec::new() }))
+    }
+
+    /// Runs a `conjunct` of one column if it compares keys, or can run on a dictionary's entries.
+    /// The `later` comparisons of that column, such as the other end of a range, run with it.
+    fn check_quickly(
+        &mut self,
+        conjunct: &TableExpr,
+        later: &[Check],
+        rows: &Selection,
+    ) -> Result<Option<Checked>> {
+        let values = self.vector(conjunct.columns[0], rows)?;
+        let values = Chunk { columns: vec![values], rows: rows.len() };
+        let (tested, truths) = match (&values.columns[0], values.on_entries(&conjunct.alone())) {
+            (Vector::Flat(flat), _) => (flat, conjunct.compare(flat)),
+            (Vector::Coded { entries, .. }, Some(Vector::Coded { entries: truths, .. })) => {
+                (entries, as_truths(&truths).ok())
+            }
+            _ => return Ok(None),
+        };
+        let Some(mut truths) = truths else { return Ok(None) };
+        let mut also = Vec::new();
+        for &check in later {
+            let Check::Conjunct(nth) = check else { continue };
+            let other = &self.fragment.scan.filter.conjuncts[nth];
+            if other.columns == conjunct.columns
+                && let Some(passed) = other.compare(tested)
+            {
+                truths = and(&truths, &passed)?;
+                also.push(nth);
+            }
+        }
+        if let Vector::Coded { codes, .. } = &values.columns[0] {
+            truths = Coded::truths(codes, &truths);
+        }
+        Ok(Some(Checked { passed: rows.keep(&truths), cost: 1, also }))
     }
 
     pub(crate) fn shape(&self) -> FragmentShape {
@@ -205,7 +242,7 @@ impl FilteredMorsel {
     fn decode(&mut self, column: usize, rows: &Selection) -> Result<ArrayRef> {
         match covering(&self.decoded, column, rows) {
             Some((had, values)) if had.len() == rows.len() => return Ok(values.clone()),
-            Some((had, values)) => return Ok(filter(values, &rows.within(had)?)?),
+            Some((had, values)) => return Ok(filter(values, &rows.within(had))?),
             None => {}
         }
         let values = match covering(&self.fetched, column, rows) {

@@ -1,10 +1,13 @@
 //! Our groups against DataFusion's: on random keys of every kind, on all cores, and spilled.
 
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, Float64Array, Int64Array};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
 use crate::joins::{keyed, one_of};
-use crate::support::{Reference, rows, seeds, written};
+use crate::support::{Reference, rows, seeds, with_ids, work, written};
 
 fn statement(rng: &mut StdRng) -> String {
     let keys =
@@ -18,6 +21,9 @@ fn statement(rng: &mut StdRng) -> String {
         "count(name)",
         "sum(near)",
         "avg(few)",
+        "avg(CAST(near AS DECIMAL(12, 2)))",
+        "sum(CAST(id AS DECIMAL(30, 0)) * 9007199254740993)",
+        "sum(CAST(-id AS DECIMAL(12, 2)))",
         "min(name)",
         "max(far)",
         "sum(id) FILTER (WHERE word = 'v1')",
@@ -27,7 +33,7 @@ fn statement(rng: &mut StdRng) -> String {
     let calls =
         Vec::from_iter((0..rng.random_range(1..=3)).map(|_| one_of(rng, &calls))).join(", ");
     let filter = one_of(rng, &["true", "id > 1234", "few < 3", "id < 0"]);
-    let groups = if rng.random_bool(0.2) { format!("ROLLUP ({keys})") } else { keys.clone() };
+    let groups = format!("{}({keys})", one_of(rng, &["", "", "", "ROLLUP ", "CUBE "]));
     format!("SELECT {keys}, {calls} FROM t WHERE {filter} GROUP BY {groups}")
 }
 
@@ -48,10 +54,38 @@ async fn random_groups_equal_the_reference() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn many_groups_are_merged_bucket_by_bucket() {
+async fn many_groups_from_several_workers_are_merged() {
     let table = written(&[keyed(10, &mut StdRng::seed_from_u64(0))], 100).await;
     let sql = "SELECT count(*), min(n), max(n) FROM \
                (SELECT count(*) AS n FROM range(600000) GROUP BY value * 7 % 200000)";
     let ours = rows(&table.sql(sql).to_table().await.unwrap());
     assert_eq!(ours, rows(&table.sql("SELECT 200000, 3, 3").to_table().await.unwrap()));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_key_that_zones_show_to_be_constant_is_not_read() {
+    let rng = &mut StdRng::seed_from_u64(0);
+    let time = |id: i64| (id < 140_000).then(|| id * 1000 + rng.random_range(0..1000));
+    let columns: [(_, ArrayRef); 2] = [
+        ("time", Arc::new(Int64Array::from_iter((0..190_000).map(time)))),
+        ("level", Arc::new(Float64Array::from_iter_values((0..190_000).map(|id| (id % 4).into())))),
+    ];
+    let batch = with_ids(0, columns);
+    let batches = [batch.slice(0, 100_000), batch.slice(100_000, 90_000)];
+    let table = written(&batches, 4096).await;
+    let reference = Reference::new(&batches);
+    let day = "CAST(to_timestamp_millis(time) AS DATE)";
+    let mean = format!("SELECT {day}, avg(level) FROM t GROUP BY 1");
+    reference.check(&table, &mean).await;
+    for sql in [
+        format!("SELECT level, {day}, count(*), sum(time) FROM t GROUP BY 1, 2"),
+        format!("SELECT {day}, max(id) FROM t WHERE level <> 1 GROUP BY ROLLUP ({day})"),
+        "SELECT time > 50000000, count(DISTINCT level), sum(level) FROM t GROUP BY 1".into(),
+    ] {
+        reference.check(&table, &sql).await;
+    }
+
+    let by_half = work(&table, "SELECT time > 70000000, avg(level) FROM t GROUP BY 1").await;
+    let by_parity = work(&table, "SELECT time % 2, avg(level) FROM t GROUP BY 1").await;
+    assert!(2 * by_half.data_bytes_read < by_parity.data_bytes_read, "{by_half:?} {by_parity:?}");
 }

@@ -30,4 +30,5 @@ mod statistics;
 mod support;
 mod surface;
 mod types;
+mod windows;
 mod work;

@@ -45,7 +45,7 @@ fn expected(file: &Path) -> Vec<RecordBatch> {
     let mut options = ArrowReaderOptions::new();
     let mut leaves = mended.schema_descr().columns().iter();
     if leaves.any(|leaf| leaf.physical_type() == parquet::basic::Type::INT96) {
-        let schema = skipstone_table::parquet_file_schema(&mended).unwrap();
+        let schema = skipstone_files::types::parquet_file_schema(&mended).unwrap();
         options = options.with_schema(schema.into());
     }
     let metadata = ParquetMetaData::new(mended, reader.metadata().row_groups().to_vec());

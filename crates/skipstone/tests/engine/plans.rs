@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::{Int64Array, RecordBatch};
 
 use crate::statistics::column;
-use crate::support::{Reference, ids, rows, with_ids, written};
+use crate::support::{Reference, ids, rows, with_ids, work, written};
 
 #[tokio::test]
 async fn with_few_rules_run_the_rows_and_columns_are_those_of_the_reference() {
@@ -86,4 +86,26 @@ async fn a_given_interval_is_not_for_the_scans_of_a_subquery() {
     let interval = table.search(filter).await.unwrap().to_arrow().unwrap();
     let query = table.scanner().filter(filter).interval(interval).query().unwrap();
     assert_eq!(ids(&query.to_table().await.unwrap()), [1, 2, 3]);
+}
+
+#[tokio::test]
+async fn shared_groups_are_made_once_and_only_for_the_keys_that_a_reader_wants() {
+    let batches = [numbers(0, 1000)];
+    let table = written(&batches, 10).await;
+    let reference = Reference::new(&batches);
+    let with = "WITH g AS (SELECT id, sum(x) AS total FROM t GROUP BY id)";
+    let narrow = format!(
+        "{with} SELECT a.total, b.total FROM g AS a, g AS b WHERE a.id IN (5, 6) AND b.id > 990"
+    );
+    reference.check_alone(&table, &narrow).await;
+    let done = work(&table, &narrow).await;
+    assert_eq!((done.rows_live, done.rows_skipped), (1000, 980));
+    for query in [
+        "SELECT count(*) FROM g AS a, g AS b WHERE a.id = 5",
+        "SELECT count(*) FROM g AS a, g AS b WHERE a.id = 5 AND b.total < 9",
+        "SELECT total, (SELECT max(total) FROM g) FROM g WHERE id = 5",
+        "SELECT id FROM g WHERE id < 3 AND total > 0 UNION ALL SELECT id FROM g WHERE id = 0 OR id = 70",
+    ] {
+        reference.check_alone(&table, &format!("{with} {query}")).await;
+    }
 }

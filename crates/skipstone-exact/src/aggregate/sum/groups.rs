@@ -33,8 +33,21 @@ impl<S: Summand> GroupsAccumulator for GroupSums<S> {
     ) -> Result<()> {
         self.tallies.resize(group_count, Tally::default());
         let array = self.call.summands(arguments)?;
-        let values = array.as_primitive::<S>().values();
+        let summands = array.as_primitive::<S>();
+        let values = summands.values();
         let tallies = &mut self.tallies[..];
+        if filter.is_none()
+            && let [first, .., last] = groups
+            && first == last
+            && groups.iter().fold(true, |all, group| all & (group == first))
+        {
+            let count = (array.len() - array.null_count()) as u64;
+            tallies[*first] = tallies[*first].plus(Tally { total: S::sum_array(summands), count });
+            return Ok(());
+        }
+        if filter.is_none() && array.null_count() == 0 && S::sum_groups(values, groups, tallies) {
+            return Ok(());
+        }
         let mut add = |group: usize, value| {
             tallies[group] = tallies[group].plus(Tally::of(S::widen(value)));
         };

@@ -75,6 +75,11 @@ pub(super) trait Summand: ArrowPrimitiveType + Debug + Sized {
         values.iter().fold(Self::Total::default(), |total, value| total.plus(Self::widen(*value)))
     }
 
+    /// Adds each value to the tally of its group, if it has a quicker way to. Says if it has.
+    fn sum_groups(_: &[Self::Native], _groups: &[usize], _: &mut [Tally<Self::Total>]) -> bool {
+        false
+    }
+
     /// The total of the values that are not NULL.
     fn sum_array(array: &PrimitiveArray<Self>) -> Self::Total {
         let Some(nulls) = array.nulls() else { return Self::sum_slice(array.values()) };
@@ -145,6 +150,27 @@ impl Summand for Decimal128Type {
 
     fn widen(value: i128) -> i256 {
         i256::from_i128(value)
+    }
+
+    /// Values of 64 bits leave room in 128 for their sum, and below that for their count.
+    fn sum_groups(values: &[i128], groups: &[usize], tallies: &mut [Tally<i256>]) -> bool {
+        // Neighbours add to different lanes, so that neither waits for the other.
+        const LANES: usize = 4;
+        if values.len() > CHUNK || values.len() < 8 * LANES * tallies.len() {
+            return false;
+        }
+        let mut sums = vec![[0_i128; LANES]; tallies.len()];
+        let mut all_fit = true;
+        for (row, (&value, &group)) in values.iter().zip(groups).enumerate() {
+            all_fit &= i128::from(value as i64) == value;
+            sums[group][row % LANES] += i128::from(value as i64) << 32 | 1;
+        }
+        for (tally, lanes) in tallies.iter_mut().zip(sums).filter(|_| all_fit) {
+            let sum: i128 = lanes.iter().sum();
+            *tally =
+                tally.plus(Tally { total: Self::widen(sum >> 32), count: (sum as u32).into() });
+        }
+        all_fit
     }
 }
 

@@ -2,12 +2,10 @@
 
 use std::ops::Range;
 
-use arrow::array::BooleanBufferBuilder;
-use arrow::buffer::BooleanBuffer;
-
 use skipstone_files::pages::{one, unpack, varint};
 
 use super::Picks;
+use crate::pages::bitmap::{Bitmap, low_bits};
 
 enum Run<'a> {
     Repeated(u32),
@@ -29,10 +27,8 @@ fn runs<'a>(
         let len = (header / 2).saturating_mul(if is_packed { 8 } else { 1 }).min(count - start);
         let rest = bytes;
         let own = bytes.split_off(..(if is_packed { len * width } else { width }).div_ceil(8))?;
-        let run = match is_packed {
-            true => Run::Packed(rest),
-            false => Run::Repeated(one(own, 32, 0) as u32),
-        };
+        let code = || own.iter().rfold(0, |code, &byte| code << 8 | u32::from(byte));
+        let run = if is_packed { Run::Packed(rest) } else { Run::Repeated(code()) };
         visit(start..start + len, run);
         start += len;
     }
@@ -40,30 +36,37 @@ fn runs<'a>(
 }
 
 /// Which of `count` values are not NULL, by definition levels of one bit, unless none is.
-pub(super) fn validity(levels: &[u8], count: usize) -> Option<Option<BooleanBuffer>> {
+pub(super) fn validity(levels: &[u8], count: usize) -> Option<Option<Bitmap>> {
     let mut first = levels;
     if varint(&mut first).is_some_and(|run| run % 2 == 0 && run / 2 >= count as u64)
         && first.first() == Some(&1)
     {
         return Some(None);
     }
-    let (mut valid, mut are_bits) = (BooleanBufferBuilder::new(count), true);
+    let mut valid = Bitmap::with_capacity(count);
+    let mut are_bits = true;
     runs(levels, 1, count, |rows, run| match run {
         Run::Repeated(level) => {
             are_bits &= level <= 1;
-            valid.append_n(rows.len(), level == 1);
+            valid.push_run(level == 1, rows.len());
         }
-        Run::Packed(bits) => valid.append_packed_range(0..rows.len(), bits),
+        Run::Packed(bits) => {
+            for start in (0..rows.len()).step_by(64) {
+                let count = (rows.len() - start).min(64);
+                valid.push(one(bits, 64, start / 64) & low_bits(count), count);
+            }
+        }
     })?;
-    are_bits.then(|| Some(valid.finish()))
+    are_bits.then_some(Some(valid))
 }
 
 /// Replaces `codes` with the picked dictionary codes of a page.
 pub(super) fn codes(page: &[u8], picks: &Picks, codes: &mut Vec<u32>) -> Option<()> {
     let (&width, bytes) = page.split_first().filter(|(width, _)| **width <= 32)?;
-    let (width, mut filled) = (usize::from(width), 0);
+    let width = usize::from(width);
+    let mut filled = 0;
     if let Picks::Each(each) = picks
-        && each.len() * 12 > picks.end()
+        && each.len() * 24 > picks.end()
     {
         // Unpacking them all is quicker than finding so many.
         self::codes(page, &Picks::Run(0..picks.end()), codes)?;

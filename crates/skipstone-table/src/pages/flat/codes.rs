@@ -2,6 +2,7 @@
 
 use arrow::array::{Array, ArrayRef, BooleanArray};
 use arrow::buffer::{BooleanBuffer, Buffer};
+use skipstone_mask::cpu::test_each;
 
 use super::{Dictionary, Picks, Values, bits};
 
@@ -18,19 +19,13 @@ impl Coded {
     pub fn truths(codes: &[u32], of_entries: &BooleanArray) -> BooleanArray {
         // With a length that is a power of two, a mask stands in for checking each code.
         let mask = of_entries.len().next_power_of_two() - 1;
-        let mut table = vec![0_u8; mask + 1];
+        let mut table = vec![false; mask + 1];
         for nth in of_entries.values().set_indices().filter(|&nth| of_entries.is_valid(nth)) {
-            table[nth] = 1;
+            table[nth] = true;
         }
         let table = &table[..=mask];
-        let pack = |codes: &[u32]| {
-            (0..).zip(codes).fold(0, |byte, (nth, &code)| byte | table[code as usize & mask] << nth)
-        };
-        let (whole, rest) = codes.as_chunks::<8>();
-        let mut bytes = Vec::with_capacity(whole.len() + 1);
-        bytes.extend(whole.iter().map(|codes| pack(codes)));
-        bytes.push(pack(rest));
-        BooleanBuffer::new(Buffer::from_vec(bytes), 0, codes.len()).into()
+        let words = test_each(codes, |code| table[code as usize & mask]);
+        BooleanBuffer::new(Buffer::from_vec(words), 0, codes.len()).into()
     }
 }
 

@@ -60,13 +60,29 @@ trait Column: Values {
 }
 
 /// `dense` has a value for each valid row.
-fn spread<T: Copy>(dense: Vec<T>, nulls: Option<&NullBuffer>, for_null: T) -> Vec<T> {
+fn spread<T: Copy>(mut dense: Vec<T>, nulls: Option<&NullBuffer>, for_null: T) -> Vec<T> {
     let Some(nulls) = nulls else { return dense };
-    let (mut values, mut taken) = (vec![for_null; nulls.len()], 0);
-    for (from, to) in nulls.valid_slices() {
-        values[from..to].copy_from_slice(&dense[taken..taken + to - from]);
-        taken += to - from;
+    // Whole blocks are copied, and their NULLs set afterwards, so that no branch hangs on a bit.
+    dense.resize(dense.len() + 64, for_null);
+    let mut values = Vec::with_capacity(nulls.len() + 64);
+    let mut taken = 0;
+    for valid in nulls.inner().bit_chunks().iter_padded() {
+        let next = &dense[taken..taken + 64];
+        let start = values.len();
+        let mut used = 0;
+        values.extend((0..64).map(|nth| {
+            let value = next[used & 63];
+            used += (valid >> nth & 1) as usize;
+            value
+        }));
+        let mut missing = !valid;
+        while missing != 0 {
+            values[start + missing.trailing_zeros() as usize] = for_null;
+            missing &= missing - 1;
+        }
+        taken += used;
     }
+    values.truncate(nulls.len());
     values
 }
 
@@ -146,28 +162,34 @@ impl FlatDecoder {
         values: &mut dyn Values,
     ) -> Option<Option<NullBuffer>> {
         thread_local!(static SCRATCH: RefCell<(Vec<u8>, Vec<u32>)> = RefCell::default());
-        let (mut nulls, (mut scratch, mut codes)) =
-            (NullBufferBuilder::new(rows.len()), SCRATCH.take());
+        let (mut scratch, mut codes) = SCRATCH.take();
+        let mut nulls = NullBufferBuilder::new(rows.len());
         for chunk in chunks {
             DataPage::knows(chunk.codec).then_some(())?;
             for (held, bytes) in &chunk.stretches {
-                let (mut row, mut bytes) = (held.start, &bytes[..]);
+                let mut row = held.start;
+                let mut bytes = &bytes[..];
                 while !bytes.is_empty() {
-                    let (page, start) = (DataPage::next(&mut bytes)?, row);
+                    let page = DataPage::next(&mut bytes)?;
+                    let start = row;
                     row = row.checked_add(page.rows).filter(|&end| end <= held.end)?;
-                    let (mut picks, mut count) = (Picks::of(rows, start..row), page.rows as usize);
-                    if picks.len() == 0 {
+                    if rows.runs_in(start..row).next().is_none() {
                         continue;
                     }
                     let (levels, body) =
                         page.open(chunk.codec, self.leaf.max_def_level() == 1, &mut scratch)?;
-                    match levels.map_or(Some(None), |levels| bits::validity(levels, count))? {
+                    let mut count = page.rows as usize;
+                    let picks = match levels.map_or(Some(None), |it| bits::validity(it, count))? {
                         Some(valid) => {
-                            (picks, count) =
-                                (picks.among(&valid, &mut nulls), valid.count_set_bits())
+                            count = valid.count_ones();
+                            Picks::among(&rows.bitmap(start..row), &valid, &mut nulls)
                         }
-                        None => nulls.append_n_non_nulls(picks.len()),
-                    }
+                        None => {
+                            let picks = Picks::of(rows, start..row);
+                            nulls.append_n_non_nulls(picks.len());
+                            picks
+                        }
+                    };
                     match page.encoding {
                         _ if picks.len() == 0 => {}
                         encoding::PLAIN => values.plain(body, &picks)?,

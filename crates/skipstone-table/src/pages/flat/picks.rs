@@ -3,12 +3,10 @@
 use std::ops::Range;
 
 use arrow::array::NullBufferBuilder;
-use arrow::buffer::BooleanBuffer;
+use skipstone_mask::cpu::fast;
 
 use crate::Selection;
-
-/// Shorter runs than this are quicker to list bit by bit.
-const SHORT_RUN: usize = 16;
+use crate::pages::bitmap::Bitmap;
 
 pub(super) enum Picks {
     Run(Range<usize>),
@@ -23,20 +21,30 @@ impl Picks {
             .runs_in(page.clone())
             .map(|run| (run.start - page.start) as usize..(run.end - page.start) as usize);
         let mut first = runs.next().unwrap_or(0..0);
-        while let Some(run) = runs.next() {
-            if run.start == first.end {
-                first.end = run.end;
-                continue;
+        for run in runs {
+            if run.start != first.end {
+                return Self::Each(wanted.bitmap(page).ones());
             }
-            let mut each = Vec::with_capacity(page.len().min(wanted.len()));
-            if first.len() + run.len() < 2 * SHORT_RUN {
-                wanted.for_each_in(page.clone(), |row| each.push((row - page.start) as usize));
-            } else {
-                [first, run].into_iter().chain(runs).for_each(|run| each.extend(run));
-            }
-            return Self::Each(each);
+            first.end = run.end;
         }
         Self::Run(first)
+    }
+
+    /// The places of the `wanted` rows among the `valid` ones, which are all that a page stores.
+    pub(super) fn among(wanted: &Bitmap, valid: &Bitmap, nulls: &mut NullBufferBuilder) -> Self {
+        let mut are_valid = Bitmap::with_capacity(wanted.len());
+        let mut are_wanted = Bitmap::with_capacity(valid.len());
+        fast(
+            #[inline(always)]
+            |cpu| {
+                for (&wanted, &valid) in wanted.words().iter().zip(valid.words()) {
+                    are_valid.push(cpu.extract(valid, wanted), wanted.count_ones() as usize);
+                    are_wanted.push(cpu.extract(wanted, valid), valid.count_ones() as usize);
+                }
+            },
+        );
+        nulls.append_buffer(&are_valid.finish().into());
+        are_wanted.only_run().map_or_else(|| Self::Each(are_wanted.ones()), Self::Run)
     }
 
     pub(super) fn len(&self) -> usize {
@@ -58,27 +66,6 @@ impl Picks {
         match self {
             Self::Run(run) => to.extend(from[run.clone()].iter().copied().map(convert)),
             Self::Each(each) => to.extend(each.iter().map(|&nth| convert(from[nth]))),
-        }
-    }
-
-    /// Turns picks among rows into picks among the `valid` ones, which are all that a page stores.
-    pub(super) fn among(self, valid: &BooleanBuffer, nulls: &mut NullBufferBuilder) -> Self {
-        let between =
-            |from, to| valid.inner().count_set_bits_offset(valid.offset() + from, to - from);
-        match self {
-            Self::Run(run) => {
-                nulls.append_buffer(&valid.slice(run.start, run.len()).into());
-                Self::Run(between(0, run.start)..between(0, run.end))
-            }
-            Self::Each(each) => {
-                let (mut last, mut before) = (0, 0);
-                let place = |row| {
-                    (before, last) = (before + between(last, row), row);
-                    nulls.append(valid.value(row));
-                    valid.value(row).then_some(before)
-                };
-                Self::Each(each.into_iter().filter_map(place).collect())
-            }
         }
     }
 }

@@ -155,7 +155,7 @@ fn picks_what_the_library_decodes_and_survives_damage() {
 #[test]
 fn a_definition_level_above_one_is_left_to_the_library() {
     // A run of three of one level.
-    assert_eq!(bits::validity(&[3 << 1, 0], 3).unwrap().unwrap().count_set_bits(), 0);
+    assert_eq!(bits::validity(&[3 << 1, 0], 3).unwrap().unwrap().count_ones(), 0);
     assert_eq!(bits::validity(&[3 << 1, 2], 3), None);
 }
 

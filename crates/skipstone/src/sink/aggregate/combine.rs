@@ -9,16 +9,19 @@ use futures::future::{BoxFuture, try_join_all};
 use futures::{FutureExt, StreamExt, TryFutureExt, TryStreamExt, stream};
 
 use super::table::GroupTable;
-use super::{AggregateSink, lock};
+use super::{AggregateSink, Emit, lock};
 use crate::Result;
 use crate::pipeline::{BUCKETS, BatchStream, CHUNK_ROWS, Chunk, Pipeline, deal};
 
 /// Beyond this, merging into one table would leave the other cores waiting for long.
 const FEW_GROUPS: usize = 64 << 10;
 
+/// Buckets hash every group again, which so few cores cannot make up for.
+const FEW_TABLES: usize = 2;
+
 impl AggregateSink {
-    /// The keys of each group, and then the value of each call.
-    pub(crate) fn finish(self: Arc<Self>) -> BoxFuture<'static, Result<Pipeline>> {
+    /// A row for each group.
+    pub(crate) fn finish(self: Arc<Self>, emit: Emit) -> BoxFuture<'static, Result<Pipeline>> {
         async move {
             if self.level == 0 {
                 self.add_grand_totals()?;
@@ -26,8 +29,8 @@ impl AggregateSink {
             let mut tables = self.take_tables();
             tables.sort_by_key(GroupTable::len);
             let to_merge: usize = tables.iter().rev().skip(1).map(GroupTable::len).sum();
-            if self.spilled.get().is_none() && to_merge > FEW_GROUPS {
-                return self.merge_in_memory(tables).await;
+            if self.spilled.get().is_none() && to_merge > FEW_GROUPS && tables.len() > FEW_TABLES {
+                return self.merge_in_memory(tables, emit).await;
             }
             if self.spilled.get().is_none() {
                 *lock(&self.tables[0]) = tables.pop();
@@ -39,12 +42,15 @@ impl AggregateSink {
             }
             let Some(writer) = self.spilled.get() else {
                 let Some(table) = tables.pop() else { return Ok(Pipeline::empty()) };
-                let (result, reservation) = table.into_result()?;
+                let (result, reservation) = match emit {
+                    Emit::Values => table.into_result()?,
+                    Emit::States => table.into_states()?,
+                };
                 return Ok(Pipeline::of_ready(vec![result], &self.context).holding(reservation));
             };
             tables.into_iter().try_for_each(|table| self.spill(table))?;
             let buckets = writer.finish()?.iter().map(|bucket| bucket.read()).collect();
-            Ok(self.merge_buckets(buckets))
+            Ok(self.merge_buckets(buckets, emit))
         }
         .boxed()
     }
@@ -68,14 +74,22 @@ impl AggregateSink {
         Ok(())
     }
 
-    async fn merge_in_memory(self: Arc<Self>, tables: Vec<GroupTable>) -> Result<Pipeline> {
+    async fn merge_in_memory(
+        self: Arc<Self>,
+        tables: Vec<GroupTable>,
+        emit: Emit,
+    ) -> Result<Pipeline> {
         let split = |table: GroupTable| {
             let aggregation = self.aggregation.clone();
             let level = self.level;
             self.context.spawn(async move {
                 let (states, reservation) = table.into_states()?;
                 let keys = Vec::from_iter(aggregation.key_columns());
-                Ok((deal(&states, &keys, level)?, reservation))
+                let mut dealt = Vec::new();
+                for states in states.slices(BUCKETS * 4096) {
+                    dealt.extend(deal(&states, &keys, level)?);
+                }
+                Ok((dealt, reservation))
             })
         };
         let mut buckets = vec![Vec::new(); BUCKETS];
@@ -89,18 +103,20 @@ impl AggregateSink {
             let slices = chunks.into_iter().flat_map(|chunk| chunk.slices(CHUNK_ROWS));
             stream::iter(slices).map(move |states| states.to_batch(&schema)).boxed()
         };
-        Ok(self.merge_buckets(buckets.into_iter().map(batches).collect()).holding(reservations))
+        Ok(self
+            .merge_buckets(buckets.into_iter().map(batches).collect(), emit)
+            .holding(reservations))
     }
 
     /// Each bucket is a morsel. One that is too large spills again.
-    fn merge_buckets(&self, buckets: Vec<BatchStream>) -> Pipeline {
+    fn merge_buckets(&self, buckets: Vec<BatchStream>, emit: Emit) -> Pipeline {
         let merge = |mut states: BatchStream| {
             let sink = Self::at_level(&self.aggregation, &self.context, self.level + 1);
             let groups = async move {
                 while let Some(batch) = states.try_next().await? {
                     sink.merge_batch(batch)?;
                 }
-                sink.finish().await
+                sink.finish(emit).await
             };
             Ok(groups.map_ok(Pipeline::into_morsel).try_flatten_stream().boxed())
         };

@@ -44,7 +44,7 @@ pub(crate) struct GroupingSet {
     pub(crate) id: u64,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Call {
     pub(crate) function: Arc<AggregateFunctionExpr>,
     /// They end with the keys of its ORDER BY.
@@ -101,6 +101,15 @@ impl Aggregation {
         })
     }
 
+    /// The same calls on groups by all keys, if its grouping sets can be made from those.
+    pub(crate) fn finest(&self) -> Result<Option<Self>> {
+        if self.sets.is_empty() || self.keys.is_empty() || self.follows_order() {
+            return Ok(None);
+        }
+        let key_fields = &self.key_schema.fields()[..self.keys.len()];
+        Self::new(self.keys.clone(), Vec::new(), self.calls.clone(), key_fields).map(Some)
+    }
+
     fn key_columns(&self) -> Range<usize> {
         0..self.key_schema.fields().len()
     }
@@ -120,6 +129,19 @@ impl Aggregation {
 
 /// For each call, the states of some groups, if it has any.
 pub(crate) type States = Vec<Option<Vec<ArrayRef>>>;
+
+/// A key that has one value in some rows.
+pub(crate) struct KnownKey {
+    pub(crate) key: usize,
+    pub(crate) value: ArrayRef,
+}
+
+/// What follows the keys of each group in a result.
+#[derive(Clone, Copy)]
+pub(crate) enum Emit {
+    Values,
+    States,
+}
 
 pub(crate) struct AggregateSink {
     aggregation: Arc<Aggregation>,
@@ -148,10 +170,33 @@ impl AggregateSink {
 
     /// Adds `rows` to the groups, for those of the calls that are `chosen`.
     pub(crate) async fn consume(self: &Arc<Self>, rows: Pipeline, chosen: Vec<bool>) -> Result<()> {
+        self.consume_parts(vec![(rows, None)], chosen).await
+    }
+
+    /// As [`Self::consume`]. A part need not have the columns of a key that is known.
+    pub(crate) async fn consume_parts(
+        self: &Arc<Self>,
+        parts: Vec<(Pipeline, Option<KnownKey>)>,
+        chosen: Vec<bool>,
+    ) -> Result<()> {
+        let mut pipelines = Vec::new();
+        let mut known = Vec::new();
+        for (rows, key) in parts {
+            pipelines.push(rows.sliced(CHUNK_ROWS));
+            known.push(key);
+        }
         let sink = self.clone();
-        let consume =
-            move |worker, chunk| sink.with_table(worker, |table| table.update(&chunk, &chosen));
-        rows.sliced(CHUNK_ROWS).drain(&self.context, consume).await
+        let consume = move |worker, part: usize, chunk| {
+            sink.with_table(worker, |table| table.update(&chunk, &chosen, known[part].as_ref()))
+        };
+        Pipeline::drain_all(pipelines, &self.context, consume).await
+    }
+
+    /// Adds to each grouping set the `states` of the [`Aggregation::finest`] groups.
+    pub(crate) async fn consume_finest(self: &Arc<Self>, states: Pipeline) -> Result<()> {
+        let sink = self.clone();
+        let consume = move |worker, chunk| sink.with_table(worker, |it| it.merge_into_sets(chunk));
+        states.drain(&self.context, consume).await
     }
 
     /// As [`Self::consume`], for all calls, with the rows in their order.
@@ -159,7 +204,7 @@ impl AggregateSink {
         let all = vec![true; self.aggregation.calls.len()];
         let mut chunks = rows.into_first_chunks(usize::MAX, &self.context);
         while let Some(chunk) = chunks.try_next().await? {
-            self.with_table(0, |table| table.update(&chunk, &all))?;
+            self.with_table(0, |table| table.update(&chunk, &all, None))?;
         }
         Ok(())
     }

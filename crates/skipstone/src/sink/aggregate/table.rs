@@ -9,10 +9,11 @@ use datafusion::execution::memory_pool::MemoryReservation;
 use datafusion::logical_expr::{Accumulator, EmitTo, GroupsAccumulator};
 use datafusion::physical_expr::GroupsAccumulatorAdapter;
 
-use super::{Aggregation, Call, States};
+use super::{Aggregation, Call, KnownKey, States};
 use crate::error::from_datafusion;
+use crate::expr::TableExpr;
 use crate::keys::Grouper;
-use crate::pipeline::{Chunk, Context, LEVELS, true_rows};
+use crate::pipeline::{CHUNK_ROWS, Chunk, Context, LEVELS, Vector, true_rows};
 use crate::{Error, ErrorKind, Result};
 
 type DataFusionResult<T> = datafusion::error::Result<T>;
@@ -127,10 +128,20 @@ impl GroupTable {
     }
 
     /// Adds `rows` to their groups, for those of the calls that are `chosen`.
-    pub(super) fn update(&mut self, rows: &Chunk, chosen: &[bool]) -> Result<()> {
+    pub(super) fn update(
+        &mut self,
+        rows: &Chunk,
+        chosen: &[bool],
+        known: Option<&KnownKey>,
+    ) -> Result<()> {
         let aggregation = self.aggregation.clone();
-        let keys = aggregation.keys.iter().map(|key| rows.evaluate(key));
+        let key = |(nth, key)| match known {
+            Some(known) if known.key == nth => Ok(Vector::repeated(known.value.clone(), rows.rows)),
+            _ => rows.evaluate(key),
+        };
+        let keys = aggregation.keys.iter().enumerate().map(key);
         let keys = Chunk { columns: keys.collect::<Result<_>>()?, rows: rows.rows };
+        let rows = &with_flat_arguments(rows, &aggregation.calls)?;
         let mut groupings = Vec::new();
         if aggregation.sets.is_empty() {
             groupings.push(self.groups(|grouper| grouper.groups(&keys))?);
@@ -176,12 +187,28 @@ impl GroupTable {
 
     /// Adds what [`Self::into_states`] gave.
     pub(super) fn merge_all(&mut self, states: Chunk) -> Result<()> {
+        for states in states.slices(CHUNK_ROWS) {
+            let (keys, states) = self.split(states)?;
+            self.merge(&keys, &states)?;
+        }
+        Ok(())
+    }
+
+    /// Adds to each grouping set what [`Self::into_states`] gave for groups by all keys.
+    pub(super) fn merge_into_sets(&mut self, states: Chunk) -> Result<()> {
+        let aggregation = self.aggregation.clone();
+        let (keys, states) = self.split(states)?;
+        let mut sets = aggregation.sets.iter();
+        sets.try_for_each(|set| self.merge(&aggregation.keys_in(set, keys.clone())?, &states))
+    }
+
+    /// The keys, and the states that follow them.
+    fn split(&self, mut groups: Chunk) -> Result<(Chunk, States)> {
+        let key_count = groups.columns.len() - self.widths.iter().sum::<usize>();
+        let states = Chunk { columns: groups.columns.split_off(key_count), rows: groups.rows };
         let mut columns = states.arrays()?.into_iter();
-        let keys = columns.by_ref().take(self.aggregation.key_columns().len()).collect();
-        let of_calls =
-            self.widths.iter().map(|&width| Some(columns.by_ref().take(width).collect()));
-        let of_calls = of_calls.collect();
-        self.merge(&Chunk::of_arrays(keys, states.rows), &of_calls)
+        let states = self.widths.iter().map(|&width| Some(columns.by_ref().take(width).collect()));
+        Ok((groups, states.collect()))
     }
 
     /// The value so far of a call without groups.
@@ -231,10 +258,24 @@ impl GroupTable {
             let types = call.arguments.iter().map(|argument| argument.data_type());
             let none = types.map(|data_type| Ok(new_empty_array(&data_type?)));
             accumulators.update(&none.collect::<Result<Vec<_>>>()?, &[], count)?;
-            columns.extend(columns_of(&mut accumulators).map_err(from_datafusion)?);
+            let arrays = columns_of(&mut accumulators).map_err(from_datafusion)?;
+            columns.extend(arrays.into_iter().map(Vector::Flat));
         }
-        Ok((Chunk::of_arrays(columns, count), self.reservation))
+        Ok((Chunk { columns, rows: count }, self.reservation))
     }
+}
+
+/// A column may be the argument of several `calls`, and should be copied once for all.
+fn with_flat_arguments(rows: &Chunk, calls: &[Call]) -> Result<Chunk> {
+    let mut rows = rows.clone();
+    let arguments = calls.iter().filter(|call| call.filter.is_none()).flat_map(|it| &it.arguments);
+    for column in arguments.filter_map(TableExpr::as_column) {
+        let column = &mut rows.columns[column];
+        if matches!(column, Vector::Coded { .. }) {
+            *column = Vector::Flat(column.flat()?);
+        }
+    }
+    Ok(rows)
 }
 
 fn arguments(call: &Call, rows: &Chunk) -> Result<Vec<ArrayRef>> {

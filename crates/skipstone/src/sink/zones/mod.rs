@@ -3,6 +3,7 @@
 //! Each call takes what it can from the statistics of certain rows, and reads only its own columns
 //! of the rest.
 
+mod constant_keys;
 mod extremes;
 mod shortcut;
 mod statistics;
@@ -33,8 +34,8 @@ pub(crate) struct ScanAggregation<'a> {
     aggregation: &'a Aggregation,
     /// The keys in terms of the table, unless one has no such form.
     keys: Option<Vec<TableExpr>>,
-    /// For each key, unless zones can tell nothing of one.
-    key_bounds: Option<Vec<ExprBounds>>,
+    /// For each key, unless zones can tell nothing of it.
+    bounds_of_keys: Vec<Option<ExprBounds>>,
     shortcuts: Vec<Option<Shortcut>>,
 }
 
@@ -60,9 +61,15 @@ impl<'a> ScanAggregation<'a> {
             ExprBounds::new(&key.expr, key, table).filter(|_| is_ordered)
         };
         let keys = on_table(&aggregation.keys);
-        let key_bounds = keys.as_ref().and_then(|keys| keys.iter().map(bounds).collect());
+        let bounds_of_keys =
+            aggregation.keys.iter().map(|key| bounds(&output.on_table(key)?)).collect();
         let shortcuts = aggregation.calls.iter().map(shortcut).collect();
-        Self { scan, output, aggregation, keys, key_bounds, shortcuts }
+        Self { scan, output, aggregation, keys, bounds_of_keys, shortcuts }
+    }
+
+    /// Those of all keys, if each has any.
+    fn key_bounds(&self) -> Option<Vec<&ExprBounds>> {
+        self.bounds_of_keys.iter().map(Option::as_ref).collect()
     }
 
     /// Tells `explain` how each call is answered.
@@ -73,7 +80,7 @@ impl<'a> ScanAggregation<'a> {
             let names = calls.map(|(_, call)| call.text());
             Some(names.collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty())
         };
-        let is_served = |call: usize| self.shortcuts[call].is_some() && self.key_bounds.is_some();
+        let is_served = |call: usize| self.shortcuts[call].is_some() && self.key_bounds().is_some();
         let keys: Vec<_> = self.keys.iter().flatten().map(|key| describe(&key.expr)).collect();
         let notes = [
             list(&is_served).map(|names| {
@@ -84,7 +91,7 @@ impl<'a> ScanAggregation<'a> {
             }),
             list(&|call| !is_served(call))
                 .map(|names| format!("{names}: read from every matching row")),
-            (self.key_bounds.is_some() && !keys.is_empty()).then(|| {
+            (self.key_bounds().is_some() && !keys.is_empty()).then(|| {
                 format!("a zone is grouped by its statistics where {} is constant", keys.join(", "))
             }),
         ];
@@ -146,15 +153,35 @@ impl<'a> ScanAggregation<'a> {
             classes = classes.into_iter().flat_map(split).collect();
             classes.retain(|(_, rows)| !rows.0.is_empty());
         }
-        let read = |(chosen, rows): (Vec<bool>, ReadPlan)| {
-            let calls = self.aggregation.calls.iter().zip(&chosen);
-            let of_calls = calls.filter(|(_, is_chosen)| **is_chosen).flat_map(|it| it.0.columns());
-            let of_keys = self.aggregation.keys.iter().flat_map(|key| key.columns.iter().copied());
-            let columns = self.output.table_columns(of_keys.chain(of_calls).collect());
-            let chunks = self.scan.untrusted_chunks(rows, columns, filters);
-            sink.consume(self.output.project(chunks), chosen)
-        };
+        let read = |(chosen, rows)| self.read_for(sink, chosen, rows, filters);
         classes.retain(|(chosen, _)| chosen.contains(&true));
         try_join_all(Vec::from_iter(classes.into_iter().map(read))).await.map(drop)
+    }
+
+    /// Reads `rows` for those of the calls that are `chosen`.
+    async fn read_for(
+        &self,
+        sink: &Arc<AggregateSink>,
+        chosen: Vec<bool>,
+        rows: ReadPlan,
+        filters: &[KeyFilter],
+    ) -> Result<()> {
+        let Aggregation { keys, calls, .. } = self.aggregation;
+        let mut parts = Vec::new();
+        for (rows, known) in self.by_constant_key(rows).await? {
+            let mut columns = Vec::new();
+            for (call, _) in calls.iter().zip(&chosen).filter(|(_, is_chosen)| **is_chosen) {
+                columns.extend(call.columns());
+            }
+            for (nth, key) in keys.iter().enumerate() {
+                if known.as_ref().is_none_or(|known| known.key != nth) {
+                    columns.extend(&key.columns);
+                }
+            }
+            let chunks =
+                self.scan.untrusted_chunks(rows, self.output.table_columns(columns), filters);
+            parts.push((self.output.project(chunks), known));
+        }
+        sink.consume_parts(parts, chosen).await
     }
 }

@@ -54,7 +54,7 @@ impl ScanAggregation<'_> {
             });
         }
         let mut of_keys = Vec::new();
-        for bounds in self.key_bounds.iter().flatten() {
+        for bounds in self.key_bounds().unwrap_or_default() {
             let open = bounds.fields.iter().map(|field| snapshot.field_zones(field, io));
             of_keys.push((bounds, try_join_all(open).await?));
         }
@@ -85,8 +85,9 @@ impl ScanAggregation<'_> {
                 needs.iter_mut().for_each(|needs| needs.push(plan.doubtful()));
                 continue;
             }
-            let usable = self.key_bounds.is_some() && !plan.certain.is_empty();
-            let runs = if usable { runs(plan, &of_keys).await? } else { Vec::new() };
+            let usable = self.key_bounds().is_some() && !plan.certain.is_empty();
+            let mut runs = if usable { runs(plan, &of_keys).await? } else { Vec::new() };
+            runs.retain(|(rows, _)| plan.certain.count_in(rows.clone()) > 0);
             let mut places = Vec::new();
             for (_, keys) in &runs {
                 if groups.last().is_none_or(|last| last.keys != *keys) {
@@ -174,8 +175,11 @@ fn ranges(ranges: impl Iterator<Item = Range<u32>>) -> RowSet {
     rows.finish()
 }
 
-/// The runs of zones in which every key is constant, and some row is certain.
-async fn runs(plan: &FragmentPlan, keys: &[(&ExprBounds, Vec<FieldZones>)]) -> Result<Vec<Run>> {
+/// The runs of zones in which every key is constant.
+pub(super) async fn runs(
+    plan: &FragmentPlan,
+    keys: &[(&ExprBounds, Vec<FieldZones>)],
+) -> Result<Vec<Run>> {
     let mut runs = vec![(0..plan.shape.rows, GroupKey::new())];
     for (bounds, fields) in keys {
         let mut zones = Vec::new();
@@ -190,10 +194,8 @@ async fn runs(plan: &FragmentPlan, keys: &[(&ExprBounds, Vec<FieldZones>)]) -> R
         for (rows, value) in cuts(0).zip(bounds.constants(&zones)) {
             let Some(value) = value else { continue };
             for (run, key) in &runs[overlapping(&runs, &rows)] {
-                let (shared, key) = (
-                    run.start.max(rows.start)..run.end.min(rows.end),
-                    [&key[..], std::slice::from_ref(&value)].concat(),
-                );
+                let shared = run.start.max(rows.start)..run.end.min(rows.end);
+                let key = [&key[..], std::slice::from_ref(&value)].concat();
                 match finer.last_mut() {
                     Some(last) if last.0.end == shared.start && last.1 == key => {
                         last.0.end = shared.end
@@ -204,7 +206,6 @@ async fn runs(plan: &FragmentPlan, keys: &[(&ExprBounds, Vec<FieldZones>)]) -> R
         }
         runs = finer;
     }
-    runs.retain(|(rows, _)| plan.certain.count_in(rows.clone()) > 0);
     Ok(runs)
 }
 

@@ -1,7 +1,10 @@
 //! Window functions, which are DataFusion's.
 //!
-//! For those that need whole partitions it holds all their input, and reserves nothing for it. The
-//! input is sorted by PARTITION BY, so here it is cut between partitions and run a piece at a time.
+//! Partitions that fit in memory are found by hashing. Otherwise the input is sorted by PARTITION BY.
+//! For calls that need whole partitions DataFusion would hold all of it, and reserve nothing, so it
+//! is cut between partitions and run a piece at a time.
+
+mod in_memory;
 
 use std::sync::Arc;
 
@@ -25,7 +28,7 @@ use crate::Result;
 use crate::error::from_datafusion;
 use crate::expr::ExprRef;
 use crate::keys::KeyFilter;
-use crate::pipeline::{BatchStream, Context, Pipeline, in_background};
+use crate::pipeline::{BatchStream, Buffer, Context, Pipeline, in_background};
 
 /// The input, its copy in one batch, and the results.
 const COPIES: usize = 3;
@@ -119,8 +122,18 @@ impl Operator for Window {
     }
 
     async fn start(&self, _: &[KeyFilter], context: &Arc<Context>) -> Result<Pipeline> {
-        let rows = self.input.plan.start(&[], context).await?;
+        let mut rows = self.input.plan.start(&[], context).await?;
         let workers = rows.workers.min(context.workers());
+        if self.can_hash() {
+            let batches = rows.into_batches(&self.input.schema, context);
+            let reservation = context.reserve("the rows of a window", true);
+            let (buffer, overflow) = Buffer::fill(batches, reservation, in_memory::cost).await?;
+            if overflow.is_none() && buffer.reservation.size() <= in_memory::MOST_BYTES {
+                return self.run_in_memory(buffer, context);
+            }
+            let rest = stream::iter(overflow).flat_map(|overflow| overflow.rest);
+            rows = morsels(stream::iter(buffer.batches).map(Ok).chain(rest).boxed(), workers);
+        }
         let input = self.arrange(rows, context)?;
         let count = input.output_partitioning().partition_count();
         if count == 1 {

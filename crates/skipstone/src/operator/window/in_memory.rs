@@ -1,0 +1,152 @@
+//! Windows over rows in memory: partitions are found by hashing, and each is sorted on its own.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::{Array, RecordBatch, UInt32Array};
+use arrow::compute::{SortColumn, concat, concat_batches, lexsort_to_indices, take_record_batch};
+use arrow::datatypes::{DataType, Field, Schema};
+use datafusion::common::float_semantics::normalize_floats;
+use futures::{StreamExt, stream};
+
+use super::{COPIES, Window};
+use crate::Result;
+use crate::error::from_datafusion;
+use crate::expr::{ExprRef, plain};
+use crate::keys::Grouper;
+use crate::pipeline::{Buffer, CHUNK_ROWS, Chunk, Context, Indices, Pipeline, Vector, gather};
+
+/// All rows go into one batch, and an array of text holds 2 GiB at most.
+pub(super) const MOST_BYTES: usize = COPIES << 30;
+
+/// Beside the copies, each row has its partition and its place.
+pub(super) fn cost(bytes: usize, rows: usize) -> usize {
+    COPIES * bytes + 32 * rows
+}
+
+/// The rows of a window's input, by partition.
+struct Partitions {
+    rows: RecordBatch,
+    order_by: Vec<SortColumn>,
+    /// The places of the rows of each partition in turn.
+    members: Indices,
+    /// Where each partition starts among those, and where the last ends.
+    starts: Vec<usize>,
+}
+
+impl Window {
+    /// Whether it has partitions, and only columns whose batches can always be joined into one.
+    pub(super) fn can_hash(&self) -> bool {
+        let is_flat = |of: &DataType| !of.is_nested() && plain(of) == of;
+        !self.calls[0].partition_by().is_empty()
+            && self.input.schema.fields().iter().all(|field| is_flat(field.data_type()))
+    }
+
+    pub(super) fn run_in_memory(&self, buffer: Buffer, context: &Context) -> Result<Pipeline> {
+        let rows = concat_batches(&self.input.schema, &buffer.batches)?;
+        drop(buffer.batches);
+        let workers = context.workers_for(rows.num_rows());
+        let partitions = Arc::new(self.partition(rows, context)?);
+        let pieces = partitions.pieces();
+        let window = self.clone();
+        let morsel = move |piece| {
+            let window = window.clone();
+            let partitions = partitions.clone();
+            Ok(stream::once(async move { window.run_piece(&partitions, piece) }).boxed())
+        };
+        let results = Pipeline::new(stream::iter(pieces).map(morsel), workers);
+        Ok(results.sliced(CHUNK_ROWS).holding(buffer.reservation))
+    }
+
+    fn partition(&self, rows: RecordBatch, context: &Context) -> Result<Partitions> {
+        let values = |expr: &ExprRef| {
+            let values = expr.evaluate(&rows).and_then(|it| it.into_array(rows.num_rows()));
+            Result::<_>::Ok(normalize_floats(&values.map_err(from_datafusion)?))
+        };
+        let call = &self.calls[0];
+        let keys: Vec<_> = call.partition_by().iter().map(values).collect::<Result<_>>()?;
+        let fields = keys.iter().map(|key| Field::new("", plain(key.data_type()).clone(), true));
+        let schema = Arc::new(Schema::new(Vec::from_iter(fields)));
+        let mut grouper = Grouper::new(&schema, context.budget.limit / 32)?;
+        let mut of_rows = Vec::with_capacity(rows.num_rows());
+        for keys in Chunk::of_arrays(keys, rows.num_rows()).slices(CHUNK_ROWS) {
+            of_rows.extend(grouper.groups(&keys)?);
+        }
+
+        let mut starts = vec![0; grouper.len() + 1];
+        of_rows.iter().for_each(|&partition| starts[partition + 1] += 1);
+        (1..starts.len()).for_each(|nth| starts[nth] += starts[nth - 1]);
+        let mut next = starts.clone();
+        let mut members = vec![0; of_rows.len()];
+        for (row, partition) in (0_u32..).zip(of_rows) {
+            members[next[partition]] = row;
+            next[partition] += 1;
+        }
+
+        let mut order_by = Vec::new();
+        for key in call.order_by() {
+            order_by.push(SortColumn { values: values(&key.expr)?, options: Some(key.options) });
+        }
+        Ok(Partitions { rows, order_by, members: members.into(), starts })
+    }
+
+    /// The rows of some partitions, with the value of each call.
+    fn run_piece(&self, partitions: &Partitions, piece: Range<usize>) -> Result<Chunk> {
+        let starts = &partitions.starts[piece.start..=piece.end];
+        let ranges = || starts.windows(2).map(|pair| pair[0] - starts[0]..pair[1] - starts[0]);
+        let members = partitions.members.slice(starts[0], starts[piece.len()] - starts[0]);
+        let sorted = UInt32Array::new(partitions.sorted(members, ranges())?, None);
+        let rows = take_record_batch(&partitions.rows, &sorted)?;
+        let each: Vec<_> = ranges().map(|range| rows.slice(range.start, range.len())).collect();
+        let mut result = Chunk::from(rows);
+        for call in &self.calls {
+            let values = each.iter().map(|partition| call.evaluate(partition));
+            let values: Vec<_> = values.collect::<Result<_, _>>().map_err(from_datafusion)?;
+            let values: Vec<&dyn Array> = values.iter().map(|values| &**values).collect();
+            result.columns.push(Vector::Flat(concat(&values)?));
+        }
+        Ok(result)
+    }
+}
+
+impl Partitions {
+    /// Ranges of partitions that are each worth a morsel.
+    fn pieces(&self) -> Vec<Range<usize>> {
+        let mut pieces = Vec::new();
+        let mut first = 0;
+        for end in 1..self.starts.len() {
+            if self.starts[end] - self.starts[first] >= CHUNK_ROWS / 4
+                || end + 1 == self.starts.len()
+            {
+                pieces.push(first..end);
+                first = end;
+            }
+        }
+        pieces
+    }
+
+    /// `members`, with those in each of `ranges` in order.
+    fn sorted(
+        &self,
+        members: Indices,
+        ranges: impl Iterator<Item = Range<usize>>,
+    ) -> Result<Indices> {
+        if self.order_by.is_empty() {
+            return Ok(members);
+        }
+        let keys = self.order_by.iter().map(|key| gather(&key.values, &members));
+        let keys: Vec<_> = keys.collect::<Result<_>>()?;
+        let mut sorted = members.to_vec();
+        for range in ranges.filter(|range| range.len() > 1) {
+            let own = keys.iter().zip(&self.order_by).map(|(values, key)| SortColumn {
+                values: values.slice(range.start, range.len()),
+                options: key.options,
+            });
+            let order = lexsort_to_indices(&Vec::from_iter(own), None)?;
+            for (row, &nth) in sorted[range.clone()].iter_mut().zip(order.values()) {
+                *row = members[range.start + nth as usize];
+            }
+        }
+        Ok(sorted.into())
+    }
+}
