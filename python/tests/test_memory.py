@@ -72,12 +72,56 @@ def test_what_spills_gives_the_same_answer_and_leaves_no_file(ask, sql, tmp_path
 
 
 @pytest.mark.parametrize(
-    "sql", ["SELECT array_agg(s), median(id) FROM t", "SELECT s, max(id) OVER () FROM t"]
+    "sql",
+    [
+        "SELECT array_agg(s), median(id) FROM t",
+        "SELECT s, max(id) OVER () FROM t",
+        "SELECT string_agg(s, ',') OVER (ORDER BY id) FROM t WHERE id < 2000",
+    ],
 )
 def test_what_cannot_spill_names_the_limit(ask, sql):
     with pytest.raises(MemoryLimitError, match="limit of 1 MiB"):
         ask(sql, 1 << 20)
     assert ask("SELECT count(*) AS n FROM t", 1 << 20)["n"].to_pylist() == [ROWS]
+
+
+@pytest.fixture(scope="module")
+def wide(tmp_path_factory):
+    """48 MB of text, which its dictionary makes small on disk."""
+    ids = np.arange(6000)
+    texts = pa.array([str(nth).ljust(8000, "x") for nth in range(50)]).take(ids % 50)
+    table = pa.table({"id": ids, "k": ids % 20, "text": texts})
+    return skipstone.write_dataset(table, tmp_path_factory.mktemp("wide") / "t")
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT * FROM t ORDER BY k, id",
+        "SELECT text, id, row_number() OVER (PARTITION BY k ORDER BY id) FROM t ORDER BY id",
+    ],
+)
+def test_wide_rows_spill_too(wide, sql):
+    assert wide.sql(sql, memory_limit=16 << 20).to_table().equals(wide.sql(sql).to_table())
+
+
+@pytest.mark.parametrize(
+    "sql", ["SELECT text, id FROM t GROUP BY ALL", "SELECT repeat('x', 8000) || id FROM t"]
+)
+def test_wide_rows_come_in_short_batches(wide, sql):
+    sizes = [batch.nbytes for batch in wide.sql(sql).to_batches()]
+    assert sum(sizes) > 48e6 and max(sizes) < 10e6
+
+
+def test_a_sort_takes_more_categories_than_one_dictionary_can_number(here):
+    names = [f"name {nth}" for nth in range(300)]
+    for start in (0, 100, 200):
+        codes = pa.array(range(100), pa.int8())
+        column = pa.DictionaryArray.from_arrays(codes, names[start : start + 100])
+        table = {"id": range(start, start + 100), "c": column}
+        ds = skipstone.write_dataset(table, "t", mode="append")
+    found = ds.sql("SELECT * FROM t ORDER BY id DESC").to_table()
+    assert found.schema == ds.schema and found["c"].to_pylist() == names[::-1]
 
 
 @pytest.mark.parametrize("is_sql", [False, True])

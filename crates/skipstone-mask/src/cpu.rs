@@ -16,8 +16,7 @@ pub fn fast<T>(work: impl FnOnce(Cpu) -> T) -> T {
         fn with_avx2<T>(work: impl FnOnce(Cpu) -> T) -> T {
             work(Cpu { has_avx2: true })
         }
-        use std::arch::is_x86_feature_detected as has;
-        if has!("avx2") && has!("bmi2") && has!("popcnt") {
+        if Cpu::detect().has_avx2 {
             // SAFETY: the processor has these features.
             return unsafe { with_avx2(work) };
         }
@@ -27,7 +26,20 @@ pub fn fast<T>(work: impl FnOnce(Cpu) -> T) -> T {
 
 impl Cpu {
     /// Uses only what every processor has.
-    pub const BASIC: Self = Self { has_avx2: false };
+    const BASIC: Self = Self { has_avx2: false };
+
+    /// Asks the processor. That is cheap after the first time.
+    #[inline]
+    pub fn detect() -> Self {
+        #[cfg(target_arch = "x86_64")]
+        {
+            use std::arch::is_x86_feature_detected as has;
+            if has!("avx2") && has!("bmi2") && has!("popcnt") {
+                return Self { has_avx2: true };
+            }
+        }
+        Self::BASIC
+    }
 
     /// Whether code that needs AVX2 may run.
     #[inline(always)]
@@ -35,12 +47,33 @@ impl Cpu {
         self.has_avx2
     }
 
+    /// The top bit of each of `bytes`.
+    #[inline(always)]
+    fn top_bits(self, bytes: &[u8; 64]) -> u64 {
+        #[cfg(target_arch = "x86_64")]
+        if self.has_avx2 {
+            use std::arch::x86_64::{_mm256_loadu_si256, _mm256_movemask_epi8};
+            // SAFETY: `detect` has found AVX2, and 32 bytes follow both addresses.
+            return unsafe {
+                let low = _mm256_movemask_epi8(_mm256_loadu_si256(bytes.as_ptr().cast()));
+                let high = _mm256_movemask_epi8(_mm256_loadu_si256(bytes[32..].as_ptr().cast()));
+                u64::from(low as u32) | u64::from(high as u32) << 32
+            };
+        }
+        // The product has the eight bits side by side in its top byte.
+        let gather = |eight: &[u8; 8]| {
+            (u64::from_le_bytes(*eight) & 0x8080_8080_8080_8080).wrapping_mul(0x0002_0408_1020_4081)
+                >> 56
+        };
+        bytes.as_chunks().0.iter().rfold(0, |word, eight| word << 8 | gather(eight))
+    }
+
     /// Puts the low bits of `bits`, in order, in the places that are set in `mask`.
     #[inline(always)]
     pub fn deposit(self, mut bits: u64, mut mask: u64) -> u64 {
         #[cfg(target_arch = "x86_64")]
         if self.has_avx2 {
-            // SAFETY: `fast` has found BMI2.
+            // SAFETY: `detect` has found BMI2.
             return unsafe { std::arch::x86_64::_pdep_u64(bits, mask) };
         }
         if mask == u64::MAX {
@@ -60,7 +93,7 @@ impl Cpu {
     pub fn extract(self, bits: u64, mut mask: u64) -> u64 {
         #[cfg(target_arch = "x86_64")]
         if self.has_avx2 {
-            // SAFETY: `fast` has found BMI2.
+            // SAFETY: `detect` has found BMI2.
             return unsafe { std::arch::x86_64::_pext_u64(bits, mask) };
         }
         if mask == u64::MAX {
@@ -78,25 +111,23 @@ impl Cpu {
 /// A bit for each of `values` that says whether it passes `test`, in little-endian words.
 #[inline]
 pub fn test_each<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> Vec<u64> {
-    /// Moves the low bit of each of eight bytes into the top byte.
-    const GATHER: u64 = 0x0102_0408_1020_4080;
     let mut words = vec![0; values.len().div_ceil(64)];
+    let (whole, rest) = values.as_chunks::<64>();
     fast(
         #[inline(always)]
-        |_| {
-            for (word, values) in words.iter_mut().zip(values.chunks(64)) {
+        |cpu| {
+            for (word, values) in words.iter_mut().zip(whole) {
                 let mut passed = [0; 64];
                 for (passed, &value) in passed.iter_mut().zip(values) {
-                    *passed = u8::from(test(value));
+                    *passed = u8::from(test(value)).wrapping_neg();
                 }
-                let mut bytes = [0; 8];
-                for (byte, eight) in bytes.iter_mut().zip(passed.as_chunks().0) {
-                    *byte = (u64::from_le_bytes(*eight).wrapping_mul(GATHER) >> 56) as u8;
-                }
-                *word = u64::from_ne_bytes(bytes);
+                *word = cpu.top_bits(&passed).to_le();
             }
         },
     );
+    if let Some(last) = words.get_mut(whole.len()) {
+        *last = rest.iter().rfold(0_u64, |word, &value| word << 1 | u64::from(test(value))).to_le();
+    }
     words
 }
 
@@ -109,6 +140,9 @@ mod tests {
     proptest! {
         #[test]
         fn every_processor_moves_bits_alike(bits: u64, mask: u64) {
+            let bytes = std::array::from_fn(|nth| (bits.rotate_right(nth as u32) as u8).reverse_bits());
+            prop_assert_eq!(Cpu::BASIC.top_bits(&bytes), bits);
+            prop_assert_eq!(fast(|cpu| cpu.top_bits(&bytes)), bits);
             for mask in [mask, 0, u64::MAX] {
                 let extracted = fast(|cpu| cpu.extract(bits, mask));
                 prop_assert_eq!(Cpu::BASIC.extract(bits, mask), extracted);

@@ -19,6 +19,6 @@ pub use datafusion::sql::sqlparser::ast;
 pub use error::{refuse, refuse_any};
 pub use parse::{Parsed, Stack, Statements, parse_expression, parse_expressions, split};
 pub use plan::{by_halves, needs_guard, ungrouped};
-pub use session::{physical_rules, session};
+pub use session::session;
 pub use skipstone_exact::Typed;
 pub use types::column_field;

@@ -1,7 +1,5 @@
 //! Parquet's integers: in bit-packed groups, and of variable length.
 
-use skipstone_mask::cpu::{Cpu, fast};
-
 /// The `nth` value of `width` bits, which is at most 64.
 #[inline]
 pub fn one(packed: &[u8], width: usize, nth: usize) -> u64 {
@@ -68,12 +66,26 @@ fn groups_with_avx2(mut packed: &[u8], width: usize, out: &mut [u32]) -> usize {
 }
 
 /// Fills `out` with the values of `width` bits, at most 32, from the `first` on.
+#[inline]
 pub fn unpack(packed: &[u8], width: usize, first: usize, out: &mut [u32]) {
-    unpack_on(fast(|cpu| cpu), packed, width, first, out);
+    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_mut))]
+    let mut filled = 0;
+    #[cfg(target_arch = "x86_64")]
+    if width <= 25 && skipstone_mask::cpu::Cpu::detect().has_avx2() {
+        let head = (first.next_multiple_of(8) - first).min(out.len());
+        if head > 0 {
+            unpack_portably(packed, width, first, &mut out[..head]);
+        }
+        let aligned = packed.get((first + head) / 8 * width..).unwrap_or_default();
+        // SAFETY: the processor has AVX2.
+        filled += head + unsafe { groups_with_avx2(aligned, width, &mut out[head..]) };
+    }
+    if filled < out.len() {
+        unpack_portably(packed, width, first + filled, &mut out[filled..]);
+    }
 }
 
-#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
-fn unpack_on(cpu: Cpu, packed: &[u8], width: usize, first: usize, out: &mut [u32]) {
+fn unpack_portably(packed: &[u8], width: usize, first: usize, out: &mut [u32]) {
     if width == 0 {
         return out.fill(0);
     }
@@ -81,15 +93,7 @@ fn unpack_on(cpu: Cpu, packed: &[u8], width: usize, first: usize, out: &mut [u32
     let aligned = packed.get((first + head) / 8 * width..).unwrap_or_default();
     macro_rules! by_width {
         ($($width:literal)*) => {
-            match width {
-                #[cfg(target_arch = "x86_64")]
-                ..=25 if cpu.has_avx2() => {
-                    // SAFETY: the processor has AVX2.
-                    unsafe { groups_with_avx2(aligned, width, &mut out[head..]) }
-                }
-                $($width => groups::<$width>(aligned, &mut out[head..]),)*
-                _ => 0,
-            }
+            match width { $($width => groups::<$width>(aligned, &mut out[head..]),)* _ => 0 }
         };
     }
     let filled = by_width!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16
@@ -127,15 +131,15 @@ mod tests {
     fn every_processor_unpacks_every_width() {
         let packed: Vec<_> =
             (0..400_u32).map(|nth| (nth.wrapping_mul(0x9e37_79b9) >> 24) as u8).collect();
-        for width in 1..=32 {
+        for width in 0..=32 {
             for first in [0, 3, 8] {
-                let count = 8 * packed.len() / width - first;
+                let count = 8 * packed.len() / width.max(1) - first;
                 let expected: Vec<_> =
                     (0..count).map(|nth| one(&packed, width, first + nth) as u32).collect();
-                for cpu in [Cpu::BASIC, fast(|cpu| cpu)] {
+                for unpack in [unpack, unpack_portably] {
                     let mut found = vec![0; count];
-                    unpack_on(cpu, &packed, width, first, &mut found);
-                    assert_eq!(found, expected, "{width} bits from {first} on {cpu:?}");
+                    unpack(&packed, width, first, &mut found);
+                    assert_eq!(found, expected, "{width} bits from {first}");
                 }
             }
         }

@@ -2,12 +2,16 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, ArrowNativeTypeOp, AsArray, PrimitiveArray};
+use arrow::array::{Array, ArrayRef, ArrowNativeTypeOp, AsArray, PrimitiveArray};
 use arrow::datatypes::DataType::{self, Decimal128, Decimal256, Float64};
-use arrow::datatypes::{ArrowNativeType, Decimal128Type, Decimal256Type, DecimalType, Float64Type};
+use arrow::datatypes::{
+    ArrowNativeType, ArrowPrimitiveType, Decimal128Type, Decimal256Type, DecimalType, Float32Type,
+    Float64Type,
+};
 use datafusion::common::{Result, ScalarValue};
 use datafusion::functions::math;
 use datafusion::logical_expr::ReturnFieldArgs;
+use skipstone_mask::cpu::fast;
 
 use crate::function::parameter::{DECIMAL, FLOAT, INTEGER, SIZED_INTEGER};
 use crate::function::{Call, Form, Returns, Udf, convert, replace, with_aliases};
@@ -48,7 +52,34 @@ fn to_whole(original: Udf, direction: Direction) -> Udf {
     let decimal = Form::new(&[DECIMAL], Returns::Computed(decimal_type), move |call| {
         decimals(call, direction)
     });
-    replace(original.clone(), [decimal, Form::delegating(&[FLOAT], original)])
+    let float = Form::new(&[FLOAT], Returns::Argument(0), move |call| {
+        let values = call.array(0)?;
+        Ok(match (values.data_type(), direction) {
+            (Float64, Direction::Down) => each_float::<Float64Type>(&values, f64::floor),
+            (Float64, _) => each_float::<Float64Type>(&values, f64::ceil),
+            (_, Direction::Down) => each_float::<Float32Type>(&values, f32::floor),
+            _ => each_float::<Float32Type>(&values, f32::ceil),
+        })
+    });
+    replace(original.clone(), [decimal, float.rewritten_like(original)])
+}
+
+/// The oldest x86 processors have no instruction that rounds, so by default each value is a call.
+fn each_float<T: ArrowPrimitiveType>(
+    values: &ArrayRef,
+    round: impl Fn(T::Native) -> T::Native,
+) -> ArrayRef {
+    let values = values.as_primitive::<T>();
+    let mut rounded = values.values().to_vec();
+    fast(
+        #[inline(always)]
+        |_| {
+            for value in &mut rounded {
+                *value = round(*value);
+            }
+        },
+    );
+    Arc::new(PrimitiveArray::<T>::new(rounded.into(), values.nulls().cloned()))
 }
 
 /// Constant digits set the scale. A carry, as from 99 to 100, needs a digit unless one is freed.

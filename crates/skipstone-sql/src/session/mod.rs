@@ -70,8 +70,8 @@ fn logical_rules() -> Vec<Arc<dyn OptimizerRule + Send + Sync>> {
     rules
 }
 
-/// Those of [`session`], to add to.
-pub fn physical_rules() -> Vec<Arc<dyn PhysicalOptimizerRule + Send + Sync>> {
+/// For a session that runs its own plans. The engine lowers them itself, and has no need of these.
+fn physical_rules() -> Vec<Arc<dyn PhysicalOptimizerRule + Send + Sync>> {
     let mut rules = PhysicalOptimizer::new().rules;
     let pushdown = Arc::new(ProjectionPushdown::default());
     for rule in rules.iter_mut().filter(|rule| rule.name() == pushdown.name()) {

@@ -132,7 +132,9 @@ fn text(expr: &ExprRef, on: &Translator) -> Option<Ask> {
 
 /// The `x` of `lower(x)` or `upper(x)`.
 fn before_change_of_case(expr: &ExprRef) -> Option<&ExprRef> {
-    let call = expr.downcast_ref::<ScalarFunctionExpr>()?;
+    let to_text =
+        expr.downcast_ref::<CastExpr>().filter(|it| KeyType::of(it.cast_type()) == KeyType::Text);
+    let call = to_text.map_or(expr, CastExpr::expr).downcast_ref::<ScalarFunctionExpr>()?;
     call.args().first().filter(|_| matches!(call.name(), "lower" | "upper"))
 }
 

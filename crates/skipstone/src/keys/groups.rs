@@ -6,25 +6,17 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef};
-use arrow::compute::partition;
-use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
-use datafusion::logical_expr::EmitTo;
-use datafusion::physical_plan::aggregates::group_values::{GroupValues, new_group_values};
-use datafusion::physical_plan::aggregates::order::GroupClustering;
+use arrow::datatypes::Schema;
 
+use super::encode::encode;
+use super::hashed::HashedGroups;
 use super::integers::{Digit, Integers};
-use super::interner::Interner;
 use crate::Result;
-use crate::error::from_datafusion;
-use crate::pipeline::{Chunk, Indices, Vector, conform, gather};
+use crate::pipeline::{Chunk, Indices, Vector};
 
 /// Each row that is grouped pays for clearing so many slots of the table.
 const SLOTS_PER_ROW: usize = 16;
 const MOST_SLOTS: usize = 1 << 22;
-
-/// A column is taken to come in runs if its first rows have at most one for so many of them.
-const ROWS_PER_RUN: usize = 8;
-const SAMPLE_ROWS: usize = 128;
 
 /// With more entries than this, the range of the rows is quicker to find than that of the entries.
 const ENTRIES_PER_ROW: usize = 8;
@@ -32,11 +24,7 @@ const ENTRIES_PER_ROW: usize = 8;
 const UNKNOWN: u32 = u32::MAX;
 
 pub(crate) struct Grouper {
-    /// For each key, if it is text and not the only key.
-    interners: Vec<Option<Interner>>,
-    /// With ids in place of such texts.
-    schema: SchemaRef,
-    values: Box<dyn GroupValues>,
+    hashed: HashedGroups,
     /// What the numbers are made of, and the group of each.
     layout: Vec<Meaning>,
     known: Vec<u32>,
@@ -92,22 +80,9 @@ fn slots(layout: &[Meaning]) -> usize {
 
 impl Grouper {
     /// It takes about `spare_bytes` at most beside its keys.
-    pub(crate) fn new(schema: &SchemaRef, spare_bytes: usize) -> Result<Self> {
-        let mut interners = Vec::new();
-        let mut fields = Vec::new();
-        for field in schema.fields() {
-            let is_text = matches!(field.data_type(), DataType::Utf8 | DataType::Binary);
-            let has_ids = is_text && schema.fields().len() > 1;
-            interners.push(has_ids.then(|| Interner::new(field.data_type())).transpose()?);
-            let data_type = if has_ids { Interner::ID } else { field.data_type().clone() };
-            fields.push(Field::new("", data_type, true));
-        }
-        let schema = Arc::new(Schema::new(fields));
-        let values = new_group_values(schema.clone(), &GroupClustering::None);
+    pub(crate) fn new(schema: &Schema, spare_bytes: usize) -> Result<Self> {
         Ok(Self {
-            interners,
-            schema,
-            values: values.map_err(from_datafusion)?,
+            hashed: HashedGroups::new(schema)?,
             layout: Vec::new(),
             known: Vec::new(),
             most_slots: MOST_SLOTS.min(spare_bytes / size_of::<u32>()),
@@ -116,62 +91,50 @@ impl Grouper {
     }
 
     pub(crate) fn len(&self) -> usize {
-        self.values.len()
+        self.hashed.len()
     }
 
     pub(crate) fn bytes(&self) -> usize {
-        let of_texts: usize = self.interners.iter().flatten().map(Interner::bytes).sum();
-        of_texts + self.values.size() + size_of_val(&self.known[..])
+        self.hashed.bytes() + size_of_val(&self.known[..])
     }
 
     /// The keys of each group.
-    pub(crate) fn finish(mut self) -> Result<Vec<Vector>> {
-        let columns = self.values.emit(EmitTo::All).map_err(from_datafusion)?;
-        let key = |(column, interner): (ArrayRef, Option<Interner>)| match interner {
-            Some(interner) => interner.into_texts(&column),
-            None => Ok(Vector::Flat(column)),
-        };
-        columns.into_iter().zip(self.interners).map(key).collect()
-    }
-
-    fn with_ids(&mut self, keys: &Chunk) -> Result<Chunk> {
-        let mut keys = keys.clone();
-        for (column, interner) in keys.columns.iter_mut().zip(&mut self.interners) {
-            if let Some(interner) = interner {
-                *column = interner.ids(column)?;
-            }
-        }
-        Ok(keys)
+    pub(crate) fn finish(self) -> Result<Vec<Vector>> {
+        self.hashed.finish()
     }
 
     /// The group of each row. Groups are numbered in the order in which they first come.
     pub(crate) fn groups(&mut self, keys: &Chunk) -> Result<Vec<usize>> {
-        let keys = &self.with_ids(keys)?;
+        let is_constant =
+            |key: &Vector| matches!(key, Vector::Coded { entries, .. } if entries.len() == 1);
+        if keys.rows > 0 && keys.columns.iter().all(is_constant) {
+            return Ok(vec![self.by_hashing(&keys.slice(0, 1))?[0]; keys.rows]);
+        }
         self.credit = self.most_slots.min(self.credit + SLOTS_PER_ROW * keys.rows);
-        let Some(mut groups) = self.numbers(keys) else { return self.hash(keys) };
-        if groups.iter().any(|&number| self.known[number] == UNKNOWN) {
-            self.learn(keys, &groups)?;
+        let Some(mut numbers) = self.numbers(keys) else { return self.by_hashing(keys) };
+        let done = self.replace_known(&mut numbers);
+        if done < keys.rows {
+            self.learn(&keys.slice(done, keys.rows - done), &numbers[done..])?;
+            self.replace_known(&mut numbers[done..]);
         }
-        for group in &mut groups {
-            *group = self.known[*group] as usize;
-        }
-        Ok(groups)
+        Ok(numbers)
     }
 
     /// As [`Self::groups`], for rows that seldom repeat.
     pub(crate) fn by_hashing(&mut self, keys: &Chunk) -> Result<Vec<usize>> {
-        let keys = self.with_ids(keys)?;
-        self.hash(&keys)
+        self.hashed.groups(keys)
     }
 
-    fn hash(&mut self, keys: &Chunk) -> Result<Vec<usize>> {
-        let mut columns = keys.arrays()?;
-        for (column, field) in columns.iter_mut().zip(self.schema.fields()) {
-            *column = conform(column, field.data_type())?;
+    /// Puts its group in place of each of `numbers`, up to one that has none. Says how many it did.
+    fn replace_known(&self, numbers: &mut [usize]) -> usize {
+        let known = &self.known[..];
+        for (row, number) in numbers.iter_mut().enumerate() {
+            if known[*number] == UNKNOWN {
+                return row;
+            }
+            *number = known[*number] as usize;
         }
-        let mut groups = Vec::with_capacity(keys.rows);
-        self.values.intern(&columns, &mut groups).map_err(from_datafusion)?;
-        Ok(groups)
+        numbers.len()
     }
 
     /// Finds the group of each of `numbers` that has none yet.
@@ -184,7 +147,7 @@ impl Grouper {
             }
         }
         let first_rows = Indices::from(first_rows);
-        let groups = self.hash(&keys.select(&first_rows))?;
+        let groups = self.by_hashing(&keys.select(&first_rows))?;
         for (&row, group) in first_rows.iter().zip(groups) {
             self.known[numbers[row as usize]] = group as u32;
         }
@@ -208,9 +171,10 @@ impl Grouper {
                 (Meaning::Range(digit), Digits::Integers(values)) => {
                     values.append_to(&mut numbers, *digit);
                 }
-                (_, Digits::Codes(codes)) => {
-                    for (number, &code) in numbers.iter_mut().zip(&codes) {
-                        *number = *number * base + code as usize;
+                (_, Digits::Codes(codes)) if base > 1 => {
+                    // Numbers are below the most slots, and 32 bits multiply side by side.
+                    for (number, &code) in numbers.iter_mut().zip(&codes[..]) {
+                        *number = *number as u32 as usize * (base as u32 as usize) + code as usize;
                     }
                 }
                 _ => {}
@@ -227,7 +191,7 @@ impl Grouper {
                 return Some((Meaning::SameCodes(entries.clone(), first), Digits::None));
             }
             let is_alone = keys.columns.len() == 1 && key.few_entries().is_some();
-            if is_alone || !has_narrow_ranges(keys, codes, entries.len()) {
+            if is_alone || entries.len() == 1 || !has_narrow_ranges(keys, codes, entries.len()) {
                 return Some((Meaning::Entries(entries.clone()), Digits::Codes(codes.clone())));
             }
             if entries.len() <= ENTRIES_PER_ROW * codes.len() {
@@ -242,7 +206,7 @@ impl Grouper {
         {
             return Some((Meaning::Range(digit), Digits::Integers(integers)));
         }
-        let (entries, codes) = runs(&values)?;
+        let (entries, codes) = encode(&values)?;
         Some((Meaning::Entries(entries), Digits::Codes(codes)))
     }
 
@@ -282,22 +246,4 @@ fn has_narrow_ranges(keys: &Chunk, codes: &Indices, entry_count: usize) -> bool 
         slots = slots.saturating_mul(digit.map_or(usize::MAX, Digit::base));
         slots <= 2 * entry_count + 16
     })
-}
-
-/// An entry for each run of equal `values`, and each row's run, if the runs are long.
-fn runs(values: &ArrayRef) -> Option<(ArrayRef, Indices)> {
-    if values.len() < SAMPLE_ROWS || values.data_type().is_nested() {
-        return None;
-    }
-    let sample = partition(&[values.slice(0, SAMPLE_ROWS)]).ok()?;
-    if sample.len() * ROWS_PER_RUN > SAMPLE_ROWS {
-        return None;
-    }
-    let mut starts = Vec::new();
-    let mut codes = Vec::with_capacity(values.len());
-    for run in partition(std::slice::from_ref(values)).ok()?.ranges() {
-        codes.resize(run.end, starts.len() as u32);
-        starts.push(run.start as u32);
-    }
-    Some((gather(values, &starts.into()).ok()?, codes.into()))
 }

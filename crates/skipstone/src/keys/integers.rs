@@ -28,7 +28,7 @@ macro_rules! with_values {
     };
 }
 
-fn bits<T: ArrowNativeType>(array: &dyn Array) -> ScalarBuffer<T> {
+pub(super) fn bits<T: ArrowNativeType>(array: &dyn Array) -> ScalarBuffer<T> {
     let data = array.to_data();
     ScalarBuffer::new(data.buffers()[0].clone(), data.offset(), data.len())
 }

@@ -1,7 +1,9 @@
 //! The keys of joins and groups: numbering the distinct ones, and testing rows against a join's.
 
+mod encode;
 mod filter;
 mod groups;
+mod hashed;
 mod index;
 mod integers;
 mod interner;

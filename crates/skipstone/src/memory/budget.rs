@@ -30,6 +30,9 @@ const SPARE_BYTES: usize = 64 << 20;
 const LIMIT_PER_BATCH_ROW: usize = 8 << 10;
 const LEAST_BATCH_ROWS: usize = 256;
 
+/// So many batches of a sort fit in the limit.
+const SORTED_BATCHES: usize = 128;
+
 /// What the statements under one limit hold.
 #[derive(Debug, Default)]
 pub(crate) struct Usage {
@@ -77,6 +80,11 @@ impl Budget {
         (self.limit / LIMIT_PER_BATCH_ROW).max(LEAST_BATCH_ROWS)
     }
 
+    /// The most rows of `row_bytes` each in a batch of a sort, whose merge holds many batches.
+    pub(crate) fn sorted_rows(&self, row_bytes: usize) -> usize {
+        (self.limit / SORTED_BATCHES / row_bytes.max(1)).max(1)
+    }
+
     /// What a statement runs in. Its spill files are its own.
     pub(crate) fn context(
         &self,
@@ -120,6 +128,11 @@ impl Budget {
 fn has_room(more: usize, total: usize, upcoming: usize) -> bool {
     let is_due = (total - more) / PROBE_STEP != total / PROBE_STEP;
     !is_due || can_allocate(upcoming.saturating_add(SPARE_BYTES))
+}
+
+/// DataFusion's operators go by the names of their types.
+fn step_name(consumer: &str) -> &str {
+    if consumer.contains("Sort") { "merging the runs of a sort" } else { consumer }
 }
 
 fn size_text(bytes: usize) -> String {
@@ -170,7 +183,7 @@ impl MemoryPool for Budget {
             resources_datafusion_err!(
                 "the statement needs more memory than its limit of {self} or the process's own \
                  allows, in a step that cannot spill ({}): --memory-limit sets it",
-                reservation.consumer().name()
+                step_name(reservation.consumer().name())
             )
         })
     }

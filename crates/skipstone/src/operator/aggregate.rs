@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::{DataType, SchemaRef};
+use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
 
 use super::{Estimate, Operator, Plan, ScanOperator};
 use crate::Result;
 use crate::expr::describe;
 use crate::keys::KeyFilter;
-use crate::pipeline::{Chunk, Context, Pipeline};
+use crate::pipeline::{Context, Pipeline};
 use crate::sink::aggregate::{AggregateSink, Aggregation, Emit};
 use crate::sink::zones::ScanAggregation;
 
@@ -60,20 +60,6 @@ impl AggregateOperator {
             keys.get(column).filter(|_| sets.is_empty())?.as_widened_column()
         })
     }
-
-    /// The groups have plain keys. A dictionary's type must be able to number those of a chunk.
-    fn with_dictionaries(&self, groups: Pipeline) -> Pipeline {
-        let most_entries =
-            self.schema.fields().iter().filter_map(|field| match field.data_type() {
-                DataType::Dictionary(keys, _) => {
-                    Some(if keys.primitive_width()? == 1 { 127 } else { 8192 })
-                }
-                _ => None,
-            });
-        let Some(most_rows) = most_entries.min() else { return groups };
-        let schema = self.schema.clone();
-        groups.sliced(most_rows).map(move |chunk| chunk.to_batch(&schema).map(Chunk::from))
-    }
 }
 
 #[async_trait]
@@ -108,7 +94,7 @@ impl Operator for AggregateOperator {
         } else {
             self.feed(&sink, aggregation, &on_input, context).await?;
         }
-        let mut groups = self.with_dictionaries(sink.finish(Emit::Values).await?);
+        let mut groups = sink.finish(Emit::Values).await?.with_dictionaries(&self.schema);
         // The input may have dropped only some rows of a group, whose values would then be wrong.
         if !on_input.is_empty() {
             let on_keys =

@@ -15,7 +15,7 @@ use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, ExecutionPlanProperties, PlanProperties,
 };
-use futures::{StreamExt, TryStreamExt};
+use futures::{StreamExt, TryStreamExt, stream};
 
 use crate::Result;
 use crate::error::{from_datafusion, to_datafusion};
@@ -71,8 +71,40 @@ pub(super) fn sorted(input: Exec, order: LexOrdering, fetch: Option<usize>) -> E
 }
 
 pub(super) fn execute(plan: &Exec, partition: usize, context: &Context) -> Result<BatchStream> {
-    let batches = plan.execute(partition, context.task()?).map_err(from_datafusion)?;
+    execute_in(plan, partition, context.task()?)
+}
+
+pub(super) fn execute_in(
+    plan: &Exec,
+    partition: usize,
+    task: Arc<TaskContext>,
+) -> Result<BatchStream> {
+    let batches = plan.execute(partition, task).map_err(from_datafusion)?;
     Ok(batches.map_err(from_datafusion).boxed())
+}
+
+/// `rows`, and what a sort of them must run in. DataFusion counts a batch in rows, so wide rows
+/// need shorter batches than others.
+pub(super) async fn for_sorting(
+    rows: Pipeline,
+    schema: &SchemaRef,
+    context: &Arc<Context>,
+) -> Result<(Pipeline, Arc<TaskContext>)> {
+    let workers = rows.workers.min(context.workers());
+    let mut batches = rows.into_batches(schema, context);
+    let first = batches.try_next().await?;
+    let row_bytes = first.clone().map_or(0, |batch| Chunk::from(batch).row_bytes());
+    let most_rows = context.budget.sorted_rows(row_bytes);
+    let task = context.task_with_batches_of(most_rows)?;
+    let rows = morsels(stream::iter(first).map(Ok).chain(batches).boxed(), workers);
+    // A slice would be charged for its whole buffer, so it is copied.
+    let copy = move |chunk: Chunk| {
+        let is_cut = chunk.rows > 2 * most_rows;
+        let pieces = chunk.slices(if is_cut { most_rows } else { usize::MAX });
+        Ok(pieces
+            .map(move |it| Ok(if is_cut { it.select(&(0..it.rows as u32).collect()) } else { it })))
+    };
+    Ok((rows.flat_map(copy), task))
 }
 
 /// A morsel for each of `batches`.

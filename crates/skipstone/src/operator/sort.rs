@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use arrow::compute::SortOptions;
-use arrow::datatypes::{Field, Schema};
+use arrow::datatypes::{Field, FieldRef, Schema};
 use async_trait::async_trait;
 use datafusion::physical_expr::expressions::Column;
 use datafusion::physical_expr::{LexOrdering, PhysicalSortExpr};
 
-use super::feed::{FeedExec, execute, morsels, sorted};
+use super::feed::{FeedExec, execute_in, for_sorting, morsels, sorted};
 use super::limit::within;
 use super::{Estimate, Input, Operator, Plan, ScanOperator};
-use crate::expr::{TableExpr, describe};
+use crate::expr::{TableExpr, describe, plain};
 use crate::keys::KeyFilter;
 use crate::pipeline::{Context, Output, Pipeline, Projection};
 use crate::scan::RowLimit;
@@ -48,7 +48,7 @@ impl Sort {
     }
 
     /// Sorts the outputs, with a column after them for each key that is none of them.
-    fn sort(&self, rows: Pipeline, context: &Arc<Context>) -> Result<Pipeline> {
+    async fn sort(&self, rows: Pipeline, context: &Arc<Context>) -> Result<Pipeline> {
         let mut columns: Vec<_> = self.outputs.iter().copied().map(Output::Column).collect();
         let mut fields = self.input.schema.project(&self.outputs)?.fields().to_vec();
         let mut order = Vec::new();
@@ -65,16 +65,25 @@ impl Sort {
         let order = LexOrdering::new(order).ok_or_else(|| Error::internal("a sort has no key"))?;
         let workers = rows.workers.min(context.workers());
         let rows = Arc::new(Projection { outputs: columns }).run(rows);
-        let input = FeedExec::unordered(rows, &Arc::new(Schema::new(fields)), context);
+        // Together, the dictionaries of all batches may have more values than their keys can number.
+        let plain_field =
+            |field: &FieldRef| Field::new(field.name(), plain(field.data_type()).clone(), true);
+        let schema = Arc::new(Schema::new(Vec::from_iter(fields.iter().map(plain_field))));
         let fetch = self.limit.end().filter(|&rows| rows <= context.budget.limit / HEAP_ROW_BYTES);
-        let mut rows = morsels(execute(&sorted(input, order, fetch), 0, context)?, 0);
+        let (rows, task) = match fetch {
+            Some(..=FEW_WINNERS) => (rows, context.task()?),
+            _ => for_sorting(rows, &schema, context).await?,
+        };
+        let input = FeedExec::unordered(rows, &schema, context);
+        let mut rows = morsels(execute_in(&sorted(input, order, fetch), 0, task)?, 0);
         if !self.limit.is_all() {
             rows = within(rows, self.limit, context);
         }
         rows.workers =
             if self.limit.end().is_some_and(|end| end <= FEW_WINNERS) { 0 } else { workers };
         let outputs = Vec::from_iter(0..self.outputs.len());
-        Ok(rows.map(move |chunk| Ok(chunk.pick(&outputs))))
+        let schema = Arc::new(self.input.schema.project(&self.outputs)?);
+        Ok(rows.map(move |chunk| Ok(chunk.pick(&outputs))).with_dictionaries(&schema))
     }
 }
 
@@ -102,7 +111,7 @@ impl Operator for Sort {
             return Ok(Pipeline::empty());
         }
         let Some((input, top)) = self.top_k(context).await? else {
-            return self.sort(self.input.plan.start(&[], context).await?, context);
+            return self.sort(self.input.plan.start(&[], context).await?, context).await;
         };
         let columns = input.output.table_columns(self.outputs.clone());
         let winners = Box::pin(Arc::new(top).run(&columns)).await?;

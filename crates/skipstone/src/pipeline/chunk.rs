@@ -3,15 +3,19 @@
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, BooleanArray, RecordBatch, RecordBatchOptions, UInt32Array, new_null_array,
+    Array, ArrayRef, AsArray, BooleanArray, RecordBatch, RecordBatchOptions, UInt32Array,
+    new_null_array,
 };
-use arrow::buffer::ScalarBuffer;
+use arrow::buffer::{OffsetBuffer, ScalarBuffer};
 use arrow::compute::{cast_with_options, take};
 use arrow::datatypes::{DataType, SchemaRef};
 use datafusion::common::format::DEFAULT_CAST_OPTIONS;
 use skipstone_table::Coded;
 
 use crate::{Error, Result};
+
+/// A coded column can stand for far more than it holds. A piece of a chunk has about so much.
+pub(super) const MOST_FLAT_BYTES: usize = 8 << 20;
 
 /// The places of some rows in an array.
 pub(crate) type Indices = ScalarBuffer<u32>;
@@ -54,6 +58,26 @@ impl Vector {
         }
     }
 
+    /// About what its values take, or would if it were flat.
+    pub(crate) fn flat_bytes(&self) -> usize {
+        let bytes = |values: &ArrayRef| values.to_data().get_slice_memory_size().unwrap_or(0);
+        let (entries, codes) = match self {
+            Self::Flat(values) => return bytes(values),
+            Self::Coded { entries, codes } => (entries, codes),
+            Self::Absent => return 0,
+        };
+        if let Some(width) = entries.data_type().primitive_width() {
+            return width * codes.len();
+        }
+        let Some(offsets) = offsets(entries) else {
+            return bytes(entries).div_ceil(entries.len().max(1)) * codes.len();
+        };
+        let longest = self.few_entries().and_then(|_| offsets.lengths().max());
+        let bound = longest.map(|longest| longest * codes.len());
+        let length = |&code: &u32| (offsets[code as usize + 1] - offsets[code as usize]) as usize;
+        bound.filter(|&it| it <= MOST_FLAT_BYTES).unwrap_or_else(|| codes.iter().map(length).sum())
+    }
+
     /// Its entries and codes, if working on the entries is less work than on the rows.
     pub(crate) fn few_entries(&self) -> Option<(&ArrayRef, &Indices)> {
         match self {
@@ -61,6 +85,21 @@ impl Vector {
                 Some((entries, codes))
             }
             _ => None,
+        }
+    }
+
+    /// Drops the texts before the least code and after the greatest, if that leaves few. Rows that
+    /// are in order of time use only a short stretch of a calendar, for example.
+    pub(super) fn trim_entries(&mut self) {
+        let Self::Coded { entries, codes } = self else { return };
+        if 2 * entries.len() <= codes.len() || entries.data_type().is_primitive() {
+            return;
+        }
+        let least = codes.iter().copied().min().unwrap_or(0);
+        let span = (codes.iter().copied().max().unwrap_or(0) - least) as usize + 1;
+        if 2 * span <= codes.len() {
+            *entries = entries.slice(least as usize, span);
+            *codes = codes.iter().map(|code| code - least).collect();
         }
     }
 
@@ -74,6 +113,12 @@ impl Vector {
             None => test(&self.flat()?),
         }
     }
+}
+
+/// Where each of `values` starts and ends, if they are text or binaries.
+pub(crate) fn offsets(values: &ArrayRef) -> Option<&OffsetBuffer<i32>> {
+    let of_text = values.as_string_opt::<i32>().map(|text| text.offsets());
+    of_text.or(values.as_binary_opt::<i32>().map(|bytes| bytes.offsets()))
 }
 
 pub(crate) fn gather(values: &dyn Array, rows: &Indices) -> Result<ArrayRef> {
@@ -158,6 +203,9 @@ impl Chunk {
     }
 
     pub(crate) fn slice(&self, start: usize, rows: usize) -> Self {
+        if rows == self.rows {
+            return self.clone();
+        }
         let slice = |column: &Vector| match column {
             Vector::Flat(values) => Vector::Flat(values.slice(start, rows)),
             Vector::Coded { entries, codes } => {
@@ -168,8 +216,11 @@ impl Chunk {
         Self { columns: self.columns.iter().map(slice).collect(), rows }
     }
 
-    /// Its rows in pieces of at most `most`.
+    /// Its rows in pieces of at most `most`, and of fewer if those would be large once flat.
     pub(crate) fn slices(self, most: usize) -> impl Iterator<Item = Self> + Send {
+        let coded = self.columns.iter().filter(|column| matches!(column, Vector::Coded { .. }));
+        let pieces = coded.map(Vector::flat_bytes).sum::<usize>().div_ceil(MOST_FLAT_BYTES);
+        let most = most.min(self.rows.div_ceil(pieces.max(1))).max(1);
         (0..self.rows)
             .step_by(most)
             .map(move |start| self.slice(start, most.min(self.rows - start)))
@@ -181,6 +232,11 @@ impl Chunk {
 
     pub(crate) fn flattened(self) -> Result<Self> {
         Ok(Self::of_arrays(self.arrays()?, self.rows))
+    }
+
+    /// About what one row takes once it is flat.
+    pub(crate) fn row_bytes(&self) -> usize {
+        self.columns.iter().map(Vector::flat_bytes).sum::<usize>() / self.rows.max(1)
     }
 
     /// About the memory that it holds, beside entries that others share.

@@ -8,7 +8,7 @@ use datafusion::execution::memory_pool::{MemoryConsumer, MemoryPool, MemoryReser
 use skipstone_table::{parallelism, spawn_on};
 use tokio::runtime::{Builder, Runtime};
 
-use crate::error::from_datafusion;
+use crate::error::{from_datafusion, out_of_memory};
 use crate::memory::Budget;
 use crate::{Error, ErrorKind, Result};
 
@@ -69,13 +69,23 @@ impl Context {
         work: F,
     ) -> impl Future<Output = Result<T>> + Send + use<T, F> {
         let started = self.pool.runtime().map(|runtime| spawn_on(runtime.handle(), work));
-        async { started?.await }
+        async { started?.await.map_err(with_failed_allocation) }
     }
 
     /// An empty reservation for a step, which is named in the error if it is refused.
     pub(crate) fn reserve(&self, step: &str, can_spill: bool) -> MemoryReservation {
         let pool: Arc<dyn MemoryPool> = self.budget.clone();
         MemoryConsumer::new(step).with_can_spill(can_spill).register(&pool)
+    }
+
+    /// As [`Self::task`], for operators that must make batches of at most so many `rows`.
+    pub(crate) fn task_with_batches_of(&self, rows: usize) -> Result<Arc<TaskContext>> {
+        let config = self.session.config();
+        if rows >= config.batch_size() {
+            return self.task();
+        }
+        let config = config.clone().with_batch_size(rows);
+        self.budget.context(config, self.session.runtime_env()).map_err(from_datafusion)
     }
 
     /// For DataFusion's operators, and for spill files. Small statements need none.
@@ -87,6 +97,14 @@ impl Context {
         let task = task.map_err(from_datafusion)?;
         Ok(self.task.get_or_init(|| task).clone())
     }
+}
+
+/// Arrow panics if it cannot have a buffer.
+fn with_failed_allocation(error: Error) -> Error {
+    if error.kind() == ErrorKind::Internal && error.to_string().contains("failed to allocate") {
+        return out_of_memory();
+    }
+    error
 }
 
 impl std::fmt::Debug for Context {

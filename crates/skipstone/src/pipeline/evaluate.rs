@@ -68,8 +68,8 @@ impl Chunk {
 
     /// What is left to run of `expr` on each row, and the columns that it runs on.
     fn inputs(&self, expr: &TableExpr) -> Result<(TableExpr, RecordBatch)> {
-        let has_few = |&column: &usize| self.columns[column].few_entries().is_some();
-        let is_worth_it = self.rows >= ROWS_WORTH_A_REWRITE && expr.columns.iter().any(has_few);
+        let is_coded = |&column: &usize| matches!(self.columns[column], Vector::Coded { .. });
+        let is_worth_it = self.rows >= ROWS_WORTH_A_REWRITE && expr.columns.iter().any(is_coded);
         let rewritten = is_worth_it.then(|| self.with_parts_computed(expr)).flatten();
         let (expr, chunk) = match &rewritten {
             Some((rest, parts)) => (rest, parts),
@@ -82,12 +82,17 @@ impl Chunk {
 
     /// `expr` with a new column in place of each part that can run on entries, and a chunk for it.
     fn with_parts_computed(&self, expr: &TableExpr) -> Option<(TableExpr, Self)> {
-        let mut chunk = self.pick(&expr.columns);
+        let mut narrowed = self.clone();
+        for &column in &expr.columns {
+            narrowed.columns[column].trim_entries();
+        }
+        let mut chunk = narrowed.pick(&expr.columns);
+        chunk.columns.iter().find_map(Vector::few_entries)?;
         let mut fields: Vec<FieldRef> = expr.schema.fields().to_vec();
         let compute = |part: ExprRef| {
             let is_leaf = part.children().is_empty();
             let alone = (!is_leaf).then(|| expr.part(&part)).flatten();
-            let Some(values) = alone.and_then(|alone| self.on_entries(&alone)) else {
+            let Some(values) = alone.and_then(|alone| narrowed.on_entries(&alone)) else {
                 return Ok(Transformed::no(part));
             };
             let field = Arc::unwrap_or_clone(part.return_field(&expr.schema)?).with_nullable(true);

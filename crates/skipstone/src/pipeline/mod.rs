@@ -10,12 +10,13 @@ mod workers;
 
 use std::sync::Arc;
 
+use arrow::datatypes::{DataType, SchemaRef};
 use futures::stream::{self, BoxStream};
 use futures::{Stream, StreamExt, TryStreamExt};
 use tokio::sync::mpsc;
 
 use crate::Result;
-pub(crate) use chunk::{Chunk, Indices, Vector, conform, gather, true_rows};
+pub(crate) use chunk::{Chunk, Indices, Vector, conform, gather, offsets, true_rows};
 pub(crate) use context::{ComputePool, Context};
 pub(crate) use projection::{Output, Projection};
 pub(crate) use spill::{BUCKETS, BucketWriter, LEVELS, Spilled, deal};
@@ -116,6 +117,19 @@ impl Pipeline {
 
     pub(crate) fn sliced(self, most_rows: usize) -> Self {
         self.flat_map(move |chunk| Ok(chunk.slices(most_rows).map(Ok)))
+    }
+
+    /// The same rows with the dictionaries of `schema`, whose keys must number those of a chunk.
+    pub(crate) fn with_dictionaries(self, schema: &SchemaRef) -> Self {
+        let most_entries = schema.fields().iter().filter_map(|field| match field.data_type() {
+            DataType::Dictionary(keys, _) => {
+                Some(if keys.primitive_width()? == 1 { 127 } else { 8192 })
+            }
+            _ => None,
+        });
+        let Some(most_rows) = most_entries.min() else { return self };
+        let schema = schema.clone();
+        self.sliced(most_rows).map(move |chunk| chunk.to_batch(&schema).map(Chunk::from))
     }
 
     /// The same rows, with `held` kept until the last of them is done with.

@@ -145,7 +145,11 @@ impl Pipeline {
 
     /// The rows in `count` streams, in any order. Each must be polled by a task of its own.
     pub(crate) fn into_partitions(self, count: usize, schema: &SchemaRef) -> Vec<BatchStream> {
-        self.into_shares(count).into_iter().map(|share| to_batches(share, schema)).collect()
+        self.sliced(usize::MAX)
+            .into_shares(count)
+            .into_iter()
+            .map(|share| to_batches(share, schema))
+            .collect()
     }
 
     /// `count` streams, each of which takes the next morsel when it has finished one.
@@ -167,7 +171,8 @@ impl Pipeline {
     /// The rows in their order. Dropping the stream stops the work.
     pub(crate) fn into_batches(self, schema: &SchemaRef, context: &Arc<Context>) -> BatchStream {
         // The workers copy the values, so that the reader has only to name them.
-        let flat = if self.workers == 0 { self } else { self.map(Chunk::flattened) };
+        let rows = self.sliced(usize::MAX);
+        let flat = if rows.workers == 0 { rows } else { rows.map(Chunk::flattened) };
         to_batches(flat.into_first_chunks(usize::MAX, context), schema)
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, UInt64Array};
+use arrow::array::{Array, ArrayRef, UInt64Array};
 use arrow::compute::{and, filter};
 use futures::future::try_join_all;
 use skipstone_mask::RowAddr;
@@ -14,7 +14,7 @@ use super::{FragmentShape, Halves};
 use crate::Result;
 use crate::expr::{TableExpr, as_truths};
 use crate::keys::KeyFilter;
-use crate::pipeline::{Chunk, Vector};
+use crate::pipeline::{Chunk, Vector, offsets};
 
 /// Decoding text and testing it costs about so many times what a number does.
 const TEXT_COST: u64 = 6;
@@ -27,6 +27,8 @@ pub(crate) struct FilteredMorsel {
     fragment: Arc<FragmentScan>,
     pub(crate) rows: Selection,
     certain: Selection,
+    /// How many certain rows the keys of joins have dropped.
+    unmatched: usize,
     fetched: Vec<Loaded<Pages>>,
     decoded: Vec<Loaded<ArrayRef>>,
 }
@@ -57,7 +59,7 @@ struct Checked {
 
 impl FilteredMorsel {
     pub(super) fn new(fragment: Arc<FragmentScan>, rows: Selection, certain: Selection) -> Self {
-        Self { fragment, rows, certain, fetched: Vec::new(), decoded: Vec::new() }
+        Self { fragment, rows, certain, unmatched: 0, fetched: Vec::new(), decoded: Vec::new() }
     }
 
     pub(super) async fn recheck(mut self) -> Result<Self> {
@@ -72,6 +74,7 @@ impl FilteredMorsel {
             fragment.passes.iter().map(|rows| doubtful.without(&doubtful.among(rows))).collect();
         // A conjunct may rely on others to guard it, so those that fail run again after the rest.
         let mut failed = Vec::new();
+        let certain = self.rows.len() - doubtful.len();
         let order = fragment.checks.order();
         for (turn, &check) in order.iter().enumerate() {
             if self.run(check, &order[turn + 1..], &mut doubts).await?.is_err() {
@@ -82,6 +85,7 @@ impl FilteredMorsel {
         for check in failed {
             self.run(check, &[], &mut doubts).await??;
         }
+        self.unmatched = certain - self.rows.and(&self.certain).len();
         Ok(self)
     }
 
@@ -205,9 +209,10 @@ impl FilteredMorsel {
         self.fragment.plan.shape
     }
 
-    /// Counts the certain rows among these as returned or aggregated.
+    /// Counts the certain rows among these as returned, aggregated or joined.
     pub(crate) fn trust(&self) {
-        self.fragment.scan.metrics.trust(self.rows.and(&self.certain).len() as u64);
+        let rows = self.rows.and(&self.certain).len() + self.unmatched;
+        self.fragment.scan.metrics.trust(rows as u64);
     }
 
     /// Reads the pages of some rows of each column, all at once, unless that was done.
@@ -321,7 +326,5 @@ fn cost(values: &Vector) -> u64 {
 
 /// The bytes of the longest text or binary among `values`.
 fn longest(values: &ArrayRef) -> usize {
-    let of_text = values.as_string_opt::<i32>().map(|text| text.offsets());
-    let offsets = of_text.or(values.as_binary_opt::<i32>().map(|bytes| bytes.offsets()));
-    offsets.and_then(|offsets| offsets.lengths().max()).unwrap_or(0)
+    offsets(values).and_then(|offsets| offsets.lengths().max()).unwrap_or(0)
 }

@@ -10,8 +10,20 @@ use crate::joins::{keyed, one_of};
 use crate::support::{Reference, rows, seeds, with_ids, work, written};
 
 fn statement(rng: &mut StdRng) -> String {
-    let keys =
-        ["near", "few", "far", "huge", "word", "name", "f + 0", "run", "id / 300", "few > 2"];
+    let keys = [
+        "near",
+        "few",
+        "far",
+        "huge",
+        "word",
+        "name",
+        "f + 0",
+        "run",
+        "id / 300",
+        "few > 2",
+        "floor(f / 99)",
+        "few * 1e15",
+    ];
     let mut keys: Vec<_> = (0..rng.random_range(1..=3)).map(|_| one_of(rng, &keys)).collect();
     keys.sort_unstable();
     keys.dedup();

@@ -17,8 +17,11 @@ fn statement(rng: &mut StdRng) -> String {
         "whole" => format!("max(name) OVER (PARTITION BY {partitions})"),
         _ => {
             let call = one_of(rng, &["row_number()", "lag(name)", "sum(far)", "first_value(id)"]);
-            let frame = one_of(rng, &["2 PRECEDING AND 1 FOLLOWING", "1 FOLLOWING AND 3 FOLLOWING"]);
-            format!("{call} OVER (PARTITION BY {partitions} ORDER BY {with_ties}, id ROWS BETWEEN {frame})")
+            let frame =
+                one_of(rng, &["2 PRECEDING AND 1 FOLLOWING", "1 FOLLOWING AND 3 FOLLOWING"]);
+            format!(
+                "{call} OVER (PARTITION BY {partitions} ORDER BY {with_ties}, id ROWS BETWEEN {frame})"
+            )
         }
     };
     let filter = one_of(rng, &["true", "true", "id > 1234", "id < 0"]);

@@ -152,23 +152,27 @@ impl Summand for Decimal128Type {
         i256::from_i128(value)
     }
 
-    /// Values of 64 bits leave room in 128 for their sum, and below that for their count.
+    /// Most values are small enough for their sums in one batch to fit in 64 bits.
     fn sum_groups(values: &[i128], groups: &[usize], tallies: &mut [Tally<i256>]) -> bool {
+        const MOST_ROWS: usize = 1 << 15;
+        const VALUE_BITS: u32 = 48;
         // Neighbours add to different lanes, so that neither waits for the other.
         const LANES: usize = 4;
-        if values.len() > CHUNK || values.len() < 8 * LANES * tallies.len() {
+        if values.len() > MOST_ROWS || values.len() < 8 * LANES * tallies.len() {
             return false;
         }
-        let mut sums = vec![[0_i128; LANES]; tallies.len()];
-        let mut all_fit = true;
+        let mut sums = vec![[0_i64; 2]; LANES * tallies.len()];
+        let mut shifted = 0;
         for (row, (&value, &group)) in values.iter().zip(groups).enumerate() {
-            all_fit &= i128::from(value as i64) == value;
-            sums[group][row % LANES] += i128::from(value as i64) << 32 | 1;
+            shifted |= value.wrapping_add(1 << (VALUE_BITS - 1));
+            let [sum, count] = &mut sums[LANES * group + row % LANES];
+            *sum = sum.wrapping_add(value as i64);
+            *count += 1;
         }
-        for (tally, lanes) in tallies.iter_mut().zip(sums).filter(|_| all_fit) {
-            let sum: i128 = lanes.iter().sum();
-            *tally =
-                tally.plus(Tally { total: Self::widen(sum >> 32), count: (sum as u32).into() });
+        let all_fit = shifted >> VALUE_BITS == 0;
+        for (lane, [sum, count]) in sums.into_iter().enumerate().filter(|_| all_fit) {
+            let tally = &mut tallies[lane / LANES];
+            *tally = tally.plus(Tally { total: Self::widen(sum.into()), count: count as u64 });
         }
         all_fit
     }

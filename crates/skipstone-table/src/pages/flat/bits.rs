@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use skipstone_files::pages::{one, unpack, varint};
+use skipstone_mask::cpu::fast;
 
 use super::Picks;
 use crate::pages::bitmap::{Bitmap, low_bits};
@@ -65,16 +66,18 @@ pub(super) fn codes(page: &[u8], picks: &Picks, codes: &mut Vec<u32>) -> Option<
     let (&width, bytes) = page.split_first().filter(|(width, _)| **width <= 32)?;
     let width = usize::from(width);
     let mut filled = 0;
-    if let Picks::Each(each) = picks
-        && each.len() * 24 > picks.end()
-    {
+    match picks {
+        Picks::Run(run) if run.start == 0 => return first_codes(bytes, width, run.end, codes),
         // Unpacking them all is quicker than finding so many.
-        self::codes(page, &Picks::Run(0..picks.end()), codes)?;
-        each.iter().enumerate().for_each(|(nth, &place)| codes[nth] = codes[place]);
-        codes.truncate(each.len());
-        return Some(());
+        Picks::Each(each) if each.len() * 24 > picks.end() => {
+            first_codes(bytes, width, picks.end(), codes)?;
+            let all = &mut codes[..];
+            each.iter().enumerate().for_each(|(nth, &place)| all[nth] = all[place]);
+            codes.truncate(each.len());
+            return Some(());
+        }
+        _ => codes.resize(picks.len(), 0),
     }
-    codes.resize(picks.len(), 0);
     runs(bytes, width, picks.end(), |values, run| {
         let count = match picks {
             Picks::Run(wanted) => values.end.saturating_sub(wanted.start + filled),
@@ -96,9 +99,36 @@ pub(super) fn codes(page: &[u8], picks: &Picks, codes: &mut Vec<u32>) -> Option<
     })
 }
 
+/// Replaces `codes` with the first `count` of a page.
+fn first_codes(bytes: &[u8], width: usize, count: usize, codes: &mut Vec<u32>) -> Option<()> {
+    // Runs are often short. Each is written in whole blocks, and the next overwrites the excess.
+    const BLOCK: usize = 16;
+    codes.resize(count + BLOCK, 0);
+    let all = &mut codes[..];
+    runs(bytes, width, count, |values, run| match run {
+        Run::Repeated(code) => {
+            for start in values.step_by(BLOCK) {
+                all[start..start + BLOCK].fill(code);
+            }
+        }
+        Run::Packed(packed) => unpack(packed, width, 0, &mut all[values]),
+    })?;
+    codes.truncate(count);
+    Some(())
+}
+
 pub(super) fn are_below(codes: &[u32], limit: usize) -> bool {
-    u32::try_from(limit)
-        .is_ok_and(|limit| codes.iter().fold(true, |all, &code| all & (code < limit)))
+    let greatest = fast(
+        #[inline(always)]
+        |_| {
+            let mut greatest = 0;
+            for &code in codes {
+                greatest = code.max(greatest);
+            }
+            greatest
+        },
+    );
+    codes.is_empty() || (greatest as usize) < limit
 }
 
 /// Adds the entry of each of `codes` to `out`, unless one has none.

@@ -17,14 +17,23 @@ pub struct Coded {
 impl Coded {
     /// Whether each of `codes` is that of an entry which is TRUE.
     pub fn truths(codes: &[u32], of_entries: &BooleanArray) -> BooleanArray {
-        // With a length that is a power of two, a mask stands in for checking each code.
-        let mask = of_entries.len().next_power_of_two() - 1;
-        let mut table = vec![false; mask + 1];
-        for nth in of_entries.values().set_indices().filter(|&nth| of_entries.is_valid(nth)) {
-            table[nth] = true;
-        }
-        let table = &table[..=mask];
-        let words = test_each(codes, |code| table[code as usize & mask]);
+        let wanted =
+            || of_entries.values().set_indices_u32().filter(|&it| of_entries.is_valid(it as usize));
+        // Without a table to look in, many codes are tested at once.
+        let words = if wanted().nth(1).is_none() {
+            let only = wanted().next().unwrap_or(u32::MAX);
+            test_each(codes, |code| code == only)
+        } else if of_entries.len() <= 32 {
+            let bits = wanted().fold(0_u32, |bits, code| bits | 1 << code);
+            test_each(codes, |code| bits.wrapping_shr(code) & 1 == 1)
+        } else {
+            // With a length that is a power of two, a mask stands in for checking each code.
+            let mask = of_entries.len().next_power_of_two() - 1;
+            let mut table = vec![false; mask + 1];
+            wanted().for_each(|code| table[code as usize] = true);
+            let table = &table[..=mask];
+            test_each(codes, move |code| table[code as usize & mask])
+        };
         BooleanBuffer::new(Buffer::from_vec(words), 0, codes.len()).into()
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, RecordBatch, UInt32Array};
+use arrow::array::{Array, RecordBatch, UInt32Array, new_null_array};
 use arrow::compute::{SortColumn, concat, concat_batches, lexsort_to_indices, take_record_batch};
 use arrow::datatypes::{DataType, Field, Schema};
 use datafusion::common::float_semantics::normalize_floats;
@@ -35,10 +35,10 @@ struct Partitions {
 }
 
 impl Window {
-    /// Whether it has partitions, and only columns whose batches can always be joined into one.
+    /// Whether it has partitions or collectors, and only columns whose batches can always be joined into one.
     pub(super) fn can_hash(&self) -> bool {
         let is_flat = |of: &DataType| !of.is_nested() && plain(of) == of;
-        !self.calls[0].partition_by().is_empty()
+        (!self.calls[0].partition_by().is_empty() || !self.collectors.is_empty())
             && self.input.schema.fields().iter().all(|field| is_flat(field.data_type()))
     }
 
@@ -47,6 +47,8 @@ impl Window {
         drop(buffer.batches);
         let workers = context.workers_for(rows.num_rows());
         let partitions = Arc::new(self.partition(rows, context)?);
+        let collected = context.reserve("the lists or texts that a window collects", false);
+        collected.try_grow(self.collected_bytes(&partitions)?).map_err(from_datafusion)?;
         let pieces = partitions.pieces();
         let window = self.clone();
         let morsel = move |piece| {
@@ -55,7 +57,23 @@ impl Window {
             Ok(stream::once(async move { window.run_piece(&partitions, piece) }).boxed())
         };
         let results = Pipeline::new(stream::iter(pieces).map(morsel), workers);
-        Ok(results.sliced(CHUNK_ROWS).holding(buffer.reservation))
+        Ok(results.sliced(CHUNK_ROWS).holding((buffer.reservation, collected)))
+    }
+
+    /// At most what the collectors make of one piece, if their values are of average size.
+    fn collected_bytes(&self, partitions: &Partitions) -> Result<usize> {
+        let mut value_bytes = 0;
+        for &call in &self.collectors {
+            let arguments = self.calls[call].evaluate_args(&partitions.rows);
+            let arguments = arguments.map_err(from_datafusion)?;
+            value_bytes += Chunk::of_arrays(arguments, partitions.rows.num_rows()).row_bytes();
+        }
+        let values = |piece: Range<usize>| -> usize {
+            let sizes = piece.map(|nth| partitions.starts[nth + 1] - partitions.starts[nth]);
+            sizes.map(|rows| rows * rows).sum()
+        };
+        let most = partitions.pieces().into_iter().map(values).max().unwrap_or(0);
+        Ok(most.saturating_mul(COPIES * value_bytes))
     }
 
     fn partition(&self, rows: RecordBatch, context: &Context) -> Result<Partitions> {
@@ -64,9 +82,12 @@ impl Window {
             Result::<_>::Ok(normalize_floats(&values.map_err(from_datafusion)?))
         };
         let call = &self.calls[0];
-        let keys: Vec<_> = call.partition_by().iter().map(values).collect::<Result<_>>()?;
+        let mut keys: Vec<_> = call.partition_by().iter().map(values).collect::<Result<_>>()?;
+        if keys.is_empty() {
+            keys.push(new_null_array(&DataType::Int32, rows.num_rows()));
+        }
         let fields = keys.iter().map(|key| Field::new("", plain(key.data_type()).clone(), true));
-        let schema = Arc::new(Schema::new(Vec::from_iter(fields)));
+        let schema = Schema::new(Vec::from_iter(fields));
         let mut grouper = Grouper::new(&schema, context.budget.limit / 32)?;
         let mut of_rows = Vec::with_capacity(rows.num_rows());
         for keys in Chunk::of_arrays(keys, rows.num_rows()).slices(CHUNK_ROWS) {

@@ -13,6 +13,7 @@ use arrow::compute::{SortColumn, concat};
 use async_trait::async_trait;
 use datafusion::common::utils::evaluate_partition_ranges;
 use datafusion::common::utils::memory::RecordBatchMemoryCounter;
+use datafusion::execution::TaskContext;
 use datafusion::execution::memory_pool::MemoryReservation;
 use datafusion::physical_expr::window::WindowExpr;
 use datafusion::physical_expr::{LexOrdering, Partitioning, PhysicalSortExpr};
@@ -22,7 +23,7 @@ use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowAggExec};
 use datafusion::physical_plan::{ExecutionPlanProperties, InputOrderMode};
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::feed::{Exec, FeedExec, execute, morsels, sorted};
+use super::feed::{Exec, FeedExec, execute, execute_in, for_sorting, morsels, sorted};
 use super::{Estimate, Input, Operator, Plan};
 use crate::Result;
 use crate::error::from_datafusion;
@@ -38,6 +39,8 @@ const COPIES: usize = 3;
 pub(crate) struct Window {
     pub(crate) input: Input,
     pub(crate) calls: Vec<Arc<dyn WindowExpr>>,
+    /// Those of the calls that may give each row all the values of its partition.
+    pub(crate) collectors: Vec<usize>,
 }
 
 impl Window {
@@ -69,19 +72,22 @@ impl Window {
     }
 
     /// The result for one `partition` of `input`.
-    fn run(&self, input: &Exec, partition: usize, context: &Arc<Context>) -> Result<BatchStream> {
+    fn run(
+        &self,
+        input: &Exec,
+        partition: usize,
+        task: &Arc<TaskContext>,
+        context: &Arc<Context>,
+    ) -> Result<BatchStream> {
         let calls = self.calls.clone();
         if calls.iter().all(|call| call.uses_bounded_memory()) {
             let window =
                 BoundedWindowAggExec::try_new(calls, input.clone(), InputOrderMode::Sorted, true);
-            return execute(
-                &(Arc::new(window.map_err(from_datafusion)?) as Exec),
-                partition,
-                context,
-            );
+            let window: Exec = Arc::new(window.map_err(from_datafusion)?);
+            return execute_in(&window, partition, task.clone());
         }
         let pieces = Pieces {
-            input: Some(execute(input, partition, context)?),
+            input: Some(execute_in(input, partition, task.clone())?),
             keys: self.partition_keys(),
             carried: None,
             reservation: context.reserve("one partition of a window", false),
@@ -134,12 +140,14 @@ impl Operator for Window {
             let rest = stream::iter(overflow).flat_map(|overflow| overflow.rest);
             rows = morsels(stream::iter(buffer.batches).map(Ok).chain(rest).boxed(), workers);
         }
+        let (rows, task) = for_sorting(rows, &self.input.schema, context).await?;
         let input = self.arrange(rows, context)?;
         let count = input.output_partitioning().partition_count();
         if count == 1 {
-            return Ok(morsels(self.run(&input, 0, context)?, workers));
+            return Ok(morsels(self.run(&input, 0, &task, context)?, workers));
         }
-        let run = |partition| Ok(in_background(self.run(&input, partition, context)?, context));
+        let run =
+            |partition| Ok(in_background(self.run(&input, partition, &task, context)?, context));
         let results: Vec<_> = (0..count).map(run).collect::<Result<_>>()?;
         Ok(morsels(stream::select_all(results).boxed(), workers))
     }

@@ -26,6 +26,20 @@ fn narrowed<'e>(
     Ok((read, schema))
 }
 
+/// Whether the value of a window's `call` grows with its partition.
+fn collects(call: &Expr) -> bool {
+    match call {
+        Expr::Alias(alias) => collects(&alias.expr),
+        Expr::WindowFunction(call) => {
+            let frame = &call.params.window_frame;
+            matches!(call.fun.name(), "array_agg" | "string_agg")
+                && !call.params.distinct
+                && (frame.start_bound.is_unbounded() || frame.end_bound.is_unbounded())
+        }
+        _ => false,
+    }
+}
+
 impl Lowering<'_> {
     pub(super) fn window(&mut self, node: &logical::Window, needed: &[usize]) -> Result<Plan> {
         let width = node.input.schema().fields().len();
@@ -45,7 +59,9 @@ impl Lowering<'_> {
                 &self.subqueries_of(expr)?,
             )?);
         }
-        let window = Window { input: self.input(&node.input, &read)?, calls };
+        let collectors =
+            exprs().enumerate().filter(|(_, it)| collects(it)).map(|it| it.0).collect();
+        let window = Window { input: self.input(&node.input, &read)?, calls, collectors };
         let given = Needed::new([&read[..], &wanted].concat());
         Ok(pick(Arc::new(window), given.len(), given.places(needed)))
     }

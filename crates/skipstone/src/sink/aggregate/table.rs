@@ -24,6 +24,9 @@ const MOST_BYTES: usize = 1 << 30;
 /// Splitting a bucket that takes less of the limit than one in so many frees too little.
 const SMALL_SHARE: usize = 16;
 
+/// So does splitting one of this size, of which much is what an empty table takes.
+const SMALL_BYTES: usize = 256 << 10;
+
 pub(super) struct GroupTable {
     aggregation: Arc<Aggregation>,
     /// `None` if there are no keys.
@@ -226,7 +229,7 @@ impl GroupTable {
         if of_keys > MOST_BYTES && self.can_spill(level) {
             return Err(Error::new(ErrorKind::TooLarge, "the keys of the groups are too large"));
         }
-        if level > 0 && bytes <= self.limit / SMALL_SHARE {
+        if level > 0 && bytes <= SMALL_BYTES.max(self.limit / SMALL_SHARE) {
             self.reservation.resize(bytes);
             return Ok(());
         }
