@@ -80,6 +80,15 @@ impl Error {
         Self::new(ErrorKind::Internal, format_args!("internal error: {message}"))
     }
 
+    /// For a buffer that the allocator refused.
+    #[doc(hidden)]
+    pub fn out_of_memory() -> Self {
+        Self::new(
+            ErrorKind::OutOfMemory,
+            "some values need more than the process's memory limit allows",
+        )
+    }
+
     /// Finds one of our errors inside another library's, or else wraps theirs.
     #[doc(hidden)]
     pub fn recover(error: &(dyn std::error::Error + 'static), otherwise: ErrorKind) -> Self {

@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use tokio::runtime::Handle;
-use tokio::task::{AbortHandle, JoinHandle};
+use tokio::task::{AbortHandle, JoinError, JoinHandle};
 
 use crate::{Error, Result};
 
@@ -87,6 +87,15 @@ pub fn blocking<T: Send + 'static, F: FnOnce() -> Result<T> + Send + 'static>(
     joined(tokio::task::spawn_blocking(work))
 }
 
+fn failure(panic: JoinError) -> Error {
+    // Arrow panics if it cannot have a buffer.
+    if panic.to_string().contains("failed to allocate") {
+        Error::out_of_memory()
+    } else {
+        Error::internal(panic)
+    }
+}
+
 fn joined<T>(task: JoinHandle<Result<T>>) -> impl Future<Output = Result<T>> {
     struct AbortOnDrop(AbortHandle);
     impl Drop for AbortOnDrop {
@@ -97,6 +106,6 @@ fn joined<T>(task: JoinHandle<Result<T>>) -> impl Future<Output = Result<T>> {
     let guard = AbortOnDrop(task.abort_handle());
     async move {
         let _guard = guard;
-        task.await.map_err(Error::internal)?
+        task.await.map_err(failure)?
     }
 }

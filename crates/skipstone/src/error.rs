@@ -20,7 +20,9 @@ pub(crate) fn from_datafusion(error: DataFusionError) -> Error {
         {
             Error::new(ErrorKind::InvalidInput, message)
         }
-        DataFusionError::ArrowError(cause, _) if let MemoryError(_) = &**cause => out_of_memory(),
+        DataFusionError::ArrowError(cause, _) if let MemoryError(_) = &**cause => {
+            Error::out_of_memory()
+        }
         DataFusionError::ResourcesExhausted(message) => Error::new(ErrorKind::OutOfMemory, message),
         DataFusionError::NotImplemented(message) => Error::new(ErrorKind::Unsupported, message),
         // The binder has checked every name, so a missing column is a fault in a plan.
@@ -29,11 +31,4 @@ pub(crate) fn from_datafusion(error: DataFusionError) -> Error {
         }
         root => Error::recover(root, ErrorKind::InvalidInput),
     }
-}
-
-pub(crate) fn out_of_memory() -> Error {
-    Error::new(
-        ErrorKind::OutOfMemory,
-        "some values need more than the process's memory limit allows",
-    )
 }

@@ -83,15 +83,23 @@ pub(super) fn execute_in(
     Ok(batches.map_err(from_datafusion).boxed())
 }
 
-/// `rows`, and what a sort of them must run in. DataFusion counts a batch in rows, so wide rows
-/// need shorter batches than others.
+/// The input of a sort.
+pub(super) struct Sortable {
+    pub(super) rows: Pipeline,
+    /// Of the first rows.
+    pub(super) row_bytes: usize,
+    /// What the sort must run in.
+    pub(super) task: Arc<TaskContext>,
+}
+
+/// DataFusion counts a batch in rows, so wide rows need shorter batches than others.
 pub(super) async fn for_sorting(
     rows: Pipeline,
     schema: &SchemaRef,
     context: &Arc<Context>,
-) -> Result<(Pipeline, Arc<TaskContext>)> {
+) -> Result<Sortable> {
     let workers = rows.workers.min(context.workers());
-    let mut batches = rows.into_batches(schema, context);
+    let mut batches = rows.into_batches(schema, context).fuse();
     let first = batches.try_next().await?;
     let row_bytes = first.clone().map_or(0, |batch| Chunk::from(batch).row_bytes());
     let most_rows = context.budget.sorted_rows(row_bytes);
@@ -104,7 +112,7 @@ pub(super) async fn for_sorting(
         Ok(pieces
             .map(move |it| Ok(if is_cut { it.select(&(0..it.rows as u32).collect()) } else { it })))
     };
-    Ok((rows.flat_map(copy), task))
+    Ok(Sortable { rows: rows.flat_map(copy), row_bytes, task })
 }
 
 /// A morsel for each of `batches`.

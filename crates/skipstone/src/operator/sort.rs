@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use datafusion::physical_expr::expressions::Column;
 use datafusion::physical_expr::{LexOrdering, PhysicalSortExpr};
 
-use super::feed::{FeedExec, execute_in, for_sorting, morsels, sorted};
+use super::feed::{FeedExec, Sortable, execute_in, for_sorting, morsels, sorted};
 use super::limit::within;
 use super::{Estimate, Input, Operator, Plan, ScanOperator};
 use crate::expr::{TableExpr, describe, plain};
@@ -18,9 +18,10 @@ use crate::scan::RowLimit;
 use crate::sink::top::TopK;
 use crate::{Error, Result};
 
-/// What a row is taken to cost in DataFusion's heap of the best rows. That keeps the batches that
-/// its rows came in, and cannot spill as a whole sort can.
+/// What a row is taken to cost in DataFusion's heap of the best rows: so much, or so many times its
+/// size. That keeps the batches that its rows came in, and cannot spill as a whole sort can.
 const HEAP_ROW_BYTES: usize = 4096;
+const HEAP_COPIES: usize = 16;
 
 /// Putting so many winners in order takes no time.
 const FEW_WINNERS: usize = 4096;
@@ -69,11 +70,12 @@ impl Sort {
         let plain_field =
             |field: &FieldRef| Field::new(field.name(), plain(field.data_type()).clone(), true);
         let schema = Arc::new(Schema::new(Vec::from_iter(fields.iter().map(plain_field))));
-        let fetch = self.limit.end().filter(|&rows| rows <= context.budget.limit / HEAP_ROW_BYTES);
-        let (rows, task) = match fetch {
-            Some(..=FEW_WINNERS) => (rows, context.task()?),
+        let Sortable { rows, row_bytes, task } = match self.limit.end() {
+            Some(..=FEW_WINNERS) => Sortable { rows, row_bytes: 0, task: context.task()? },
             _ => for_sorting(rows, &schema, context).await?,
         };
+        let most_in_heap = context.budget.limit / HEAP_ROW_BYTES.max(HEAP_COPIES * row_bytes);
+        let fetch = self.limit.end().filter(|&rows| rows <= most_in_heap);
         let input = FeedExec::unordered(rows, &schema, context);
         let mut rows = morsels(execute_in(&sorted(input, order, fetch), 0, task)?, 0);
         if !self.limit.is_all() {

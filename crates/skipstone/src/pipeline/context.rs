@@ -8,7 +8,7 @@ use datafusion::execution::memory_pool::{MemoryConsumer, MemoryPool, MemoryReser
 use skipstone_table::{parallelism, spawn_on};
 use tokio::runtime::{Builder, Runtime};
 
-use crate::error::{from_datafusion, out_of_memory};
+use crate::error::from_datafusion;
 use crate::memory::Budget;
 use crate::{Error, ErrorKind, Result};
 
@@ -19,20 +19,23 @@ const WORKER_BYTES: usize = 64 << 20;
 const PARALLEL_ROWS: usize = 32 << 10;
 
 /// The threads that decode and compute, so that the caller's stay free to serve I/O and signals.
-/// They start when a statement first needs them.
-#[derive(Debug, Default)]
-pub(crate) struct ComputePool(OnceLock<std::io::Result<Runtime>>);
+/// They start at once, since a process that is short of memory may later have no room for them.
+#[derive(Debug)]
+pub(crate) struct ComputePool(std::io::Result<Runtime>);
+
+impl Default for ComputePool {
+    fn default() -> Self {
+        let mut builder = Builder::new_multi_thread();
+        builder.worker_threads(parallelism()).thread_name("skipstone-compute");
+        Self(builder.enable_all().build())
+    }
+}
 
 impl ComputePool {
     fn runtime(&self) -> Result<&Runtime> {
-        let start = || {
-            let mut builder = Builder::new_multi_thread();
-            builder.worker_threads(parallelism()).thread_name("skipstone-compute");
-            builder.enable_all().build()
-        };
         let failed =
             |error| Error::new(ErrorKind::Io, format_args!("cannot start threads: {error}"));
-        self.0.get_or_init(start).as_ref().map_err(failed)
+        self.0.as_ref().map_err(failed)
     }
 }
 
@@ -69,7 +72,7 @@ impl Context {
         work: F,
     ) -> impl Future<Output = Result<T>> + Send + use<T, F> {
         let started = self.pool.runtime().map(|runtime| spawn_on(runtime.handle(), work));
-        async { started?.await.map_err(with_failed_allocation) }
+        async { started?.await }
     }
 
     /// An empty reservation for a step, which is named in the error if it is refused.
@@ -97,14 +100,6 @@ impl Context {
         let task = task.map_err(from_datafusion)?;
         Ok(self.task.get_or_init(|| task).clone())
     }
-}
-
-/// Arrow panics if it cannot have a buffer.
-fn with_failed_allocation(error: Error) -> Error {
-    if error.kind() == ErrorKind::Internal && error.to_string().contains("failed to allocate") {
-        return out_of_memory();
-    }
-    error
 }
 
 impl std::fmt::Debug for Context {

@@ -23,7 +23,7 @@ use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowAggExec};
 use datafusion::physical_plan::{ExecutionPlanProperties, InputOrderMode};
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::feed::{Exec, FeedExec, execute, execute_in, for_sorting, morsels, sorted};
+use super::feed::{Exec, FeedExec, Sortable, execute, execute_in, for_sorting, morsels, sorted};
 use super::{Estimate, Input, Operator, Plan};
 use crate::Result;
 use crate::error::from_datafusion;
@@ -140,7 +140,7 @@ impl Operator for Window {
             let rest = stream::iter(overflow).flat_map(|overflow| overflow.rest);
             rows = morsels(stream::iter(buffer.batches).map(Ok).chain(rest).boxed(), workers);
         }
-        let (rows, task) = for_sorting(rows, &self.input.schema, context).await?;
+        let Sortable { rows, task, .. } = for_sorting(rows, &self.input.schema, context).await?;
         let input = self.arrange(rows, context)?;
         let count = input.output_partitioning().partition_count();
         if count == 1 {
