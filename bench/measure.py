@@ -70,3 +70,8 @@ def milliseconds(call: Callable[[], object]) -> float:
 
 def folder_bytes(folder: Path) -> int:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+
+def uncached(sql: str) -> str:
+    """`sql` with a comment of its own, so that no plan that was kept can serve it."""
+    return f"{sql} /* {time.perf_counter_ns()} */"

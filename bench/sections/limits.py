@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+from measure import uncached
 from report import figure, print_table
 
 from sections import Plan
@@ -42,7 +43,7 @@ def _measure(folder: Path, scale: int) -> dict[str, float]:
         ),
     }
     results = {
-        name: _time(partial(long.count_rows, text), rows) for name, (text, rows) in filters.items()
+        name: _time(partial(_count, long, text), rows) for name, (text, rows) in filters.items()
     }
     columns = pa.table({f"c{n}": range(1000) for n in terms})
     paths = (folder / f"wide{n}" for n in itertools.count())
@@ -61,6 +62,10 @@ def _measure(folder: Path, scale: int) -> dict[str, float]:
     }.items():
         results[name] = _time(partial(_explain, wide.sql(sql)), 0)
     return results
+
+
+def _count(table: Any, text: str) -> int:
+    return int(table.count_rows(uncached(text)))
 
 
 def _explain(query: Any) -> int:

@@ -1,11 +1,11 @@
-"""The same query, spelled in several ways."""
+"""The same query, spelled in several ways, and planned anew each time."""
 
 from collections.abc import Callable
 from functools import partial
 from statistics import median
 from typing import Any
 
-from measure import milliseconds
+from measure import milliseconds, uncached
 from report import figure, print_table
 from suites import Query
 
@@ -46,7 +46,7 @@ def run(plan: Plan) -> dict[str, dict[str, float]]:
 
 def _spellings(table: Any, query: Query) -> dict[str, Callable[[], object]]:
     def run_sql(text: str) -> object:
-        return table.sql(text, tables={"other": table}).to_table()
+        return table.sql(uncached(text), tables={"other": table}).to_table()
 
     texts = {name: query.sql(source) for name, source in SOURCES.items()}
     upper = texts["As written"]
@@ -57,7 +57,7 @@ def _spellings(table: Any, query: Query) -> dict[str, Callable[[], object]]:
     }
     if "(" not in query.select and not query.tail:
         columns = None if query.select == "*" else query.select.split(", ")
-        calls["Scanner"] = partial(table.to_table, columns=columns, filter=query.where)
+        calls["Scanner"] = lambda: table.to_table(columns=columns, filter=uncached(query.where))
     return calls
 
 

@@ -40,7 +40,8 @@ pub(crate) async fn run_script(session: &mut Session) -> Result<()> {
 
 /// A line that is cut short here is past the limit on a statement.
 fn next_line() -> io::Result<Option<String>> {
-    let (mut line, most) = (Vec::new(), Statements::LONGEST_LINE);
+    let mut line = Vec::new();
+    let most = Statements::LONGEST_LINE;
     match io::stdin().lock().take(most as u64).read_until(b'\n', &mut line)? {
         0 => Ok(None),
         read if read == most => Ok(Some(String::from_utf8_lossy(&line).into())),

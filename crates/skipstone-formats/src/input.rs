@@ -114,11 +114,13 @@ fn survey_all(
     progress: &Arc<Progress>,
 ) -> Result<Vec<Survey>> {
     let threads = files.len().min(*CORES);
-    let (request, progress) = (Arc::clone(request), Arc::clone(progress));
+    let request = Arc::clone(request);
+    let progress = Arc::clone(progress);
     let jobs = files.into_iter().map(move |file| {
         let weight =
             if file.format.is_text() { file.size.saturating_mul(8).min(BUDGET as u64) } else { 0 };
-        let (request, meter) = (Arc::clone(&request), progress.meter(file.size));
+        let request = Arc::clone(&request);
+        let meter = progress.meter(file.size);
         Job::single(weight as usize, move || survey(file, &request, &meter))
     });
     Ordered::start(Box::new(jobs), threads)?.collect()

@@ -81,7 +81,8 @@ impl RowAddrSet {
         let mut entries = Vec::with_capacity(self.entries().len() + other.entries().len());
         let mut rest = other.entries().iter().peekable();
         for (id, ours) in self.entries_mut() {
-            let (id, ours) = (*id, mem::take(ours));
+            let id = *id;
+            let ours = mem::take(ours);
             while let Some(earlier) = rest.next_if(|entry| entry.0 < id) {
                 entries.push(earlier.clone());
             }

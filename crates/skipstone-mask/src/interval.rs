@@ -110,7 +110,8 @@ impl<M: Endpoint> Interval<M> {
     ///
     /// If the answers contradict each other on any row.
     pub fn meet(&self, other: &Self) -> Result<Self, NotNested> {
-        let (ours, theirs) = (self.clone(), other.clone());
+        let ours = self.clone();
+        let theirs = other.clone();
         Self::new(ours.lower.or(theirs.lower), ours.upper.and(theirs.upper))
     }
 

@@ -117,7 +117,8 @@ impl Endpoint for RowAddrMask {
         if other.is_nothing() || self.is_all() {
             return other;
         }
-        let (ours, theirs) = (self.listed, other.listed);
+        let ours = self.listed;
+        let theirs = other.listed;
         match (self.blocks, other.blocks) {
             (false, false) => Self::allow(ours.intersection(theirs)),
             (false, true) => Self::allow(ours.difference(&theirs)),
@@ -133,7 +134,8 @@ impl Endpoint for RowAddrMask {
         if other.is_all() || self.is_nothing() {
             return other;
         }
-        let (ours, theirs) = (self.listed, other.listed);
+        let ours = self.listed;
+        let theirs = other.listed;
         match (self.blocks, other.blocks) {
             (false, false) => Self::allow(ours.union(theirs)),
             (false, true) => Self::block(theirs.difference(&ours)),

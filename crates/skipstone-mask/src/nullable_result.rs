@@ -13,7 +13,8 @@ impl NullableIndexExprResult {
 
     /// The tightest bounds on `p IS NULL`, where `self` bounds `p`.
     pub fn is_null(&self) -> Self {
-        let (lower, upper) = (self.lower(), self.upper());
+        let lower = self.lower();
+        let upper = self.upper();
         if self.is_shared() {
             return Self::exact(lower.null_rows().into());
         }

@@ -6,7 +6,8 @@
 /// a few probes into a long list.
 #[inline]
 pub(crate) fn seek<T>(items: &[T], before: impl Fn(&T) -> bool) -> &[T] {
-    let (mut passed, mut step) = (0, 1);
+    let mut passed = 0;
+    let mut step = 1;
     while items.get(passed + step - 1).is_some_and(&before) {
         passed += step;
         step *= 2;

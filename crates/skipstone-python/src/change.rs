@@ -97,7 +97,8 @@ pub(crate) fn merge_files(
 
 #[pyfunction]
 pub(crate) fn add_columns(py: Python, table: &Table, fields: PySchema) -> PyResult<Table> {
-    let (mut dataset, fields) = (table.0.clone(), fields.into_inner());
+    let mut dataset = table.0.clone();
+    let fields = fields.into_inner();
     wait(py, dataset.add_columns(fields.fields().iter().map(|field| field.as_ref().clone())))?;
     Ok(Table(dataset))
 }
@@ -203,7 +204,8 @@ pub(crate) fn vacuum(
 
 #[pyfunction]
 pub(crate) fn verify(py: Python, table: &Table, repair: bool) -> PyResult<(Table, String)> {
-    let (mut dataset, progress) = (table.0.clone(), Default::default());
+    let mut dataset = table.0.clone();
+    let progress = Default::default();
     let found = if repair {
         wait(py, dataset.repair(&progress))
     } else {

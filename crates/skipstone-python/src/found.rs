@@ -16,9 +16,12 @@ pub(crate) struct Found(pub(crate) SearchResult);
 #[pymethods]
 impl Found {
     fn addresses(&self, py: Python, certain: bool) -> PyResult<PyRecordBatch> {
-        let addresses = py.detach(|| match certain {
-            true => UInt64Array::from_iter_values(self.0.certain()),
-            false => UInt64Array::from_iter_values(self.0.candidates()),
+        let addresses = py.detach(|| {
+            if certain {
+                UInt64Array::from_iter_values(self.0.certain())
+            } else {
+                UInt64Array::from_iter_values(self.0.candidates())
+            }
         });
         RecordBatch::try_from_iter([("address", Arc::new(addresses) as _)])
             .map(Into::into)

@@ -86,9 +86,10 @@ impl Scanner {
             .array()
             .as_primitive_opt::<UInt64Type>()
             .ok_or_else(|| PyTypeError::new_err("not uint64"))?;
-        match are_addresses {
-            true => wait(py, self.0.clone().take_rows(rows.values())),
-            false => wait(py, self.0.clone().take(rows.values())),
+        if are_addresses {
+            wait(py, self.0.clone().take_rows(rows.values()))
+        } else {
+            wait(py, self.0.clone().take(rows.values()))
         }
         .map(Into::into)
     }

@@ -120,8 +120,9 @@ impl Table {
         false_positive_rate: Option<f64>,
         progress: Option<Py<PyAny>>,
     ) -> PyResult<Self> {
-        let (mut dataset, mut options, watch) =
-            (self.0.clone(), IndexOptions::default(), Watch::new(progress));
+        let mut dataset = self.0.clone();
+        let mut options = IndexOptions::default();
+        let watch = Watch::new(progress);
         (options.false_positive_rate, options.progress) = (false_positive_rate, watch.progress());
         watch.wait(py, dataset.create_scalar_index(column, kind, &options))?;
         Ok(Self(dataset))
@@ -138,7 +139,8 @@ impl Table {
     }
 
     fn optimize_indices(&self, py: Python, progress: Option<Py<PyAny>>) -> PyResult<Self> {
-        let (mut dataset, watch) = (self.0.clone(), Watch::new(progress));
+        let mut dataset = self.0.clone();
+        let watch = Watch::new(progress);
         watch.wait(py, dataset.optimize_indices(&watch.progress()))?;
         Ok(Self(dataset))
     }

@@ -105,8 +105,11 @@ pub(crate) fn write(
     options: &WriteOptions,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<Table> {
-    let (reader, watch) = (data.into_reader()?, Watch::new(progress));
-    let (schema, progress, mut done) = (reader.schema(), watch.progress(), 0);
+    let reader = data.into_reader()?;
+    let watch = Watch::new(progress);
+    let schema = reader.schema();
+    let progress = watch.progress();
+    let mut done = 0;
     let counted = reader.inspect(move |batch| {
         done += batch.as_ref().map_or(0, |batch| batch.num_rows() as u64);
         progress.report(done, total);

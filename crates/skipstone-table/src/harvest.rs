@@ -56,7 +56,8 @@ impl<'a> Harvest<'a> {
     }
 
     async fn add_seeds(&mut self, fragments: Vec<(Member, Fragment)>) -> Result<()> {
-        let (store, columns) = (self.store, &self.change.columns.clone());
+        let store = self.store;
+        let columns = &self.change.columns.clone();
         let read = |(member, fragment): (Member, Fragment)| async move {
             let Origin::Written { seed, .. } = &fragment.origin else {
                 return Ok((member, Vec::new()));
@@ -91,10 +92,8 @@ impl<'a> Harvest<'a> {
             }
         }
         for (segment, members) in &small {
-            let (file, positions) = (
-                SummaryFile::segment(self.store, segment, [].into()),
-                Vec::from_iter(0..members.len()),
-            );
+            let file = SummaryFile::segment(self.store, segment, [].into());
+            let positions = Vec::from_iter(0..members.len());
             for (member, summary) in members
                 .iter()
                 .zip(file.read(&self.change.columns, &positions, &Io::default()).await?)
@@ -158,8 +157,8 @@ impl<'a> Harvest<'a> {
             return Ok(());
         }
         let (bytes, contents) = summary::encode(&self.change.columns, &self.summaries)?;
-        let (size, path) =
-            (bytes.len() as u64, self.change.put(self.store, "_indices", "segment", bytes).await?);
+        let size = bytes.len() as u64;
+        let path = self.change.put(self.store, "_indices", "segment", bytes).await?;
         let segment = Segment { path, size, contents, checksum: None, fragments: Vec::new() };
         let members = std::mem::take(&mut self.members);
         self.change.push(Action::AddSegment { index: None, segment, members });

@@ -75,7 +75,8 @@ impl Table {
     /// Every version of the table, oldest first, but for those whose manifests are damaged.
     pub async fn history(&self) -> Result<Vec<Version>> {
         let entry = |manifest: Manifest| {
-            let (rows, fragments) = (manifest.rows(), manifest.fragment_count());
+            let rows = manifest.rows();
+            let fragments = manifest.fragment_count();
             let Manifest { version, timestamp, operation, .. } = manifest;
             (version, Version { version, timestamp, operation, rows, fragments, tags: Vec::new() })
         };
@@ -129,7 +130,8 @@ impl Table {
 }
 
 async fn as_of(store: &Store, time: DateTime<Utc>, io: &Io) -> Result<Option<Manifest>> {
-    let (all, mut found) = (line::list(store, io).await?, None);
+    let all = line::list(store, io).await?;
+    let mut found = None;
     let mut open = &all[..];
     while let (before, [middle, after @ ..]) = open.split_at(open.len() / 2) {
         match versions::read(store, *middle, io).await? {

@@ -45,7 +45,9 @@ impl Body for Job {
 /// Cuts `items` into at most `count` runs of about the same weight.
 pub fn even_shares<T>(items: Vec<T>, count: usize, weight: impl Fn(&T) -> u64) -> Vec<Vec<T>> {
     let total: u128 = items.iter().map(|item| u128::from(weight(item).max(1))).sum();
-    let (mut shares, mut before, mut last) = (Vec::<Vec<T>>::new(), 0, None);
+    let mut shares = Vec::<Vec<T>>::new();
+    let mut before = 0;
+    let mut last = None;
     for item in items {
         let weight = u128::from(weight(&item).max(1));
         let share = Some((before + weight / 2) * count as u128 / total);
@@ -111,8 +113,8 @@ impl Job {
         count: usize,
     ) -> Result<Vec<Self>> {
         let table = Table::open(store).await?;
-        let (change, snapshot) =
-            (indexes::begin(&table, column, kind, options)?, table.snapshot(&Io::default()).await?);
+        let change = indexes::begin(&table, column, kind, options)?;
+        let snapshot = table.snapshot(&Io::default()).await?;
         hint::require_conditions(store).await?;
         let mut shares = even_shares((0..snapshot.fragments().len()).collect(), count, |&place| {
             snapshot.rows_of(&[place])
@@ -169,7 +171,8 @@ impl Job {
     }
 
     async fn work(&mut self, store: &Store, rows: Option<(SchemaRef, Rows)>) -> Result<()> {
-        let (base, change) = (self.base(store).await?, &mut self.change);
+        let base = self.base(store).await?;
+        let change = &mut self.change;
         match (self.work.clone(), rows, &base) {
             (Work::Write { file_rows }, Some((schema, rows)), _) => {
                 write::add_fragments(store, change, &schema, rows, file_rows).await?

@@ -29,8 +29,9 @@ pub fn optimize<'a>(
     io: &'a Io,
 ) -> BoxFuture<'a, Result<(Table, Optimized)>> {
     Box::pin(async move {
-        let (store, manifest, snapshot) =
-            (&table.store, &*table.manifest, table.snapshot(io).await?);
+        let store = &table.store;
+        let manifest = &*table.manifest;
+        let snapshot = table.snapshot(io).await?;
         let mut to_scan = Vec::new();
         for place in snapshot.adopted_places() {
             if !snapshot.is_scanned(place, io).await? {
@@ -48,8 +49,8 @@ pub fn optimize<'a>(
 
         let mut change = Change::to(table, Operation::Optimize);
         change.drop_segments(merged.iter().map(|&nth| manifest.segments[nth].path.clone()));
-        let (mut scanned, total) =
-            (0, snapshot.rows_of(&to_scan) + crate::indexes::rows_behind(&snapshot));
+        let mut scanned = 0;
+        let total = snapshot.rows_of(&to_scan) + crate::indexes::rows_behind(&snapshot);
         let prepared = async {
             let mut revisions = Vec::new();
             let mut harvest = Harvest::new(store, &mut change);

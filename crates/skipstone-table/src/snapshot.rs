@@ -145,7 +145,8 @@ impl Snapshot {
                 }
             });
         }
-        let (columns, store) = (columns.clone(), store.clone());
+        let columns = columns.clone();
+        let store = store.clone();
         let mut secondaries: Vec<_> = indexes
             .iter()
             .filter_map(|index| Secondary::new(&store, &columns, &fragments, index))
@@ -228,15 +229,17 @@ impl Snapshot {
     pub async fn address_at(&self, position: u64, io: &Io) -> Result<Option<RowAddr>> {
         let place = self.ends.partition_point(|&end| end <= position);
         let Some(fragment) = self.fragments.get(place) else { return Ok(None) };
-        let (nth, deleted) =
-            (fragment.live_rows() - (self.ends[place] - position), self.deleted(place, io).await?);
+        let nth = fragment.live_rows() - (self.ends[place] - position);
+        let deleted = self.deleted(place, io).await?;
         // The least offset up to which there are more than `nth` live rows.
-        let (mut low, mut high) = (nth as u32, (nth + deleted.len()) as u32);
+        let mut low = nth as u32;
+        let mut high = (nth + deleted.len()) as u32;
         while low < high {
             let middle = low.midpoint(high);
-            match u64::from(middle) + 1 - deleted.count_in(0..middle + 1) > nth {
-                true => high = middle,
-                false => low = middle + 1,
+            if u64::from(middle) + 1 - deleted.count_in(0..middle + 1) > nth {
+                high = middle
+            } else {
+                low = middle + 1
             }
         }
         Ok(Some(RowAddr::new(fragment.id(), low)))

@@ -32,8 +32,9 @@ type Findings = Vec<(Error, Remedy)>;
 /// What is wrong with `table`. Nothing is taken from a cache.
 pub fn verify<'a>(table: &'a Table, progress: &'a Progress) -> BoxFuture<'a, Result<Findings>> {
     Box::pin(async move {
-        let (store, io, mut found) =
-            (table.store.with_empty_cache(), &Io::default(), Findings::new());
+        let store = table.store.with_empty_cache();
+        let io = &Io::default();
+        let mut found = Findings::new();
         let table = Table::new(&store, (*table.manifest).clone(), Io::default());
         let manifests = futures::stream::iter(versions::list(&store, io).await?)
             .map(|version| versions::read(&store, version, io).map_ok(drop));
@@ -60,7 +61,8 @@ pub fn verify<'a>(table: &'a Table, progress: &'a Progress) -> BoxFuture<'a, Res
         let count = snapshot.fragments().len();
         let checks = futures::stream::iter(0..count)
             .map(|place| spawn(check_fragment(table.clone(), snapshot.clone(), place)));
-        let (mut checks, mut done) = (checks.buffered(parallelism()).boxed(), 0);
+        let mut checks = checks.buffered(parallelism()).boxed();
+        let mut done = 0;
         while let Some(more) = checks.try_next().await? {
             found.extend(more);
             done += 1;
@@ -91,7 +93,9 @@ async fn read_all(table: &Table, segment: &Segment) -> Result<()> {
 }
 
 async fn check_fragment(table: Table, snapshot: Arc<Snapshot>, place: usize) -> Result<Findings> {
-    let (fragment, io, mut found) = (&snapshot.fragments()[place], &Io::default(), Findings::new());
+    let fragment = &snapshot.fragments()[place];
+    let io = &Io::default();
+    let mut found = Findings::new();
     note(&mut found, snapshot.deleted(place, io).await, Remedy::None)?;
     let (home, position) = snapshot.homes[place];
     let stored = snapshot.summaries[home].read(&snapshot.columns, &[position], io).await;
@@ -106,8 +110,8 @@ async fn check_fragment(table: Table, snapshot: Arc<Snapshot>, place: usize) -> 
         {
             return Ok(found);
         }
-        let (rewrite, footer) =
-            (Remedy::Rewrite(fragment.id()), seed.offset + seed.size..fragment.size);
+        let rewrite = Remedy::Rewrite(fragment.id());
+        let footer = seed.offset + seed.size..fragment.size;
         let seed = SummaryFile::seed(snapshot.files[place].clone(), seed, fragment.id());
         note(&mut found, seed.read(&snapshot.columns, &[0], io).await, rewrite)?;
         if note(
@@ -176,10 +180,11 @@ fn agree(stored: &Summary, actual: &Summary) -> bool {
 /// Makes every segment anew, from seeds that are whole and otherwise from the data.
 pub fn rebuild_indexes(table: &Table) -> BoxFuture<'_, Result<Table>> {
     Box::pin(async move {
-        let (store, io) = (table.store.with_empty_cache(), &Io::default());
+        let store = table.store.with_empty_cache();
+        let io = &Io::default();
         let fresh = Table::new(&store, (*table.manifest).clone(), Io::default());
-        let (snapshot, mut change) =
-            (fresh.snapshot(io).await?, Change::to(table, Operation::Optimize));
+        let snapshot = fresh.snapshot(io).await?;
+        let mut change = Change::to(table, Operation::Optimize);
         change.drop_segments(table.manifest.segments.iter().map(|segment| segment.path.clone()));
         let mut revisions = Vec::new();
         let prepared = async {

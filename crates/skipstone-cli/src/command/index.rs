@@ -68,8 +68,8 @@ impl Index {
         match self {
             Self::Create { table, column, kind, false_positive_rate } => {
                 let mut dataset = Dataset::open(&table).await?;
-                let (mut bar, mut options) =
-                    (Bar::start("Indexing", Unit::Rows), IndexOptions::default());
+                let mut bar = Bar::start("Indexing", Unit::Rows);
+                let mut options = IndexOptions::default();
                 (options.false_positive_rate, options.progress) =
                     (false_positive_rate, bar.progress());
                 dataset.create_scalar_index(&column, &kind, &options).await?;

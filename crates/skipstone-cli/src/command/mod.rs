@@ -115,7 +115,7 @@ fn with_unit(text: &str, units: &[(&str, u64)]) -> Option<u64> {
 
 fn tell_written(verb: &str, table: &str, written: &Written) {
     console::tell_notes(&written.notes);
-    let (rows, fragments) =
-        (counted(written.rows, "row"), counted(written.fragments as u64, "fragment"));
+    let rows = counted(written.rows, "row");
+    let fragments = counted(written.fragments as u64, "fragment");
     console::tell_version(&format!("{verb} {rows} in {fragments}"), table, &written.dataset);
 }

@@ -9,9 +9,10 @@ use super::Command;
 /// Each subcommand that has none of its own, with the words that call it.
 fn leaves(command: &clap::Command, above: &str) -> Vec<(String, clap::Command)> {
     let words = format!("{above}{} ", command.get_name());
-    match command.has_subcommands() {
-        true => command.get_subcommands().flat_map(|inner| leaves(inner, &words)).collect(),
-        false => vec![(words, command.clone())],
+    if command.has_subcommands() {
+        command.get_subcommands().flat_map(|inner| leaves(inner, &words)).collect()
+    } else {
+        vec![(words, command.clone())]
     }
 }
 

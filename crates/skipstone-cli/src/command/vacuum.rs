@@ -44,10 +44,8 @@ impl Vacuum {
             done.files.iter().try_for_each(|file| console::print_line(file))?;
         }
         let verb = if self.dry_run { "would remove" } else { "removed" };
-        let (versions, files) = (
-            counted(done.versions.len() as u64, "version"),
-            counted(done.files.len() as u64, "file"),
-        );
+        let versions = counted(done.versions.len() as u64, "version");
+        let files = counted(done.files.len() as u64, "file");
         console::tell(&format!("{verb} {versions} and {files} of {}", counted(done.bytes, "byte")));
         Ok(())
     }

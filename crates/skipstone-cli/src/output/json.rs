@@ -104,7 +104,8 @@ fn floats<'a>(field: &'a FieldRef, array: &'a dyn Array) -> Result<EncodeRow<'a>
 
 /// Arrow writes an error's text for a time beyond the calendar.
 fn times(array: &dyn Array) -> Result<EncodeRow<'_>, ArrowError> {
-    let (scalars, mut text) = (Scalars::new(array)?, String::new());
+    let scalars = Scalars::new(array)?;
+    let mut text = String::new();
     Ok(Box::new(move |row, out| {
         scalars.write(row, &mut text);
         push_string(&text, out);

@@ -46,7 +46,9 @@ impl Encode for Parquet {
         let mut columns = Vec::new();
         for (values, field) in batch.columns().iter().zip(self.schema.fields()) {
             columns.push(to_portable(values).ok_or_else(|| {
-                let (name, own, stored) = (field.name(), values.data_type(), field.data_type());
+                let name = field.name();
+                let own = values.data_type();
+                let stored = field.data_type();
                 Failure::Failed(format!(
                     "Parquet has {own} as {stored}, which would change a value of `{name}`: cast it"
                 ))

@@ -83,7 +83,8 @@ struct BestRow {
 
 impl Accumulator for BestRow {
     fn update_batch(&mut self, arguments: &[ArrayRef]) -> Result<()> {
-        let (values, keys) = (&arguments[0], &arguments[1]);
+        let values = &arguments[0];
+        let keys = &arguments[1];
         let nulls = [values.logical_nulls(), keys.logical_nulls()];
         let has_both = |row: &usize| nulls.iter().flatten().all(|nulls| nulls.is_valid(*row));
         let compare = make_comparator(keys, keys, self.order)?;

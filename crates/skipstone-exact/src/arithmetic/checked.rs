@@ -115,7 +115,8 @@ fn decimals(
         // Most factors fit 64 bits, and their product takes one instruction.
         Multiply => operands.quick_or_exact(
             |a: i128, b: i128| {
-                let (short_a, short_b) = (i128::from(a as i64), i128::from(b as i64));
+                let short_a = i128::from(a as i64);
+                let short_b = i128::from(b as i64);
                 let (product, is_too_long) = flagged(short_a * short_b);
                 (product, is_too_long | (short_a != a) | (short_b != b))
             },

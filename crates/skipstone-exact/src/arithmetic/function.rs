@@ -66,7 +66,9 @@ impl CheckedArithmetic {
 
     fn error(&self, operands: &Operands, row: usize) -> DataFusionError {
         let value = |side: &ArrayRef| quote(side, row.min(side.len() - 1));
-        let (left, op, right) = (value(&operands.left), self.op, value(&operands.right));
+        let left = value(&operands.left);
+        let op = self.op;
+        let right = value(&operands.right);
         if matches!(op, Operator::Divide | Operator::Modulo) && right.parse() == Ok(0.0) {
             return exec_datafusion_err!("division by zero in {left} {op} {right}");
         }

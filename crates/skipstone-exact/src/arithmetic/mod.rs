@@ -34,7 +34,8 @@ pub fn arithmetic(left: Typed, op: Operator, right: Typed) -> Result<Typed> {
     match result {
         Some(result) => Ok(result),
         None => {
-            let (left, right) = (type_name(&left_type), type_name(&right_type));
+            let left = type_name(&left_type);
+            let right = type_name(&right_type);
             plan_err!("cannot compute {left} {op} {right}; add a CAST")
         }
     }

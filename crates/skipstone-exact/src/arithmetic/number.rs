@@ -41,7 +41,8 @@ fn floats(left: Typed, op: Operator, right: Typed, data_type: DataType) -> Resul
 
 /// The quotient is a double, but a divisor of zero is still an error.
 fn divide_decimals(left: Typed, right: Typed) -> Result<Typed> {
-    let (left, right) = (cast(left, &Float64)?, cast(right, &Float64)?);
+    let left = cast(left, &Float64)?;
+    let right = cast(right, &Float64)?;
     let is_nonzero = right.expr.as_literal().is_some_and(|divisor| *divisor != 0_f64.into());
     let build = if is_nonzero { plain_operator } else { checked_call };
     Ok(build(left, Divide, right, Float64))
@@ -133,7 +134,8 @@ fn decimals(left: Typed, op: Operator, right: Typed) -> Result<Typed> {
     let limit =
         i16::from(if is_wide { DECIMAL256_MAX_PRECISION } else { DECIMAL128_MAX_PRECISION });
     let decimal = |digits: Digits| {
-        let (precision, scale) = (digits.precision().clamp(1, limit) as u8, digits.scale as i8);
+        let precision = digits.precision().clamp(1, limit) as u8;
+        let scale = digits.scale as i8;
         if is_wide { Decimal256(precision, scale) } else { Decimal128(precision, scale) }
     };
     let operand = |value: Typed, own: Digits| {

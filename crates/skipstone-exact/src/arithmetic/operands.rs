@@ -56,7 +56,8 @@ impl Operands {
         let mut values = vec![O::Native::default(); self.len()];
         for (row, value) in values.iter_mut().enumerate() {
             if nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)) {
-                let (a, b) = (left[row.min(left.len() - 1)], right[row.min(right.len() - 1)]);
+                let a = left[row.min(left.len() - 1)];
+                let b = right[row.min(right.len() - 1)];
                 *value = exact(a, b).ok_or(Failure::Row(row))?;
             }
         }

@@ -15,7 +15,8 @@ pub(super) fn check(from: &DataType, to: &DataType) -> Result<()> {
 }
 
 fn exists(from: &DataType, to: &DataType) -> bool {
-    let (from, to) = (plain(from), plain(to));
+    let from = plain(from);
+    let to = plain(to);
     if let (Some(from), Some(to)) = (list_item(from), list_item(to)) {
         return exists(from.data_type(), to.data_type());
     }

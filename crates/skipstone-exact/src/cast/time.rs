@@ -19,8 +19,10 @@ pub(super) fn convert(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
         return from_intervals(cast(array, &INTERVAL)?.as_primitive(), to);
     }
     let ticks = to_ticks(array)?;
-    let (old, new) = (tick(from), tick(to));
-    let (old_zone, new_zone) = (Zone::of(from)?, Zone::of(to)?);
+    let old = tick(from);
+    let new = tick(to);
+    let old_zone = Zone::of(from)?;
+    let new_zone = Zone::of(to)?;
     let converted: Int64Array = match (from, to) {
         (_, Interval(_)) => {
             let nanos = |ticks| i128::from(ticks) * i128::from(old);
@@ -29,7 +31,8 @@ pub(super) fn convert(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
             return from_intervals(&intervals, to);
         }
         (_, Date32 | Date64) => {
-            let (old_day, new_day) = (DAY / old, DAY / new);
+            let old_day = DAY / old;
+            let new_day = DAY / new;
             ticks.unary_opt(|ticks| old_zone.local(ticks)?.div_euclid(old_day).checked_mul(new_day))
         }
         // Rounding up could leave the day.

@@ -78,7 +78,9 @@ impl<'a> Deltas<'a> {
     /// `bytes` must hold `count` values.
     pub fn new(mut bytes: &'a [u8], count: usize) -> Option<Self> {
         let mut size = || usize::try_from(varint(&mut bytes)?).ok();
-        let (block, parts, stated) = (size()?, size()?, size()?);
+        let block = size()?;
+        let parts = size()?;
+        let stated = size()?;
         let part = block.checked_div(parts).filter(|part| (1..1 << 20).contains(part))?;
         let first = signed(&mut bytes)?;
         (stated == count && part % 32 == 0 && part * parts == block).then_some(Self {
@@ -94,7 +96,9 @@ impl<'a> Deltas<'a> {
     /// block that ends the first `passed`.
     #[inline]
     fn walk(&self, wanted: usize, passed: usize, mut visit: impl FnMut(Step)) -> Option<&'a [u8]> {
-        let (mut bytes, mut done, part) = (self.bytes, 1, self.part);
+        let mut bytes = self.bytes;
+        let mut done = 1;
+        let part = self.part;
         while done < passed {
             let least = signed(&mut bytes)?;
             let mut widths = bytes.split_off(..self.parts)?;
@@ -104,10 +108,11 @@ impl<'a> Deltas<'a> {
                 let alike = if done + alike * part <= self.count { alike } else { 1 };
                 let part = alike * part;
                 widths = &widths[alike..];
-                let (width, packed) =
-                    (Some(usize::from(width)).filter(|&width| width <= 64)?, bytes);
+                let width = Some(usize::from(width)).filter(|&width| width <= 64)?;
+                let packed = bytes;
                 bytes = bytes.get(part / 8 * width..)?;
-                let (mut start, end) = (done, wanted.min(done + part));
+                let mut start = done;
+                let end = wanted.min(done + part);
                 while start < end {
                     let len = STEP.min(end - start);
                     visit(Step { start, len, least, width, packed, first: start - done });
@@ -126,7 +131,9 @@ impl<'a> Deltas<'a> {
         out: &mut Vec<T>,
         narrow: impl Fn(u64) -> T,
     ) -> Option<&'a [u8]> {
-        let (mut last, mut unpacked, before) = (self.first, [0; STEP], out.len());
+        let mut last = self.first;
+        let mut unpacked = [0; STEP];
+        let before = out.len();
         out.resize(before + wanted, narrow(last));
         let out = &mut out[before..];
         self.walk(wanted, self.count, |step| {
@@ -141,7 +148,9 @@ impl<'a> Deltas<'a> {
         out: &mut Vec<T>,
         narrow: impl Fn(u64) -> T,
     ) -> Option<()> {
-        let (mut value, mut unpacked, end) = (self.first, [0; STEP], places.last()? + 1);
+        let mut value = self.first;
+        let mut unpacked = [0; STEP];
+        let end = places.last()? + 1;
         if let [0, rest @ ..] = places {
             out.push(narrow(value));
             places = rest;

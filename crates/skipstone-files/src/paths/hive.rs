@@ -50,7 +50,8 @@ fn of_folders(folders: &[impl AsRef<str>], given: usize) -> Result<Vec<Partition
     let mut found = Vec::<Partition>::new();
     for (nth, pair) in pairs.into_iter().enumerate().rev() {
         let Some((key, value)) = pair else { continue };
-        let (key, makes_column) = (unescaped(key), Some(nth) > last_plain);
+        let key = unescaped(key);
+        let makes_column = Some(nth) > last_plain;
         let value = (value != DEFAULT_PARTITION).then(|| unescaped(value));
         match found.iter().find(|inner| inner.key.to_lowercase() == key.to_lowercase()) {
             Some(inner) if makes_column && inner.value != value => {
@@ -89,7 +90,8 @@ pub fn partition_type<'a>(values: impl Iterator<Item = &'a str>) -> DataType {
 
 /// Tells that `field` is filled with the `values` of folders, and if one loses its zeros there.
 pub fn folder_note<'a>(field: &Field, mut values: impl Iterator<Item = &'a str>) -> String {
-    let (name, data_type) = (field.name().escape_debug(), field.data_type());
+    let name = field.name().escape_debug();
+    let data_type = field.data_type();
     let respelled = |value: &str| {
         let number = value.parse().ok().filter(|n: &i64| n.to_string() != value)?;
         data_type.is_integer().then(|| format!(", with `{value}` as {number}"))

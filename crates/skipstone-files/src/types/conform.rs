@@ -75,7 +75,8 @@ fn pack(values: ArrayRef, keys: &DataType) -> Result<ArrayRef> {
         (0..values.len()).map(|row| values.is_valid(row).then(|| rows.row(row).data())).collect();
     let of_bytes = DataType::Dictionary(Box::new(keys.clone()), Box::new(DataType::Binary));
     let packed = strict_cast(&bytes, &of_bytes)?;
-    let (packed, parser) = (packed.as_any_dictionary(), converter.parser());
+    let packed = packed.as_any_dictionary();
+    let parser = converter.parser();
     let distinct = packed.values().as_binary::<i32>().iter().flatten();
     let distinct = converter.convert_rows(distinct.map(|row| parser.parse(row)))?;
     Ok(packed.with_values(distinct[0].clone()))

@@ -13,7 +13,8 @@ use crate::{Error, ErrorKind, Result};
 /// The Arrow schema of a Parquet file, without the guesses of the Parquet library that change
 /// values: INT96 is in microseconds until [`NearTimes`](super::NearTimes) has seen it, and INTERVAL is [`ErrorKind::Unsupported`].
 pub fn parquet_file_schema(file: &FileMetaData) -> Result<Schema> {
-    let (stored, pairs) = (file.schema_descr(), file.key_value_metadata());
+    let stored = file.schema_descr();
+    let pairs = file.key_value_metadata();
     let schema = parquet_to_arrow_schema(stored, pairs)?;
     // A file that records its Arrow types was made from them, so they hold its values.
     let recorded = pairs.into_iter().flatten().find(|pair| pair.key == ARROW_SCHEMA_META_KEY);

@@ -82,7 +82,8 @@ pub fn wider_number(a: &DataType, b: &DataType) -> Option<DataType> {
         }
     }
     let ((whole_a, scale_a), (whole_b, scale_b)) = (digits(a)?, digits(b)?);
-    let (whole, scale) = (whole_a.max(whole_b), scale_a.max(scale_b));
+    let whole = whole_a.max(whole_b);
+    let scale = scale_a.max(scale_b);
     match u8::try_from(whole + i16::from(scale)).ok()? {
         _ if a.is_decimal() && (whole, scale) == (whole_a, scale_a) => Some(a.clone()),
         precision @ ..=38 => Some(Decimal128(precision, scale)),

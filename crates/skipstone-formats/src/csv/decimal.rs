@@ -13,7 +13,9 @@ pub(super) fn detect(
 ) -> Result<DecimalMark> {
     let mark = shown_mark(layout, numeric, notes)?;
     if let Some((name, _)) = numeric.iter().find(|(_, evidence)| evidence.is_grouped(mark)) {
-        let (file, name, group) = (&layout.text.file.name, shown(name), mark.characters().1);
+        let file = &layout.text.file.name;
+        let name = shown(name);
+        let group = mark.characters().1;
         notes.push(format!("{file}: took `{group}` to group thousands, as in column {name} (--decimal or --column-type overrides this)"));
     }
     Ok(mark)
@@ -25,7 +27,8 @@ fn shown_mark(
     numeric: &[(&str, &Evidence)],
     notes: &mut Vec<String>,
 ) -> Result<DecimalMark> {
-    let (file, semicolons) = (&layout.text.file.name, layout.dialect.delimiter == b';');
+    let file = &layout.text.file.name;
+    let semicolons = layout.dialect.delimiter == b';';
     let showing = |mark| numeric.iter().find(|(_, evidence)| evidence.shown_mark() == Some(mark));
     let ambiguous =
         numeric.iter().filter(|(_, evidence)| evidence.marks.possible() == [true, true]);

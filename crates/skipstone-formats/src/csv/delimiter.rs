@@ -29,7 +29,8 @@ pub(super) fn choose<'a>(
     request: &Request,
     find_header: impl Fn(&Sample) -> usize,
 ) -> Result<Sample<'a>> {
-    let (options, text) = (&request.options, head.text()?);
+    let options = &request.options;
+    let text = head.text()?;
     let quote = options.quote.unwrap_or(Some(b'"'));
     if told.is_some() && (told == quote || told == options.escape) {
         return Err(Error::option("--delimiter must differ from --quote and --escape"));
@@ -49,7 +50,8 @@ pub(super) fn choose<'a>(
     if let Some(delimiter) = told {
         return Ok(sample(delimiter));
     }
-    let (mut scored, mut too_wide) = (Vec::new(), None);
+    let mut scored = Vec::new();
+    let mut too_wide = None;
     for &delimiter in b",;\t|" {
         if Some(delimiter) == quote || !text.as_bytes().contains(&delimiter) {
             continue;
@@ -66,7 +68,8 @@ pub(super) fn choose<'a>(
     scored.sort_by_key(|(score, _)| *score);
     match (scored.pop(), scored.pop()) {
         (Some((best, a)), Some((second, b))) if best == second => {
-            let (a, b) = (describe(a.dialect.delimiter), describe(b.dialect.delimiter));
+            let a = describe(a.dialect.delimiter);
+            let b = describe(b.dialect.delimiter);
             Err(head.error(
                 head.line,
                 format_args!("either {b} or {a} could separate the cells; give --delimiter"),

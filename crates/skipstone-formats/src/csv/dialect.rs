@@ -54,7 +54,9 @@ impl Dialect {
         let Some(quote) = self.quote else {
             return last_line_end(bytes);
         };
-        let (mut at, mut outside, mut end) = (0, 0, None);
+        let mut at = 0;
+        let mut outside = 0;
+        let mut end = None;
         let line_end = |from: usize, to: usize| Some(from + last_line_end(&bytes[from..to])?);
         while let Some(open) = memchr(quote, &bytes[at..]).map(|found| at + found) {
             at = open + 1;

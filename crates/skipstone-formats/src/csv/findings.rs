@@ -51,8 +51,10 @@ pub(super) struct Findings {
 
 impl Findings {
     pub(super) fn gather(layout: &Layout, request: &Arc<Request>, meter: &Meter) -> Result<Self> {
-        let (mut found, chunks) = (Self::default(), layout.chunks(Some(meter.clone()))?);
-        let (layout, request) = (layout.clone(), Arc::clone(request));
+        let mut found = Self::default();
+        let chunks = layout.chunks(Some(meter.clone()))?;
+        let layout = layout.clone();
+        let request = Arc::clone(request);
         let survey = move |chunk: &Chunk| Self::of(chunk, &layout, &request);
         text::fold(chunks, survey, |later| {
             found.merge(later);

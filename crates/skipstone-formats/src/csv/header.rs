@@ -58,7 +58,8 @@ impl Sample<'_> {
     fn header_of_one_column(&self, markers: &Markers) -> usize {
         let comments = self.records.iter().take_while(|record| record.is_comment()).count();
         let after_gap = |index: &usize| {
-            let (above, record) = (&self.records[index - 1], &self.records[*index]);
+            let above = &self.records[index - 1];
+            let record = &self.records[*index];
             above.next_line < record.line || above.filled() == 0
         };
         let words = (0..self.records.len()).take_while(|index| self.is_words(*index)).count();

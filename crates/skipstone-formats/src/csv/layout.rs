@@ -29,7 +29,8 @@ pub(super) struct Layout {
 
 impl Layout {
     pub(super) fn detect(text: Text, request: &Request, notes: &mut Vec<String>) -> Result<Self> {
-        let (options, file) = (&request.options, text.file.name.clone());
+        let options = &request.options;
+        let file = text.file.name.clone();
         let mut head = text.head(options.skip_rows.unwrap_or(0).saturating_add(1))?;
         let declared = delimiter::declared(head.text()?);
         if declared.is_some() {
@@ -42,7 +43,8 @@ impl Layout {
         let usual = if text.file.format == Format::Tsv { b'\t' } else { b',' };
         let sample =
             delimiter::choose(&head, options.delimiter.or(declared), usual, request, find_header)?;
-        let (dialect, index) = (sample.dialect, find_header(&sample));
+        let dialect = sample.dialect;
+        let index = find_header(&sample);
         let Some(header) = sample.records.get(index) else {
             return Err(sample.malformed.map_or_else(
                 || Error::input(&file, "it has no header and no row"),

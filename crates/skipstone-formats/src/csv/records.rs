@@ -52,7 +52,9 @@ impl<'a> Records<'a> {
 
     /// Fills `cells` with the next record, and returns the line that it starts on.
     pub(super) fn next(&mut self, cells: &mut Vec<Cell<'a>>) -> Result<Option<u64>, Malformed> {
-        let (bytes, dialect, line) = (self.text.as_bytes(), self.dialect, self.line);
+        let bytes = self.text.as_bytes();
+        let dialect = self.dialect;
+        let line = self.line;
         cells.clear();
         if self.at >= bytes.len() {
             return Ok(None);
@@ -101,7 +103,9 @@ impl<'a> Records<'a> {
         start: usize,
         cells: &mut Vec<Cell<'a>>,
     ) -> Result<usize, Malformed> {
-        let (bytes, dialect, line) = (self.text.as_bytes(), self.dialect, self.line);
+        let bytes = self.text.as_bytes();
+        let dialect = self.dialect;
+        let line = self.line;
         let unclosed = "a quote opens a cell and is never closed; if quotes are plain text here, give --quote none";
         let (close, escaped) = dialect.closing(bytes, quote, start).ok_or((line, unclosed))?;
         let content = &self.text[start..close];

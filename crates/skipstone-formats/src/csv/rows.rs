@@ -24,7 +24,8 @@ impl<'a> Rows<'a> {
 
     /// Moves to the next row, and returns its line.
     pub(super) fn next(&mut self) -> Result<Option<u64>> {
-        let (layout, width) = (self.layout, self.layout.names.len());
+        let layout = self.layout;
+        let width = self.layout.names.len();
         let malformed = |(line, problem)| self.chunk.error(line, problem);
         while self.records.line < layout.end_line
             && let Some(line) = self.records.next(&mut self.cells).map_err(malformed)?
@@ -59,7 +60,9 @@ impl<'a> Rows<'a> {
     }
 
     fn ragged(&self, line: u64) -> Error {
-        let (layout, chunk, cells) = (self.layout, self.chunk, &self.cells);
+        let layout = self.layout;
+        let chunk = self.chunk;
+        let cells = &self.cells;
         let width = layout.required;
         let mut hints = String::new();
         if line == layout.first_line {
@@ -77,7 +80,8 @@ impl<'a> Rows<'a> {
             hints
                 .push_str("; if it differs only by empty cells at its end, give --ragged-rows pad");
         }
-        let (found, start) = (counted(cells.len() as u64, "cell"), shown(&cells[0].text));
+        let found = counted(cells.len() as u64, "cell");
+        let start = shown(&cells[0].text);
         chunk.error(
             line,
             format_args!(

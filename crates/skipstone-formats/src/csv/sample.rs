@@ -36,7 +36,9 @@ pub(super) struct Sample<'a> {
 impl<'a> Sample<'a> {
     pub(super) fn new(text: &'a str, line: u64, dialect: Dialect) -> Self {
         let mut source = Records::new(text, line, dialect);
-        let (mut records, mut malformed, mut cells) = (Vec::new(), None, Vec::new());
+        let mut records = Vec::new();
+        let mut malformed = None;
+        let mut cells = Vec::new();
         while records.len() < SAMPLE_RECORDS && records.len() * cells.len() < SAMPLE_CELLS {
             let Ok(Some(line)) =
                 source.next(&mut cells).inspect_err(|error| malformed = Some(*error))

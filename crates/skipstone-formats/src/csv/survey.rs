@@ -95,7 +95,8 @@ pub(crate) fn survey(
     let quoted_empty_is_null =
         quotes_numbers && found.columns.iter().all(|cells| cells.empty[0] == 0);
 
-    let (mut columns, mut sources) = (Vec::new(), Vec::new());
+    let mut columns = Vec::new();
+    let mut sources = Vec::new();
     for (index, (name, mut cells)) in layout.names.iter().zip(found.columns).enumerate() {
         let markers = cells.markers[0] | if quotes_numbers { cells.markers[1] } else { 0 };
         if let Some((line, marker)) = cells.quoted_marker.filter(|_| !quotes_numbers) {

@@ -59,7 +59,8 @@ impl DataFile {
     fn in_folder(folder: &Path, below: &Path, options: &ReadOptions) -> Result<Self> {
         let mut file = Self::new(&folder.join(below), None, options)?;
         let real = |path: &Path| path.canonicalize().map_err(|error| Error::io(&file.name, &error));
-        let (folder, target) = (real(or_here(folder))?, real(&file.path)?);
+        let folder = real(or_here(folder))?;
+        let target = real(&file.path)?;
         let target_folder = target.parent().unwrap_or(&target);
         if file.format == Format::Parquet
             && let Some((table, kind)) = TableKind::around(target_folder)

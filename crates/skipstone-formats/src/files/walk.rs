@@ -57,7 +57,8 @@ pub(super) fn walk(
         return Err(Error::new(ErrorKind::NotFound, message));
     }
     if let Some(first) = others.first() {
-        let (count, first) = (counted(others.len() as u64, "file"), label(first));
+        let count = counted(others.len() as u64, "file");
+        let first = label(first);
         notes.push(format!("{name}: passed over {count} not named as data, such as {first}"));
     }
     Ok(found)

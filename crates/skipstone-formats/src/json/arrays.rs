@@ -118,7 +118,8 @@ impl<'a> Node<'a> {
     }
 
     fn push(&mut self, value: Value, request: &Request) -> Result<(), String> {
-        let (token, text) = (value.node().token, &*value.node().text);
+        let token = value.node().token;
+        let text = &*value.node().text;
         if token == Token::Null || (token == Token::String && super::is_told_null(text, request)) {
             self.push_null();
             return Ok(());
@@ -162,7 +163,8 @@ impl<'a> Node<'a> {
     }
 
     fn finish(mut self) -> Result<ArrayRef, ArrowError> {
-        let (nulls, offsets) = (self.nulls.finish(), OffsetBuffer::from_lengths(self.lengths));
+        let nulls = self.nulls.finish();
+        let offsets = OffsetBuffer::from_lengths(self.lengths);
         match self.content {
             Content::Scalar(builder) => builder.finish(),
             Content::List(item, node) => strict_cast(

@@ -45,7 +45,9 @@ impl Framing {
 
 /// The offset after the last brace that closes an outermost object.
 fn last_object_end(bytes: &[u8]) -> Option<usize> {
-    let (mut at, mut depth, mut end) = (0, 0_usize, None);
+    let mut at = 0;
+    let mut depth = 0_usize;
+    let mut end = None;
     while let Some(found) = bytes.get(at..).and_then(|rest| memchr3(b'{', b'}', b'"', rest)) {
         at += found + 1;
         match bytes[at - 1] {

@@ -71,7 +71,8 @@ impl Shape {
         paths: &mut usize,
         request: &Request,
     ) -> Result<(), String> {
-        let (text, evidence) = (&*value.node().text, &mut self.evidence);
+        let text = &*value.node().text;
+        let evidence = &mut self.evidence;
         match value.node().token {
             Token::Null => {}
             Token::Boolean => drop(evidence.count(Class::Boolean, text, line)),
@@ -93,7 +94,8 @@ impl Shape {
             }
             Token::Object => {
                 evidence.count(Class::Object, text, line);
-                let (object, mut guess) = (evidence.total(), 0);
+                let object = evidence.total();
+                let mut guess = 0;
                 for (key, value) in value.entries() {
                     let (position, new) = self.field(key, guess, paths)?;
                     let field = &mut self.fields[position].1;

@@ -16,17 +16,21 @@ pub(crate) fn survey(
     meter: &Meter,
     notes: &mut Vec<String>,
 ) -> Result<(Vec<Column>, Json)> {
-    let (framing, file) = (Framing::detect(&text)?, &text.file.name);
+    let framing = Framing::detect(&text)?;
+    let file = &text.file.name;
     let shared = Arc::clone(request);
     let survey = move |chunk: &Chunk| {
-        let (mut rows, mut paths, mut objects) = (Shape::default(), 0, framing.objects(chunk)?);
+        let mut rows = Shape::default();
+        let mut paths = 0;
+        let mut objects = framing.objects(chunk)?;
         while let Some(line) = objects.next()? {
             rows.observe(objects.parser.parsed(), line, 0, &mut paths, &shared)
                 .map_err(|problem| chunk.error(line, problem))?;
         }
         Ok(rows)
     };
-    let (mut rows, mut paths) = (Shape::default(), 0);
+    let mut rows = Shape::default();
+    let mut paths = 0;
     text::fold(framing.chunks(&text, meter.clone())?, survey, |later| {
         rows.merge(later, &mut paths).map_err(|problem| Error::input(file, problem))
     })?;

@@ -127,7 +127,8 @@ impl<'a> Parser<'a> {
     }
 
     fn container(&mut self, token: Token, close: u8, depth: usize) -> Result<(), String> {
-        let (start, index) = (self.at, self.tape.len());
+        let start = self.at;
+        let index = self.tape.len();
         self.tape.push(Node { token, text: Cow::Borrowed(""), span: 1 });
         self.at += 1;
         let mut more = !self.take(close);
@@ -156,8 +157,10 @@ impl<'a> Parser<'a> {
     }
 
     fn string(&mut self) -> Result<(), String> {
-        let (bytes, start) = (self.text.as_bytes(), self.at);
-        let (mut at, mut escaped) = (start + 1, false);
+        let bytes = self.text.as_bytes();
+        let start = self.at;
+        let mut at = start + 1;
+        let mut escaped = false;
         loop {
             match bytes.get(at) {
                 Some(b'"') => break,
@@ -168,12 +171,11 @@ impl<'a> Parser<'a> {
                 Some(_) => at += 1,
             }
         }
-        let text = match escaped {
-            true => Cow::Owned(
-                serde_json::from_str(&self.text[start..=at])
-                    .map_err(|_| self.expected("a string with valid escapes"))?,
-            ),
-            false => Cow::Borrowed(&self.text[start + 1..at]),
+        let text = if escaped {
+            let unescaped = serde_json::from_str(&self.text[start..=at]);
+            Cow::Owned(unescaped.map_err(|_| self.expected("a string with valid escapes"))?)
+        } else {
+            Cow::Borrowed(&self.text[start + 1..at])
         };
         self.at = at + 1;
         self.tape.push(Node { token: Token::String, text, span: 1 });

@@ -69,7 +69,8 @@ impl ReadOptions {
             ("date-order", _) => return Err(bad("dmy or mdy")),
             _ => {
                 let known: Vec<_> = Self::ALL.iter().map(|option| option.name).collect();
-                let (name, known) = (shown(&name), known.join(", "));
+                let name = shown(&name);
+                let known = known.join(", ");
                 return Err(Error::option(format!(
                     "unknown option {name}: the options are {known}"
                 )));

@@ -26,7 +26,8 @@ pub(super) fn place<'a>(
     all.sort_by_key(|(_, partition)| !partition.makes_column);
     let mut shadowed = BTreeMap::new();
     for (nth, partition) in all {
-        let (name, in_table) = (told.spelling(&partition.key), told.table_has(&partition.key));
+        let name = told.spelling(&partition.key);
+        let in_table = told.table_has(&partition.key);
         let position = match names.find(name) {
             Some(position) => position,
             None if !partition.makes_column && in_table != Some(true) => continue,

@@ -79,7 +79,8 @@ impl Mapping {
     ) -> Result<RecordBatch> {
         let named = columns.zip(self.fields()).map(|(column, field)| {
             column.map_err(|error| {
-                let (name, cause) = (shown(field.name()), printable(&error.to_string(), 200));
+                let name = shown(field.name());
+                let cause = printable(&error.to_string(), 200);
                 Error::input(
                     &self.file,
                     format_args!("column {name} does not fit its type: {cause}"),

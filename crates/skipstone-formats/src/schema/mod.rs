@@ -72,7 +72,9 @@ pub(crate) fn settle(
     told: &Told,
     notes: &mut Vec<String>,
 ) -> Result<(SchemaRef, Vec<Mapping>)> {
-    let (mut shared, mut names, mut placed) = (Vec::<Shared>::new(), Names::default(), Vec::new());
+    let mut shared = Vec::<Shared>::new();
+    let mut names = Names::default();
+    let mut placed = Vec::new();
     for &Source { name: file, columns, .. } in files {
         let mut spellings = HashMap::<String, usize>::new();
         let mut seen = HashSet::new();
@@ -138,7 +140,8 @@ pub(crate) fn settle(
 impl Shared<'_> {
     fn field(&self, files: usize, notes: &mut Vec<String>) -> Result<Field> {
         let nullable = |data_type| Arc::new(Field::new(self.name, data_type, true));
-        let (mut fixed, mut inferred) = (None::<FieldRef>, None::<Kind>);
+        let mut fixed = None::<FieldRef>;
+        let mut inferred = None::<Kind>;
         for (index, (_, column)) in self.parts.iter().enumerate() {
             let conflict = || self.conflict(index);
             let field = match &column.content {
@@ -173,7 +176,8 @@ impl Shared<'_> {
         if field.data_type().is_string()
             && let Some((file, column)) = self.parts.iter().find(typed)
         {
-            let (name, alone) = (shown(self.name), column.data_type());
+            let name = shown(self.name);
+            let alone = column.data_type();
             notes.push(format!("{file}: column {name} is text, because other files have values that are not {alone}"));
         }
         let nullable = field.is_nullable() || self.parts.len() < files;

@@ -160,9 +160,11 @@ impl Chunks {
                 self.reader = reader.take();
             }
         }
-        let (line, line_ends) = (self.line, line_ends(&bytes));
+        let line = self.line;
+        let line_ends = line_ends(&bytes);
         self.line += line_ends;
-        let (first, last) = (std::mem::take(&mut self.first), self.reader.is_none());
+        let first = std::mem::take(&mut self.first);
+        let last = self.reader.is_none();
         Ok(Chunk { source: self.text.clone(), bytes, line, line_ends, first, last })
     }
 }

@@ -90,7 +90,9 @@ pub(crate) fn date_orders(
         else {
             return Ok(options.date_order);
         };
-        let (name, line, value) = (shown(&column.name), example.line, &example.shown);
+        let name = shown(&column.name);
+        let line = example.line;
+        let value = &example.shown;
         let (order, first) = match (orders.possible(), pooled) {
             ([true, false], _) | ([true, true], [true, false]) => (DateOrder::DayFirst, "day"),
             ([false, true], _) | ([true, true], [false, true]) => (DateOrder::MonthFirst, "month"),

@@ -36,7 +36,9 @@ impl Digits {
         let bytes = unsigned.as_bytes();
         let run = |bytes: &[u8]| bytes.iter().take_while(|byte| byte.is_ascii_digit()).count();
         let whole = run(bytes);
-        let (mut flags, mut scale, mut rest) = (0, 0, &bytes[whole..]);
+        let mut flags = 0;
+        let mut scale = 0;
+        let mut rest = &bytes[whole..];
         if let [b'.', fraction @ ..] = rest {
             scale = run(fraction);
             rest = &fraction[scale..];

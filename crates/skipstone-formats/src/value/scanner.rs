@@ -27,7 +27,8 @@ impl Scanner<'_> {
     /// The value and the count of up to `most` digits.
     #[inline]
     fn digits(&mut self, most: usize) -> Option<(u32, usize)> {
-        let (mut value, mut count) = (0, 0);
+        let mut value = 0;
+        let mut count = 0;
         while count < most
             && let Some(digit @ b'0'..=b'9') = self.0.get(count)
         {
@@ -163,7 +164,8 @@ impl Scanner<'_> {
         let (mut hour, _) = self.digits(2)?;
         self.take(b":")?;
         let minute = self.exactly(2)?;
-        let (mut second, mut nanos) = (0, 0);
+        let mut second = 0;
+        let mut nanos = 0;
         if self.take(b":").is_some() {
             second = self.exactly(2)?;
             if self.take(b".,").is_some() {

@@ -12,15 +12,18 @@ pub fn decoded_bytes(array: &dyn Array) -> u64 {
     match array.data_type() {
         Struct(_) => array.as_struct().columns().iter().map(|child| decoded_bytes(child)).sum(),
         List(_) => {
-            let (list, offsets) = (array.as_list::<i32>(), array.as_list::<i32>().offsets());
+            let list = array.as_list::<i32>();
+            let offsets = array.as_list::<i32>().offsets();
             4 * rows as u64 + of_items(list.values(), offsets[0] as usize, offsets[rows] as usize)
         }
         LargeList(_) => {
-            let (list, offsets) = (array.as_list::<i64>(), array.as_list::<i64>().offsets());
+            let list = array.as_list::<i64>();
+            let offsets = array.as_list::<i64>().offsets();
             8 * rows as u64 + of_items(list.values(), offsets[0] as usize, offsets[rows] as usize)
         }
         Map(..) => {
-            let (map, offsets) = (array.as_map(), array.as_map().offsets());
+            let map = array.as_map();
+            let offsets = array.as_map().offsets();
             4 * rows as u64 + of_items(map.entries(), offsets[0] as usize, offsets[rows] as usize)
         }
         Dictionary(..) => decoded_bytes(array.as_any_dictionary().keys()),

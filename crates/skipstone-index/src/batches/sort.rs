@@ -77,7 +77,8 @@ impl Sorter {
     pub fn push(&mut self, batch: &RecordBatch) -> Result<()> {
         for start in (0..batch.num_rows()).step_by(8 * MOST_BATCH_ROWS) {
             let batch = batch.slice(start, (batch.num_rows() - start).min(8 * MOST_BATCH_ROWS));
-            let (keys, rows) = (self.order.keys(&batch)?, batch.num_rows() as u64);
+            let keys = self.order.keys(&batch)?;
+            let rows = batch.num_rows() as u64;
             let values: u64 = batch.columns().iter().map(|column| decoded_bytes(column)).sum();
             let bytes = values + keys.size() as u64 + rows * size_of::<Entry>() as u64;
             self.batch_rows =
@@ -101,7 +102,8 @@ impl Sorter {
     }
 
     fn spill(&mut self) -> Result<()> {
-        let (mut level, mut run) = (0, self.sort_held());
+        let mut level = 0;
+        let mut run = self.sort_held();
         loop {
             self.runs.push((level, through_a_file(run)?));
             if self.runs.iter().rev().take_while(|(theirs, _)| *theirs == level).count() < FAN_IN {
@@ -149,7 +151,8 @@ impl Sorter {
 }
 
 fn prefix(key: &[u8]) -> [u64; 2] {
-    let (mut bytes, len) = ([0; 16], key.len().min(16));
+    let mut bytes = [0; 16];
+    let len = key.len().min(16);
     bytes[..len].copy_from_slice(&key[..len]);
     let prefix = u128::from_be_bytes(bytes);
     [(prefix >> 64) as u64, prefix as u64]
@@ -226,7 +229,8 @@ impl Merge {
 
     fn advance(&mut self, run: usize) -> Result<()> {
         if let Some(batch) = self.runs[run].next().transpose()? {
-            let (keys, source) = (self.order.keys(&batch)?, self.sources.len());
+            let keys = self.order.keys(&batch)?;
+            let source = self.sources.len();
             self.sources.push(batch);
             self.insert(Box::new(Cursor { prefix: [0; 2], keys, row: 0, run, source }));
         }

@@ -61,7 +61,8 @@ impl Builder for BitmapBuilder {
     }
 
     fn finish(self: Box<Self>, out: &mut BlockSpool) -> Result<Vec<u8>> {
-        let (mut values, mut root) = (Vec::from_iter(self.values), Encoder::default());
+        let mut values = Vec::from_iter(self.values);
+        let mut root = Encoder::default();
         values.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         root.number(values.len() as u64);
         for (key, value) in values {

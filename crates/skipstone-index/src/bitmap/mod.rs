@@ -73,7 +73,8 @@ impl Kind for Bitmap {
                     .map(|(value, _)| value),
             )
         };
-        let (matching, nulls) = (giving(Some(true)), giving(None));
+        let matching = giving(Some(true));
+        let nulls = giving(None);
         // One value's rows are taken as they are, and those of several must be united.
         let united: u64 = matching.iter().skip(1).chain(&nulls).map(|value| value.rows).sum();
         if united > doubted.saturating_mul(2).max(1 << 8)

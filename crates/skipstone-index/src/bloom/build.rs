@@ -53,7 +53,8 @@ impl BloomBuilder {
 
 impl Builder for BloomBuilder {
     fn push(&mut self, _: Place, values: &ArrayRef) -> Result<()> {
-        let (keys, mut done) = (Keys::from_array(values)?, 0);
+        let keys = Keys::from_array(values)?;
+        let mut done = 0;
         while done < values.len() {
             let len = (values.len() - done).min((self.zone_rows - self.rows) as usize);
             keys.slice(done, len).for_each(|_, key| self.hashes.push(hash(key)));
@@ -80,7 +81,8 @@ impl Builder for BloomBuilder {
     }
 
     fn finish(self: Box<Self>, out: &mut BlockSpool) -> Result<Vec<u8>> {
-        let (buckets, stripe_bytes) = (self.buckets(), self.zones.len().max(1) * BUCKET_BYTES);
+        let buckets = self.buckets();
+        let stripe_bytes = self.zones.len().max(1) * BUCKET_BYTES;
         let mut stripes = vec![0_u8; buckets * stripe_bytes];
         for (zone, hashes) in self.zones.iter().enumerate() {
             for (bucket, bits) in hashes.iter().map(|&hash| place(hash, buckets)) {
@@ -89,8 +91,8 @@ impl Builder for BloomBuilder {
                 bits.iter().for_each(|bit| bucket[bit / 8] |= 1 << (bit % 8));
             }
         }
-        let (stripes_per_page, mut root) =
-            (LEAST_PAGE_BYTES.div_ceil(stripe_bytes), Encoder::default());
+        let stripes_per_page = LEAST_PAGE_BYTES.div_ceil(stripe_bytes);
+        let mut root = Encoder::default();
         let pages: Vec<_> = stripes
             .chunks(stripes_per_page * stripe_bytes)
             .map(|page| out.push(page))

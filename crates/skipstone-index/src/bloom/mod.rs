@@ -42,8 +42,9 @@ struct Root {
 impl Root {
     fn decode(bytes: &[u8]) -> Result<Self, Malformed> {
         let mut input = Decoder::new(bytes);
-        let (zone_rows, buckets, stripes_per_page) =
-            (input.number()?, input.number::<u32>()? as usize, input.number::<u32>()? as usize);
+        let zone_rows = input.number()?;
+        let buckets = input.number::<u32>()? as usize;
+        let stripes_per_page = input.number::<u32>()? as usize;
         let root =
             Self { zone_rows, buckets, stripes_per_page, pages: input.list(Decoder::block)? };
         let is_whole =
@@ -79,8 +80,8 @@ impl Kind for Bloom {
         doubted: u64,
     ) -> Result<Option<Hits>> {
         let Predicate::In(keys) = predicate else { return Ok(None) };
-        let (source, root) =
-            (&*segment.source, segment.source.load_one(segment.root(), Root::decode).await?);
+        let source = &*segment.source;
+        let root = segment.source.load_one(segment.root(), Root::decode).await?;
         let step = root.zone_rows;
         let zones = |rows: std::ops::Range<u32>| {
             rows.clone()
@@ -104,7 +105,8 @@ impl Kind for Bloom {
             .collect();
         let blocks: Vec<_> =
             pages.iter().map(|probes| root.pages[probes[0].0 / root.stripes_per_page]).collect();
-        let (mut may_hold, stripe_bytes) = (Vec::new(), count * BUCKET_BYTES);
+        let mut may_hold = Vec::new();
+        let stripe_bytes = count * BUCKET_BYTES;
         for (probes, page) in
             pages.into_iter().zip(source.load(&blocks, |_, bytes| Ok(bytes.to_vec())).await?)
         {

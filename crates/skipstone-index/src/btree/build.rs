@@ -31,7 +31,8 @@ impl TreeBuilder {
         keys: &Keys,
         mut row_of: impl FnMut(u32) -> Option<u32>,
     ) -> Result<()> {
-        let (mut bytes, mut rows) = (LargeBinaryBuilder::new(), Vec::new());
+        let mut bytes = LargeBinaryBuilder::new();
+        let mut rows = Vec::new();
         keys.for_each(|place, key| {
             if let Some(row) = row_of(place) {
                 bytes.append_value(key);
@@ -52,7 +53,8 @@ impl Builder for TreeBuilder {
     }
 
     fn finish(self: Box<Self>, out: &mut BlockSpool) -> Result<Vec<u8>> {
-        let (mut children, mut leaf) = (Vec::new(), LeafWriter::default());
+        let mut children = Vec::new();
+        let mut leaf = LeafWriter::default();
         let mut end_leaf = |leaf: LeafWriter| -> Result<()> {
             children.push(Child {
                 first_key: leaf.first_key,
@@ -63,8 +65,8 @@ impl Builder for TreeBuilder {
         };
         for batch in self.0.finish()? {
             let batch = batch?;
-            let (keys, rows) =
-                (batch.column(0).as_binary::<i64>(), batch.column(1).as_primitive::<UInt32Type>());
+            let keys = batch.column(0).as_binary::<i64>();
+            let rows = batch.column(1).as_primitive::<UInt32Type>();
             for (key, &row) in keys.iter().flatten().zip(rows.values()) {
                 if leaf.out.size() >= LEAF_BYTES {
                     end_leaf(std::mem::take(&mut leaf))?;
@@ -80,10 +82,8 @@ impl Builder for TreeBuilder {
         while children.len() > FAN_OUT {
             let mut lower = std::mem::take(&mut children).into_iter().peekable();
             while let Some(first) = lower.peek() {
-                let (first_key, node) = (
-                    first.first_key.clone(),
-                    Node { level, children: lower.by_ref().take(FAN_OUT).collect() },
-                );
+                let first_key = first.first_key.clone();
+                let node = Node { level, children: lower.by_ref().take(FAN_OUT).collect() };
                 let rows =
                     node.children.iter().map(|child| child.rows).sum::<u64>().min(u32::MAX.into());
                 children.push(Child { first_key, rows, block: out.push(&node.encode())? });

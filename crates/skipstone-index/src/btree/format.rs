@@ -86,8 +86,10 @@ pub(super) fn read_leaf(
     mut wanted: impl FnMut(&[u8]) -> Option<bool>,
     rows: &mut Vec<u32>,
 ) -> Result<(), Malformed> {
-    let (mut input, mut key, mut row, mut is_wanted) =
-        (Decoder::new(bytes), Vec::new(), 0_u32, false);
+    let mut input = Decoder::new(bytes);
+    let mut key = Vec::new();
+    let mut row = 0_u32;
+    let mut is_wanted = false;
     while !input.is_done() {
         let head: u64 = input.number()?;
         if head % 2 == 1 {

@@ -18,7 +18,9 @@ pub(crate) async fn rows(segment: &Segment, keys: &KeySet, most: u64) -> Result<
     // Each node comes with the first key of the one after it, which its own keys do not pass.
     let mut nodes = vec![(source.load_one(segment.root(), Node::decode).await?, None::<Vec<u8>>)];
     let leaves = loop {
-        let (mut blocks, mut lasts, mut inside) = (Vec::new(), Vec::new(), 0);
+        let mut blocks = Vec::new();
+        let mut lasts = Vec::new();
+        let mut inside = 0;
         for (node, last) in &nodes {
             for (nth, is_inside) in children(node, last.as_deref(), &ranges) {
                 inside += if is_inside { node.children[nth].rows } else { 0 };
@@ -50,7 +52,8 @@ pub(crate) async fn rows(segment: &Segment, keys: &KeySet, most: u64) -> Result<
         }
     };
 
-    let (mut rows, mut open) = (Vec::new(), &ranges[..]);
+    let mut rows = Vec::new();
+    let mut open = &ranges[..];
     for leaf in source.load(&leaves, |_, bytes| Ok(bytes.to_vec())).await? {
         let wanted = |key: &[u8]| {
             while open.first()?.1.as_deref().is_some_and(|end| end <= key) {
@@ -66,7 +69,8 @@ pub(crate) async fn rows(segment: &Segment, keys: &KeySet, most: u64) -> Result<
 
 /// The children that may have keys in `ranges`, each with whether it has no others.
 fn children(node: &Node, last: Option<&[u8]>, ranges: &[KeyRange]) -> Vec<(usize, bool)> {
-    let (all, mut found) = (&node.children, Vec::<(usize, bool)>::new());
+    let all = &node.children;
+    let mut found = Vec::<(usize, bool)>::new();
     let Some(first) = all.first() else { return found };
     let passed =
         ranges.partition_point(|(_, end)| end.as_ref().is_some_and(|end| *end <= first.first_key));

@@ -22,8 +22,10 @@ impl KeySet {
             [low, end] => (number(low)?, number(end)?.checked_sub(1)?),
             _ => return None,
         };
-        let (start, end) = (low as i64, high.min(i64::MAX.into()) as i64);
-        let (data, len) = (values.to_data(), values.len());
+        let start = low as i64;
+        let end = high.min(i64::MAX.into()) as i64;
+        let data = values.to_data();
+        let len = values.len();
         let is_in = move |key: i64| (start <= key) & (key <= end);
         let between = match values.data_type() {
             Int64 | Timestamp(..) | Date64 | Time64(_) | Duration(_) => {

@@ -72,7 +72,8 @@ impl Builder for Labels {
             return Ok(());
         };
         let lists = cast(values, &LargeList(item.clone()))?;
-        let (lists, mut list) = (lists.as_list::<i64>(), 0);
+        let lists = lists.as_list::<i64>();
+        let mut list = 0;
         let offsets = lists.offsets();
         let items =
             lists.values().slice(offsets[0] as usize, (offsets[lists.len()] - offsets[0]) as usize);

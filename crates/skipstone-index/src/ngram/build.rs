@@ -76,7 +76,8 @@ impl NgramBuilder {
 
 impl Builder for NgramBuilder {
     fn push(&mut self, first: Place, values: &ArrayRef) -> Result<()> {
-        let (texts, mut folded) = (Keys::from_array(values)?, Vec::new());
+        let texts = Keys::from_array(values)?;
+        let mut folded = Vec::new();
         let row_bytes = || decoded_bytes(texts.as_array()) / values.len().max(1) as u64;
         let shift = *self.shift.get_or_insert_with(|| {
             (GRANULE_BYTES / row_bytes().saturating_sub(16).max(1))
@@ -116,7 +117,8 @@ impl Builder for NgramBuilder {
     fn finish(mut self: Box<Self>, out: &mut BlockSpool) -> Result<Vec<u8>> {
         self.flush();
         self.grams.sort_unstable_by_key(|gram| gram.gram);
-        let (mut root, mut bytes) = (Encoder::default(), Vec::new());
+        let mut root = Encoder::default();
+        let mut bytes = Vec::new();
         root.number(self.shift.unwrap_or(0));
         root.number(self.grams.len().div_ceil(PAGE_GRAMS) as u64);
         let mut pages = Vec::new();

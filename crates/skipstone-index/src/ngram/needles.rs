@@ -16,7 +16,9 @@ pub enum Needles {
 impl Needles {
     /// For LIKE and ILIKE.
     pub fn of_like(pattern: &str) -> Self {
-        let (mut runs, mut run, mut chars) = (Vec::new(), String::new(), pattern.chars());
+        let mut runs = Vec::new();
+        let mut run = String::new();
+        let mut chars = pattern.chars();
         while let Some(next) = chars.next() {
             match next {
                 '%' | '_' => runs.push(Self::Text(std::mem::take(&mut run))),

@@ -64,8 +64,8 @@ pub(super) async fn rows(
 ) -> Result<Option<Rows>> {
     let root =
         segment.source.load_one(segment.root(), |bytes| Directory::decode(bytes, true)).await?;
-    let (shift, search) =
-        (root.shift, Search { segment, root, most_granules: doubted.saturating_mul(16) });
+    let shift = root.shift;
+    let search = Search { segment, root, most_granules: doubted.saturating_mul(16) };
     // Rows that are everywhere cost every page anyway, and are slow to list.
     let granules = search
         .granules(needles)
@@ -106,8 +106,9 @@ impl Search<'_> {
     }
 
     async fn of_text(&self, text: &str) -> Result<Option<RoaringBitmap>> {
-        let (source, folded, mut grams) =
-            (&*self.segment.source, String::from_iter(text.chars().map(fold)), Vec::new());
+        let source = &*self.segment.source;
+        let folded = String::from_iter(text.chars().map(fold));
+        let mut grams = Vec::new();
         let wanted: Vec<_> = folded.as_bytes().windows(3).map(super::gram).collect();
         let Some(pages) =
             wanted.iter().map(|&gram| Some(self.root.find(gram)?.2)).collect::<Option<Vec<_>>>()

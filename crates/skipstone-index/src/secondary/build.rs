@@ -29,7 +29,8 @@ pub struct SegmentBuilder {
 impl SegmentBuilder {
     /// Starts a segment of `kind`, which must fit the field.
     pub fn new(kind: &'static dyn Kind, settings: &Settings) -> Self {
-        let (builder, settings) = (kind.builder(settings), settings.clone());
+        let builder = kind.builder(settings);
+        let settings = settings.clone();
         let (out, rows, ends, parts, nulls, new_nulls) = Default::default();
         Self { kind, settings, builder, out, rows, ends, parts, nulls, new_nulls }
     }

@@ -180,13 +180,15 @@ impl Segment {
     /// The part's rows in each fragment, which may be none.
     pub(crate) fn fragments(&self) -> impl Iterator<Item = Range<u32>> + '_ {
         let parts = &self.header.parts;
-        let (start, end) = (parts[..self.part].last().map_or(0, |part| part.0), parts[self.part].0);
+        let start = parts[..self.part].last().map_or(0, |part| part.0);
+        let end = parts[self.part].0;
         self.whole_fragments().map(move |rows| rows.start.max(start)..rows.end.min(end))
     }
 
     /// Ascending `runs` of the segment's rows, by fragment. Any past its end are dropped.
     pub(crate) fn locate(&self, runs: impl IntoIterator<Item = Range<u32>>) -> Rows {
-        let (ends, mut found) = (&self.header.ends, Vec::<(u32, RowSetBuilder)>::new());
+        let ends = &self.header.ends;
+        let mut found = Vec::<(u32, RowSetBuilder)>::new();
         let mut fragment = 0..0;
         for mut run in runs {
             while !run.is_empty() {

@@ -41,7 +41,8 @@ impl Segment {
         let parts =
             self.parts().map(|part| async move { kind.search(&part, predicate, doubted).await });
         let join = |all: Option<Hits>, more: Option<Hits>| {
-            let (mut all, more) = (all?, more?);
+            let mut all = all?;
+            let more = more?;
             all.rows.0.extend(more.rows.0);
             all.null_rows.0.extend(more.null_rows.0);
             Some(Hits { is_exact: all.is_exact && more.is_exact, ..all })
@@ -95,14 +96,14 @@ pub async fn search(
                 .collect(),
         )
     };
-    let (rows, null_rows) = (mask(rows), mask(null_rows));
+    let rows = mask(rows);
+    let null_rows = mask(null_rows);
     let upper = NullableRowAddrMask::new(rows, null_rows.clone());
-    let answer = match is_exact {
-        true => NullableIndexExprResult::exact(upper),
-        false => NullableIndexExprResult::new(
-            NullableRowAddrMask::new(RowAddrMask::allow_nothing(), null_rows),
-            upper,
-        )?,
+    let answer = if is_exact {
+        NullableIndexExprResult::exact(upper)
+    } else {
+        let lower = NullableRowAddrMask::new(RowAddrMask::allow_nothing(), null_rows);
+        NullableIndexExprResult::new(lower, upper)?
     };
     if !negated {
         return Ok(Some(answer));

@@ -61,7 +61,8 @@ fn a_builder_that_outgrows_its_memory_inside_a_fragment_is_stored_in_parts() {
                     Some(_) => Truth::False,
                     None => Truth::Null,
                 };
-                let (lower, upper) = (found.lower().truth(row), found.upper().truth(row));
+                let lower = found.lower().truth(row);
+                let upper = found.upper().truth(row);
                 assert!(lower <= truth && truth <= upper, "{name}: {row:?}");
                 doubted += u32::from(lower != upper);
             }
@@ -87,7 +88,8 @@ fn search_forged(name: &str, rows: u32, mut out: BlockWriter, root: Encoder) -> 
 
 #[test]
 fn a_bloom_filter_that_claims_billions_of_zones_allocates_nothing_for_them() {
-    let (mut out, mut root) = (BlockWriter::default(), Encoder::default());
+    let mut out = BlockWriter::default();
+    let mut root = Encoder::default();
     // The rows in a zone, the buckets, the stripes in a page, and the pages.
     (0..4).for_each(|_| root.number(1_u8));
     root.block(out.push(&[0; 32]));

@@ -146,7 +146,8 @@ impl<'a> Decoder<'a> {
 
     /// See [`Encoder::block`].
     pub fn block(&mut self) -> Result<Block> {
-        let (offset, len) = (self.number()?, self.number()?);
+        let offset = self.number()?;
+        let len = self.number()?;
         let checksum = self.take(4)?.try_into().map_err(Malformed::new)?;
         Ok(Block { offset, len, checksum: u32::from_le_bytes(checksum) })
     }

@@ -22,7 +22,8 @@ fn levels(Verdict { lower, upper }: Verdict) -> [bool; 4] {
 /// For each level, the rows of the zones that reach it.
 fn rows_by_level(ends: &[u32], verdict: impl Fn(usize) -> Option<Verdict>) -> [RowSet; 4] {
     let mut rows: [RowSetBuilder; 4] = Default::default();
-    let (mut start, mut zone) = (0, 0);
+    let mut start = 0;
+    let mut zone = 0;
     while zone < ends.len() {
         let ours = verdict(zone);
         zone = (zone + 1..ends.len()).find(|&next| verdict(next) != ours).unwrap_or(ends.len());
@@ -83,7 +84,8 @@ impl Answer {
         for (case, strays) in judgement.cases.iter().zip(strays.into_iter().cycle()) {
             let verdict = |zone: usize| case.verdicts[zone].filter(|_| judgement.is_mixed(zone));
             // Levels often hold the same rows, and work on scattered strays is costly.
-            let (mut selected, mut united) = (Default::default(), Default::default());
+            let mut selected = Default::default();
+            let mut united = Default::default();
             for (rows, zones) in rows.iter_mut().zip(rows_by_level(ends, verdict)) {
                 let classes = strays
                     .iter()
@@ -105,12 +107,12 @@ impl Answer {
 
     pub(super) fn finish(self) -> Result<NullableIndexExprResult> {
         let mask = |level: Vec<_>| RowAddrMask::allow(level.into_iter().collect());
-        let masks = |is_true: Vec<_>, not_false: Vec<_>| match is_true == not_false {
-            true => {
-                let both = mask(is_true);
-                (both.clone(), both)
+        let masks = |is_true: Vec<_>, not_false: Vec<_>| {
+            if is_true != not_false {
+                return (mask(is_true), mask(not_false));
             }
-            false => (mask(is_true), mask(not_false)),
+            let both = mask(is_true);
+            (both.clone(), both)
         };
         let [lower_true, lower_not_false, upper_true, upper_not_false] = self.0;
         let ((lower_true, lower_not_false), (upper_true, upper_not_false)) =

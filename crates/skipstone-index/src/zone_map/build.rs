@@ -50,7 +50,8 @@ impl ZoneBuilder {
 
     /// Takes the next rows.
     pub fn push(&mut self, values: &dyn Array) -> Result<()> {
-        let (keys, nulls) = (Keys::from_array(values)?, values.logical_nulls());
+        let keys = Keys::from_array(values)?;
+        let nulls = values.logical_nulls();
         let mut done = 0;
         while done < values.len() {
             let room = self.zone_rows.get() - self.rows.end % self.zone_rows;
@@ -132,7 +133,8 @@ impl ZoneBuilder {
         keys: &Int64Array,
         first_nan: i64,
     ) -> ((Option<i64>, Option<i64>), Nans) {
-        let (mut low, mut high) = (i64::MAX, i64::MIN);
+        let mut low = i64::MAX;
+        let mut high = i64::MIN;
         let mut by_sign = [None; 2];
         for (row, key) in (self.rows.end..).zip(keys) {
             let Some(key) = key else { continue };

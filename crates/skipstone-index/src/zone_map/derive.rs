@@ -29,8 +29,9 @@ impl FragmentZones {
     /// The zones that the same values, which had this `scale`, have as the type `to`. That type
     /// must hold every value of theirs.
     pub fn widened(mut self, scale: i8, to: &DataType) -> Self {
-        let (from, summed, to) =
-            (KeyForm { key_type: self.key_type, scale }, is_summed(to), KeyForm::of(to));
+        let from = KeyForm { key_type: self.key_type, scale };
+        let summed = is_summed(to);
+        let to = KeyForm::of(to);
         if from == to {
             return self;
         }

@@ -93,7 +93,8 @@ pub(super) async fn load_root(source: &dyn BlockSource, block: Block) -> Result<
             return Ok(RootOfType(None));
         };
         let fragments = input.list(|input| {
-            let (rollup, zones) = (decode_zone(input, key_type)?, input.block()?);
+            let rollup = decode_zone(input, key_type)?;
+            let zones = input.block()?;
             let strays = input.option(|input| {
                 let mut block = || input.option(Decoder::block);
                 Ok([block()?, block()?, block()?])
@@ -194,7 +195,8 @@ fn decode_zone(input: &mut Decoder, key_type: KeyType) -> Result<Zone, Malformed
     if counted > rows.into() {
         return Err(Malformed::new("a zone has more NULLs and NaNs than rows"));
     }
-    let (min, max) = (decode_bound(input, key_type)?, decode_bound(input, key_type)?);
+    let min = decode_bound(input, key_type)?;
+    let max = decode_bound(input, key_type)?;
     Ok(Zone { rows, nulls, nans, min, max, sum: input.option(Decoder::wide)? })
 }
 

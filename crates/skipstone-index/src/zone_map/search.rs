@@ -67,18 +67,20 @@ impl ZoneMap {
         open: &RowAddrMask,
         answer: &mut Answer,
     ) -> Result<()> {
-        let (source, roots) =
-            (&*stored[0].source, Vec::from_iter(stored.iter().map(|field| &*field.root)));
+        let source = &*stored[0].source;
+        let roots = Vec::from_iter(stored.iter().map(|field| &*field.root));
         if roots.iter().any(|root| root.entries.len() != segment.fragments.len()) {
             return Err(source.damaged("it covers other fragments than the table says"));
         }
         let has_strays = |at: usize| roots.iter().all(|root| root.entries[at].strays.is_some());
 
-        let (mut to_split, mut to_refine) = (Vec::new(), Vec::new());
+        let mut to_split = Vec::new();
+        let mut to_refine = Vec::new();
         for (positions, rollups) in judge_rollups(rule, &roots) {
             for (nth, position) in positions.enumerate() {
                 let Some(id) = segment.fragments[position] else { continue };
-                let (rows, hull) = (roots[0].rollups.zones[position].rows, rollups.hull(nth));
+                let rows = roots[0].rollups.zones[position].rows;
+                let hull = rollups.hull(nth);
                 if hull.is_exact() || open.rows_in(id, rows).is_empty() {
                     answer.add_run(id, 0..rows, hull);
                 } else if has_strays(position)
@@ -138,7 +140,8 @@ fn judge_rollups(rule: &dyn ZoneRule, roots: &[&Root]) -> Vec<(Range<usize>, Jud
     if count <= GROUP_FRAGMENTS {
         return vec![(0..count, judge(|root| &root.rollups.bands))];
     }
-    let (groups, mut left) = (judge(|root| &root.groups), Vec::<Range<usize>>::new());
+    let groups = judge(|root| &root.groups);
+    let mut left = Vec::<Range<usize>>::new();
     for (group, start) in (0..count).step_by(GROUP_FRAGMENTS).enumerate() {
         let end = count.min(start + GROUP_FRAGMENTS);
         match left.last_mut() {

@@ -173,7 +173,8 @@ proptest! {
 
     #[test]
     fn zones_survive_splitting_and_storing(values in floats(), cut in 0..24_usize, zone_rows in 1..6_u32) {
-        let (cut, size) = (cut.min(values.len()), NonZeroU32::new(zone_rows).unwrap());
+        let cut = cut.min(values.len());
+let size = NonZeroU32::new(zone_rows).unwrap();
         let mut head = ZoneBuilder::new(values.data_type(), size, 0);
         let mut tail = ZoneBuilder::new(values.data_type(), size, cut as u32);
         head.push(&values.slice(0, cut)).unwrap();

@@ -134,7 +134,8 @@ pub struct Zone {
 
 impl Zone {
     pub(super) fn of_nulls(rows: u32) -> Self {
-        let (min, max) = (Bound::Unknown, Bound::Unknown);
+        let min = Bound::Unknown;
+        let max = Bound::Unknown;
         Self { rows, nulls: Some(rows), nans: Nans::NONE, min, max, sum: None }
     }
 
@@ -160,9 +161,10 @@ impl Zone {
     /// The greatest or least value in total order, if the zone has a value and that one is known.
     pub fn extreme(&self, greatest: bool) -> Option<Key> {
         let Nans::Signed { negative, positive } = self.nans else { return None };
-        let (outer, bound, inner) = match greatest {
-            true => (positive, &self.max, negative),
-            false => (negative, &self.min, positive),
+        let (outer, bound, inner) = if greatest {
+            (positive, &self.max, negative)
+        } else {
+            (negative, &self.min, positive)
         };
         let end = |nans: NanRange| Key::Narrow(if greatest { nans.max } else { nans.min });
         match (outer, bound) {

@@ -32,9 +32,12 @@ pub(super) fn set_runs(runs: &[Run], start: u32, words: &mut [u64]) {
         return;
     }
     for run in runs::within(runs, window(start, words)) {
-        let (first, last) = ((run.start - start) as usize, (run.end - 1 - start) as usize);
-        let (head, tail) = (u64::MAX << (first % 64), u64::MAX >> (63 - last % 64));
-        let (first, last) = (first / 64, last / 64);
+        let first = (run.start - start) as usize;
+        let last = (run.end - 1 - start) as usize;
+        let head = u64::MAX << (first % 64);
+        let tail = u64::MAX >> (63 - last % 64);
+        let first = first / 64;
+        let last = last / 64;
         if first == last {
             words[first] |= head & tail;
         } else {

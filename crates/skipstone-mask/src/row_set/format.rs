@@ -38,9 +38,12 @@ impl RowSet {
     }
 
     fn encode_runs(&self) -> Vec<u8> {
-        let (mut body, mut count, mut earliest) = (Vec::new(), 0, 0);
+        let mut body = Vec::new();
+        let mut count = 0;
+        let mut earliest = 0;
         for run in self.runs() {
-            let (start, end) = (u64::from(run.start), u64::from(run.end));
+            let start = u64::from(run.start);
+            let end = u64::from(run.end);
             let is_long = end - start > 1;
             put_number(&mut body, 2 * (start - earliest) + u64::from(is_long));
             if is_long {

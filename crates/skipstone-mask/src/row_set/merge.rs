@@ -11,7 +11,8 @@ const MIN_RUNS: usize = 8;
 const MAX_SKEW: usize = 8;
 
 pub(super) fn suits(a: &[Run], b: &[Run]) -> bool {
-    let (few, many) = (a.len().min(b.len()), a.len().max(b.len()));
+    let few = a.len().min(b.len());
+    let many = a.len().max(b.len());
     few >= MIN_RUNS && many / MAX_SKEW < few
 }
 
@@ -24,8 +25,10 @@ pub(super) fn intersection(a: &[Run], b: &[Run]) -> RowSet {
 /// Visits the runs that both lists hold, ascending. Returns `None` once either list runs out.
 #[inline]
 fn overlaps(a: &[Run], b: &[Run], mut visit: impl FnMut(Run)) -> Option<Infallible> {
-    let (mut a, mut b) = (a.iter().cloned(), b.iter().cloned());
-    let (mut x, mut y) = (a.next()?, b.next()?);
+    let mut a = a.iter().cloned();
+    let mut b = b.iter().cloned();
+    let mut x = a.next()?;
+    let mut y = b.next()?;
     loop {
         while x.end <= y.start {
             x = a.next()?;
@@ -46,7 +49,8 @@ fn overlaps(a: &[Run], b: &[Run], mut visit: impl FnMut(Run)) -> Option<Infallib
 
 /// Neither list may be empty.
 pub(super) fn union(mut a: &[Run], mut b: &[Run]) -> RowSet {
-    let (mut out, mut last) = (vec![0..0; a.len() + b.len()], 0);
+    let mut out = vec![0..0; a.len() + b.len()];
+    let mut last = 0;
     let mut end = a[0].start.min(b[0].start);
     out[0].start = end;
     let mut add = |run: &Run| {

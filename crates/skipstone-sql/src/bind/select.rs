@@ -1,5 +1,7 @@
 //! SELECT: its clauses are bound first, and then planned in the order in which they take effect.
 
+use std::collections::HashMap;
+
 use datafusion::common::{Result, plan_err};
 use datafusion::logical_expr::{Expr, LogicalPlan, SortExpr, lit};
 use datafusion::sql::sqlparser::ast::{self, Distinct, SelectFlavor};
@@ -214,10 +216,13 @@ impl Binder<'_> {
             let (numbered, number) = self.plans.number_rows(plan, distinct_on, order_by.clone())?;
             plan = plan::filter(numbered, vec![number.eq(lit(1_u64))])?;
         }
-        let mut named: Vec<NamedColumn> = Vec::new();
+        let mut named = Vec::new();
+        let mut first_names = HashMap::new();
         for (output, mut column) in outputs.into_iter().zip(columns) {
             // Outputs of one column are still two, and a grouping set may have only one of them.
-            if named.iter().any(|earlier| earlier.column == column && earlier.name != output.name) {
+            if *first_names.entry(column.clone()).or_insert_with(|| output.name.clone())
+                != output.name
+            {
                 let (wider, mut copy) =
                     self.plans.extend(plan, vec![column.into()], &output.name)?;
                 (plan, column) = (wider, copy.remove(0));

@@ -43,7 +43,8 @@ impl Binder<'_> {
                 .push((&first.name, common_type([&first.value, &second.value], &op.to_string())?));
         }
         if left_values.len() != right_values.len() {
-            let (left, right) = (left_values.len(), right_values.len());
+            let left = left_values.len();
+            let right = right_values.len();
             return plan_err!("the two sides of {op} have {left} and {right} column(s)");
         }
         let columns = self.new_columns(typed_names.clone());

@@ -33,7 +33,8 @@ impl VisitorMut for Regroup {
         if links.nth(MOST_VISIBLE).is_none() {
             return ControlFlow::Continue(());
         }
-        let (mut terms, mut rest) = (Vec::new(), take(expr));
+        let mut terms = Vec::new();
+        let mut rest = take(expr);
         while let ast::Expr::BinaryOp { left, op: other, right } = &mut rest
             && *other == op
         {

@@ -75,9 +75,14 @@ pub(super) fn check(sql: &str) -> Result<Stack> {
     if sql.len() > MOST_BYTES {
         return past_limit(MOST_BYTES, "bytes");
     }
-    let (mut values, mut terms, mut tables) = (1, 1, 1);
-    let (mut outer, mut group) = (Vec::new(), Group::default());
-    let (sql, mut before, mut opener) = (sql.to_ascii_lowercase(), "", "");
+    let mut values = 1;
+    let mut terms = 1;
+    let mut tables = 1;
+    let mut outer = Vec::new();
+    let mut group = Group::default();
+    let sql = sql.to_ascii_lowercase();
+    let mut before = "";
+    let mut opener = "";
     for (_, token) in code(&sql) {
         match token {
             "(" | "[" | "{" | "case" => {

@@ -21,7 +21,8 @@ impl Statements {
         self.pending.push('\n');
         let mut ended = Vec::new();
         if line.len() < Self::LONGEST_LINE && line.contains(';') {
-            let (mut start, from) = (0, self.scanned);
+            let mut start = 0;
+            let from = self.scanned;
             for (offset, token) in code(&self.pending[from..]) {
                 self.scanned = from + offset;
                 if token == ";" {

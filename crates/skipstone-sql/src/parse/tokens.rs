@@ -6,7 +6,8 @@ pub(super) fn code(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let mut offset = 0;
     std::iter::from_fn(move || {
         loop {
-            let (start, rest) = (offset, &text[offset..]);
+            let start = offset;
+            let rest = &text[offset..];
             let first = rest.chars().next()?;
             let (length, is_code) = match rest.as_bytes() {
                 [b'-', b'-', ..] => (rest.find('\n').or(Some(rest.len())), false),
@@ -27,7 +28,8 @@ pub(super) fn code(text: &str) -> impl Iterator<Item = (usize, &str)> {
 // Each of these gives the length of what `text` starts with, or `None` if that is not closed.
 
 fn block_comment(text: &str) -> Option<usize> {
-    let (mut depth, mut at) = (1, 2);
+    let mut depth = 1;
+    let mut at = 2;
     while depth > 0 {
         match text.as_bytes().get(at..at + 2)? {
             b"/*" => (depth, at) = (depth + 1, at + 2),

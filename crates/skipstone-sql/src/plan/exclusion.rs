@@ -115,7 +115,8 @@ impl PartitionEvaluator for Evaluator {
         frames: &[Range<usize>],
     ) -> Result<ArrayRef> {
         let (arguments, rest) = columns.split_at(self.aggregate.expressions().len());
-        let (passes, keys) = (rest[0].as_boolean(), &rest[1..]);
+        let passes = rest[0].as_boolean();
+        let keys = &rest[1..];
         let groups = if keys.is_empty() {
             once(0..frames.len()).collect()
         } else {

@@ -35,7 +35,8 @@ impl OptimizerRule for FilterPushdown {
         if !conjuncts.iter().any(|conjunct| must_stay_above(conjunct, input)) {
             return self.0.rewrite(plan, config);
         }
-        let (mut staying, mut moving) = (Vec::new(), Vec::new());
+        let mut staying = Vec::new();
+        let mut moving = Vec::new();
         for conjunct in conjuncts {
             // What stays may be the guard of what follows it.
             let is_guarded = !staying.is_empty() && needs_guard(conjunct);

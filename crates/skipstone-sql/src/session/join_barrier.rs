@@ -55,7 +55,8 @@ fn remove_barrier(plan: Plan) -> Result<Transformed<Plan>> {
     let Some(join) = hash_join(&plan, PartitionMode::CollectLeft).filter(|_| has_filter) else {
         return Ok(Transformed::no(plan));
     };
-    let (left, right) = (join.left().clone(), join.right().clone());
+    let left = join.left().clone();
+    let right = join.right().clone();
     let without_filter = HashJoinExecBuilder::new(left, right, join.on.clone(), join.join_type)
         .with_filter(join.filter.clone())
         .with_projection_ref(join.projection.clone())

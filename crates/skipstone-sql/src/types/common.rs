@@ -30,7 +30,8 @@ pub(crate) fn common_type<'a>(
         for value in values.clone().into_iter().filter(|value| rank(value) == turn) {
             let own = type_beside(value, &common);
             let Some(both) = supertype(&common, &own) else {
-                let (first, second) = (type_name(&common), type_name(&own));
+                let first = type_name(&common);
+                let second = type_name(&own);
                 return plan_err!("{what} cannot mix {first} and {second}; add a CAST");
             };
             common = both;
@@ -72,7 +73,8 @@ pub(super) fn supertype(left: &DataType, right: &DataType) -> Option<DataType> {
     if left == right {
         return Some(left.clone());
     }
-    let (left, right) = (plain(left), plain(right));
+    let left = plain(left);
+    let right = plain(right);
     if left == right {
         return Some(left.clone());
     }
@@ -127,7 +129,8 @@ fn numeric_supertype(left: &DataType, right: &DataType) -> Option<DataType> {
     if left.is_floating() || right.is_floating() {
         return Some(Float32);
     }
-    let (left_range, right_range) = (Exact::of(left)?, Exact::of(right)?);
+    let left_range = Exact::of(left)?;
+    let right_range = Exact::of(right)?;
     if left.is_integer() && right.is_integer() {
         let holds_both = |candidate: &DataType| {
             Exact::of(candidate).is_some_and(|range| {

@@ -140,7 +140,8 @@ pub(crate) fn comparable(left: Typed, right: Typed) -> Result<(Typed, Typed)> {
         _ => supertype(&left_type, &right_type),
     };
     let Some(common) = common else {
-        let (left, right) = (type_name(&left_type), type_name(&right_type));
+        let left = type_name(&left_type);
+        let right = type_name(&right_type);
         return plan_err!("cannot compare {left} with {right}; add a CAST");
     };
     // Nanoseconds end in the year 2262, so the coarser side may not fit them.

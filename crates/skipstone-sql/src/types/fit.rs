@@ -64,9 +64,10 @@ fn fit_number(literal: &ScalarValue, target: &DataType) -> Option<Fit> {
     let range = Exact::of(target)?;
     if let ScalarValue::Float64(Some(double)) = literal {
         // Here the double's shortest digits compare as the double itself would.
-        let is_safe = match target.is_integer() {
-            true => double.abs() < DENSE_DOUBLES,
-            false => range.whole_digits + i16::from(range.scale) <= f64::DIGITS as i16,
+        let is_safe = if target.is_integer() {
+            double.abs() < DENSE_DOUBLES
+        } else {
+            range.whole_digits + i16::from(range.scale) <= f64::DIGITS as i16
         };
         let digits = number(&double.to_string()).filter(|digits| digits.data_type() != Float64);
         return fit_number(&digits.filter(|_| is_safe)?, target);

@@ -86,7 +86,8 @@ impl Listing {
         may_be_glob: bool,
         is_trusted: bool,
     ) -> Result<(Shape, usize)> {
-        let (uri, location) = (source.uri(), source.own_location());
+        let uri = source.uri();
+        let location = source.own_location();
         let listed = self.lister.list(source, may_be_glob).await;
         let listed = listed.map_err(|error| error.context(format_args!("cannot adopt `{uri}`")))?;
         self.places.insert(location.clone());

@@ -34,7 +34,8 @@ pub(super) struct Footer {
 
 impl Footer {
     pub(super) async fn read(file: &Arc<File>, with_statistics: bool, io: &Io) -> Result<Self> {
-        let (size, file) = (file.size, file.open(io).await?);
+        let size = file.size;
+        let file = file.open(io).await?;
         let tail = size.saturating_sub(Content::LEAST_TAIL_BYTES)..size;
         let tail = file.read_one(tail, Purpose::Index).await?;
         match tail.last_chunk() {
@@ -67,7 +68,8 @@ impl Footer {
             (0..roots).map(|root| leaf_roots.partition_point(|&of| of < root)).collect();
 
         // The total in the footer is wrong in some files; the row groups are what is read.
-        let (mut groups, mut row) = (Vec::new(), 0_u32);
+        let mut groups = Vec::new();
+        let mut row = 0_u32;
         for (nth, group) in
             metadata.row_groups().iter().enumerate().filter(|(_, group)| group.num_rows() != 0)
         {

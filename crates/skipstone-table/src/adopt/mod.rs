@@ -103,7 +103,8 @@ pub(crate) async fn add_files(
     progress: &Progress,
     io: &Io,
 ) -> Result<()> {
-    let (done, progress) = (AtomicU64::new(0), progress.clone());
+    let done = AtomicU64::new(0);
+    let progress = progress.clone();
     let total: u64 = found.iter().map(|found| found.record.size).sum();
     let open = |found: &Found| File::adopted(store, &found.record).map(Arc::new);
     let files = found.iter().map(open).collect::<Result<Vec<_>>>()?;
@@ -117,7 +118,8 @@ pub(crate) async fn add_files(
             progress.report(done.fetch_add(bytes, Relaxed) + bytes, total)
         }),
     });
-    let (io, count) = (io.clone(), found.len());
+    let io = io.clone();
+    let count = found.len();
     let index = move |(found, file)| spawn(index(found, file, scan.clone(), io.clone()));
     let mut indexed =
         futures::stream::iter(found.into_iter().zip(files)).map(index).buffered(width + 1).boxed();

@@ -44,7 +44,9 @@ impl Scan {
         footer: Arc<Footer>,
         places: &[Option<usize>],
     ) -> Result<(Summary, u64)> {
-        let (mut parts, mut columns, rows) = (Vec::new(), Vec::new(), footer.rows());
+        let mut parts = Vec::new();
+        let mut columns = Vec::new();
+        let rows = footer.rows();
         for (column, place) in places.iter().enumerate() {
             let data_type = self.columns.schema.field(column).data_type();
             let zones = ColumnZones::new(data_type, self.zone_rows, 0);
@@ -52,15 +54,16 @@ impl Scan {
                 columns.push((None, zones, 0));
                 continue;
             };
-            let (directory, first_leaf) =
-                (Arc::new(footer.directory(place)?), footer.first_leaf(place));
+            let directory = Arc::new(footer.directory(place)?);
+            let first_leaf = footer.first_leaf(place);
             let part = |group| Part { column, group, directory: directory.clone(), first_leaf };
             parts.extend((0..footer.groups.len()).map(part));
             columns.push((Some(directory), zones, 0));
         }
         let scan = self.clone();
         let scanned = futures::stream::iter(parts).map(move |part| {
-            let (scan, footer) = (scan.clone(), footer.clone());
+            let scan = scan.clone();
+            let footer = footer.clone();
             async move {
                 let core = scan.cores.clone().acquire_owned().await.map_err(Error::internal)?;
                 let work = move || {
@@ -109,7 +112,8 @@ impl Scan {
             walks.iter().map(|walk| -> LeafPages { vec![Box::new(walk.clone())] }).collect();
         let everything = 0..rows.end - rows.start;
         let mut zones = ColumnZones::new(data_type, self.zone_rows, rows.start);
-        let (mut decoded_rows, mut bytes) = (0, 0);
+        let mut decoded_rows = 0;
+        let mut bytes = 0;
         for values in decoder.decode(pages, &[everything], batch_rows as usize)? {
             let values = values?;
             (decoded_rows, bytes) = (decoded_rows + values.len(), bytes + decoded_bytes(&values));

@@ -244,7 +244,8 @@ pub(crate) fn already_exists(uri: &str) -> Error {
 
 /// The zone size of a write that asked for `wanted` and keeps the rows of `kept`.
 pub(crate) fn zone_rows(kept: &Table, wanted: Option<NonZeroU32>) -> Result<NonZeroU32> {
-    let (uri, zone_rows) = (kept.store.uri(), kept.manifest.zone_rows);
+    let uri = kept.store.uri();
+    let zone_rows = kept.manifest.zone_rows;
     match wanted {
         Some(wanted) if wanted != zone_rows => Err(Error::new(
             ErrorKind::InvalidArgument,

@@ -88,7 +88,8 @@ impl Build<'_> {
                 Io::default(),
             ));
             reader.slices().map(move |rows| {
-                let (reader, field) = (reader.clone(), field.clone());
+                let reader = reader.clone();
+                let field = field.clone();
                 async move {
                     reader
                         .read_in_pieces(field.column, rows)
@@ -102,9 +103,11 @@ impl Build<'_> {
         let mut reads =
             futures::stream::iter(reads).map(spawn::<Vec<_>, _>).buffered(in_flight).boxed();
 
-        let (total, mut done) = (parts.iter().map(|part| u64::from(part.rows())).sum(), 0);
-        let (mut builder, mut members, mut segments) =
-            (SegmentBuilder::new(self.kind, &settings), Vec::new(), Vec::new());
+        let total = parts.iter().map(|part| u64::from(part.rows())).sum();
+        let mut done = 0;
+        let mut builder = SegmentBuilder::new(self.kind, &settings);
+        let mut members = Vec::new();
+        let mut segments = Vec::new();
         for part in &parts {
             if !builder.has_room(part.rows()) {
                 let full =
@@ -140,11 +143,12 @@ impl Build<'_> {
 
 async fn upload(store: &Store, change: &mut Change, builder: SegmentBuilder) -> Result<Segment> {
     let (mut bytes, contents) = blocking(move || Ok(builder.finish()?)).await?;
-    let (path, failed) =
-        (Store::fresh_name("_indices", "index"), |error| Error::new(ErrorKind::Io, error));
+    let path = Store::fresh_name("_indices", "index");
+    let failed = |error| Error::new(ErrorKind::Io, error);
     change.written.push(path.clone());
-    let (mut upload, mut checksum, mut size) =
-        (Upload::new(store, &path)?, crc32fast::Hasher::new(), 0);
+    let mut upload = Upload::new(store, &path)?;
+    let mut checksum = crc32fast::Hasher::new();
+    let mut size = 0;
     loop {
         let mut piece = Vec::new();
         if bytes.by_ref().take(UPLOAD_BYTES).read_to_end(&mut piece).map_err(failed)? == 0 {

@@ -59,7 +59,8 @@ fn kind_called(name: &str) -> Option<&'static dyn Kind> {
 }
 
 fn entry(table: &Table, field: &FieldPath, kind: &str) -> IndexEntry {
-    let (column, children) = (table.manifest.columns.ids[field.column], field.children.clone());
+    let column = table.manifest.columns.ids[field.column];
+    let children = field.children.clone();
     IndexEntry {
         kind: kind.into(),
         column,
@@ -146,7 +147,8 @@ pub(crate) async fn build_new(
 
 /// Drops the secondary index of `kind` on `column`, or else all that it has.
 pub async fn drop_index(table: &Table, column: &str, kind: Option<&str>) -> Result<Table> {
-    let (field, kind) = (FieldPath::find(table.schema(), column)?, kind.map(kind_name));
+    let field = FieldPath::find(table.schema(), column)?;
+    let kind = kind.map(kind_name);
     let mut change = Change::to(table, Operation::Index);
     let is_meant =
         |index: &&IndexEntry| index.is(&entry(table, &field, kind.as_ref().unwrap_or(&index.kind)));
@@ -165,7 +167,8 @@ pub async fn drop_index(table: &Table, column: &str, kind: Option<&str>) -> Resu
 
 /// Each column's zone map, and then the secondary indexes.
 pub async fn list_indexes(table: &Table) -> Result<Vec<IndexInfo>> {
-    let (snapshot, schema) = (table.snapshot(&Io::default()).await?, table.schema());
+    let snapshot = table.snapshot(&Io::default()).await?;
+    let schema = table.schema();
     let zone_map = |field: &arrow::datatypes::FieldRef| IndexInfo {
         column: field.name().clone(),
         kind: "zonemap".into(),

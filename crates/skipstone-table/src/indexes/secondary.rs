@@ -47,10 +47,12 @@ impl Secondary {
         fragments: &[Fragment],
         entry: &IndexEntry,
     ) -> Option<Self> {
-        let (field, kind) = (field(columns, entry)?, super::kind_called(&entry.kind)?);
+        let field = field(columns, entry)?;
+        let kind = super::kind_called(&entry.kind)?;
         kind.key_type(field.data_type(&columns.schema))?;
         let mut left: HashMap<_, _> = fragments.iter().map(Fragment::id).zip(0..).collect();
-        let (mut homes, mut rows) = (vec![None; fragments.len()], vec![0; entry.segments.len()]);
+        let mut homes = vec![None; fragments.len()];
+        let mut rows = vec![0; entry.segments.len()];
         let mut segments = Vec::new();
         // Where two cover one fragment, the later one answers.
         for (nth, segment) in entry.segments.iter().enumerate().rev() {

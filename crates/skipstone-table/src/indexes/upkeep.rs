@@ -130,12 +130,14 @@ pub(crate) async fn cover_new_fragments(
 /// Replaces the indexes on the columns with these `ids` by ones that are built, unless that is
 /// deferred, with the types that `change` gives them.
 pub(crate) async fn build_again(read: &Table, change: &mut Change, ids: &[u32]) -> Result<()> {
-    let (manifest, old) = (&read.manifest, read.snapshot(&Io::default()).await?);
+    let manifest = &read.manifest;
+    let old = read.snapshot(&Io::default()).await?;
     let staying = change.staying(&old);
     let staying = old.fragments().iter().filter(|one| staying.contains(&one.id)).cloned();
     let snapshot =
         Snapshot::of(&read.store, &change.columns, staying.collect(), &manifest.segments, &[]);
-    let (snapshot, progress) = (Arc::new(snapshot?), &Progress::default());
+    let snapshot = Arc::new(snapshot?);
+    let progress = &Progress::default();
     for index in manifest.indexes.iter().filter(|index| ids.contains(&index.column)) {
         change.push(Action::CreateIndex(IndexEntry { segments: Vec::new(), ..index.clone() }));
         let known = kind_called(&index.kind).zip(secondary::field(&change.columns, index));
@@ -174,11 +176,14 @@ pub(crate) async fn catch_up(
     anew: bool,
     progress: &Progress,
 ) -> Result<(usize, usize)> {
-    let (snapshot, mut counts) = (table.snapshot(&Io::default()).await?, (0, 0));
-    let (mut done, total) = (0, rows_behind(&snapshot));
+    let snapshot = table.snapshot(&Io::default()).await?;
+    let mut counts = (0, 0);
+    let mut done = 0;
+    let total = rows_behind(&snapshot);
     for index in &snapshot.secondaries {
         let Some((small, places)) = backlog(&snapshot, index, anew) else { continue };
-        let (segments, progress) = (&index.entry.segments, &progress.step(done, total));
+        let segments = &index.entry.segments;
+        let progress = &progress.step(done, total);
         done += snapshot.rows_of(&places);
         let job = Build { index: &index.entry, kind: index.kind, field: &index.field, progress };
         let parts = |places: &[usize]| {

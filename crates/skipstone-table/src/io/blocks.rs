@@ -48,7 +48,8 @@ impl BlockFile {
     }
 
     async fn read_located(&self, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
-        let (file, tail) = (self.file.open(&self.io).await?, &self.tail);
+        let file = self.file.open(&self.io).await?;
+        let tail = &self.tail;
         let is_in_tail = |range: &Range<u64>| {
             tail.start <= range.start && range.start < range.end && range.end <= tail.end
         };
@@ -67,11 +68,12 @@ impl BlockFile {
             file.read(&others, Purpose::Index)
         )?;
         let mut others = others.into_iter();
-        let bytes = |range: &Range<u64>| match is_in_tail(range) {
-            true => {
+        let bytes = |range: &Range<u64>| {
+            if is_in_tail(range) {
                 kept.slice((range.start - tail.start) as usize..(range.end - tail.start) as usize)
+            } else {
+                others.next().unwrap_or_default()
             }
-            false => others.next().unwrap_or_default(),
         };
         Ok(ranges.iter().map(bytes).collect())
     }

@@ -36,7 +36,8 @@ impl Store {
     }
 
     async fn copy(&self, object: &ObjectMeta, to: &std::path::Path) -> Result<()> {
-        let (name, size) = (self.location(&object.location), object.size);
+        let name = self.location(&object.location);
+        let size = object.size;
         let failed = |error| {
             Error::new(ErrorKind::Io, format_args!("cannot make a local copy of `{name}`: {error}"))
         };

@@ -248,7 +248,9 @@ async fn matches(source: &Store, base: &[&str], glob: &Glob, own: Option<&str>) 
 
 /// The files below `base`, but for those in folders that `glob` rules out and that are no log.
 async fn candidates(source: &Store, base: &[&str], glob: &Glob) -> Result<Vec<ObjectMeta>> {
-    let (mut folders, mut whole, mut files) = (vec![joined(base)?], Vec::new(), Vec::new());
+    let mut folders = vec![joined(base)?];
+    let mut whole = Vec::new();
+    let mut files = Vec::new();
     for _ in 0..glob.levels() {
         let list =
             |folder: Path| async move { source.objects.list_with_delimiter(Some(&folder)).await };

@@ -70,8 +70,8 @@ impl Store {
             return Err(Error::new(ErrorKind::InvalidArgument, message));
         }
         if let Some((bucket, key)) = cloud::split(uri) {
-            let (root, bucket) =
-                (Path::parse(key).map_err(|error| refuse(&error))?, buckets.get(bucket)?);
+            let root = Path::parse(key).map_err(|error| refuse(&error))?;
+            let bucket = buckets.get(bucket)?;
             let store = Self::new(bucket.objects.clone(), root, uri);
             return Ok(Self {
                 lists_in_order: bucket.lists_in_order,
@@ -156,7 +156,8 @@ impl Store {
         if !self.local_path(folder).is_some_and(|path| path.is_symlink()) {
             return Ok(());
         }
-        let (name, remedy) = (self.name(folder), "put a folder in its place, or link to the table");
+        let name = self.name(folder);
+        let remedy = "put a folder in its place, or link to the table";
         Err(Error::input(format_args!("cannot change `{name}`, a symbolic link: {remedy}")))
     }
 

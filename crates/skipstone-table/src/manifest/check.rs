@@ -42,9 +42,10 @@ fn count<'a>(runs: impl IntoIterator<Item = &'a Range<u32>>) -> u64 {
 }
 
 pub(crate) fn own_path(path: &str) -> Verdict {
-    match Store::is_own_path(path) {
-        true => Ok(()),
-        false => Err(format!("it names `{}`, which is no file of a table", path.escape_debug())),
+    if Store::is_own_path(path) {
+        Ok(())
+    } else {
+        Err(format!("it names `{}`, which is no file of a table", path.escape_debug()))
     }
 }
 
@@ -124,7 +125,8 @@ impl Columns {
     fn check(&self) -> Verdict {
         let fields = self.schema.fields();
         require(fields.iter().all(|field| is_sound(field)), "a column's type is malformed")?;
-        let (next_id, mut seen) = (self.history.next_id, HashSet::new());
+        let next_id = self.history.next_id;
+        let mut seen = HashSet::new();
         let are_apart = self.ids.iter().all(|&id| id < next_id && seen.insert(id));
         require(are_apart && next_id < 1 << 31, "a column's id is taken, or was never given")
     }

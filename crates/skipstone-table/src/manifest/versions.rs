@@ -92,10 +92,8 @@ async fn latest_in_bucket(store: &Store, io: &Io) -> Result<Option<Option<Manife
     let Some(bucket) = store.bucket.as_ref().filter(|_| store.lists_in_order) else {
         return Ok(None);
     };
-    let (folder, options) = (
-        format!("{}/", store.path(FOLDER)),
-        PaginatedListOptions { max_keys: Some(LISTED_NAMES), ..Default::default() },
-    );
+    let folder = format!("{}/", store.path(FOLDER));
+    let options = PaginatedListOptions { max_keys: Some(LISTED_NAMES), ..Default::default() };
     io.record(Purpose::Index, 0);
     let list = bucket.pages.list_paginated(Some(&folder), options).err_into::<Error>();
     let (page, hinted) = futures::try_join!(list, hint::read_remote(store, io).map(Ok))?;
@@ -169,8 +167,8 @@ fn is_refused(store: &Store, error: &object_store::Error) -> bool {
 
 /// Creates the manifest's version if it is absent, and says whether this call did.
 pub(crate) async fn create(store: &Store, manifest: &Manifest) -> Result<bool> {
-    let (location, bytes) =
-        (store.path_to_change(&path(manifest.version))?, envelope::seal(manifest)?);
+    let location = store.path_to_change(&path(manifest.version))?;
+    let bytes = envelope::seal(manifest)?;
     let unsure = |error: Error| error.context("cannot tell whether the commit landed");
     let created = store.objects.put_opts(&location, bytes.into(), PutMode::Create.into()).await;
     let e_tag = created.as_ref().ok().and_then(|created| created.e_tag.clone());

@@ -28,8 +28,8 @@ pub(crate) struct ColumnDecoder {
 
 impl ColumnDecoder {
     pub(crate) fn new(column: &ColumnPages, data_type: &DataType) -> Result<Self> {
-        let (stored, wanted) =
-            (parquet_to_arrow_schema(column.schema(), None)?, decodable(data_type));
+        let stored = parquet_to_arrow_schema(column.schema(), None)?;
+        let wanted = decodable(data_type);
         let hint = |stored: &FieldRef| retyped(stored, as_stored(&wanted, stored.data_type()));
         let hint = stored.fields().iter().map(hint).collect();
         let levels =

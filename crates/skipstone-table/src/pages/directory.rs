@@ -89,7 +89,8 @@ impl Chunk {
         if metadata.file_path().is_some_and(|path| !path.is_empty()) {
             return Err(Error::input("its pages are in other files"));
         }
-        let (bytes, codec) = (start as u64..start as u64 + len, metadata.compression_codec());
+        let bytes = start as u64..start as u64 + len;
+        let codec = metadata.compression_codec();
         Ok(Self { rows, bytes, codec, pages: OnceCell::new() })
     }
 
@@ -115,7 +116,8 @@ impl Chunk {
     /// The pages that an offset index gives, unless it does not tile this chunk. Whatever lies
     /// before the first is the dictionary.
     pub(crate) fn pages_from_index(&self, locations: &[PageLocation]) -> Option<ChunkPages> {
-        let (start, first) = (self.bytes.start, locations.first()?);
+        let start = self.bytes.start;
+        let first = locations.first()?;
         let mut end = u64::try_from(first.offset).ok()?;
         let len = end.checked_sub(start).filter(|_| first.first_row_index == 0)?;
         let dictionary = (len > 0).then_some(Extent { offset: start, len, checksum: None });
@@ -211,9 +213,11 @@ fn decode_chunk(input: &mut Decoder, next_row: &mut u32) -> Result<Chunk, Malfor
     let bytes = start..start.checked_add(input.number()?).ok_or_else(astray)?;
     let codec = CODECS.get(input.number::<usize>()?);
     let codec = *codec.ok_or_else(|| Malformed::new("a chunk has an unknown codec"))?;
-    let (mut row, mut end) = (rows.start, start);
+    let mut row = rows.start;
+    let mut end = start;
     let mut extent = |input: &mut Decoder| {
-        let (offset, len) = (end, input.number()?);
+        let offset = end;
+        let len = input.number()?;
         end = end.checked_add(len).ok_or_else(astray)?;
         Ok(Extent { offset, len, checksum: input.option(Decoder::number)? })
     };

@@ -43,7 +43,9 @@ async fn pages_to_fetch<'a>(
     rows: &Selection,
 ) -> Result<Vec<Fetch<'a>>> {
     let lacks = || Error::input("its page directory lacks some rows");
-    let (chunks, mut fetches, mut next) = (&directory.leaves[leaf], Vec::<Fetch>::new(), 0);
+    let chunks = &directory.leaves[leaf];
+    let mut fetches = Vec::<Fetch>::new();
+    let mut next = 0;
     while let Some(row) = rows.next_from(next) {
         let chunk = chunks.partition_point(|chunk| chunk.rows.end <= row);
         let pages = match chunks.get(chunk).ok_or_else(lacks)?.pages.get() {
@@ -76,9 +78,11 @@ async fn walk<'a>(
     nth: usize,
 ) -> Result<&'a ChunkPages> {
     let walk = || {
-        let (file, directory) = (file.clone(), directory.clone());
+        let file = file.clone();
+        let directory = directory.clone();
         blocking(move || {
-            let (chunk, leaf) = (&directory.leaves[leaf][nth], directory.schema().column(leaf));
+            let chunk = &directory.leaves[leaf][nth];
+            let leaf = directory.schema().column(leaf);
             without_panic(|| Walk::new(&file, chunk, leaf)?.finish())
         })
     };
@@ -132,7 +136,8 @@ impl FetchedChunk {
 
 /// `chunks` as the library's readers want them.
 pub(super) fn readers(chunks: &[FetchedChunk], leaf: &ColumnDescPtr) -> Result<LeafPages> {
-    let (mut readers, mut row) = (LeafPages::new(), 0);
+    let mut readers = LeafPages::new();
+    let mut row = 0;
     for chunk in chunks {
         let mut steps =
             VecDeque::from_iter(chunk.dictionary.iter().map(|one| Step::Ready(one.page.clone())));
@@ -157,7 +162,8 @@ pub(super) async fn fetch_leaf(
 ) -> Result<Vec<FetchedChunk>> {
     let fetches = pages_to_fetch(file, directory, leaf, rows).await?;
     let by_chunk = || fetches.chunk_by(|a, b| a.chunk == b.chunk);
-    let (mut ranges, mut all) = (Vec::new(), Vec::new());
+    let mut ranges = Vec::new();
+    let mut all = Vec::new();
     for fetches in by_chunk() {
         let is_coded = || fetches.iter().flat_map(Fetch::runs).map(|run| run.needs_dictionary);
         let extent = fetches[0].pages.dictionary.filter(|_| is_coded().any(|is| is));
@@ -170,8 +176,8 @@ pub(super) async fn fetch_leaf(
                 .into_iter()
                 .chain(fetches.iter().map(Fetch::bytes)),
         );
-        let (codec, is_coded) =
-            (directory.leaves[leaf][fetches[0].chunk].codec, is_coded().all(|is| is));
+        let codec = directory.leaves[leaf][fetches[0].chunk].codec;
+        let is_coded = is_coded().all(|is| is);
         all.push((FetchedChunk { codec, dictionary, is_coded, stretches: Vec::new() }, missing));
     }
     let mut read = file.read(&ranges, Purpose::Data).await?.into_iter();

@@ -30,7 +30,8 @@ pub(super) fn page_rows(page: &Page, max_repetition: i16) -> Option<PageRows> {
 /// A row starts at each level 0. The levels are runs, either of one value or of packed values.
 fn count_zeros(levels: &[u8], width: usize, mut left: usize) -> Option<PageRows> {
     let mut input = Decoder::new(levels);
-    let (mut starts_row, mut rows) = (None, 0);
+    let mut starts_row = None;
+    let mut rows = 0;
     let mut count = |is_zero: bool, times: usize| {
         if times > 0 {
             starts_row.get_or_insert(is_zero);

@@ -52,7 +52,8 @@ impl FragmentReader {
     /// Reads the pages of `column` that hold `rows`.
     pub fn fetch<'a>(&'a self, column: usize, rows: &'a Selection) -> BoxFuture<'a, Result<Pages>> {
         Box::pin(async move {
-            let (snapshot, place) = (&self.snapshot, self.place);
+            let snapshot = &self.snapshot;
+            let place = self.place;
             if rows.is_empty()
                 || !snapshot.fragments()[place].has_column(snapshot.columns.ids[column])
             {
@@ -99,8 +100,8 @@ impl FragmentReader {
 
     /// As [`Self::decode`], as dictionary codes, if the pages have those and they are few.
     pub fn codes(&self, pages: &Pages, rows: &Selection) -> Option<Coded> {
-        let (fetched, field) =
-            (pages.fetched.as_ref()?, self.snapshot.columns.schema.field(pages.column));
+        let fetched = pages.fetched.as_ref()?;
+        let field = self.snapshot.columns.schema.field(pages.column);
         let decoder = fetched.decoder(field.data_type()).ok()?;
         let flat = decoder.flat.as_ref()?;
         let coded = without_panic(|| Ok(flat.codes(&fetched.leaves[0], rows))).ok()??;
@@ -108,23 +109,19 @@ impl FragmentReader {
     }
 
     fn failed(&self, column: usize, error: Error) -> Error {
-        let (name, file) = (
-            self.snapshot.columns.schema.field(column).name(),
-            &self.snapshot.files[self.place].name,
-        );
+        let name = self.snapshot.columns.schema.field(column).name();
+        let file = &self.snapshot.files[self.place].name;
         error.context(format_args!("cannot read column `{name}` of `{file}`"))
     }
 
     /// Every row, deleted or not, in slices that are small enough to hold.
     pub(crate) fn slices(&self) -> impl Iterator<Item = Selection> + use<> {
         let fragment = &self.snapshot.fragments()[self.place];
-        let (rows, step) = (
-            fragment.rows,
-            1_u32
-                << ((32 << 20) / fragment.row_bytes.max(1))
-                    .clamp(Selection::ALIGNMENT.into(), 1 << 17)
-                    .ilog2(),
-        );
+        let rows = fragment.rows;
+        let step = 1_u32
+            << ((32 << 20) / fragment.row_bytes.max(1))
+                .clamp(Selection::ALIGNMENT.into(), 1 << 17)
+                .ilog2();
         (0..rows).step_by(step as usize).map(move |start| {
             let span = start..rows.min(start.saturating_add(step));
             Selection::new(&[span], &skipstone_mask::RowSet::full())
@@ -145,7 +142,8 @@ impl FragmentReader {
     }
 
     async fn open(&self) -> Result<(OpenFile, Vec<Option<Arc<ColumnPages>>>)> {
-        let (snapshot, io) = (&self.snapshot, &self.io);
+        let snapshot = &self.snapshot;
+        let io = &self.io;
         let (home, position) = snapshot.homes[self.place];
         let pages = snapshot.summaries[home].pages(&snapshot.columns, &self.columns, position, io);
         let pages = pages.await?;

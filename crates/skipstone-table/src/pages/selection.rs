@@ -154,10 +154,7 @@ impl Selection {
     /// Those of `rows` that are selected here.
     #[must_use]
     pub fn among(&self, rows: &RowSet) -> Self {
-        match rows.is_empty() {
-            true => self.none(),
-            false => self.and(&Self::of(self.spans.clone(), rows)),
-        }
+        if rows.is_empty() { self.none() } else { self.and(&Self::of(self.spans.clone(), rows)) }
     }
 
     /// These rows and their near neighbours, if the gaps are many and short. Decoding those too

@@ -110,7 +110,8 @@ impl State {
 
     fn record(&mut self, page: &Page) -> Result<()> {
         let bytes = self.bytes(self.page.clone())?;
-        let (offset, len) = (self.page.start, bytes.len() as u64);
+        let offset = self.page.start;
+        let len = bytes.len() as u64;
         self.page.start = self.page.end;
         let extent = Extent { offset, len, checksum: Some(crc32fast::hash(&bytes)) };
         if page.is_dictionary_page() {

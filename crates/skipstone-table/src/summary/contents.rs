@@ -92,7 +92,8 @@ impl Contents {
             contents.columns.extend(input.list(|input| {
                 let (id, pages): (u32, _) = (input.number()?, input.block()?);
                 let zones = input.list(|input| {
-                    let (path, scale) = (input.list(Decoder::number)?, input.signed()?);
+                    let path = input.list(Decoder::number)?;
+                    let scale = input.signed()?;
                     Ok((path, scale.try_into().map_err(Malformed::new)?, input.block()?))
                 })?;
                 Ok((id, ColumnContents { pages, zones }))

@@ -225,7 +225,8 @@ impl SummaryFile {
         position: usize,
         io: &Io,
     ) -> Result<Vec<Option<Arc<ColumnPages>>>> {
-        let (source, contents) = (self.source(io), self.contents(io).await?);
+        let source = self.source(io);
+        let contents = self.contents(io).await?;
         let lists: Vec<_> = wanted
             .iter()
             .map(|&column| Some(contents.columns.get(&columns.ids[column])?.pages))
@@ -242,7 +243,8 @@ impl SummaryFile {
         positions: &[usize],
         io: &Io,
     ) -> Result<Vec<Summary>> {
-        let (source, contents) = (self.source(io), self.contents(io).await?);
+        let source = self.source(io);
+        let contents = self.contents(io).await?;
         let all: Vec<_> = (0..columns.ids.len()).collect();
         let mut summaries = Vec::new();
         for &position in positions {
@@ -251,12 +253,12 @@ impl SummaryFile {
                 .get(position)
                 .zip(contents.rows.get(position))
                 .ok_or_else(|| self.lacks())?;
-            let column = |(pages, (id, field)): (_, (u32, &FieldRef))| match contents
-                .columns
-                .contains_key(&id)
-            {
-                true => ColumnSummary { pages, zones: Vec::new() },
-                false => ColumnSummary::of_nulls(field.data_type(), rows),
+            let column = |(pages, (id, field)): (_, (u32, &FieldRef))| {
+                if contents.columns.contains_key(&id) {
+                    ColumnSummary { pages, zones: Vec::new() }
+                } else {
+                    ColumnSummary::of_nulls(field.data_type(), rows)
+                }
             };
             let pages = self.pages(columns, &all, position, io).await?.into_iter();
             summaries.push(Summary {

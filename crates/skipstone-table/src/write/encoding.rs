@@ -109,8 +109,8 @@ pub(super) fn encode_column(
 /// A sample's dictionary is nearly as large as that of all `rows`, which overstates its cost. This
 /// gives the sample's share of the whole chunk, if the values are few.
 fn coded_bytes(sample: &ArrowColumnChunk, rows: usize) -> Option<u64> {
-    let (pages, sample) =
-        (sample.close().offset_index.as_ref()?.page_locations(), &sample.close().metadata);
+    let pages = sample.close().offset_index.as_ref()?.page_locations();
+    let sample = &sample.close().metadata;
     let codes: f64 = pages.iter().map(|page| f64::from(page.compressed_page_size)).sum();
     let values = (sample.num_values() - sample.statistics()?.null_count_opt()? as i64) as f64;
     let width = match sample.column_type() {

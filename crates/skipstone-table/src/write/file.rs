@@ -40,7 +40,8 @@ pub(super) struct FileWriter {
 
 impl FileWriter {
     pub(super) fn new(store: &Store, change: &mut Change, stored: &Schema) -> Result<Self> {
-        let (path, columns) = (Store::fresh_name("data", "parquet"), change.columns.clone());
+        let path = Store::fresh_name("data", "parquet");
+        let columns = change.columns.clone();
         change.written.push(path.clone());
         let properties = Some(WriterProperties::default());
         // Only other engines go by the Arrow schema in the footer; a table has its own.
@@ -72,7 +73,8 @@ impl FileWriter {
         for ((chunks, zones), (_, all_zones)) in group.columns.into_iter().zip(&mut self.summary) {
             all_zones.append(zones);
             for chunk in chunks {
-                let (index, metadata) = (&chunk.close().offset_index, &chunk.close().metadata);
+                let index = &chunk.close().offset_index;
+                let metadata = &chunk.close().metadata;
                 let locations = index.iter().flat_map(|index| index.page_locations()).cloned();
                 written.push((locations.collect(), metadata.clone()));
                 chunk.append_to_row_group(&mut writer)?;

@@ -73,12 +73,14 @@ impl Fit {
         }
         let mut sources = vec![None; fields.len()];
         for (source, field) in incoming.fields().iter().enumerate() {
-            let (name, found) = (field.name(), field.data_type());
+            let name = field.name();
+            let found = field.data_type();
             let column =
                 match (exact.get(name), folded.get(&name.to_lowercase()).map(Vec::as_slice)) {
                     (Some(&column), _) | (_, Some(&[column])) => column,
                     (_, Some(&[a, b, ..])) => {
-                        let (a, b) = (fields[a].name(), fields[b].name());
+                        let a = fields[a].name();
+                        let b = fields[b].name();
                         return Err(Error::input(format_args!(
                             "column `{name}` could be `{a}` or `{b}`"
                         )));
@@ -140,7 +142,9 @@ impl Fit {
 
 /// `values` as the type of `field`, provided that none of them changes.
 fn convert(values: &ArrayRef, field: &Field) -> Result<ArrayRef> {
-    let (name, from, to) = (field.name(), values.data_type(), field.data_type());
+    let name = field.name();
+    let from = values.data_type();
+    let to = field.data_type();
     if !field.is_nullable() && !to.is_null() && values.logical_null_count() > 0 {
         return Err(Error::input(format_args!(
             "column `{name}` holds a NULL, which the table does not allow"

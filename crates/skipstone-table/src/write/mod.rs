@@ -188,7 +188,8 @@ async fn write_fragments<I>(store: &Store, change: &mut Change, groups: Cutter<I
 where
     I: Iterator<Item = Result<RecordBatch>> + Send + 'static,
 {
-    let (schema, zone_rows) = (change.columns.schema.clone(), change.zone_rows);
+    let schema = change.columns.schema.clone();
+    let zone_rows = change.zone_rows;
     let groups = futures::stream::try_unfold(groups, |mut groups| {
         blocking(move || Ok(groups.next_group()?.map(|group| (group, groups))))
     });
@@ -199,7 +200,8 @@ where
     let mut encoded = encoded.try_buffered((parallelism() + 1).min(MOST_IN_FLIGHT)).boxed();
 
     // A file is made to last while the next is written.
-    let (mut open, mut ending) = (None::<FileWriter>, VecDeque::new());
+    let mut open = None::<FileWriter>;
+    let mut ending = VecDeque::new();
     let written = async {
         while let Some(group) = encoded.try_next().await? {
             ending.extend(open.take_if(|_| group.rows.start == 0).map(|full| spawn(full.finish())));

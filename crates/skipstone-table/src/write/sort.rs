@@ -47,10 +47,10 @@ pub(super) fn by_columns(
 ) -> Result<Batches> {
     let fields: Vec<_> =
         options.sort_by.iter().map(|name| FieldPath::find(schema, name)).collect::<Result<_>>()?;
-    Ok(match fields.is_empty() {
-        true => Box::new(batches),
-        false => sorted(batches, options.memory_limit, move |batch| {
-            fields.iter().map(|field| field.values(batch.column(field.column))).collect()
-        }),
-    })
+    if fields.is_empty() {
+        return Ok(Box::new(batches));
+    }
+    Ok(sorted(batches, options.memory_limit, move |batch| {
+        fields.iter().map(|field| field.values(batch.column(field.column))).collect()
+    }))
 }

@@ -57,8 +57,10 @@ pub struct ColumnInfo {
 impl Dataset {
     /// Describes this version.
     pub async fn info(&self) -> Result<Info> {
-        let (table, snapshot) = (&self.table, self.table.snapshot(&Io::default()).await?);
-        let (fragments, indexes) = (snapshot.fragments(), self.list_indices().await?);
+        let table = &self.table;
+        let snapshot = self.table.snapshot(&Io::default()).await?;
+        let fragments = snapshot.fragments();
+        let indexes = self.list_indices().await?;
         let mut kinds = HashMap::<_, Vec<_>>::new();
         for index in indexes {
             kinds.entry(index.column).or_default().push(index.kind);

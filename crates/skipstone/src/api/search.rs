@@ -79,12 +79,13 @@ impl SearchResult {
     /// Cuts the candidates into at most `count` parts, in table order, with about the same bytes to
     /// read. A scan that is given a part as its interval returns the matching rows of that part.
     pub fn split(&self, count: usize) -> Vec<Self> {
-        let (snapshot, mut pieces) =
-            (self.snapshot.iter().flat_map(|snapshot| snapshot.fragments()), Vec::new());
+        let snapshot = self.snapshot.iter().flat_map(|snapshot| snapshot.fragments());
+        let mut pieces = Vec::new();
         for fragment in snapshot {
-            let (rows, all) =
-                (self.interval.upper().rows_in(fragment.id(), fragment.rows()), fragment.rows());
-            let (step, mut end) = ((all / 64).max(1).next_multiple_of(PAGE_ROWS), 0);
+            let rows = self.interval.upper().rows_in(fragment.id(), fragment.rows());
+            let all = fragment.rows();
+            let step = (all / 64).max(1).next_multiple_of(PAGE_ROWS);
+            let mut end = 0;
             while let Some(row) = rows.next_from(end) {
                 end = all.min((row - row % step).saturating_add(step));
                 let pages = std::iter::successors(Some(row), |row| {
@@ -134,7 +135,8 @@ impl SearchResult {
     ///
     /// [`Scanner::interval`]: crate::Scanner::interval
     pub fn to_arrow(&self) -> Result<RecordBatch> {
-        let (lower, upper) = (self.interval.lower().to_bytes(), self.interval.upper().to_bytes());
+        let lower = self.interval.lower().to_bytes();
+        let upper = self.interval.upper().to_bytes();
         let mut out = Encoder::default();
         out.number(WIRE_VERSION);
         out.number(self.version.0);
@@ -172,10 +174,12 @@ impl SearchResult {
         };
         let sent = Self::parse(batch).map_err(|reason| refuse(reason.to_string()))?;
         if sent.version.1 != dataset.table.commit_id() {
-            let (theirs, ours) = (sent.version.0, dataset.version());
-            return Err(refuse(match theirs == ours {
-                true => "it is of another table".into(),
-                false => format!("it is of version {theirs}, and this is version {ours}"),
+            let theirs = sent.version.0;
+            let ours = dataset.version();
+            return Err(refuse(if theirs == ours {
+                "it is of another table".into()
+            } else {
+                format!("it is of version {theirs}, and this is version {ours}")
             }));
         }
         if sent.filter != filter {
@@ -193,7 +197,8 @@ impl SearchResult {
                 .ok_or_else(|| Malformed::new(format!("it needs one Binary `{name}`")))
         };
         let [lower, upper, covered] = COLUMNS.map(cell);
-        let (lower, upper) = (lower?, upper?);
+        let lower = lower?;
+        let upper = upper?;
         let covered = covered?
             .split_last_chunk()
             .filter(|(rest, sum)| **sum == checksum([lower, upper, rest]));

@@ -37,8 +37,8 @@ impl Scanner {
                 "rows cannot be taken together with a filter, an order, an offset or a limit";
             return Err(Error::new(ErrorKind::InvalidArgument, message));
         }
-        let (snapshot, version) =
-            (self.dataset.table.snapshot(&Io::default()).await?, self.dataset.version());
+        let snapshot = self.dataset.table.snapshot(&Io::default()).await?;
+        let version = self.dataset.version();
         let rows =
             RowAddrMask::allow(addresses.iter().map(|&address| RowAddr::from(address)).collect());
         let live = snapshot.live_rows(&rows, &Io::default()).await?;

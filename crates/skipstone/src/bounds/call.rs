@@ -125,8 +125,10 @@ impl Rule for Call {
 
     fn apply(&self, inputs: &[Vec<Values>], zones: usize) -> Vec<Values> {
         let mut results = vec![Values::NONE; zones];
-        let (mut points, mut point_zones) = (Vec::new(), Vec::new());
-        let (mut corners, mut boxes) = (Vec::new(), Vec::new());
+        let mut points = Vec::new();
+        let mut point_zones = Vec::new();
+        let mut corners = Vec::new();
+        let mut boxes = Vec::new();
         for (zone, result) in results.iter_mut().enumerate() {
             let Some(combinations) = self.combinations(inputs, zone) else {
                 *result = Values::Unknown;
@@ -166,7 +168,8 @@ impl Rule for Call {
 impl Call {
     /// Every way to choose a span or NULL for each input. Without a shape, all must be points.
     fn combinations(&self, inputs: &[Vec<Values>], zone: usize) -> Option<Vec<Vec<Option<Span>>>> {
-        let (mut all, mut count) = (Vec::new(), 1);
+        let mut all = Vec::new();
+        let mut count = 1;
         for (nth, (values, field)) in inputs.iter().zip(self.inputs.fields()).enumerate() {
             let is_boolean = *field.data_type() == DataType::Boolean;
             let any_boolean = || Values::Among { null: true, spans: vec![Span::narrow(0, 1)] };

@@ -67,7 +67,8 @@ pub(crate) struct ExprBounds {
 impl ExprBounds {
     /// `expr` is `whole` or a part of it. Gives `None` if zones can tell nothing of it.
     pub(crate) fn new(expr: &ExprRef, whole: &TableExpr, table: &Schema) -> Option<Self> {
-        let (schema, field) = (&whole.schema, &|part: &ExprRef| whole.field(part, table));
+        let schema = &whole.schema;
+        let field = &|part: &ExprRef| whole.field(part, table);
         let mut compiler = Compiler { schema, field, fields: Vec::new(), opaque: None, depth: 0 };
         let root = (!is_volatile(expr)).then(|| compiler.node(expr))?;
         let Compiler { fields, opaque, .. } = compiler;

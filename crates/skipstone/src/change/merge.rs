@@ -122,8 +122,10 @@ impl Source {
 
 /// Each of the source's columns, for the table's of that name.
 fn by_name(target: &Target, source: &Relation) -> Result<Vec<Assignment>> {
-    let assign = |Output { name, value }| match target.table.schema().fields().find(&name) {
-        Some((place, _)) => Ok((place, value)),
+    let names = target.table.schema().fields().iter().map(|field| field.name());
+    let places: HashMap<_, _> = names.zip(0..).collect();
+    let assign = |Output { name, value }| match places.get(&name) {
+        Some(&place) => Ok((place, value)),
         None => Ok((target.place(&ast::Ident::new(name))?, value)),
     };
     source.outputs().into_iter().map(assign).collect()

@@ -37,7 +37,8 @@ impl PhysicalExpr for Guarded {
     }
 
     fn evaluate(&self, batch: &RecordBatch) -> Result<ColumnarValue> {
-        let (is_or, rows) = (*self.0.op() == Operator::Or, batch.num_rows());
+        let is_or = *self.0.op() == Operator::Or;
+        let rows = batch.num_rows();
         let left = truths(self.0.left().evaluate(batch)?, rows)?;
         let open: BooleanArray = left.iter().map(|truth| Some(truth != Some(is_or))).collect();
         if open.true_count() == 0 {

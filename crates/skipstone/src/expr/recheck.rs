@@ -68,7 +68,8 @@ fn interval(expr: &ExprRef, batch: &RecordBatch) -> Result<[BooleanArray; 2]> {
 
 /// Halves `batch` until each row on which `expr` fails stands alone.
 fn narrow_down(expr: &ExprRef, batch: &RecordBatch) -> Result<[BooleanArray; 2]> {
-    let (rows, half) = (batch.num_rows(), batch.num_rows() / 2);
+    let rows = batch.num_rows();
+    let half = batch.num_rows() / 2;
     match run(expr, batch) {
         Ok(truths) => Ok([truths.clone(), truths]),
         Err(_) if rows == 1 => Ok([vec![false].into(), vec![true].into()]),

@@ -103,7 +103,8 @@ impl<'a> SetTest<'a> {
 
     /// Whatever matches starts with the pattern's text before its first wildcard.
     fn like(operand: &'a ExprRef, pattern: &str, schema: &Schema) -> Option<Self> {
-        let (mut prefix, mut rest) = (String::new(), pattern);
+        let mut prefix = String::new();
+        let mut rest = pattern;
         loop {
             let mut chars = rest.chars();
             match chars.next() {

@@ -52,7 +52,8 @@ impl IndexExpr {
         operands: impl Iterator<Item = Self>,
         is_and: bool,
     ) -> (Vec<Self>, Vec<usize>) {
-        let (mut merged, mut homes) = (Vec::new(), Vec::new());
+        let mut merged = Vec::new();
+        let mut homes = Vec::new();
         let mut by_field = HashMap::<_, (usize, Vec<_>, Vec<_>)>::new();
         for operand in operands {
             let Self::Leaf(Question::Predicate(field, Predicate::In(keys)), expr) = operand else {

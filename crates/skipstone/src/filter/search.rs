@@ -57,12 +57,12 @@ pub(super) struct Leaf {
 impl Filter {
     /// What is known without any index.
     pub(crate) fn unsearched(&self) -> SearchOutcome {
-        let interval = match self.conjuncts.is_empty() {
-            true => IndexExprResult::exact(RowAddrMask::all_rows()),
-            false if self.contradicts_itself() => {
-                IndexExprResult::exact(RowAddrMask::allow_nothing())
-            }
-            false => IndexExprResult::unknown(),
+        let interval = if self.conjuncts.is_empty() {
+            IndexExprResult::exact(RowAddrMask::all_rows())
+        } else if self.contradicts_itself() {
+            IndexExprResult::exact(RowAddrMask::allow_nothing())
+        } else {
+            IndexExprResult::unknown()
         };
         let certain = vec![RowAddrMask::allow_nothing(); self.conjuncts.len()];
         SearchOutcome { interval, certain, asked: Vec::new(), leaves: Vec::new() }
@@ -260,11 +260,13 @@ impl<'a> Asker<'a> {
     }
 
     fn doubted(&self, leaf: &Leaf) -> RowAddrMask {
-        let (lower, upper) = (leaf.answer.lower(), leaf.answer.upper());
+        let lower = leaf.answer.lower();
+        let upper = leaf.answer.upper();
         let unsure = upper.true_rows() & !lower.true_rows();
-        match self.needs_nulls {
-            true => self.open & &(unsure | (upper.not_false_rows() & !lower.not_false_rows())),
-            false => self.open & &unsure,
+        if self.needs_nulls {
+            self.open & &(unsure | (upper.not_false_rows() & !lower.not_false_rows()))
+        } else {
+            self.open & &unsure
         }
     }
 
@@ -288,8 +290,8 @@ impl<'a> Asker<'a> {
         worth: u64,
     ) -> Result<()> {
         let needs_nulls = self.needs_nulls || ask.negated;
-        let (lookup, doubted) =
-            (Lookup { predicate: &ask.predicate, needs_nulls, worth }, self.doubted(leaf));
+        let lookup = Lookup { predicate: &ask.predicate, needs_nulls, worth };
+        let doubted = self.doubted(leaf);
         if !doubted.is_nothing()
             && let Some(found) = index.search(self.snapshot, lookup, &doubted, self.io).await?
         {
@@ -306,9 +308,10 @@ impl Leaf {
             let message = format!("the {kind} index contradicts another: run `verify`");
             Error::new(ErrorKind::Damaged, message)
         };
-        let met = match self.steps.is_empty() {
-            true => found,
-            false => self.answer.meet(&found).map_err(contradiction)?,
+        let met = if self.steps.is_empty() {
+            found
+        } else {
+            self.answer.meet(&found).map_err(contradiction)?
         };
         self.steps.push((kind, std::mem::replace(&mut self.answer, met)));
         Ok(())

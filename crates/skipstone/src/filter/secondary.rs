@@ -184,7 +184,8 @@ fn labels(expr: &ExprRef, on: &Translator) -> Option<Ask> {
 
 /// Any deterministic expression of one field.
 fn function(expr: &ExprRef, on: &Translator) -> Option<Ask> {
-    let (mut fields, mut is_alone) = (Vec::new(), !is_volatile(expr));
+    let mut fields = Vec::new();
+    let mut is_alone = !is_volatile(expr);
     let renumber = |part: ExprRef| {
         // It sees whether its input may be NULL.
         is_alone &= part

@@ -57,7 +57,11 @@ impl Pipeline {
         chunks: impl Stream<Item = Result<Chunk>> + Send + 'static,
         workers: usize,
     ) -> Self {
-        Self::new(chunks.map_ok(|chunk| stream::iter([Ok(chunk)]).boxed()), workers)
+        // Workers read ahead, and DataFusion's streams must not be polled after an error.
+        let up_to_error = stream::try_unfold(chunks.boxed(), async |mut chunks| {
+            Ok(chunks.try_next().await?.map(|chunk| (chunk, chunks)))
+        });
+        Self::new(up_to_error.map_ok(|chunk| stream::iter([Ok(chunk)]).boxed()), workers)
     }
 
     /// Rows that are in memory already.

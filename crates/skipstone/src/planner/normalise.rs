@@ -12,14 +12,16 @@ use super::shared_filters::filter_shared;
 
 const SIMPLIFY: &str = "simplify_expressions";
 
-/// Finding shared parts takes time by the square of a node's columns.
-const MOST_COLUMNS_TO_SHARE: usize = 512;
+/// Some rules take time by the square of a node's columns. Beyond so many, they cost more than they
+/// are likely to save.
+const MOST_COLUMNS: usize = 512;
 
 /// What a plan has, its subqueries included.
 #[derive(Debug, Default)]
 pub(super) struct Features {
     filter: bool,
     join: bool,
+    several_joins: bool,
     union: bool,
     limit: bool,
     shared: bool,
@@ -38,7 +40,9 @@ impl Features {
         plan.apply_with_subqueries(|node| {
             let is_filter = matches!(node, LogicalPlan::Filter(_));
             found.filter |= is_filter;
-            found.join |= matches!(node, LogicalPlan::Join(_) | LogicalPlan::AsOfJoin(_));
+            let is_join = matches!(node, LogicalPlan::Join(_) | LogicalPlan::AsOfJoin(_));
+            found.several_joins |= found.join && is_join;
+            found.join |= is_join;
             found.union |= matches!(node, LogicalPlan::Union(_));
             found.limit |= matches!(node, LogicalPlan::Limit(_));
             found.shared |= matches!(node, LogicalPlan::MaterializedCte(_));
@@ -73,22 +77,20 @@ impl Features {
 
     /// Lowering drops unused columns and moves limits down, so the rules for those are never needed.
     fn needs(&self, rule: &str) -> bool {
+        let is_narrow = self.columns <= MOST_COLUMNS;
         match rule {
             SIMPLIFY => self.filter || self.join || self.computed > 0 || self.grouping_call,
             "eliminate_filter" | "push_down_filter" => self.filter || self.join,
-            "eliminate_join"
-            | "extract_equijoin_predicate"
-            | "eliminate_cross_join"
-            | "eliminate_outer_join" => self.join,
+            "extract_equijoin_predicate" | "eliminate_outer_join" => self.join,
+            "eliminate_join" => self.join && is_narrow,
+            "eliminate_cross_join" => self.join && (is_narrow || self.several_joins),
             "optimize_unions" => self.union,
             "propagate_empty_relation" => self.join || self.union,
             "push_down_limit" => self.limit && (self.join || self.union),
             "eliminate_aggregate_distinct" | "single_distinct_aggregation_to_group_by" => {
                 self.distinct_call
             }
-            "common_sub_expression_eliminate" => {
-                self.computed > 1 && self.columns <= MOST_COLUMNS_TO_SHARE
-            }
+            "common_sub_expression_eliminate" => self.computed > 1 && is_narrow,
             _ => false,
         }
     }

@@ -52,14 +52,17 @@ impl FragmentPlan {
 
     /// Cuts the candidates into morsels, and gives the spans of each.
     pub(super) fn morsels(&self) -> impl Iterator<Item = Vec<Range<u32>>> + use<> {
-        let (shape, rows) = (self.shape, self.candidates.clone());
+        let shape = self.shape;
+        let rows = self.candidates.clone();
         let most_rows = (shape.morsel_bytes / shape.row_bytes.max(1))
             .clamp(Selection::ALIGNMENT.into(), MORSEL_ROWS);
         let most_rows = 1 << most_rows.ilog2();
-        let (block, cut) = (BLOCK_ROWS.min(most_rows), CUT_ROWS.min(most_rows));
+        let block = BLOCK_ROWS.min(most_rows);
+        let cut = CUT_ROWS.min(most_rows);
         let mut next = rows.next_from(0);
         std::iter::from_fn(move || {
-            let (mut spans, mut size) = (Vec::<Range<u32>>::new(), 0);
+            let mut spans = Vec::<Range<u32>>::new();
+            let mut size = 0;
             while let Some(row) = next {
                 let start = row - row % block;
                 let crosses =

@@ -50,3 +50,12 @@ async fn partitions_that_do_not_fit_are_sorted() {
     let ours = table.sql(sql).memory_limit(8 << 20).to_table().await.unwrap();
     assert_eq!(rows(&ours), rows(&table.sql(sql).to_table().await.unwrap()));
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_window_that_fails_is_not_run_on() {
+    let table = written(&[keyed(10, &mut StdRng::seed_from_u64(0))], 100).await;
+    let sql = "SELECT sum(CASE WHEN value < 9 THEN 1 ELSE 9223372036854775807 END) \
+               OVER (ORDER BY value ROWS 1 PRECEDING) FROM range(100000)";
+    let error = table.sql(sql).to_table().await.unwrap_err();
+    assert_eq!(error.kind(), skipstone::ErrorKind::InvalidInput, "{error}");
+}

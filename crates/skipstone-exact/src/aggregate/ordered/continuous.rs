@@ -116,7 +116,8 @@ fn between_intervals(
     high: IntervalMonthDayNano,
     weight: f64,
 ) -> Option<IntervalMonthDayNano> {
-    let (low, high) = (length(&low), length(&high));
+    let low = length(&low);
+    let high = length(&high);
     let step = if low % 1_000 == 0 && high % 1_000 == 0 { 1_000 } else { 1 };
     let nanos = between_times(low / step, high / step, weight) * step;
     let days = (nanos / NANOS_IN_DAY).try_into().ok()?;

@@ -24,10 +24,11 @@ pub(super) fn add(
     }
     // Those that make columns go first, so that the others find them.
     all.sort_by_key(|(_, partition)| !partition.makes_column);
-    let (mut by_id, mut shadowed) =
-        (BTreeMap::<u32, Vec<(usize, Partition)>>::new(), BTreeMap::new());
+    let mut by_id = BTreeMap::<u32, Vec<(usize, Partition)>>::new();
+    let mut shadowed = BTreeMap::new();
     for (nth, partition) in all {
-        let (found, key) = (&files[nth], &partition.key);
+        let found = &files[nth];
+        let key = &partition.key;
         let had = Vec::from_iter(found.layout.constants.keys().copied());
         let id = match union.find(key, true, &had).map_err(|error| found.refused(error))? {
             Some(id) => id,

@@ -69,7 +69,8 @@ pub(super) async fn settle(
 /// A sentence for each column that is not as it was.
 fn changes(old: &Columns, new: &Columns) -> Vec<String> {
     let change = |(place, field): (usize, &arrow::datatypes::FieldRef)| {
-        let (name, now) = (field.name(), field.data_type());
+        let name = field.name();
+        let now = field.data_type();
         match old.schema.fields().get(place).map(|old| old.data_type()) {
             None => Some(format!("added column `{name}`, which is NULL in the older rows")),
             Some(was) => {

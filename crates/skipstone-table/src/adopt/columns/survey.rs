@@ -66,7 +66,8 @@ pub(super) async fn schemas(
         )
     }));
     notes.extend(all.iter().zip(files).find_map(|(surveyed, found)| {
-        let (name, path) = (&surveyed.index.as_ref()?.name, &found.record.path);
+        let name = &surveyed.index.as_ref()?.name;
+        let path = &found.record.path;
         Some(format!("`{path}` has pandas' index `{name}` in no column: `load` makes one of it"))
     }));
     Ok(with_one_unit(old, all))

@@ -93,9 +93,12 @@ impl<'a> Union<'a> {
         for field in table_schema(&Arc::new(schema.clone()))?.fields() {
             *spellings.entry(field.name().to_lowercase()).or_default() += 1;
         }
-        let (origin, mut ids, mut seen) = (format!("`{file}`"), Vec::new(), HashSet::new());
+        let origin = format!("`{file}`");
+        let mut ids = Vec::new();
+        let mut seen = HashSet::new();
         for found in schema.fields() {
-            let (name, data_type) = (found.name(), with_wide_keys(found.data_type()));
+            let name = found.name();
+            let data_type = with_wide_keys(found.data_type());
             // Letter case matters only in a file that uses it to tell columns apart.
             let id = self.find(name, spellings[&name.to_lowercase()] == 1, had)?;
             let field = || Field::clone(found).with_data_type(data_type.clone());

@@ -32,7 +32,8 @@ impl Bounds {
             DataType::Dictionary(_, values) => values,
             other => other,
         };
-        let (key_type, physical) = (KeyType::of(data_type), leaf.physical_type());
+        let key_type = KeyType::of(data_type);
+        let physical = leaf.physical_type();
         let is_bytes = matches!(key_type, KeyType::Text | KeyType::Binary);
         let is_unsigned = is_bytes || data_type.is_unsigned_integer();
         let in_bytes = matches!(physical, Physical::BYTE_ARRAY | Physical::FIXED_LEN_BYTE_ARRAY);

@@ -16,7 +16,8 @@ use crate::summary::unbounded;
 /// The zones of each of the column's [`nested_fields`].
 pub(super) fn zones(column: &Column, data_type: &DataType) -> Vec<FragmentZones> {
     let of_field = |(path, field): (Vec<usize>, &DataType)| {
-        let (key_type, node) = (KeyType::of(field), Node::at(column, data_type, &path));
+        let key_type = KeyType::of(field);
+        let node = Node::at(column, data_type, &path);
         let node = node.filter(|_| column.credible);
         let groups = column.group_rows().enumerate();
         let zones: Vec<Zone> = match node {

@@ -41,7 +41,8 @@ pub(super) fn summarize(
     places: &[Option<usize>],
 ) -> Result<(Summary, u64)> {
     let writer = Writer::new(footer.metadata.file_metadata().created_by());
-    let (mut summaries, mut row_bytes) = (Vec::new(), 0_u64);
+    let mut summaries = Vec::new();
+    let mut row_bytes = 0_u64;
     for (field, place) in columns.schema.fields().iter().zip(places) {
         let Some(place) = *place else {
             summaries.push(ColumnSummary::of_nulls(field.data_type(), footer.rows()));
@@ -77,7 +78,8 @@ struct Column<'a> {
 impl<'a> Column<'a> {
     /// The column at `place`, with the pages of each chunk that has a sound offset index.
     fn new(footer: &'a Footer, place: usize, writer: Writer) -> Result<Self> {
-        let (mut directory, first_leaf) = (footer.directory(place)?, footer.first_leaf(place));
+        let mut directory = footer.directory(place)?;
+        let first_leaf = footer.first_leaf(place);
         for (leaf, chunks) in directory.leaves.iter_mut().enumerate() {
             for (chunk, (nth, _)) in chunks.iter_mut().zip(&footer.groups) {
                 let index = footer.metadata.page_index_for_row_group(*nth);

@@ -138,7 +138,8 @@ pub(super) fn look_up<S: Copy, T>(
     out: &mut Vec<T>,
     convert: impl Fn(S) -> T,
 ) -> Option<()> {
-    let (first, mut is_whole) = (*entries.first()?, true);
+    let first = *entries.first()?;
+    let mut is_whole = true;
     out.extend(codes.iter().map(|&code| {
         convert(entries.get(code as usize).copied().unwrap_or_else(|| {
             std::hint::cold_path();

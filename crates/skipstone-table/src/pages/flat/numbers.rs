@@ -66,7 +66,8 @@ impl<T: Word<BYTES>, const BYTES: usize> Values for Numbers<T, BYTES> {
 
     fn encoded(&mut self, encoding: usize, page: &[u8], count: usize, picks: &Picks) -> Option<()> {
         (encoding == encoding::DELTA_BINARY_PACKED).then_some(())?;
-        let (deltas, out) = (Deltas::new(page, count)?, &mut self.values);
+        let deltas = Deltas::new(page, count)?;
+        let out = &mut self.values;
         match picks {
             Picks::Run(run) if run.start == 0 => deltas.extend(run.end, out, T::wrap).map(drop),
             Picks::Run(run) if run.len() == 1 => deltas.pick(&[run.start], out, T::wrap),

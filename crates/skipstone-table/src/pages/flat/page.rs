@@ -55,7 +55,8 @@ fn fields(
     types: &[u8],
     inner: &mut dyn FnMut(usize, &mut &[u8]) -> Option<()>,
 ) -> Option<Fields> {
-    let (mut found, mut id) = (Fields::default(), 0);
+    let mut found = Fields::default();
+    let mut id = 0;
     loop {
         let head = *bytes.split_off_first()?;
         if head == 0 {
@@ -89,7 +90,8 @@ impl<'a> DataPage<'a> {
 
     /// Takes one page off the front of `bytes`.
     pub(super) fn next(bytes: &mut &'a [u8]) -> Option<Self> {
-        let (mut first, mut second) = (None, None);
+        let mut first = None;
+        let mut second = None;
         let header = fields(bytes, &HEADER, &mut |id, bytes| {
             let mut statistics =
                 |_, bytes: &mut &[u8]| fields(bytes, &[], &mut |_, _| None).map(drop);

@@ -70,7 +70,8 @@ impl Strings {
         let offsets = std::mem::take(&mut self.page);
         match picks {
             Picks::Run(run) if header == 0 => {
-                let (from, to) = (offsets[run.start] as usize, offsets[run.end] as usize);
+                let from = offsets[run.start] as usize;
+                let to = offsets[run.end] as usize;
                 let before = self.bytes.len();
                 i32::try_from(before + to - from).ok()?;
                 let moved = |&end: &u32| (end as usize - from + before) as i32;
@@ -96,7 +97,8 @@ impl Values for Strings {
         self.page.clear();
         self.page.push(0);
         let lengths = Deltas::new(page, count)?;
-        let (page, mut end) = (lengths.extend(picks.end(), &mut self.page, |len| len as u32)?, 0);
+        let page = lengths.extend(picks.end(), &mut self.page, |len| len as u32)?;
+        let mut end = 0;
         for offset in &mut self.page {
             end += u64::from(*offset);
             *offset = end as u32;
@@ -129,7 +131,8 @@ impl Column for Strings {
             });
             offsets = std::iter::once(0).chain(ends).collect();
         }
-        let (offsets, mut bytes) = (OffsetBuffer::new(offsets.into()), self.bytes);
+        let offsets = OffsetBuffer::new(offsets.into());
+        let mut bytes = self.bytes;
         if bytes.capacity() > 2 * bytes.len() {
             bytes.shrink_to_fit();
         }

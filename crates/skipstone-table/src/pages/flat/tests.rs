@@ -34,9 +34,10 @@ const TYPES: [&str; 12] = [
 
 /// A file of one column, whose values have any width, in any layout that the decoder knows.
 fn file(rng: &mut StdRng, data_type: &DataType, rows: usize) -> Bytes {
-    let (shift, nulls) =
-        (rng.random_range(0..64), *[0.0, 0.0, 0.02, 0.6, 1.0].choose(rng).unwrap());
-    let (repeats, mut last) = (*[0.0, 0.95].choose(rng).unwrap(), None);
+    let shift = rng.random_range(0..64);
+    let nulls = *[0.0, 0.0, 0.02, 0.6, 1.0].choose(rng).unwrap();
+    let repeats = *[0.0, 0.95].choose(rng).unwrap();
+    let mut last = None;
     let value = |_| {
         if !rng.random_bool(repeats) {
             last = (!rng.random_bool(nulls)).then(|| rng.random::<i64>() >> shift);
@@ -84,7 +85,8 @@ fn file(rng: &mut StdRng, data_type: &DataType, rows: usize) -> Bytes {
 fn picks_what_the_library_decodes_and_survives_damage() {
     let mut tested = 0;
     for (seed, name) in (0..720).zip(TYPES.iter().cycle()) {
-        let (rng, data_type) = (&mut StdRng::seed_from_u64(seed), name.parse().unwrap());
+        let rng = &mut StdRng::seed_from_u64(seed);
+        let data_type = name.parse().unwrap();
         let rows = rng.random_range(1..3000);
         let bytes = file(rng, &data_type, rows as usize);
         let reader = ParquetRecordBatchReaderBuilder::try_new(bytes.clone()).unwrap();
@@ -104,11 +106,12 @@ fn picks_what_the_library_decodes_and_survives_damage() {
         chunk.dictionary = first
             .is_dictionary_page()
             .then(|| Arc::new(Dictionary { page: first, offsets: Default::default() }));
-        let (mut chunks, decoder) =
-            ([chunk], FlatDecoder::new(&[leaf], &data_type, &data_type).unwrap());
+        let mut chunks = [chunk];
+        let decoder = FlatDecoder::new(&[leaf], &data_type, &data_type).unwrap();
 
         for share in [1.0, 1.0, 0.5, 0.01] {
-            let (from, to) = (rng.random_range(0..rows), rng.random_range(0..2 * rows).min(rows));
+            let from = rng.random_range(0..rows);
+            let to = rng.random_range(0..2 * rows).min(rows);
             let chosen: RowSet =
                 (from.min(to)..to.max(from)).filter(|_| rng.random_bool(share)).collect();
             let is_chosen: BooleanArray = (0..rows).map(|row| Some(chosen.contains(row))).collect();

@@ -66,28 +66,34 @@ pub(super) async fn choose(
     queries: &[Measured],
     progress: &Progress,
 ) -> Result<Vec<(Action, Vec<u64>)>> {
-    let (chooser, mut steps) = (Chooser { dataset, queries }, Vec::new());
+    let chooser = Chooser { dataset, queries };
+    let mut steps = Vec::new();
     if dataset.table.rows() == 0 || queries.iter().all(|query| query.columns.is_empty()) {
         return Ok(steps);
     }
     let sample = Sample::new(dataset, queries).await?;
-    let (orders, indexes) = (chooser.orders(), chooser.indexes(&sample).await?);
-    let (trials, mut done) = ((orders.len() + indexes.len() + 1) as u64, 0..);
+    let orders = chooser.orders();
+    let indexes = chooser.indexes(&sample).await?;
+    let trials = (orders.len() + indexes.len() + 1) as u64;
+    let mut done = 0..;
     let mut tick = || progress.report(done.next().unwrap_or(0), trials);
     let mut now = Outlook::new(queries.iter().map(|query| query.rows_read).collect());
 
     // An order must beat what indexes could do without it.
-    let (mut trial, mut found) = (sample.trial(&CompactOptions::default()).await?, Vec::new());
+    let mut trial = sample.trial(&CompactOptions::default()).await?;
+    let mut found = Vec::new();
     for index in indexes {
         tick();
-        let (rows, name) = (chooser.with_index(&mut trial, &index).await?, chooser.name(&index.0));
+        let rows = chooser.with_index(&mut trial, &index).await?;
+        let name = chooser.name(&index.0);
         trial.drop_index(&name, index.1).await?;
         found.push((index, rows));
     }
     let indexed = |outlook: &Outlook| {
         found.iter().fold(outlook.clone(), |all, (index, rows)| chooser.adding(&all, index, rows))
     };
-    let (mut best, mut bar) = (None, WORTH.ln());
+    let mut best = None;
+    let mut bar = WORTH.ln();
     for action in orders {
         tick();
         let ordered = sample.trial(&action.options()).await?;

@@ -99,9 +99,10 @@ impl Advice {
 
 /// `text` as one word of a shell.
 fn word(text: &str) -> String {
-    match !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "_-./:,=@+".contains(c)) {
-        true => text.into(),
-        false => format!("'{}'", text.replace('\'', r"'\''")),
+    if !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "_-./:,=@+".contains(c)) {
+        text.into()
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
     }
 }
 

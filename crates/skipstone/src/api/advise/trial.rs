@@ -40,7 +40,8 @@ pub(super) struct Trial<'a> {
 
 impl<'a> Sample<'a> {
     pub(super) async fn new(dataset: &'a Dataset, queries: &'a [Measured]) -> Result<Self> {
-        let (schema, all) = (dataset.schema(), dataset.table.rows());
+        let schema = dataset.schema();
+        let all = dataset.table.rows();
         let texts: Vec<_> = queries.iter().map(|query| query.sql.to_lowercase()).collect();
         let filtered: HashSet<_> = queries.iter().flat_map(|query| &query.columns).collect();
         let columns = schema.fields().iter().enumerate().filter(|(nth, field)| {
@@ -75,8 +76,8 @@ impl<'a> Sample<'a> {
             if let Some(keys) = order_keys(order, batch.schema_ref(), batch)? {
                 rows = sorted(rows, None, keys);
             }
-            let (store, schema) =
-                (Store::new(Arc::new(InMemory::new()), "sample".into(), "sample"), batch.schema());
+            let store = Store::new(Arc::new(InMemory::new()), "sample".into(), "sample");
+            let schema = batch.schema();
             let mut options = WriteOptions::default();
             options.zone_rows = NonZeroU32::new(self.dataset.table.zone_rows());
             let written = skipstone_table::write(&store, &options, move |_| Ok((schema, rows)));
@@ -119,8 +120,10 @@ impl Trial<'_> {
     }
 
     async fn estimate(&self, query: &Measured) -> Result<u64> {
-        let (all, needed) = (self.sample.dataset.table.rows() as f64, query.rows_needed as f64);
-        let (mut wasted, mut most) = (Vec::new(), 0.0);
+        let all = self.sample.dataset.table.rows() as f64;
+        let needed = query.rows_needed as f64;
+        let mut wasted = Vec::new();
+        let mut most = 0.0;
         for table in &self.tables {
             let scans = table.sql(&query.sql).run_scans().await?;
             let read = scans.iter().map(|scan| scan.metrics.rows_read()).sum::<u64>() as f64;

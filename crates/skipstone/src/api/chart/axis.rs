@@ -78,7 +78,8 @@ fn scaled(numbers: &[f64]) -> Vec<f64> {
     let length = finite.next_back().map_or(0.0, |high| high - low);
     let margin =
         |end: Option<&f64>| if end.is_some_and(|end| end.is_infinite()) { 0.15 } else { 0.0 };
-    let (below, above) = (margin(numbers.first()), margin(numbers.last()));
+    let below = margin(numbers.first());
+    let above = margin(numbers.last());
     let place = |number: &f64| match (number / 2.0 - low) / length {
         place if place.is_nan() => 0.5,
         place => (below + place * (1.0 - below - above)).clamp(0.0, 1.0),

@@ -86,7 +86,8 @@ pub struct ZoneChart {
 impl Dataset {
     /// Draws the zones of `column`, under a `filter` on any columns. No data is read.
     pub async fn zones(&self, column: &str, filter: Option<&str>) -> Result<ZoneChart> {
-        let (all, io) = (self.column_zones(column).await?, Io::default());
+        let all = self.column_zones(column).await?;
+        let io = Io::default();
         let (axis, spans) = Axis::new(&all)?;
         let snapshot = self.table.snapshot(&io).await?;
         let live = snapshot.live_rows(&RowAddrMask::all_rows(), &io).await?;
@@ -101,11 +102,12 @@ impl Dataset {
         let mut zones = Vec::with_capacity(all.zones.len());
         for starts in all.starts.chunk_by(|a, b| a.0 == b.0) {
             let in_fragment = |mask: &RowAddrMask| mask.rows_in(FragmentId(starts[0].0), u32::MAX);
-            let (by_fate, strays) =
-                (by_fate.each_ref().map(in_fragment), strays.each_ref().map(in_fragment));
+            let by_fate = by_fate.each_ref().map(in_fragment);
+            let strays = strays.each_ref().map(in_fragment);
             let stray_by_fate = strays.map(|strays| by_fate.each_ref().map(|rows| rows & &strays));
             for &(_, start) in starts {
-                let (nth, zone) = (zones.len(), &all.zones[zones.len()]);
+                let nth = zones.len();
+                let zone = &all.zones[zones.len()];
                 let count = |rows: &RowSet| rows.count_in(start..start + zone.rows);
                 let rows = by_fate.each_ref().map(count);
                 let stray = stray_by_fate.each_ref().map(|sets| sets.each_ref().map(count));
@@ -124,7 +126,8 @@ impl Dataset {
                 zones.push(strip);
             }
         }
-        let (column, filter) = (column.into(), filter.map(Into::into));
+        let column = column.into();
+        let filter = filter.map(Into::into);
         Ok(ZoneChart { column, filter, axis, zones, statistics: all.full()? })
     }
 }
@@ -181,9 +184,8 @@ impl ZoneChart {
 
     fn title(&self, characters: usize) -> String {
         let filter = self.filter.iter().flat_map(|filter| filter.split_whitespace());
-        let filter = filter.fold(String::new(), |all, word| match all.is_empty() {
-            true => format!(", where {word}"),
-            false => all + " " + word,
+        let filter = filter.fold(String::new(), |all, word| {
+            if all.is_empty() { format!(", where {word}") } else { all + " " + word }
         });
         let zones = counted(self.zones.len() as u64, "zone");
         shortened(&escape(&format!("{zones} of {}{filter}", self.column)), characters)

@@ -32,9 +32,11 @@ fn rect(x: f64, y: f64, width: f64, height: f64, fill: &str) -> String {
 impl ZoneChart {
     /// The picture as one `<svg>` element, which refers to nothing outside itself.
     pub fn to_svg(&self) -> String {
-        let (strips, classes) = (self.strips(MOST_STRIPS), self.stray_classes());
+        let strips = self.strips(MOST_STRIPS);
+        let classes = self.stray_classes();
         let longest = self.axis.ticks.iter().map(|(_, label)| label.chars().count()).max();
-        let (left, right) = (24.0 + CHARACTER * longest.unwrap_or(0).max(4) as f64, WIDTH - 16.0);
+        let left = 24.0 + CHARACTER * longest.unwrap_or(0).max(4) as f64;
+        let right = WIDTH - 16.0;
         // As in the order of values, -NaN lies below the axis, and NaN and NULL above.
         let above: Vec<_> = classes.iter().copied().filter(|&class| class > 0).collect();
         let top = 50.0 + LINE * above.len() as f64;
@@ -44,8 +46,8 @@ impl ZoneChart {
             None => bottom + LINE,
         };
         let base = bottom + LINE * (1 + classes.len() - above.len()) as f64;
-        let (y, step) =
-            (|place| bottom - PLOT_HEIGHT * place, (right - left) / strips.len().max(1) as f64);
+        let y = |place| bottom - PLOT_HEIGHT * place;
+        let step = (right - left) / strips.len().max(1) as f64;
 
         let mut parts = vec![format!(
             r#"<g font-size="14" font-weight="600">{}</g>"#,
@@ -76,7 +78,8 @@ impl ZoneChart {
             parts.push(text((left + right) / 2.0, base + 4.0, "middle", "in table order"));
             parts.push(text(right, base + 4.0, "end", &grouped(self.zones.len() as u64)));
         }
-        let (legend, mut x) = (self.legend(), 16.0);
+        let legend = self.legend();
+        let mut x = 16.0;
         for (fate, entry) in &legend {
             parts.push(rect(x, base + 20.0, 12.0, 12.0, colour(*fate)));
             parts.push(text(x + 18.0, base + 30.0, "start", entry));

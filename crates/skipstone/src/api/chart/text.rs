@@ -16,7 +16,8 @@ fn mark(fate: Fate, cells: usize, colour: bool) -> String {
 impl ZoneChart {
     /// The picture in about `width` columns, with ANSI colours if `colour` is set.
     pub fn to_text(&self, width: usize, colour: bool) -> String {
-        let (strips, classes) = (self.strips(MOST_LINES), self.stray_classes());
+        let strips = self.strips(MOST_LINES);
+        let classes = self.stray_classes();
         let margin = strips.iter().map(|strip| strip.label().len()).fold("zones".len(), usize::max);
         let cells = width.saturating_sub(margin + 3 + 5 * classes.len()).clamp(20, 120);
         let cell = |place: f64| (place * (cells - 1) as f64).round() as usize;
@@ -49,7 +50,8 @@ impl ZoneChart {
 
     /// The labels of the axis that fit in `cells`, the ends first.
     fn labels(&self, cells: usize, cell: impl Fn(f64) -> usize) -> String {
-        let (mut line, ticks) = (vec![None; cells], &self.axis.ticks);
+        let mut line = vec![None; cells];
+        let ticks = &self.axis.ticks;
         for (place, label) in ticks.first().into_iter().chain(ticks.iter().skip(1).rev()) {
             let length = label.chars().count().min(cells);
             let start = cell(*place).saturating_sub(length / 2).min(cells - length);

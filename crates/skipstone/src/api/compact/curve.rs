@@ -35,7 +35,8 @@ impl Curve {
     pub(super) fn distances(&self, columns: &[ArrayRef]) -> Result<ArrayRef> {
         let keys: Vec<_> =
             columns.iter().map(|column| Keys::from_array(column)).collect::<Result<_, _>>()?;
-        let (last, mut point) = ((1_u64 << self.bits) - 1, vec![0; columns.len()]);
+        let last = (1_u64 << self.bits) - 1;
+        let mut point = vec![0; columns.len()];
         let distance = |row| {
             for ((axis, keys), sample) in point.iter_mut().zip(&keys).zip(&self.samples) {
                 let rank = keys

@@ -60,7 +60,8 @@ impl Dataset {
     /// `options` give another. Adopted files are never changed, and are copied only on request.
     pub async fn compact(&mut self, options: &CompactOptions) -> Result<Compacted> {
         let snapshot = self.table.snapshot(&Io::default()).await?;
-        let (keys, fragments) = (self.order(options).await?, snapshot.fragments());
+        let keys = self.order(options).await?;
+        let fragments = snapshot.fragments();
         let most = u64::from(options.max_rows_per_file.map_or(DEFAULT_FILE_ROWS, NonZeroU32::get));
         let has_gaps = |one: &Fragment| {
             one.live_rows() < one.rows().into() || snapshot.holds_dropped_column(one)
@@ -93,8 +94,8 @@ impl Dataset {
         options: &'a CompactOptions,
     ) -> BoxFuture<'a, Result<Compacted>> {
         Box::pin(async move {
-            let (mut transaction, schema) =
-                (Transaction::new(&self.table, Operation::Compact), self.schema());
+            let mut transaction = Transaction::new(&self.table, Operation::Compact);
+            let schema = self.schema();
             transaction.defer_indexes(options.defer_indexes);
             let prepared = async {
                 for group in &groups {

@@ -24,7 +24,8 @@ pub(crate) fn order_keys(
     };
     let fields = find(schema)?;
     for field in &fields {
-        let (name, data_type) = (field.name(schema), field.data_type(schema));
+        let name = field.name(schema);
+        let data_type = field.data_type(schema);
         if KeyType::of(data_type) == KeyType::Unordered {
             return wrong_call(format!("`{name}` is {data_type}, which has no order"));
         }

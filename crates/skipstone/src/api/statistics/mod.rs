@@ -47,7 +47,8 @@ impl Dataset {
     }
 
     pub(crate) async fn column_zones(&self, column: &str) -> Result<ColumnZones> {
-        let (schema, io) = (self.schema(), Io::default());
+        let schema = self.schema();
+        let io = Io::default();
         let field = FieldPath::find(&schema, column)?;
         let snapshot = self.table.snapshot(&io).await?;
         snapshot.check_adopted_files().await?;
@@ -108,7 +109,8 @@ impl ColumnZones {
 
     pub(crate) fn full(&self) -> Result<RecordBatch> {
         let (fragments, first_rows): (Vec<_>, Vec<_>) = self.starts.iter().copied().unzip();
-        let (min, max) = (self.bounds(|zone| &zone.min)?, self.bounds(|zone| &zone.max)?);
+        let min = self.bounds(|zone| &zone.min)?;
+        let max = self.bounds(|zone| &zone.max)?;
         let attained = |values: &ArrayRef, end: fn(&Zone) -> &Bound| -> ArrayRef {
             let is_attained = |row| matches!(end(&self.zones[row]), Bound::Attained(_));
             let flags = (0..values.len()).map(|row| values.is_valid(row).then(|| is_attained(row)));

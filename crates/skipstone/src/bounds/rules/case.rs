@@ -16,7 +16,8 @@ use crate::expr::ExprRef;
 struct Case;
 
 pub(super) fn compile(compiler: &mut Compiler, expr: &ExprRef) -> Option<Node> {
-    let (case, result_type) = (expr.downcast_ref::<CaseExpr>()?, compiler.data_type(expr)?);
+    let case = expr.downcast_ref::<CaseExpr>()?;
+    let result_type = compiler.data_type(expr)?;
     let mut inputs: Vec<ExprRef> = Vec::new();
     for (when, then) in case.when_then_expr() {
         inputs.push(match case.expr() {

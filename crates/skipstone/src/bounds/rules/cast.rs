@@ -28,7 +28,8 @@ pub(super) fn shape(compiler: &Compiler, expr: &ExprRef) -> Option<Box<dyn Shape
 }
 
 fn exact(cast: &ExactCast) -> Option<Box<dyn Shape>> {
-    let (from, to) = (plain(cast.source()), plain(cast.target()));
+    let from = plain(cast.source());
+    let to = plain(cast.target());
     match (from, to) {
         _ if from.is_floating() && to.is_floating() => {
             Some(Box::new(NarrowsFloat(KeyType::of(from))))
@@ -50,7 +51,8 @@ fn by_arrow(compiler: &Compiler, expr: &ExprRef) -> Option<Box<dyn Shape>> {
         Some(cast) => (cast.expr(), cast.cast_options().safe),
         None => (expr.downcast_ref::<TryCastExpr>()?.expr(), true),
     };
-    let (from, to) = (compiler.data_type(operand)?, compiler.data_type(expr)?);
+    let from = compiler.data_type(operand)?;
+    let to = compiler.data_type(expr)?;
     match (&from, &to) {
         (Date32 | Date64 | Timestamp(_, None), Timestamp(..)) if has_daylight_saving(&to) => {
             // A local time that the clocks skipped may fail between two that pass.

@@ -17,7 +17,8 @@ struct Compare {
 pub(super) fn compile(compiler: &mut Compiler, expr: &ExprRef) -> Option<Node> {
     use Operator::*;
     let binary = expr.downcast_ref::<BinaryExpr>()?;
-    let (op, data_type) = (*binary.op(), compiler.data_type(binary.left())?);
+    let op = *binary.op();
+    let data_type = compiler.data_type(binary.left())?;
     let key_type = KeyType::of(&data_type);
     let fits =
         matches!(op, Eq | NotEq | Lt | LtEq | Gt | GtEq | IsDistinctFrom | IsNotDistinctFrom)
@@ -29,7 +30,8 @@ pub(super) fn compile(compiler: &mut Compiler, expr: &ExprRef) -> Option<Node> {
 impl Rule for Compare {
     fn apply(&self, inputs: &[Vec<Values>], _: usize) -> Vec<Values> {
         let zone = |(left, right): (&Values, &Values)| {
-            let (mut all, rights) = (Values::NONE, right.choices()?);
+            let mut all = Values::NONE;
+            let rights = right.choices()?;
             for left in left.choices()? {
                 rights.clone().for_each(|right| all.add(self.compare(left, right)));
             }
@@ -52,8 +54,8 @@ impl Compare {
         };
         // The two zeros are equal.
         let key = |key: &Key| self.key_type.equal_keys(key).1;
-        let (least, greatest) =
-            (key(&left.min).cmp(&key(&right.max)), key(&left.max).cmp(&key(&right.min)));
+        let least = key(&left.min).cmp(&key(&right.max));
+        let greatest = key(&left.max).cmp(&key(&right.min));
         let holds = |order: std::cmp::Ordering| match self.op {
             Lt => order.is_lt(),
             LtEq => order.is_le(),

@@ -142,7 +142,8 @@ impl<'a> Frontier<'a> {
     }
 
     async fn split(&self, piece: &Piece) -> Result<Vec<Piece>> {
-        let (nth, place) = (piece.nth, self.scan.plan.0[piece.nth].shape.place);
+        let nth = piece.nth;
+        let place = self.scan.plan.0[piece.nth].shape.place;
         if let Some(stored) = &self.zones {
             if piece.class.is_none()
                 && let Some(strays) = stored.strays(place).await?
@@ -163,7 +164,9 @@ impl<'a> Frontier<'a> {
                     .collect());
             }
         }
-        let (rank, among, range) = (piece.rank.clone(), piece.among.clone(), piece.range.clone());
+        let rank = piece.rank.clone();
+        let among = piece.among.clone();
+        let range = piece.range.clone();
         Ok(vec![Piece { rank, among, range, is_zone: true, ..*piece }])
     }
 
@@ -178,7 +181,8 @@ impl<'a> Frontier<'a> {
     ) -> Option<Piece> {
         let plan = &self.scan.plan.0[nth];
         let first = among.next_from(range.start).filter(|first| range.contains(first))?;
-        let (mut rank, mut is_attained) = (Rank::Unknown.min(Rank::of(None, self.order)), false);
+        let mut rank = Rank::Unknown.min(Rank::of(None, self.order));
+        let mut is_attained = false;
         if let Some((zone, stored)) = zone.zip(self.zones.as_ref()) {
             let classes =
                 Class::ALL.into_iter().filter(|&one| class.is_none_or(|class| class == one));
@@ -188,7 +192,8 @@ impl<'a> Frontier<'a> {
                 && plan.certain.count_in(range.clone()) == u64::from(zone.rows)
                 && zone.extreme(self.order.descending).as_ref() == rank.key();
         }
-        let (first, among) = (RowAddr::new(plan.shape.id, first), among.clone());
+        let first = RowAddr::new(plan.shape.id, first);
+        let among = among.clone();
         Some(Piece { rank, first, is_attained, nth, among, range, class, is_zone: false })
     }
 

@@ -45,9 +45,11 @@ pub(super) fn leaders(
 /// As [`pick`], in one pass in which few rows clear a bar that keeps rising.
 fn pick_numbers(keys: &[i64], descending: bool, k: usize, bar: Option<i64>) -> BooleanArray {
     // With all bits flipped, the greatest key is the least.
-    let (flip, k) = (-i64::from(descending), k.max(1));
-    let (mut bar, mut best, mut most) =
-        (bar.map_or(i64::MAX, |bar| bar ^ flip), Vec::new(), k.saturating_mul(2));
+    let flip = -i64::from(descending);
+    let k = k.max(1);
+    let mut bar = bar.map_or(i64::MAX, |bar| bar ^ flip);
+    let mut best = Vec::new();
+    let mut most = k.saturating_mul(2);
     for (row, key) in keys.iter().enumerate() {
         if key ^ flip <= bar {
             best.push((key ^ flip, row));

@@ -205,7 +205,8 @@ impl TopK {
         for (key, _) in &self.keys[1..] {
             keys.push(morsel.evaluate(key, &rows).await?);
         }
-        let (firsts, keys) = (Keys::from_array(&keys[0])?, self.converter.convert_columns(&keys)?);
+        let firsts = Keys::from_array(&keys[0])?;
+        let keys = self.converter.convert_columns(&keys)?;
         let mut best = best.lock();
         for (nth, offset) in rows.offsets().enumerate() {
             let address = RowAddr::new(morsel.shape().id, offset);

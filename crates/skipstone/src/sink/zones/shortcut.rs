@@ -60,8 +60,8 @@ impl Shortcut {
         }
         let cast = argument.expr.downcast_ref::<CastExpr>();
         let field = argument.field(cast.map_or(&argument.expr, CastExpr::expr), table)?;
-        let (from, to) =
-            (plain(field.data_type(table)), argument.expr.data_type(&argument.schema).ok()?);
+        let from = plain(field.data_type(table));
+        let to = argument.expr.data_type(&argument.schema).ok()?;
         let is_same = from == plain(&to);
         let is_widened = match to {
             DataType::Int64 => from.is_integer() && *from != DataType::UInt64,
@@ -87,7 +87,8 @@ impl Shortcut {
 
     /// What is exactly known of `certain` of the rows of `zone`, whichever they are.
     pub(super) fn fold(&self, zone: &Zone, certain: u64) -> Option<Fold> {
-        let (rows, nulls) = (u64::from(zone.rows), u64::from(zone.nulls?));
+        let rows = u64::from(zone.rows);
+        let nulls = u64::from(zone.nulls?);
         let whole = Fold { count: rows - nulls, ..Fold::default() };
         match self.kind {
             _ if nulls == rows => Some(Fold::default()),
