@@ -41,6 +41,6 @@ def _open(path: Path | str, storage: dict[str, str] | None = None) -> SessionCon
         names = {name.removeprefix("aws_"): value for name, value in storage.items()}
         bucket = AmazonS3(str(path).split("/")[2], **names | {"allow_http": True})
         context.register_object_store("s3://", bucket)
-    for name, folder in (tables(Path(path)) or {"t": path}).items():
+    for name, folder in tables(Path(path)).items() or [("t", path)]:
         context.register_parquet(name, f"{folder}/")
     return context

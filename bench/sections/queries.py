@@ -68,7 +68,8 @@ def run(plan: Plan) -> dict[str, Any]:
         ]
         for worker in workers:
             worker.wait_until_open()
-        for query in [*plan.queries, *plan.statements]:
+        chosen: list[Query | Statement] = [*plan.queries, *plan.statements]
+        for query in chosen:
             print(f"timing {query.name}", file=sys.stderr)
             if isinstance(query, Query):
                 judge = _judge_of_filter(query, table, copies.suite)
