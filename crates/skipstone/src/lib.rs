@@ -45,11 +45,12 @@ struct Manual;
 
 pub use arrow;
 pub use object_store;
+pub use skipstone_files::{Error, ErrorKind, Result};
 pub use skipstone_formats::ReadOptions;
 pub use skipstone_mask as mask;
 pub use skipstone_table::{
-    AdoptOptions, At, Error, ErrorKind, IndexInfo, IndexOptions, Location, Optimized, Progress,
-    Refreshed, Result, VacuumOptions, Vacuumed, Version, WriteMode, WriteOptions, uploads_aborted,
+    AdoptOptions, At, IndexInfo, IndexOptions, Location, Optimized, Progress, Refreshed,
+    VacuumOptions, Vacuumed, Version, WriteMode, WriteOptions, uploads_aborted,
 };
 
 pub use api::advise::{Advice, Step};
