@@ -98,6 +98,7 @@ def wide(tmp_path_factory):
     "sql",
     [
         "SELECT * FROM t ORDER BY k, id",
+        "SELECT id FROM t ORDER BY text || id LIMIT 2 OFFSET 5000",
         "SELECT text, id, row_number() OVER (PARTITION BY k ORDER BY id) FROM t ORDER BY id",
     ],
 )

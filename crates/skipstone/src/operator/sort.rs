@@ -41,16 +41,16 @@ impl Sort {
 
     async fn top_k(&self, context: &Arc<Context>) -> Result<Option<(&ScanOperator, TopK)>> {
         let Some((input, k)) = self.scan().zip(self.limit.end()) else { return Ok(None) };
-        // A top k computes its keys for a whole morsel at once, and keeps them.
-        let is_small = |key: &TableExpr| {
-            key.as_column().is_some() || key.data_type().is_ok_and(|of| of.is_primitive())
-        };
-        if k > FEW_WINNERS && !self.keys.iter().all(|(key, _)| is_small(key)) {
-            return Ok(None);
-        }
         let on_table =
             |(key, order): &(_, SortOptions)| Some((input.output.on_table(key)?, *order));
-        let Some(keys) = self.keys.iter().map(on_table).collect() else { return Ok(None) };
+        let keys: Option<Vec<_>> = self.keys.iter().map(on_table).collect();
+        // A top k computes its keys for a whole morsel at once, and keeps them.
+        let is_small = |(key, _): &(TableExpr, _)| {
+            key.as_column().is_some() || key.data_type().is_ok_and(|of| of.is_primitive())
+        };
+        let Some(keys) = keys.filter(|keys| k <= FEW_WINNERS || keys.iter().all(is_small)) else {
+            return Ok(None);
+        };
         let top = TopK::new(input.searched(context).await?, keys, k, self.limit.offset as usize);
         Ok(top.map(|top| (input, top)))
     }
