@@ -30,10 +30,8 @@ def ds(tmp_path_factory):
 
 
 def plan(ds, sql):
-    """Without the names of tables, the numbers that make a column's name unique, and the order in
-    which a scan lists its columns."""
-    text = re.sub(r"\b(t|x|w|other)\.|#\d+", "", ds.sql(sql, tables={"other": ds}).explain())
-    return re.sub(r"(Scan of |columns=\[)n, id", r"\1id, n", text)
+    """Without the names of tables, and the numbers that make a column's name unique."""
+    return re.sub(r"\b(t|x|w|other)\.|#\d+", "", ds.sql(sql, tables={"other": ds}).explain())
 
 
 @pytest.mark.parametrize("sql", STATEMENTS)

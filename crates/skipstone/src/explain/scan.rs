@@ -7,7 +7,7 @@ use skipstone_mask::{IndexExprResult, RowAddrMask};
 
 use crate::expr::describe;
 use crate::filter::FilterPart;
-use crate::scan::Scan;
+use crate::scan::{Scan, names_in_table_order};
 use crate::wording::{counted, escape, grouped, shortened};
 
 /// The text has at most this many parts of a filter, and this many characters of each.
@@ -94,7 +94,7 @@ impl ScanReport {
         let parts = scan.filter.parts(scan.table.schema(), &scan.found);
         let off = scan.options.ignore_indexes.then(|| "indexes are turned off".into());
         Self {
-            columns: scan.schema.fields().iter().map(|field| field.name().clone()).collect(),
+            columns: names_in_table_order(&scan.schema, &scan.table),
             filter: scan.filter.text(),
             notes: off
                 .into_iter()

@@ -9,7 +9,7 @@ use super::{Estimate, Operator, Plan};
 use crate::Result;
 use crate::keys::KeyFilter;
 use crate::pipeline::{Context, Pipeline};
-use crate::scan::{Form, RowLimit, Scan, ScanOutput, ScanRequest};
+use crate::scan::{Form, RowLimit, Scan, ScanOutput, ScanRequest, names_in_table_order};
 
 pub(crate) struct ScanOperator {
     request: ScanRequest,
@@ -51,8 +51,7 @@ impl ScanOperator {
 #[async_trait]
 impl Operator for ScanOperator {
     fn describe(&self) -> Option<String> {
-        let fields = self.output.schema.fields().iter();
-        let columns: Vec<_> = fields.map(|field| field.name().as_str()).collect();
+        let columns = names_in_table_order(&self.output.schema, &self.request.table);
         let mut text = format!("Scan: columns=[{}]", columns.join(", "));
         text.extend(self.request.filter.text().map(|filter| format!(", filter={filter}")));
         let computed: Vec<_> =

@@ -27,7 +27,7 @@ use crate::{Progress, Result};
 pub(crate) use filtered::{FilteredMorsel, Form};
 use metrics::ScanMetrics;
 use morsel::FragmentScan;
-pub(crate) use output::ScanOutput;
+pub(crate) use output::{ScanOutput, names_in_table_order};
 use plan::MORSEL_BYTES;
 pub(crate) use plan::{FragmentPlan, FragmentShape, ReadPlan};
 pub(crate) use rows::RowLimit;

@@ -1,12 +1,14 @@
 //! What a scan gives: some of a table's columns, and then expressions of those.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::{Schema, SchemaRef};
 use datafusion::common::plan_err;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::physical_expr::expressions::Column;
 use datafusion::physical_expr_common::physical_expr::is_volatile;
+use skipstone_table::Table;
 
 use crate::expr::{ExprRef, TableExpr};
 use crate::pipeline::{Output, Pipeline, Projection};
@@ -78,4 +80,14 @@ impl ScanOutput {
             }
         }
     }
+}
+
+/// The names of `columns` in the order of `table`, so that a plan reads the same however they were
+/// asked for. The address comes last.
+pub(crate) fn names_in_table_order(columns: &Schema, table: &Table) -> Vec<String> {
+    let stored = table.schema().fields().iter().map(|field| field.name());
+    let places: HashMap<_, _> = stored.zip(0..).collect();
+    let mut names: Vec<_> = columns.fields().iter().map(|field| field.name().clone()).collect();
+    names.sort_by_key(|name| places.get(name).copied().unwrap_or(usize::MAX));
+    names
 }
