@@ -166,3 +166,31 @@ for sql in [f"SELECT array_agg(s) FROM ({wide})", wide]:
     done = subprocess.run(run, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
     assert "limit of 640 MiB" in done.stdout and "read it in batches" in done.stdout
+
+
+def test_large_values_inside_a_statement_do_not_end_the_process(here):
+    program = """
+import resource, skipstone
+ds = skipstone.write_dataset({"id": range(20_000), "s": [f"{n:05}" for n in range(20_000)]}, "t")
+resource.setrlimit(resource.RLIMIT_DATA, (3 << 29, 3 << 29))
+long = "(s || repeat('x', 80000))"
+for sql in [
+    f"SELECT count(*) FROM t WHERE octet_length({long}) > id + 70000",
+    f"SELECT count(*) FROM t AS a JOIN t AS b USING (s) WHERE octet_length({long} || b.s) > a.id",
+    f"SELECT max(octet_length({long})) FROM t",
+    "SELECT count(*) FROM (SELECT 1 FROM t GROUP BY id % 2 || repeat('x', 80000))",
+    f"SELECT id FROM t ORDER BY {long} DESC LIMIT 1",
+    f"SELECT sum(octet_length({long})) OVER () FROM t LIMIT 1",
+    "SELECT count(*) FROM t WHERE len(range(id)) = id",
+    "SELECT octet_length(repeat(s, 150000000)) FROM t WHERE id = 1",
+]:
+    try:
+        print(ds.sql(sql).to_table()[0][0])
+    except MemoryError:
+        print("refused")
+"""
+    run = [sys.executable, "-c", program]
+    done = subprocess.run(run, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    answers = ["10005", "20000", "80005", "2", "19999", "1600100000", "20000", "refused"]
+    assert done.stdout.split() == answers

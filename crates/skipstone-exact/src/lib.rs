@@ -3,6 +3,7 @@
 mod aggregate;
 mod arithmetic;
 mod cast;
+mod divisor;
 mod interval;
 mod parse;
 mod print;
@@ -14,9 +15,10 @@ use arrow::datatypes::DataType;
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::Expr;
 
-pub use aggregate::{KnownSum, aggregates, states_of_sums};
+pub use aggregate::{KnownSum, aggregates, states_of_float_sums, states_of_sums, sums_of_frames};
 pub use arithmetic::{CheckedArithmetic, arithmetic, integers_cannot_fail, negate};
 pub use cast::{ExactCast, cast, cast_array, cast_value, try_cast, try_cast_array};
+pub use divisor::Divisor;
 pub use types::type_name;
 
 /// An expression with its type, which DataFusion would work out anew from the leaves each time.

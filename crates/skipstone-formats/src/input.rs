@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::{Schema, SchemaRef};
+use skipstone_machine::parallelism;
 
 use crate::columnar::{ipc, parquet};
 use crate::csv::{self, Csv};
@@ -14,7 +15,7 @@ use crate::files::{self, DataFile};
 use crate::format::Format;
 use crate::json::{self, Json};
 use crate::options::ReadOptions;
-use crate::pipeline::{BUDGET, CORES, Job, Jobs, Ordered};
+use crate::pipeline::{BUDGET, Job, Jobs, Ordered};
 use crate::progress::{Meter, Progress};
 use crate::schema::{self, Column, Source, Told};
 use crate::text::{Request, Text};
@@ -87,7 +88,7 @@ pub fn open(
     let jobs = starts.into_iter().flat_map(move |(start, meter, lacking)| {
         start(meter).unwrap_or_else(failed).map(move |job| job.with(lacking.clone()))
     });
-    let batches = Ordered::start(Box::new(jobs), *CORES)?;
+    let batches = Ordered::start(Box::new(jobs), parallelism())?;
     Ok(Input { schema, notes, batches, lacking: Arc::default() })
 }
 
@@ -113,7 +114,7 @@ fn survey_all(
     request: &Arc<Request>,
     progress: &Arc<Progress>,
 ) -> Result<Vec<Survey>> {
-    let threads = files.len().min(*CORES);
+    let threads = files.len().min(parallelism());
     let request = Arc::clone(request);
     let progress = Arc::clone(progress);
     let jobs = files.into_iter().map(move |file| {

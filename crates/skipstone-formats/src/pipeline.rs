@@ -1,6 +1,5 @@
 //! Runs jobs on all cores and yields their output in order, with a bounded read-ahead.
 
-use std::sync::LazyLock;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, JoinHandle};
 
@@ -13,9 +12,6 @@ pub(crate) const BUDGET: usize = 48 << 20;
 
 /// How many items a job may produce before it waits for the consumer.
 pub(crate) const ITEMS_AHEAD: usize = 8;
-
-pub(crate) static CORES: LazyLock<usize> =
-    LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
 
 /// Takes a job's next item, and returns false once nobody wants more.
 pub(crate) type Emit<'a, T> = &'a mut dyn FnMut(T) -> bool;

@@ -27,8 +27,6 @@
 
 mod addr;
 mod addr_set;
-#[doc(hidden)]
-pub mod cpu;
 mod interval;
 mod mask;
 mod mask_format;

@@ -194,7 +194,7 @@ impl Job {
 
     /// Removes the files of a job that will not be committed.
     pub async fn discard(&self, store: &Store) {
-        crate::uploads_aborted().await;
+        store.uploads.aborted().await;
         store.discard(&self.change.written).await;
     }
 

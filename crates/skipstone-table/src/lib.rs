@@ -13,7 +13,6 @@ mod indexes;
 mod io;
 mod job;
 mod manifest;
-mod memory;
 mod optimize;
 mod pages;
 mod snapshot;
@@ -33,10 +32,9 @@ pub use history::Version;
 pub use indexes::{
     IndexInfo, IndexOptions, Secondary, create_index, drop_index, kind_name, list_indexes,
 };
-pub use io::{Cache, Io, IoCounts, Location, Store, uploads_aborted};
+pub use io::{Cache, Io, IoCounts, Location, Store, Uploads};
 pub use job::{Job, even_shares};
 pub use manifest::{At, ColumnDefault, Fragment};
-pub use memory::{available_memory, can_allocate};
 pub use optimize::{Optimized, optimize};
 #[cfg(fuzzing)]
 pub use pages::fuzzing;
@@ -44,7 +42,7 @@ pub use pages::{Coded, FragmentReader, Halves, Pages, Selection};
 pub use skipstone_files::{Error, ErrorKind, Result};
 pub use snapshot::Snapshot;
 pub use table::Table;
-pub use task::{PerProcess, Progress, blocking, parallelism, spawn, spawn_on};
+pub use task::{PerProcess, Progress, blocking, spawn, spawn_on};
 pub use transaction::{ColumnChange, Transaction};
 pub use vacuum::{VacuumOptions, Vacuumed, vacuum};
 pub use verify::{Remedy, rebuild_indexes, verify};

@@ -1,6 +1,6 @@
 //! Running work on other threads, and hearing how it goes.
 
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use tokio::runtime::Handle;
 use tokio::task::{AbortHandle, JoinError, JoinHandle};
@@ -43,9 +43,14 @@ impl std::fmt::Debug for Progress {
 #[derive(Debug)]
 pub struct PerProcess<T>(OnceLock<(u32, T, Box<PerProcess<T>>)>);
 
+impl<T> Default for PerProcess<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl<T> PerProcess<T> {
     /// One with no value yet.
-    #[expect(clippy::new_without_default, reason = "it is for statics")]
     pub const fn new() -> Self {
         Self(OnceLock::new())
     }
@@ -56,13 +61,6 @@ impl<T> PerProcess<T> {
         let (owner, value, of_child) = self.0.get_or_init(|| (ours, make(), Box::new(Self::new())));
         if *owner == ours { value } else { of_child.get(make) }
     }
-}
-
-/// How many cores there are to use.
-pub fn parallelism() -> usize {
-    static CORES: LazyLock<usize> =
-        LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-    *CORES
 }
 
 /// Starts `work` on the runtime. Dropping the returned future stops it.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use futures::{StreamExt, TryFutureExt, TryStreamExt};
+use skipstone_machine::parallelism;
 use skipstone_mask::FragmentId;
 
 use crate::commit::{Change, Member, Operation};
@@ -12,8 +13,7 @@ use crate::io::{File, Purpose};
 use crate::manifest::{Origin, Segment, tags, versions};
 use crate::summary::{Summary, SummaryFile};
 use crate::{
-    Error, ErrorKind, FragmentReader, Io, Progress, Result, Snapshot, Table, adopt, parallelism,
-    spawn,
+    Error, ErrorKind, FragmentReader, Io, Progress, Result, Snapshot, Table, adopt, spawn,
 };
 
 /// What would mend some damage.

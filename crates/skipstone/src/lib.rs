@@ -50,7 +50,7 @@ pub use skipstone_formats::ReadOptions;
 pub use skipstone_mask as mask;
 pub use skipstone_table::{
     AdoptOptions, At, IndexInfo, IndexOptions, Location, Optimized, Progress, Refreshed,
-    VacuumOptions, Vacuumed, Version, WriteMode, WriteOptions, uploads_aborted,
+    VacuumOptions, Vacuumed, Version, WriteMode, WriteOptions,
 };
 
 pub use api::advise::{Advice, Step};
@@ -64,7 +64,7 @@ pub use api::query::Query;
 pub use api::scanner::{ColumnOrdering, Scanner};
 pub use api::search::SearchResult;
 pub use api::upkeep::Verified;
-pub use api::write::{Written, adopt, write_dataset};
+pub use api::write::{Written, adopt, uploads_aborted, write_dataset};
 pub use batches::Batches;
 pub use explain::{Counters, Explanation};
 
@@ -84,7 +84,7 @@ pub mod internal {
     pub use crate::wording::{counted, escape, escape_json, escape_lines, grouped};
 
     pub fn store(location: impl Into<crate::Location>) -> crate::Result<skipstone_table::Store> {
-        crate::planner::Database::of_this_process().store(location)
+        crate::api::dataset::default_database().store(location)
     }
 
     pub fn dataset(table: skipstone_table::Table) -> crate::Dataset {

@@ -20,7 +20,7 @@ use datafusion::logical_expr::AggregateUDF;
 use self::adapt::{Adapted, Sliding};
 use self::arg_extreme::ArgExtreme;
 use self::ordered::{Ordered, Statistic};
-pub use self::sum::{KnownSum, states_of_sums};
+pub use self::sum::{KnownSum, states_of_float_sums, states_of_sums, sums_of_frames};
 use self::sum::{Sum, SumKind};
 
 /// The aggregates that replace DataFusion's of the same name, or add to them.

@@ -5,11 +5,16 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray, Int64Array, IntervalMonthDayNanoArray};
 use arrow::compute::cast;
 use arrow::datatypes::DataType::{self, *};
-use arrow::datatypes::{IntervalDayTime, IntervalDayTimeType, IntervalUnit, IntervalYearMonthType};
+use arrow::datatypes::{
+    Date32Type, IntervalDayTime, IntervalDayTimeType, IntervalUnit, IntervalYearMonthType,
+};
 use datafusion::common::Result;
 
+use crate::Divisor;
 use crate::interval::WideInterval;
-use crate::ticks::{DAY, MILLISECOND, from_nanos, from_ticks, rescale, tick, to_ticks};
+use crate::ticks::{
+    DAY, MICROSECOND, MILLISECOND, from_nanos, from_ticks, rescale, tick, to_ticks,
+};
 use crate::types::INTERVAL;
 use crate::zone::Zone;
 
@@ -29,6 +34,13 @@ pub(super) fn convert(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
             let intervals =
                 ticks.unary_opt(|ticks| WideInterval::from_nanos(nanos(ticks)).narrow());
             return from_intervals(&intervals, to);
+        }
+        (_, Date32) if let Some(day) = Divisor::new(DAY / old).filter(|_| old_zone.is_utc()) => {
+            // Microseconds and nanoseconds never pass the last date.
+            if old <= MICROSECOND {
+                return Ok(Arc::new(ticks.unary::<_, Date32Type>(|ticks| day.floor(ticks) as i32)));
+            }
+            ticks.unary(|ticks| day.floor(ticks))
         }
         (_, Date32 | Date64) => {
             let old_day = DAY / old;

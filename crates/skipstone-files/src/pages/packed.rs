@@ -71,7 +71,7 @@ pub fn unpack(packed: &[u8], width: usize, first: usize, out: &mut [u32]) {
     #[cfg_attr(not(target_arch = "x86_64"), expect(unused_mut))]
     let mut filled = 0;
     #[cfg(target_arch = "x86_64")]
-    if width <= 25 && skipstone_mask::cpu::Cpu::detect().has_avx2() {
+    if width <= 25 && skipstone_machine::cpu::Cpu::detect().has_avx2() {
         let head = (first.next_multiple_of(8) - first).min(out.len());
         if head > 0 {
             unpack_portably(packed, width, first, &mut out[..head]);

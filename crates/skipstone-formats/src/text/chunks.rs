@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use skipstone_machine::parallelism;
 
 use super::lines::{last_line_end, line_ends, skip_lines};
 use crate::error::{Error, Result};
 use crate::files::DataFile;
 use crate::format::unpacked;
-use crate::pipeline::{BUDGET, CORES};
+use crate::pipeline::BUDGET;
 use crate::progress::{Meter, Metered};
 
 /// Without a limit, an unclosed quote would pull the rest of the file into memory.
@@ -51,7 +52,7 @@ impl Text {
         }
         skip_lines(&mut reader, line - 1).map_err(failed)?;
         // With many cores, smaller chunks let all of them work within the budget.
-        let size = (BUDGET / EXPANSION / 2 / *CORES).clamp(64 << 10, 1 << 20);
+        let size = (BUDGET / EXPANSION / 2 / parallelism()).clamp(64 << 10, 1 << 20);
         let small = self.file.size.saturating_mul(if packed { 8 } else { 1 }) <= 2 * size as u64;
         Ok(Chunks {
             text: self.clone(),

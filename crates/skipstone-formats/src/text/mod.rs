@@ -7,10 +7,11 @@ mod lines;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field};
+use skipstone_machine::parallelism;
 
 use crate::error::{Error, Result, printable, shown};
 use crate::options::{DateOrder, ReadOptions};
-use crate::pipeline::{CORES, Emit, Job, Jobs, Ordered};
+use crate::pipeline::{Emit, Job, Jobs, Ordered};
 use crate::schema::{Column, Content, Mapping, Told};
 use crate::value::{Evidence, Kind, Markers};
 pub(crate) use chunks::{Chunk, Chunks, Text};
@@ -36,7 +37,7 @@ pub(crate) fn fold<T: Send + 'static>(
         return chunks.try_for_each(|chunk| merge(survey(&chunk?)?));
     }
     let jobs = jobs(chunks, move |chunk, emit| survey(chunk).map(emit).map(drop));
-    Ordered::start(jobs, *CORES)?.try_for_each(|found| merge(found?))
+    Ordered::start(jobs, parallelism())?.try_for_each(|found| merge(found?))
 }
 
 /// One job for each chunk.

@@ -5,6 +5,7 @@ use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{ArrowPrimitiveType, DataType, Float64Type, Int64Type};
 use datafusion::common::{DataFusionError, Result, ScalarValue, exec_datafusion_err};
 use datafusion::logical_expr::{ColumnarValue, ReturnFieldArgs, ScalarFunctionArgs};
+use skipstone_machine::{available_memory, parallelism};
 
 use super::Udf;
 use super::argument::{Argument, TextArray};
@@ -12,6 +13,9 @@ use super::form::fields_of;
 
 /// The most that a function may make of one batch.
 pub(crate) const MAX_BYTES: usize = 1 << 30;
+
+/// A result of this size needs no look at the memory.
+const SMALL_BYTES: usize = 32 << 20;
 
 pub(crate) struct Call<'a> {
     name: &'a str,
@@ -77,6 +81,13 @@ impl<'a> Call<'a> {
     pub(crate) fn check_size(&self, bytes: usize) -> Result<()> {
         if bytes > MAX_BYTES {
             return Err(self.error("the results for one batch of rows would take more than 1 GiB"));
+        }
+        // Each core may hold a few copies of it.
+        if bytes > SMALL_BYTES && (8 * parallelism() * bytes) as u64 > available_memory() {
+            return Err(DataFusionError::ResourcesExhausted(format!(
+                "a text or list of {} MiB is too large for the process's memory limit",
+                bytes >> 20
+            )));
         }
         Ok(())
     }

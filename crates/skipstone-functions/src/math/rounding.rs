@@ -11,7 +11,7 @@ use arrow::datatypes::{
 use datafusion::common::{Result, ScalarValue};
 use datafusion::functions::math;
 use datafusion::logical_expr::ReturnFieldArgs;
-use skipstone_mask::cpu::fast;
+use skipstone_machine::cpu::fast;
 
 use crate::function::parameter::{DECIMAL, FLOAT, INTEGER, SIZED_INTEGER};
 use crate::function::{Call, Form, Returns, Udf, convert, replace, with_aliases};

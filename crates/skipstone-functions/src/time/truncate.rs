@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray};
+use arrow::array::{Array, ArrayRef, AsArray, Int64Array};
 use arrow::datatypes::DataType::{Date32, Int64, Timestamp};
 use arrow::datatypes::{Int64Type, IntervalMonthDayNanoType, TimeUnit};
 use chrono::{Datelike, Days, NaiveDate, NaiveTime, TimeDelta, Timelike, Weekday};
 use datafusion::common::{Result, ScalarValue, plan_err};
 use datafusion::functions::datetime;
-use skipstone_exact::{Typed, cast};
+use skipstone_exact::{Divisor, Typed, cast};
 
 use super::clock::{Clock, DAY, SECOND, is_utc};
 use super::part::Part;
@@ -74,16 +74,26 @@ fn timestamps(call: &Call) -> Result<ArrayRef> {
     let values = values.as_primitive::<Int64Type>();
     // No zone is off UTC by a fraction of a second.
     let truncated = match part.nanos().filter(|nanos| clock.zone.is_none() || *nanos <= SECOND) {
-        Some(nanos) => {
-            let step = (nanos / clock.tick).max(1);
-            values.try_unary::<_, Int64Type, _>(|value| {
-                value.checked_sub(value.rem_euclid(step)).ok_or(())
-            })
-        }
+        Some(nanos) => round_down(values, (nanos / clock.tick).max(1)).ok_or(()),
         None => values.try_unary(|value| truncate_locally(&clock, part, value).ok_or(())),
     };
     let truncated: ArrayRef = Arc::new(truncated.map_err(|()| call.out_of_range())?);
     clock.timestamps(&truncated)
+}
+
+/// Each of `values` as a multiple of `step`, unless one has none below it.
+fn round_down(values: &Int64Array, step: i64) -> Option<Int64Array> {
+    let divisor = Divisor::new(step)?;
+    let mut may_wrap = false;
+    let multiples = values.values().iter().map(|&value| {
+        let (multiple, wraps) = divisor.floor(value).overflowing_mul(step);
+        may_wrap |= wraps;
+        multiple
+    });
+    let multiples = Int64Array::new(multiples.collect(), values.nulls().cloned());
+    // What lies under a NULL does not count.
+    let wraps = |value| divisor.floor(value).checked_mul(step).is_none();
+    (!may_wrap || !values.iter().flatten().any(wraps)).then_some(multiples)
 }
 
 fn truncate_locally(clock: &Clock, part: Part, value: i64) -> Option<i64> {

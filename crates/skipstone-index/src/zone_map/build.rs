@@ -3,12 +3,13 @@
 use std::num::NonZeroU32;
 use std::ops::Range;
 
-use arrow::array::{Array, Int64Array};
+use arrow::array::{Array, AsArray, Int64Array};
 use arrow::buffer::NullBuffer;
-use arrow::compute::{max, max_binary_view, min, min_binary_view};
+use arrow::compute::{cast, max, max_binary_view, min, min_binary_view};
 use arrow::datatypes::{DataType, i256};
 use skipstone_mask::RowSetBuilder;
 
+use super::float_sum::exact_sum;
 use super::shorten::{head, shorten};
 use super::{Bound, FragmentZones, NanRange, Nans, Strays, Zone};
 use crate::Result;
@@ -31,7 +32,7 @@ pub struct ZoneBuilder {
 pub(super) fn is_summed(data_type: &DataType) -> bool {
     match data_type {
         DataType::Dictionary(_, values) => is_summed(values),
-        plain => plain.is_numeric() && !plain.is_floating(),
+        plain => plain.is_numeric(),
     }
 }
 
@@ -52,12 +53,19 @@ impl ZoneBuilder {
     pub fn push(&mut self, values: &dyn Array) -> Result<()> {
         let keys = Keys::from_array(values)?;
         let nulls = values.logical_nulls();
+        let floats = self.key_type.is_float().then(|| cast(values, &DataType::Float64));
+        let floats = floats.transpose()?;
         let mut done = 0;
         while done < values.len() {
             let room = self.zone_rows.get() - self.rows.end % self.zone_rows;
             let len = (room as usize).min(values.len() - done);
             let nulls = nulls.as_ref().map(|nulls| nulls.slice(done, len));
-            let zone = self.measure(&keys.slice(done, len), nulls.as_ref());
+            let keys = keys.slice(done, len);
+            let sum = match &floats {
+                Some(floats) => exact_sum(floats.slice(done, len).as_primitive()),
+                None => self.summed.then(|| self.sum(&keys)),
+            };
+            let zone = Zone { sum, ..self.measure(&keys, nulls.as_ref()) };
             self.add(zone);
             done += len;
         }
@@ -123,7 +131,7 @@ impl ZoneBuilder {
             nans,
             min: min.map_or(Bound::Unknown, Bound::Attained),
             max: max.map_or(Bound::Unknown, Bound::Attained),
-            sum: self.summed.then(|| self.sum(keys)),
+            sum: None,
         }
     }
 

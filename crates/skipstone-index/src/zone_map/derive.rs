@@ -8,7 +8,7 @@ use arrow::datatypes::{DataType, i256};
 use super::build::is_summed;
 use super::{Bound, FragmentZones, NanRange, Nans, Strays, Zone, ZoneBuilder};
 use crate::Result;
-use crate::key::{Key, KeyForm};
+use crate::key::{Key, KeyForm, KeyType};
 
 impl FragmentZones {
     /// One zone of `rows` rows, which all hold the first of `values`.
@@ -30,7 +30,8 @@ impl FragmentZones {
     /// must hold every value of theirs.
     pub fn widened(mut self, scale: i8, to: &DataType) -> Self {
         let from = KeyForm { key_type: self.key_type, scale };
-        let summed = is_summed(to);
+        // The sums of floats count in another unit.
+        let summed = is_summed(to) && KeyType::of(to).is_float() == self.key_type.is_float();
         let to = KeyForm::of(to);
         if from == to {
             return self;

@@ -128,7 +128,8 @@ pub struct Zone {
     pub min: Bound,
     /// The high end of the ordinary values.
     pub max: Bound,
-    /// For integers and decimals, the sum, wide enough that its user chooses where to wrap.
+    /// For numbers, the exact sum, wide enough that its user chooses where to wrap. That of floats
+    /// is read with [`super::float_of_sum`].
     pub sum: Option<i256>,
 }
 

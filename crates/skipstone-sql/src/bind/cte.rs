@@ -1,5 +1,6 @@
 //! WITH, recursive or not.
 
+use std::cell::Cell;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
@@ -23,6 +24,8 @@ const NODES_IN_A_PLAN_NODE: usize = 100;
 pub(super) struct Cte {
     name: String,
     rows: Relation,
+    /// Whether its next reader is its only one, and so may take its columns as they are.
+    has_one_reader: Cell<bool>,
 }
 
 impl Binder<'_> {
@@ -48,11 +51,12 @@ impl Binder<'_> {
             } else {
                 self.query(own, outer)?.aliased(Some(alias))?
             };
-            if mentions(query, &name) > 1 {
+            let has_one_reader = mentions(query, &name) <= 1;
+            if !has_one_reader {
                 rows.plan = self.plans.for_many_readers(rows.plan);
                 rows.is_sorted = false;
             }
-            self.ctes.push(Cte { name, rows });
+            self.ctes.push(Cte { name, rows, has_one_reader: has_one_reader.into() });
         }
         Ok(())
     }
@@ -61,6 +65,9 @@ impl Binder<'_> {
     pub(super) fn cte(&mut self, name: &Ident) -> Result<Option<Relation>> {
         let Some(cte) = named(name, &self.ctes, |cte| &cte.name).pop() else { return Ok(None) };
         let rows = cte.rows.clone();
+        if cte.has_one_reader.take() {
+            return Ok(Some(rows));
+        }
         let mut nodes = 0;
         rows.plan.apply_with_subqueries(|_| {
             nodes += NODES_IN_A_PLAN_NODE;
@@ -110,7 +117,8 @@ impl Binder<'_> {
         for (column, named) in last_round.columns.iter_mut().zip(&columns) {
             column.name = named.name.clone();
         }
-        self.ctes.push(Cte { rows: last_round.called(&name), name: name.clone() });
+        let rows = last_round.called(&name);
+        self.ctes.push(Cte { rows, name: name.clone(), has_one_reader: false.into() });
         let step = self.body(right, outer)?;
         self.ctes.pop();
 

@@ -29,7 +29,7 @@ use crate::harvest::Harvest;
 use crate::io::{File, Record};
 use crate::manifest::{Layout, Origin, runs};
 use crate::summary::Summary;
-use crate::{Error, Fragment, Io, Progress, Result, Store, Table, parallelism, spawn};
+use crate::{Error, Fragment, Io, Progress, Result, Store, Table, spawn};
 use content::checksums_in;
 pub(crate) use content::read_through;
 pub(crate) use find::Found;
@@ -39,6 +39,7 @@ pub(crate) use locate::Whereabouts;
 pub use refresh::{Refreshed, refresh};
 pub(crate) use rekey::rekey;
 use scan::Scan;
+use skipstone_machine::parallelism;
 pub(crate) use start::Start;
 
 /// How to adopt or refresh.

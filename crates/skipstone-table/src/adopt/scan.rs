@@ -7,6 +7,7 @@ use arrow::datatypes::FieldRef;
 use futures::{StreamExt, TryStreamExt};
 use skipstone_files::without_panic;
 use skipstone_index::batches::decoded_bytes;
+use skipstone_machine::parallelism;
 use tokio::sync::Semaphore;
 
 use super::footer::Footer;
@@ -14,7 +15,7 @@ use crate::field::ColumnZones;
 use crate::manifest::Columns;
 use crate::pages::{ColumnDecoder, ColumnPages, LeafPages, Walk};
 use crate::summary::{ColumnSummary, Summary};
-use crate::{Error, Result, blocking, parallelism};
+use crate::{Error, Result, blocking};
 
 /// A batch has at most this many rows, and aims for at most this many bytes.
 const BATCH_ROWS: u64 = 8192;

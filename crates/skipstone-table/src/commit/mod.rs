@@ -16,9 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::manifest::check::{Body, Verdict, own_path};
 use crate::manifest::tags::Pin;
 use crate::manifest::{Columns, Manifest, hint, versions};
-use crate::{
-    Error, ErrorKind, Fragment, Io, Result, Snapshot, Store, Table, indexes, uploads_aborted,
-};
+use crate::{Error, ErrorKind, Fragment, Io, Result, Snapshot, Store, Table, indexes};
 pub use action::Guard;
 pub(crate) use action::{Action, Member, Revision};
 use conflicts::Since;
@@ -187,7 +185,7 @@ impl Change {
                 let manifest = match next {
                     Ok(manifest) => manifest,
                     Err(error) => {
-                        uploads_aborted().await;
+                        store.uploads.aborted().await;
                         store.discard(&self.written).await;
                         return Err(error);
                     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt};
 use skipstone_index::secondary::{Kind, SegmentBuilder, Settings};
+use skipstone_machine::parallelism;
 
 use super::FALSE_POSITIVE_RATE;
 use crate::commit::{Action, Change, Member};
@@ -12,7 +13,7 @@ use crate::io::Upload;
 use crate::manifest::{IndexEntry, Segment};
 use crate::{
     Error, ErrorKind, FieldPath, FragmentReader, Io, Progress, Result, Snapshot, Store, blocking,
-    parallelism, spawn,
+    spawn,
 };
 
 const BUILDER_BYTES: usize = 256 << 20;

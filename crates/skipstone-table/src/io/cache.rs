@@ -7,9 +7,9 @@ use std::sync::{Arc, OnceLock};
 
 use quick_cache::Weighter;
 use skipstone_index::storage::Cached;
+use skipstone_machine::working_memory;
 
 use super::File;
-use crate::memory::working_memory;
 
 /// What an entry costs beside its value.
 const OVERHEAD: u64 = 256;

@@ -27,7 +27,7 @@ pub(crate) use record::{Content, Record, short};
 pub use store::Store;
 pub(crate) use store::{OWN_FOLDERS, is_local_failure};
 pub(crate) use upload::Upload;
-pub use upload::uploads_aborted;
+pub use upload::Uploads;
 
 /// What some bytes are read for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

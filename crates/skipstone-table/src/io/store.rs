@@ -10,7 +10,7 @@ use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
 
 use super::cache::Cache;
 use super::cloud::{self, Bucket, Buckets};
-use super::{File, Io, Location, Purpose, Upload};
+use super::{File, Io, Location, Purpose, Upload, Uploads};
 use crate::{Error, ErrorKind, Result};
 
 /// How many of the 32 hexadecimal digits in the name of one of our files are random.
@@ -31,6 +31,7 @@ pub struct Store {
     /// For adopted files, which may be in other buckets.
     buckets: Arc<Buckets>,
     pub(super) cache: Arc<Cache>,
+    pub(crate) uploads: Arc<Uploads>,
     uri: Arc<str>,
 }
 
@@ -50,7 +51,7 @@ impl Store {
 
     /// Another place, with the storage options of this one.
     pub fn beside(&self, uri: &str) -> Result<Self> {
-        Ok(Self::named(uri, &self.buckets)?.with_cache(&self.cache))
+        Ok(Self::named(uri, &self.buckets)?.sharing(&self.cache, &self.uploads))
     }
 
     fn named(uri: &str, buckets: &Arc<Buckets>) -> Result<Self> {
@@ -113,6 +114,7 @@ impl Store {
             bucket: None,
             buckets: Arc::default(),
             cache: Arc::default(),
+            uploads: Arc::default(),
             uri: uri.into(),
         }
     }
@@ -125,13 +127,13 @@ impl Store {
     /// The same place, from which everything is read anew.
     #[must_use]
     pub fn with_empty_cache(&self) -> Self {
-        self.clone().with_cache(&Arc::default())
+        Self { cache: Arc::default(), ..self.clone() }
     }
 
-    /// The same place, with a cache that others share in place of its own.
+    /// The same place, with a cache and uploads that others share in place of its own.
     #[must_use]
-    pub fn with_cache(self, cache: &Arc<Cache>) -> Self {
-        Self { cache: cache.clone(), ..self }
+    pub fn sharing(self, cache: &Arc<Cache>, uploads: &Arc<Uploads>) -> Self {
+        Self { cache: cache.clone(), uploads: uploads.clone(), ..self }
     }
 
     /// The place as the user gave it.
@@ -189,7 +191,7 @@ impl Store {
             Some(_) => Self::local(root()?, location, &self.buckets),
             None => Self { root: root()?, uri: location.into(), ..self.clone() },
         };
-        Ok(store.with_cache(&self.cache))
+        Ok(store.sharing(&self.cache, &self.uploads))
     }
 
     /// Where in the file system something in this folder is, if it is there.

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -19,8 +19,30 @@ use crate::{PerProcess, Result, spawn};
 const PART_BYTES: usize = 8 << 20;
 const PARTS_IN_FLIGHT: usize = 4;
 
-/// How many uploads have parts in a store.
-static UNDER_WAY: AtomicUsize = AtomicUsize::new(0);
+/// The uploads in parts of some stores: those that are under way, and those being aborted.
+#[derive(Debug, Default)]
+pub struct Uploads {
+    under_way: AtomicUsize,
+    aborts: PerProcess<Mutex<Vec<JoinHandle<()>>>>,
+}
+
+impl Uploads {
+    fn aborts(&self) -> MutexGuard<'_, Vec<JoinHandle<()>>> {
+        self.aborts.get(Mutex::default).lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Waits a while for those of failed and dropped writes to be aborted.
+    pub async fn aborted(&self) {
+        // A task that was cancelled drops its upload a moment later.
+        if self.under_way.load(Relaxed) > 0 {
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+        let aborts = std::mem::take(&mut *self.aborts());
+        if !aborts.is_empty() {
+            tokio::time::timeout(Duration::from_secs(10), join_all(aborts)).await.ok();
+        }
+    }
+}
 
 /// Unless it is finished, it leaves nothing in the store.
 pub(crate) struct Upload {
@@ -55,7 +77,7 @@ impl Upload {
             Some(parts) => parts,
             None => {
                 let parts = self.store.objects.put_multipart(&self.path).await?;
-                UNDER_WAY.fetch_add(1, Relaxed);
+                self.store.uploads.under_way.fetch_add(1, Relaxed);
                 self.parts.insert(parts)
             }
         };
@@ -83,20 +105,15 @@ impl Upload {
             found.filter(|found| found.size == self.size && !self.store.is_local).ok_or(error)?;
         }
         self.parts = None;
-        UNDER_WAY.fetch_sub(1, Relaxed);
+        self.store.uploads.under_way.fetch_sub(1, Relaxed);
         Ok(())
     }
-}
-
-fn aborts() -> std::sync::MutexGuard<'static, Vec<JoinHandle<()>>> {
-    static ABORTS: PerProcess<Mutex<Vec<JoinHandle<()>>>> = PerProcess::new();
-    ABORTS.get(Mutex::default).lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Drop for Upload {
     fn drop(&mut self) {
         let Some(mut parts) = self.parts.take() else { return };
-        UNDER_WAY.fetch_sub(1, Relaxed);
+        self.store.uploads.under_way.fetch_sub(1, Relaxed);
         let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
         let sending = std::mem::take(&mut self.sending);
         let abort = runtime.spawn(async move {
@@ -106,21 +123,8 @@ impl Drop for Upload {
                 tracing::debug!(%error, "could not abort an upload");
             }
         });
-        let mut aborts = aborts();
+        let mut aborts = self.store.uploads.aborts();
         aborts.retain(|abort| !abort.is_finished());
         aborts.push(abort);
-    }
-}
-
-/// Waits a while for the uploads of failed and dropped writes to be aborted. A store charges for
-/// their parts, so call this before the process ends.
-pub async fn uploads_aborted() {
-    // A task that was cancelled drops its upload a moment later.
-    if UNDER_WAY.load(Relaxed) > 0 {
-        tokio::time::sleep(Duration::from_millis(50)).await;
-    }
-    let aborts = std::mem::take(&mut *aborts());
-    if !aborts.is_empty() {
-        tokio::time::timeout(Duration::from_secs(10), join_all(aborts)).await.ok();
     }
 }

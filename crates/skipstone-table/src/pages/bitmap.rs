@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use arrow::buffer::{BooleanBuffer, Buffer};
-use skipstone_mask::cpu::fast;
+use skipstone_machine::cpu::fast;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Bitmap {

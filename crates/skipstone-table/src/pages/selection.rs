@@ -7,8 +7,8 @@ use arrow::array::{Array, BooleanArray};
 use arrow::buffer::{BooleanBuffer, Buffer};
 use arrow::util::bit_chunk_iterator::BitChunks;
 use arrow::util::bit_iterator::{BitIndexIterator, BitSliceIterator};
+use skipstone_machine::cpu::fast;
 use skipstone_mask::RowSet;
-use skipstone_mask::cpu::fast;
 
 use super::bitmap::Bitmap;
 

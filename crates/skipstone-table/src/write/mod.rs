@@ -22,10 +22,11 @@ use futures::{StreamExt, TryStreamExt};
 use crate::commit::{self, Action, Change, Committed, Operation};
 use crate::manifest::{Columns, DEFAULT_ZONE_ROWS, hint};
 use crate::table::{not_a_table, require_room};
-use crate::{Progress, Result, Store, Table, blocking, harvest, indexes, parallelism, spawn};
+use crate::{Progress, Result, Store, Table, blocking, harvest, indexes, spawn};
 use file::FileWriter;
 use fit::Fit;
 use groups::Cutter;
+use skipstone_machine::parallelism;
 pub use sort::sorted;
 
 /// The most rows in a fragment, unless another number is given.

@@ -4,9 +4,9 @@ use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::Schema;
 use arrow::error::ArrowError;
 use skipstone_index::batches::Sorter;
+use skipstone_machine::working_memory;
 
 use super::WriteOptions;
-use crate::memory::working_memory;
 use crate::{Error, ErrorKind, FieldPath, Result};
 
 type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;

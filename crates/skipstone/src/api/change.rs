@@ -33,8 +33,9 @@ pub struct Changed {
 }
 
 impl Changed {
-    pub(crate) fn new(Outcome { table, inserted, updated, deleted }: Outcome) -> Self {
-        Self { dataset: Dataset::new(table), inserted, updated, deleted }
+    pub(crate) fn new(before: &Dataset, outcome: Outcome) -> Self {
+        let Outcome { table, inserted, updated, deleted } = outcome;
+        Self { dataset: before.with_table(table), inserted, updated, deleted }
     }
 }
 
@@ -123,7 +124,7 @@ impl Dataset {
         plan: impl FnOnce(&Planner) -> datafusion::error::Result<ChangePlan>,
     ) -> Result<()> {
         let planner =
-            Planner::new(&self.table, ScanOptions { in_table_order: true, ..Default::default() });
+            self.session(ScanOptions { in_table_order: true, ..Default::default() }).planner();
         let plan = plan(&planner).map_err(from_datafusion)?;
         self.table = plan.execute(planner, &self.table, false).await?.table;
         Ok(())
@@ -236,8 +237,8 @@ impl MergeInsert<'_> {
         });
         let table = &self.dataset.table;
         let options = ScanOptions { memory_limit: self.memory_limit, ..Default::default() };
+        let mut planner = self.dataset.session(options).planner();
         let change = Box::pin(async {
-            let mut planner = Planner::new(table, options);
             let plan = self
                 .merge
                 .plan(
@@ -248,7 +249,8 @@ impl MergeInsert<'_> {
                 .await;
             plan.map_err(from_datafusion)?.execute(planner, table, false).await
         });
-        let changed = Changed::new(Stack::for_all(self.merge.texts()).run(change).await?);
+        let outcome = Stack::for_all(self.merge.texts()).run(change).await?;
+        let changed = Changed::new(self.dataset, outcome);
         *self.dataset = changed.dataset.clone();
         Ok(changed)
     }

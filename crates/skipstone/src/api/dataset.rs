@@ -1,17 +1,25 @@
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use arrow::datatypes::SchemaRef;
 use object_store::ObjectStore;
 use skipstone_table::Table;
 
 use crate::api::query::Source;
-use crate::planner::Database;
+use crate::planner::{Database, Session};
+use crate::scan::ScanOptions;
 use crate::{At, Location, Query, Result};
 
 /// One version of a table. Clones are cheap, and commits by others do not change what it reads.
 #[derive(Debug, Clone)]
 pub struct Dataset {
     pub(crate) table: Table,
+    pub(crate) database: Database,
+}
+
+/// The one that a table belongs to if it is opened or made by its path alone.
+pub(crate) fn default_database() -> &'static Database {
+    static DATABASE: LazyLock<Database> = LazyLock::new(Database::default);
+    &DATABASE
 }
 
 /// Opens the latest version of the table at `uri`, as [`Dataset::open`] does.
@@ -20,24 +28,34 @@ pub async fn dataset(uri: impl Into<Location>) -> Result<Dataset> {
 }
 
 impl Dataset {
+    /// `table` is in the [`default_database`].
     pub(crate) fn new(table: Table) -> Self {
-        Self { table }
+        Self { table, database: default_database().clone() }
+    }
+
+    /// Another version or another table, in the same database.
+    pub(crate) fn with_table(&self, table: Table) -> Self {
+        Self { table, database: self.database.clone() }
+    }
+
+    pub(crate) fn session(&self, options: ScanOptions) -> Session {
+        Session::new(&self.database, &self.table, options)
     }
 
     /// Opens the latest version of the table at `uri`, a path or a URL.
     pub async fn open(uri: impl Into<Location>) -> Result<Self> {
-        Table::open(&Database::of_this_process().store(uri)?).await.map(Self::new)
+        Table::open(&default_database().store(uri)?).await.map(Self::new)
     }
 
     /// Opens the table at `uri` at a version, a tag or a time.
     pub async fn open_at(uri: impl Into<Location>, at: impl Into<At>) -> Result<Self> {
-        Table::open_at(&Database::of_this_process().store(uri)?, &at.into()).await.map(Self::new)
+        Table::open_at(&default_database().store(uri)?, &at.into()).await.map(Self::new)
     }
 
     /// Opens the latest version of the table in the folder `root` of any object store that lists
     /// in the order of names, and can create an object only if it is absent.
     pub async fn open_in(store: Arc<dyn ObjectStore>, root: &str) -> Result<Self> {
-        Table::open(&Database::of_this_process().store_in(store, root)).await.map(Self::new)
+        Table::open(&default_database().store_in(store, root)).await.map(Self::new)
     }
 
     /// The columns.

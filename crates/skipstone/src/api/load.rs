@@ -7,8 +7,8 @@ use arrow::datatypes::{Schema, SchemaRef};
 use skipstone_table::{Store, Table};
 use tempfile::TempDir;
 
+use crate::api::dataset::default_database;
 use crate::change::defaults::{Incoming, with_defaults};
-use crate::planner::Database;
 use crate::{Error, ErrorKind, Location, Progress, ReadOptions, Result, WriteOptions, Written};
 
 /// Copies the rows of Parquet, Arrow IPC, CSV, TSV and JSON files to the table at `uri` in one
@@ -31,7 +31,7 @@ pub async fn load_like(
     options: &WriteOptions,
     like: Option<SchemaRef>,
 ) -> Result<Written> {
-    let store = Database::of_this_process().store(uri)?;
+    let store = default_database().store(uri)?;
     let files = Files::fetch(paths, &store).await?;
     let read = read.clone();
     let progress = options.progress.clone();
@@ -40,7 +40,7 @@ pub async fn load_like(
         let target = table.as_ref().map(Table::schema).or(like.as_ref());
         let opened = files.open(&read, target.map(Arc::as_ref), progress)?;
         sender.send(opened.notes).ok();
-        with_defaults(table.as_ref(), opened.schema, opened.rows)
+        with_defaults(default_database(), table.as_ref(), opened.schema, opened.rows)
     };
     let committed = skipstone_table::write(&store, options, open).await?;
     Ok(Written { notes: notes.try_iter().flatten().collect(), ..Written::new(committed) })

@@ -11,9 +11,11 @@ use skipstone_sql::{Parameters, Parsed, Stack};
 
 use crate::change::{ChangePlan, Edit};
 use crate::error::from_datafusion;
-use crate::planner::{Named, Planner};
+use crate::planner::{Named, Planner, Session};
 use crate::scan::{Scan, ScanOptions};
 use crate::{Batches, Changed, Dataset, Error, ErrorKind, Explanation, Progress, Result, Scanner};
+
+const CHANGE_VERBS: [&str; 5] = ["alter", "delete", "insert", "merge", "update"];
 
 /// A question to a table, or a change to it. It can be run any number of times.
 #[derive(Debug, Clone)]
@@ -22,10 +24,9 @@ pub struct Query {
     dataset: Dataset,
     source: Source,
     stack: Stack,
-    options: ScanOptions,
+    session: Session,
     parameters: Option<RecordBatch>,
     defer_indexes: bool,
-    tables: Vec<(String, Named)>,
 }
 
 #[derive(Debug, Clone)]
@@ -48,21 +49,21 @@ impl Query {
             Source::Scanner(scanner) => Stack::for_all(scanner.texts()),
             Source::Edit(edit) => Stack::for_all(edit.texts()),
         };
+        let in_table_order = matches!(source, Source::Scanner(_));
         Self {
             dataset: dataset.clone(),
             stack,
             source,
-            options,
+            session: dataset.session(ScanOptions { in_table_order, ..options }),
             parameters: None,
             defer_indexes: false,
-            tables: Vec::new(),
         }
     }
 
     /// Whether to use indexes, as is the default. Without them, no statistics of any kind are
     /// used and every row is checked.
     pub fn use_scalar_index(mut self, yes: bool) -> Self {
-        self.options.ignore_indexes = !yes;
+        self.session.options.ignore_indexes = !yes;
         self
     }
 
@@ -75,7 +76,7 @@ impl Query {
 
     /// Lets the SQL name `dataset` as `name`.
     pub fn table(mut self, name: &str, dataset: &Dataset) -> Self {
-        self.tables.push((name.into(), Named::Table(dataset.table.clone())));
+        self.session.tables.push((name.into(), Named::Table(dataset.table.clone())));
         self
     }
 
@@ -88,22 +89,25 @@ impl Query {
     /// The bytes that its joins, groups, sorts and windows may hold before they spill under
     /// `TMPDIR`. Statements without a limit share a part of what the process may use.
     pub fn memory_limit(mut self, bytes: u64) -> Self {
-        self.options.memory_limit = Some(bytes);
+        self.session.options.memory_limit = Some(bytes);
         self
     }
 
     /// Tells `progress` how many of the rows that must be read have been.
     pub fn progress(mut self, progress: Progress) -> Self {
-        self.options.progress = progress;
+        self.session.options.progress = progress;
         self
     }
 
     /// Whether it is an INSERT, DELETE, UPDATE, MERGE or ALTER TABLE, which [`Self::execute`] runs.
     pub fn is_change(&self) -> bool {
         let Source::Sql(sql) = &self.source else { return matches!(self.source, Source::Edit(_)) };
+        // Most queries have none of these words, and need no parsing to tell.
+        let is_verb = |word: &str| CHANGE_VERBS.iter().any(|verb| verb.eq_ignore_ascii_case(word));
         let is_select =
             sql.trim_start().get(..6).is_some_and(|word| word.eq_ignore_ascii_case("select"));
         !is_select
+            && sql.split(|letter: char| !letter.is_ascii_alphabetic()).any(is_verb)
             && Parsed::new(sql).is_ok_and(|parsed| parsed.is_change() && parsed.explain.is_none())
     }
 
@@ -117,7 +121,7 @@ impl Query {
             (planner, Plan::Change(change), None) => change
                 .execute(planner, &self.dataset.table, self.defer_indexes)
                 .await
-                .map(Changed::new),
+                .map(|outcome| Changed::new(&self.dataset, outcome)),
             _ => Err(Error::new(
                 ErrorKind::InvalidArgument,
                 "the statement changes nothing: ask for its result",
@@ -185,11 +189,8 @@ impl Query {
     }
 
     pub(crate) fn planner(&self) -> Planner {
-        let in_table_order = matches!(self.source, Source::Scanner(_));
-        let options = ScanOptions { in_table_order, ..self.options.clone() };
-        let mut planner = Planner::new(&self.dataset.table, options);
+        let mut planner = self.session.clone().planner();
         planner.stack = self.stack;
-        planner.tables.extend(self.tables.iter().cloned());
         planner
     }
 

@@ -10,7 +10,6 @@ use skipstone_mask::{IndexExprResult, RowAddr, RowAddrMask, RowSet};
 use skipstone_table::{Io, Snapshot, even_shares};
 
 use crate::error::from_datafusion;
-use crate::planner::Planner;
 use crate::scan::ScanOptions;
 use crate::{Dataset, Error, ErrorKind, Result};
 
@@ -45,7 +44,7 @@ impl Dataset {
     async fn find(&self, filter: &str) -> Result<SearchResult> {
         let now = Utc::now();
         let options = ScanOptions { now: Some(now), ..Default::default() };
-        let planner = Planner::new(&self.table, options);
+        let planner = self.session(options).planner();
         let plan = self.scanner().filter(filter).plan(&planner, None).map_err(from_datafusion)?;
         let interval = planner.physical(&plan).await?.interval().await?;
         let io = Io::default();

@@ -25,12 +25,12 @@ pub struct Verified {
 impl Dataset {
     /// Another version of this table.
     pub async fn checkout(&self, at: impl Into<At>) -> Result<Self> {
-        Table::open_at(self.table.store(), &at.into()).await.map(Self::new)
+        Table::open_at(self.table.store(), &at.into()).await.map(|table| self.with_table(table))
     }
 
     /// The newest version of this table.
     pub async fn latest(&self) -> Result<Self> {
-        Table::open(self.table.store()).await.map(Self::new)
+        Table::open(self.table.store()).await.map(|table| self.with_table(table))
     }
 
     /// Every version of the table, oldest first.

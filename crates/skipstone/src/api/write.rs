@@ -4,6 +4,7 @@ use arrow::array::RecordBatchReader;
 use arrow::datatypes::SchemaRef;
 use skipstone_table::{Committed, Io, Rows, Store, Table};
 
+use crate::api::dataset::default_database;
 use crate::change::defaults::with_defaults;
 use crate::planner::Database;
 use crate::{AdoptOptions, Dataset, Location, Result, WriteOptions};
@@ -34,7 +35,8 @@ pub async fn write_dataset(
     uri: impl Into<Location>,
     options: &WriteOptions,
 ) -> Result<Dataset> {
-    write_to(&Database::of_this_process().store(uri)?, data, options).await
+    let database = default_database();
+    write_to(database, &database.store(uri)?, data, options).await.map(Dataset::new)
 }
 
 impl Dataset {
@@ -42,18 +44,26 @@ impl Dataset {
     pub async fn insert(&mut self, data: impl RecordBatchReader + Send + 'static) -> Result<()> {
         let mut options = WriteOptions::default();
         options.mode = crate::WriteMode::Append;
-        *self = write_to(self.table.store(), data, &options).await?;
+        self.table = write_to(&self.database, self.table.store(), data, &options).await?;
         Ok(())
     }
 }
 
 async fn write_to(
+    database: &Database,
     store: &Store,
     data: impl RecordBatchReader + Send + 'static,
     options: &WriteOptions,
-) -> Result<Dataset> {
-    let open = move |table: Option<Table>| appended(table.as_ref(), data);
-    Ok(Dataset::new(skipstone_table::write(store, options, open).await?.table))
+) -> Result<Table> {
+    let database = database.clone();
+    let open = move |table: Option<Table>| rows_for(&database, table.as_ref(), data);
+    Ok(skipstone_table::write(store, options, open).await?.table)
+}
+
+/// Waits a while for the uploads of failed and dropped writes to be aborted. A store charges for
+/// their parts, so call this before the process ends.
+pub async fn uploads_aborted() {
+    default_database().uploads().aborted().await;
 }
 
 /// The rows of `data`, with the defaults of the `table` that they are appended to, if any.
@@ -61,7 +71,15 @@ pub fn appended(
     table: Option<&Table>,
     data: impl RecordBatchReader + Send + 'static,
 ) -> Result<(SchemaRef, Rows)> {
-    with_defaults(table, data.schema(), data.map(|batch| Ok(batch?.into())))
+    rows_for(default_database(), table, data)
+}
+
+fn rows_for(
+    database: &Database,
+    table: Option<&Table>,
+    data: impl RecordBatchReader + Send + 'static,
+) -> Result<(SchemaRef, Rows)> {
+    with_defaults(database, table, data.schema(), data.map(|batch| Ok(batch?.into())))
 }
 
 /// Indexes Parquet files, folders or globs where they are, and adds them to the table at `uri`,
@@ -71,7 +89,7 @@ pub async fn adopt(
     uri: impl Into<Location>,
     options: &AdoptOptions,
 ) -> Result<Written> {
-    let store = Database::of_this_process().store(uri)?;
+    let store = default_database().store(uri)?;
     let sources: Vec<_> =
         paths.iter().map(|path| store.beside(path.as_ref())).collect::<Result<_>>()?;
     skipstone_table::adopt(&store, &sources, options, &Io::default()).await.map(Written::new)

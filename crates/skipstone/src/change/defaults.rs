@@ -16,7 +16,7 @@ use skipstone_table::{ColumnDefault, Fit, Rows, Table};
 
 use super::target::stored_as;
 use crate::error::from_datafusion;
-use crate::planner::Planner;
+use crate::planner::{Database, Planner, Session};
 
 /// The value of `DEFAULT sql` for `field`, and what the table stores of it unless that is NULL.
 pub(super) fn declare(
@@ -106,6 +106,7 @@ impl From<RecordBatch> for Incoming {
 
 /// The `rows` of `schema`, with the defaults of the `table` that they are appended to, if any.
 pub(crate) fn with_defaults(
+    database: &Database,
     table: Option<&Table>,
     schema: SchemaRef,
     rows: impl Iterator<Item = crate::Result<Incoming>> + Send + 'static,
@@ -119,7 +120,7 @@ pub(crate) fn with_defaults(
     let fit = Fit::partly(&schema, table.schema()).map_err(|error| {
         error.context(format_args!("cannot append to `{}`", table.store().uri()))
     })?;
-    let filler = Filler::new(table, fit).map_err(from_datafusion)?;
+    let filler = Filler::new(database, table, fit).map_err(from_datafusion)?;
     Ok((filler.schema.clone(), Box::new(rows.map(move |rows| filler.fill(&rows?)))))
 }
 
@@ -131,8 +132,8 @@ struct Filler {
 }
 
 impl Filler {
-    fn new(table: &Table, fit: Fit) -> Result<Self> {
-        let planner = Planner::new(table, Default::default());
+    fn new(database: &Database, table: &Table, fit: Fit) -> Result<Self> {
+        let planner = Session::new(database, table, Default::default()).planner();
         let mut fields = Vec::new();
         let mut defaults = Vec::new();
         for (place, field) in table.schema().fields().iter().enumerate() {

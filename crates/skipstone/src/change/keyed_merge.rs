@@ -51,7 +51,7 @@ impl KeyedMerge {
             clauses.push(when.clause(condition.as_deref().map(parse_expression).transpose()?));
         }
         let rows = planner.store(new_rows).await.map_err(to_datafusion)?;
-        planner.tables.push((SOURCE.into(), Named::Rows(rows.clone())));
+        planner.session.tables.push((SOURCE.into(), Named::Rows(rows.clone())));
         let binder = &mut planner.binder();
         let target = Target::called(planner, binder, table, TARGET.into())?;
         let source = Source::new(SOURCE.into(), rows);

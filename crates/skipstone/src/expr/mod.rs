@@ -6,6 +6,7 @@ mod operation;
 mod recheck;
 mod set_test;
 mod subquery;
+mod text_search;
 
 use std::sync::Arc;
 

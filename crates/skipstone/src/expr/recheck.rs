@@ -11,6 +11,7 @@ use datafusion::physical_expr::expressions::{BinaryExpr, Column, NotExpr, lit};
 use datafusion::physical_expr::split_conjunction;
 
 use super::guarded::with_guarded_logic;
+use super::text_search::TextSearch;
 use super::{ExprRef, SetTest, TableExpr};
 use crate::error::from_datafusion;
 
@@ -28,6 +29,9 @@ impl TableExpr {
     pub(crate) fn check(&self, batch: &RecordBatch) -> crate::Result<BooleanArray> {
         if batch.num_rows() == 0 {
             return Ok(BooleanArray::new_null(0));
+        }
+        if let Some(found) = TextSearch::of(&self.expr).and_then(|search| search.run(batch)) {
+            return Ok(found);
         }
         // What DataFusion runs depends on the rest of the batch and on its rewrites of a filter,
         // and skipping changes both. So an error counts only if a row's fate hangs on it.

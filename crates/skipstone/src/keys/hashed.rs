@@ -9,6 +9,7 @@ use datafusion::physical_plan::aggregates::group_values::{GroupValues, new_group
 use datafusion::physical_plan::aggregates::order::GroupClustering;
 
 use super::interner::Interner;
+use super::packed::PackedGroups;
 use crate::Result;
 use crate::error::from_datafusion;
 use crate::pipeline::{Chunk, Vector, conform};
@@ -21,8 +22,14 @@ pub(super) enum HashedGroups {
         interners: Vec<Option<Interner>>,
         /// With ids in place of texts.
         schema: SchemaRef,
-        values: Box<dyn GroupValues>,
+        values: Values,
     },
+}
+
+pub(super) enum Values {
+    Packed(PackedGroups),
+    /// DataFusion's, for keys of any type.
+    Other(Box<dyn GroupValues>),
 }
 
 impl HashedGroups {
@@ -38,14 +45,21 @@ impl HashedGroups {
             Field::new("", interner.as_ref().map_or(data_type.clone(), |_| Interner::ID), true)
         });
         let schema = Arc::new(Schema::new(Vec::from_iter(fields)));
-        let values = new_group_values(schema.clone(), &GroupClustering::None);
-        Ok(Self::Keys { interners, schema, values: values.map_err(from_datafusion)? })
+        let values = match PackedGroups::new(&schema) {
+            Some(packed) => Values::Packed(packed),
+            None => {
+                let other = new_group_values(schema.clone(), &GroupClustering::None);
+                Values::Other(other.map_err(from_datafusion)?)
+            }
+        };
+        Ok(Self::Keys { interners, schema, values })
     }
 
     pub(super) fn len(&self) -> usize {
         match self {
             Self::Text(interner) => interner.len(),
-            Self::Keys { values, .. } => values.len(),
+            Self::Keys { values: Values::Packed(packed), .. } => packed.len(),
+            Self::Keys { values: Values::Other(other), .. } => other.len(),
         }
     }
 
@@ -53,7 +67,11 @@ impl HashedGroups {
         match self {
             Self::Text(interner) => interner.bytes(),
             Self::Keys { interners, values, .. } => {
-                values.size() + interners.iter().flatten().map(Interner::bytes).sum::<usize>()
+                let of_values = match values {
+                    Values::Packed(packed) => packed.bytes(),
+                    Values::Other(other) => other.size(),
+                };
+                of_values + interners.iter().flatten().map(Interner::bytes).sum::<usize>()
             }
         }
     }
@@ -74,14 +92,19 @@ impl HashedGroups {
                 None => conform(&key.flat()?, field.data_type())?,
             });
         }
-        let mut groups = Vec::with_capacity(keys.rows);
-        values.intern(&columns, &mut groups).map_err(from_datafusion)?;
-        Ok(groups)
+        match values {
+            Values::Packed(packed) => packed.groups(&columns, keys.rows),
+            Values::Other(other) => {
+                let mut groups = Vec::with_capacity(keys.rows);
+                other.intern(&columns, &mut groups).map_err(from_datafusion)?;
+                Ok(groups)
+            }
+        }
     }
 
     /// The keys of each group.
     pub(super) fn finish(self) -> Result<Vec<Vector>> {
-        let (interners, mut values) = match self {
+        let (interners, values) = match self {
             Self::Text(interner) => return Ok(vec![Vector::Flat(interner.finish()?)]),
             Self::Keys { interners, values, .. } => (interners, values),
         };
@@ -90,7 +113,10 @@ impl HashedGroups {
             let codes = column.as_primitive::<Int32Type>().values().inner().clone().into();
             Ok(Vector::Coded { entries: interner.finish()?, codes })
         };
-        let columns = values.emit(EmitTo::All).map_err(from_datafusion)?;
+        let columns = match values {
+            Values::Packed(packed) => packed.finish()?,
+            Values::Other(mut other) => other.emit(EmitTo::All).map_err(from_datafusion)?,
+        };
         columns.into_iter().zip(interners).map(key).collect()
     }
 }

@@ -4,7 +4,7 @@ use arrow::array::{Array, ArrayRef, AsArray, Int32Array, Int64Array};
 use arrow::buffer::{BooleanBuffer, NullBuffer, ScalarBuffer};
 use arrow::compute::{cast, max, min};
 use arrow::datatypes::{ArrowNativeType, DataType};
-use skipstone_mask::cpu::{fast, test_each};
+use skipstone_machine::cpu::{fast, test_each};
 
 /// Values that are equal only if their bits are, and that fit in 64 of them.
 pub(super) enum Integers {

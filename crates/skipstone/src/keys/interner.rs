@@ -6,9 +6,8 @@ use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, Int32Array};
 use arrow::buffer::{BooleanBuffer, OffsetBuffer};
 use arrow::datatypes::DataType;
 use datafusion::common::hash_utils::{RandomState, create_hashes};
-use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
 
+use super::slots::{KeyStore, Slots};
 use crate::error::from_datafusion;
 use crate::pipeline::{Vector, conform, gather};
 use crate::{Error, ErrorKind, Result};
@@ -21,12 +20,8 @@ const UNKNOWN: i32 = -1;
 /// Ids count from 0, in the order in which texts first come. NULL has one too.
 pub(super) struct Interner {
     data_type: DataType,
-    /// The texts one after another, and where each ends.
-    bytes: Vec<u8>,
-    offsets: Vec<i32>,
-    /// Half of each text's hash, and its id.
-    table: HashTable<(u32, i32)>,
-    null: Option<i32>,
+    known: Known,
+    slots: Slots,
     last: Option<Entries>,
 }
 
@@ -39,8 +34,38 @@ struct Entries {
     ids: Vec<i32>,
 }
 
-fn whole_hash(half: u32) -> u64 {
-    u64::from(half) << 32 | u64::from(half)
+/// The texts one after another, and where each ends.
+struct Known {
+    bytes: Vec<u8>,
+    offsets: Vec<i32>,
+    null: Option<usize>,
+}
+
+struct Texts<'a> {
+    known: &'a mut Known,
+    new: &'a BinaryArray,
+}
+
+impl KeyStore for Texts<'_> {
+    #[inline]
+    fn is_same(&self, id: usize, row: usize) -> bool {
+        let Known { bytes, offsets, null } = &*self.known;
+        if self.new.is_null(row) || *null == Some(id) {
+            return self.new.is_null(row) && *null == Some(id);
+        }
+        bytes[offsets[id] as usize..offsets[id + 1] as usize] == *self.new.value(row)
+    }
+
+    #[inline]
+    fn push(&mut self, row: usize) {
+        let Known { bytes, offsets, null } = &mut *self.known;
+        if self.new.is_null(row) {
+            *null = Some(offsets.len() - 1);
+        } else {
+            bytes.extend_from_slice(self.new.value(row));
+        }
+        offsets.push(bytes.len() as i32);
+    }
 }
 
 impl Interner {
@@ -50,22 +75,21 @@ impl Interner {
     pub(super) fn new(data_type: &DataType) -> Option<Self> {
         matches!(data_type, DataType::Utf8 | DataType::Binary).then(|| Self {
             data_type: data_type.clone(),
-            bytes: Vec::new(),
-            offsets: vec![0],
-            table: HashTable::new(),
-            null: None,
+            known: Known { bytes: Vec::new(), offsets: vec![0], null: None },
+            slots: Slots::default(),
             last: None,
         })
     }
 
     pub(super) fn len(&self) -> usize {
-        self.offsets.len() - 1
+        self.slots.len()
     }
 
     pub(super) fn bytes(&self) -> usize {
         let of_entries = self.last.as_ref().map_or(0, |last| size_of_val(&last.ids[..]));
-        let of_texts = self.bytes.capacity() + size_of::<i32>() * self.offsets.capacity();
-        of_entries + of_texts + self.table.allocation_size()
+        let of_texts =
+            self.known.bytes.capacity() + size_of::<i32>() * self.known.offsets.capacity();
+        of_entries + of_texts + self.slots.bytes()
     }
 
     /// The id of each of `texts`.
@@ -105,45 +129,22 @@ impl Interner {
         let texts = conform(&conform(texts, &self.data_type)?, &DataType::Binary)?;
         let mut hashes = vec![0; texts.len()];
         create_hashes([&texts], &RandomState::default(), &mut hashes).map_err(from_datafusion)?;
-        let mut ids = Vec::with_capacity(texts.len());
-        for (text, hash) in texts.as_binary::<i32>().iter().zip(hashes) {
-            ids.push(match (text, self.null) {
-                (Some(text), _) => self.id(text, (hash >> 32) as u32)?,
-                (None, Some(id)) => id,
-                (None, None) => {
-                    let id = self.len() as i32;
-                    self.offsets.push(self.bytes.len() as i32);
-                    *self.null.insert(id)
-                }
-            });
+        let hashes: Vec<_> = hashes.into_iter().map(|hash| (hash >> 32) as u32).collect();
+        let mut texts = Texts { known: &mut self.known, new: texts.as_binary() };
+        let new_bytes = texts.new.offsets()[hashes.len()] - texts.new.offsets()[0];
+        if texts.known.bytes.len() + new_bytes as usize > i32::MAX as usize {
+            return Err(Error::new(ErrorKind::TooLarge, "the keys of the groups are too large"));
         }
-        Ok(ids)
-    }
-
-    #[inline]
-    fn id(&mut self, text: &[u8], hash: u32) -> Result<i32> {
-        let Self { bytes, offsets, table, .. } = self;
-        let text_of = |id: usize| &bytes[offsets[id] as usize..offsets[id + 1] as usize];
-        let is_same = |&(other, id): &(u32, i32)| other == hash && text_of(id as usize) == text;
-        let slot = match table.entry(whole_hash(hash), is_same, |it| whole_hash(it.0)) {
-            Entry::Occupied(known) => return Ok(known.get().1),
-            Entry::Vacant(slot) => slot,
-        };
-        let end = i32::try_from(bytes.len() + text.len())
-            .map_err(|_| Error::new(ErrorKind::TooLarge, "the keys of the groups are too large"))?;
-        let id = offsets.len() as i32 - 1;
-        slot.insert((hash, id));
-        bytes.extend_from_slice(text);
-        offsets.push(end);
-        Ok(id)
+        Ok(self.slots.ids(&hashes, &mut texts).into_iter().map(|id| id as i32).collect())
     }
 
     /// The text of each id.
     pub(super) fn finish(self) -> Result<ArrayRef> {
-        let valid = |null| BooleanBuffer::collect_bool(self.len(), |id| id as i32 != null).into();
-        let nulls = self.null.map(valid);
-        let offsets = OffsetBuffer::new(self.offsets.into());
-        let texts: ArrayRef = Arc::new(BinaryArray::try_new(offsets, self.bytes.into(), nulls)?);
+        let valid = |null| BooleanBuffer::collect_bool(self.len(), |id| id != null).into();
+        let nulls = self.known.null.map(valid);
+        let offsets = OffsetBuffer::new(self.known.offsets.into());
+        let texts: ArrayRef =
+            Arc::new(BinaryArray::try_new(offsets, self.known.bytes.into(), nulls)?);
         conform(&texts, &self.data_type)
     }
 }

@@ -7,8 +7,14 @@ mod hashed;
 mod index;
 mod integers;
 mod interner;
+mod leaders;
+mod order;
+mod packed;
 mod rank;
+mod slots;
 
 pub(crate) use filter::{KeyFilter, Wanted};
 pub(crate) use groups::Grouper;
 pub(crate) use index::{KeyIndex, NO_KEY};
+pub(crate) use leaders::Leaders;
+pub(crate) use order::sort_keys;

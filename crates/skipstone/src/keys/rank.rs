@@ -1,6 +1,6 @@
 //! A set of small numbers that also tells each member's place in it: a perfect hash.
 
-use skipstone_mask::cpu::fast;
+use skipstone_machine::cpu::fast;
 
 #[derive(Debug)]
 pub(super) struct RankedBits {

@@ -13,7 +13,7 @@ use datafusion::execution::memory_pool::{
     MemoryConsumer, MemoryLimit, MemoryPool, MemoryReservation,
 };
 use datafusion::execution::runtime_env::RuntimeEnv;
-use skipstone_table::{available_memory, can_allocate, parallelism};
+use skipstone_machine::{available_memory, can_allocate, parallelism};
 
 use super::temp_file::TempFiles;
 

@@ -60,7 +60,7 @@ impl Leaf {
 
     async fn batches(&self, context: &Context) -> Result<BatchStream> {
         let planner = DefaultPhysicalPlanner::default();
-        let exec = planner.create_physical_plan(&self.plan, context.session).await;
+        let exec = planner.create_physical_plan(&self.plan, &*context.session).await;
         execute(&exec.map_err(from_datafusion)?, 0, context)
     }
 

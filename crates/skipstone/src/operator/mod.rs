@@ -34,10 +34,10 @@ pub(crate) use recursive::{Recursive, WorkTable, WorkTableScan};
 pub(crate) use scan::ScanOperator;
 pub(crate) use shared::{Shared, SharedScan, With};
 pub(crate) use sort::Sort;
-pub(crate) use steps::{FilterOperator, projected};
+pub(crate) use steps::{Conform, FilterOperator, projected};
 pub(crate) use subquery::{Subquery, WithSubqueries};
 pub(crate) use union::Union;
-pub(crate) use window::Window;
+pub(crate) use window::{Frame, Function, Kernel, Window, WindowCall};
 
 pub(crate) type Plan = Arc<dyn Operator>;
 

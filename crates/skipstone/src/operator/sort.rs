@@ -12,7 +12,7 @@ use super::feed::{FeedExec, Sortable, execute_in, for_sorting, morsels, sorted};
 use super::limit::within;
 use super::{Estimate, Input, Operator, Plan, ScanOperator};
 use crate::expr::{TableExpr, describe, plain};
-use crate::keys::KeyFilter;
+use crate::keys::{KeyFilter, Leaders};
 use crate::pipeline::{Context, Output, Pipeline, Projection};
 use crate::scan::RowLimit;
 use crate::sink::top::TopK;
@@ -44,7 +44,7 @@ impl Sort {
         let on_table =
             |(key, order): &(_, SortOptions)| Some((input.output.on_table(key)?, *order));
         let keys: Option<Vec<_>> = self.keys.iter().map(on_table).collect();
-        // A top k computes its keys for a whole morsel at once, and keeps them.
+        // A top k keeps its keys, and cannot spill them.
         let is_small = |(key, _): &(TableExpr, _)| {
             key.as_column().is_some() || key.data_type().is_ok_and(|of| of.is_primitive())
         };
@@ -60,6 +60,7 @@ impl Sort {
         let mut columns: Vec<_> = self.outputs.iter().copied().map(Output::Column).collect();
         let mut fields = self.input.schema.project(&self.outputs)?.fields().to_vec();
         let mut order = Vec::new();
+        let mut first_key = None;
         for (key, options) in &self.keys {
             let own = self.outputs.iter().position(|&output| key.as_column() == Some(output));
             let place = own.unwrap_or(fields.len());
@@ -67,12 +68,18 @@ impl Sort {
                 columns.push(Output::Computed(key.clone()));
                 fields.push(Arc::new(Field::new("key", key.data_type()?, true)));
             }
+            first_key.get_or_insert((place, *options));
             let column = Arc::new(Column::new(fields[place].name(), place));
             order.push(PhysicalSortExpr::new(column, *options));
         }
         let order = LexOrdering::new(order).ok_or_else(|| Error::internal("a sort has no key"))?;
         let workers = rows.workers.min(context.workers());
-        let rows = Arc::new(Projection { outputs: columns }).run(rows);
+        let mut rows = Arc::new(Projection { outputs: columns }).run(rows);
+        if let Some(((column, order), count)) = first_key.zip(self.limit.end()) {
+            let partition_schema = Schema::empty();
+            let leaders = Leaders { partition: Vec::new(), partition_schema, column, order, count };
+            rows = rows.map(move |chunk| leaders.keep(chunk));
+        }
         // Together, the dictionaries of all batches may have more values than their keys can number.
         let plain_field =
             |field: &FieldRef| Field::new(field.name(), plain(field.data_type()).clone(), true);

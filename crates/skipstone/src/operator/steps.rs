@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
 
 use super::{Estimate, Operator, Plan, limited, scan_mut};
 use crate::Result;
 use crate::filter::Filter;
 use crate::keys::KeyFilter;
-use crate::pipeline::{Context, Pipeline, Projection};
+use crate::pipeline::{Chunk, Context, Pipeline, Projection};
 use crate::scan::RowLimit;
 
 /// A scan takes `projection` in, so that a sink above can still choose the rows to read.
@@ -89,5 +90,32 @@ impl Operator for FilterOperator {
 
     fn is_light(&self) -> bool {
         true
+    }
+}
+
+/// Gives back to columns the dictionaries that an operator did without.
+pub(crate) struct Conform {
+    pub(crate) input: Plan,
+    pub(crate) schema: SchemaRef,
+}
+
+#[async_trait]
+impl Operator for Conform {
+    fn describe(&self) -> Option<String> {
+        None
+    }
+
+    fn inputs(&self) -> Vec<&Plan> {
+        vec![&self.input]
+    }
+
+    async fn estimate(&self, _: &[KeyFilter], context: &Arc<Context>) -> Result<Estimate> {
+        self.input.estimate(&[], context).await
+    }
+
+    async fn start(&self, _: &[KeyFilter], context: &Arc<Context>) -> Result<Pipeline> {
+        let rows = self.input.start(&[], context).await?.with_dictionaries(&self.schema);
+        let schema = self.schema.clone();
+        Ok(rows.map(move |chunk| chunk.to_batch(&schema).map(Chunk::from)))
     }
 }

@@ -221,6 +221,11 @@ impl Chunk {
         let coded = self.columns.iter().filter(|column| matches!(column, Vector::Coded { .. }));
         let pieces = coded.map(Vector::flat_bytes).sum::<usize>().div_ceil(MOST_FLAT_BYTES);
         let most = most.min(self.rows.div_ceil(pieces.max(1))).max(1);
+        self.pieces(most)
+    }
+
+    /// Its rows in pieces of at most `most`.
+    pub(super) fn pieces(self, most: usize) -> impl Iterator<Item = Self> + Send {
         (0..self.rows)
             .step_by(most)
             .map(move |start| self.slice(start, most.min(self.rows - start)))

@@ -5,7 +5,8 @@ use std::sync::{Arc, OnceLock};
 use datafusion::catalog::Session;
 use datafusion::execution::TaskContext;
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryPool, MemoryReservation};
-use skipstone_table::{parallelism, spawn_on};
+use skipstone_machine::parallelism;
+use skipstone_table::spawn_on;
 use tokio::runtime::{Builder, Runtime};
 
 use crate::error::from_datafusion;
@@ -31,6 +32,14 @@ impl Default for ComputePool {
     }
 }
 
+/// Its last user may be a task, which must not wait for threads.
+impl Drop for ComputePool {
+    fn drop(&mut self) {
+        let stopped = Err(std::io::ErrorKind::BrokenPipe.into());
+        std::mem::replace(&mut self.0, stopped).map(Runtime::shutdown_background).ok();
+    }
+}
+
 impl ComputePool {
     fn runtime(&self) -> Result<&Runtime> {
         let failed =
@@ -40,19 +49,15 @@ impl ComputePool {
 }
 
 pub(crate) struct Context {
-    pool: &'static ComputePool,
+    pool: Arc<ComputePool>,
     /// As a trait object, or the compiler would prove anew in each operator that its type is `Sync`.
-    pub(crate) session: &'static dyn Session,
+    pub(crate) session: Arc<dyn Session>,
     pub(crate) budget: Arc<Budget>,
     task: OnceLock<Arc<TaskContext>>,
 }
 
 impl Context {
-    pub(crate) fn new(
-        pool: &'static ComputePool,
-        session: &'static dyn Session,
-        budget: Budget,
-    ) -> Self {
+    pub(crate) fn new(pool: Arc<ComputePool>, session: Arc<dyn Session>, budget: Budget) -> Self {
         Self { pool, session, budget: Arc::new(budget), task: OnceLock::new() }
     }
 

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, BooleanArray, RecordBatch};
+use arrow::array::{ArrayRef, AsArray, BooleanArray, RecordBatch};
+use arrow::compute::concat;
 use arrow::datatypes::{FieldRef, Schema};
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::physical_expr::expressions::Column;
@@ -29,8 +30,7 @@ impl Chunk {
         if let Some(values) = self.on_entries(expr) {
             return Ok(values);
         }
-        let (expr, batch) = self.inputs(expr)?;
-        expr.evaluate(&batch).map(Vector::Flat)
+        self.in_pieces(expr, |expr, batch| expr.evaluate(batch)).map(Vector::Flat)
     }
 
     /// The rows on which `condition` is TRUE. The others may be FALSE or NULL.
@@ -40,8 +40,24 @@ impl Chunk {
         {
             return Ok(truths);
         }
-        let (condition, batch) = self.inputs(condition)?;
-        condition.check(&batch)
+        let truths = self.in_pieces(condition, |it, batch| Ok(Arc::new(it.check(batch)?)))?;
+        Ok(truths.as_boolean().clone())
+    }
+
+    /// What `run` makes of `expr` on all rows, at a pace that keeps its parts small.
+    fn in_pieces(
+        &self,
+        expr: &TableExpr,
+        run: impl Fn(&TableExpr, &RecordBatch) -> Result<ArrayRef>,
+    ) -> Result<ArrayRef> {
+        let on_piece = |piece: &Self| piece.inputs(expr).and_then(|(rest, it)| run(&rest, &it));
+        let pace = self.pace(expr);
+        if self.rows <= pace {
+            return on_piece(self);
+        }
+        let pieces = self.clone().pieces(pace).map(|piece| on_piece(&piece));
+        let pieces: Vec<_> = pieces.collect::<Result<_>>()?;
+        Ok(concat(&Vec::from_iter(pieces.iter().map(AsRef::as_ref)))?)
     }
 
     /// The rows that pass all of `conditions`. Each runs only on the rows that pass those before it.
@@ -61,7 +77,10 @@ impl Chunk {
             let (entries, own_codes) = self.columns[column].few_entries()?;
             (own_codes.ptr_eq(codes) && entries.len() == first.len()).then(|| entries.clone())
         };
-        let entries = expr.columns.iter().map(entries).collect::<Option<_>>()?;
+        let entries: Vec<_> = expr.columns.iter().map(entries).collect::<Option<_>>()?;
+        if Self::of_arrays(entries.clone(), first.len()).pace(&expr.alone()) < first.len() {
+            return None;
+        }
         let batch = expr.batch(entries, first.len()).ok().filter(|_| !expr.is_volatile())?;
         Some(Vector::Coded { entries: expr.evaluate(&batch).ok()?, codes: codes.clone() })
     }

@@ -3,6 +3,7 @@
 mod chunk;
 mod context;
 mod evaluate;
+mod pace;
 mod projection;
 mod spill;
 mod stored;

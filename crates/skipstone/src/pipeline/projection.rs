@@ -1,17 +1,11 @@
 //! The step that chooses columns, and computes new ones.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use arrow::datatypes::DataType;
-
-use super::chunk::MOST_FLAT_BYTES;
+use super::pace::has_fixed_size;
 use super::{Chunk, Pipeline};
 use crate::Result;
 use crate::expr::{TableExpr, describe};
-
-/// How many rows are tried before it is known how large their results are.
-const FIRST_ROWS: usize = 512;
 
 #[derive(Debug)]
 pub(crate) enum Output {
@@ -26,33 +20,20 @@ pub(crate) struct Projection {
 
 impl Projection {
     pub(crate) fn run(self: Arc<Self>, rows: Pipeline) -> Pipeline {
-        let is_unbounded = |output: &Output| match output {
-            Output::Column(_) => false,
-            Output::Computed(expr) => {
-                expr.data_type().is_ok_and(|of| !of.is_primitive() && of != DataType::Boolean)
-            }
-        };
-        let unbounded: Vec<_> = self.outputs.iter().map(is_unbounded).collect();
-        if !unbounded.contains(&true) {
+        if self.exprs().all(|expr| expr.data_type().is_ok_and(|of| has_fixed_size(&of))) {
             return rows.map(move |chunk| self.apply(&chunk));
         }
-        // Texts and lists may be far larger than their inputs, so the rows so far set the pace.
-        let pace = Arc::new(AtomicUsize::new(FIRST_ROWS));
-        let unbounded = Arc::new(Vec::from_iter((0..unbounded.len()).filter(|&it| unbounded[it])));
         rows.sliced(usize::MAX).flat_map(move |chunk| {
+            let pieces = chunk.paced(&Vec::from_iter(self.exprs()));
             let projection = self.clone();
-            let pace = pace.clone();
-            let unbounded = unbounded.clone();
-            let mut done = 0;
-            Ok(std::iter::from_fn(move || {
-                let planned = pace.load(Relaxed);
-                let rows = Some(planned.min(chunk.rows - done)).filter(|&rows| rows > 0)?;
-                done += rows;
-                Some(projection.apply(&chunk.slice(done - rows, rows)).inspect(|result| {
-                    let fitting = MOST_FLAT_BYTES / result.pick(&unbounded).row_bytes().max(1);
-                    pace.store(fitting.clamp(1, planned.max(8 * rows)), Relaxed);
-                }))
-            }))
+            Ok(pieces.map(move |piece| projection.apply(&piece)))
+        })
+    }
+
+    fn exprs(&self) -> impl Iterator<Item = &TableExpr> {
+        self.outputs.iter().filter_map(|output| match output {
+            Output::Column(_) => None,
+            Output::Computed(expr) => Some(expr),
         })
     }
 
@@ -89,10 +70,6 @@ impl Projection {
 
     /// What it computes, for people to read.
     pub(crate) fn computed(&self) -> Vec<String> {
-        let text = |output: &Output| match output {
-            Output::Column(_) => None,
-            Output::Computed(expr) => Some(describe(&expr.expr)),
-        };
-        self.outputs.iter().filter_map(text).collect()
+        self.exprs().map(|expr| describe(&expr.expr)).collect()
     }
 }

@@ -9,7 +9,7 @@ use arrow::datatypes::SchemaRef;
 use futures::future::try_join_all;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryFutureExt, TryStreamExt};
-use skipstone_table::parallelism;
+use skipstone_machine::parallelism;
 use tokio::sync::{Mutex, mpsc};
 
 use super::{Chunk, Context, Morsel, Pipeline};

@@ -5,53 +5,94 @@ use std::sync::{Arc, OnceLock};
 use datafusion::execution::SessionState;
 use datafusion::execution::context::SessionConfig;
 use object_store::ObjectStore;
-use skipstone_table::{Cache, Location, PerProcess, Store};
+use skipstone_table::{Cache, Location, PerProcess, Store, Uploads};
 
 use super::cache::PlanCache;
 use crate::Result;
 use crate::memory::{Budget, Usage};
 use crate::pipeline::{ComputePool, Context};
 
+/// Clones share everything. The child of a fork starts afresh, since it lacks the parent's threads.
+#[derive(Clone, Default)]
+pub(crate) struct Database(Arc<PerProcess<Resources>>);
+
 #[derive(Default)]
-pub(crate) struct Database {
+struct Resources {
     cache: Arc<Cache>,
-    pub(super) plans: PlanCache,
+    uploads: Arc<Uploads>,
+    plans: PlanCache,
     usage: Arc<Usage>,
-    pool: ComputePool,
-    /// Setting a session up costs more than a small query.
-    session: OnceLock<SessionState>,
+    pool: Arc<ComputePool>,
+    /// Setting it up costs more than a small query.
+    state: OnceLock<Arc<SessionState>>,
 }
 
 impl Database {
-    /// The one that every dataset belongs to. The child of a fork has its own, since it lacks the
-    /// parent's threads.
-    pub(crate) fn of_this_process() -> &'static Self {
-        static DATABASE: PerProcess<Database> = PerProcess::new();
-        DATABASE.get(Self::default)
+    fn resources(&self) -> &Resources {
+        self.0.get(Resources::default)
     }
 
     /// The place that a path or a URL names.
     pub(crate) fn store(&self, location: impl Into<Location>) -> Result<Store> {
-        Ok(Store::at(location)?.with_cache(&self.cache))
+        Store::at(location).map(|store| self.own(store))
     }
 
     pub(crate) fn store_in(&self, objects: Arc<dyn ObjectStore>, root: &str) -> Store {
-        Store::new(objects, root.into(), root).with_cache(&self.cache)
+        self.own(Store::new(objects, root.into(), root))
     }
 
-    /// It has no clock. Of DataFusion's physical plans it makes only leaves, which need no rules.
-    pub(super) fn session(&self) -> &SessionState {
-        self.session.get_or_init(|| {
+    fn own(&self, store: Store) -> Store {
+        store.sharing(&self.resources().cache, self.uploads())
+    }
+
+    pub(crate) fn uploads(&self) -> &Arc<Uploads> {
+        &self.resources().uploads
+    }
+
+    pub(super) fn plans(&self) -> &PlanCache {
+        &self.resources().plans
+    }
+
+    /// DataFusion's functions and rules. It has no clock. Of DataFusion's physical plans it makes
+    /// only leaves, which need no rules.
+    pub(super) fn state(&self) -> &Arc<SessionState> {
+        self.resources().state.get_or_init(|| {
             let session = skipstone_sql::session(SessionConfig::new());
             let mut state = session.with_physical_optimizer_rules(Vec::new()).build();
             state.mark_start_execution();
             state.execution_props_mut().query_execution_start_time = None;
-            state
+            Arc::new(state)
         })
     }
 
     /// For one statement. Without a limit of its own it shares the default one.
-    pub(super) fn context(&'static self, memory_limit: Option<u64>) -> Context {
-        Context::new(&self.pool, self.session(), Budget::new(memory_limit, &self.usage))
+    pub(super) fn context(&self, memory_limit: Option<u64>) -> Context {
+        let Resources { pool, usage, .. } = self.resources();
+        Context::new(pool.clone(), self.state().clone(), Budget::new(memory_limit, usage))
+    }
+}
+
+impl std::fmt::Debug for Database {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Database")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use datafusion::execution::memory_pool::MemoryPool;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn statements_share_the_memory_of_their_own_database_and_may_outlive_it() {
+        let database = Database::default();
+        let context = database.context(None);
+        let held = context.reserve("a test", false);
+        held.try_grow(1000).unwrap();
+        assert_eq!(database.clone().context(None).budget.reserved(), 1000);
+        assert_eq!(Database::default().context(None).budget.reserved(), 0);
+        drop(database);
+        assert_eq!(context.spawn(async { Ok(7) }).await.unwrap(), 7);
     }
 }

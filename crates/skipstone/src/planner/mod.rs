@@ -6,6 +6,7 @@ mod database;
 mod lower;
 mod normalise;
 mod physical;
+mod session;
 mod shared_filters;
 mod source;
 
@@ -23,31 +24,27 @@ use skipstone_table::Table;
 use crate::batches::Batches;
 use crate::error::from_datafusion;
 use crate::pipeline::{Context, Stored};
-use crate::scan::{ScanOptions, with_address};
+use crate::scan::with_address;
 use cache::PlanKey;
 pub(crate) use database::Database;
 use normalise::{Features, normalise};
 pub(crate) use physical::PhysicalPlan;
+pub(crate) use session::{Session, TABLE};
 use source::TableSlot;
 pub(crate) use source::{Named, StoredRows};
-
-/// The name of the table in SQL.
-pub(crate) const TABLE: &str = "t";
 
 /// Plans one statement.
 #[derive(Clone)]
 pub(crate) struct Planner {
-    database: &'static Database,
+    pub(crate) session: Session,
     context: Arc<Context>,
-    options: ScanOptions,
-    /// The database's session, with the time at which the statement started.
+    /// The database's state, and that with the time at which the statement started.
+    timeless: Arc<SessionState>,
     timed: Arc<OnceLock<SessionState>>,
     /// The rows of the largest table named. With no scan, the planner has ruled them all out.
     rows_named: Arc<AtomicU64>,
     pub(crate) stack: Stack,
     pub(crate) parameters: Parameters,
-    /// The first is the one that the statement is about.
-    pub(crate) tables: Vec<(String, Named)>,
 }
 
 impl Catalog for Planner {
@@ -57,34 +54,32 @@ impl Catalog for Planner {
 }
 
 impl Planner {
-    pub(crate) fn new(table: &Table, options: ScanOptions) -> Self {
-        let database = Database::of_this_process();
+    fn new(session: Session) -> Self {
         Self {
-            database,
-            context: Arc::new(database.context(options.memory_limit)),
-            options,
+            context: Arc::new(session.database.context(session.options.memory_limit)),
+            timeless: session.database.state().clone(),
             timed: Arc::default(),
             rows_named: Arc::default(),
             stack: Stack::Own,
             parameters: Parameters::default(),
-            tables: vec![(TABLE.into(), Named::Table(table.clone()))],
+            session,
         }
     }
 
     /// For the same statement on only the `rows` of another version. Names keep their meaning.
     pub(crate) fn on_version(&self, table: Table, rows: IndexExprResult) -> Self {
         let mut planner = self.clone();
-        planner.options.interval = Some(rows);
+        planner.session.options.interval = Some(rows);
         // A later table of the same name would win, so this one comes first.
-        planner.tables.insert(0, (TABLE.into(), Named::Table(table)));
+        planner.session.tables.insert(0, (TABLE.into(), Named::Table(table)));
         planner
     }
 
     pub(crate) fn state(&self) -> &SessionState {
         self.timed.get_or_init(|| {
-            let mut state = self.database.session().clone();
+            let mut state = SessionState::clone(&self.timeless);
             state.mark_start_execution();
-            if let Some(now) = self.options.now {
+            if let Some(now) = self.session.options.now {
                 state.execution_props_mut().query_execution_start_time = Some(now);
             }
             state
@@ -93,8 +88,9 @@ impl Planner {
 
     /// Another letter case will do.
     fn slot(&self, name: &str) -> Result<usize> {
-        let exact = self.tables.iter().rposition(|(ours, _)| ours == name);
-        let alike = || self.tables.iter().rposition(|(ours, _)| ours.eq_ignore_ascii_case(name));
+        let exact = self.session.tables.iter().rposition(|(ours, _)| ours == name);
+        let alike =
+            || self.session.tables.iter().rposition(|(ours, _)| ours.eq_ignore_ascii_case(name));
         match exact.or_else(alike) {
             Some(slot) => Ok(slot),
             None => plan_err!("table '{name}' not found; this one is called `{TABLE}`"),
@@ -103,7 +99,7 @@ impl Planner {
 
     /// What `name` stands for.
     pub(crate) fn find(&self, name: &str) -> Result<&Named> {
-        Ok(&self.tables[self.slot(name)?].1)
+        Ok(&self.session.tables[self.slot(name)?].1)
     }
 
     /// The table that the statement is about.
@@ -117,7 +113,7 @@ impl Planner {
         has_address: bool,
         takes_interval: bool,
     ) -> Arc<dyn TableSource> {
-        let table = match &self.tables[slot].1 {
+        let table = match &self.session.tables[slot].1 {
             Named::Table(table) => table,
             Named::Rows(rows) => return rows.clone(),
         };
@@ -140,12 +136,12 @@ impl Planner {
             Named::Table(table) => (name.clone(), table.schema().clone()),
             Named::Rows(rows) => (name.clone(), rows.schema()),
         };
-        PlanKey { text: text.into(), tables: self.tables.iter().map(schema).collect() }
+        PlanKey { text: text.into(), tables: self.session.tables.iter().map(schema).collect() }
     }
 
     /// What [`Self::query`] gave for the same `text`, if that has been kept.
     pub(crate) fn cached(&self, text: &str) -> Option<Arc<LogicalPlan>> {
-        self.database.plans.get(&self.key(text))
+        self.session.database.plans().get(&self.key(text))
     }
 
     /// The normalised plan of what `bind` gives. It is kept under `text`, if there is one.
@@ -161,12 +157,11 @@ impl Planner {
             Result::<_>::Ok((Features::of(&plan)?, plan))
         };
         // A plan that was made without the clock cannot rest on it.
-        let session = self.database.session();
-        if let Ok((features, plan)) = bind_in(session)
+        if let Ok((features, plan)) = bind_in(&*self.timeless)
             && !features.clock
         {
-            let plan = Arc::new(normalise(plan, &features, session)?);
-            text.inspect(|text| self.database.plans.insert(self.key(text), &plan));
+            let plan = Arc::new(normalise(plan, &features, &self.timeless)?);
+            text.inspect(|text| self.session.database.plans().insert(self.key(text), &plan));
             return Ok(plan);
         }
         let (features, plan) = bind_in(self.state())?;

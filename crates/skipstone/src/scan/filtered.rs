@@ -11,10 +11,10 @@ use skipstone_table::{Coded, Pages, Selection};
 use super::checks::Check;
 use super::morsel::FragmentScan;
 use super::{FragmentShape, Halves};
-use crate::Result;
 use crate::expr::{TableExpr, as_truths};
 use crate::keys::KeyFilter;
 use crate::pipeline::{Chunk, Vector, offsets};
+use crate::{Error, ErrorKind, Result};
 
 /// Decoding text and testing it costs about so many times what a number does.
 const TEXT_COST: u64 = 6;
@@ -298,13 +298,18 @@ impl FilteredMorsel {
         self.chunk(&Vec::from_iter(expr.columns.iter().copied().map(Some)), rows, Form::Coded).await
     }
 
-    /// The values of `expr` in `rows`.
+    /// The values of `expr` in `rows`. It fails as too large if they should be halved.
     pub(crate) async fn evaluate(
         &mut self,
         expr: &TableExpr,
         rows: &Selection,
     ) -> Result<ArrayRef> {
-        self.inputs(expr, rows).await?.evaluate(&expr.alone())?.flat()
+        let inputs = self.inputs(expr, rows).await?;
+        let expr = expr.alone();
+        if inputs.pace(&expr) < inputs.rows {
+            return Err(Error::new(ErrorKind::TooLarge, "the keys of a sort are too large"));
+        }
+        inputs.evaluate(&expr)?.flat()
     }
 }
 

@@ -1,6 +1,7 @@
 //! How many morsels of a scan are under way at once.
 
-use skipstone_table::{Snapshot, parallelism};
+use skipstone_machine::parallelism;
+use skipstone_table::Snapshot;
 
 use super::{ReadPlan, Scan};
 

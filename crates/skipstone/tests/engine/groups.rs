@@ -23,6 +23,10 @@ fn statement(rng: &mut StdRng) -> String {
         "few > 2",
         "floor(f / 99)",
         "few * 1e15",
+        "CAST(few AS TINYINT)",
+        "CAST(far AS DECIMAL(30, 2))",
+        "CAST(f AS REAL)",
+        "near % 7",
     ];
     let mut keys: Vec<_> = (0..rng.random_range(1..=3)).map(|_| one_of(rng, &keys)).collect();
     keys.sort_unstable();
@@ -36,6 +40,8 @@ fn statement(rng: &mut StdRng) -> String {
         "avg(CAST(near AS DECIMAL(12, 2)))",
         "sum(CAST(id AS DECIMAL(30, 0)) * 9007199254740993)",
         "sum(CAST(-id AS DECIMAL(12, 2)))",
+        "sum(CAST(near AS DECIMAL(12, 2)) * (1 - CAST(few AS DECIMAL(4, 1))))",
+        "sum(few * 25e-2)",
         "min(name)",
         "max(far)",
         "sum(id) FILTER (WHERE word = 'v1')",
@@ -100,4 +106,59 @@ async fn a_key_that_zones_show_to_be_constant_is_not_read() {
     let by_half = work(&table, "SELECT time > 70000000, avg(level) FROM t GROUP BY 1").await;
     let by_parity = work(&table, "SELECT time % 2, avg(level) FROM t GROUP BY 1").await;
     assert!(2 * by_half.data_bytes_read < by_parity.data_bytes_read, "{by_half:?} {by_parity:?}");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_first_groups_of_an_order_equal_the_reference() {
+    let batches = [keyed(6000, &mut StdRng::seed_from_u64(0))];
+    let table = written(&batches, 100).await;
+    let reference = Reference::new(&batches);
+    for key in ["count(*)", "max(f)", "min(huge)", "sum(CAST(few AS DECIMAL(9, 2)))", "max(word)"] {
+        for way in ["ASC", "DESC", "ASC NULLS FIRST", "DESC NULLS LAST"] {
+            let order = format!("ORDER BY {key} {way}, name LIMIT 7 OFFSET 2");
+            let sql = format!("SELECT name, {key} FROM t GROUP BY name {order}");
+            reference.check_alone(&table, &sql).await;
+        }
+    }
+}
+
+fn of_one_column(rng: &mut StdRng) -> String {
+    let keys =
+        ["word", "id / 2000", "word, id / 2000", "word < 'v2', id > 2500", "length(word)", "()"];
+    let keys = one_of(rng, &keys);
+    let calls = [
+        "count(*)",
+        "count(word)",
+        "count_if(word <> 'v1')",
+        "count(*) FILTER (WHERE word IS NULL)",
+        "avg(CASE WHEN word = 'v0' THEN 1 ELSE 0 END)",
+        "sum(CASE word WHEN 'v1' THEN 25e-2 WHEN 'v2' THEN -3 END)",
+        "sum(CASE WHEN word > 'v2' THEN 1.25 END)",
+        "max(upper(word)) FILTER (WHERE word < 'v3')",
+    ];
+    let calls = Vec::from_iter((0..rng.random_range(1..=3)).map(|_| one_of(rng, &calls)));
+    let shown = keys.replace("()", "0");
+    let filter = one_of(rng, &["true", "id > 1234", "word <> 'v3'", "id < 4000 OR few = 1"]);
+    format!("SELECT {shown}, {} FROM t WHERE {filter} GROUP BY {keys}", calls.join(", "))
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_bitmap_index_counts_the_values_of_its_column() {
+    let batch = keyed(6000, &mut StdRng::seed_from_u64(0));
+    let mut table = written(&[batch.slice(0, 3000), batch.slice(3000, 3000)], 100).await;
+    table.dataset.create_scalar_index("word", "BITMAP", &Default::default()).await.unwrap();
+    for sql in [
+        "SELECT word, id / 2000, count(*) FROM t GROUP BY 1, 2",
+        "SELECT id / 2000, avg(CASE WHEN word = 'v0' THEN 1 ELSE 0 END) FROM t GROUP BY 1",
+    ] {
+        assert_eq!(work(&table, sql).await.data_bytes_read, 0, "{sql}");
+    }
+    let guarded = "SELECT sum(6 / CAST(substr(word, 2) AS INT)) FROM t WHERE word <> 'v0'";
+    Reference::new(std::slice::from_ref(&batch)).check_alone(&table, guarded).await;
+
+    table.dataset.delete("id % 97 = 0").await.unwrap();
+    let reference = Reference::new(&table.sql("SELECT * FROM t").to_table().await.unwrap());
+    for seed in seeds("0..60") {
+        reference.check_alone(&table, &of_one_column(&mut StdRng::seed_from_u64(seed))).await;
+    }
 }

@@ -29,6 +29,7 @@ mod shortcuts;
 mod statistics;
 mod support;
 mod surface;
+mod text_search;
 mod types;
 mod windows;
 mod work;

@@ -79,11 +79,11 @@ async fn on_two_million_events_little_is_read() {
 #[tokio::test]
 async fn an_aggregate_that_statistics_cannot_serve_reads_only_its_own_column() {
     let table = written(&[events(5000)], 100).await;
-    let alone = work(&table, "SELECT sum(reading) FROM t").await;
-    let sql = "SELECT sum(reading), count(*), avg(device), max(ts), count(battery) FROM t";
+    let alone = work(&table, "SELECT median(reading) FROM t").await;
+    let sql = "SELECT median(reading), count(*), avg(device), max(ts), count(battery) FROM t";
     assert_eq!(work(&table, sql).await.data_bytes_read, alone.data_bytes_read);
     let text = table.sql(sql).explain().await.unwrap().to_string();
-    assert!(text.contains("sum(t.reading): read from every matching row"), "{text}");
+    assert!(text.contains("median(t.reading): read from every matching row"), "{text}");
     assert!(text.contains("count(t.battery): from the statistics of certain zones"), "{text}");
 }
 
@@ -151,9 +151,12 @@ async fn a_sum_that_fits_is_exact_though_the_sums_of_its_zones_do_not() {
 }
 
 #[tokio::test]
-async fn statistics_serve_sums_of_every_exact_type() {
+async fn statistics_serve_sums_of_every_type() {
     let decimals = ["Decimal32(5, 2)", "Decimal64(12, 2)", "Decimal128(5, 2)", "Decimal256(76, 2)"];
-    for data_type in ["Int8", "UInt8", "Int32", "UInt64"].into_iter().chain(decimals) {
+    for data_type in ["Int8", "UInt8", "Int32", "UInt64", "Float16", "Float32", "Float64"]
+        .into_iter()
+        .chain(decimals)
+    {
         let values = ["127", "127", "_", "1", "_", "_", "_", "_", "5"];
         let (table, reference) = summands(&values, data_type).await;
         for sql in SUMS.into_iter().chain(AVERAGES) {
@@ -162,6 +165,17 @@ async fn statistics_serve_sums_of_every_exact_type() {
         }
         // Some zones are served, and the others are read.
         reference.check(&table, "SELECT sum(x), avg(x) FROM t WHERE id > 0").await;
+    }
+}
+
+#[tokio::test]
+async fn floats_that_have_no_exact_sum_are_read() {
+    for odd in ["NaN", "inf", "1e300", "1e-300"] {
+        let (table, reference) = summands(&["0.5", "-2", "_", "_", odd, "0"], "Float64").await;
+        for sql in SUMS.into_iter().chain(AVERAGES) {
+            reference.check_alone(&table, sql).await;
+            assert!(work(&table, sql).await.data_bytes_read > 0, "{odd}: {sql}");
+        }
     }
 }
 

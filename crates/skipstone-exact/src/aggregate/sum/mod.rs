@@ -3,6 +3,7 @@
 //! Totals are kept in a type too wide for any number of rows to overflow, so only the final
 //! result can be out of range, whatever the order of the rows.
 
+mod frames;
 mod groups;
 mod result;
 mod single;
@@ -10,6 +11,7 @@ mod sliding;
 mod state;
 mod total;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::ArrayRef;
@@ -30,7 +32,7 @@ use self::groups::GroupSums;
 use self::single::SingleSum;
 use self::sliding::SlidingSum;
 use self::state::State;
-pub use self::state::{KnownSum, states_of_sums};
+pub use self::state::{KnownSum, states_of_float_sums, states_of_sums};
 use self::total::Summand;
 use super::value_type;
 
@@ -117,6 +119,17 @@ impl Sum {
     fn call_of_fields(&self, arguments: &[FieldRef]) -> Result<SumCall> {
         self.call(&arguments.iter().map(|field| field.data_type().clone()).collect::<Vec<_>>())
     }
+}
+
+/// The sum or the average of `values` in each of `frames`, whose starts and ends never fall.
+pub fn sums_of_frames(
+    values: &ArrayRef,
+    frames: &[Range<usize>],
+    is_average: bool,
+) -> Result<ArrayRef> {
+    let kind = if is_average { SumKind::Average } else { SumKind::Sum };
+    let call = Sum::new(kind).call(std::slice::from_ref(values.data_type()))?;
+    with_summand!(&call.summand, S => frames::sums::<S>(&call, values, frames)?)
 }
 
 fn summand_type(argument: &DataType) -> Option<DataType> {

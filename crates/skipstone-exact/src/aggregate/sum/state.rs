@@ -125,3 +125,9 @@ pub fn states_of_sums(sums: &[KnownSum], fields: &[FieldRef]) -> Result<Vec<Arra
         _ => internal_err!("the state is not that of an exact sum"),
     }
 }
+
+/// As [`states_of_sums`], for the sums of floats and how many values are in each.
+pub fn states_of_float_sums(sums: &[(f64, u64)], fields: &[FieldRef]) -> Vec<ArrayRef> {
+    let tallies: Vec<_> = sums.iter().map(|&(total, count)| Tally { total, count }).collect();
+    write_states(&tallies, fields.len() > 1)
+}

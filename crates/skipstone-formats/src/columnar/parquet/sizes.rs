@@ -2,9 +2,10 @@
 
 use parquet::basic::{Encoding, Type};
 use parquet::file::metadata::ColumnChunkMetaData;
+use skipstone_machine::parallelism;
 
 use crate::columnar::BATCH_BYTES;
-use crate::pipeline::{CORES, ITEMS_AHEAD};
+use crate::pipeline::ITEMS_AHEAD;
 
 /// The decoded bytes of a row group that are worth a thread of their own.
 const LANE_BYTES: usize = BATCH_BYTES * ITEMS_AHEAD / 2;
@@ -38,7 +39,7 @@ pub(super) fn decoded_size(chunk: &ColumnChunkMetaData) -> usize {
 
 /// Shares the columns among threads, evenly by size. Each lane lists its columns in file order.
 pub(super) fn lanes(sizes: &[usize]) -> Vec<Vec<usize>> {
-    let count = (total(sizes) / LANE_BYTES).min(*CORES).min(sizes.len()).max(1);
+    let count = (total(sizes) / LANE_BYTES).min(parallelism()).min(sizes.len()).max(1);
     let mut lanes = vec![(0_usize, Vec::new()); count];
     let mut columns: Vec<_> = (0..sizes.len()).collect();
     columns.sort_by_key(|column| std::cmp::Reverse(sizes[*column]));

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use skipstone_files::pages::{one, unpack, varint};
-use skipstone_mask::cpu::fast;
+use skipstone_machine::cpu::fast;
 
 use super::Picks;
 use crate::pages::bitmap::{Bitmap, low_bits};

@@ -2,7 +2,7 @@
 
 use arrow::array::{Array, ArrayRef, BooleanArray};
 use arrow::buffer::{BooleanBuffer, Buffer};
-use skipstone_mask::cpu::test_each;
+use skipstone_machine::cpu::test_each;
 
 use super::{Dictionary, Picks, Values, bits};
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use arrow::array::NullBufferBuilder;
-use skipstone_mask::cpu::fast;
+use skipstone_machine::cpu::fast;
 
 use crate::Selection;
 use crate::pages::bitmap::Bitmap;

@@ -81,7 +81,7 @@ impl<'a> Sample<'a> {
             let mut options = WriteOptions::default();
             options.zone_rows = NonZeroU32::new(self.dataset.table.zone_rows());
             let written = skipstone_table::write(&store, &options, move |_| Ok((schema, rows)));
-            tables.push(Dataset::new(written.await?.table));
+            tables.push(self.dataset.with_table(written.await?.table));
         }
         let mut trial = Trial { sample: self, tables };
         for index in self.dataset.table.snapshot(&Default::default()).await?.secondaries() {

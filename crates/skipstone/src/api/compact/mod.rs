@@ -118,7 +118,7 @@ impl Dataset {
             };
             let prepared = prepared.await;
             let committed = transaction.commit(prepared).await?;
-            *self = Self::new(committed.table);
+            self.table = committed.table;
             Ok(Compacted {
                 fragments_removed: groups.iter().map(Vec::len).sum(),
                 fragments_added: committed.fragments,

@@ -3,25 +3,26 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, RecordBatch, UInt32Array, new_null_array};
-use arrow::compute::{SortColumn, concat, concat_batches, lexsort_to_indices, take_record_batch};
+use arrow::array::{Array, RecordBatch, new_null_array};
+use arrow::compute::{SortColumn, concat, concat_batches, lexsort_to_indices};
 use arrow::datatypes::{DataType, Field, Schema};
 use datafusion::common::float_semantics::normalize_floats;
 use futures::{StreamExt, stream};
 
+use super::frames::Layout;
 use super::{COPIES, Window};
 use crate::Result;
 use crate::error::from_datafusion;
 use crate::expr::{ExprRef, plain};
-use crate::keys::Grouper;
+use crate::keys::{Grouper, sort_keys};
 use crate::pipeline::{Buffer, CHUNK_ROWS, Chunk, Context, Indices, Pipeline, Vector, gather};
 
 /// All rows go into one batch, and an array of text holds 2 GiB at most.
 pub(super) const MOST_BYTES: usize = COPIES << 30;
 
-/// Beside the copies, each row has its partition and its place.
+/// Beside the copies, each row has its partition, its place and its frame.
 pub(super) fn cost(bytes: usize, rows: usize) -> usize {
-    COPIES * bytes + 32 * rows
+    COPIES * bytes + 96 * rows
 }
 
 /// The rows of a window's input, by partition.
@@ -35,11 +36,17 @@ struct Partitions {
 }
 
 impl Window {
-    /// Whether it has partitions or collectors, and only columns whose batches can always be joined into one.
+    /// Whether that gains, and it has only columns whose batches can always be joined into one.
     pub(super) fn can_hash(&self) -> bool {
-        let is_flat = |of: &DataType| !of.is_nested() && plain(of) == of;
-        (!self.calls[0].partition_by().is_empty() || !self.collectors.is_empty())
-            && self.input.schema.fields().iter().all(|field| is_flat(field.data_type()))
+        let first = &self.calls[0].expr;
+        // Without keys or a need for all rows, the first results can come at once.
+        let is_streamed = first.order_by().is_empty()
+            && self.calls.iter().all(|call| call.expr.uses_bounded_memory());
+        let has_kernels = self.calls.iter().all(|call| call.kernel.is_some());
+        let gains = !first.partition_by().is_empty()
+            || self.calls.iter().any(|call| call.collects)
+            || has_kernels && !is_streamed;
+        gains && self.input.schema.fields().iter().all(|field| !field.data_type().is_nested())
     }
 
     pub(super) fn run_in_memory(&self, buffer: Buffer, context: &Context) -> Result<Pipeline> {
@@ -63,8 +70,8 @@ impl Window {
     /// At most what the collectors make of one piece, if their values are of average size.
     fn collected_bytes(&self, partitions: &Partitions) -> Result<usize> {
         let mut value_bytes = 0;
-        for &call in &self.collectors {
-            let arguments = self.calls[call].evaluate_args(&partitions.rows);
+        for call in self.calls.iter().filter(|call| call.collects) {
+            let arguments = call.expr.evaluate_args(&partitions.rows);
             let arguments = arguments.map_err(from_datafusion)?;
             value_bytes += Chunk::of_arrays(arguments, partitions.rows.num_rows()).row_bytes();
         }
@@ -81,7 +88,7 @@ impl Window {
             let values = expr.evaluate(&rows).and_then(|it| it.into_array(rows.num_rows()));
             Result::<_>::Ok(normalize_floats(&values.map_err(from_datafusion)?))
         };
-        let call = &self.calls[0];
+        let call = &self.calls[0].expr;
         let mut keys: Vec<_> = call.partition_by().iter().map(values).collect::<Result<_>>()?;
         if keys.is_empty() {
             keys.push(new_null_array(&DataType::Int32, rows.num_rows()));
@@ -114,19 +121,32 @@ impl Window {
     /// The rows of some partitions, with the value of each call.
     fn run_piece(&self, partitions: &Partitions, piece: Range<usize>) -> Result<Chunk> {
         let starts = &partitions.starts[piece.start..=piece.end];
-        let ranges = || starts.windows(2).map(|pair| pair[0] - starts[0]..pair[1] - starts[0]);
+        let range = |pair: &[usize]| pair[0] - starts[0]..pair[1] - starts[0];
+        let ranges: Vec<_> = starts.windows(2).map(range).collect();
         let members = partitions.members.slice(starts[0], starts[piece.len()] - starts[0]);
-        let sorted = UInt32Array::new(partitions.sorted(members, ranges())?, None);
-        let rows = take_record_batch(&partitions.rows, &sorted)?;
-        let each: Vec<_> = ranges().map(|range| rows.slice(range.start, range.len())).collect();
-        let mut result = Chunk::from(rows);
-        for call in &self.calls {
-            let values = each.iter().map(|partition| call.evaluate(partition));
-            let values: Vec<_> = values.collect::<Result<_, _>>().map_err(from_datafusion)?;
-            let values: Vec<&dyn Array> = values.iter().map(|values| &**values).collect();
-            result.columns.push(Vector::Flat(concat(&values)?));
+        let sorted = partitions.sorted(members, &ranges)?;
+        let keys = partitions.order_by.iter().map(|key| gather(&key.values, &sorted));
+        let layout = Layout::new(ranges, keys.collect::<Result<_>>()?);
+        let mut rows = Chunk::from(partitions.rows.clone()).select(&sorted);
+        let mut each = Vec::new();
+        if self.calls.iter().any(|call| call.kernel.is_none()) {
+            let all = rows.to_batch(&self.input.schema)?;
+            each.extend(layout.partitions.iter().map(|rows| all.slice(rows.start, rows.len())));
+            rows = all.into();
         }
-        Ok(result)
+        for call in &self.calls {
+            let values = match call.kernel {
+                Some(kernel) => kernel.run(&rows, &layout)?,
+                None => {
+                    let values = each.iter().map(|partition| call.expr.evaluate(partition));
+                    let values: Vec<_> =
+                        values.collect::<Result<_, _>>().map_err(from_datafusion)?;
+                    Vector::Flat(concat(&Vec::from_iter(values.iter().map(AsRef::as_ref)))?)
+                }
+            };
+            rows.columns.push(values);
+        }
+        Ok(rows)
     }
 }
 
@@ -147,18 +167,19 @@ impl Partitions {
     }
 
     /// `members`, with those in each of `ranges` in order.
-    fn sorted(
-        &self,
-        members: Indices,
-        ranges: impl Iterator<Item = Range<usize>>,
-    ) -> Result<Indices> {
+    fn sorted(&self, members: Indices, ranges: &[Range<usize>]) -> Result<Indices> {
         if self.order_by.is_empty() {
             return Ok(members);
         }
         let keys = self.order_by.iter().map(|key| gather(&key.values, &members));
         let keys: Vec<_> = keys.collect::<Result<_>>()?;
+        let as_integers = |(values, key): (_, &SortColumn)| sort_keys(values, key.options?);
+        let integers: Option<Vec<_>> = keys.iter().zip(&self.order_by).map(as_integers).collect();
+        if let Some(keys) = integers {
+            return Ok(by_integers(&keys, ranges).map(|nth| members[nth]).collect());
+        }
         let mut sorted = members.to_vec();
-        for range in ranges.filter(|range| range.len() > 1) {
+        for range in ranges.iter().filter(|range| range.len() > 1) {
             let own = keys.iter().zip(&self.order_by).map(|(values, key)| SortColumn {
                 values: values.slice(range.start, range.len()),
                 options: key.options,
@@ -170,4 +191,18 @@ impl Partitions {
         }
         Ok(sorted.into())
     }
+}
+
+/// The places of all rows, with those in each of `ranges` in the order of their `keys`.
+fn by_integers(keys: &[Vec<i64>], ranges: &[Range<usize>]) -> impl Iterator<Item = usize> {
+    let mut rows: Vec<_> = keys[0].iter().copied().zip(0_usize..).collect();
+    let later_keys = |row: usize| keys[1..].iter().map(move |keys| keys[row]);
+    for range in ranges {
+        let rows = &mut rows[range.clone()];
+        rows.sort_unstable_by_key(|row| row.0);
+        for ties in rows.chunk_by_mut(|a, b| a.0 == b.0).filter(|ties| ties.len() > 1) {
+            ties.sort_unstable_by(|a, b| later_keys(a.1).cmp(later_keys(b.1)).then(a.1.cmp(&b.1)));
+        }
+    }
+    rows.into_iter().map(|(_, row)| row)
 }

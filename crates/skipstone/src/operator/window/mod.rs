@@ -1,10 +1,13 @@
-//! Window functions, which are DataFusion's.
+//! Window functions.
 //!
-//! Partitions that fit in memory are found by hashing. Otherwise the input is sorted by PARTITION BY.
-//! For calls that need whole partitions DataFusion would hold all of it, and reserve nothing, so it
+//! Partitions that fit in memory are found by hashing, and common functions run as our kernels.
+//! Otherwise the input is sorted by PARTITION BY, and all functions are DataFusion's.
+//! For calls that need whole partitions it would hold all of it, and reserve nothing, so it
 //! is cut between partitions and run a piece at a time.
 
+mod frames;
 mod in_memory;
+mod kernels;
 
 use std::sync::Arc;
 
@@ -28,8 +31,10 @@ use super::{Estimate, Input, Operator, Plan};
 use crate::Result;
 use crate::error::from_datafusion;
 use crate::expr::ExprRef;
-use crate::keys::KeyFilter;
+use crate::keys::{KeyFilter, Leaders};
 use crate::pipeline::{BatchStream, Buffer, Context, Pipeline, in_background};
+pub(crate) use frames::Frame;
+pub(crate) use kernels::{Function, Kernel};
 
 /// The input, its copy in one batch, and the results.
 const COPIES: usize = 3;
@@ -37,15 +42,24 @@ const COPIES: usize = 3;
 /// It gives the columns of its input, and then one for each call. All calls have the same keys.
 #[derive(Clone)]
 pub(crate) struct Window {
+    /// It has no dictionary.
     pub(crate) input: Input,
-    pub(crate) calls: Vec<Arc<dyn WindowExpr>>,
-    /// Those of the calls that may give each row all the values of its partition.
-    pub(crate) collectors: Vec<usize>,
+    pub(crate) calls: Vec<WindowCall>,
+    /// Set if a filter above drops all but the first rows of each partition.
+    pub(crate) leaders: Option<Leaders>,
+}
+
+#[derive(Clone)]
+pub(crate) struct WindowCall {
+    pub(crate) expr: Arc<dyn WindowExpr>,
+    pub(crate) kernel: Option<Kernel>,
+    /// Whether it may give each row all the values of its partition.
+    pub(crate) collects: bool,
 }
 
 impl Window {
     fn partition_keys(&self) -> Vec<PhysicalSortExpr> {
-        let call = &self.calls[0];
+        let call = &self.calls[0].expr;
         let key = |expr: &ExprRef| {
             let in_order_by = call.order_by().iter().find(|key| *key.expr == **expr);
             in_order_by.cloned().unwrap_or_else(|| PhysicalSortExpr::new_default(Arc::clone(expr)))
@@ -56,7 +70,7 @@ impl Window {
     /// `rows` in order, with each partition of the window whole in one partition of the result.
     fn arrange(&self, rows: Pipeline, context: &Arc<Context>) -> Result<Exec> {
         let schema = &self.input.schema;
-        let call = &self.calls[0];
+        let call = &self.calls[0].expr;
         let keys = self.partition_keys().into_iter().chain(call.order_by().iter().cloned());
         let Some(order) = LexOrdering::new(keys) else {
             return Ok(FeedExec::of(vec![rows.into_batches(schema, context)], schema));
@@ -79,7 +93,7 @@ impl Window {
         task: &Arc<TaskContext>,
         context: &Arc<Context>,
     ) -> Result<BatchStream> {
-        let calls = self.calls.clone();
+        let calls: Vec<_> = self.calls.iter().map(|call| call.expr.clone()).collect();
         if calls.iter().all(|call| call.uses_bounded_memory()) {
             let window =
                 BoundedWindowAggExec::try_new(calls, input.clone(), InputOrderMode::Sorted, true);
@@ -115,8 +129,9 @@ impl Window {
 #[async_trait]
 impl Operator for Window {
     fn describe(&self) -> Option<String> {
-        let calls: Vec<_> = self.calls.iter().map(|call| call.name()).collect();
-        Some(format!("Window: {}", calls.join(", ")))
+        let calls: Vec<_> = self.calls.iter().map(|call| call.expr.name()).collect();
+        let first = self.leaders.as_ref().map(|it| format!(", for the first {} row(s)", it.count));
+        Some(format!("Window: {}{}", calls.join(", "), first.unwrap_or_default()))
     }
 
     fn inputs(&self) -> Vec<&Plan> {
@@ -129,6 +144,9 @@ impl Operator for Window {
 
     async fn start(&self, _: &[KeyFilter], context: &Arc<Context>) -> Result<Pipeline> {
         let mut rows = self.input.plan.start(&[], context).await?;
+        if let Some(leaders) = self.leaders.clone() {
+            rows = rows.map(move |chunk| leaders.keep(chunk));
+        }
         let workers = rows.workers.min(context.workers());
         if self.can_hash() {
             let batches = rows.into_batches(&self.input.schema, context);

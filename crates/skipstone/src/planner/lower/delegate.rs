@@ -7,12 +7,11 @@ use datafusion::logical_expr::{self as logical, Expr, LogicalPlan};
 use datafusion::physical_expr::create_physical_expr;
 use datafusion::physical_plan::joins::AsOfMatchExpr;
 use datafusion::physical_plan::unnest::ListUnnest;
-use datafusion::physical_planner::create_window_expr;
 
 use super::expr::{Columns, Needed};
 use super::{Lowering, nullable, pick};
 use crate::expr::ExprRef;
-use crate::operator::{AsOfJoin, Plan, Unnest, Window};
+use crate::operator::{AsOfJoin, Plan, Unnest};
 
 /// The columns of `input` that are `needed` or that `exprs` read, and their schema.
 fn narrowed<'e>(
@@ -26,46 +25,7 @@ fn narrowed<'e>(
     Ok((read, schema))
 }
 
-/// Whether the value of a window's `call` grows with its partition.
-fn collects(call: &Expr) -> bool {
-    match call {
-        Expr::Alias(alias) => collects(&alias.expr),
-        Expr::WindowFunction(call) => {
-            let frame = &call.params.window_frame;
-            matches!(call.fun.name(), "array_agg" | "string_agg")
-                && !call.params.distinct
-                && (frame.start_bound.is_unbounded() || frame.end_bound.is_unbounded())
-        }
-        _ => false,
-    }
-}
-
 impl Lowering<'_> {
-    pub(super) fn window(&mut self, node: &logical::Window, needed: &[usize]) -> Result<Plan> {
-        let width = node.input.schema().fields().len();
-        let wanted = Needed::new(needed.iter().copied().filter(|&it| it >= width).collect());
-        if wanted.is_empty() {
-            return self.lower(&node.input, needed);
-        }
-        let exprs = || wanted.iter().map(|column| &node.window_expr[column - width]);
-        let passed = needed.iter().copied().filter(|&column| column < width);
-        let (read, schema) = narrowed(&node.input, passed, exprs())?;
-        let mut calls = Vec::new();
-        for expr in exprs() {
-            calls.push(create_window_expr(
-                expr,
-                &schema,
-                self.props(),
-                &self.subqueries_of(expr)?,
-            )?);
-        }
-        let collectors =
-            exprs().enumerate().filter(|(_, it)| collects(it)).map(|it| it.0).collect();
-        let window = Window { input: self.input(&node.input, &read)?, calls, collectors };
-        let given = Needed::new([&read[..], &wanted].concat());
-        Ok(pick(Arc::new(window), given.len(), given.places(needed)))
-    }
-
     /// The elements of each list take its place.
     pub(super) fn unnest(&mut self, node: &logical::Unnest, needed: &[usize]) -> Result<Plan> {
         let width = node.input.schema().fields().len();

@@ -126,7 +126,7 @@ pub(super) fn bare_column(mut expr: &Expr) -> Option<&Column> {
     expr.try_as_col()
 }
 
-impl Lowering<'_> {
+impl<'a> Lowering<'a> {
     /// As [`Self::lower`], for a plan that runs its own subqueries first.
     pub(super) fn query(&mut self, plan: &LogicalPlan, needed: &[usize]) -> Result<Plan> {
         let of_outer = std::mem::take(&mut self.subqueries);
@@ -138,8 +138,8 @@ impl Lowering<'_> {
         Ok(Arc::new(WithSubqueries::new(own.into_iter().map(|(_, it)| it).collect(), main)))
     }
 
-    pub(super) fn props(&self) -> &'static ExecutionProps {
-        self.planner.database.session().execution_props()
+    pub(super) fn props(&self) -> &'a ExecutionProps {
+        self.planner.timeless.execution_props()
     }
 
     /// Lowers the subqueries of `expr`, and says where it will find their values.

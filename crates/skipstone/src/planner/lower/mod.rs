@@ -9,6 +9,7 @@ mod delegate;
 mod expr;
 mod join;
 mod scan;
+mod window;
 mod with;
 
 use std::sync::Arc;
@@ -81,7 +82,7 @@ impl Lowering<'_> {
             LogicalPlan::Limit(limit) => self.limit(limit, needed),
             LogicalPlan::Join(join) => self.join(join, needed),
             LogicalPlan::Union(union) => self.union(union, needed),
-            LogicalPlan::Window(window) => self.window(window, needed),
+            LogicalPlan::Window(window) => self.window(window, needed, &[]),
             LogicalPlan::Unnest(unnest) => self.unnest(unnest, needed),
             LogicalPlan::AsOfJoin(join) => self.as_of_join(join, needed),
             LogicalPlan::MaterializedCte(cte) => self.shared(cte, needed),
@@ -132,6 +133,7 @@ impl Lowering<'_> {
         let conjuncts = self.conjuncts(&above, &columns)?;
         let lower_input = |lowering: &mut Self, needed: &[usize]| match &*node.input {
             LogicalPlan::TableScan(scan) => lowering.scan(scan, &for_scan, needed),
+            LogicalPlan::Window(window) => lowering.window(window, needed, &conjuncts),
             input => lowering.lower(input, needed),
         };
         if conjuncts.is_empty() {

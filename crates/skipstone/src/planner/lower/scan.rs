@@ -68,11 +68,11 @@ impl Lowering<'_> {
         more: &[&Expr],
         needed: &[usize],
     ) -> Result<Plan> {
-        let Named::Table(table) = &self.planner.tables[source.slot].1 else {
+        let Named::Table(table) = &self.planner.session.tables[source.slot].1 else {
             return internal_err!("a scan names no table");
         };
         let filters: Vec<_> = node.filters.iter().chain(more.iter().copied()).collect();
-        let mut options = self.planner.options.clone();
+        let mut options = self.planner.session.options.clone();
         options.interval.take_if(|_| !source.takes_interval);
         let request = ScanRequest {
             table: table.clone(),

@@ -187,7 +187,7 @@ impl AggregateSink {
         }
         let sink = self.clone();
         let consume = move |worker, part: usize, chunk| {
-            sink.with_table(worker, |table| table.update(&chunk, &chosen, known[part].as_ref()))
+            sink.update(worker, chunk, &chosen, known[part].as_ref())
         };
         Pipeline::drain_all(pipelines, &self.context, consume).await
     }
@@ -204,9 +204,22 @@ impl AggregateSink {
         let all = vec![true; self.aggregation.calls.len()];
         let mut chunks = rows.into_first_chunks(usize::MAX, &self.context);
         while let Some(chunk) = chunks.try_next().await? {
-            self.with_table(0, |table| table.update(&chunk, &all, None))?;
+            self.update(0, chunk, &all, None)?;
         }
         Ok(())
+    }
+
+    fn update(
+        &self,
+        worker: usize,
+        rows: Chunk,
+        chosen: &[bool],
+        known: Option<&KnownKey>,
+    ) -> Result<()> {
+        let Aggregation { keys, calls, .. } = &*self.aggregation;
+        let exprs = keys.iter().chain(calls.iter().flat_map(|call| &call.arguments));
+        let mut pieces = rows.paced(&Vec::from_iter(exprs));
+        pieces.try_for_each(|rows| self.with_table(worker, |it| it.update(&rows, chosen, known)))
     }
 
     /// Adds groups whose `states` are known.

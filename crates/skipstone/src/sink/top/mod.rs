@@ -8,15 +8,16 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use arrow::array::RecordBatch;
 use arrow::compute::{SortOptions, filter};
-use arrow::row::{OwnedRow, RowConverter, SortField};
+use arrow::row::{OwnedRow, Row, RowConverter, SortField};
+use datafusion::execution::memory_pool::MemoryReservation;
 use futures::TryStreamExt;
 use skipstone_index::batches::gather;
 use skipstone_index::key::{KeyType, Keys};
 use skipstone_mask::{RowAddr, RowSet};
 use skipstone_table::Selection;
 
-use crate::expr::TableExpr;
-use crate::expr::describe;
+use crate::error::from_datafusion;
+use crate::expr::{TableExpr, describe};
 use crate::pipeline::Chunk;
 use crate::scan::{FilteredMorsel, FragmentPlan, Halves, ReadPlan, ReadRequest, Scan};
 use crate::{Error, Result};
@@ -48,12 +49,15 @@ struct Entry {
 }
 
 /// The best rows so far, with the worst of them on top.
-#[derive(Default)]
-struct Best(Mutex<BinaryHeap<Entry>>);
+struct Best {
+    entries: Mutex<BinaryHeap<Entry>>,
+    /// For the keys that are longer than [`ENTRY_BYTES`] allows for.
+    long_keys: MemoryReservation,
+}
 
 impl Best {
     fn lock(&self) -> MutexGuard<'_, BinaryHeap<Entry>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.entries.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// What a row must beat, once there are `k`.
@@ -132,7 +136,8 @@ impl TopK {
     pub(crate) async fn run(self: Arc<Self>, columns: &[Option<usize>]) -> Result<Vec<Chunk>> {
         let scan = &self.scan;
         let (first, order) = &self.keys[0];
-        let best = Arc::new(Best::default());
+        let long_keys = scan.context.reserve("the keys of the first rows of an order", false);
+        let best = Arc::new(Best { entries: Mutex::default(), long_keys });
         scan.metrics.start();
         let field = first.field(&first.expr, scan.table.schema());
         let mut frontier = Frontier::new(scan, field.as_ref(), *order).await?;
@@ -207,6 +212,8 @@ impl TopK {
         }
         let firsts = Keys::from_array(&keys[0])?;
         let keys = self.converter.convert_columns(&keys)?;
+        let long_keys = &best.long_keys;
+        let excess = |keys: Row| keys.data().len().saturating_sub(ENTRY_BYTES as usize);
         let mut best = best.lock();
         for (nth, offset) in rows.offsets().enumerate() {
             let address = RowAddr::new(morsel.shape().id, offset);
@@ -216,8 +223,9 @@ impl TopK {
                 }) {
                     continue;
                 }
-                best.pop();
+                best.pop().inspect(|worst| long_keys.shrink(excess(worst.keys.row())));
             }
+            long_keys.try_grow(excess(keys.row(nth))).map_err(from_datafusion)?;
             let rank = is_ordered.then(|| Rank::of(firsts.get(nth), *order));
             best.push(Entry { keys: keys.row(nth).owned(), address, rank });
         }

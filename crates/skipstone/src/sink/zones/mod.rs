@@ -7,6 +7,7 @@ mod constant_keys;
 mod extremes;
 mod shortcut;
 mod statistics;
+mod value_counts;
 
 use std::sync::Arc;
 
@@ -115,9 +116,12 @@ impl<'a> ScanAggregation<'a> {
         let calls = 0..self.shortcuts.len();
         let seekers = calls.clone().filter(|&call| self.seeks(call).is_some()).count();
         scan.metrics.start();
-        let plan = scan.narrowed(filters).await?;
+        let mut plan = scan.narrowed(filters).await?;
         if calls.is_empty() || seekers < calls.len() {
             scan.metrics.trust(plan.certain());
+        }
+        if seekers == 0 {
+            plan = self.count_values(sink, plan).await?;
         }
         let (groups, needs) = self.consult_statistics(&plan).await?;
         self.merge(sink, &groups)?;

@@ -6,9 +6,9 @@ use arrow::array::{ArrayRef, Int64Array};
 use arrow::compute::SortOptions;
 use arrow::datatypes::{DataType, FieldRef, Schema, i256};
 use datafusion::physical_expr::expressions::CastExpr;
-use skipstone_exact::{KnownSum, states_of_sums};
+use skipstone_exact::{KnownSum, states_of_float_sums, states_of_sums};
 use skipstone_index::key::{Key, KeyType, Keys};
-use skipstone_index::zone_map::{Bound, Zone};
+use skipstone_index::zone_map::{Bound, Zone, float_of_sum};
 use skipstone_table::FieldPath;
 
 use crate::error::from_datafusion;
@@ -22,6 +22,19 @@ pub(super) enum Kind {
     Max,
     Sum,
     Avg,
+}
+
+impl Kind {
+    pub(super) fn of(function: &str) -> Option<Self> {
+        Some(match function {
+            "count" => Self::Count,
+            "min" => Self::Min,
+            "max" => Self::Max,
+            "sum" => Self::Sum,
+            "avg" => Self::Avg,
+            _ => return None,
+        })
+    }
 }
 
 #[derive(Debug)]
@@ -43,18 +56,7 @@ pub(super) struct Fold {
 
 impl Shortcut {
     pub(super) fn new(function: &str, arguments: &[TableExpr], table: &Schema) -> Option<Self> {
-        let kinds = [
-            ("count", Kind::Count),
-            ("min", Kind::Min),
-            ("max", Kind::Max),
-            ("sum", Kind::Sum),
-            ("avg", Kind::Avg),
-        ];
-        let ((_, kind), [argument]) =
-            (kinds.into_iter().find(|(name, _)| *name == function)?, arguments)
-        else {
-            return None;
-        };
+        let (kind, [argument]) = (Kind::of(function)?, arguments) else { return None };
         if let Some(value) = literal(&argument.expr) {
             return (kind == Kind::Count && !value.is_null()).then_some(Self { kind, field: None });
         }
@@ -71,9 +73,7 @@ impl Shortcut {
         let fits = match kind {
             Kind::Count => is_same || is_widened,
             Kind::Min | Kind::Max => is_same && KeyType::of(from) != KeyType::Unordered,
-            Kind::Sum | Kind::Avg => {
-                is_widened || is_same && (from.is_integer() || from.is_decimal())
-            }
+            Kind::Sum | Kind::Avg => is_widened || is_same && from.is_numeric(),
         };
         fits.then_some(Self { kind, field: Some(field) })
     }
@@ -116,6 +116,10 @@ impl Shortcut {
                         .to_array(value.data_type())?,
                 ]
             }
+            (Kind::Sum | Kind::Avg, [total, ..]) if total.data_type().is_floating() => {
+                let sums = folds.iter().map(|fold| (float_of_sum(fold.sum), fold.count));
+                states_of_float_sums(&Vec::from_iter(sums), fields)
+            }
             (Kind::Sum | Kind::Avg, _) => {
                 let known = |fold: &&Fold| KnownSum { sum: fold.sum, count: fold.count };
                 let sums: Vec<_> = folds.iter().map(known).collect();
@@ -134,6 +138,12 @@ impl Shortcut {
 impl Fold {
     pub(super) fn of_rows(count: u64) -> Self {
         Self { count, ..Self::default() }
+    }
+
+    /// For so many `rows` of the one value of which this is the fold.
+    pub(super) fn times(&self, rows: u64) -> Self {
+        let sum = self.sum.wrapping_mul(i256::from_i128(rows.into()));
+        Self { count: self.count * rows, sum, extreme: self.extreme.clone() }
     }
 
     pub(super) fn add(&mut self, other: Self, kind: Kind) {

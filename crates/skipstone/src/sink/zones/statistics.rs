@@ -1,12 +1,11 @@
 //! Takes from statistics what they know exactly, and leaves each aggregate the rows that it must read.
 
-use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use futures::future::try_join_all;
 use skipstone_index::key::{Key, KeyType, Keys};
 use skipstone_index::zone_map::Zone;
-use skipstone_mask::{FragmentId, RowSet, RowSetBuilder};
+use skipstone_mask::{RowSet, RowSetBuilder};
 use skipstone_table::FieldZones;
 
 use super::ScanAggregation;
@@ -15,7 +14,7 @@ use crate::Result;
 use crate::bounds::ExprBounds;
 use crate::pipeline::Chunk;
 use crate::scan::{FragmentPlan, ReadPlan};
-use crate::sink::aggregate::AggregateSink;
+use crate::sink::aggregate::{AggregateSink, Aggregation};
 
 /// Few enough rows for any dictionary to number their values.
 const BATCH_GROUPS: usize = 127;
@@ -73,18 +72,7 @@ impl ScanAggregation<'_> {
         let mut groups = Vec::<Group>::new();
         // With no call at all, the groups themselves are what is needed.
         let mut needs = vec![Vec::new(); calls.max(1)];
-        let by_value = self.groups_by_value(whole).await?;
-        let mut counts = BTreeMap::<&Option<Key>, u64>::new();
         for plan in &whole.0 {
-            if let Some(values) = by_value.get(&plan.shape.id) {
-                let is_whole = plan.certain.len() == u64::from(plan.shape.rows);
-                for (key, rows) in values {
-                    *counts.entry(key).or_default() +=
-                        if is_whole { rows.len() } else { (rows & &plan.certain).len() };
-                }
-                needs.iter_mut().for_each(|needs| needs.push(plan.doubtful()));
-                continue;
-            }
             let usable = self.key_bounds().is_some() && !plan.certain.is_empty();
             let mut runs = if usable { runs(plan, &of_keys).await? } else { Vec::new() };
             runs.retain(|(rows, _)| plan.certain.count_in(rows.clone()) > 0);
@@ -112,64 +100,42 @@ impl ScanAggregation<'_> {
                 needs[0].push(&plan.candidates - &ranges(runs.into_iter().map(|(rows, _)| rows)));
             }
         }
-        for (key, rows) in counts.into_iter().filter(|(_, rows)| *rows > 0) {
-            groups.push(Group { keys: vec![key.clone()], folds: vec![Fold::of_rows(rows); calls] });
-        }
         Ok((groups, needs))
-    }
-
-    /// The rows of each value in each fragment, if only rows are counted by one field, and an
-    /// index keeps those.
-    async fn groups_by_value(
-        &self,
-        whole: &ReadPlan,
-    ) -> Result<HashMap<FragmentId, Vec<(Option<Key>, RowSet)>>> {
-        let scan = self.scan;
-        let counts_rows =
-            |shortcut: &Option<Shortcut>| shortcut.as_ref().is_some_and(|it| it.field.is_none());
-        // Loading the sets of all values would cost more than reading few rows.
-        let is_worth_it = whole.certain() * 16 > scan.table.rows();
-        let field = match self.keys.as_deref() {
-            Some([key]) if is_worth_it && self.shortcuts.iter().all(counts_rows) => {
-                key.field(&key.expr, scan.table.schema())
-            }
-            _ => None,
-        };
-        for index in
-            scan.snapshot.secondaries().iter().filter(|index| Some(&index.field) == field.as_ref())
-        {
-            let groups = index.groups(&scan.snapshot, &scan.metrics.io).await?;
-            if !groups.is_empty() {
-                scan.metrics
-                    .note(format!("certain rows are grouped by the {} index", index.kind.name()));
-                return Ok(groups);
-            }
-        }
-        Ok(HashMap::new())
     }
 
     /// Gives `groups` to `sink`, for the calls that statistics can serve.
     pub(super) fn merge(&self, sink: &AggregateSink, groups: &[Group]) -> Result<()> {
-        for groups in groups.chunks(BATCH_GROUPS) {
-            let mut keys = Vec::new();
-            for (nth, field) in self.aggregation.key_schema.fields().iter().enumerate() {
-                let values = groups.iter().map(|group| group.keys[nth].as_ref());
-                let values = Keys::collect(KeyType::of(field.data_type()), values);
-                keys.push(values.to_array(field.data_type())?);
-            }
-            let mut states = Vec::new();
-            for (nth, call) in self.aggregation.calls.iter().enumerate() {
-                let folds: Vec<_> = groups.iter().map(|group| &group.folds[nth]).collect();
-                let state = |shortcut: &Shortcut| shortcut.states(&folds, &call.state_fields()?);
-                states.push(self.shortcuts[nth].as_ref().map(state).transpose()?);
-            }
-            sink.merge(&Chunk::of_arrays(keys, groups.len()), &states)?;
-        }
-        Ok(())
+        let shortcuts: Vec<_> = self.shortcuts.iter().map(Option::as_ref).collect();
+        merge(sink, self.aggregation, &shortcuts, groups)
     }
 }
 
-fn ranges(ranges: impl Iterator<Item = Range<u32>>) -> RowSet {
+/// Gives `groups` to `sink`, for the calls that have `shortcuts`.
+pub(super) fn merge(
+    sink: &AggregateSink,
+    aggregation: &Aggregation,
+    shortcuts: &[Option<&Shortcut>],
+    groups: &[Group],
+) -> Result<()> {
+    for groups in groups.chunks(BATCH_GROUPS) {
+        let mut keys = Vec::new();
+        for (nth, field) in aggregation.key_schema.fields().iter().enumerate() {
+            let values = groups.iter().map(|group| group.keys[nth].as_ref());
+            let values = Keys::collect(KeyType::of(field.data_type()), values);
+            keys.push(values.to_array(field.data_type())?);
+        }
+        let mut states = Vec::new();
+        for (nth, call) in aggregation.calls.iter().enumerate() {
+            let folds: Vec<_> = groups.iter().map(|group| &group.folds[nth]).collect();
+            let state = |shortcut: &Shortcut| shortcut.states(&folds, &call.state_fields()?);
+            states.push(shortcuts[nth].map(state).transpose()?);
+        }
+        sink.merge(&Chunk::of_arrays(keys, groups.len()), &states)?;
+    }
+    Ok(())
+}
+
+pub(super) fn ranges(ranges: impl Iterator<Item = Range<u32>>) -> RowSet {
     let mut rows = RowSetBuilder::default();
     ranges.for_each(|range| rows.push_run(range));
     rows.finish()

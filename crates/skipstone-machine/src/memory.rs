@@ -50,6 +50,6 @@ fn resource_limit() -> Option<u64> {
 }
 
 /// What the cache, a sort for a write, or an index build may hold.
-pub(crate) fn working_memory() -> u64 {
+pub fn working_memory() -> u64 {
     (available_memory() / 8).min(512 << 20)
 }
