@@ -121,6 +121,24 @@ pub fn prefetch<T>(value: &T) {
     let _ = value;
 }
 
+/// The least and the greatest of `values`.
+pub fn range<T: Copy + Ord + Into<i64>>(values: &[T]) -> Option<(i64, i64)> {
+    let first = *values.first()?;
+    let (low, high) = fast(
+        #[inline(always)]
+        |_| {
+            let mut low = first;
+            let mut high = first;
+            for &value in values {
+                low = low.min(value);
+                high = high.max(value);
+            }
+            (low, high)
+        },
+    );
+    Some((low.into(), high.into()))
+}
+
 /// A bit for each of `values` that says whether it passes `test`, in little-endian words.
 #[inline]
 pub fn test_each<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> Vec<u64> {

@@ -3,6 +3,7 @@
 use arrow::array::{Array, BooleanArray};
 use arrow::buffer::{BooleanBuffer, Buffer};
 use arrow::datatypes::DataType;
+use skipstone_machine::cpu::test_each;
 
 use super::array::total_order;
 use super::{Key, KeySet};
@@ -22,8 +23,10 @@ impl KeySet {
             [low, end] => (number(low)?, number(end)?.checked_sub(1)?),
             _ => return None,
         };
-        let start = low as i64;
-        let end = high.min(i64::MAX.into()) as i64;
+        // The keys of decimals may lie beyond their values, if those come as 64-bit integers.
+        let start = i64::try_from(low.max(i64::MIN.into()));
+        let end = i64::try_from(high.min(i64::MAX.into()));
+        let (start, end) = start.ok().zip(end.ok()).unwrap_or((1, 0));
         let data = values.to_data();
         let len = values.len();
         let is_in = move |key: i64| (start <= key) & (key <= end);
@@ -32,11 +35,11 @@ impl KeySet {
                 test(&data.buffer(0)[..len], is_in)
             }
             Int32 | Date32 | Time32(_) => {
-                test(&data.buffer::<i32>(0)[..len], |value| is_in(value.into()))
+                test_narrow(&data.buffer(0)[..len], start, end, |value| value)
             }
             Float64 => test(&data.buffer(0)[..len], |bits| is_in(total_order(bits, i64::MAX))),
-            Float32 => test(&data.buffer::<i32>(0)[..len], |bits| {
-                is_in(total_order(bits.into(), i32::MAX.into()))
+            Float32 => test_narrow(&data.buffer(0)[..len], start, end, |bits| {
+                bits ^ ((bits >> 31) & i32::MAX)
             }),
             Decimal128(..) => {
                 test(&data.buffer::<i128>(0)[..len], |value| (low <= value) & (value <= high))
@@ -50,33 +53,14 @@ impl KeySet {
     }
 }
 
-/// Chooses vector instructions at run time, so that one build runs anywhere.
 fn test<T: Copy>(values: &[T], passes: impl Fn(T) -> bool) -> BooleanBuffer {
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") {
-        #[target_feature(enable = "avx2")]
-        fn with_avx2<T: Copy>(values: &[T], passes: impl Fn(T) -> bool) -> BooleanBuffer {
-            to_bits(values, passes)
-        }
-        // SAFETY: this processor has AVX2.
-        return unsafe { with_avx2(values, passes) };
-    }
-    to_bits(values, passes)
+    BooleanBuffer::new(Buffer::from_vec(test_each(values, passes)), 0, values.len())
 }
 
-#[inline(always)]
-fn to_bits<T: Copy>(values: &[T], passes: impl Fn(T) -> bool) -> BooleanBuffer {
-    let mut bits = Vec::with_capacity(values.len().next_multiple_of(64) / 8);
-    let mut bytes = [0_u8; 256];
-    for values in values.chunks(bytes.len()) {
-        for (byte, &value) in bytes.iter_mut().zip(values) {
-            *byte = u8::from(passes(value));
-        }
-        // The product gathers the low bit of each byte in its top byte.
-        let pack = |bytes: &[u8; 8]| {
-            (u64::from_le_bytes(*bytes).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
-        };
-        bits.extend(bytes.as_chunks().0[..values.len().div_ceil(8)].iter().map(pack));
-    }
-    BooleanBuffer::new(Buffer::from_vec(bits), 0, values.len())
+/// Keys of 32 bits are compared twice as many at a time.
+fn test_narrow(values: &[i32], start: i64, end: i64, key: impl Fn(i32) -> i32) -> BooleanBuffer {
+    let start = i32::try_from(start.max(i32::MIN.into()));
+    let end = i32::try_from(end.min(i32::MAX.into()));
+    let (start, end) = start.ok().zip(end.ok()).unwrap_or((1, 0));
+    test(values, |value| (start <= key(value)) & (key(value) <= end))
 }

@@ -54,7 +54,7 @@ impl Band {
     }
 
     /// The band of each `step` zones together.
-    pub(super) fn coarse(&self, step: usize) -> Result<Self, ArrowError> {
+    pub fn coarse(&self, step: usize) -> Result<Self, ArrowError> {
         let starts = (0..self.present.len()).step_by(step);
         // An absent key is a bound that is not known, and so the outermost.
         let outermost = |keys: &Keys, is_max: bool| {
@@ -86,7 +86,7 @@ impl Band {
     }
 
     /// The band of other zones, each of which lies in the zone that `parents` names.
-    pub(super) fn spread(&self, parents: &[u32]) -> Result<Self, ArrowError> {
+    pub fn spread(&self, parents: &[u32]) -> Result<Self, ArrowError> {
         Ok(Self {
             class: self.class,
             present: parents.iter().map(|&zone| self.present[zone as usize]).collect(),

@@ -108,6 +108,16 @@ impl FragmentReader {
         Some(Coded { entries: decoder.conform(coded.entries).ok()?, ..coded })
     }
 
+    /// As [`Self::decode`], as 64-bit integers, if the column has decimals that are stored so.
+    pub fn short_decimals(&self, pages: &Pages, rows: &Selection) -> Option<ArrayRef> {
+        let data_type = self.snapshot.columns.schema.field(pages.column).data_type();
+        let fetched =
+            pages.fetched.as_ref().filter(|_| matches!(data_type, DataType::Decimal128(..)))?;
+        let decoder = fetched.decoder(data_type).ok()?;
+        let flat = decoder.flat.as_ref().filter(|flat| flat.data_type == *data_type)?;
+        without_panic(|| Ok(flat.short(&fetched.leaves[0], rows))).ok()?
+    }
+
     fn failed(&self, column: usize, error: Error) -> Error {
         let name = self.snapshot.columns.schema.field(column).name();
         let file = &self.snapshot.files[self.place].name;

@@ -12,6 +12,7 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Schema};
+use arrow::error::ArrowError;
 use datafusion::physical_expr_common::physical_expr::is_volatile;
 use skipstone_index::key::Key;
 use skipstone_index::zone_map::{Band, CoarseFirst, Verdict, ZoneRule, Zones};
@@ -22,6 +23,9 @@ use values::Values;
 
 /// Deeper expressions are unknown, so that judging them cannot overflow the stack.
 const MOST_DEPTH: usize = 64;
+
+/// So many zones are tried together before each is.
+const RUN_ZONES: usize = 6;
 
 /// What a node does with its inputs: for each of them, and for the result, [`Values`] by zone.
 trait Rule: Debug + Send + Sync {
@@ -79,15 +83,41 @@ impl ExprBounds {
     /// `zones` are those of each field, and must line up.
     pub(crate) fn constants(&self, zones: &[Arc<Zones>]) -> Vec<Option<Option<Key>>> {
         let count = zones[0].iter().count();
-        let of_all_classes = |zones: &Arc<Zones>| {
-            let mut all = vec![Values::NONE; count];
-            for band in zones.bands() {
-                all.iter_mut().zip(Values::of_band(band)).for_each(|(all, more)| all.add(more));
+        let derived = |derive: &dyn Fn(&Band) -> Result<Band, ArrowError>, count| {
+            let of_field = |zones: &Arc<Zones>| zones.bands().iter().map(derive).collect();
+            let fields: Vec<Vec<_>> = zones.iter().map(of_field).collect::<Result<_, _>>().ok()?;
+            Some(self.constants_in(fields.iter().map(Vec::as_slice), count))
+        };
+        // Rules are slow, and a value that is constant in one zone mostly is in its neighbours.
+        let by_runs = || {
+            let runs = derived(&|band| band.coarse(RUN_ZONES), count.div_ceil(RUN_ZONES))?;
+            let mut all: Vec<_> = (0..count).map(|zone| runs[zone / RUN_ZONES].clone()).collect();
+            let open: Vec<_> = (0..count as u32).filter(|&it| all[it as usize].is_none()).collect();
+            let finer = derived(&|band| band.spread(&open), open.len())?;
+            open.iter().zip(finer).for_each(|(&zone, value)| all[zone as usize] = value);
+            Some(all)
+        };
+        let is_worth_it = count >= 4 * RUN_ZONES && matches!(self.root, Node::Apply(..));
+        let found = is_worth_it.then(by_runs).flatten();
+        found.unwrap_or_else(|| self.constants_in(zones.iter().map(|it| it.bands()), count))
+    }
+
+    /// As [`Self::constants`], for the bands of each field in so many `zones`.
+    fn constants_in<'a>(
+        &self,
+        fields: impl Iterator<Item = &'a [Band]>,
+        zones: usize,
+    ) -> Vec<Option<Option<Key>>> {
+        let of_all_classes = |bands: &[Band]| {
+            let mut classes = bands.iter().map(Values::of_band);
+            let mut all = classes.next().unwrap_or_else(|| vec![Values::NONE; zones]);
+            for class in classes {
+                all.iter_mut().zip(class).for_each(|(all, more)| all.add(more));
             }
             all
         };
-        let fields: Vec<_> = zones.iter().map(of_all_classes).collect();
-        self.root.values(&fields, count).into_iter().map(Values::into_constant).collect()
+        let fields: Vec<_> = fields.map(of_all_classes).collect();
+        self.root.values(&fields, zones).into_iter().map(Values::into_constant).collect()
     }
 }
 

@@ -15,6 +15,9 @@ use super::text_search::TextSearch;
 use super::{ExprRef, SetTest, TableExpr};
 use crate::error::from_datafusion;
 
+/// On fewer rows, turning a comparison into keys costs more than it saves.
+const ROWS_WORTH_KEYS: usize = 4096;
+
 impl TableExpr {
     /// As [`Self::check`] on the `values` of its one column, if it compares that with a value in a
     /// way that keys can tell.
@@ -32,6 +35,12 @@ impl TableExpr {
         }
         if let Some(found) = TextSearch::of(&self.expr).and_then(|search| search.run(batch)) {
             return Ok(found);
+        }
+        if let [values] = batch.columns()
+            && values.len() >= ROWS_WORTH_KEYS
+            && let Some(passed) = self.compare(values)
+        {
+            return Ok(passed);
         }
         // What DataFusion runs depends on the rest of the batch and on its rewrites of a filter,
         // and skipping changes both. So an error counts only if a row's fate hangs on it.

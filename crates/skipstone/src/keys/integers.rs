@@ -4,7 +4,7 @@ use arrow::array::{Array, ArrayRef, AsArray, Int32Array, Int64Array};
 use arrow::buffer::{BooleanBuffer, NullBuffer, ScalarBuffer};
 use arrow::compute::{cast, max, min};
 use arrow::datatypes::{ArrowNativeType, DataType};
-use skipstone_machine::cpu::{fast, test_each};
+use skipstone_machine::cpu::{fast, range, test_each};
 
 /// Values that are equal only if their bits are, and that fit in 64 of them.
 pub(super) enum Integers {
@@ -31,22 +31,6 @@ macro_rules! with_values {
 pub(super) fn bits<T: ArrowNativeType>(array: &dyn Array) -> ScalarBuffer<T> {
     let data = array.to_data();
     ScalarBuffer::new(data.buffers()[0].clone(), data.offset(), data.len())
-}
-
-/// The least and the greatest of `values`.
-fn range<T: Copy + Ord + Into<i64>>(values: &[T]) -> Option<(i64, i64)> {
-    let mut low = *values.first()?;
-    let mut high = low;
-    fast(
-        #[inline(always)]
-        |_| {
-            for &value in values {
-                low = low.min(value);
-                high = high.max(value);
-            }
-        },
-    );
-    Some((low.into(), high.into()))
 }
 
 impl Integers {

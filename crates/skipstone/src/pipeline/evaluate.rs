@@ -10,7 +10,7 @@ use datafusion::physical_expr::expressions::Column;
 
 use super::{Chunk, Vector};
 use crate::Result;
-use crate::expr::{ExprRef, TableExpr};
+use crate::expr::{ExprRef, Operation, TableExpr};
 
 /// On fewer rows, rewriting an expression costs more than it saves.
 const ROWS_WORTH_A_REWRITE: usize = 512;
@@ -28,6 +28,11 @@ impl Chunk {
             return Ok(Vector::repeated(expr.evaluate(&expr.batch(Vec::new(), 1)?)?, self.rows));
         }
         if let Some(values) = self.on_entries(expr) {
+            return Ok(values);
+        }
+        if self.rows >= ROWS_WORTH_A_REWRITE
+            && let Some(values) = self.compute(expr, &expr.expr)
+        {
             return Ok(values);
         }
         self.in_pieces(expr, |expr, batch| expr.evaluate(batch)).map(Vector::Flat)
@@ -87,8 +92,7 @@ impl Chunk {
 
     /// What is left to run of `expr` on each row, and the columns that it runs on.
     fn inputs(&self, expr: &TableExpr) -> Result<(TableExpr, RecordBatch)> {
-        let is_coded = |&column: &usize| matches!(self.columns[column], Vector::Coded { .. });
-        let is_worth_it = self.rows >= ROWS_WORTH_A_REWRITE && expr.columns.iter().any(is_coded);
+        let is_worth_it = self.rows >= ROWS_WORTH_A_REWRITE;
         let rewritten = is_worth_it.then(|| self.with_parts_computed(expr)).flatten();
         let (expr, chunk) = match &rewritten {
             Some((rest, parts)) => (rest, parts),
@@ -99,19 +103,22 @@ impl Chunk {
         Ok((expr.clone(), batch))
     }
 
-    /// `expr` with a new column in place of each part that can run on entries, and a chunk for it.
+    /// `expr` with a new column in place of each part that has a quicker way, and a chunk for it.
     fn with_parts_computed(&self, expr: &TableExpr) -> Option<(TableExpr, Self)> {
         let mut narrowed = self.clone();
         for &column in &expr.columns {
             narrowed.columns[column].trim_entries();
         }
         let mut chunk = narrowed.pick(&expr.columns);
-        chunk.columns.iter().find_map(Vector::few_entries)?;
+        let has_entries = chunk.columns.iter().any(|column| column.few_entries().is_some());
+        let has_arithmetic = || expr.expr.exists(|part| Ok(Operation::of(part).is_some()));
+        (has_entries || has_arithmetic().ok()?).then_some(())?;
         let mut fields: Vec<FieldRef> = expr.schema.fields().to_vec();
         let compute = |part: ExprRef| {
             let is_leaf = part.children().is_empty();
-            let alone = (!is_leaf).then(|| expr.part(&part)).flatten();
-            let Some(values) = alone.and_then(|alone| narrowed.on_entries(&alone)) else {
+            let alone = (has_entries && !is_leaf).then(|| expr.part(&part)).flatten();
+            let on_entries = alone.and_then(|alone| narrowed.on_entries(&alone));
+            let Some(values) = on_entries.or_else(|| narrowed.compute(expr, &part)) else {
                 return Ok(Transformed::no(part));
             };
             let field = Arc::unwrap_or_clone(part.return_field(&expr.schema)?).with_nullable(true);

@@ -1,5 +1,6 @@
 //! Pipelines: rows in morsels, which workers take in turn and push through steps into a sink.
 
+mod arithmetic;
 mod chunk;
 mod context;
 mod evaluate;
@@ -7,6 +8,7 @@ mod pace;
 mod projection;
 mod spill;
 mod stored;
+mod vector;
 mod workers;
 
 use std::sync::Arc;
@@ -17,11 +19,12 @@ use futures::{Stream, StreamExt, TryStreamExt};
 use tokio::sync::mpsc;
 
 use crate::Result;
-pub(crate) use chunk::{Chunk, Indices, Vector, conform, gather, offsets, true_rows};
+pub(crate) use chunk::{Chunk, conform};
 pub(crate) use context::{ComputePool, Context};
 pub(crate) use projection::{Output, Projection};
 pub(crate) use spill::{BUCKETS, BucketWriter, LEVELS, Spilled, deal};
 pub(crate) use stored::{Buffer, Stored};
+pub(crate) use vector::{Indices, Vector, gather, offsets, true_rows};
 pub(crate) use workers::{BatchStream, in_background, to_batches};
 
 /// Steps work on so many rows at a time, so that what they make stays in the processor's cache.

@@ -8,7 +8,7 @@ use datafusion::logical_expr::Operator;
 use datafusion::physical_expr::expressions::{BinaryExpr, CaseExpr, LambdaExpr};
 use datafusion::physical_expr::{HigherOrderFunctionExpr, ScalarFunctionExpr};
 
-use super::chunk::MOST_FLAT_BYTES;
+use super::vector::MOST_FLAT_BYTES;
 use super::{Chunk, Indices, Vector};
 use crate::Result;
 use crate::expr::{ExprRef, TableExpr};

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, UInt64Array};
 use arrow::compute::{and, filter};
+use arrow::datatypes::DataType;
 use futures::future::try_join_all;
 use skipstone_mask::RowAddr;
 use skipstone_table::{Coded, Pages, Selection};
@@ -181,7 +182,9 @@ impl FilteredMorsel {
         let values = self.vector(conjunct.columns[0], rows)?;
         let values = Chunk { columns: vec![values], rows: rows.len() };
         let (tested, truths) = match (&values.columns[0], values.on_entries(&conjunct.alone())) {
-            (Vector::Flat(flat), _) => (flat, conjunct.compare(flat)),
+            (Vector::Flat(flat) | Vector::Short { values: flat, .. }, _) => {
+                (flat, conjunct.compare(flat))
+            }
             (Vector::Coded { entries, .. }, Some(Vector::Coded { entries: truths, .. })) => {
                 (entries, as_truths(&truths).ok())
             }
@@ -240,18 +243,35 @@ impl FilteredMorsel {
         let coded = pages.and_then(|(_, pages)| self.fragment.reader.codes(pages, rows));
         match coded.filter(|coded| longest(&coded.entries) * rows.len() <= MOST_TEXT_BYTES) {
             Some(coded) => Ok(coded.into()),
-            None => self.decode(column, rows).map(Vector::Flat),
+            None => self.decode(column, rows),
         }
     }
 
-    fn decode(&mut self, column: usize, rows: &Selection) -> Result<ArrayRef> {
+    fn decode(&mut self, column: usize, rows: &Selection) -> Result<Vector> {
+        let values = self.decode_array(column, rows)?;
+        let field = self.fragment.scan.table.schema().fields().get(column);
+        Ok(match field.map(|field| field.data_type()) {
+            Some(data_type @ DataType::Decimal128(..)) if values.data_type().is_integer() => {
+                Vector::Short { values, data_type: data_type.clone() }
+            }
+            _ => Vector::Flat(values),
+        })
+    }
+
+    /// Decimals may come as integers.
+    fn decode_array(&mut self, column: usize, rows: &Selection) -> Result<ArrayRef> {
         match covering(&self.decoded, column, rows) {
             Some((had, values)) if had.len() == rows.len() => return Ok(values.clone()),
             Some((had, values)) => return Ok(filter(values, &rows.within(had))?),
             None => {}
         }
         let values = match covering(&self.fetched, column, rows) {
-            Some((_, pages)) => self.fragment.reader.decode(pages, rows)?,
+            Some((_, pages)) => {
+                let reader = &self.fragment.reader;
+                let may_be_short = !self.fragment.scan.options.ignore_indexes;
+                let short = may_be_short.then(|| reader.short_decimals(pages, rows)).flatten();
+                short.map_or_else(|| reader.decode(pages, rows), Ok)?
+            }
             // Only the column of addresses has no pages.
             None => {
                 let addresses =
@@ -287,7 +307,7 @@ impl FilteredMorsel {
             .await?;
         let vector = |column: &Option<usize>| match (*column, form) {
             (Some(column), Form::Coded) => self.vector(column, rows),
-            (Some(column), Form::Flat) => self.decode(column, rows).map(Vector::Flat),
+            (Some(column), Form::Flat) => self.decode(column, rows),
             (None, _) => Ok(Vector::Absent),
         };
         Ok(Chunk { columns: columns.iter().map(vector).collect::<Result<_>>()?, rows: rows.len() })

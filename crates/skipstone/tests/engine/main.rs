@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::panic, unreachable_pub)]
 
 mod advice;
+mod arithmetic;
 mod cases;
 mod changes;
 mod chart;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, UInt64Array};
+use arrow::datatypes::Int64Type;
 use datafusion::common::Result;
 use datafusion::logical_expr::{EmitTo, GroupsAccumulator};
 
@@ -21,6 +22,38 @@ impl<S: Summand> GroupSums<S> {
     pub(super) fn new(call: SumCall) -> Self {
         Self { call, tallies: Vec::new() }
     }
+
+    /// Most values are small enough for their sums in one batch to fit in 64 bits. Says if these were.
+    fn add_to_few_groups(&mut self, values: &[i64], groups: &[usize]) -> bool {
+        const MOST_ROWS: usize = 1 << 15;
+        const VALUE_BITS: u32 = 48;
+        // Neighbours add to different lanes, so that neither waits for the other.
+        const LANES: usize = 4;
+        if values.len() > MOST_ROWS || values.len() < 8 * LANES * self.tallies.len() {
+            return false;
+        }
+        let shifted = |all, value: &i64| all | value.wrapping_add(1 << (VALUE_BITS - 1));
+        if values.iter().fold(0, shifted) >> VALUE_BITS != 0 || S::of_integer(0).is_none() {
+            return false;
+        }
+        let mut sums = vec![[[0_i64; 2]; LANES]; self.tallies.len()];
+        let mut add = |values: &[i64], groups: &[usize]| {
+            for (lane, (value, &group)) in values.iter().zip(groups).enumerate() {
+                let [sum, count] = sums[group][lane];
+                sums[group][lane] = [sum + value, count + 1];
+            }
+        };
+        let (whole_values, last_values) = values.as_chunks::<LANES>();
+        let (whole_groups, last_groups) = groups.as_chunks::<LANES>();
+        whole_values.iter().zip(whole_groups).for_each(|(values, groups)| add(values, groups));
+        add(last_values, last_groups);
+        for (tally, lanes) in self.tallies.iter_mut().zip(sums) {
+            let total = S::of_integer(lanes.iter().map(|[sum, _]| sum).sum()).unwrap_or_default();
+            let count = lanes.iter().map(|[_, count]| *count as u64).sum();
+            *tally = tally.plus(Tally { total, count });
+        }
+        true
+    }
 }
 
 impl<S: Summand> GroupsAccumulator for GroupSums<S> {
@@ -32,6 +65,12 @@ impl<S: Summand> GroupsAccumulator for GroupSums<S> {
         group_count: usize,
     ) -> Result<()> {
         self.tallies.resize(group_count, Tally::default());
+        let whole = arguments[0].as_primitive_opt::<Int64Type>().filter(|it| it.null_count() == 0);
+        if let Some(whole) = whole.filter(|_| filter.is_none())
+            && self.add_to_few_groups(whole.values(), groups)
+        {
+            return Ok(());
+        }
         let array = self.call.summands(arguments)?;
         let summands = array.as_primitive::<S>();
         let values = summands.values();
@@ -43,9 +82,6 @@ impl<S: Summand> GroupsAccumulator for GroupSums<S> {
         {
             let count = (array.len() - array.null_count()) as u64;
             tallies[*first] = tallies[*first].plus(Tally { total: S::sum_array(summands), count });
-            return Ok(());
-        }
-        if filter.is_none() && array.null_count() == 0 && S::sum_groups(values, groups, tallies) {
             return Ok(());
         }
         let mut add = |group: usize, value| {

@@ -14,14 +14,14 @@ mod total;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::ArrayRef;
+use arrow::array::{ArrayRef, AsArray};
 use arrow::compute::cast;
 use arrow::datatypes::{
-    DataType, Decimal128Type, Decimal256Type, Field, FieldRef, Float64Type, Int8Type, Int16Type,
-    Int32Type, Int64Type, IntervalMonthDayNanoType, IntervalUnit, TimeUnit, UInt8Type, UInt16Type,
-    UInt32Type, UInt64Type,
+    DataType, Decimal64Type, Decimal128Type, Decimal256Type, Field, FieldRef, Float64Type,
+    Int8Type, Int16Type, Int32Type, Int64Type, IntervalMonthDayNanoType, IntervalUnit, TimeUnit,
+    UInt8Type, UInt16Type, UInt32Type, UInt64Type,
 };
-use datafusion::common::{Result, internal_err, plan_err};
+use datafusion::common::{Result, exec_datafusion_err, internal_err, plan_err};
 use datafusion::logical_expr::function::{AccumulatorArgs, StateFieldsArgs};
 use datafusion::logical_expr::utils::{AggregateOrderSensitivity, format_state_name};
 use datafusion::logical_expr::{
@@ -69,6 +69,7 @@ macro_rules! with_summand {
             DataType::UInt8 => UInt8Type, DataType::UInt16 => UInt16Type,
             DataType::UInt32 => UInt32Type, DataType::UInt64 => UInt64Type,
             DataType::Float64 => Float64Type, DataType::Interval(_) => IntervalMonthDayNanoType,
+            DataType::Decimal64(..) => Decimal64Type,
             DataType::Decimal128(..) => Decimal128Type, DataType::Decimal256(..) => Decimal256Type)
     };
     (@arms $data_type:expr, $summand:ident, $body:expr, $($pattern:pat => $arrow:ty),*) => {
@@ -108,7 +109,9 @@ impl Sum {
             (DataType::Duration(_), _) => argument.clone(),
             (_, DataType::Interval(_) | DataType::Float64) => summand.clone(),
             _ if is_average => DataType::Float64,
-            (_, DataType::Decimal128(_, scale)) => DataType::Decimal128(38, *scale),
+            (_, DataType::Decimal64(_, scale) | DataType::Decimal128(_, scale)) => {
+                DataType::Decimal128(38, *scale)
+            }
             (_, DataType::Decimal256(_, scale)) => DataType::Decimal256(76, *scale),
             _ if summand.is_unsigned_integer() => DataType::UInt64,
             _ => DataType::Int64,
@@ -136,8 +139,8 @@ fn summand_type(argument: &DataType) -> Option<DataType> {
     Some(match argument {
         DataType::Boolean => DataType::Int8,
         DataType::Null | DataType::Duration(_) => DataType::Int64,
-        DataType::Decimal32(precision, scale) | DataType::Decimal64(precision, scale) => {
-            DataType::Decimal128(*precision, *scale)
+        DataType::Decimal32(precision, scale) | DataType::Decimal128(precision @ ..=18, scale) => {
+            DataType::Decimal64(*precision, *scale)
         }
         DataType::Interval(_) => DataType::Interval(IntervalUnit::MonthDayNano),
         _ if argument.is_floating() => DataType::Float64,
@@ -147,12 +150,28 @@ fn summand_type(argument: &DataType) -> Option<DataType> {
 }
 
 impl SumCall {
+    /// Decimals of 128 bits may come as their unscaled values, in 64.
     fn summands(&self, arguments: &[ArrayRef]) -> Result<ArrayRef> {
         let values = &arguments[0];
-        if *values.data_type() == self.summand {
-            return Ok(values.clone());
-        }
-        Ok(cast(&cast(values, &self.argument)?, &self.summand)?)
+        let summand = self.summand.clone();
+        Ok(match (values.data_type(), &self.summand) {
+            (given, wanted) if given == wanted => values.clone(),
+            (DataType::Int64, DataType::Decimal64(..)) => {
+                let unscaled = values.as_primitive::<Int64Type>();
+                Arc::new(unscaled.reinterpret_cast::<Decimal64Type>().with_data_type(summand))
+            }
+            (DataType::Int64, DataType::Decimal128(..)) => {
+                let unscaled = values.as_primitive::<Int64Type>();
+                Arc::new(unscaled.unary::<_, Decimal128Type>(i128::from).with_data_type(summand))
+            }
+            (DataType::Decimal128(..), DataType::Decimal64(..)) => {
+                let too_long = |_| exec_datafusion_err!("a decimal has more digits than its type");
+                let decimals = values.as_primitive::<Decimal128Type>();
+                let short = decimals.try_unary::<_, Decimal64Type, _>(i64::try_from);
+                Arc::new(short.map_err(too_long)?.with_data_type(summand))
+            }
+            _ => cast(&cast(values, &self.argument)?, &summand)?,
+        })
     }
 }
 

@@ -34,8 +34,11 @@ impl Finish for i128 {
     fn finish(tallies: &[Tally<Self>], call: &SumCall) -> Result<ArrayRef> {
         match &call.result {
             DataType::Float64 => results::<Float64Type, _>(tallies, &call.result, |it| {
-                Some(mean(i256::from_i128(it.total), it.count, 0))
+                Some(mean(i256::from_i128(it.total), it.count, scale_of(call)))
             }),
+            DataType::Decimal128(..) => {
+                results::<Decimal128Type, _>(tallies, &call.result, |it| Some(it.total))
+            }
             DataType::UInt64 => {
                 results::<UInt64Type, _>(tallies, &call.result, |it| it.total.try_into().ok())
             }
@@ -130,7 +133,9 @@ fn described(data_type: &DataType) -> String {
 
 fn scale_of(call: &SumCall) -> i8 {
     match call.summand {
-        DataType::Decimal128(_, scale) | DataType::Decimal256(_, scale) => scale,
+        DataType::Decimal64(_, scale)
+        | DataType::Decimal128(_, scale)
+        | DataType::Decimal256(_, scale) => scale,
         _ => 0,
     }
 }

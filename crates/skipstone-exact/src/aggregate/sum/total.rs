@@ -4,9 +4,9 @@ use std::fmt::Debug;
 
 use arrow::array::{Array, PrimitiveArray};
 use arrow::datatypes::{
-    ArrowPrimitiveType, Decimal128Type, Decimal256Type, Float64Type, Int8Type, Int16Type,
-    Int32Type, Int64Type, IntervalMonthDayNano, IntervalMonthDayNanoType, UInt8Type, UInt16Type,
-    UInt32Type, UInt64Type, i256,
+    ArrowPrimitiveType, Decimal64Type, Decimal128Type, Decimal256Type, Float64Type, Int8Type,
+    Int16Type, Int32Type, Int64Type, IntervalMonthDayNano, IntervalMonthDayNanoType, UInt8Type,
+    UInt16Type, UInt32Type, UInt64Type, i256,
 };
 
 use super::result::Finish;
@@ -75,9 +75,9 @@ pub(super) trait Summand: ArrowPrimitiveType + Debug + Sized {
         values.iter().fold(Self::Total::default(), |total, value| total.plus(Self::widen(*value)))
     }
 
-    /// Adds each value to the tally of its group, if it has a quicker way to. Says if it has.
-    fn sum_groups(_: &[Self::Native], _groups: &[usize], _: &mut [Tally<Self::Total>]) -> bool {
-        false
+    /// The total of an integer, or of a decimal's unscaled value, if its values are such.
+    fn of_integer(_: i64) -> Option<Self::Total> {
+        None
     }
 
     /// The total of the values that are not NULL.
@@ -111,6 +111,10 @@ macro_rules! integer_summands {
                 value.into()
             }
 
+            fn of_integer(value: i64) -> Option<i128> {
+                Some(value.into())
+            }
+
             fn sum_slice(values: &[Self::Native]) -> i128 {
                 let mut total = 0;
                 for chunk in values.chunks(CHUNK) {
@@ -130,7 +134,7 @@ macro_rules! integer_summands {
 
 integer_summands!(
     narrow: Int8Type, Int16Type, Int32Type, UInt8Type, UInt16Type, UInt32Type;
-    wide: Int64Type, UInt64Type
+    wide: Int64Type, UInt64Type, Decimal64Type
 );
 
 impl Summand for Float64Type {
@@ -152,29 +156,8 @@ impl Summand for Decimal128Type {
         i256::from_i128(value)
     }
 
-    /// Most values are small enough for their sums in one batch to fit in 64 bits.
-    fn sum_groups(values: &[i128], groups: &[usize], tallies: &mut [Tally<i256>]) -> bool {
-        const MOST_ROWS: usize = 1 << 15;
-        const VALUE_BITS: u32 = 48;
-        // Neighbours add to different lanes, so that neither waits for the other.
-        const LANES: usize = 4;
-        if values.len() > MOST_ROWS || values.len() < 8 * LANES * tallies.len() {
-            return false;
-        }
-        let mut sums = vec![[0_i64; 2]; LANES * tallies.len()];
-        let mut shifted = 0;
-        for (row, (&value, &group)) in values.iter().zip(groups).enumerate() {
-            shifted |= value.wrapping_add(1 << (VALUE_BITS - 1));
-            let [sum, count] = &mut sums[LANES * group + row % LANES];
-            *sum = sum.wrapping_add(value as i64);
-            *count += 1;
-        }
-        let all_fit = shifted >> VALUE_BITS == 0;
-        for (lane, [sum, count]) in sums.into_iter().enumerate().filter(|_| all_fit) {
-            let tally = &mut tallies[lane / LANES];
-            *tally = tally.plus(Tally { total: Self::widen(sum.into()), count: count as u64 });
-        }
-        all_fit
+    fn of_integer(value: i64) -> Option<i256> {
+        Some(value.into())
     }
 }
 

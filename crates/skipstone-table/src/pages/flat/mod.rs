@@ -89,7 +89,7 @@ fn spread<T: Copy>(mut dense: Vec<T>, nulls: Option<&NullBuffer>, for_null: T) -
 #[derive(Debug)]
 pub(super) struct FlatDecoder {
     leaf: ColumnDescPtr,
-    data_type: DataType,
+    pub(super) data_type: DataType,
 }
 
 impl FlatDecoder {
@@ -132,6 +132,14 @@ impl FlatDecoder {
         let mut values = self.values(rows.len());
         let nulls = self.gather(chunks, rows, &mut *values)?;
         values.finish(&self.data_type, nulls)
+    }
+
+    /// As [`Self::decode`], the unscaled values of decimals that are stored as integers.
+    pub(super) fn short(&self, chunks: &[FetchedChunk], rows: &Selection) -> Option<ArrayRef> {
+        matches!(self.leaf.physical_type(), Type::INT32 | Type::INT64).then_some(())?;
+        let mut values = self.values(rows.len());
+        let nulls = self.gather(chunks, rows, &mut *values)?;
+        values.finish(&DataType::Int64, nulls)
     }
 
     /// `rows` as codes, if all have a dictionary and those have far fewer entries.

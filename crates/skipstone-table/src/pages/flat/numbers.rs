@@ -92,6 +92,10 @@ impl<T: Word<BYTES>, const BYTES: usize> Column for Numbers<T, BYTES> {
             DataType::Decimal128(..) => {
                 array::<i128>(self.values.into_iter().map(Into::into).collect(), data_type, nulls)
             }
+            DataType::Int64 if BYTES == 4 => {
+                let widen = |value: T| Into::<i128>::into(value) as i64;
+                array::<i64>(self.values.into_iter().map(widen).collect(), data_type, nulls)
+            }
             _ => array(self.values, data_type, nulls),
         }
     }

@@ -1,6 +1,7 @@
 //! GROUP BY and aggregates: a table of groups for each worker, and their combination at the end.
 
 mod combine;
+mod row_counts;
 mod table;
 
 use std::ops::Range;
@@ -59,6 +60,10 @@ impl Call {
         self.function.fun().name() == "count"
             && !self.function.is_distinct()
             && self.arguments.iter().all(is_constant)
+    }
+
+    fn takes_short_decimals(&self) -> bool {
+        matches!(self.function.fun().name(), "sum" | "avg") && !self.function.is_distinct()
     }
 
     /// The call, for people to read.

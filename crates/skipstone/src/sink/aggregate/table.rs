@@ -9,6 +9,7 @@ use datafusion::execution::memory_pool::MemoryReservation;
 use datafusion::logical_expr::{Accumulator, EmitTo, GroupsAccumulator};
 use datafusion::physical_expr::GroupsAccumulatorAdapter;
 
+use super::row_counts::RowCounts;
 use super::{Aggregation, Call, KnownKey, States};
 use crate::error::from_datafusion;
 use crate::expr::TableExpr;
@@ -54,6 +55,8 @@ impl Accumulators {
         let function = call.function.clone();
         Ok(if !has_keys {
             Self::Total(function.create_accumulator()?)
+        } else if call.counts_rows() {
+            Self::Groups(Box::<RowCounts>::default())
         } else if function.groups_accumulator_supported() {
             Self::Groups(function.create_groups_accumulator()?)
         } else {
@@ -271,11 +274,12 @@ impl GroupTable {
 /// A column may be the argument of several `calls`, and should be copied once for all.
 fn with_flat_arguments(rows: &Chunk, calls: &[Call]) -> Result<Chunk> {
     let mut rows = rows.clone();
-    let arguments = calls.iter().filter(|call| call.filter.is_none()).flat_map(|it| &it.arguments);
-    for column in arguments.filter_map(TableExpr::as_column) {
-        let column = &mut rows.columns[column];
-        if matches!(column, Vector::Coded { .. }) {
-            *column = Vector::Flat(column.flat()?);
+    for call in calls.iter().filter(|call| call.filter.is_none()) {
+        for column in call.arguments.iter().filter_map(TableExpr::as_column) {
+            let column = &mut rows.columns[column];
+            if matches!(column, Vector::Coded { .. }) {
+                *column = column.uncoded()?;
+            }
         }
     }
     Ok(rows)
@@ -286,5 +290,9 @@ fn arguments(call: &Call, rows: &Chunk) -> Result<Vec<ArrayRef>> {
     if call.counts_rows() {
         return Ok(vec![Arc::new(BooleanArray::from(BooleanBuffer::new_set(rows.rows)))]);
     }
-    call.arguments.iter().map(|argument| rows.evaluate(argument)?.flat()).collect()
+    let argument = |argument| match rows.evaluate(argument)?.uncoded()? {
+        Vector::Short { values, .. } if call.takes_short_decimals() => Ok(values),
+        other => other.flat(),
+    };
+    call.arguments.iter().map(argument).collect()
 }
