@@ -171,7 +171,9 @@ for sql in [f"SELECT array_agg(s) FROM ({wide})", wide]:
 def test_large_values_inside_a_statement_do_not_end_the_process(here):
     program = """
 import resource, skipstone
-ds = skipstone.write_dataset({"id": range(20_000), "s": [f"{n:05}" for n in range(20_000)]}, "t")
+ids = range(20_000)
+m = [1_000_000 if 100 < n < 900 else 1 for n in ids]
+ds = skipstone.write_dataset({"id": ids, "s": [f"{n:05}" for n in ids], "m": m}, "t")
 resource.setrlimit(resource.RLIMIT_DATA, (3 << 29, 3 << 29))
 long = "(s || repeat('x', 80000))"
 for sql in [
@@ -182,7 +184,14 @@ for sql in [
     f"SELECT id FROM t ORDER BY {long} DESC LIMIT 1",
     f"SELECT sum(octet_length({long})) OVER () FROM t LIMIT 1",
     "SELECT count(*) FROM t WHERE len(range(id)) = id",
+    "SELECT max(octet_length(repeat('x', m) || s)) FROM t",
+    "SELECT octet_length(max(repeat('x', m) || s)) FROM t",
+    "SELECT octet_length(max(repeat(s, m / 2))) FROM t",
     "SELECT octet_length(repeat(s, 150000000)) FROM t WHERE id = 1",
+    "SELECT len(array_repeat(id, 100000000)) FROM t WHERE id = 1",
+    "SELECT len(array_resize([id], 100000000)) FROM t WHERE id = 1",
+    "SELECT replace(repeat(s, 4000), '0', repeat('y', 50000)) FROM t WHERE id = 1",
+    "SELECT array_to_string(range(id + 9000), repeat('y', 50000)) FROM t WHERE id = 1",
 ]:
     try:
         print(ds.sql(sql).to_table()[0][0])
@@ -192,5 +201,6 @@ for sql in [
     run = [sys.executable, "-c", program]
     done = subprocess.run(run, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
-    answers = ["10005", "20000", "80005", "2", "19999", "1600100000", "20000", "refused"]
+    answers = ["10005", "20000", "80005", "2", "19999", "1600100000", "20000"]
+    answers += ["1000005", "1000005", "2500000", *["refused"] * 5]
     assert done.stdout.split() == answers

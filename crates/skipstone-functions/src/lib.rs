@@ -4,6 +4,7 @@
 //! DataFusion's stays if it is one of the two, and else DuckDB's is taken.
 
 mod function;
+mod growth;
 mod list;
 mod math;
 mod pattern;
@@ -20,6 +21,7 @@ use datafusion::logical_expr::ScalarUDF;
 pub fn scalars() -> Vec<Arc<ScalarUDF>> {
     static SCALARS: LazyLock<Vec<Arc<ScalarUDF>>> = LazyLock::new(|| {
         let ours = [
+            growth::functions(),
             list::functions(),
             math::functions(),
             pattern::functions(),

@@ -1,4 +1,4 @@
-//! Hot loops, compiled a second time for the x86 processors that have AVX2 and BMI2.
+//! Hot loops, compiled again for the x86 processors that have AVX2, and for those with AVX-512.
 
 /// What the processor at hand can do.
 #[derive(Debug, Clone, Copy)]
@@ -16,7 +16,17 @@ pub fn fast<T>(work: impl FnOnce(Cpu) -> T) -> T {
         fn with_avx2<T>(work: impl FnOnce(Cpu) -> T) -> T {
             work(Cpu { has_avx2: true })
         }
+        #[target_feature(enable = "avx2,bmi2,popcnt,avx512f,avx512bw,avx512dq,avx512vl")]
+        fn with_avx512<T>(work: impl FnOnce(Cpu) -> T) -> T {
+            work(Cpu { has_avx2: true })
+        }
         if Cpu::detect().has_avx2 {
+            use std::arch::is_x86_feature_detected as has;
+            // Processors from before VBMI2 slow their clocks for AVX-512.
+            if has!("avx512vbmi2") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl") {
+                // SAFETY: the processor has these features, and each implies `avx512f`.
+                return unsafe { with_avx512(work) };
+            }
             // SAFETY: the processor has these features.
             return unsafe { with_avx2(work) };
         }
@@ -26,7 +36,7 @@ pub fn fast<T>(work: impl FnOnce(Cpu) -> T) -> T {
 
 impl Cpu {
     /// Uses only what every processor has.
-    const BASIC: Self = Self { has_avx2: false };
+    pub const BASIC: Self = Self { has_avx2: false };
 
     /// Asks the processor. That is cheap after the first time.
     #[inline]
@@ -119,6 +129,62 @@ pub fn prefetch<T>(value: &T) {
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = value;
+}
+
+/// What `make` gives for each of `values`. It is compiled as by [`fast`].
+#[inline(always)]
+pub fn map<S: Copy, T>(values: &[S], mut make: impl FnMut(S) -> T) -> Vec<T> {
+    map_pairs(
+        values,
+        values,
+        #[inline(always)]
+        move |value, _| make(value),
+    )
+}
+
+/// As [`map`], for two slices side by side.
+#[inline(always)]
+pub fn map_pairs<L: Copy, R: Copy, T>(
+    left: &[L],
+    right: &[R],
+    mut make: impl FnMut(L, R) -> T,
+) -> Vec<T> {
+    let len = left.len().min(right.len());
+    let mut made = Vec::with_capacity(len);
+    let slots = made.spare_capacity_mut();
+    fast(
+        #[inline(always)]
+        move |_| {
+            for ((slot, &left), &right) in slots.iter_mut().zip(left).zip(right) {
+                slot.write(make(left, right));
+            }
+        },
+    );
+    // SAFETY: so many have been written.
+    unsafe { made.set_len(len) };
+    made
+}
+
+/// What `make` gives for the entry of each of `codes`. One beyond the end stands for the last.
+#[inline(always)]
+pub fn look_up<S: Copy, T>(entries: &[S], codes: &[u32], make: impl Fn(S) -> T) -> Vec<T> {
+    let Some(last) = entries.len().checked_sub(1) else { return Vec::new() };
+    // SAFETY: no place is beyond `last`.
+    map(codes, move |code| make(unsafe { *entries.get_unchecked(last.min(code as usize)) }))
+}
+
+/// How many bits of `words` are set.
+pub fn count_ones(words: impl Iterator<Item = u64>) -> usize {
+    fast(
+        #[inline(always)]
+        |_| {
+            let mut count = 0;
+            for word in words {
+                count += word.count_ones() as usize;
+            }
+            count
+        },
+    )
 }
 
 /// The least and the greatest of `values`.

@@ -173,7 +173,7 @@ fn agree(stored: &Summary, actual: &Summary) -> bool {
         let whole = ours.rollup();
         // NULLs that had no type when they were summarised have no sum.
         let is_exact = stored.scanned && whole.nulls != Some(whole.rows);
-        if is_exact { ours == theirs } else { whole.admits(&theirs.rollup()) }
+        if is_exact { ours.are(theirs) } else { whole.admits(&theirs.rollup()) }
     })
 }
 

@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, Int64Array, IntervalMonthDayNanoArray};
+use arrow::array::{Array, ArrayRef, AsArray, Date32Array, Int64Array, IntervalMonthDayNanoArray};
 use arrow::compute::cast;
 use arrow::datatypes::DataType::{self, *};
-use arrow::datatypes::{
-    Date32Type, IntervalDayTime, IntervalDayTimeType, IntervalUnit, IntervalYearMonthType,
-};
+use arrow::datatypes::{IntervalDayTime, IntervalDayTimeType, IntervalUnit, IntervalYearMonthType};
 use datafusion::common::Result;
 
 use crate::Divisor;
@@ -38,7 +36,8 @@ pub(super) fn convert(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
         (_, Date32) if let Some(day) = Divisor::new(DAY / old).filter(|_| old_zone.is_utc()) => {
             // Microseconds and nanoseconds never pass the last date.
             if old <= MICROSECOND {
-                return Ok(Arc::new(ticks.unary::<_, Date32Type>(|ticks| day.floor(ticks) as i32)));
+                let days = day.each(ticks.values(), |days, _| days as i32);
+                return Ok(Arc::new(Date32Array::new(days.into(), ticks.nulls().cloned())));
             }
             ticks.unary(|ticks| day.floor(ticks))
         }

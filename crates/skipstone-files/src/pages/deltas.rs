@@ -1,6 +1,41 @@
 //! Integers that are stored as packed differences. The sums wrap, so they can be cut to any width.
 
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use skipstone_machine::cpu::{Cpu, fast};
+
 use super::packed::{one, signed, unpack, varint};
+
+/// An integer of 32 or 64 bits.
+///
+/// # Safety
+///
+/// Any 4 or 8 bytes must be one.
+pub unsafe trait Integer: Copy {
+    /// The one that has the low bits of `value`.
+    fn wrap(value: u64) -> Self;
+
+    /// Its bits, as the low ones of a word.
+    fn bits(self) -> u64;
+}
+
+macro_rules! integers {
+    ($($integer:ty),*) => {$(
+        // SAFETY: it is a plain integer of such a size.
+        unsafe impl Integer for $integer {
+            fn wrap(value: u64) -> Self {
+                value as Self
+            }
+
+            fn bits(self) -> u64 {
+                self as u64
+            }
+        }
+    )*};
+}
+
+integers!(i32, u32, i64);
 
 /// How many differences are unpacked at a time.
 const STEP: usize = 256;
@@ -29,48 +64,73 @@ struct Step<'a> {
 
 impl Step<'_> {
     /// Fills `out` with the values after `last`, and gives the last of those.
-    #[inline]
-    fn fill<T>(
-        &self,
-        mut last: u64,
-        out: &mut [T],
-        unpacked: &mut [u32; STEP],
-        narrow: impl Fn(u64) -> T,
-    ) -> u64 {
+    #[inline(always)]
+    fn fill<T: Integer>(&self, cpu: Cpu, mut last: u64, out: &mut [MaybeUninit<T>]) -> u64 {
         let Self { least, width, packed, first, .. } = *self;
-        if width == 0 {
-            for out in out {
-                last = last.wrapping_add(least);
-                *out = narrow(last);
-            }
-        } else if width <= 32 {
-            unpack(packed, width, first, &mut unpacked[..out.len()]);
-            for (out, &delta) in out.iter_mut().zip(&*unpacked) {
+        let filled = if cpu.has_avx2() { self.fill_groups(last, out) } else { 0 };
+        if let Some(value) = out[..filled].last() {
+            // SAFETY: so many have been written.
+            last = unsafe { value.assume_init() }.bits();
+        }
+        if filled + 8 <= out.len() && width <= 32 {
+            let mut unpacked = [0; STEP];
+            unpack(Cpu::BASIC, packed, width, first + filled, &mut unpacked[..out.len() - filled]);
+            for (out, delta) in out[filled..].iter_mut().zip(unpacked) {
                 last = last.wrapping_add(least.wrapping_add(delta.into()));
-                *out = narrow(last);
+                out.write(T::wrap(last));
             }
-        } else {
-            for (nth, out) in (first..).zip(out) {
-                last = last.wrapping_add(least.wrapping_add(one(packed, width, nth)));
-                *out = narrow(last);
-            }
+            return last;
+        }
+        for (nth, out) in (first + filled..).zip(&mut out[filled..]) {
+            last = last.wrapping_add(least.wrapping_add(one(packed, width, nth)));
+            out.write(T::wrap(last));
         }
         last
     }
 
-    /// The sum of the first `len` differences.
-    #[inline]
-    fn sum(&self, len: usize, unpacked: &mut [u32; STEP]) -> u64 {
-        let Self { least, width, packed, first, .. } = *self;
-        let rest = if width == 0 {
-            0
-        } else if width <= 32 {
-            unpack(packed, width, first, &mut unpacked[..len]);
-            unpacked[..len].iter().map(|&delta| u64::from(delta)).sum()
-        } else {
-            (first..first + len).fold(0_u64, |sum, nth| sum.wrapping_add(one(packed, width, nth)))
-        };
-        least.wrapping_mul(len as u64).wrapping_add(rest)
+    /// Fills as much of `out` as AVX2 can, which the processor must have. Says how much.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    fn fill_groups<T: Integer>(&self, before: u64, out: &mut [MaybeUninit<T>]) -> usize {
+        use super::avx2::{Differences, SUMMED_WIDTH};
+        let Self { least, width, .. } = *self;
+        let packed = &self.packed[self.first / 8 * width..];
+        let differences = Differences { packed, width, least, before, groups: out.len() / 8 };
+        // SAFETY: `out` has room for those groups, and any bytes are a `T`.
+        8 * unsafe {
+            match size_of::<T>() {
+                4 if width <= 32 => differences.write_narrow(out.as_mut_ptr().cast()),
+                8 if width <= SUMMED_WIDTH => differences.write_wide(out.as_mut_ptr().cast()),
+                _ => 0,
+            }
+        }
+    }
+
+    #[cfg(not(target_arch = "x86_64"))]
+    fn fill_groups<T>(&self, _: u64, _: &mut [T]) -> usize {
+        0
+    }
+
+    /// Puts what each difference has beyond the least in `unpacked`, unless they are too wide.
+    #[inline(always)]
+    fn unpack<'u>(&self, cpu: Cpu, unpacked: &'u mut [u32; STEP]) -> Option<&'u [u32]> {
+        let unpacked = unpacked.get_mut(..self.len).filter(|_| self.width <= 32)?;
+        unpack(cpu, self.packed, self.width, self.first, unpacked);
+        Some(unpacked)
+    }
+
+    /// The sum of the differences at `places`.
+    #[inline(always)]
+    fn sum(&self, places: Range<usize>, unpacked: Option<&[u32]>) -> u64 {
+        let mut sum = self.least.wrapping_mul(places.len() as u64);
+        if let Some(unpacked) = unpacked {
+            for &delta in &unpacked[places] {
+                sum = sum.wrapping_add(delta.into());
+            }
+            return sum;
+        }
+        let delta = |nth| one(self.packed, self.width, self.first + nth);
+        places.map(delta).fold(sum, u64::wrapping_add)
     }
 }
 
@@ -94,7 +154,7 @@ impl<'a> Deltas<'a> {
 
     /// Visits the steps that lead to the first `wanted` values, and gives the bytes after the
     /// block that ends the first `passed`.
-    #[inline]
+    #[inline(always)]
     fn walk(&self, wanted: usize, passed: usize, mut visit: impl FnMut(Step)) -> Option<&'a [u8]> {
         let mut bytes = self.bytes;
         let mut done = 1;
@@ -125,47 +185,65 @@ impl<'a> Deltas<'a> {
     }
 
     /// Adds the first `wanted` values to `out`, and gives the bytes after them all.
-    pub fn extend<T: Copy>(
-        &self,
-        wanted: usize,
-        out: &mut Vec<T>,
-        narrow: impl Fn(u64) -> T,
-    ) -> Option<&'a [u8]> {
-        let mut last = self.first;
-        let mut unpacked = [0; STEP];
-        let before = out.len();
-        out.resize(before + wanted, narrow(last));
-        let out = &mut out[before..];
-        self.walk(wanted, self.count, |step| {
-            last = step.fill(last, &mut out[step.start..][..step.len], &mut unpacked, &narrow)
-        })
+    pub fn extend<T: Integer>(&self, wanted: usize, out: &mut Vec<T>) -> Option<&'a [u8]> {
+        let wanted = Some(wanted).filter(|&wanted| wanted <= self.count)?;
+        out.reserve(wanted);
+        let slots = &mut out.spare_capacity_mut()[..wanted];
+        if let Some(first) = slots.first_mut() {
+            first.write(T::wrap(self.first));
+        }
+        let rest = fast(
+            #[inline(always)]
+            |cpu| {
+                let mut last = self.first;
+                self.walk(
+                    wanted,
+                    self.count,
+                    #[inline(always)]
+                    |step| {
+                        last = step.fill(cpu, last, &mut slots[step.start..][..step.len]);
+                    },
+                )
+            },
+        )?;
+        // SAFETY: the steps of a whole walk lead to every value after the first.
+        unsafe { out.set_len(out.len() + wanted) };
+        Some(rest)
     }
 
     /// Adds the values at a few ascending `places` to `out`. Summing is quicker than storing.
-    pub fn pick<T>(
-        &self,
-        mut places: &[usize],
-        out: &mut Vec<T>,
-        narrow: impl Fn(u64) -> T,
-    ) -> Option<()> {
+    pub fn pick<T: Integer>(&self, mut places: &[usize], out: &mut Vec<T>) -> Option<()> {
         let mut value = self.first;
         let mut unpacked = [0; STEP];
         let end = places.last()? + 1;
         if let [0, rest @ ..] = places {
-            out.push(narrow(value));
+            out.push(T::wrap(value));
             places = rest;
         }
-        self.walk(end, end, |step| {
-            while let [place, rest @ ..] = places
-                && *place < step.start + step.len
-            {
-                out.push(narrow(
-                    value.wrapping_add(step.sum(place + 1 - step.start, &mut unpacked)),
-                ));
-                places = rest;
-            }
-            value = value.wrapping_add(step.sum(step.len, &mut unpacked));
-        })?;
+        fast(
+            #[inline(always)]
+            |cpu| {
+                self.walk(
+                    end,
+                    end,
+                    #[inline(always)]
+                    |step| {
+                        let unpacked = step.unpack(cpu, &mut unpacked);
+                        let mut summed = 0;
+                        while let [place, rest @ ..] = places
+                            && *place < step.start + step.len
+                        {
+                            let end = place + 1 - step.start;
+                            value = value.wrapping_add(step.sum(summed..end, unpacked));
+                            summed = end;
+                            out.push(T::wrap(value));
+                            places = rest;
+                        }
+                        value = value.wrapping_add(step.sum(summed..step.len, unpacked));
+                    },
+                )
+            },
+        )?;
         places.is_empty().then_some(())
     }
 }
@@ -184,6 +262,6 @@ pub(super) fn wide_deltas(bytes: &[u8], most: usize) -> Option<Vec<i32>> {
         return None;
     }
     let mut values = Vec::new();
-    deltas.extend(count, &mut values, |value| value as i32)?;
+    deltas.extend(count, &mut values)?;
     Some(values)
 }

@@ -1,5 +1,7 @@
 //! Parquet's integers: in bit-packed groups, and of variable length.
 
+use skipstone_machine::cpu::Cpu;
+
 /// The `nth` value of `width` bits, which is at most 64.
 #[inline]
 pub fn one(packed: &[u8], width: usize, nth: usize) -> u64 {
@@ -27,58 +29,36 @@ fn groups<const WIDTH: usize>(mut packed: &[u8], out: &mut [u32]) -> usize {
     filled
 }
 
-/// As [`groups`], with a group at a time. Each value must lie within four bytes.
-#[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx2")]
-fn groups_with_avx2(mut packed: &[u8], width: usize, out: &mut [u32]) -> usize {
-    use std::arch::x86_64::*;
-    // Each half of a register loads 16 bytes, for four values.
-    let second = width / 2;
-    let skipped = 8 * second as i32;
-    let starts = _mm256_sub_epi32(
-        _mm256_mullo_epi32(
-            _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7),
-            _mm256_set1_epi32(width as i32),
-        ),
-        _mm256_setr_epi32(0, 0, 0, 0, skipped, skipped, skipped, skipped),
-    );
-    let first_bytes =
-        _mm256_mullo_epi32(_mm256_srli_epi32(starts, 3), _mm256_set1_epi32(0x0101_0101));
-    let shuffle = _mm256_add_epi32(first_bytes, _mm256_set1_epi32(0x0302_0100));
-    let shifts = _mm256_and_si256(starts, _mm256_set1_epi32(7));
-    let mask = _mm256_set1_epi32((1 << width) - 1);
+/// Fills `out` with the values of `width` bits, at most 32, from the `first` on. Call it within
+/// [`skipstone_machine::cpu::fast`].
+#[inline(always)]
+pub fn unpack(cpu: Cpu, packed: &[u8], width: usize, first: usize, out: &mut [u32]) {
     let mut filled = 0;
-    for group in out.as_chunks_mut::<8>().0 {
-        if packed.len() < second + 16 {
-            break;
+    if cpu.has_avx2() {
+        filled = (first.next_multiple_of(8) - first).min(out.len());
+        if filled > 0 {
+            unpack_portably(packed, width, first, &mut out[..filled]);
         }
-        // SAFETY: 16 bytes follow both addresses.
-        let bytes = unsafe {
-            _mm256_loadu2_m128i(packed[second..].as_ptr().cast(), packed.as_ptr().cast())
-        };
-        let values = _mm256_srlv_epi32(_mm256_shuffle_epi8(bytes, shuffle), shifts);
-        // SAFETY: `group` has 32 bytes.
-        unsafe { _mm256_storeu_si256(group.as_mut_ptr().cast(), _mm256_and_si256(values, mask)) };
-        packed = &packed[width..];
-        filled += 8;
-    }
-    filled
-}
-
-/// Fills `out` with the values of `width` bits, at most 32, from the `first` on.
-#[inline]
-pub fn unpack(packed: &[u8], width: usize, first: usize, out: &mut [u32]) {
-    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_mut))]
-    let mut filled = 0;
-    #[cfg(target_arch = "x86_64")]
-    if width <= 25 && skipstone_machine::cpu::Cpu::detect().has_avx2() {
-        let head = (first.next_multiple_of(8) - first).min(out.len());
-        if head > 0 {
-            unpack_portably(packed, width, first, &mut out[..head]);
+        #[cfg(target_arch = "x86_64")]
+        {
+            let aligned = packed.get((first + filled) / 8 * width..).unwrap_or_default();
+            let groups = out[filled..].as_chunks_mut::<8>().0;
+            // SAFETY: the processor has AVX2, and a group has 32 bytes.
+            filled += 8 * unsafe {
+                super::avx2::groups(
+                    aligned,
+                    width,
+                    groups.len(),
+                    #[inline(always)]
+                    |nth, values| {
+                        std::arch::x86_64::_mm256_storeu_si256(
+                            groups[nth].as_mut_ptr().cast(),
+                            values,
+                        );
+                    },
+                )
+            };
         }
-        let aligned = packed.get((first + head) / 8 * width..).unwrap_or_default();
-        // SAFETY: the processor has AVX2.
-        filled += head + unsafe { groups_with_avx2(aligned, width, &mut out[head..]) };
     }
     if filled < out.len() {
         unpack_portably(packed, width, first + filled, &mut out[filled..]);
@@ -136,9 +116,9 @@ mod tests {
                 let count = 8 * packed.len() / width.max(1) - first;
                 let expected: Vec<_> =
                     (0..count).map(|nth| one(&packed, width, first + nth) as u32).collect();
-                for unpack in [unpack, unpack_portably] {
+                for cpu in [Cpu::detect(), Cpu::BASIC] {
                     let mut found = vec![0; count];
-                    unpack(&packed, width, first, &mut found);
+                    unpack(cpu, &packed, width, first, &mut found);
                     assert_eq!(found, expected, "{width} bits from {first}");
                 }
             }

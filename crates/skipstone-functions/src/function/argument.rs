@@ -17,6 +17,10 @@ pub(crate) enum TextArray {
 }
 
 impl<T: ArrowPrimitiveType> Argument<PrimitiveArray<T>> {
+    pub(crate) fn get(&self, row: usize) -> Option<T::Native> {
+        self.array.is_valid(row * self.stride).then(|| self.at(row))
+    }
+
     pub(crate) fn at(&self, row: usize) -> T::Native {
         self.array.value(row * self.stride)
     }

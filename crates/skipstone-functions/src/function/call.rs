@@ -3,7 +3,9 @@
 use arrow::array::{Array, ArrayRef, AsArray, PrimitiveArray};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{ArrowPrimitiveType, DataType, Float64Type, Int64Type};
-use datafusion::common::{DataFusionError, Result, ScalarValue, exec_datafusion_err};
+use datafusion::common::{
+    DataFusionError, Result, ScalarValue, exec_datafusion_err, resources_err,
+};
 use datafusion::logical_expr::{ColumnarValue, ReturnFieldArgs, ScalarFunctionArgs};
 use skipstone_machine::{available_memory, parallelism};
 
@@ -79,15 +81,20 @@ impl<'a> Call<'a> {
 
     /// Fails if a result of so many bytes is too large to make.
     pub(crate) fn check_size(&self, bytes: usize) -> Result<()> {
+        if bytes > MAX_BYTES && self.rows == 1 {
+            return Err(self.error("the result would take more than 1 GiB"));
+        }
+        // A caller may try again with fewer rows.
         if bytes > MAX_BYTES {
-            return Err(self.error("the results for one batch of rows would take more than 1 GiB"));
+            return resources_err!("{}: the results would take more than 1 GiB", self.name);
         }
         // Each core may hold a few copies of it.
         if bytes > SMALL_BYTES && (8 * parallelism() * bytes) as u64 > available_memory() {
-            return Err(DataFusionError::ResourcesExhausted(format!(
-                "a text or list of {} MiB is too large for the process's memory limit",
-                bytes >> 20
-            )));
+            let size = bytes >> 20;
+            return resources_err!(
+                "{}: {size} MiB is too much for the process's memory limit",
+                self.name
+            );
         }
         Ok(())
     }

@@ -110,6 +110,14 @@ impl Form {
         }
     }
 
+    /// The same form, computed by `kernel`.
+    pub(crate) fn with_kernel(
+        self,
+        kernel: impl Fn(&Call) -> Result<ArrayRef> + Send + Sync + 'static,
+    ) -> Self {
+        Self { kernel: Box::new(kernel), ..self }
+    }
+
     /// The last `count` parameters may be left out.
     pub(crate) fn optional(mut self, count: usize) -> Self {
         if let Takes::Listed(parameters) = &mut self.takes {

@@ -33,6 +33,7 @@ use crate::function::parameter::{LIST_OR_NULL, Parameter, TEXT, UTF8, item_type}
 use crate::function::{
     Call, Form, Udf, apply, constant_text, convert, define, replace, with_aliases,
 };
+use crate::growth::{bounded, one_for_each_item};
 
 /// A list whose items, at any depth, are as a cast to text prints them.
 const PRINTED_LIST: Parameter = Parameter::new("list", |given| {
@@ -72,7 +73,7 @@ pub(crate) fn functions() -> Vec<Udf> {
             [Form::typed_like(array_remove_all_udf(), remove).seeing_nulls()],
         ),
         define(&["list_remove"], [Form::unchanged(array_remove_udf())]),
-        define(&["array_replace"], [Form::unchanged(array_replace_all_udf())]),
+        define(&["array_replace"], [bounded(array_replace_all_udf(), one_for_each_item)]),
         define(&["list_replace"], [Form::unchanged(array_replace_udf())]),
         define(&["list_last"], [Form::expanding(&[LIST_OR_NULL], last)]),
         // DataFusion's panic or fail on some mixtures of layouts.
@@ -113,7 +114,12 @@ pub(crate) fn array_has() -> Udf {
 }
 
 pub(crate) fn array_to_string() -> Udf {
-    let form = Form::delegating(&[PRINTED_LIST, TEXT, TEXT], array_to_string_udf());
+    let kernel = |call: &Call| {
+        call.check_size(one_for_each_item(call)?)?;
+        call.delegate(&array_to_string_udf())
+    };
+    let form =
+        Form::delegating(&[PRINTED_LIST, TEXT, TEXT], array_to_string_udf()).with_kernel(kernel);
     replace(array_to_string_udf(), [form.optional(1)])
 }
 

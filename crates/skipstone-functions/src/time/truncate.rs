@@ -9,6 +9,7 @@ use chrono::{Datelike, Days, NaiveDate, NaiveTime, TimeDelta, Timelike, Weekday}
 use datafusion::common::{Result, ScalarValue, plan_err};
 use datafusion::functions::datetime;
 use skipstone_exact::{Divisor, Typed, cast};
+use skipstone_machine::cpu::range;
 
 use super::clock::{Clock, DAY, SECOND, is_utc};
 use super::part::Part;
@@ -84,16 +85,12 @@ fn timestamps(call: &Call) -> Result<ArrayRef> {
 /// Each of `values` as a multiple of `step`, unless one has none below it.
 fn round_down(values: &Int64Array, step: i64) -> Option<Int64Array> {
     let divisor = Divisor::new(step)?;
-    let mut may_wrap = false;
-    let multiples = values.values().iter().map(|&value| {
-        let (multiple, wraps) = divisor.floor(value).overflowing_mul(step);
-        may_wrap |= wraps;
-        multiple
-    });
-    let multiples = Int64Array::new(multiples.collect(), values.nulls().cloned());
-    // What lies under a NULL does not count.
+    let multiples = divisor.each(values.values(), |steps, _| steps.wrapping_mul(step));
     let wraps = |value| divisor.floor(value).checked_mul(step).is_none();
-    (!may_wrap || !values.iter().flatten().any(wraps)).then_some(multiples)
+    let (least, _) = range(values.values()).unwrap_or_default();
+    // What lies under a NULL does not count.
+    let fails = wraps(least) && values.iter().flatten().any(wraps);
+    (!fails).then(|| Int64Array::new(multiples.into(), values.nulls().cloned()))
 }
 
 fn truncate_locally(clock: &Clock, part: Part, value: i64) -> Option<i64> {

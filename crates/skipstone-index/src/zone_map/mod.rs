@@ -57,6 +57,14 @@ impl FragmentZones {
         &self.zones
     }
 
+    /// Whether these are the `actual` zones of their rows, but for sums that they do not know.
+    pub fn are(&self, mut actual: Self) -> bool {
+        for (ours, theirs) in self.zones.iter().zip(&mut actual.zones) {
+            theirs.sum = ours.sum.and(theirs.sum);
+        }
+        *self == actual
+    }
+
     /// About how many bytes they take when stored.
     pub fn stored_size(&self) -> usize {
         let strays = self.strays.iter().flat_map(|strays| &strays.0);

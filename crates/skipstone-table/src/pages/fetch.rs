@@ -52,7 +52,12 @@ async fn pages_to_fetch<'a>(
             Some(pages) => pages,
             None => Box::pin(walk(file, directory, leaf, chunk)).await?,
         };
-        let end = pages.runs.partition_point(|page| page.first_row <= row);
+        // Mostly it is the page after the last.
+        let guess =
+            fetches.last().filter(|last| last.chunk == chunk).map(|last| last.wanted.end + 1);
+        let is_past = |&end: &usize| pages.runs.get(end).is_some_and(|page| page.first_row > row);
+        let search = || pages.runs.partition_point(|page| page.first_row <= row);
+        let end = guess.filter(is_past).unwrap_or_else(search);
         let start = end.checked_sub(1).ok_or_else(lacks)?;
         next = pages.runs.get(end).map_or(chunks[chunk].rows.end, |next| next.first_row);
         match fetches.last_mut() {

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use arrow::array::{Array, BooleanArray};
 use arrow::buffer::{BooleanBuffer, Buffer};
-use arrow::util::bit_chunk_iterator::BitChunks;
+use arrow::util::bit_chunk_iterator::{BitChunks, UnalignedBitChunk};
 use arrow::util::bit_iterator::{BitIndexIterator, BitSliceIterator};
-use skipstone_machine::cpu::fast;
+use skipstone_machine::cpu::{count_ones, fast};
 use skipstone_mask::RowSet;
 
 use super::bitmap::Bitmap;
@@ -21,6 +21,12 @@ pub struct Selection {
     spans: Arc<[(Range<u32>, usize)]>,
     bits: BooleanBuffer,
     len: usize,
+}
+
+fn count(bits: &BooleanBuffer) -> usize {
+    let words = UnalignedBitChunk::new(bits.values(), bits.offset(), bits.len());
+    let ends = words.prefix().into_iter().chain(words.suffix());
+    count_ones(words.chunks().iter().copied()) + count_ones(ends)
 }
 
 impl Selection {
@@ -44,7 +50,7 @@ impl Selection {
         }
         words.iter_mut().for_each(|word| *word = word.to_le());
         let bits = BooleanBuffer::new(Buffer::from_vec(words), 0, width);
-        Self { spans, len: bits.count_set_bits(), bits }
+        Self { spans, len: count(&bits), bits }
     }
 
     fn is_full(&self) -> bool {
@@ -56,7 +62,7 @@ impl Selection {
     }
 
     fn with_bits(&self, bits: BooleanBuffer) -> Self {
-        Self { spans: self.spans.clone(), len: bits.count_set_bits(), bits }
+        Self { spans: self.spans.clone(), len: count(&bits), bits }
     }
 
     /// How many rows are selected.

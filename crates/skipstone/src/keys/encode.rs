@@ -1,8 +1,9 @@
 //! Entries and codes for a flat column that has few values, or long runs.
 
-use arrow::array::{Array, ArrayRef, UInt32Array, make_array};
-use arrow::compute::{partition, take};
-use arrow::datatypes::{ArrowNativeType, DataType};
+use arrow::array::{Array, ArrayRef, AsArray, Float64Array, UInt32Array, make_array};
+use arrow::compute::{cast, partition, take};
+use arrow::datatypes::{ArrowNativeType, DataType, Float32Type, Float64Type};
+use skipstone_machine::cpu::{map, range};
 
 use super::integers::bits;
 use crate::pipeline::{Indices, gather};
@@ -15,11 +16,11 @@ const FEW_VALUES: usize = 256;
 const SLOTS: usize = 4 * FEW_VALUES;
 const EMPTY: u32 = u32::MAX;
 
-pub(super) fn encode(values: &ArrayRef) -> Option<(ArrayRef, Indices)> {
+pub(crate) fn encode(values: &ArrayRef) -> Option<(ArrayRef, Indices)> {
     if values.len() < SAMPLE_ROWS || values.data_type().is_nested() {
         return None;
     }
-    runs(values).or_else(|| match values.data_type() {
+    runs(values).or_else(|| whole_floats(values)).or_else(|| match values.data_type() {
         DataType::Float32 => few_values::<u32>(values),
         DataType::Interval(_) => None,
         of if of.primitive_width() == Some(8) => few_values::<u64>(values),
@@ -40,6 +41,33 @@ fn runs(values: &ArrayRef) -> Option<(ArrayRef, Indices)> {
         starts.push(run.start as u32);
     }
     Some((gather(values, &starts.into()).ok()?, codes.into()))
+}
+
+/// An entry for each whole number from the least of `values` to the greatest, and one for NULL, if
+/// they are floats that are all whole and close together.
+fn whole_floats(values: &ArrayRef) -> Option<(ArrayRef, Indices)> {
+    // Adding it rounds a small double to a whole number, and leaves that in the low bits.
+    const ROUNDER: f64 = (3_u64 << 51) as f64;
+    const NOT_WHOLE: i32 = i32::MIN;
+    let whole = |double: f64| {
+        let whole = (double + ROUNDER).to_bits() as i32;
+        if f64::from(whole) == double { whole } else { NOT_WHOLE }
+    };
+    let numbers = match values.data_type() {
+        DataType::Float32 => {
+            map(values.as_primitive::<Float32Type>().values(), |it| whole(it.into()))
+        }
+        DataType::Float64 => map(values.as_primitive::<Float64Type>().values(), whole),
+        _ => return None,
+    };
+    let (low, high) = range(&numbers)?;
+    (low > NOT_WHOLE.into() && high - low < values.len() as i64 / 4).then_some(())?;
+    let mut codes = map(&numbers, |number| (number - low as i32) as u32);
+    for (start, end) in values.nulls().map(|it| !it.inner()).iter().flat_map(|it| it.set_slices()) {
+        codes[start..end].fill((high - low + 1) as u32);
+    }
+    let entries: Float64Array = (low..=high).map(|it| Some(it as f64)).chain([None]).collect();
+    Some((cast(&entries, values.data_type()).ok()?, codes.into()))
 }
 
 /// An entry for each pattern of bits in `values`, and one for NULL, if they are few.

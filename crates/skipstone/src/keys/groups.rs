@@ -6,7 +6,9 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef};
+use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::Schema;
+use skipstone_machine::cpu::{look_up, map_pairs, test_each};
 
 use super::encode::encode;
 use super::hashed::HashedGroups;
@@ -111,13 +113,14 @@ impl Grouper {
             return Ok(vec![self.by_hashing(&keys.slice(0, 1))?[0]; keys.rows]);
         }
         self.credit = self.most_slots.min(self.credit + SLOTS_PER_ROW * keys.rows);
-        let Some(mut numbers) = self.numbers(keys) else { return self.by_hashing(keys) };
-        let done = self.replace_known(&mut numbers);
-        if done < keys.rows {
-            self.learn(&keys.slice(done, keys.rows - done), &numbers[done..])?;
-            self.replace_known(&mut numbers[done..]);
+        let Some(numbers) = self.numbers(keys) else { return self.by_hashing(keys) };
+        let groups = look_up(&self.known, &numbers, |group| group as usize);
+        let is_unknown = test_each(&groups, |group| group == UNKNOWN as usize);
+        if is_unknown.iter().all(|&word| word == 0) {
+            return Ok(groups);
         }
-        Ok(numbers)
+        self.learn(keys, &numbers, &BooleanBuffer::new(is_unknown.into(), 0, keys.rows))?;
+        Ok(look_up(&self.known, &numbers, |group| group as usize))
     }
 
     /// As [`Self::groups`], for rows that seldom repeat.
@@ -125,37 +128,27 @@ impl Grouper {
         self.hashed.groups(keys)
     }
 
-    /// Puts its group in place of each of `numbers`, up to one that has none. Says how many it did.
-    fn replace_known(&self, numbers: &mut [usize]) -> usize {
-        let known = &self.known[..];
-        for (row, number) in numbers.iter_mut().enumerate() {
-            if known[*number] == UNKNOWN {
-                return row;
-            }
-            *number = known[*number] as usize;
-        }
-        numbers.len()
-    }
-
-    /// Finds the group of each of `numbers` that has none yet.
-    fn learn(&mut self, keys: &Chunk, numbers: &[usize]) -> Result<()> {
+    /// Finds the group of each of `numbers` that `is_unknown`.
+    fn learn(&mut self, keys: &Chunk, numbers: &[u32], is_unknown: &BooleanBuffer) -> Result<()> {
         let mut first_rows = Vec::new();
-        for (row, &number) in (0_u32..).zip(numbers) {
-            if self.known[number] == UNKNOWN {
-                self.known[number] = 0;
-                first_rows.push(row);
+        for (start, end) in is_unknown.set_slices() {
+            for (row, &number) in (start as u32..).zip(&numbers[start..end]) {
+                if self.known[number as usize] == UNKNOWN {
+                    self.known[number as usize] = 0;
+                    first_rows.push(row);
+                }
             }
         }
         let first_rows = Indices::from(first_rows);
         let groups = self.by_hashing(&keys.select(&first_rows))?;
         for (&row, group) in first_rows.iter().zip(groups) {
-            self.known[numbers[row as usize]] = group as u32;
+            self.known[numbers[row as usize] as usize] = group as u32;
         }
         Ok(())
     }
 
     /// The number of each row, unless there could be too many.
-    fn numbers(&mut self, keys: &Chunk) -> Option<Vec<usize>> {
+    fn numbers(&mut self, keys: &Chunk) -> Option<Indices> {
         let mut layout = Vec::new();
         let mut all_digits = Vec::new();
         for key in &keys.columns {
@@ -164,23 +157,20 @@ impl Grouper {
             all_digits.push(digits);
         }
         self.adopt(layout)?;
-        let mut numbers = vec![0; keys.rows];
+        let mut numbers = None::<Indices>;
         for (meaning, digits) in self.layout.iter().zip(all_digits) {
-            let base = meaning.base();
-            match (meaning, digits) {
-                (Meaning::Range(digit), Digits::Integers(values)) => {
-                    values.append_to(&mut numbers, *digit);
-                }
-                (_, Digits::Codes(codes)) if base > 1 => {
-                    // Numbers are below the most slots, and 32 bits multiply side by side.
-                    for (number, &code) in numbers.iter_mut().zip(&codes[..]) {
-                        *number = *number as u32 as usize * (base as u32 as usize) + code as usize;
-                    }
-                }
-                _ => {}
-            }
+            let base = meaning.base() as u32;
+            let digits = match (meaning, digits) {
+                (Meaning::Range(digit), Digits::Integers(values)) => values.digits(*digit).into(),
+                (_, Digits::Codes(codes)) if base > 1 => codes,
+                _ => continue,
+            };
+            numbers = Some(match numbers {
+                Some(numbers) => map_pairs(&numbers, &digits, |it, digit| it * base + digit).into(),
+                None => digits,
+            });
         }
-        Some(numbers)
+        Some(numbers.unwrap_or_else(|| vec![0; keys.rows].into()))
     }
 
     /// `key` is one of `keys`, and `earlier` are the digits of those before it.

@@ -4,7 +4,7 @@ use arrow::array::{Array, ArrayRef, AsArray, Int32Array, Int64Array};
 use arrow::buffer::{BooleanBuffer, NullBuffer, ScalarBuffer};
 use arrow::compute::{cast, max, min};
 use arrow::datatypes::{ArrowNativeType, DataType};
-use skipstone_machine::cpu::{fast, range, test_each};
+use skipstone_machine::cpu::{fast, map, range, test_each};
 
 /// Values that are equal only if their bits are, and that fit in 64 of them.
 pub(super) enum Integers {
@@ -68,6 +68,17 @@ impl Integers {
         }
         .unwrap_or_default();
         Digit::between(low, high)
+    }
+
+    /// Each value's `digit`, whose base must fit in 32 bits.
+    pub(super) fn digits(&self, digit: Digit) -> Vec<u32> {
+        let mut digits = with_values!(self, values => map(values, |value| digit.of(value) as u32));
+        for (start, end) in
+            self.nulls().map(|nulls| !nulls.inner()).iter().flat_map(|it| it.set_slices())
+        {
+            digits[start..end].fill(digit.base() as u32 - 1);
+        }
+        digits
     }
 
     /// Appends each value's `digit` to the number of its row.

@@ -59,9 +59,11 @@ impl Leaders {
             return Ok(None);
         }
         let mut best = vec![i64::MAX; count * grouper.len()];
-        let mut offer = |(&key, &partition): (&i64, &usize)| {
+        let offer = |(&key, &partition): (&i64, &usize)| {
             let best = &mut best[count * partition..][..count];
-            if key < best[count - 1] {
+            if let [only] = best {
+                *only = key.min(*only);
+            } else if key < best[count - 1] {
                 let place = best.partition_point(|&other| other <= key);
                 best[place..].rotate_right(1);
                 best[place] = key;
@@ -69,9 +71,9 @@ impl Leaders {
         };
         // Few rows get in if the better end comes first.
         if keys.first() <= keys.last() {
-            keys.iter().zip(&partitions).for_each(&mut offer);
+            keys.iter().zip(&partitions).for_each(offer);
         } else {
-            keys.iter().zip(&partitions).rev().for_each(&mut offer);
+            keys.iter().zip(&partitions).rev().for_each(offer);
         }
         let leads = |row: usize| keys[row] <= best[count * partitions[row] + count - 1];
         Ok(Some(BooleanBuffer::collect_bool(keys.len(), leads)))

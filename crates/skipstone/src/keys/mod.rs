@@ -13,6 +13,7 @@ mod packed;
 mod rank;
 mod slots;
 
+pub(crate) use encode::encode;
 pub(crate) use filter::{KeyFilter, Wanted};
 pub(crate) use groups::Grouper;
 pub(crate) use index::{KeyIndex, NO_KEY};

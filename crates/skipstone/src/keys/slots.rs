@@ -1,13 +1,16 @@
 //! A hash table of ids, whose keys are kept elsewhere. It looks up many rows at a time, so that the
 //! waits for memory overlap.
 
-use skipstone_machine::cpu::prefetch;
+use arrow::buffer::BooleanBuffer;
+use skipstone_machine::cpu::{prefetch, test_each};
 
 /// Room is made for so many rows at a time.
 const BLOCK_ROWS: usize = 512;
 
 /// The slot of the row so far ahead is fetched early.
 const LOOK_AHEAD: usize = 12;
+
+const SMALL_SLOTS: usize = 1 << 19;
 
 const EMPTY: u64 = 0;
 
@@ -43,12 +46,17 @@ impl Slots {
     }
 
     fn reserve(&mut self, more: usize) {
-        let wanted = (2 * (self.len + more)).next_power_of_two();
-        if wanted <= self.slots.len() {
+        let needed = 2 * (self.len + more);
+        if needed <= self.slots.len() {
             return;
         }
+        // Growing costs more than the room does, while the table is small.
+        let spare = if self.len > 0 && needed < SMALL_SLOTS { 2 } else { 1 };
+        let wanted = (spare * needed).next_power_of_two();
         let mut grown = vec![EMPTY; wanted];
-        for &slot in self.slots.iter().filter(|&&slot| slot != EMPTY) {
+        let is_filled = test_each(&self.slots, |slot| slot != EMPTY);
+        for filled in BooleanBuffer::new(is_filled.into(), 0, self.slots.len()).set_indices() {
+            let slot = self.slots[filled];
             let mut place = Self::home(&grown, (slot >> 32) as u32);
             while grown[place] != EMPTY {
                 place = (place + 1) & (wanted - 1);

@@ -11,7 +11,7 @@ use arrow::datatypes::{DataType, Decimal128Type, Int32Type, Int64Type};
 use datafusion::logical_expr::Operator;
 use datafusion::physical_expr::expressions::{CastExpr, Column};
 use skipstone_exact::Divisor;
-use skipstone_machine::cpu::{fast, range};
+use skipstone_machine::cpu::{look_up, map, map_pairs, range};
 
 use super::{Chunk, Indices, Vector};
 use crate::expr::{ExprRef, Operation, TableExpr, exact_cast, literal};
@@ -45,35 +45,16 @@ fn limits(data_type: &DataType) -> Option<(i8, i64, i64)> {
     })
 }
 
-#[inline(always)]
-fn collect(values: impl ExactSizeIterator<Item = i64>) -> ScalarBuffer<i64> {
-    let mut all = Vec::with_capacity(values.len());
-    let len = values.len();
-    fast(
-        #[inline(always)]
-        |_| {
-            for (slot, value) in all.spare_capacity_mut().iter_mut().zip(values) {
-                slot.write(value);
-            }
-        },
-    );
-    // SAFETY: only iterators over slices come here, and they give as many values as they say.
-    unsafe { all.set_len(len) };
-    all.into()
-}
-
 impl Operand {
     fn of_array(array: &ArrayRef, scale: i8) -> Option<Self> {
         let values = match array.data_type() {
             DataType::Int64 => array.as_primitive::<Int64Type>().values().clone(),
-            DataType::Int32 => {
-                collect(array.as_primitive::<Int32Type>().values().iter().map(|&it| it.into()))
-            }
+            DataType::Int32 => map(array.as_primitive::<Int32Type>().values(), i64::from).into(),
             _ => {
                 let decimals = array.as_primitive_opt::<Decimal128Type>()?.values();
                 let fits = |decimal: i128| decimal == i128::from(decimal as i64);
                 let all_fit = decimals.iter().fold(true, |all, &decimal| all & fits(decimal));
-                all_fit.then(|| collect(decimals.iter().map(|&decimal| decimal as i64)))?
+                all_fit.then(|| map(decimals, |decimal| decimal as i64).into())?
             }
         };
         let (low, high) = range(&values)?;
@@ -101,15 +82,14 @@ impl Operand {
 
     fn into_rows(self) -> Self {
         let Some(codes) = &self.codes else { return self };
-        let entries = &self.values[..];
-        let values = collect(codes.iter().map(|&code| entries[code as usize]));
+        let values = look_up(&self.values, codes, |value| value).into();
         Self { values, codes: None, ..self }
     }
 
     /// `apply` must keep values within `low` and `high`.
     #[inline(always)]
     fn map(self, low: i64, high: i64, apply: impl Fn(i64) -> i64) -> Self {
-        Self { values: collect(self.values.iter().map(|&value| apply(value))), low, high, ..self }
+        Self { values: map(&self.values, apply).into(), low, high, ..self }
     }
 
     /// `quick` is `exact` without the check. Its extremes must be at those of its operands.
@@ -134,14 +114,8 @@ impl Operand {
             return Some(other.map(low, high, |right| quick(left, right)));
         }
         let left = self.into_rows();
-        let values = match &other.codes {
-            None => collect(left.values.iter().zip(&other.values[..]).map(|(&a, &b)| quick(a, b))),
-            Some(codes) => {
-                let entries = &other.values[..];
-                let pairs = left.values.iter().zip(&codes[..]);
-                collect(pairs.map(|(&value, &code)| quick(value, entries[code as usize])))
-            }
-        };
+        let other = other.into_rows();
+        let values = map_pairs(&left.values, &other.values, quick).into();
         let nulls = NullBuffer::union(left.nulls.as_ref(), other.nulls.as_ref());
         Some(Self { values, codes: None, nulls, low, high, scale: left.scale })
     }
@@ -173,7 +147,13 @@ impl Operand {
         let by = other.constant().filter(|_| result.is_integer())?;
         let divisor = Divisor::new(by)?;
         let Self { low, high, .. } = self;
-        Some(if op == Operator::Divide {
+        Some(if low >= 0 && op == Operator::Divide {
+            let values = divisor.each(&self.values, |quotient, _| quotient).into();
+            Self { values, low: low / by, high: high / by, ..self }
+        } else if low >= 0 {
+            let values = divisor.each(&self.values, |_, remainder| remainder).into();
+            Self { values, low: 0, high: by - 1, ..self }
+        } else if op == Operator::Divide {
             self.map(low / by, high / by, |value| divisor.truncate(value))
         } else {
             self.map(1 - by, by - 1, |value| value - divisor.truncate(value) * by)
@@ -191,7 +171,7 @@ impl Chunk {
         Some(match data_type {
             DataType::Int64 => Vector::Flat(Arc::new(Int64Array::new(values, nulls))),
             DataType::Int32 => {
-                let values = values.iter().map(|&value| value as i32).collect();
+                let values = map(&values, |value| value as i32).into();
                 Vector::Flat(Arc::new(Int32Array::new(values, nulls)))
             }
             _ => Vector::Short { values: Arc::new(Int64Array::new(values, nulls)), data_type },

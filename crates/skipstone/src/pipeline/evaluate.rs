@@ -8,6 +8,7 @@ use arrow::datatypes::{FieldRef, Schema};
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::physical_expr::expressions::Column;
 
+use super::pace::require_small;
 use super::{Chunk, Vector};
 use crate::Result;
 use crate::expr::{ExprRef, Operation, TableExpr};
@@ -16,7 +17,8 @@ use crate::expr::{ExprRef, Operation, TableExpr};
 const ROWS_WORTH_A_REWRITE: usize = 512;
 
 impl Chunk {
-    /// The values of `expr`. They are absent if one of its columns is.
+    /// The values of `expr`. They are absent if one of its columns is. Texts and lists may fail as
+    /// too large, which [`Self::paced`] mends.
     pub(crate) fn evaluate(&self, expr: &TableExpr) -> Result<Vector> {
         if let Some(column) = expr.as_column() {
             return Ok(self.columns[column].clone());
@@ -24,11 +26,13 @@ impl Chunk {
         if expr.columns.iter().any(|&column| matches!(self.columns[column], Vector::Absent)) {
             return Ok(Vector::Absent);
         }
-        if expr.columns.is_empty() && self.rows > 1 && !expr.is_volatile() {
-            return Ok(Vector::repeated(expr.evaluate(&expr.batch(Vec::new(), 1)?)?, self.rows));
-        }
-        if let Some(values) = self.on_entries(expr) {
-            return Ok(values);
+        let coded = if expr.columns.is_empty() && self.rows > 1 && !expr.is_volatile() {
+            Some(Vector::repeated(expr.evaluate(&expr.batch(Vec::new(), 1)?)?, self.rows))
+        } else {
+            self.on_entries(expr)
+        };
+        if let Some(values) = coded {
+            return require_small(values.unbounded_bytes(), self.rows).map(|()| values);
         }
         if self.rows >= ROWS_WORTH_A_REWRITE
             && let Some(values) = self.compute(expr, &expr.expr)
@@ -56,12 +60,20 @@ impl Chunk {
         run: impl Fn(&TableExpr, &RecordBatch) -> Result<ArrayRef>,
     ) -> Result<ArrayRef> {
         let on_piece = |piece: &Self| piece.inputs(expr).and_then(|(rest, it)| run(&rest, &it));
-        let pace = self.pace(expr);
-        if self.rows <= pace {
+        if self.rows <= 1 {
             return on_piece(self);
         }
-        let pieces = self.clone().pieces(pace).map(|piece| on_piece(&piece));
-        let pieces: Vec<_> = pieces.collect::<Result<_>>()?;
+        let mut pieces = Vec::new();
+        let mut bytes = 0;
+        for piece in self.clone().paced(&[expr], on_piece) {
+            let piece = piece?;
+            if piece.len() == self.rows {
+                return Ok(piece);
+            }
+            bytes += Vector::Flat(piece.clone()).unbounded_bytes();
+            require_small(bytes, self.rows)?;
+            pieces.push(piece);
+        }
         Ok(concat(&Vec::from_iter(pieces.iter().map(AsRef::as_ref)))?)
     }
 
@@ -98,7 +110,10 @@ impl Chunk {
             Some((rest, parts)) => (rest, parts),
             None => (expr, self),
         };
-        let columns = expr.columns.iter().map(|&column| chunk.columns[column].flat());
+        let columns = expr.columns.iter().map(|&column| &chunk.columns[column]);
+        let coded = columns.clone().filter(|column| matches!(column, Vector::Coded { .. }));
+        require_small(coded.map(Vector::unbounded_bytes).sum(), self.rows)?;
+        let columns = columns.map(Vector::flat);
         let batch = expr.batch(columns.collect::<Result<Vec<ArrayRef>>>()?, self.rows)?;
         Ok((expr.clone(), batch))
     }

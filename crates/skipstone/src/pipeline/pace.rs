@@ -1,25 +1,29 @@
 //! Texts and lists can be far larger than what they are made from. A few rows show by how much, and
-//! an expression then runs on as many at once as stay small.
+//! an expression then runs on as many at once as stay small. Where the sample was misleading, the
+//! rows are halved.
 
 use arrow::array::RecordBatch;
-use arrow::datatypes::DataType;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::Operator;
 use datafusion::physical_expr::expressions::{BinaryExpr, CaseExpr, LambdaExpr};
 use datafusion::physical_expr::{HigherOrderFunctionExpr, ScalarFunctionExpr};
 
-use super::vector::MOST_FLAT_BYTES;
+use super::vector::{MOST_FLAT_BYTES, has_fixed_size};
 use super::{Chunk, Indices, Vector};
-use crate::Result;
 use crate::expr::{ExprRef, TableExpr};
+use crate::{Error, ErrorKind, Result};
 
 const SAMPLE_ROWS: usize = 8;
 
 /// If the sample fails, nothing is known of the size of a result.
 const CAUTIOUS_ROWS: usize = 512;
 
-pub(super) fn has_fixed_size(data_type: &DataType) -> bool {
-    data_type.is_primitive() || *data_type == DataType::Boolean
+/// Fails if so many `bytes` are too much for the values of more than one of `rows`.
+pub(super) fn require_small(bytes: usize, rows: usize) -> Result<()> {
+    if bytes > 4 * MOST_FLAT_BYTES && rows > 1 {
+        return Err(Error::new(ErrorKind::TooLarge, "the values of an expression are too large"));
+    }
+    Ok(())
 }
 
 /// The parts of `expr` that make values of no fixed size.
@@ -67,10 +71,30 @@ impl Chunk {
         paces.min().unwrap_or(usize::MAX).max(1)
     }
 
-    /// Its rows in pieces on which all of `exprs` can run.
-    pub(crate) fn paced(self, exprs: &[&TableExpr]) -> impl Iterator<Item = Self> + Send + use<> {
+    /// What `work` makes of its rows in pieces, on which all of `exprs` can run. A piece on which
+    /// `work` lacks room is tried again in halves, so it must have no other effect.
+    pub(crate) fn paced<T, F: FnMut(&Self) -> Result<T>>(
+        self,
+        exprs: &[&TableExpr],
+        mut work: F,
+    ) -> impl Iterator<Item = Result<T>> + use<T, F> {
         let pace = exprs.iter().map(|expr| self.pace(expr)).min();
-        self.pieces(pace.unwrap_or(usize::MAX))
+        let mut pieces = self.pieces(pace.unwrap_or(usize::MAX));
+        let mut halves = Vec::new();
+        std::iter::from_fn(move || {
+            loop {
+                let piece = halves.pop().or_else(|| pieces.next())?;
+                let outcome = work(&piece);
+                let kind = outcome.as_ref().err().map(Error::kind);
+                if piece.rows == 1
+                    || !matches!(kind, Some(ErrorKind::TooLarge | ErrorKind::OutOfMemory))
+                {
+                    return Some(outcome);
+                }
+                let half = piece.rows / 2;
+                halves.extend([piece.slice(half, piece.rows - half), piece.slice(0, half)]);
+            }
+        })
     }
 
     /// The columns of `expr` in some rows from the first to the last.

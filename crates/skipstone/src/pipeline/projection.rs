@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::pace::has_fixed_size;
+use super::vector::has_fixed_size;
 use super::{Chunk, Pipeline};
 use crate::Result;
 use crate::expr::{TableExpr, describe};
@@ -24,9 +24,8 @@ impl Projection {
             return rows.map(move |chunk| self.apply(&chunk));
         }
         rows.sliced(usize::MAX).flat_map(move |chunk| {
-            let pieces = chunk.paced(&Vec::from_iter(self.exprs()));
             let projection = self.clone();
-            Ok(pieces.map(move |piece| projection.apply(&piece)))
+            Ok(chunk.paced(&Vec::from_iter(self.exprs()), move |piece| projection.apply(piece)))
         })
     }
 

@@ -8,6 +8,7 @@ use arrow::array::{
 use arrow::buffer::{BooleanBuffer, OffsetBuffer, ScalarBuffer};
 use arrow::compute::take;
 use arrow::datatypes::{DataType, Decimal128Type, Int64Type};
+use skipstone_machine::cpu::look_up;
 use skipstone_table::Coded;
 
 use crate::{Error, Result};
@@ -99,6 +100,18 @@ impl Vector {
         bound.filter(|&it| it <= MOST_FLAT_BYTES).unwrap_or_else(|| codes.iter().map(length).sum())
     }
 
+    /// As [`Self::flat_bytes`] for texts and lists, and 0 for values of a fixed size.
+    pub(super) fn unbounded_bytes(&self) -> usize {
+        match self {
+            Self::Flat(values) | Self::Coded { entries: values, .. }
+                if !has_fixed_size(values.data_type()) =>
+            {
+                self.flat_bytes()
+            }
+            _ => 0,
+        }
+    }
+
     /// Its entries and codes, if working on the entries is less work than on the rows.
     pub(crate) fn few_entries(&self) -> Option<(&ArrayRef, &Indices)> {
         match self {
@@ -136,6 +149,10 @@ impl Vector {
     }
 }
 
+pub(super) fn has_fixed_size(data_type: &DataType) -> bool {
+    data_type.is_primitive() || *data_type == DataType::Boolean
+}
+
 /// Where each of `values` starts and ends, if they are text or binaries.
 pub(crate) fn offsets(values: &ArrayRef) -> Option<&OffsetBuffer<i32>> {
     let of_text = values.as_string_opt::<i32>().map(|text| text.offsets());
@@ -153,7 +170,7 @@ pub(super) fn gather_short(values: &ArrayRef, rows: &Indices) -> ArrayRef {
     let nulls = values.nulls().map(|nulls| {
         BooleanBuffer::collect_bool(rows.len(), |nth| nulls.is_valid(rows[nth] as usize)).into()
     });
-    Arc::new(Int64Array::new(rows.iter().map(|&row| all[row as usize]).collect(), nulls))
+    Arc::new(Int64Array::new(look_up(all, rows, |value| value).into(), nulls))
 }
 
 /// The places of the rows that are TRUE.

@@ -1,9 +1,11 @@
 //! Runs on a bound plan those of DataFusion's logical rules that its nodes need, and no others.
 
-use datafusion::common::Result;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::common::{Result, ScalarValue};
 use datafusion::execution::SessionState;
-use datafusion::logical_expr::{Expr, LogicalPlan, Volatility};
+use datafusion::logical_expr::Operator::{Eq, Gt, GtEq, Lt, LtEq, NotEq};
+use datafusion::logical_expr::utils::split_conjunction;
+use datafusion::logical_expr::{BinaryExpr, Expr, LogicalPlan, Volatility};
 use datafusion::optimizer::analyzer::AnalyzerRule;
 use datafusion::optimizer::analyzer::resolve_grouping_function::ResolveGroupingFunction;
 use datafusion::optimizer::{Optimizer, OptimizerContext};
@@ -20,6 +22,8 @@ const MOST_COLUMNS: usize = 512;
 #[derive(Debug, Default)]
 pub(super) struct Features {
     filter: bool,
+    /// Whether a filter does more than compare columns with values.
+    complex_filter: bool,
     join: bool,
     several_joins: bool,
     union: bool,
@@ -34,12 +38,27 @@ pub(super) struct Features {
     columns: usize,
 }
 
+/// Whether `condition` is as simple as it can be.
+fn is_simple(condition: &Expr) -> bool {
+    let compares = |part: &&Expr| match part {
+        Expr::BinaryExpr(BinaryExpr { left, op: Eq | NotEq | Lt | LtEq | Gt | GtEq, right }) => {
+            let is_plain =
+                |value: &ScalarValue| !value.is_null() && !matches!(value, ScalarValue::Boolean(_));
+            left.try_as_col().is_some() && right.as_literal().is_some_and(is_plain)
+        }
+        _ => false,
+    };
+    split_conjunction(condition).iter().all(compares)
+}
+
 impl Features {
     pub(super) fn of(plan: &LogicalPlan) -> Result<Self> {
         let mut found = Self::default();
         plan.apply_with_subqueries(|node| {
             let is_filter = matches!(node, LogicalPlan::Filter(_));
             found.filter |= is_filter;
+            found.complex_filter |=
+                matches!(node, LogicalPlan::Filter(filter) if !is_simple(&filter.predicate));
             let is_join = matches!(node, LogicalPlan::Join(_) | LogicalPlan::AsOfJoin(_));
             found.several_joins |= found.join && is_join;
             found.join |= is_join;
@@ -59,7 +78,12 @@ impl Features {
 
     fn note(&mut self, part: &Expr, is_in_filter: bool) {
         match part {
-            Expr::Column(_) | Expr::Literal(..) | Expr::Alias(_) => return,
+            Expr::Column(_) | Expr::Literal(..) => return,
+            // A filter that is pushed down gets the value in place of the column.
+            Expr::Alias(alias) => {
+                return self.complex_filter |=
+                    self.filter && matches!(*alias.expr, Expr::Literal(..));
+            }
             Expr::AggregateFunction(call) => {
                 self.distinct_call |= call.params.distinct;
                 self.grouping_call |= call.func.name() == "grouping";
@@ -79,8 +103,10 @@ impl Features {
     fn needs(&self, rule: &str) -> bool {
         let is_narrow = self.columns <= MOST_COLUMNS;
         match rule {
-            SIMPLIFY => self.filter || self.join || self.computed > 0 || self.grouping_call,
-            "eliminate_filter" | "push_down_filter" => self.filter || self.join,
+            SIMPLIFY | "eliminate_filter" => {
+                self.complex_filter || self.join || self.computed > 0 || self.grouping_call
+            }
+            "push_down_filter" => self.filter || self.join,
             "extract_equijoin_predicate" | "eliminate_outer_join" => self.join,
             "eliminate_join" => self.join && is_narrow,
             "eliminate_cross_join" => self.join && (is_narrow || self.several_joins),
@@ -113,7 +139,7 @@ pub(super) fn normalise(
     // Only among several tables does one rule make new work for those before it.
     if !features.join && !features.union {
         std::sync::Arc::make_mut(&mut options).optimizer.max_passes = 1;
-        if features.filter {
+        if features.filter && features.needs(SIMPLIFY) {
             rules.extend(state.optimizers().iter().find(|rule| rule.name() == SIMPLIFY).cloned());
         }
     }

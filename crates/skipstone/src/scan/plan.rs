@@ -43,11 +43,10 @@ impl FragmentPlan {
 
     /// The plan for those of its rows that are in `rows`.
     pub(crate) fn only(&self, rows: &RowSet) -> Self {
-        Self {
-            shape: self.shape,
-            candidates: &self.candidates & rows,
-            certain: &self.certain & rows,
-        }
+        let candidates = &self.candidates & rows;
+        let is_exact = self.certain.len() == self.candidates.len();
+        let certain = if is_exact { candidates.clone() } else { &self.certain & rows };
+        Self { shape: self.shape, candidates, certain }
     }
 
     /// Cuts the candidates into morsels, and gives the spans of each.

@@ -27,6 +27,8 @@ fn statement(rng: &mut StdRng) -> String {
         "CAST(far AS DECIMAL(30, 2))",
         "CAST(f AS REAL)",
         "near % 7",
+        "floor(near / 99e0)",
+        "CAST(few - 3 AS REAL)",
     ];
     let mut keys: Vec<_> = (0..rng.random_range(1..=3)).map(|_| one_of(rng, &keys)).collect();
     keys.sort_unstable();
@@ -45,7 +47,10 @@ fn statement(rng: &mut StdRng) -> String {
         "min(name)",
         "max(far)",
         "sum(id) FILTER (WHERE word = 'v1')",
+        "count(*)",
         "count(DISTINCT few)",
+        "count(DISTINCT near - id)",
+        "count(DISTINCT id * id * id)",
         "sum(CASE WHEN word < 'v2' THEN id ELSE few END)",
     ];
     let calls =
@@ -106,6 +111,20 @@ async fn a_key_that_zones_show_to_be_constant_is_not_read() {
     let by_half = work(&table, "SELECT time > 70000000, avg(level) FROM t GROUP BY 1").await;
     let by_parity = work(&table, "SELECT time % 2, avg(level) FROM t GROUP BY 1").await;
     assert!(2 * by_half.data_bytes_read < by_parity.data_bytes_read, "{by_half:?} {by_parity:?}");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn distinct_integers_are_counted_however_they_spread() {
+    let batches = [keyed(6000, &mut StdRng::seed_from_u64(0))];
+    let table = written(&[batches[0].slice(0, 2000), batches[0].slice(2000, 4000)], 100).await;
+    let reference = Reference::new(&batches);
+    let late_jump = "CASE WHEN id < 3000 THEN near ELSE huge END";
+    for value in ["id", "-id", "few", "huge", "CAST(few AS TINYINT)", late_jump] {
+        for rest in ["", "WHERE id < 0", "GROUP BY word", "GROUP BY ROLLUP (few)"] {
+            let sql = format!("SELECT count(DISTINCT {value}), max(name) FROM t {rest}");
+            reference.check_alone(&table, &sql).await;
+        }
+    }
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -10,7 +10,7 @@ use arrow::datatypes::DataType;
 use rand::prelude::*;
 use skipstone::Dataset;
 
-use crate::support::{Fixture, Reference, ids, parse, with_ids, work, written};
+use crate::support::{Fixture, Reference, ids, parse, seeds, with_ids, work, written};
 
 /// The numeric columns of `bench/events.py`.
 fn events(rows: i64) -> RecordBatch {
@@ -165,6 +165,27 @@ async fn statistics_serve_sums_of_every_type() {
         }
         // Some zones are served, and the others are read.
         reference.check(&table, "SELECT sum(x), avg(x) FROM t WHERE id > 0").await;
+    }
+}
+
+#[tokio::test]
+async fn random_sums_of_floats_equal_the_reference() {
+    for seed in seeds("0..12") {
+        let rng = &mut StdRng::seed_from_u64(seed);
+        // These add up without rounding, in any order.
+        let unit = 2_f64.powi(rng.random_range(-90..60));
+        let value = |_| rng.random_bool(0.8).then(|| f64::from(rng.random_range(-999..999)) * unit);
+        let doubles: ArrayRef = Arc::new((0..300).map(value).collect::<Float64Array>());
+        let singles = arrow::compute::cast(&doubles, &DataType::Float32).unwrap();
+        let batch = with_ids(0, [("x", doubles), ("y", singles)]);
+        let mut table = written(&[batch.slice(0, 110), batch.slice(110, 190)], 7).await;
+        table.dataset.delete(&format!("id = {}", rng.random_range(0..300))).await.unwrap();
+        let reference = Reference::new(&table.sql("SELECT * FROM t").to_table().await.unwrap());
+        let rows = format!("FROM t WHERE id >= {}", rng.random_range(0..100));
+        for groups in ["", "GROUP BY id / 50"] {
+            let sql = format!("SELECT sum(x), avg(x), sum(y), avg(y) {rows} {groups}");
+            reference.check_alone(&table, &sql).await;
+        }
     }
 }
 

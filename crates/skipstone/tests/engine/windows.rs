@@ -119,3 +119,11 @@ async fn a_window_takes_more_categories_than_one_dictionary_can_number() {
                WHERE before = 'v' || (id - 1) AND name = 'v' || id AND place = 1";
     assert_eq!(ids(&table.sql(sql).to_table().await.unwrap()), [299]);
 }
+
+#[tokio::test]
+async fn each_call_draws_its_own_random_values() {
+    let table = written(&[keyed(100, &mut StdRng::seed_from_u64(0))], 100).await;
+    let sql = "SELECT count(*) FROM (SELECT sum(id + random()) OVER w AS a, max(id + random()) OVER w AS b \
+               FROM t WINDOW w AS (ORDER BY id ROWS CURRENT ROW)) WHERE a = b";
+    assert_eq!(ids(&table.sql(sql).to_table().await.unwrap()), [0]);
+}

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, UInt64Array};
-use arrow::datatypes::Int64Type;
+use arrow::datatypes::{Int32Type, Int64Type};
 use datafusion::common::Result;
 use datafusion::logical_expr::{EmitTo, GroupsAccumulator};
 
 use super::SumCall;
+use super::few_groups::few_sums;
 use super::result::Finish;
 use super::state::{State, read_states, write_states};
 use super::total::{Summand, Tally};
@@ -23,34 +24,13 @@ impl<S: Summand> GroupSums<S> {
         Self { call, tallies: Vec::new() }
     }
 
-    /// Most values are small enough for their sums in one batch to fit in 64 bits. Says if these were.
+    /// Adds `values` in 64 bits, if the groups are few and the sums fit. Says if it did.
     fn add_to_few_groups(&mut self, values: &[i64], groups: &[usize]) -> bool {
-        const MOST_ROWS: usize = 1 << 15;
-        const VALUE_BITS: u32 = 48;
-        // Neighbours add to different lanes, so that neither waits for the other.
-        const LANES: usize = 4;
-        if values.len() > MOST_ROWS || values.len() < 8 * LANES * self.tallies.len() {
-            return false;
-        }
-        let shifted = |all, value: &i64| all | value.wrapping_add(1 << (VALUE_BITS - 1));
-        if values.iter().fold(0, shifted) >> VALUE_BITS != 0 || S::of_integer(0).is_none() {
-            return false;
-        }
-        let mut sums = vec![[[0_i64; 2]; LANES]; self.tallies.len()];
-        let mut add = |values: &[i64], groups: &[usize]| {
-            for (lane, (value, &group)) in values.iter().zip(groups).enumerate() {
-                let [sum, count] = sums[group][lane];
-                sums[group][lane] = [sum + value, count + 1];
-            }
-        };
-        let (whole_values, last_values) = values.as_chunks::<LANES>();
-        let (whole_groups, last_groups) = groups.as_chunks::<LANES>();
-        whole_values.iter().zip(whole_groups).for_each(|(values, groups)| add(values, groups));
-        add(last_values, last_groups);
-        for (tally, lanes) in self.tallies.iter_mut().zip(sums) {
-            let total = S::of_integer(lanes.iter().map(|[sum, _]| sum).sum()).unwrap_or_default();
-            let count = lanes.iter().map(|[_, count]| *count as u64).sum();
-            *tally = tally.plus(Tally { total, count });
+        let sums = S::of_integer(0).and_then(|_| few_sums(values, groups, self.tallies.len()));
+        let Some(sums) = sums else { return false };
+        for (tally, [sum, count]) in self.tallies.iter_mut().zip(sums) {
+            let total = S::of_integer(sum).unwrap_or_default();
+            *tally = tally.plus(Tally { total, count: count as u64 });
         }
         true
     }
@@ -65,8 +45,10 @@ impl<S: Summand> GroupsAccumulator for GroupSums<S> {
         group_count: usize,
     ) -> Result<()> {
         self.tallies.resize(group_count, Tally::default());
-        let whole = arguments[0].as_primitive_opt::<Int64Type>().filter(|it| it.null_count() == 0);
-        if let Some(whole) = whole.filter(|_| filter.is_none())
+        let small = arguments[0].as_primitive_opt::<Int32Type>();
+        let widened = small.map(|small| small.unary::<_, Int64Type>(i64::from));
+        let whole = widened.as_ref().or(arguments[0].as_primitive_opt());
+        if let Some(whole) = whole.filter(|whole| whole.null_count() == 0 && filter.is_none())
             && self.add_to_few_groups(whole.values(), groups)
         {
             return Ok(());

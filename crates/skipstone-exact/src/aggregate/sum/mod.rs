@@ -3,6 +3,7 @@
 //! Totals are kept in a type too wide for any number of rows to overflow, so only the final
 //! result can be out of range, whatever the order of the rows.
 
+mod few_groups;
 mod frames;
 mod groups;
 mod result;

@@ -99,6 +99,10 @@ macro_rules! integer_summands {
                 value.into()
             }
 
+            fn of_integer(value: i64) -> Option<i128> {
+                Some(value.into())
+            }
+
             fn sum_slice(values: &[Self::Native]) -> i128 {
                 let sum = |chunk: &[Self::Native]| chunk.iter().map(|v| i64::from(*v)).sum::<i64>();
                 values.chunks(CHUNK).map(|chunk| i128::from(sum(chunk))).sum()

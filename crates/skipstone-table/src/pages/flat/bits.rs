@@ -15,6 +15,7 @@ enum Run<'a> {
 }
 
 /// Visits the runs that hold the first `count` values of a hybrid encoding.
+#[inline(always)]
 fn runs<'a>(
     mut bytes: &'a [u8],
     width: usize,
@@ -87,7 +88,11 @@ pub(super) fn codes(page: &[u8], picks: &Picks, codes: &mut Vec<u32>) -> Option<
         match (run, picks) {
             (Run::Repeated(code), _) => out.fill(code),
             (Run::Packed(packed), Picks::Run(wanted)) => {
-                unpack(packed, width, wanted.start + filled - values.start, out);
+                let first = wanted.start + filled - values.start;
+                fast(
+                    #[inline(always)]
+                    |cpu| unpack(cpu, packed, width, first, out),
+                );
             }
             (Run::Packed(packed), Picks::Each(wanted)) => {
                 for (code, nth) in out.iter_mut().zip(&wanted[filled..]) {
@@ -105,14 +110,25 @@ fn first_codes(bytes: &[u8], width: usize, count: usize, codes: &mut Vec<u32>) -
     const BLOCK: usize = 16;
     codes.resize(count + BLOCK, 0);
     let all = &mut codes[..];
-    runs(bytes, width, count, |values, run| match run {
-        Run::Repeated(code) => {
-            for start in values.step_by(BLOCK) {
-                all[start..start + BLOCK].fill(code);
-            }
-        }
-        Run::Packed(packed) => unpack(packed, width, 0, &mut all[values]),
-    })?;
+    fast(
+        #[inline(always)]
+        |cpu| {
+            runs(
+                bytes,
+                width,
+                count,
+                #[inline(always)]
+                |values, run| match run {
+                    Run::Repeated(code) => {
+                        for start in values.step_by(BLOCK) {
+                            all[start..start + BLOCK].fill(code);
+                        }
+                    }
+                    Run::Packed(packed) => unpack(cpu, packed, width, 0, &mut all[values]),
+                },
+            )
+        },
+    )?;
     codes.truncate(count);
     Some(())
 }

@@ -53,7 +53,12 @@ impl Values for Codes<'_> {
         let earlier =
             self.dictionaries.iter().take_while(|other| !std::ptr::eq(**other, dictionary));
         let first = earlier.map(|other| other.len() as u32).sum::<u32>();
-        bits::are_below(codes, dictionary.len())
-            .then(|| self.codes.extend(codes.iter().map(|code| first + code)))
+        bits::are_below(codes, dictionary.len()).then_some(())?;
+        let start = self.codes.len();
+        self.codes.extend_from_slice(codes);
+        if first > 0 {
+            self.codes[start..].iter_mut().for_each(|code| *code += first);
+        }
+        Some(())
     }
 }

@@ -37,6 +37,7 @@ const KEPT_BYTES: usize = 4 << 20;
 /// Gathers the picked values of pages that are not NULL. Each method gives `None` if its bytes
 /// are not as expected.
 trait Values {
+    /// It takes nothing if `page` ends before the last of `picks`.
     fn plain(&mut self, page: &[u8], picks: &Picks) -> Option<()>;
     fn look_up(&mut self, dictionary: &Dictionary, codes: &[u32]) -> Option<()>;
 
@@ -65,10 +66,16 @@ fn spread<T: Copy>(mut dense: Vec<T>, nulls: Option<&NullBuffer>, for_null: T) -
     // Whole blocks are copied, and their NULLs set afterwards, so that no branch hangs on a bit.
     dense.resize(dense.len() + 64, for_null);
     let mut values = Vec::with_capacity(nulls.len() + 64);
+    let all_null = [for_null; 64];
     let mut taken = 0;
     for valid in nulls.inner().bit_chunks().iter_padded() {
         let next = &dense[taken..taken + 64];
         let start = values.len();
+        if valid == 0 || valid == u64::MAX {
+            values.extend_from_slice(if valid == 0 { &all_null } else { next });
+            taken += valid as usize & 64;
+            continue;
+        }
         let mut used = 0;
         values.extend((0..64).map(|nth| {
             let value = next[used & 63];
@@ -172,6 +179,7 @@ impl FlatDecoder {
         thread_local!(static SCRATCH: RefCell<(Vec<u8>, Vec<u32>)> = RefCell::default());
         let (mut scratch, mut codes) = SCRATCH.take();
         let mut nulls = NullBufferBuilder::new(rows.len());
+        let has_words = self.leaf.physical_type() == Type::INT64;
         for chunk in chunks {
             DataPage::knows(chunk.codec).then_some(())?;
             for (held, bytes) in &chunk.stretches {
@@ -184,10 +192,15 @@ impl FlatDecoder {
                     if rows.runs_in(start..row).next().is_none() {
                         continue;
                     }
-                    let (levels, body) =
-                        page.open(chunk.codec, self.leaf.max_def_level() == 1, &mut scratch)?;
+                    let mut body = page.open(chunk.codec, has_words, &mut scratch)?;
                     let mut count = page.rows as usize;
-                    let picks = match levels.map_or(Some(None), |it| bits::validity(it, count))? {
+                    let (valid, first_byte) = if self.leaf.max_def_level() == 1 {
+                        let (levels, end) = page.levels(&mut body)?;
+                        (bits::validity(levels, count)?, end)
+                    } else {
+                        (None, 0)
+                    };
+                    let picks = match valid {
                         Some(valid) => {
                             count = valid.count_ones();
                             Picks::among(&rows.bitmap(start..row), &valid, &mut nulls)
@@ -200,15 +213,19 @@ impl FlatDecoder {
                     };
                     match page.encoding {
                         _ if picks.len() == 0 => {}
-                        encoding::PLAIN => values.plain(body, &picks)?,
+                        encoding::PLAIN => {
+                            let likely = body.likely(first_byte, picks.end(), count)?;
+                            let taken = values.plain(likely, &picks);
+                            taken.or_else(|| values.plain(body.rest(first_byte)?, &picks))?;
+                        }
                         encoding::RLE_DICTIONARY | encoding::PLAIN_DICTIONARY => {
-                            bits::codes(body, &picks, &mut codes)?;
+                            bits::codes(body.rest(first_byte)?, &picks, &mut codes)?;
                             values.look_up(
                                 chunk.dictionary.as_ref().filter(|one| one.is_plain())?,
                                 &codes,
                             )?;
                         }
-                        other => values.encoded(other, body, count, &picks)?,
+                        other => values.encoded(other, body.rest(first_byte)?, count, &picks)?,
                     }
                 }
                 (row == held.end).then_some(())?;

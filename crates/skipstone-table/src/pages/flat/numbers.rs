@@ -3,32 +3,24 @@
 use arrow::array::{ArrayData, ArrayRef, make_array};
 use arrow::buffer::{Buffer, NullBuffer};
 use arrow::datatypes::{ArrowNativeType, DataType};
+use skipstone_files::pages::Integer;
 
 use super::{Column, Deltas, Dictionary, Picks, Values, bits, encoding, spread};
 
 /// A number of `BYTES` bytes. Floats and unsigned integers pass as their bits.
-pub(super) trait Word<const BYTES: usize>: ArrowNativeType + Into<i128> {
+pub(super) trait Word<const BYTES: usize>: ArrowNativeType + Integer + Into<i128> {
     fn from_bytes(bytes: [u8; BYTES]) -> Self;
-    fn wrap(value: u64) -> Self;
 }
 
 impl Word<4> for i32 {
     fn from_bytes(bytes: [u8; 4]) -> Self {
         Self::from_le_bytes(bytes)
     }
-
-    fn wrap(value: u64) -> Self {
-        value as Self
-    }
 }
 
 impl Word<8> for i64 {
     fn from_bytes(bytes: [u8; 8]) -> Self {
         Self::from_le_bytes(bytes)
-    }
-
-    fn wrap(value: u64) -> Self {
-        value as Self
     }
 }
 
@@ -69,12 +61,12 @@ impl<T: Word<BYTES>, const BYTES: usize> Values for Numbers<T, BYTES> {
         let deltas = Deltas::new(page, count)?;
         let out = &mut self.values;
         match picks {
-            Picks::Run(run) if run.start == 0 => deltas.extend(run.end, out, T::wrap).map(drop),
-            Picks::Run(run) if run.len() == 1 => deltas.pick(&[run.start], out, T::wrap),
-            Picks::Each(each) if each.len() * 32 < count => deltas.pick(each, out, T::wrap),
+            Picks::Run(run) if run.start == 0 => deltas.extend(run.end, out).map(drop),
+            Picks::Run(run) if run.len() == 1 => deltas.pick(&[run.start], out),
+            Picks::Each(each) if each.len() * 128 < count => deltas.pick(each, out),
             _ => {
                 self.page.clear();
-                deltas.extend(picks.end(), &mut self.page, T::wrap)?;
+                deltas.extend(picks.end(), &mut self.page)?;
                 picks.copy(&self.page, out, |value| value);
                 Some(())
             }

@@ -2,7 +2,7 @@
 
 use parquet::basic::CompressionCodec;
 
-use skipstone_files::pages::{signed, varint};
+use skipstone_files::pages::{Snappy, signed, varint};
 
 /// Encodings, by their number in the Parquet format.
 pub(super) mod encoding {
@@ -120,48 +120,83 @@ impl<'a> DataPage<'a> {
         Some(Self { rows, encoding, levels, has_rle_levels, body, size, stored, checksum })
     }
 
-    /// The definition levels, if the column `has_levels`, and the values.
+    /// Checks it, and gets ready to decompress it into `scratch`. `has_words` says that its plain
+    /// values are numbers of 8 bytes.
     pub(super) fn open(
         &self,
         codec: CompressionCodec,
-        has_levels: bool,
+        has_words: bool,
         scratch: &'a mut Vec<u8>,
-    ) -> Option<(Option<&'a [u8]>, &'a [u8])> {
+    ) -> Option<Body<'a>> {
         if self.checksum.is_some_and(|checksum| checksum != crc32fast::hash(self.stored)) {
             return None;
         }
-        let body = match self.size.filter(|_| codec != CompressionCodec::UNCOMPRESSED) {
-            None => self.body,
-            Some(0) => &[],
-            Some(size) => decompress(codec, self.body, size, scratch)?,
-        };
-        match self.levels {
-            _ if !has_levels => Some((None, body)),
-            Some(levels) => Some((Some(levels), body)),
-            None => {
-                let (len, rest) = body.split_first_chunk().filter(|_| self.has_rle_levels)?;
-                let (levels, values) = rest.split_at_checked(u32::from_le_bytes(*len) as usize)?;
-                Some((Some(levels), values))
+        Some(match self.size.filter(|_| codec != CompressionCodec::UNCOMPRESSED) {
+            None => Body::Whole(self.body),
+            Some(0) => Body::Whole(&[]),
+            Some(size) => {
+                if scratch.len() < size && size <= MOST_BYTES {
+                    scratch.resize(size, 0);
+                }
+                let has_words = has_words && self.encoding == encoding::PLAIN;
+                Body::new(codec, self.body, scratch.get_mut(..size)?, has_words)?
             }
+        })
+    }
+
+    /// Its definition levels, and where in its `body` the values start.
+    pub(super) fn levels<'b>(&'b self, body: &'b mut Body) -> Option<(&'b [u8], usize)> {
+        if let Some(levels) = self.levels {
+            return Some((levels, 0));
         }
+        let len = body.first(4)?.first_chunk().filter(|_| self.has_rle_levels)?;
+        let end = 4 + u32::from_le_bytes(*len) as usize;
+        Some((body.first(end)?.get(4..end)?, end))
     }
 }
 
-fn decompress<'a>(
-    codec: CompressionCodec,
-    bytes: &[u8],
-    size: usize,
-    scratch: &'a mut Vec<u8>,
-) -> Option<&'a [u8]> {
-    if scratch.len() < size && size <= MOST_BYTES {
-        scratch.resize(size, 0);
+/// What follows a page's header and its uncompressed levels.
+pub(super) enum Body<'a> {
+    Whole(&'a [u8]),
+    Snappy(Snappy<'a>),
+}
+
+impl<'a> Body<'a> {
+    fn new(
+        codec: CompressionCodec,
+        bytes: &'a [u8],
+        out: &'a mut [u8],
+        has_words: bool,
+    ) -> Option<Self> {
+        let written = match codec {
+            CompressionCodec::SNAPPY => {
+                return Snappy::new(bytes, out, has_words).map(Self::Snappy);
+            }
+            CompressionCodec::LZ4_RAW => lz4_flex::block::decompress_into(bytes, out).ok()?,
+            CompressionCodec::ZSTD => zstd::bulk::decompress_to_buffer(bytes, out).ok()?,
+            _ => return None,
+        };
+        (written == out.len()).then_some(Self::Whole(out))
     }
-    let out = scratch.get_mut(..size)?;
-    let written = match codec {
-        CompressionCodec::LZ4_RAW => lz4_flex::block::decompress_into(bytes, out).ok()?,
-        CompressionCodec::SNAPPY => snap::raw::Decoder::new().decompress(bytes, out).ok()?,
-        CompressionCodec::ZSTD => zstd::bulk::decompress_to_buffer(bytes, out).ok()?,
-        _ => return None,
-    };
-    (written == size).then_some(out)
+
+    /// At least so many of its first bytes, or all.
+    fn first(&mut self, wanted: usize) -> Option<&[u8]> {
+        match self {
+            Self::Whole(bytes) => Some(bytes),
+            Self::Snappy(snappy) => snappy.first(wanted),
+        }
+    }
+
+    /// All bytes from `start` on.
+    pub(super) fn rest(&mut self, start: usize) -> Option<&[u8]> {
+        self.first(usize::MAX)?.get(start..)
+    }
+
+    /// As [`Self::rest`], but only as many as are likely to hold the `first` of `count` plain values.
+    pub(super) fn likely(&mut self, start: usize, first: usize, count: usize) -> Option<&[u8]> {
+        let Self::Snappy(snappy) = self else { return self.rest(start) };
+        let average = snappy.size().saturating_sub(start) as f64 / count as f64;
+        let wanted = start + (average * (1.02 * first as f64 + 16.0)) as usize;
+        self.first(wanted)?.get(start..)
+    }
 }

@@ -97,7 +97,7 @@ impl Values for Strings {
         self.page.clear();
         self.page.push(0);
         let lengths = Deltas::new(page, count)?;
-        let page = lengths.extend(picks.end(), &mut self.page, |len| len as u32)?;
+        let page = lengths.extend(picks.end(), &mut self.page)?;
         let mut end = 0;
         for offset in &mut self.page {
             end += u64::from(*offset);

@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use arrow::compute::SortOptions;
 use arrow::datatypes::{Field, Schema};
-use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{Column, DFSchema, Result, ScalarValue, internal_err};
-use datafusion::logical_expr::expr::{NullTreatment, WindowFunction};
+use datafusion::logical_expr::expr::{NullTreatment, WindowFunction, WindowFunctionParams};
 use datafusion::logical_expr::{self as logical, Expr, ExprSchemable, Operator};
 use datafusion::physical_expr::expressions::{self as physical, BinaryExpr, CastExpr};
 use datafusion::physical_planner::create_window_expr;
@@ -26,25 +25,30 @@ impl Inputs {
         Column::new_unqualified(place.to_string())
     }
 
-    fn place(&mut self, expr: Expr) -> usize {
-        self.0.iter().position(|other| *other == expr).unwrap_or_else(|| {
-            self.0.push(expr);
-            self.0.len() - 1
-        })
+    /// Makes `expr` a constant or one of these. An equal one serves too, if it `may_share`.
+    fn replace(&mut self, expr: &mut Expr, may_share: bool) {
+        if expr.any_column_refs() {
+            let equal = self.0.iter().position(|other| may_share && other == expr);
+            let place = equal.unwrap_or(self.0.len());
+            let original = std::mem::replace(expr, Self::column(place).into());
+            self.0.extend(equal.is_none().then_some(original));
+        }
     }
 
     /// `call`, with each of its arguments and keys as a constant or as one of these.
     fn of_call(&mut self, call: &Expr) -> Result<WindowFunction> {
-        let as_column = |expr: Expr| {
-            if !expr.any_column_refs() {
-                return Ok(Transformed::no(expr));
-            }
-            Ok(Transformed::yes(Self::column(self.place(expr)).into()))
+        let Expr::WindowFunction(mut call) = call.clone().unalias_nested().data else {
+            return internal_err!("{call} is no call of a window");
         };
-        match call.clone().unalias_nested().data.map_children(as_column)?.data {
-            Expr::WindowFunction(call) => Ok(*call),
-            other => internal_err!("{other} is no call of a window"),
+        let WindowFunctionParams { args, filter, partition_by, order_by, .. } = &mut call.params;
+        // All calls have one order, but each draws its own random values.
+        for argument in args.iter_mut().chain(filter.as_deref_mut()) {
+            self.replace(argument, !argument.is_volatile());
         }
+        for key in partition_by.iter_mut().chain(order_by.iter_mut().map(|key| &mut key.expr)) {
+            self.replace(key, true);
+        }
+        Ok(*call)
     }
 }
 

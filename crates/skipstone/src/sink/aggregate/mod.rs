@@ -1,6 +1,8 @@
 //! GROUP BY and aggregates: a table of groups for each worker, and their combination at the end.
 
 mod combine;
+mod distinct_counts;
+mod inputs;
 mod row_counts;
 mod table;
 
@@ -8,7 +10,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use arrow::array::{ArrayRef, RecordBatch, UInt64Array};
-use arrow::datatypes::{Field, FieldRef, Schema, SchemaRef};
+use arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
 use datafusion::common::ScalarValue;
 use datafusion::physical_expr::aggregate::AggregateFunctionExpr;
 use futures::TryStreamExt;
@@ -19,6 +21,7 @@ use crate::expr::{TableExpr, literal, plain};
 use crate::pipeline::{
     BUCKETS, BucketWriter, CHUNK_ROWS, Chunk, Context, Pipeline, Vector, conform,
 };
+use inputs::Inputs;
 use table::GroupTable;
 
 /// What they give depends on the order of their rows.
@@ -60,6 +63,13 @@ impl Call {
         self.function.fun().name() == "count"
             && !self.function.is_distinct()
             && self.arguments.iter().all(is_constant)
+    }
+
+    /// The type of its argument, if it is `count(DISTINCT ...)` of a signed integer.
+    fn counts_distinct_integers(&self) -> Option<DataType> {
+        let [argument] = &self.arguments[..] else { return None };
+        let counts_distinct = self.function.fun().name() == "count" && self.function.is_distinct();
+        argument.data_type().ok().filter(|of| counts_distinct && of.is_signed_integer())
     }
 
     fn takes_short_decimals(&self) -> bool {
@@ -113,6 +123,12 @@ impl Aggregation {
         }
         let key_fields = &self.key_schema.fields()[..self.keys.len()];
         Self::new(self.keys.clone(), Vec::new(), self.calls.clone(), key_fields).map(Some)
+    }
+
+    /// Whether its `chosen` calls need only the number of rows in each group.
+    fn only_counts_rows(&self, chosen: &[bool]) -> bool {
+        let mut calls = self.calls.iter().zip(chosen).filter(|(_, is_chosen)| **is_chosen);
+        self.sets.is_empty() && calls.all(|(call, _)| call.counts_rows() && call.filter.is_none())
     }
 
     fn key_columns(&self) -> Range<usize> {
@@ -187,7 +203,14 @@ impl AggregateSink {
         let mut pipelines = Vec::new();
         let mut known = Vec::new();
         for (rows, key) in parts {
-            pipelines.push(rows.sliced(CHUNK_ROWS));
+            let only_counts = self.aggregation.only_counts_rows(&chosen);
+            pipelines.push(rows.flat_map(move |chunk| {
+                // Codes are counted in one go, since each piece would have to group the entries.
+                let mut present = chunk.columns.iter().filter(|it| !matches!(it, Vector::Absent));
+                let is_coded = present.next().is_some_and(|it| it.few_entries().is_some());
+                let is_whole = only_counts && is_coded && present.next().is_none();
+                Ok(chunk.slices(if is_whole { usize::MAX } else { CHUNK_ROWS }).map(Ok))
+            }));
             known.push(key);
         }
         let sink = self.clone();
@@ -223,8 +246,9 @@ impl AggregateSink {
     ) -> Result<()> {
         let Aggregation { keys, calls, .. } = &*self.aggregation;
         let exprs = keys.iter().chain(calls.iter().flat_map(|call| &call.arguments));
-        let mut pieces = rows.paced(&Vec::from_iter(exprs));
-        pieces.try_for_each(|rows| self.with_table(worker, |it| it.update(&rows, chosen, known)))
+        let inputs = |rows: &Chunk| Inputs::new(&self.aggregation, rows, chosen, known);
+        let mut pieces = rows.paced(&Vec::from_iter(exprs), inputs);
+        pieces.try_for_each(|inputs| self.with_table(worker, |it| it.update(inputs?, chosen)))
     }
 
     /// Adds groups whose `states` are known.

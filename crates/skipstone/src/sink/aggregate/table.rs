@@ -2,19 +2,19 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, BooleanArray, new_empty_array};
-use arrow::buffer::BooleanBuffer;
+use arrow::array::{ArrayRef, new_empty_array};
 use datafusion::common::ScalarValue;
 use datafusion::execution::memory_pool::MemoryReservation;
 use datafusion::logical_expr::{Accumulator, EmitTo, GroupsAccumulator};
 use datafusion::physical_expr::GroupsAccumulatorAdapter;
 
-use super::row_counts::RowCounts;
-use super::{Aggregation, Call, KnownKey, States};
+use super::distinct_counts::DistinctCounts;
+use super::inputs::{Arguments, Inputs};
+use super::row_counts::{RowCounts, tally};
+use super::{Aggregation, Call, States};
 use crate::error::from_datafusion;
-use crate::expr::TableExpr;
 use crate::keys::Grouper;
-use crate::pipeline::{CHUNK_ROWS, Chunk, Context, LEVELS, Vector, true_rows};
+use crate::pipeline::{CHUNK_ROWS, Chunk, Context, LEVELS, Vector};
 use crate::{Error, ErrorKind, Result};
 
 type DataFusionResult<T> = datafusion::error::Result<T>;
@@ -42,6 +42,8 @@ pub(super) struct GroupTable {
 enum Accumulators {
     Total(Box<dyn Accumulator>),
     Groups(Box<dyn GroupsAccumulator>),
+    /// There are no keys, and all rows go to its first group.
+    OneGroup(Box<dyn GroupsAccumulator>),
 }
 
 /// The group of each row, and how many groups there are. Without keys there is no need to say.
@@ -53,6 +55,12 @@ struct Groups {
 impl Accumulators {
     fn new(call: &Call, has_keys: bool) -> DataFusionResult<Self> {
         let function = call.function.clone();
+        let of_integers = call.counts_distinct_integers();
+        if let Some(data_type) = of_integers.filter(|_| function.groups_accumulator_supported()) {
+            let counts =
+                Box::new(DistinctCounts::new(data_type, function.create_groups_accumulator()?));
+            return Ok(if has_keys { Self::Groups(counts) } else { Self::OneGroup(counts) });
+        }
         Ok(if !has_keys {
             Self::Total(function.create_accumulator()?)
         } else if call.counts_rows() {
@@ -70,6 +78,7 @@ impl Accumulators {
             Self::Total(_) if values.iter().any(|values| values.is_empty()) => Ok(()),
             Self::Total(total) => total.update_batch(values),
             Self::Groups(all) => all.update_batch(values, groups, None, count),
+            Self::OneGroup(one) => one.update_batch(values, &vec![0; values[0].len()], None, 1),
         }
         .map_err(from_datafusion)
     }
@@ -78,6 +87,7 @@ impl Accumulators {
         match self {
             Self::Total(total) => total.merge_batch(states),
             Self::Groups(all) => all.merge_batch(states, &groups.of_rows, groups.count),
+            Self::OneGroup(one) => one.merge_batch(states, &vec![0; states[0].len()], 1),
         }
         .map_err(from_datafusion)
     }
@@ -85,21 +95,21 @@ impl Accumulators {
     fn states(&mut self) -> DataFusionResult<Vec<ArrayRef>> {
         match self {
             Self::Total(total) => total.state()?.iter().map(ScalarValue::to_array).collect(),
-            Self::Groups(all) => all.state(EmitTo::All),
+            Self::Groups(all) | Self::OneGroup(all) => all.state(EmitTo::All),
         }
     }
 
     fn values(&mut self) -> DataFusionResult<Vec<ArrayRef>> {
         Ok(vec![match self {
             Self::Total(total) => total.evaluate()?.to_array()?,
-            Self::Groups(all) => all.evaluate(EmitTo::All)?,
+            Self::Groups(all) | Self::OneGroup(all) => all.evaluate(EmitTo::All)?,
         }])
     }
 
     fn bytes(&self) -> usize {
         match self {
             Self::Total(total) => total.size(),
-            Self::Groups(all) => all.size(),
+            Self::Groups(all) | Self::OneGroup(all) => all.size(),
         }
     }
 }
@@ -133,21 +143,16 @@ impl GroupTable {
         Ok(Groups { of_rows, count: self.len() })
     }
 
-    /// Adds `rows` to their groups, for those of the calls that are `chosen`.
-    pub(super) fn update(
-        &mut self,
-        rows: &Chunk,
-        chosen: &[bool],
-        known: Option<&KnownKey>,
-    ) -> Result<()> {
+    /// Adds some rows to their groups, for those of the calls that are `chosen`.
+    pub(super) fn update(&mut self, Inputs { keys, calls }: Inputs, chosen: &[bool]) -> Result<()> {
         let aggregation = self.aggregation.clone();
-        let key = |(nth, key)| match known {
-            Some(known) if known.key == nth => Ok(Vector::repeated(known.value.clone(), rows.rows)),
-            _ => rows.evaluate(key),
-        };
-        let keys = aggregation.keys.iter().enumerate().map(key);
-        let keys = Chunk { columns: keys.collect::<Result<_>>()?, rows: rows.rows };
-        let rows = &with_flat_arguments(rows, &aggregation.calls)?;
+        if aggregation.only_counts_rows(chosen)
+            && let Some((keys, counts)) = tally(&keys)
+        {
+            let states = chosen.iter().map(|is_chosen| is_chosen.then(|| vec![counts.clone()]));
+            let groups = self.groups(|grouper| grouper.groups(&keys))?;
+            return self.merge_states(&groups, &states.collect());
+        }
         let mut groupings = Vec::new();
         if aggregation.sets.is_empty() {
             groupings.push(self.groups(|grouper| grouper.groups(&keys))?);
@@ -158,24 +163,13 @@ impl GroupTable {
         }
         let count = self.len();
 
-        let calls = aggregation.calls.iter().zip(&mut self.accumulators).zip(chosen);
-        for ((call, accumulators), _) in calls.filter(|(_, is_chosen)| **is_chosen) {
-            let Some(filter) = &call.filter else {
-                let values = arguments(call, rows)?;
-                for groups in &groupings {
-                    accumulators.update(&values, &groups.of_rows, count)?;
-                }
-                continue;
-            };
-            let passing = true_rows(&rows.check(filter)?);
-            let values = arguments(call, &rows.select(&passing))?;
+        for (accumulators, arguments) in self.accumulators.iter_mut().zip(calls) {
+            let Some(Arguments { values, rows }) = arguments else { continue };
             for groups in &groupings {
                 let of_row = |&row: &u32| groups.of_rows.get(row as usize).copied();
-                accumulators.update(
-                    &values,
-                    &Vec::from_iter(passing.iter().map_while(of_row)),
-                    count,
-                )?;
+                let passing =
+                    rows.as_ref().map(|rows| Vec::from_iter(rows.iter().map_while(of_row)));
+                accumulators.update(&values, passing.as_ref().unwrap_or(&groups.of_rows), count)?;
             }
         }
         Ok(())
@@ -183,9 +177,13 @@ impl GroupTable {
 
     pub(super) fn merge(&mut self, keys: &Chunk, states: &States) -> Result<()> {
         let groups = self.groups(|grouper| grouper.by_hashing(keys))?;
+        self.merge_states(&groups, states)
+    }
+
+    fn merge_states(&mut self, groups: &Groups, states: &States) -> Result<()> {
         for (accumulators, states) in self.accumulators.iter_mut().zip(states) {
             if let Some(states) = states {
-                accumulators.merge(states, &groups)?;
+                accumulators.merge(states, groups)?;
             }
         }
         Ok(())
@@ -221,7 +219,7 @@ impl GroupTable {
     pub(super) fn total(&mut self, call: usize) -> Result<ScalarValue> {
         match &mut self.accumulators[call] {
             Accumulators::Total(total) => total.evaluate().map_err(from_datafusion),
-            Accumulators::Groups(_) => Err(Error::internal("groups have no one total")),
+            _ => Err(Error::internal("groups have no one total")),
         }
     }
 
@@ -269,30 +267,4 @@ impl GroupTable {
         }
         Ok((Chunk { columns, rows: count }, self.reservation))
     }
-}
-
-/// A column may be the argument of several `calls`, and should be copied once for all.
-fn with_flat_arguments(rows: &Chunk, calls: &[Call]) -> Result<Chunk> {
-    let mut rows = rows.clone();
-    for call in calls.iter().filter(|call| call.filter.is_none()) {
-        for column in call.arguments.iter().filter_map(TableExpr::as_column) {
-            let column = &mut rows.columns[column];
-            if matches!(column, Vector::Coded { .. }) {
-                *column = column.uncoded()?;
-            }
-        }
-    }
-    Ok(rows)
-}
-
-fn arguments(call: &Call, rows: &Chunk) -> Result<Vec<ArrayRef>> {
-    // Of its argument, `count` sees only the length and the NULLs.
-    if call.counts_rows() {
-        return Ok(vec![Arc::new(BooleanArray::from(BooleanBuffer::new_set(rows.rows)))]);
-    }
-    let argument = |argument| match rows.evaluate(argument)?.uncoded()? {
-        Vector::Short { values, .. } if call.takes_short_decimals() => Ok(values),
-        other => other.flat(),
-    };
-    call.arguments.iter().map(argument).collect()
 }
