@@ -1,5 +1,6 @@
 //! Rechecks the doubtful rows of a morsel, and fetches what is asked of those that match.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, UInt64Array};
@@ -30,24 +31,21 @@ pub(crate) struct FilteredMorsel {
     certain: Selection,
     /// How many certain rows the keys of joins have dropped.
     unmatched: usize,
-    fetched: Vec<Loaded<Pages>>,
-    decoded: Vec<Loaded<ArrayRef>>,
+    fetched: Loaded<Pages>,
+    decoded: Loaded<ArrayRef>,
 }
 
-/// A column that is already loaded, and for which rows.
-struct Loaded<T> {
-    column: usize,
-    rows: Selection,
-    data: T,
-}
+/// What is already loaded of each column, and for which rows.
+struct Loaded<T>(BTreeMap<usize, Vec<(Selection, T)>>);
 
-fn covering<'a, T>(
-    all: &'a [Loaded<T>],
-    column: usize,
-    rows: &Selection,
-) -> Option<(&'a Selection, &'a T)> {
-    let loaded = all.iter().find(|it| it.column == column && rows.is_within(&it.rows))?;
-    Some((&loaded.rows, &loaded.data))
+impl<T> Loaded<T> {
+    fn add(&mut self, column: usize, rows: Selection, data: T) {
+        self.0.entry(column).or_default().push((rows, data));
+    }
+
+    fn covering(&self, column: usize, rows: &Selection) -> Option<&(Selection, T)> {
+        self.0.get(&column)?.iter().find(|(loaded, _)| rows.is_within(loaded))
+    }
 }
 
 /// The rows that passed a check, and what each row cost.
@@ -60,7 +58,14 @@ struct Checked {
 
 impl FilteredMorsel {
     pub(super) fn new(fragment: Arc<FragmentScan>, rows: Selection, certain: Selection) -> Self {
-        Self { fragment, rows, certain, unmatched: 0, fetched: Vec::new(), decoded: Vec::new() }
+        Self {
+            fragment,
+            rows,
+            certain,
+            unmatched: 0,
+            fetched: Loaded(BTreeMap::new()),
+            decoded: Loaded(BTreeMap::new()),
+        }
     }
 
     pub(super) async fn recheck(mut self) -> Result<Self> {
@@ -223,14 +228,14 @@ impl FilteredMorsel {
         let reader = &self.fragment.reader;
         let stored = self.fragment.scan.table.schema().fields().len();
         wanted.retain(|(column, rows)| {
-            *column < stored && covering(&self.fetched, *column, rows).is_none()
+            *column < stored && self.fetched.covering(*column, rows).is_none()
         });
         wanted.sort_by_key(|(column, _)| *column);
         wanted.dedup_by_key(|(column, _)| *column);
         let pages =
             try_join_all(wanted.iter().map(|(column, rows)| reader.fetch(*column, rows))).await?;
         for ((column, rows), data) in wanted.into_iter().zip(pages) {
-            self.fetched.push(Loaded { column, rows, data });
+            self.fetched.add(column, rows, data);
         }
         Ok(())
     }
@@ -238,8 +243,8 @@ impl FilteredMorsel {
     /// A column that has been fetched: as codes, if its pages have those and they are few.
     fn vector(&mut self, column: usize, rows: &Selection) -> Result<Vector> {
         let wants_codes = !self.fragment.scan.options.ignore_indexes
-            && covering(&self.decoded, column, rows).is_none();
-        let pages = covering(&self.fetched, column, rows).filter(|_| wants_codes);
+            && self.decoded.covering(column, rows).is_none();
+        let pages = self.fetched.covering(column, rows).filter(|_| wants_codes);
         let coded = pages.and_then(|(_, pages)| self.fragment.reader.codes(pages, rows));
         match coded.filter(|coded| longest(&coded.entries) * rows.len() <= MOST_TEXT_BYTES) {
             Some(coded) => Ok(coded.into()),
@@ -260,12 +265,12 @@ impl FilteredMorsel {
 
     /// Decimals may come as integers.
     fn decode_array(&mut self, column: usize, rows: &Selection) -> Result<ArrayRef> {
-        match covering(&self.decoded, column, rows) {
+        match self.decoded.covering(column, rows) {
             Some((had, values)) if had.len() == rows.len() => return Ok(values.clone()),
             Some((had, values)) => return Ok(filter(values, &rows.within(had))?),
             None => {}
         }
-        let values = match covering(&self.fetched, column, rows) {
+        let values = match self.fetched.covering(column, rows) {
             Some((_, pages)) => {
                 let reader = &self.fragment.reader;
                 let may_be_short = !self.fragment.scan.options.ignore_indexes;
@@ -279,7 +284,7 @@ impl FilteredMorsel {
                 Arc::new(UInt64Array::from_iter_values(addresses))
             }
         };
-        self.decoded.push(Loaded { column, rows: rows.clone(), data: values.clone() });
+        self.decoded.add(column, rows.clone(), values.clone());
         Ok(values)
     }
 
