@@ -7,7 +7,7 @@ use datafusion::common::{
     DataFusionError, Result, ScalarValue, exec_datafusion_err, resources_err,
 };
 use datafusion::logical_expr::{ColumnarValue, ReturnFieldArgs, ScalarFunctionArgs};
-use skipstone_machine::{available_memory, parallelism};
+use skipstone_machine::{available_memory, can_allocate, parallelism};
 
 use super::Udf;
 use super::argument::{Argument, TextArray};
@@ -17,7 +17,7 @@ use super::form::fields_of;
 pub(crate) const MAX_BYTES: usize = 1 << 30;
 
 /// A result of this size needs no look at the memory.
-const SMALL_BYTES: usize = 32 << 20;
+const SMALL_BYTES: usize = 16 << 20;
 
 pub(crate) struct Call<'a> {
     name: &'a str,
@@ -88,8 +88,10 @@ impl<'a> Call<'a> {
         if bytes > MAX_BYTES {
             return resources_err!("{}: the results would take more than 1 GiB", self.name);
         }
-        // Each core may hold a few copies of it.
-        if bytes > SMALL_BYTES && (8 * parallelism() * bytes) as u64 > available_memory() {
+        // Each core may hold a few copies of it. Several rows get less, since they can be halved.
+        let share = if self.rows == 1 { 8 } else { 64 };
+        let fits = || (share * parallelism() * bytes) as u64 <= available_memory();
+        if bytes > SMALL_BYTES && !(fits() && can_allocate(4 * bytes)) {
             let size = bytes >> 20;
             return resources_err!(
                 "{}: {size} MiB is too much for the process's memory limit",

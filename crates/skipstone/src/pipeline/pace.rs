@@ -20,7 +20,7 @@ const CAUTIOUS_ROWS: usize = 512;
 
 /// Fails if so many `bytes` are too much for the values of more than one of `rows`.
 pub(super) fn require_small(bytes: usize, rows: usize) -> Result<()> {
-    if bytes > 4 * MOST_FLAT_BYTES && rows > 1 {
+    if bytes > 2 * MOST_FLAT_BYTES && rows > 1 {
         return Err(Error::new(ErrorKind::TooLarge, "the values of an expression are too large"));
     }
     Ok(())
