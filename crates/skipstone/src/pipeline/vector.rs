@@ -6,8 +6,8 @@ use arrow::array::{
     Array, ArrayRef, AsArray, BooleanArray, Int64Array, UInt32Array, new_null_array,
 };
 use arrow::buffer::{BooleanBuffer, OffsetBuffer, ScalarBuffer};
-use arrow::compute::take;
-use arrow::datatypes::{DataType, Decimal128Type, Int64Type};
+use arrow::compute::{filter, take};
+use arrow::datatypes::{DataType, Decimal128Type, Int64Type, UInt32Type};
 use skipstone_machine::cpu::look_up;
 use skipstone_table::Coded;
 
@@ -77,6 +77,22 @@ impl Vector {
             }),
             _ => self.flat().map(Self::Flat),
         }
+    }
+
+    /// The rows that are `wanted`, in the same form.
+    pub(crate) fn filter(&self, wanted: &BooleanArray) -> Result<Self> {
+        Ok(match self {
+            Self::Flat(values) => Self::Flat(filter(values, wanted)?),
+            Self::Coded { entries, codes } => {
+                let kept = filter(&UInt32Array::new(codes.clone(), None), wanted)?;
+                let codes = kept.as_primitive::<UInt32Type>().values().clone();
+                Self::Coded { entries: entries.clone(), codes }
+            }
+            Self::Short { values, data_type } => {
+                Self::Short { values: filter(values, wanted)?, data_type: data_type.clone() }
+            }
+            Self::Absent => Self::Absent,
+        })
     }
 
     /// About what its values take, or would if it were flat.

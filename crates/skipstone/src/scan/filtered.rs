@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, UInt64Array};
-use arrow::compute::{and, filter};
-use arrow::datatypes::DataType;
+use arrow::compute::and;
 use futures::future::try_join_all;
 use skipstone_mask::RowAddr;
 use skipstone_table::{Coded, Pages, Selection};
@@ -32,7 +31,7 @@ pub(crate) struct FilteredMorsel {
     /// How many certain rows the keys of joins have dropped.
     unmatched: usize,
     fetched: Loaded<Pages>,
-    decoded: Loaded<ArrayRef>,
+    decoded: Loaded<Vector>,
 }
 
 /// What is already loaded of each column, and for which rows.
@@ -149,7 +148,7 @@ impl FilteredMorsel {
     }
 
     fn check_keys(&mut self, filter: &KeyFilter, rows: &Selection) -> Result<Checked> {
-        let values = self.vector(filter.column, rows)?;
+        let values = self.vector(filter.column, rows, Form::Coded)?;
         let passed = rows.keep(&filter.wanted.test(&values)?);
         Ok(Checked { passed, cost: cost(&values), also: Vec::new() })
     }
@@ -184,7 +183,7 @@ impl FilteredMorsel {
         later: &[Check],
         rows: &Selection,
     ) -> Result<Option<Checked>> {
-        let values = self.vector(conjunct.columns[0], rows)?;
+        let values = self.vector(conjunct.columns[0], rows, Form::Coded)?;
         let values = Chunk { columns: vec![values], rows: rows.len() };
         let (tested, truths) = match (&values.columns[0], values.on_entries(&conjunct.alone())) {
             (Vector::Flat(flat) | Vector::Short { values: flat, .. }, _) => {
@@ -240,52 +239,47 @@ impl FilteredMorsel {
         Ok(())
     }
 
-    /// A column that has been fetched: as codes, if its pages have those and they are few.
-    fn vector(&mut self, column: usize, rows: &Selection) -> Result<Vector> {
-        let wants_codes = !self.fragment.scan.options.ignore_indexes
-            && self.decoded.covering(column, rows).is_none();
-        let pages = self.fetched.covering(column, rows).filter(|_| wants_codes);
-        let coded = pages.and_then(|(_, pages)| self.fragment.reader.codes(pages, rows));
-        match coded.filter(|coded| longest(&coded.entries) * rows.len() <= MOST_TEXT_BYTES) {
-            Some(coded) => Ok(coded.into()),
-            None => self.decode(column, rows),
-        }
-    }
-
-    fn decode(&mut self, column: usize, rows: &Selection) -> Result<Vector> {
-        let values = self.decode_array(column, rows)?;
-        let field = self.fragment.scan.table.schema().fields().get(column);
-        Ok(match field.map(|field| field.data_type()) {
-            Some(data_type @ DataType::Decimal128(..)) if values.data_type().is_integer() => {
-                Vector::Short { values, data_type: data_type.clone() }
-            }
-            _ => Vector::Flat(values),
-        })
-    }
-
-    /// Decimals may come as integers.
-    fn decode_array(&mut self, column: usize, rows: &Selection) -> Result<ArrayRef> {
-        match self.decoded.covering(column, rows) {
-            Some((had, values)) if had.len() == rows.len() => return Ok(values.clone()),
-            Some((had, values)) => return Ok(filter(values, &rows.within(had))?),
-            None => {}
-        }
-        let values = match self.fetched.covering(column, rows) {
-            Some((_, pages)) => {
-                let reader = &self.fragment.reader;
-                let may_be_short = !self.fragment.scan.options.ignore_indexes;
-                let short = may_be_short.then(|| reader.short_decimals(pages, rows)).flatten();
-                short.map_or_else(|| reader.decode(pages, rows), Ok)?
-            }
-            // Only the column of addresses has no pages.
+    /// A column that has been fetched, in the `form` that is wanted. No page is decoded twice.
+    fn vector(&mut self, column: usize, rows: &Selection, form: Form) -> Result<Vector> {
+        let values = match self.decoded.covering(column, rows) {
+            Some((had, values)) if had.len() == rows.len() => values.clone(),
+            Some((had, values)) => values.filter(&rows.within(had))?,
             None => {
-                let addresses =
-                    rows.offsets().map(|offset| RowAddr::new(self.shape().id, offset).into());
-                Arc::new(UInt64Array::from_iter_values(addresses))
+                let values = self.decode(column, rows, form)?;
+                self.decoded.add(column, rows.clone(), values.clone());
+                values
             }
         };
-        self.decoded.add(column, rows.clone(), values.clone());
-        Ok(values)
+        if form == Form::Coded && values.few_entries().is_some() {
+            return Ok(values);
+        }
+        values.uncoded()
+    }
+
+    fn decode(&self, column: usize, rows: &Selection, form: Form) -> Result<Vector> {
+        let FragmentScan { scan, reader, .. } = &*self.fragment;
+        // Only the column of addresses has no pages.
+        let Some((_, pages)) = self.fetched.covering(column, rows) else {
+            let address = |offset| RowAddr::new(self.shape().id, offset).into();
+            let addresses = UInt64Array::from_iter_values(rows.offsets().map(address));
+            return Ok(Vector::Flat(Arc::new(addresses)));
+        };
+        if scan.options.ignore_indexes {
+            return reader.decode(pages, rows).map(Vector::Flat);
+        }
+        if form == Form::Coded
+            && let Some(coded) = reader.codes(pages, rows)
+            && longest(&coded.entries) * rows.len() <= MOST_TEXT_BYTES
+        {
+            return Ok(coded.into());
+        }
+        match reader.short_decimals(pages, rows) {
+            Some(values) => {
+                let data_type = scan.table.schema().field(column).data_type().clone();
+                Ok(Vector::Short { values, data_type })
+            }
+            None => reader.decode(pages, rows).map(Vector::Flat),
+        }
     }
 
     /// The matching rows: in several chunks, if one array cannot hold the values. Each of `columns`
@@ -310,10 +304,9 @@ impl FilteredMorsel {
     ) -> Result<Chunk> {
         self.fetch(columns.iter().flatten().map(|&column| (column, rows.clone())).collect())
             .await?;
-        let vector = |column: &Option<usize>| match (*column, form) {
-            (Some(column), Form::Coded) => self.vector(column, rows),
-            (Some(column), Form::Flat) => self.decode(column, rows),
-            (None, _) => Ok(Vector::Absent),
+        let vector = |column: &Option<usize>| match *column {
+            Some(column) => self.vector(column, rows, form),
+            None => Ok(Vector::Absent),
         };
         Ok(Chunk { columns: columns.iter().map(vector).collect::<Result<_>>()?, rows: rows.len() })
     }
