@@ -51,7 +51,8 @@ fuzz_target!(init: skipstone_fuzz::start(samples()), |input: &[u8]| {
         options.set(name, value).unwrap();
     }
     std::fs::write(&path, bytes).unwrap();
-    let Ok(input) = skipstone_formats::open(&[path], &options, None, Arc::new(|_, _| {})) else {
+    let files = skipstone_formats::Listing::new(&[path], &options);
+    let Ok(input) = files.and_then(|files| files.open(None, Arc::new(|_, _| {}))) else {
         return;
     };
     let schema = input.schema();

@@ -10,6 +10,7 @@ from ._chart import ZoneChart
 from ._dataset import Dataset, dataset
 from ._from_lance import from_lance
 from ._native import VERSION as __version__
+from ._new_columns import BatchUDF, batch_udf
 from ._query import Query
 from ._scanner import ColumnOrdering, Scanner
 from ._search import SearchResult
@@ -20,6 +21,7 @@ LanceDataset = Dataset
 LanceScanner = Scanner
 
 __all__ = [
+    "BatchUDF",
     "ColumnOrdering",
     "Dataset",
     "LanceDataset",
@@ -31,6 +33,7 @@ __all__ = [
     "ZoneChart",
     "__version__",
     "adopt",
+    "batch_udf",
     "dataset",
     "from_lance",
     "write_dataset",
@@ -38,7 +41,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> ModuleType:
-    # Ray is optional, and slow to import.
-    if name == "ray":
-        return importlib.import_module(".ray", __name__)
+    # These are optional, and slow to import.
+    if name in ("ray", "torch"):
+        return importlib.import_module(f".{name}", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

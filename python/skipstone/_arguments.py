@@ -5,8 +5,9 @@ from __future__ import annotations
 import operator
 import os
 import sys
+import uuid
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple, TypeAlias
 
 import pyarrow as pa
@@ -54,6 +55,8 @@ def location(uri: Location) -> str:
     text = os.fspath(uri)
     if not text:
         raise InvalidInputError("the location is empty")
+    if text == "memory://":
+        return text + uuid.uuid4().hex
     return text if "://" in text else os.path.join(os.getcwd(), os.path.expanduser(text))
 
 
@@ -62,10 +65,63 @@ def locations(paths: Locations) -> list[str]:
     return [location(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
+class Commit(NamedTuple):
+    """What a change says of its commit, and how hard it tries."""
+
+    message: str | None
+    properties: dict[str, str]
+    token: str | None
+    conflict_retries: int
+    retry_timeout: timedelta | None
+
+    @staticmethod
+    def take(options: dict[str, Any]) -> Commit:
+        """Removes its keywords from `options`."""
+        retries = count("conflict_retries", options.pop("conflict_retries", 10))
+        timeout = options.pop("retry_timeout", None)
+        return Commit(
+            options.pop("commit_message", None),
+            dict(options.pop("transaction_properties", None) or {}),
+            options.pop("commit_token", None),
+            min(retries, 2**32 - 1),
+            None if timeout is None else age("retry_timeout", timeout),
+        )
+
+    @staticmethod
+    def of(options: Mapping[str, Any]) -> Commit:
+        """`options` must have no other keywords."""
+        rest = dict(options)
+        commit = Commit.take(rest)
+        require_none(rest)
+        return commit
+
+
+def require_none(options: Mapping[str, Any]) -> None:
+    if options:
+        raise TypeError(f"there is no option `{min(options)}`")
+
+
+def age(name: str, value: timedelta) -> timedelta:
+    """`value`, which must be a length of time and not negative."""
+    if not isinstance(value, timedelta):
+        raise TypeError(f"{name} is a timedelta, not {value!r}")
+    if value < timedelta(0):
+        raise InvalidInputError(f"{name} cannot be negative")
+    return value
+
+
+def positive(name: str, value: int) -> int:
+    """`value`, which must be a whole number from 1."""
+    if count(name, value) == 0:
+        raise InvalidInputError(f"{name} must be at least 1")
+    return count(name, value)
+
+
 def adopting(**options: Any) -> dict[str, Any]:
     """The keywords of `adopt` or `refresh`, with all the others."""
     keys = ["accept", "leave_out", "instead_of", "trust"]
-    return {"zone_rows": None} | options | {key: locations(options.get(key) or ()) for key in keys}
+    defaults = {"zone_rows": None, "commit": Commit.of({})}
+    return defaults | options | {key: locations(options.get(key) or ()) for key in keys}
 
 
 def count(name: str, value: int) -> int:
@@ -124,3 +180,11 @@ def row_numbers(rows: Iterable[int] | pa.Array) -> pa.Array:
         return array.cast(pa.uint64())
     except (pa.ArrowInvalid, OverflowError) as error:
         raise OutOfRangeError(f"there is no such row: {error}") from None
+
+
+def sql_of(columns: Mapping[str, str]) -> list[tuple[str, str]]:
+    """A value is refused, since its text means something else: that of a date is a subtraction."""
+    for name, sql in columns.items():
+        if not isinstance(sql, str):
+            raise TypeError(f'`{name}` needs SQL as a string, such as "x + 1", and has {sql!r}')
+    return list(columns.items())

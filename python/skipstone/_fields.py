@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import pyarrow as pa
@@ -27,8 +27,11 @@ def _parts(data_type: pa.DataType) -> list[pa.DataType]:
     return [data_type.value_type] if hasattr(data_type, "value_type") else []
 
 
-def _has_struct(data_type: pa.DataType) -> bool:
-    return pa.types.is_struct(data_type) or any(map(_has_struct, _parts(data_type)))
+def has(is_it: Callable[[pa.DataType], bool], data_type: pa.DataType) -> bool:
+    """Whether `data_type` is of some kind, or holds a type that is."""
+    is_struct = pa.types.is_struct(data_type)
+    parts = [field.type for field in data_type] if is_struct else _parts(data_type)
+    return is_it(data_type) or any(has(is_it, part) for part in parts)
 
 
 def require_room_for_type(found: pa.DataType, wanted: pa.DataType, path: str = "") -> None:
@@ -54,7 +57,7 @@ def require_room_for_columns(columns: Iterable[tuple[Any, Any]], schema: pa.Sche
 
 
 def require_room_for_values(values: Iterable[Any], wanted: pa.DataType, path: str = "") -> None:
-    if not _has_struct(wanted):
+    if not has(pa.types.is_struct, wanted):
         return
     if pa.types.is_struct(wanted):
         structs = [value for value in values if isinstance(value, Mapping)]

@@ -154,6 +154,13 @@ def _in_order(column: pa.Array | pa.ChunkedArray, field: pa.Field) -> pa.Array:
     )
 
 
+def one_batch(table: pa.Table) -> pa.RecordBatch:
+    columns = [column.combine_chunks() for column in table.columns]
+    if not columns:
+        return pa.record_batch([pa.nulls(table.num_rows)], ["rows"]).select([])
+    return pa.RecordBatch.from_arrays(columns, schema=table.schema)
+
+
 def to_pandas(table: pa.Table, **options: Any) -> Any:
     """A column is ordered only if the place of each of its categories is known."""
     for nth, field in enumerate(table.schema):

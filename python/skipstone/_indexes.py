@@ -4,16 +4,25 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from ._arguments import names
+from . import _lance
+from ._arguments import names, require_none
 from ._chart import ZoneChart
 from ._progress import Progress, reporting
 from ._search import SearchResult
 from ._versioned import Versioned
-from .errors import UnsupportedError
+from .errors import NotFoundError, UnsupportedError
+
+if TYPE_CHECKING:
+    from ._dataset import Dataset
+
+
+def _name(index: dict[str, Any]) -> str:
+    """An index without a name answers to the one that Lance would give it."""
+    return str(index.get("name", f"{index['column']}_idx"))
 
 
 class Indexes(Versioned):
@@ -23,9 +32,12 @@ class Indexes(Versioned):
         self,
         column: str | Sequence[str],
         index_type: str,
+        name: str | None = None,
         *,
+        replace: bool = True,
         false_positive_rate: float | None = None,
         progress: Progress = None,
+        **commit: Any,
     ) -> None:
         """Build an index, in place of any of that kind on the column. Writes keep it up to date.
 
@@ -33,19 +45,34 @@ class Indexes(Versioned):
             column: A column, or a struct's field as `parent.field`.
             index_type: BTREE, BITMAP, BLOOMFILTER, NGRAM or LABEL_LIST. Every column has its
                 ZONEMAP already.
+            name: A name for `drop_index`, if not the column's with `_idx`.
+            replace: If false, fail where the column has an index of that kind.
             false_positive_rate: For a bloom filter, the share of zones without a value that may
                 still be read for it: 0.001 unless given.
             progress: As for `write_dataset`.
         """
         if len(columns := names(column)) != 1:
             raise UnsupportedError("an index is on one column")
+        table = self._committing(commit)
+        how = (name, replace, false_positive_rate)
         with reporting(progress, "rows") as report:
-            table = self._snapshot.table
-            self._move_to(table.create_index(columns[0], index_type, false_positive_rate, report))
+            self._move_to(table.create_index(columns[0], index_type, how, report))
 
-    def drop_index(self, column: str, index_type: str | None = None) -> None:
-        """Drop the secondary index of one kind on `column`, or else all that it has."""
-        self._move_to(self._snapshot.table.drop_index(column, index_type))
+    @_lance.also_called(name="column")
+    def drop_index(self, column: str, index_type: str | None = None, **commit: Any) -> None:
+        """Drop the index of that name, or the secondary indexes of a column: of one kind, or all."""
+        named = [index for index in self._secondaries() if _name(index) == column]
+        if named and "name" not in named[0] and column not in self._snapshot.schema.names:
+            column = named[0]["column"]
+        self._move_to(self._committing(commit).drop_index(column, index_type))
+
+    def _secondaries(self) -> list[dict[str, Any]]:
+        return [index for index in self.list_indices() if index["kind"] != "zonemap"]
+
+    @property
+    def has_index(self) -> bool:
+        """Whether there is any index beside the zone maps."""
+        return bool(self._secondaries())
 
     def list_indices(self) -> list[dict[str, Any]]:
         """Each index's `column`, `kind`, size in `bytes`, and the share of the rows `covered`."""
@@ -84,3 +111,26 @@ class Indexes(Versioned):
         script = queries if isinstance(queries, str) else "\n;".join(queries)
         with reporting(progress, "trials") as report:
             return dict(json.loads(self._snapshot.table.advise(script, report)))
+
+
+class Stats:
+    """From `Dataset.stats`."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self._dataset = dataset
+
+    def dataset_stats(self, **tuning: Any) -> dict[str, int]:
+        """The `num_fragments` and `num_deleted_rows`."""
+        require_none(_lance.own(tuning))
+        info = self._dataset.info()
+        return {"num_fragments": info["fragments"], "num_deleted_rows": info["deleted_rows"]}
+
+    def index_stats(self, index_name: str) -> dict[str, Any]:
+        """The `name`, `index_type`, `num_indexed_rows` and `num_unindexed_rows` of an index."""
+        for index in self._dataset._secondaries():
+            if _name(index) == index_name:
+                rows = self._dataset.info()["rows"]
+                indexed = round(rows * index["covered"])
+                counts = {"num_indexed_rows": indexed, "num_unindexed_rows": rows - indexed}
+                return {"name": index_name, "index_type": index["kind"]} | counts
+        raise NotFoundError(f"`{self._dataset.uri}` has no index `{index_name}`")

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
 from . import _native
-from ._arguments import Parameters, count, parameter_row
+from ._arguments import Commit, Parameters, count, parameter_row
 from ._result import Result
 
 if TYPE_CHECKING:
@@ -41,17 +41,21 @@ class Query(Result):
         self._was_used = False
 
     def _query(self) -> _native.Query:
+        return self._on(self._snapshot.table)
+
+    def _on(self, table: _native.Table) -> _native.Query:
         self._was_used = True
         tables = [(name, snapshot.table) for name, snapshot in self._tables.items()]
-        query = self._snapshot.table.sql(self._sql, tables)
+        query = table.sql(self._sql, tables)
         if self._memory_limit is not None:
             query = query.memory_limit(self._memory_limit)
         return query.using(self._use_scalar_index, self._parameters)
 
-    def execute(self, *, defer_indexes: bool = False) -> dict[str, int]:
+    def execute(self, *, defer_indexes: bool = False, **commit: Any) -> dict[str, int]:
         """Make the change, once, and return the counts of rows. The dataset moves on."""
         if self._counts is None:
-            self._counts = self._dataset._commit(*_native.execute(self._query(), defer_indexes))
+            query = self._on(self._snapshot.table.committing(Commit.of(commit)))
+            self._counts = self._dataset._commit(*_native.execute(query, defer_indexes))
         return self._counts
 
     def to_table(self) -> pa.Table:

@@ -10,15 +10,17 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from . import _native
-from ._arguments import Columns, Parameters, count, is_expression, outputs, parameter_row
+from . import _frames, _native
+from ._arguments import Columns, Parameters, count, is_expression, outputs, parameter_row, positive
 from ._result import Result
+from ._snapshot import Snapshot
 from .errors import InvalidInputError
 
 if TYPE_CHECKING:
     import pyarrow.compute as pc
 
-    from ._dataset import Dataset
+# As in Lance.
+STRICT_BATCH_ROWS = 8192
 
 
 @dataclass(frozen=True)
@@ -35,33 +37,36 @@ class Scanner(Result):
 
     def __init__(
         self,
-        dataset: Dataset,
+        snapshot: Snapshot,
         columns: Columns = None,
         filter: str | pc.Expression | None = None,
         limit: int | None = None,
         offset: int | None = None,
         *,
         order_by: Sequence[ColumnOrdering | str] | None = None,
-        with_row_address: bool | None = False,
-        use_scalar_index: bool | None = True,
+        with_row_id: bool | None = None,
+        with_row_address: bool | None = None,
+        use_scalar_index: bool | None = None,
         batch_size: int | None = None,
+        strict_batch_size: bool | None = None,
         parameters: Parameters = None,
         interval: pa.RecordBatch | None = None,
     ) -> None:
         if isinstance(order_by, str | ColumnOrdering):
             order_by = [order_by]
         keys = (ColumnOrdering(key) if isinstance(key, str) else key for key in order_by or ())
-        self._snapshot = dataset._snapshot
+        self._snapshot = snapshot
         self._outputs = outputs(columns)
         self._order = [(key.column_name, key.ascending, key.nulls_first) for key in keys]
         self._offset = count("offset", offset or 0)
         self._limit = None if limit is None else count("limit", limit)
-        self._with_row_address = bool(with_row_address)
+        self._addresses = (bool(with_row_address), bool(with_row_id))
         self._use_scalar_index = use_scalar_index is not False
-        self._batch_size = None if batch_size is None else count("batch_size", batch_size)
+        self._batch_size = None if batch_size is None else positive("batch_size", batch_size)
+        self._is_strict = bool(strict_batch_size)
         self._interval = interval
-        if self._batch_size == 0:
-            raise InvalidInputError("batch_size must be at least 1")
+        if self._is_strict and batch_size is None:
+            self._batch_size = STRICT_BATCH_ROWS
 
         # What pyarrow must still check, and the columns that it needs.
         self._recheck: tuple[pc.Expression, list[str]] | None = None
@@ -80,18 +85,18 @@ class Scanner(Result):
 
     def _query(self) -> _native.Query:
         columns, offset, limit = self._outputs, self._offset, self._limit
-        with_address = self._with_row_address
+        addresses = self._addresses
         if self._recheck:
             from ._hosts.sql import quote
 
             offset, limit = 0, None
             if self._computes():
-                columns, with_address = [], True
+                columns, addresses = [], (True, False)
             if columns is not None:
                 taken = {name for name, _ in columns}
                 quoted = map(quote, self._recheck[1])
                 columns = [*((_unused(name, taken), name) for name in quoted), *columns]
-        scanner = self._snapshot.table.scanner(columns, with_address)
+        scanner = self._snapshot.table.scanner(columns, *addresses)
         query = scanner.query(self._filter, self._order, offset, limit, self._interval)
         return query.using(self._use_scalar_index, self._parameters)
 
@@ -100,7 +105,9 @@ class Scanner(Result):
             return False
         history = json.loads(self._snapshot.table.versions())
         earlier = [one for one in history if one["version"] <= self._snapshot.version]
-        keeps_rows = all(one["operation"] in ("optimize", "index", "alter") for one in earlier[1:])
+        keeps_rows = all(
+            one["operation"] in ("optimize", "index", "alter", "configure") for one in earlier[1:]
+        )
         return keeps_rows and len(earlier) == self._snapshot.version
 
     def _computes(self) -> bool:
@@ -120,12 +127,14 @@ class Scanner(Result):
             schema = pa.schema(list(schema)[extra:], schema.metadata)
             if self._computes():
                 # Only now, because they may fail on a row that pyarrow rejects.
-                scanner = self._snapshot.table.scanner(self._outputs, self._with_row_address)
+                scanner = self._snapshot.table.scanner(self._outputs, *self._addresses)
                 schema = pa.table(scanner.take(pa.array([], pa.uint64()), True)).schema
                 tables = (pa.table(scanner.take(batch.column(0), True)) for batch in batches)
                 batches = (batch for table in tables for batch in table.to_batches())
         if size := self._batch_size:
             batches = (b.slice(at, size) for b in batches for at in range(0, b.num_rows, size))
+            if self._is_strict:
+                batches = _filled(batches, size)
         return schema, batches
 
     def to_table(self) -> pa.Table:
@@ -135,7 +144,7 @@ class Scanner(Result):
     def count_rows(self) -> int:
         """How many rows the result has."""
         bare = copy.copy(self)
-        bare._outputs, bare._order, bare._with_row_address = [], [], False
+        bare._outputs, bare._order, bare._addresses = [], [], (False, False)
         if self._recheck:
             return sum(batch.num_rows for batch in bare.to_batches())
         return bare._query().count()
@@ -188,3 +197,18 @@ def _window(
             limit -= part.num_rows
             if limit == 0:
                 return
+
+
+def _filled(batches: Iterable[pa.RecordBatch], size: int) -> Iterator[pa.RecordBatch]:
+    """Joins `batches` of up to `size` rows, so that all but the last have that many."""
+    parts: list[pa.RecordBatch] = []
+    room = size
+    for batch in batches:
+        parts.append(batch.slice(0, room))
+        room -= batch.num_rows
+        if room <= 0:
+            yield _frames.one_batch(pa.Table.from_batches(parts))
+            parts = [batch.slice(batch.num_rows + room)]
+            room += size
+    if room < size:
+        yield _frames.one_batch(pa.Table.from_batches(parts))

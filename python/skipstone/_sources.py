@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import itertools
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeAlias
 
 import pyarrow as pa
 
-from . import _fields, _frames
+from . import _fields, _frames, _values
 from ._arguments import is_a, locations
 from .errors import InvalidInputError, SkipstoneError
+
+# Gives the columns of the table that Python's values go to, if there is one.
+Like: TypeAlias = Callable[[], pa.Schema | None]
 
 
 def paths(data: Any, schema: pa.Schema | None, read_options: Mapping[str, Any]) -> list[str]:
@@ -40,7 +43,9 @@ def flags(read_options: Mapping[str, Any]) -> list[tuple[str, str]]:
 
 
 @contextmanager
-def stream(data: Any, schema: pa.Schema | None) -> Iterator[tuple[pa.RecordBatchReader, int]]:
+def stream(
+    data: Any, schema: pa.Schema | None, like: Like = lambda: None
+) -> Iterator[tuple[pa.RecordBatchReader, int]]:
     """A reader of `data`, and how many rows it has, or 0 if that is unknown.
 
     An exception in the user's own code crosses the engine as text, so it is raised again here.
@@ -59,7 +64,7 @@ def stream(data: Any, schema: pa.Schema | None) -> Iterator[tuple[pa.RecordBatch
             raise
 
     try:
-        batches, found, rows = _open(data, schema)
+        batches, found, rows = _open(data, schema, like)
     except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
         raise InvalidInputError(f"cannot convert the data to Arrow: {error}") from error
     wanted = _frames.without_range(found if schema is None else schema)
@@ -72,7 +77,9 @@ def stream(data: Any, schema: pa.Schema | None) -> Iterator[tuple[pa.RecordBatch
         raise
 
 
-def _open(data: Any, schema: pa.Schema | None) -> tuple[Iterable[Any], pa.Schema, int]:
+def _open(data: Any, schema: pa.Schema | None, like: Like) -> tuple[Iterable[Any], pa.Schema, int]:
+    if isinstance(data, list) and data and is_a(data[0], "pydantic", "BaseModel"):
+        data = [model.model_dump() for model in data]
     if is_a(data, "polars", "LazyFrame"):
         empty = pa.table(data.clear().collect())
         return map(pa.table, data.collect_batches()), empty.schema, 0
@@ -83,14 +90,17 @@ def _open(data: Any, schema: pa.Schema | None) -> tuple[Iterable[Any], pa.Schema
         data = _frames.to_arrow(data, schema)
     elif is_a(data, "polars", "DataFrame") or isinstance(data, pa.RecordBatch):
         data = pa.table(data)
+    elif isinstance(data, Mapping) and schema is None:
+        data = _values.table_of_columns(data, like())
     elif isinstance(data, Mapping):
-        if schema is not None:
-            _fields.require_room_for_columns(data.items(), schema)
+        _fields.require_room_for_columns(data.items(), schema)
         data = pa.table(dict(data), schema=schema)
     elif isinstance(data, list) and data and isinstance(data[0], Mapping):
-        if schema is not None:
+        if schema is None:
+            data = _values.table_of_rows(data, like())
+        else:
             _fields.require_room_for_values(data, pa.struct(schema))
-        data = pa.Table.from_pylist(data, schema) if schema else pa.table(pa.array(data))
+            data = pa.Table.from_pylist(data, schema)
     elif is_a(data, "pyarrow.dataset", "Dataset") or is_a(data, "skipstone", "Dataset"):
         data = data.scanner()
     if isinstance(data, pa.Table):

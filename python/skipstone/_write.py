@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pyarrow as pa
 
-from . import _native, _sources
+from . import _lance, _native, _sources
 from ._arguments import (
+    Commit,
     Location,
     Locations,
     Place,
@@ -21,22 +22,27 @@ from ._arguments import (
 from ._dataset import Dataset
 from ._progress import Progress, log_notes, reporting
 from ._snapshot import Snapshot
+from .errors import InvalidInputError, NotFoundError
 
 
+@_lance.also_called(data_obj="data")
 def write_dataset(
     data: Any,
     uri: Location | Dataset,
     schema: pa.Schema | str | None = None,
     mode: str = "create",
     *,
+    schema_mode: str | None = None,
     zone_rows: int | None = None,
     max_rows_per_file: int | None = None,
     sort_by: str | Iterable[str] | None = None,
     memory_limit: int | None = None,
     defer_indexes: bool = False,
+    skip_loaded: bool = False,
+    auto_cleanup_options: Mapping[str, int] | None = None,
     progress: Progress = None,
     storage_options: StorageOptions = None,
-    **read_options: Any,
+    **options: Any,
 ) -> Dataset:
     """Stream `data` into the table at `uri`, in one commit. If that fails, nothing changes.
 
@@ -47,32 +53,66 @@ def write_dataset(
         schema: The types to cast the data to, for all of its columns.
             Text in this place is the `mode`.
         mode: `create`; `append`, which creates the table if need be; or `overwrite`.
+        schema_mode: `merge` lets an append add columns and struct fields, and widen types.
         zone_rows: The rows in a zone, the unit that is skipped: 8,192 unless given. It stays
             with the table.
         max_rows_per_file: The most rows in a fragment: 1,048,576 unless given.
-        sort_by: Columns to sort the rows by first.
+        sort_by: Columns to sort the rows by first. A new table remembers them.
         memory_limit: The bytes that a sort may hold before it spills: 512 MiB unless given.
         defer_indexes: Leave the rows out of the secondary indexes until they are optimized.
+        skip_loaded: Pass over the files that the table has loaded from the same paths.
+        auto_cleanup_options: For a new table, as `optimize.enable_auto_cleanup` takes them.
         progress: True to show it, or a function of the work done and the work in all, which may
             be None. The work is rows, or bytes for paths.
         storage_options: Settings of the object store, in place of those in the environment.
-        read_options: For paths, the options of `skipstone load`, such as `null="NA"` or
-            `column_type={"zip": "text"}`.
+        options: Those of every commit, as `Dataset` lists them. For paths also those of
+            `skipstone load`, such as `null="NA"` or `column_type={"zip": "text"}`.
     """
     if isinstance(schema, str):
         mode = schema
         schema = None
     place = place_of(uri, storage_options)
-    memory_limit = memory_limit and count("memory_limit", memory_limit)
-    options = _native.WriteOptions(
-        mode, zone_rows, max_rows_per_file, names(sort_by), memory_limit, defer_indexes
+    read_options = _lance.own(options)
+    how = writing(
+        mode=mode,
+        schema_mode=schema_mode,
+        zone_rows=zone_rows,
+        max_rows_per_file=max_rows_per_file,
+        sort_by=names(sort_by),
+        memory_limit=memory_limit and count("memory_limit", memory_limit),
+        defer_indexes=defer_indexes,
+        skip_loaded=skip_loaded,
+        auto_vacuum=_lance.vacuuming(auto_cleanup_options) if auto_cleanup_options else None,
+        commit=Commit.take(read_options),
     )
     if paths := _sources.paths(data, schema, read_options):
         with reporting(progress, "bytes") as report:
-            written = _native.load(paths, _sources.flags(read_options), place, options, report)
+            written = _native.load(paths, _sources.flags(read_options), place, how, report)
         return opened(place, *written)
-    with _sources.stream(data, schema) as (reader, rows), reporting(progress, "rows") as report:
-        return opened(place, _native.write(reader, rows, place, options, report), [])
+    if skip_loaded:
+        raise InvalidInputError("skip_loaded is for files: give other data a `commit_token`")
+    stream = _sources.stream(data, schema, lambda: schema_at(place) if mode == "append" else None)
+    with stream as (reader, rows), reporting(progress, "rows") as report:
+        return opened(place, _native.write(reader, rows, place, how, report), [])
+
+
+def writing(**options: Any) -> _native.WriteOptions:
+    """The keywords of a write, with those that only some writes have."""
+    rest: dict[str, Any] = {
+        "sort_by": [],
+        "memory_limit": None,
+        "skip_loaded": False,
+        "auto_vacuum": None,
+    }
+    return _native.WriteOptions(rest | options)
+
+
+def schema_at(place: Place) -> pa.Schema | None:
+    """The columns of the table at `place`, if there is one."""
+    try:
+        return Snapshot.open(place).schema
+    except NotFoundError:
+        return None
 
 
 def adopt(
@@ -89,6 +129,7 @@ def adopt(
     defer_indexes: bool = False,
     progress: Progress = None,
     storage_options: StorageOptions = None,
+    **commit: Any,
 ) -> Dataset:
     """Index Parquet files, folders or globs where they are, as a new table or part of an old one.
 
@@ -114,6 +155,7 @@ def adopt(
         instead_of=instead_of,
         trust=trust,
         defer_indexes=defer_indexes,
+        commit=Commit.of(commit),
     )
     with reporting(progress, "bytes") as report:
         return opened(place, *_native.adopt(locations(paths), place, how, report))

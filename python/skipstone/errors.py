@@ -35,7 +35,7 @@ class OutOfRangeError(InvalidInputError, IndexError):
 
 
 class ConflictError(SkipstoneError, OSError):
-    """Another writer got there first: open the table again, and retry."""
+    """Another writer got there first, and the change could not be run again."""
 
 
 class DamagedError(SkipstoneError, OSError):

@@ -7,7 +7,7 @@ from pathlib import Path
 import skipstone
 import skipstone.errors
 import skipstone.ray
-from skipstone import _changes, _optimize, _versioned
+from skipstone import _indexes, _merge_insert, _optimize, _shuffled, _versioned
 
 RECORD = Path(__file__).parents[2] / "surface/python.txt"
 
@@ -50,7 +50,7 @@ def test_the_surface_is_as_recorded():
         for name in getattr(module, "__all__", own):
             items[f"{module.__name__}.{name}"] = getattr(module, name)
     # Methods return these, though they cannot be imported.
-    for module in (_changes, _optimize, _versioned):
+    for module in (_indexes, _merge_insert, _optimize, _shuffled, _versioned):
         for name, item in inspect.getmembers(module, inspect.isclass):
             if item.__module__ == module.__name__ and item not in skipstone.Dataset.__mro__:
                 items[f"(returned).{name}"] = item

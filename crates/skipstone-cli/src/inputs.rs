@@ -37,7 +37,7 @@ pub(crate) struct InputFlags {
     reading: Reading,
 }
 
-fn pair(text: &str) -> std::result::Result<(String, String), &'static str> {
+pub(crate) fn pair(text: &str) -> std::result::Result<(String, String), &'static str> {
     let parts = text.split_once('=').filter(|(name, _)| !name.is_empty());
     parts.map(|(name, value)| (name.into(), value.into())).ok_or("expected a name, = and a value")
 }

@@ -2,6 +2,7 @@
 
 mod bar;
 mod command;
+mod committing;
 mod console;
 mod failure;
 mod following;

@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal};
 
 use futures::TryStreamExt;
+use skipstone::CommitOptions;
 use skipstone::internal::counted;
 
 use crate::bar::{Bar, Unit};
@@ -16,6 +17,7 @@ pub(crate) struct Session {
     pub(crate) format: Format,
     pub(crate) escape_formulas: bool,
     pub(crate) defer_indexes: bool,
+    pub(crate) commit: CommitOptions,
 }
 
 impl Session {
@@ -24,7 +26,8 @@ impl Session {
         if let Some(reason) = self.inputs.read_only {
             return Err(Failure::wrong_call(reason));
         }
-        self.inputs.dataset = self.inputs.dataset.latest().await?;
+        self.inputs.dataset =
+            self.inputs.dataset.latest().await?.with_commit_options(self.commit.clone());
         let query = self.inputs.query(sql).await?;
         let mut bar = Bar::start("Changing", Unit::Rows);
         let done =

@@ -9,3 +9,7 @@ pub mod types;
 
 pub use error::{Error, ErrorKind, Result};
 pub use panics::{catch_panic, is_catching_panics, without_panic};
+
+/// Ends the message for rows that a table would take with more or wider columns.
+pub const MERGE_REMEDY: &str =
+    "--add-columns, or `schema_mode=\"merge\"`, lets an append add columns and widen types";

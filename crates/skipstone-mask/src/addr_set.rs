@@ -1,6 +1,7 @@
 //! Sets of rows across fragments.
 
 use std::collections::BTreeMap;
+use std::ops::{BitOr, Sub};
 use std::sync::Arc;
 use std::{fmt, mem};
 
@@ -139,6 +140,22 @@ impl RowAddrSet {
 
     fn from_sorted(entries: Vec<Entry>) -> Self {
         Self { entries: (!entries.is_empty()).then(|| entries.into()) }
+    }
+}
+
+impl BitOr for &RowAddrSet {
+    type Output = RowAddrSet;
+
+    fn bitor(self, other: Self) -> RowAddrSet {
+        self.clone().union(other.clone())
+    }
+}
+
+impl Sub for &RowAddrSet {
+    type Output = RowAddrSet;
+
+    fn sub(self, other: Self) -> RowAddrSet {
+        self.clone().difference(other)
     }
 }
 

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use pyo3::prelude::*;
-use pyo3_arrow::{PyRecordBatchReader, PySchema};
+use pyo3_arrow::PyRecordBatchReader;
 use skipstone::{Changed, CompactOptions, MergeInsert, VacuumOptions};
 
+use crate::place::Place;
 use crate::query::Query;
 use crate::runtime::{Watch, wait};
 use crate::table::{Table, json};
@@ -19,7 +20,7 @@ fn outcome(Changed { dataset, inserted, updated, deleted, .. }: Changed) -> Outc
     (Table(dataset), [inserted, updated, deleted])
 }
 
-fn borrowed(pairs: &[(String, String)]) -> Vec<(&str, &str)> {
+pub(crate) fn borrowed(pairs: &[(String, String)]) -> Vec<(&str, &str)> {
     pairs.iter().map(|(first, second)| (&**first, &**second)).collect()
 }
 
@@ -54,6 +55,7 @@ fn with_clauses<'a>(
         let condition = condition.as_deref();
         merge = match &**clause {
             "when_matched_update_all" => merge.when_matched_update_all(condition),
+            "when_matched_fail" => merge.when_matched_fail(),
             "when_matched_delete" => merge.when_matched_delete(),
             "when_not_matched_by_source_delete" => {
                 merge.when_not_matched_by_source_delete(condition)
@@ -96,43 +98,6 @@ pub(crate) fn merge_files(
 }
 
 #[pyfunction]
-pub(crate) fn add_columns(py: Python, table: &Table, fields: PySchema) -> PyResult<Table> {
-    let mut dataset = table.0.clone();
-    let fields = fields.into_inner();
-    wait(py, dataset.add_columns(fields.fields().iter().map(|field| field.as_ref().clone())))?;
-    Ok(Table(dataset))
-}
-
-#[pyfunction]
-pub(crate) fn add_computed_columns(
-    py: Python,
-    table: &Table,
-    columns: Vec<(String, String)>,
-) -> PyResult<Table> {
-    let mut dataset = table.0.clone();
-    wait(py, dataset.add_computed_columns(&borrowed(&columns)))?;
-    Ok(Table(dataset))
-}
-
-#[pyfunction]
-pub(crate) fn rename_columns(
-    py: Python,
-    table: &Table,
-    names: Vec<(String, String)>,
-) -> PyResult<Table> {
-    let mut dataset = table.0.clone();
-    wait(py, dataset.rename_columns(&borrowed(&names)))?;
-    Ok(Table(dataset))
-}
-
-#[pyfunction]
-pub(crate) fn drop_columns(py: Python, table: &Table, names: Vec<String>) -> PyResult<Table> {
-    let mut dataset = table.0.clone();
-    wait(py, dataset.drop_columns(&names))?;
-    Ok(Table(dataset))
-}
-
-#[pyfunction]
 pub(crate) fn restore(py: Python, table: &Table) -> PyResult<Table> {
     let mut dataset = table.0.clone();
     wait(py, dataset.restore())?;
@@ -146,6 +111,8 @@ pub(crate) struct Compacting {
     target_rows_per_fragment: Option<i64>,
     sort_by: Vec<String>,
     cluster_by: Vec<String>,
+    forget_order: bool,
+    filter: Option<String>,
     copy_adopted: bool,
     memory_limit: Option<u64>,
     defer_indexes: bool,
@@ -165,6 +132,8 @@ pub(crate) fn compact(
         row_count("target_rows_per_fragment", how.target_rows_per_fragment)?;
     options.sort_by = how.sort_by;
     options.cluster_by = how.cluster_by;
+    options.forget_order = how.forget_order;
+    options.filter = how.filter;
     options.copy_adopted = how.copy_adopted;
     options.memory_limit = how.memory_limit;
     options.defer_indexes = how.defer_indexes;
@@ -194,12 +163,19 @@ pub(crate) fn vacuum(
     table: &Table,
     older_than: Duration,
     orphans_older_than: Duration,
+    retain_versions: u64,
     dry_run: bool,
 ) -> PyResult<String> {
     let mut options = VacuumOptions::default();
+    options.retain_versions = retain_versions;
     (options.older_than, options.orphans_older_than, options.dry_run) =
         (older_than, orphans_older_than, dry_run);
     json(serde_json::to_string(&wait(py, table.0.vacuum(&options))?))
+}
+
+#[pyfunction]
+pub(crate) fn drop_table(py: Python, uri: Place) -> PyResult<()> {
+    wait(py, skipstone::drop_dataset(uri))
 }
 
 #[pyfunction]

@@ -71,7 +71,8 @@ pub(crate) fn run_job(
         let job = Job::from_bytes(job)?;
         let mut rows = None;
         if let Some(reader) = reader {
-            rows = Some(skipstone::internal::appended(job.target(&store).await?.as_ref(), reader)?);
+            let table = job.target(&store).await?;
+            rows = Some(skipstone::internal::appended(table.as_ref(), job.schema_mode(), reader)?);
         }
         job.run(&store, rows).await?.to_bytes()
     })

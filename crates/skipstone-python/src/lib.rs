@@ -2,12 +2,14 @@
 
 mod change;
 mod chart;
+mod columns;
 mod expression;
 mod found;
 mod job;
 mod place;
 mod query;
 mod runtime;
+mod settings;
 mod table;
 mod write;
 
@@ -27,15 +29,17 @@ mod _native {
     #[pymodule_export]
     use super::{
         change::{
-            add_columns, add_computed_columns, compact, drop_columns, edit, execute, merge,
-            merge_files, refresh, rename_columns, restore, vacuum, verify,
+            compact, drop_table, edit, execute, merge, merge_files, refresh, restore, vacuum,
+            verify,
         },
         chart::Chart,
+        columns::{add_columns, alter_columns, drop_columns, fill_columns, fill_part},
         command,
         expression::expression_tokens,
         found::Found,
         job::{commit_jobs, discard_job, plan_adopt, plan_index, plan_write, run_job},
         query::{Batches, Query, Scanner},
+        settings::{set_auto_vacuum, update_pairs},
         table::{Table, open},
         write::{WriteOptions, adopt, load, write},
     };

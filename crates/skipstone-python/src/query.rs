@@ -1,5 +1,6 @@
 //! Queries and their results.
 
+use std::num::NonZeroUsize;
 use std::sync::{Mutex, PoisonError};
 
 use arrow::array::{ArrayRef, AsArray, RecordBatch, RecordBatchIterator};
@@ -12,7 +13,7 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 use pyo3_arrow::{PyArray, PyRecordBatch, PySchema};
-use skipstone::ColumnOrdering;
+use skipstone::{ColumnOrdering, ShuffleOptions};
 use skipstone_table::spawn;
 
 use crate::runtime::{block_on, raise, wait};
@@ -50,6 +51,17 @@ fn fewer(batches: Vec<RecordBatch>) -> Vec<RecordBatch> {
     groups.flat_map(join).collect()
 }
 
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Shuffling {
+    seed: u64,
+    shard: u64,
+    shards: u64,
+    batch_size: NonZeroUsize,
+    drop_last: bool,
+    buffer_bytes: Option<u64>,
+}
+
 #[pyclass(frozen)]
 pub(crate) struct Scanner(pub(crate) skipstone::Scanner);
 
@@ -79,6 +91,25 @@ impl Scanner {
             scanner = scanner.interval(interval.into());
         }
         scanner.query().map(Query).map_err(raise)
+    }
+
+    fn filter(&self, filter: &str) -> Self {
+        Self(self.0.clone().filter(filter))
+    }
+
+    fn sample(&self, py: Python, count: u64, seed: u64) -> PyResult<PyRecordBatch> {
+        wait(py, self.0.clone().sample(count, seed)).map(Into::into)
+    }
+
+    fn shuffled(&self, py: Python, how: Shuffling) -> PyResult<Batches> {
+        let mut options = ShuffleOptions::default();
+        options.seed = how.seed;
+        options.shard = how.shard;
+        options.shards = how.shards;
+        options.batch_size = how.batch_size;
+        options.drop_last = how.drop_last;
+        options.buffer_bytes = how.buffer_bytes.unwrap_or(options.buffer_bytes);
+        wait(py, self.0.clone().shuffled(&options)).map(Batches::new)
     }
 
     fn take(&self, py: Python, rows: PyArray, are_addresses: bool) -> PyResult<PyRecordBatch> {
@@ -131,8 +162,7 @@ impl Query {
     }
 
     fn batches(&self, py: Python) -> PyResult<Batches> {
-        let batches = wait(py, self.0.to_batches())?;
-        Ok(Batches { schema: batches.schema(), rest: Mutex::new(Some(batches)) })
+        wait(py, self.0.to_batches()).map(Batches::new)
     }
 
     /// The explanation as text, and as JSON.
@@ -154,6 +184,10 @@ pub(crate) struct Batches {
 }
 
 impl Batches {
+    fn new(batches: skipstone::Batches) -> Self {
+        Self { schema: batches.schema(), rest: Mutex::new(Some(batches)) }
+    }
+
     fn swap(&self, rest: Option<skipstone::Batches>) -> Option<skipstone::Batches> {
         std::mem::replace(&mut self.rest.lock().unwrap_or_else(PoisonError::into_inner), rest)
     }

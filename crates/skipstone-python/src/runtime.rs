@@ -1,8 +1,8 @@
 //! Waiting for the engine: without the GIL, open to Ctrl-C, and with no panic let through.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use pyo3::prelude::*;
@@ -55,6 +55,25 @@ pub(crate) fn wait<T: Send>(
     work: impl Future<Output = Result<T>> + Send,
 ) -> PyResult<T> {
     Watch::default().wait(py, work)
+}
+
+/// Keeps the exception of a user's function, which crosses the engine only as text.
+#[derive(Clone, Default)]
+pub(crate) struct Callbacks(Arc<OnceLock<PyErr>>);
+
+impl Callbacks {
+    pub(crate) fn call<T>(&self, function: impl FnOnce(Python) -> PyResult<T>) -> Result<T> {
+        Python::attach(function).map_err(|error| {
+            self.0.set(error).ok();
+            Error::new(ErrorKind::InvalidInput, "a function has raised an exception")
+        })
+    }
+
+    /// `outcome`, with that exception in place of the engine's error.
+    pub(crate) fn explain<T>(&self, outcome: PyResult<T>) -> PyResult<T> {
+        let own = |error: &PyErr| Python::attach(|py| error.clone_ref(py));
+        outcome.map_err(|error| self.0.get().map_or(error, own))
+    }
 }
 
 /// Passes progress from the engine's threads to a callback, on the thread that waits.

@@ -1,5 +1,7 @@
 //! One version of a table.
 
+use std::collections::BTreeMap;
+
 use arrow::array::RecordBatch;
 use pyo3::prelude::*;
 use pyo3_arrow::{PyRecordBatch, PySchema};
@@ -10,6 +12,7 @@ use crate::found::Found;
 use crate::place::Place;
 use crate::query::{Query, Scanner};
 use crate::runtime::{Watch, raise, wait};
+use crate::settings::Committing;
 
 #[pyclass(frozen)]
 pub(crate) struct Table(pub(crate) Dataset);
@@ -37,16 +40,33 @@ impl Table {
         self.0.version()
     }
 
+    /// The same version, whose next change has these options.
+    fn committing(&self, options: Committing) -> Self {
+        Self(self.0.with_commit_options(options.into()))
+    }
+
+    fn config(&self) -> BTreeMap<String, String> {
+        self.0.config().clone()
+    }
+
+    fn metadata(&self) -> BTreeMap<String, String> {
+        self.0.metadata().clone()
+    }
+
     fn latest_version(&self, py: Python) -> PyResult<u64> {
         Ok(wait(py, self.0.latest())?.version())
     }
 
-    fn tags(&self, py: Python) -> PyResult<std::collections::BTreeMap<String, u64>> {
+    fn tags(&self, py: Python) -> PyResult<BTreeMap<String, u64>> {
         wait(py, self.0.tags())
     }
 
     fn create_tag(&self, py: Python, name: &str) -> PyResult<()> {
         wait(py, self.0.create_tag(name))
+    }
+
+    fn move_tag(&self, py: Python, name: &str) -> PyResult<()> {
+        wait(py, self.0.move_tag(name))
     }
 
     fn delete_tag(&self, py: Python, name: &str) -> PyResult<()> {
@@ -72,8 +92,10 @@ impl Table {
         &self,
         columns: Option<Vec<(String, Option<String>)>>,
         with_row_address: bool,
+        with_row_id: bool,
     ) -> Scanner {
-        let mut scanner = self.0.scanner().with_row_address(with_row_address);
+        let mut scanner =
+            self.0.scanner().with_row_address(with_row_address).with_row_id(with_row_id);
         if let Some(columns) = columns {
             scanner =
                 columns.iter().fold(scanner.columns(&[""; 0]), |scanner, (name, sql)| match sql {
@@ -117,13 +139,16 @@ impl Table {
         py: Python,
         column: &str,
         kind: &str,
-        false_positive_rate: Option<f64>,
+        how: (Option<String>, bool, Option<f64>),
         progress: Option<Py<PyAny>>,
     ) -> PyResult<Self> {
+        let (name, replace, false_positive_rate) = how;
         let mut dataset = self.0.clone();
         let mut options = IndexOptions::default();
         let watch = Watch::new(progress);
         (options.false_positive_rate, options.progress) = (false_positive_rate, watch.progress());
+        options.name = name;
+        options.must_be_new = !replace;
         watch.wait(py, dataset.create_scalar_index(column, kind, &options))?;
         Ok(Self(dataset))
     }

@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use arrow::array::RecordBatchIterator;
 use pyo3::prelude::*;
 use pyo3_arrow::PyRecordBatchReader;
-use skipstone::{AdoptOptions, Error, ErrorKind, ReadOptions, WriteMode};
+use skipstone::{AdoptOptions, Error, ErrorKind, ReadOptions, SchemaMode, WriteMode};
 
 use crate::place::Place;
 use crate::runtime::{Watch, raise};
+use crate::settings::{Committing, Vacuuming};
 use crate::table::Table;
 
 fn wrong_call(message: impl std::fmt::Display) -> PyErr {
@@ -26,22 +27,32 @@ pub(crate) fn row_count(name: &str, rows: Option<i64>) -> PyResult<Option<NonZer
     rows.map(convert).transpose()
 }
 
+/// The keywords of `skipstone.write_dataset`.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Writing {
+    mode: String,
+    schema_mode: Option<String>,
+    zone_rows: Option<i64>,
+    max_rows_per_file: Option<i64>,
+    sort_by: Vec<String>,
+    memory_limit: Option<u64>,
+    defer_indexes: bool,
+    skip_loaded: bool,
+    auto_vacuum: Option<Vacuuming>,
+    commit: Committing,
+}
+
 #[pyclass(frozen)]
 pub(crate) struct WriteOptions(pub(crate) skipstone::WriteOptions);
 
 #[pymethods]
 impl WriteOptions {
     #[new]
-    fn new(
-        mode: &str,
-        zone_rows: Option<i64>,
-        max_rows_per_file: Option<i64>,
-        sort_by: Vec<String>,
-        memory_limit: Option<u64>,
-        defer_indexes: bool,
-    ) -> PyResult<Self> {
+    fn new(how: Writing) -> PyResult<Self> {
+        let mode = how.mode;
         let mut options = skipstone::WriteOptions::default();
-        options.mode = match mode {
+        options.mode = match &*mode {
             "create" => WriteMode::Create,
             "append" => WriteMode::CreateOrAppend,
             "overwrite" => WriteMode::Overwrite,
@@ -51,10 +62,23 @@ impl WriteOptions {
                 )));
             }
         };
-        options.zone_rows = row_count("zone_rows", zone_rows)?;
-        options.max_rows_per_file = row_count("max_rows_per_file", max_rows_per_file)?;
-        (options.sort_by, options.memory_limit) = (sort_by, memory_limit);
-        options.defer_indexes = defer_indexes;
+        options.schema_mode = match how.schema_mode.as_deref() {
+            None => SchemaMode::Keep,
+            Some("merge") => SchemaMode::Merge,
+            Some(other) => {
+                return Err(wrong_call(format_args!(
+                    "schema_mode is merge or None, not `{other}`"
+                )));
+            }
+        };
+        options.zone_rows = row_count("zone_rows", how.zone_rows)?;
+        options.max_rows_per_file = row_count("max_rows_per_file", how.max_rows_per_file)?;
+        options.sort_by = how.sort_by;
+        options.memory_limit = how.memory_limit;
+        options.defer_indexes = how.defer_indexes;
+        options.skip_loaded = how.skip_loaded;
+        options.auto_vacuum = how.auto_vacuum.map(Into::into);
+        options.commit = how.commit.into();
         Ok(Self(options))
     }
 }
@@ -71,6 +95,7 @@ pub(crate) struct Adopting {
     leave_out: Vec<String>,
     instead_of: Vec<String>,
     trust: Vec<String>,
+    commit: Committing,
 }
 
 impl Adopting {
@@ -84,6 +109,7 @@ impl Adopting {
         options.leave_out = self.leave_out;
         options.instead_of = self.instead_of;
         options.trust = self.trust;
+        options.commit = self.commit.into();
         Ok(options)
     }
 }

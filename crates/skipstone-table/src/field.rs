@@ -100,6 +100,18 @@ pub(crate) fn nested_fields(data_type: &DataType) -> Vec<(Vec<usize>, &DataType)
     all
 }
 
+/// The path in the type `to` of the field that has the names of that at `path` in `from`.
+pub(crate) fn same_field(from: &DataType, path: &[usize], to: &DataType) -> Option<Vec<usize>> {
+    let Some((&first, rest)) = path.split_first() else { return Some(Vec::new()) };
+    let (DataType::Struct(ours), DataType::Struct(theirs)) = (from, to) else { return None };
+    let field = ours.get(first)?;
+    // It is mostly in the same place, and a struct may have thousands of fields.
+    let in_place = theirs.get(first).filter(|other| other.name() == field.name());
+    let (place, other) =
+        in_place.map(|other| (first, other)).or_else(|| theirs.find(field.name()))?;
+    Some([vec![place], same_field(field.data_type(), rest, other.data_type())?].concat())
+}
+
 /// The values of [`nested_fields`]. A field of a NULL struct is NULL, whatever its slot holds.
 pub(crate) fn nested_values(column: &ArrayRef) -> Result<Vec<ArrayRef>> {
     let mut all = vec![column.clone()];

@@ -1,17 +1,19 @@
 //! Harvesting: gathers seeds and small segments into larger segments.
 
 use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use futures::{StreamExt, TryStreamExt};
 
 use crate::commit::{Action, Change, Member};
-use crate::manifest::{Manifest, Origin, Segment};
+use crate::manifest::{Origin, Segment, Supplement};
 use crate::summary::{self, Summary, SummaryFile};
-use crate::{ErrorKind, Fragment, Io, Result, Store, Table};
+use crate::{ErrorKind, Fragment, Io, Result, Snapshot, Store, Table};
 
 /// A write harvests by itself once this many fragments wait.
-const MOST_WAITING: usize = 16;
+pub(crate) const MOST_WAITING: usize = 16;
 
 /// A segment is built in memory, so it takes no more summaries once it is about this large.
 pub(crate) const SEGMENT_BYTES: u64 = 16 << 20;
@@ -55,25 +57,51 @@ impl<'a> Harvest<'a> {
         if self.bytes >= SEGMENT_BYTES { self.flush().await } else { Ok(()) }
     }
 
-    async fn add_seeds(&mut self, fragments: Vec<(Member, Fragment)>) -> Result<()> {
+    /// Adds the change's own fragments.
+    async fn add_new_seeds(&mut self) -> Result<()> {
         let store = self.store;
         let columns = &self.change.columns.clone();
-        let read = |(member, fragment): (Member, Fragment)| async move {
-            let Origin::Written { seed, .. } = &fragment.origin else {
-                return Ok((member, Vec::new()));
-            };
-            let seed = SummaryFile::seed(
-                store.file(&fragment.path, fragment.size).into(),
-                seed,
-                fragment.id(),
-            );
-            Result::<_>::Ok((member, seed.read(columns, &[0], &Io::default()).await?))
+        let read = |fragment: Fragment| async move {
+            let Origin::Written { seed, .. } = &fragment.origin else { return Ok(None) };
+            let file = store.file(&fragment.path, fragment.size).into();
+            let seed = SummaryFile::seed(file, seed, fragment.id());
+            Result::<_>::Ok(seed.read(columns, &[0], &Io::default()).await?.pop())
         };
-        let mut seeds = futures::stream::iter(fragments).map(read).buffered(MOST_WAITING).boxed();
-        while let Some((member, summaries)) = seeds.try_next().await? {
-            for summary in summaries {
-                self.add(member, summary).await?;
+        let fragments = futures::stream::iter(self.change.fragments.clone());
+        let mut seeds = fragments.map(read).buffered(MOST_WAITING).enumerate().boxed();
+        while let Some((nth, summary)) = seeds.next().await {
+            if let Some(summary) = summary? {
+                self.add(Member::New(nth), summary).await?;
             }
+        }
+        Ok(())
+    }
+
+    /// Takes over those of the `staying` fragments that the summaries at `homes` answer for.
+    async fn absorb(
+        &mut self,
+        old: &Old<'_>,
+        homes: impl IntoIterator<Item = usize>,
+    ) -> Result<()> {
+        let read = |home: usize| async move {
+            let (positions, ids): (Vec<_>, Vec<_>) = old.staying_in(home).unzip();
+            if positions.is_empty() {
+                return Ok((home, ids, Vec::new()));
+            }
+            let summaries = old.snapshot.read_summaries(home, &positions, &Io::default()).await?;
+            Result::<_>::Ok((home, ids, summaries))
+        };
+        // A segment is large in memory, and a seed is not.
+        let (segments, seeds): (Vec<_>, Vec<_>) =
+            homes.into_iter().partition(|&home| home < old.segments.len());
+        let segments = futures::stream::iter(segments).then(read);
+        let mut all =
+            segments.chain(futures::stream::iter(seeds).map(read).buffered(MOST_WAITING)).boxed();
+        while let Some((home, ids, summaries)) = all.try_next().await? {
+            for (id, summary) in ids.into_iter().zip(summaries) {
+                self.add(Member::Existing(id), summary).await?;
+            }
+            self.change.drop_segments(old.segments.get(home).map(|segment| segment.path.clone()));
         }
         Ok(())
     }
@@ -105,49 +133,20 @@ impl<'a> Harvest<'a> {
         Ok(small.into_iter().map(|(segment, _)| segment.path).collect())
     }
 
-    /// Takes over the fragments of `file` that it answers for.
-    async fn add_segment(&mut self, segment: &Segment, file: &SummaryFile) -> Result<()> {
-        let live = file.fragments.iter().enumerate().filter_map(|(at, id)| Some((at, (*id)?)));
-        let (positions, ids): (Vec<_>, Vec<_>) = live.unzip();
-        let summaries = file.read(&self.change.columns, &positions, &Io::default()).await?;
-        for (id, summary) in ids.into_iter().zip(summaries) {
-            self.add(Member::Existing(id.0), summary).await?;
-        }
-        self.change.push(Action::DropSegment(segment.path.clone()));
-        Ok(())
-    }
-
     /// Takes over the newest segments of `base` while they are small beside the `incoming`
     /// fragments. The number of segments so stays logarithmic, as does the cost of a fragment.
-    pub(crate) async fn absorb_small(
-        &mut self,
-        base: &Manifest,
-        mut incoming: usize,
-    ) -> Result<()> {
-        let small = |segment: &&Segment| {
-            let fragments = segment.ids().count();
-            let small = fragments <= incoming && segment.size < SEGMENT_BYTES / 4;
-            incoming += fragments;
-            small
-        };
-        let count = base.segments.iter().rev().take_while(small).count();
-        for segment in &base.segments[base.segments.len() - count..] {
-            let ids = segment.ids().map(|id| Some(skipstone_mask::FragmentId(id))).collect();
-            self.add_segment(segment, &SummaryFile::segment(self.store, segment, ids)).await?;
-        }
-        Ok(())
+    pub(crate) async fn absorb_small(&mut self, base: &Table, incoming: usize) -> Result<()> {
+        let old = Old::new(base, self.change).await?;
+        self.absorb(&old, old.small_segments(incoming)).await
     }
 
     /// Takes over every summary of `base` that the change does not replace already.
     pub(crate) async fn absorb_all(&mut self, base: &Table) -> Result<()> {
-        let snapshot = base.snapshot(&Io::default()).await?;
-        for (segment, file) in base.manifest.segments.iter().zip(&snapshot.summaries) {
-            if !self.change.drops_segment(segment) {
-                self.add_segment(segment, file).await?;
-            }
-        }
-        let waiting = base.manifest.waiting().map(|old| (Member::Existing(old.id), old.clone()));
-        self.add_seeds(waiting.collect()).await?;
+        let old = Old::new(base, self.change).await?;
+        let is_left =
+            |&home: &usize| old.segments.get(home).is_none_or(|it| !self.change.drops_segment(it));
+        let homes = Vec::from_iter((0..old.snapshot.summaries.len()).filter(is_left));
+        self.absorb(&old, homes).await?;
         self.flush().await
     }
 
@@ -159,7 +158,7 @@ impl<'a> Harvest<'a> {
         let (bytes, contents) = summary::encode(&self.change.columns, &self.summaries)?;
         let size = bytes.len() as u64;
         let path = self.change.put(self.store, "_indices", "segment", bytes).await?;
-        let segment = Segment { path, size, contents, checksum: None, fragments: Vec::new() };
+        let segment = Segment::new(path, size, contents, None);
         let members = std::mem::take(&mut self.members);
         self.change.push(Action::AddSegment { index: None, segment, members });
         (self.summaries, self.bytes) = (Vec::new(), 0);
@@ -167,35 +166,86 @@ impl<'a> Harvest<'a> {
     }
 }
 
+/// The summaries of the version that a change has read.
+struct Old<'a> {
+    /// With the columns that the change gives it.
+    snapshot: Arc<Snapshot>,
+    segments: &'a [Segment],
+    staying: HashSet<u32>,
+}
+
+impl<'a> Old<'a> {
+    async fn new(base: &'a Table, change: &Change) -> Result<Self> {
+        let snapshot = change.preview(base).await?;
+        Ok(Self { staying: change.staying(&snapshot), snapshot, segments: &base.manifest.segments })
+    }
+
+    /// The position and id of each staying fragment that the summary at `home` answers for.
+    fn staying_in(&self, home: usize) -> impl Iterator<Item = (usize, u32)> {
+        let answers = self.snapshot.summaries[home].fragments.iter().enumerate();
+        answers
+            .filter_map(|(at, id)| Some((at, (*id)?.0)))
+            .filter(|(_, id)| self.staying.contains(id))
+    }
+
+    fn seeds(&self) -> Range<usize> {
+        self.segments.len()..self.snapshot.summaries.len()
+    }
+
+    fn small_segments(&self, mut incoming: usize) -> Range<usize> {
+        let is_small = |&home: &usize| {
+            let fragments = self.staying_in(home).count();
+            let is_small = fragments <= incoming && self.segments[home].size < SEGMENT_BYTES / 4;
+            incoming += fragments;
+            is_small
+        };
+        let count = (0..self.segments.len()).rev().take_while(is_small).count();
+        self.segments.len() - count..self.segments.len()
+    }
+}
+
 /// Harvests as part of a compaction. Segments that describe other rows or columns than those that
 /// stay are written again without them, since zones hold values.
 pub(crate) async fn for_compaction(base: &Table, change: &mut Change) -> Result<()> {
-    let io = &Io::default();
-    let snapshot = base.snapshot(io).await?;
-    let staying = change.staying(&snapshot);
+    let old = Old::new(base, change).await?;
     let mut is_stale = Vec::new();
-    for (segment, file) in base.manifest.segments.iter().zip(&snapshot.summaries) {
-        let has_dropped_column = file.contents(io).await?.has_others_than(&change.columns);
-        is_stale.push(has_dropped_column || segment.ids().any(|id| !staying.contains(&id)));
+    for (segment, file) in old.segments.iter().zip(&old.snapshot.summaries) {
+        let mut has_dropped_column = false;
+        for file in [file].into_iter().chain(&file.supplements) {
+            has_dropped_column |=
+                file.contents(&Io::default()).await?.has_others_than(&change.columns);
+        }
+        is_stale.push(has_dropped_column || segment.ids().any(|id| !old.staying.contains(&id)));
     }
-    if !change.replaces_fragments() && !is_stale.contains(&true) {
+    if !change.edits_fragments() && !is_stale.contains(&true) {
         return Ok(());
     }
-
-    let waiting = base.manifest.waiting().filter(|old| staying.contains(&old.id));
-    let waiting = waiting.map(|old| (Member::Existing(old.id), old.clone()));
-    let new = change.fragments.iter().enumerate().map(|(nth, new)| (Member::New(nth), new.clone()));
-    let seeds = waiting.chain(new).collect();
+    let is_due = |&home: &usize| is_stale[home] || old.segments[home].size < SEGMENT_BYTES / 4;
+    let homes = Vec::from_iter((0..old.segments.len()).filter(is_due).chain(old.seeds()));
     let mut harvest = Harvest::new(&base.store, change);
-    for (nth, segment) in base.manifest.segments.iter().enumerate() {
-        if is_stale[nth] || segment.size < SEGMENT_BYTES / 4 {
-            let answers = snapshot.summaries[nth].fragments.iter();
-            let ids = answers.map(|id| id.filter(|id| staying.contains(&id.0))).collect();
-            harvest.add_segment(segment, &SummaryFile::segment(&base.store, segment, ids)).await?;
-        }
-    }
-    harvest.add_seeds(seeds).await?;
+    harvest.absorb(&old, homes).await?;
+    harvest.add_new_seeds().await?;
     harvest.flush().await
+}
+
+/// Gives each large segment of `base` the summaries of the columns with these `ids`, which the
+/// change attaches to its fragments.
+pub(crate) async fn supplement(base: &Table, change: &mut Change, ids: &[u32]) -> Result<()> {
+    let old = Old::new(base, change).await?;
+    let columns = change.columns.only(ids);
+    for (home, segment) in old.segments.iter().enumerate() {
+        if old.staying_in(home).count() < MOST_WAITING || change.drops_segment(segment) {
+            continue;
+        }
+        let positions = Vec::from_iter(0..segment.ids().count());
+        let summaries =
+            old.snapshot.later_summaries(home, &positions, &columns, &Io::default()).await?;
+        let (bytes, contents) = summary::encode(&columns, &summaries)?;
+        let size = bytes.len() as u64;
+        let path = change.put(&base.store, "_indices", "segment", bytes).await?;
+        change.push(Action::Supplement(segment.path.clone(), Supplement { path, size, contents }));
+    }
+    Ok(())
 }
 
 /// Harvests as part of a write, if enough fragments would wait after it.
@@ -216,39 +266,36 @@ pub(crate) fn if_waiting<'a>(
 ) -> BoxFuture<'a, Result<()>> {
     Box::pin(async move {
         let actions = change.actions.len();
-        match gather(store, change, kept, least).await {
+        match take_seeds(store, change, kept, least).await {
             // The write itself needs no older file, and those of a slow writer may have been vacuumed.
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Damaged) => {
                 tracing::warn!(%error, "older fragments were not harvested");
                 change.actions.truncate(actions);
-                gather(store, change, None, least).await
+                take_seeds(store, change, None, least).await
             }
             gathered => gathered,
         }
     })
 }
 
-async fn gather(
+async fn take_seeds(
     store: &Store,
     change: &mut Change,
     kept: Option<&Table>,
     least: usize,
 ) -> Result<()> {
-    let old = kept.into_iter().flat_map(|table| table.manifest.waiting());
-    let goes = |old: &&Fragment| change.replaced_fragments().any(|id| id == old.id);
-    let old = old
-        .filter(|old| !goes(old))
-        .map(|fragment| (Member::Existing(fragment.id), fragment.clone()));
-    let new = change.fragments.iter().enumerate().map(|(nth, one)| (Member::New(nth), one.clone()));
-    let waiting: Vec<_> = old.chain(new).collect();
+    let waiting = kept.map_or(0, Table::unharvested_fragments) + change.fragments.len();
     // A fragment that replaces others may land in a chunk, where none may wait.
-    if waiting.len() < least && !change.replaces_fragments() {
+    if waiting < least && !change.replaces_fragments() {
         return Ok(());
     }
     let mut harvest = Harvest::new(store, change);
     if let Some(table) = kept {
-        harvest.absorb_small(&table.manifest, waiting.len()).await?;
+        let old = Old::new(table, harvest.change).await?;
+        let staying = old.seeds().filter(|&home| old.staying_in(home).next().is_some()).count();
+        let incoming = staying + harvest.change.fragments.len();
+        harvest.absorb(&old, old.small_segments(incoming).chain(old.seeds())).await?;
     }
-    harvest.add_seeds(waiting).await?;
+    harvest.add_new_seeds().await?;
     harvest.flush().await
 }

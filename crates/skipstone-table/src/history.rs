@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use futures::future::BoxFuture;
 use futures::{StreamExt, TryStreamExt};
-use object_store::ObjectStoreExt;
+use object_store::{ObjectStoreExt, PutMode};
 use serde::Serialize;
 
 use crate::manifest::{Manifest, line, tags, versions};
@@ -27,6 +27,12 @@ pub struct Version {
     pub fragments: usize,
     /// The tags that name it.
     pub tags: Vec<String>,
+    /// What its writer said of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    /// What its writer stored with it.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub properties: BTreeMap<String, String>,
 }
 
 impl Table {
@@ -77,8 +83,21 @@ impl Table {
         let entry = |manifest: Manifest| {
             let rows = manifest.rows();
             let fragments = manifest.fragment_count();
-            let Manifest { version, timestamp, operation, .. } = manifest;
-            (version, Version { version, timestamp, operation, rows, fragments, tags: Vec::new() })
+            let Manifest { version, timestamp, operation, message, properties, .. } = manifest;
+            let tags = Vec::new();
+            (
+                version,
+                Version {
+                    version,
+                    timestamp,
+                    operation,
+                    rows,
+                    fragments,
+                    tags,
+                    message,
+                    properties,
+                },
+            )
         };
         let io = &Io::default();
         let read = |version| async move {
@@ -104,7 +123,15 @@ impl Table {
     pub async fn create_tag(&self, name: &str) -> Result<()> {
         tags::check_name(name)?;
         self.check_writable()?;
-        tags::create(&self.store, name, &self.manifest).await
+        tags::create(&self.store, name, &self.manifest, PutMode::Create).await
+    }
+
+    /// Makes a tag that exists name this version instead.
+    pub async fn move_tag(&self, name: &str) -> Result<()> {
+        tags::check_name(name)?;
+        self.check_writable()?;
+        tags::read(&self.store, name, &Io::default()).await?;
+        tags::create(&self.store, name, &self.manifest, PutMode::Overwrite).await
     }
 
     /// Removes a tag, whichever version it names.

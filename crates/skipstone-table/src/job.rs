@@ -16,8 +16,8 @@ use crate::manifest::check::{Body, Verdict};
 use crate::manifest::{envelope, hint};
 use crate::write::{self, Rows};
 use crate::{
-    AdoptOptions, At, Committed, Error, ErrorKind, IndexOptions, Io, Progress, Result, Store,
-    Table, WriteOptions, indexes,
+    AdoptOptions, At, Committed, Error, ErrorKind, IndexOptions, Io, Progress, Result, SchemaMode,
+    Store, Table, WriteOptions, evolve, indexes,
 };
 
 /// One worker's share of a change: what to do and, once it has run, the files that it wrote.
@@ -31,9 +31,18 @@ pub struct Job {
 
 #[derive(Clone, Serialize, Deserialize)]
 enum Work {
-    Write { file_rows: Option<NonZeroU32> },
-    Adopt { files: Vec<Found> },
-    Index { places: Vec<usize> },
+    Write {
+        file_rows: Option<NonZeroU32>,
+        schema_mode: SchemaMode,
+    },
+    /// A [`Transaction`](crate::Transaction) has done it.
+    Fill,
+    Adopt {
+        files: Vec<Found>,
+    },
+    Index {
+        places: Vec<usize>,
+    },
 }
 
 impl Body for Job {
@@ -70,6 +79,7 @@ impl Job {
             base: base.map(|table| (table.version(), table.commit_id().into())),
             change: Change {
                 defers_indexes: change.defers_indexes,
+                options: change.options.clone(),
                 actions: change.new_indexes().into_iter().map(Action::CreateIndex).collect(),
                 ..Change::new(change.operation, change.columns.clone(), change.zone_rows)
             },
@@ -80,9 +90,27 @@ impl Job {
 
     /// The job that each worker of a write runs on its own rows, which must fit `schema`.
     pub async fn write(store: &Store, options: &WriteOptions, schema: &SchemaRef) -> Result<Self> {
-        let start = write::Start::new(store, options).await?;
-        let work = Work::Write { file_rows: options.max_rows_per_file };
+        let start = write::Start::on(Table::open_if_exists(store).await?, store, options).await?;
+        let work =
+            Work::Write { file_rows: options.max_rows_per_file, schema_mode: options.schema_mode };
         Ok(Self::each(start.base.as_ref(), &start.change(schema, options)?, [work]).remove(0))
+    }
+
+    /// For a `change` to `base` that has written column files.
+    pub(crate) fn filled(base: &Table, change: Change) -> Self {
+        Self { base: Some((base.version(), base.commit_id().into())), change, work: Work::Fill }
+    }
+
+    /// Moves its column files to `change`, which must give `base` the same columns.
+    pub(crate) fn hand_over(self, base: &Table, change: &mut Change) -> Result<()> {
+        change.written.extend(self.change.written);
+        let is_on_base = self.base.is_some_and(|(_, commit_id)| commit_id == base.commit_id());
+        if !is_on_base || self.change.columns != change.columns {
+            return Err(Error::input("the workers have not all made the same columns"));
+        }
+        let files = self.change.actions.into_iter().filter(|it| matches!(it, Action::Attach(..)));
+        change.actions.extend(files);
+        Ok(())
     }
 
     /// Up to `count` jobs that adopt `sources`, and notes. There is none if nothing is to be done.
@@ -95,6 +123,7 @@ impl Job {
         let start = Box::pin(adopt::Start::adopt(store, sources, options, &Io::default())).await?;
         let Some(mut change) = start.change else { return Ok((Vec::new(), start.report.notes)) };
         change.defers_indexes = options.defer_indexes;
+        change.options = options.commit.clone();
         let mut shares = even_shares(start.found, count, |file| file.record.size);
         shares.resize_with(shares.len().max(1), Vec::new);
         let works = shares.into_iter().map(|files| Work::Adopt { files });
@@ -149,6 +178,14 @@ impl Job {
         (table.commit_id() == commit_id).then_some(Some(table)).ok_or_else(other)
     }
 
+    /// What it does about columns that the table lacks.
+    pub fn schema_mode(&self) -> SchemaMode {
+        match self.work {
+            Work::Write { schema_mode, .. } => schema_mode,
+            _ => SchemaMode::Keep,
+        }
+    }
+
     /// The table whose columns its rows must fit, if it appends to one.
     pub async fn target(&self, store: &Store) -> Result<Option<Table>> {
         let appends = self.change.operation == Operation::Append;
@@ -174,7 +211,7 @@ impl Job {
         let base = self.base(store).await?;
         let change = &mut self.change;
         match (self.work.clone(), rows, &base) {
-            (Work::Write { file_rows }, Some((schema, rows)), _) => {
+            (Work::Write { file_rows, .. }, Some((schema, rows)), _) => {
                 write::add_fragments(store, change, &schema, rows, file_rows).await?
             }
             (Work::Adopt { files }, None, _) => {
@@ -210,19 +247,17 @@ impl Job {
             let prepared = match self.work {
                 Work::Write { .. } => {
                     let kept = base.as_ref().filter(|_| change.operation == Operation::Append);
-                    harvest::if_waiting(store, &mut change, kept, 1).await
+                    let harvested = harvest::if_waiting(store, &mut change, kept, 1).await;
+                    harvested.and(widen(kept, &mut change).await)
                 }
                 Work::Adopt { .. } => match Harvest::new(store, &mut change).merge_own().await {
                     Ok(merged) => {
                         store.discard(&merged).await;
-                        match &base {
-                            Some(base) => adopt::rekey(base, &mut change).await,
-                            None => Ok(()),
-                        }
+                        widen(base.as_ref(), &mut change).await
                     }
                     Err(error) => Err(error),
                 },
-                Work::Index { .. } => Ok(()),
+                Work::Index { .. } | Work::Fill => Ok(()),
             };
             // The workers have indexed their own fragments.
             Change { defers_indexes: true, ..change }.commit(prepared, store, base).await
@@ -243,4 +278,11 @@ impl Job {
         ours.fragments.extend(theirs.fragments);
         ours.written.extend(theirs.written);
     }
+}
+
+/// Does for the rows that a table has `kept` what the wider columns of `change` need.
+async fn widen(kept: Option<&Table>, change: &mut Change) -> Result<()> {
+    let Some(table) = kept else { return Ok(()) };
+    evolve::require_fit(table, change).await?;
+    evolve::carry_indexes_over(table, change).await.map(drop)
 }

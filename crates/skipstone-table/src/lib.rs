@@ -4,9 +4,12 @@
 //! [`adopt`] and [`optimize`] each commit the next one.
 
 mod adopt;
+mod alter;
 mod commit;
+mod evolve;
 mod field;
 mod field_zones;
+mod fill;
 mod harvest;
 mod history;
 mod indexes;
@@ -25,26 +28,30 @@ mod verify;
 mod write;
 
 pub use adopt::{AdoptOptions, Refreshed, adopt, refresh};
-pub use commit::{Committed, Guard, Operation};
+pub use alter::ColumnChange;
+pub use commit::{CommitOptions, Committed, Guard, Operation, Pairs, retrying};
+pub use evolve::SchemaMode;
 pub use field::FieldPath;
 pub use field_zones::FieldZones;
+pub use fill::Filler;
 pub use history::Version;
 pub use indexes::{
     IndexInfo, IndexOptions, Secondary, create_index, drop_index, kind_name, list_indexes,
 };
 pub use io::{Cache, Io, IoCounts, Location, Store, Uploads};
 pub use job::{Job, even_shares};
-pub use manifest::{At, ColumnDefault, Fragment};
+pub use manifest::{At, AutoVacuum, ColumnDefault, Fragment, RowOrder};
 pub use optimize::{Optimized, optimize};
 #[cfg(fuzzing)]
 pub use pages::fuzzing;
 pub use pages::{Coded, FragmentReader, Halves, Pages, Selection};
+use skipstone_files::MERGE_REMEDY;
 pub use skipstone_files::{Error, ErrorKind, Result};
 pub use snapshot::Snapshot;
 pub use table::Table;
 pub use task::{PerProcess, Progress, blocking, spawn, spawn_on};
-pub use transaction::{ColumnChange, Transaction};
-pub use vacuum::{VacuumOptions, Vacuumed, vacuum};
+pub use transaction::Transaction;
+pub use vacuum::{VacuumOptions, Vacuumed, drop_table, vacuum};
 pub use verify::{Remedy, rebuild_indexes, verify};
-pub use write::fit::Fit;
-pub use write::{DEFAULT_FILE_ROWS, Rows, WriteMode, WriteOptions, sorted, write};
+pub use write::fit::{Fit, convert};
+pub use write::{AddDefaults, DEFAULT_FILE_ROWS, Rows, WriteMode, WriteOptions, sorted, write};

@@ -63,9 +63,7 @@ pub fn optimize<'a>(
                     scanned += snapshot.rows_of(&[place]);
                     progress.report(scanned, total);
                 } else if nth >= manifest.segments.len() || merged.binary_search(&nth).is_ok() {
-                    for summary in
-                        snapshot.summaries[nth].read(&manifest.columns, &[position], io).await?
-                    {
+                    for summary in snapshot.read_summaries(nth, &[position], io).await? {
                         harvest.add(member, summary).await?;
                     }
                 }
@@ -84,7 +82,7 @@ pub fn optimize<'a>(
             merged: merged.len() + also_merged,
         };
         if prepared.is_ok() && done == Optimized::default() {
-            return Ok((table.clone(), done));
+            return Ok((table.unchanged(), done));
         }
         Ok((change.commit(prepared.map(drop), store, Some(table.clone())).await?.table, done))
     })

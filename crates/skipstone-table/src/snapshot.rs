@@ -215,9 +215,9 @@ impl Snapshot {
         &self.secondaries
     }
 
-    /// Whether the file of `fragment` still holds a column which was dropped.
+    /// Whether a file of `fragment` still holds a column which was dropped.
     pub fn holds_dropped_column(&self, fragment: &Fragment) -> bool {
-        fragment.column_ids().any(|id| !self.columns.ids.contains(&id))
+        fragment.stored_ids().any(|id| !self.columns.ids.contains(&id))
     }
 
     /// The place of the fragment `id`, if this version has it.
@@ -252,7 +252,8 @@ impl Snapshot {
             .iter()
             .flat_map(|index| &index.entry.segments)
             .map(|segment| segment.size);
-        self.summaries.iter().map(|summary| summary.size).chain(secondary).sum()
+        let supplements = self.summaries.iter().flat_map(|summary| &summary.supplements);
+        self.summaries.iter().chain(supplements).map(|file| file.size).chain(secondary).sum()
     }
 
     /// Whether the zones of the fragment at `place` come from its values, and not from its footer.
@@ -297,10 +298,9 @@ impl Snapshot {
 
     /// The zone maps of `fields`, to be searched together.
     pub async fn zone_map(&self, fields: &[FieldPath], io: &Io) -> Result<ZoneMap> {
-        let segments = self.summaries.iter().map(|summary| async {
+        let segments = self.summaries.iter().enumerate().map(|(home, summary)| async move {
             let fields =
-                try_join_all(fields.iter().map(|field| summary.zones(&self.columns, field, io)))
-                    .await?;
+                try_join_all(fields.iter().map(|field| self.zones_in(home, field, io))).await?;
             Ok::<_, Error>(ZoneSegment {
                 fields: fields.into_iter().collect(),
                 fragments: summary.fragments.clone(),
@@ -312,7 +312,7 @@ impl Snapshot {
     /// The zones of `field`, to be read fragment by fragment.
     pub async fn field_zones(self: &Arc<Self>, field: &FieldPath, io: &Io) -> Result<FieldZones> {
         let key_type = KeyType::of(field.data_type(&self.columns.schema));
-        let open = self.summaries.iter().map(|summary| summary.zones(&self.columns, field, io));
+        let open = (0..self.summaries.len()).map(|home| self.zones_in(home, field, io));
         Ok(FieldZones { snapshot: self.clone(), key_type, segments: try_join_all(open).await? })
     }
 }

@@ -1,14 +1,16 @@
 //! One version of a table.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Weak};
 
 use arrow::datatypes::SchemaRef;
 use futures::future::BoxFuture;
 use tokio::sync::OnceCell;
 
+use crate::commit::turn::{self, Turn};
 use crate::io::OWN_FOLDERS;
 use crate::manifest::{Manifest, hint, versions};
-use crate::{ColumnDefault, Error, ErrorKind, Io, Result, Snapshot, Store};
+use crate::{ColumnDefault, CommitOptions, Error, ErrorKind, Io, Result, Snapshot, Store};
 
 /// An immutable snapshot. Clones are cheap, and later commits do not change it.
 #[derive(Debug, Clone)]
@@ -18,6 +20,9 @@ pub struct Table {
     snapshot: Arc<OnceCell<Arc<Snapshot>>>,
     /// What opening read, until a job takes it on its own account.
     opening: Io,
+    pub(crate) commit_options: Arc<CommitOptions>,
+    /// While a change is being run again through this handle.
+    pub(crate) turn: Weak<Turn>,
 }
 
 impl Table {
@@ -27,6 +32,8 @@ impl Table {
             manifest: Arc::new(manifest),
             snapshot: Arc::default(),
             opening,
+            commit_options: Arc::default(),
+            turn: Weak::new(),
         }
     }
 
@@ -84,6 +91,16 @@ impl Table {
         columns.default_of(*columns.ids.get(place)?)
     }
 
+    /// Its settings, and the user's own keys.
+    pub fn config(&self) -> &BTreeMap<String, String> {
+        &self.manifest.config
+    }
+
+    /// What users have noted of it.
+    pub fn metadata(&self) -> &BTreeMap<String, String> {
+        &self.manifest.metadata
+    }
+
     /// How many live rows there are.
     pub fn rows(&self) -> u64 {
         self.manifest.rows()
@@ -128,7 +145,8 @@ pub(crate) async fn not_a_table(store: &Store) -> Error {
 pub(crate) async fn require_room(store: &Store, among_others: bool) -> Result<()> {
     // A first write that failed, or one still under way, leaves these.
     let ours = |name: &String| {
-        OWN_FOLDERS.contains(&&**name) || ["_versions", "_tags", hint::NAME].contains(&&**name)
+        OWN_FOLDERS.contains(&&**name)
+            || ["_versions", "_tags", hint::NAME, turn::NAME].contains(&&**name)
     };
     let foreign = |name: &String| !ours(name) && !name.starts_with('.');
     if store.is_file().await {

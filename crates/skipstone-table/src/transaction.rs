@@ -3,34 +3,22 @@
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
-use arrow::datatypes::{Field, SchemaRef};
+use arrow::datatypes::{Schema, SchemaRef};
 use skipstone_mask::{FragmentId, RowAddrSet};
 
 use crate::commit::{Action, Change, Committed, Guard, Operation};
-use crate::manifest::History;
-use crate::write::fit::table_schema;
-use crate::{ColumnDefault, Error, FieldPath, Io, Result, Table, harvest, indexes, write};
+use crate::fill::Filling;
+use crate::manifest::{Filled, Order};
+use crate::{
+    ColumnChange, Filler, Io, Job, Pairs, Result, RowOrder, Rows, SchemaMode, Table, evolve,
+    harvest, indexes, write,
+};
 
 /// A change to one version. Nothing is visible until [`Self::commit`], which must be called even
 /// after a failure, to remove what was written.
 pub struct Transaction {
     base: Table,
     change: Change,
-}
-
-/// One change to the columns.
-#[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
-pub enum ColumnChange {
-    /// Adds a column at the end. It may be NULL, and is in the rows that the table has.
-    Add(Field),
-    /// Drops the column of this name.
-    Drop(String),
-    /// Gives the column of the first name the second.
-    Rename(String, String),
-    /// Gives the column of this name a default for later rows, or takes it away.
-    SetDefault(String, Option<ColumnDefault>),
 }
 
 impl Transaction {
@@ -46,41 +34,31 @@ impl Transaction {
 
     /// Changes the columns. No data is written.
     pub fn alter(&mut self, change: &ColumnChange) -> Result<()> {
-        if matches!(change, ColumnChange::Rename(_, name) if name.is_empty()) {
-            return Err(Error::input("a column needs a name"));
-        }
-        let old = &self.change.columns;
-        let mut columns: Vec<_> = old.iter().map(|(id, field)| (id, field.clone())).collect();
-        let mut history = History::clone(&old.history);
-        let find = |name: &str| match FieldPath::find(&old.schema, name)? {
-            FieldPath { column, children } if children.is_empty() => Ok(column),
-            _ => Err(Error::input(format_args!("`{name}` is a field of a struct, not a column"))),
-        };
-        match change {
-            ColumnChange::Add(field) => {
-                columns.push((history.next_id, Arc::new(field.clone().with_nullable(true))));
-                history.next_id += 1;
-            }
-            ColumnChange::Drop(name) => {
-                let (id, _) = columns.remove(find(name)?);
-                history.former_names.entry(name.clone()).or_insert(id);
-                history.defaults.retain(|(of, _)| *of != id);
-            }
-            ColumnChange::SetDefault(name, default) => {
-                let id = old.ids[find(name)?];
-                history.defaults.retain(|(of, _)| *of != id);
-                history.defaults.extend(default.clone().map(|default| (id, default)));
-            }
-            ColumnChange::Rename(from, to) => {
-                let (id, field) = &mut columns[find(from)?];
-                history.former_names.entry(from.clone()).or_insert(*id);
-                *field = Arc::new(Field::clone(field).with_name(to));
-            }
-        }
-        let new = old.with(columns, history);
-        table_schema(&new.schema)?;
-        self.change.columns = new;
+        self.change.columns = self.change.columns.altered(change)?;
         Ok(())
+    }
+
+    /// Gives the columns that have had only NULLs the types that rows of `incoming` have.
+    pub fn take_types_of(&mut self, incoming: &Schema) -> Result<()> {
+        self.change.columns = self.change.columns.evolved(incoming, SchemaMode::Keep)?;
+        Ok(())
+    }
+
+    /// Whether the rows that the table has can be read with the columns as they will be.
+    pub async fn old_rows_fit(&self) -> Result<bool> {
+        let snapshot = self.base.snapshot(&Io::default()).await?;
+        let places = Vec::from_iter(0..snapshot.fragments().len());
+        Ok(evolve::misfit(&snapshot, &places, &self.change.columns).await?.is_none())
+    }
+
+    /// Changes the table's config.
+    pub fn configure(&mut self, pairs: Pairs) {
+        self.change.push(Action::Configure(pairs));
+    }
+
+    /// Changes the table's metadata.
+    pub fn set_metadata(&mut self, pairs: Pairs) {
+        self.change.push(Action::SetMetadata(pairs));
     }
 
     /// Whether to leave new rows out of the secondary indexes until they are optimized.
@@ -95,33 +73,97 @@ impl Transaction {
         }
     }
 
-    /// Writes `batches` of `schema`, whose iterator may block. They stand in the place of the
-    /// fragments `replaced`, or else at the end.
-    pub async fn write(
+    /// Adds `batches` of `schema` at the end.
+    pub async fn append(&mut self, schema: &SchemaRef, batches: Rows) -> Result<()> {
+        write::add_fragments(&self.base.store, &mut self.change, schema, batches, None).await
+    }
+
+    /// Puts `batches` in the place of the fragments `old`, whose live rows they are. Each has the
+    /// table's columns, and then the addresses that its rows have.
+    pub async fn rewrite(
         &mut self,
-        schema: &SchemaRef,
-        batches: impl Iterator<Item = Result<RecordBatch>> + Send + 'static,
-        replaced: &[FragmentId],
+        batches: Rows,
+        old: &[FragmentId],
         file_rows: Option<NonZeroU32>,
     ) -> Result<()> {
-        let first = self.change.fragments.len();
-        write::add_fragments(
+        let schema = self.schema();
+        let old = old.iter().map(|id| id.0).collect();
+        write::rewrite_fragments(
             &self.base.store,
             &mut self.change,
-            schema,
-            Box::new(batches),
+            &schema,
+            batches,
+            old,
             file_rows,
         )
-        .await?;
-        if !replaced.is_empty() {
-            let new = first..self.change.fragments.len();
-            let old = replaced.iter().map(|id| id.0).collect();
-            self.change.push(Action::ReplaceFragments { old, new });
+        .await
+    }
+
+    /// Gives the table an order to remember, or takes it away.
+    pub fn set_order(&mut self, order: Option<&RowOrder>) {
+        if self.base.order().as_ref() != order {
+            let order = order.map(|order| Order::new(order, &self.change.columns));
+            self.change.push(Action::SetOrder(order));
         }
+    }
+
+    /// Puts these `runs` of fragments, or of those that replace them, one after another. Each is
+    /// then known to be in `order`.
+    pub fn arrange(&mut self, order: &RowOrder, runs: &[Vec<FragmentId>]) {
+        let order = Order::new(order, &self.change.columns);
+        let mut arrangement = Vec::new();
+        for ids in runs {
+            let run = order.new_run();
+            arrangement.extend(ids.iter().map(|id| (id.0, run)));
+        }
+        self.change.push(Action::Arrange(arrangement));
+    }
+
+    /// Gives a column that this has added or replaced the value of `text` in every row.
+    pub fn fill_with_constant(&mut self, name: &str, text: String) -> Result<()> {
+        let id = self.mark_filled(name)?;
+        self.change.push(Action::SetConstant(id, text));
         Ok(())
     }
 
-    /// Makes the commit fail if `guard` is true of fragments that others add first.
+    /// Says that these columns, which it has added or replaced, get column files. It is called at
+    /// most once. Fragments that others add meanwhile go to `filler`, or else are a conflict.
+    pub fn begin_filling(&mut self, names: &[&str], filler: Option<Filler>) -> Result<()> {
+        let ids = names.iter().map(|name| self.mark_filled(name)).collect::<Result<_>>()?;
+        self.change.filling = Some(Filling { ids, filler });
+        Ok(())
+    }
+
+    fn mark_filled(&mut self, name: &str) -> Result<u32> {
+        let columns = &mut self.change.columns;
+        let id = columns.ids[columns.find(name)?];
+        if columns.history.filled.iter().all(|filled| filled.id != id) {
+            Arc::make_mut(&mut columns.history).filled.push(Filled { id, replaces: None });
+        }
+        Ok(id)
+    }
+
+    /// The places of the fragments that still need a column file.
+    pub async fn unfilled(&self) -> Result<Vec<usize>> {
+        Ok(self.change.unfilled(&*self.base.snapshot(&Io::default()).await?))
+    }
+
+    /// Writes the column files of the fragments at `places`, from `rows` as a [`Filler`] gives them.
+    pub async fn fill(&mut self, places: &[usize], rows: Rows) -> Result<()> {
+        self.change.fill(&self.base, places, rows).await
+    }
+
+    /// The column files that it has written, for another process to commit.
+    pub fn into_job(self) -> Job {
+        Job::filled(&self.base, self.change)
+    }
+
+    /// Takes over the column files of the same change in another process.
+    pub fn absorb(&mut self, job: Job) -> Result<()> {
+        job.hand_over(&self.base, &mut self.change)
+    }
+
+    /// Makes the commit fail if `guard` is true of rows that others add first.
     pub fn guard(&mut self, guard: Guard) {
         self.change.push(Action::Require(guard));
     }
@@ -134,28 +176,37 @@ impl Transaction {
         let Self { base, change } = self;
         let is_idle = change.fragments.is_empty()
             && change.actions.iter().all(|action| matches!(action, Action::Require(_)))
-            && change.columns == base.manifest.columns;
+            && (change.columns == base.manifest.columns || change.operation != Operation::Alter);
         if prepared.is_ok() && is_idle {
-            return Ok(Committed { table: base, rows: 0, fragments: 0, notes: Vec::new() });
+            return Ok(Committed::nothing(&base));
         }
         change.commit(prepared, &base.store, Some(base.clone())).await
     }
 
     async fn finish(&mut self) -> Result<()> {
         let Self { base, change } = self;
+        evolve::require_fit(base, change).await?;
+        let old = &base.manifest.columns;
+        let is_dropped = |id: &u32| old.ids.contains(id) && !change.columns.ids.contains(id);
+        if old.history.filled.iter().any(|filled| is_dropped(&filled.id)) {
+            change.push(Action::DetachDropped);
+        }
         if change.edits_fragments() {
             let snapshot = base.snapshot(&Io::default()).await?;
             let deleted = change.deleted_rows().into_iter().flat_map(|rows| rows.iter());
-            let ids = change.replaced_fragments().map(FragmentId).chain(deleted.map(|(id, _)| id));
+            let ids = change.replaced_fragments().chain(change.attachments().map(|(id, _)| id));
+            let ids = ids.map(FragmentId).chain(deleted.map(|(id, _)| id));
             let places = ids.filter_map(|id| snapshot.place(id)).collect();
             change.revise(snapshot.complete_records(places).await?);
         }
         if change.operation == Operation::Compact {
             harvest::for_compaction(base, change).await?;
-            indexes::drop_stale_segments(base, change).await?;
-        } else if !change.fragments.is_empty() {
-            harvest::when_due(&base.store, change, Some(base)).await?;
+            return indexes::drop_stale_segments(base, change).await;
         }
-        Ok(())
+        write::upkeep(base, change, None).await?;
+        match change.filling.as_ref().map(|filling| filling.ids.clone()) {
+            Some(ids) => harvest::supplement(base, change, &ids).await,
+            None => Ok(()),
+        }
     }
 }

@@ -43,6 +43,9 @@ pub fn verify<'a>(table: &'a Table, progress: &'a Progress) -> BoxFuture<'a, Res
         }
         note(&mut found, tags::with_pins(&store).await, Remedy::None)?;
         note(&mut found, table.manifest.sources(&store).await, Remedy::None)?;
+        for ledger in [&table.manifest.tokens, &table.manifest.loaded] {
+            note(&mut found, ledger.find(&store, &[]).await, Remedy::None)?;
+        }
         let Some(snapshot) = note(&mut found, table.snapshot(io).await, Remedy::None)? else {
             return Ok(found);
         };
@@ -87,9 +90,11 @@ fn note<T>(found: &mut Findings, outcome: Result<T>, remedy: Remedy) -> Result<O
 
 async fn read_all(table: &Table, segment: &Segment) -> Result<()> {
     let file = SummaryFile::segment(&table.store, segment, segment.ids().map(|_| None).collect());
-    file.read(&table.manifest.columns, &Vec::from_iter(0..file.fragments.len()), &Io::default())
-        .await
-        .map(drop)
+    let positions = Vec::from_iter(0..file.fragments.len());
+    for file in [&file].into_iter().chain(&file.supplements) {
+        file.read(&table.manifest.columns, &positions, &Io::default()).await?;
+    }
+    Ok(())
 }
 
 async fn check_fragment(table: Table, snapshot: Arc<Snapshot>, place: usize) -> Result<Findings> {
@@ -98,7 +103,19 @@ async fn check_fragment(table: Table, snapshot: Arc<Snapshot>, place: usize) -> 
     let mut found = Findings::new();
     note(&mut found, snapshot.deleted(place, io).await, Remedy::None)?;
     let (home, position) = snapshot.homes[place];
-    let stored = snapshot.summaries[home].read(&snapshot.columns, &[position], io).await;
+    for file in &fragment.column_files {
+        let seed = SummaryFile::of_column_file(&snapshot.store, file);
+        let footer = file.seed.offset + file.seed.size..file.size;
+        let checked = async {
+            check_bytes(&seed.file, 0..file.seed.offset, file.checksums[0]).await?;
+            check_bytes(&seed.file, footer, file.checksums[1]).await?;
+            seed.read(&snapshot.columns.only(&Vec::from_iter(file.column_ids())), &[0], io).await
+        };
+        if note(&mut found, checked.await, Remedy::None)?.is_none() {
+            return Ok(found);
+        }
+    }
+    let stored = snapshot.read_summaries(home, &[position], io).await;
     let stored = note(&mut found, stored, Remedy::Reindex)?.and_then(|mut stored| stored.pop());
     if let Origin::Written { seed, checksums } = &fragment.origin {
         if note(
@@ -192,13 +209,16 @@ pub fn rebuild_indexes(table: &Table) -> BoxFuture<'_, Result<Table>> {
             for (place, fragment) in snapshot.fragments().iter().enumerate() {
                 let mut summary = None;
                 if let Origin::Written { seed, checksums } = &fragment.origin {
+                    let has_later_columns =
+                        !fragment.column_files.is_empty() || !fragment.constants.is_empty();
                     let file =
                         SummaryFile::seed(snapshot.files[place].clone(), seed, fragment.id());
                     summary = file
                         .read(&snapshot.columns, &[0], io)
                         .await
                         .ok()
-                        .and_then(|mut read| read.pop());
+                        .and_then(|mut read| read.pop())
+                        .filter(|_| !has_later_columns);
                     if summary.is_none() {
                         // A scan would put new checksums on whatever it reads.
                         check_bytes(&snapshot.files[place], 0..seed.offset, checksums[0]).await?;
@@ -209,6 +229,10 @@ pub fn rebuild_indexes(table: &Table) -> BoxFuture<'_, Result<Table>> {
                         )
                         .await?;
                     }
+                }
+                for file in &fragment.column_files {
+                    let stored = Arc::new(store.file(&file.path, file.size));
+                    check_bytes(&stored, 0..file.seed.offset, file.checksums[0]).await?;
                 }
                 let summary = match summary {
                     Some(summary) => summary,

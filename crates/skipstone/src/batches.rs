@@ -1,17 +1,21 @@
 //! The result of a query, as a stream.
 
+use std::num::NonZeroUsize;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use arrow::array::RecordBatch;
+use arrow::compute::concat_batches;
 use arrow::datatypes::SchemaRef;
 use datafusion::common::utils::memory::RecordBatchMemoryCounter;
+use datafusion::physical_plan::stream::RecordBatchReceiverStream;
 use futures::stream::BoxStream;
 use futures::{Stream, StreamExt, TryStreamExt};
+use skipstone_table::Rows;
 
 use crate::Result;
-use crate::error::from_datafusion;
+use crate::error::{from_datafusion, to_datafusion};
 use crate::memory::Budget;
 
 /// The result of a query, batch by batch.
@@ -27,6 +31,47 @@ impl Batches {
         stream: impl Stream<Item = Result<RecordBatch>> + Send + 'static,
     ) -> Self {
         Self { schema, stream: stream.fuse().boxed(), budget: None }
+    }
+
+    /// For `rows` whose `next` blocks.
+    pub(crate) fn from_blocking(schema: SchemaRef, rows: Rows) -> Self {
+        let mut batches = RecordBatchReceiverStream::builder(schema.clone(), 2);
+        let sender = batches.tx();
+        batches.spawn_blocking(move || {
+            for batch in rows {
+                if sender.blocking_send(Ok(batch.map_err(to_datafusion)?)).is_err() {
+                    break;
+                }
+            }
+            Ok(())
+        });
+        Self::new(schema, batches.build().map_err(from_datafusion))
+    }
+
+    /// The same rows in batches that all have so many `rows`, but for the last.
+    #[must_use]
+    pub fn of_exactly(self, rows: NonZeroUsize) -> Self {
+        let Self { schema, stream, budget } = self;
+        let next = move |(mut stream, mut rest): (BoxStream<'static, _>, Option<RecordBatch>)| async move {
+            let mut parts = Vec::new();
+            let mut lacking = rows.get();
+            while lacking > 0 {
+                let batch = match rest.take() {
+                    Some(batch) => batch,
+                    None if let Some(batch) = stream.try_next().await? => batch,
+                    None => break,
+                };
+                let taken = lacking.min(batch.num_rows());
+                if taken < batch.num_rows() {
+                    rest = Some(batch.slice(taken, batch.num_rows() - taken));
+                }
+                parts.extend((taken > 0).then(|| batch.slice(0, taken)));
+                lacking -= taken;
+            }
+            let Some(first) = parts.first() else { return Result::<_>::Ok(None) };
+            Ok(Some((concat_batches(first.schema_ref(), &parts)?, (stream, rest))))
+        };
+        Self { budget, ..Self::new(schema, futures::stream::try_unfold((stream, None), next)) }
     }
 
     /// For rows that may be too many to hold at once.

@@ -49,23 +49,27 @@ pub use skipstone_files::{Error, ErrorKind, Result};
 pub use skipstone_formats::ReadOptions;
 pub use skipstone_mask as mask;
 pub use skipstone_table::{
-    AdoptOptions, At, IndexInfo, IndexOptions, Location, Optimized, Progress, Refreshed,
-    VacuumOptions, Vacuumed, Version, WriteMode, WriteOptions,
+    AdoptOptions, At, AutoVacuum, CommitOptions, IndexInfo, IndexOptions, Location, Optimized,
+    Pairs, Progress, Refreshed, SchemaMode, VacuumOptions, Vacuumed, Version, WriteMode,
+    WriteOptions,
 };
 
 pub use api::advise::{Advice, Step};
 pub use api::change::{Changed, MergeInsert};
 pub use api::chart::ZoneChart;
+pub use api::columns::ColumnAlteration;
 pub use api::compact::{CompactOptions, Compacted};
 pub use api::dataset::{Dataset, dataset};
-pub use api::info::{ColumnInfo, Info};
+pub use api::info::{ColumnInfo, Info, OrderInfo};
 pub use api::load::load;
 pub use api::query::Query;
 pub use api::scanner::{ColumnOrdering, Scanner};
 pub use api::search::SearchResult;
-pub use api::upkeep::Verified;
+pub use api::shuffle::ShuffleOptions;
+pub use api::upkeep::{Verified, drop_dataset};
 pub use api::write::{Written, adopt, uploads_aborted, write_dataset};
 pub use batches::Batches;
+pub use change::columns::{ColumnValues, FillOptions};
 pub use explain::{Counters, Explanation};
 
 /// What the command and the Python package share with this crate. It may change in any release.
@@ -78,6 +82,7 @@ pub mod internal {
     pub use skipstone_sql::Statements;
 
     pub use crate::api::change::edit;
+    pub use crate::api::columns::fill_part;
     pub use crate::api::load::load_like;
     pub use crate::api::write::appended;
     pub use crate::change::feeds::source_types;

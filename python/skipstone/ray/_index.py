@@ -4,14 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-import ray
-
 from .. import _native
-from .._arguments import Location, Locations, Place, StorageOptions, adopting, count, locations
+from .._arguments import Commit, Location, Locations, Place, StorageOptions, adopting, locations
 from .._dataset import Dataset
 from .._write import opened, place_of
-from ..errors import InvalidInputError
-from ._errors import as_ours
+from ._tasks import run_jobs, task_count
 
 
 def adopt(
@@ -29,6 +26,7 @@ def adopt(
     storage_options: StorageOptions = None,
     tasks: int | None = None,
     ray_remote_args: dict[str, Any] | None = None,
+    **commit: Any,
 ) -> Dataset:
     """As `skipstone.adopt`, with the files spread over `tasks`: by default, four for each CPU."""
     place = place_of(uri, storage_options)
@@ -41,8 +39,9 @@ def adopt(
         instead_of=instead_of,
         trust=trust,
         defer_indexes=defer_indexes,
+        commit=Commit.of(commit),
     )
-    jobs, notes = _native.plan_adopt(locations(paths), place, how, _count(tasks, 4))
+    jobs, notes = _native.plan_adopt(locations(paths), place, how, task_count(tasks, 4))
     return opened(place, _run(place, jobs, ray_remote_args), notes)
 
 
@@ -65,18 +64,8 @@ def create_scalar_index(
         table = opened(place, _native.open(place, None), [])
         table.create_scalar_index(column, kind, false_positive_rate=false_positive_rate)
         return table
-    jobs = _native.plan_index(place, column, kind, false_positive_rate, _count(tasks, 1))
+    jobs = _native.plan_index(place, column, kind, false_positive_rate, task_count(tasks, 1))
     return opened(place, _run(place, jobs, ray_remote_args), [])
-
-
-def _count(tasks: int | None, for_each_cpu: int) -> int:
-    if tasks is None:
-        if not ray.is_initialized():
-            ray.init()
-        return max(1, int(ray.cluster_resources().get("CPU", 1))) * for_each_cpu
-    if count("tasks", tasks) == 0:
-        raise InvalidInputError("tasks must be at least 1")
-    return count("tasks", tasks)
 
 
 def _work(place: Place, job: bytes) -> bytes:
@@ -87,24 +76,5 @@ def _run(place: Place, jobs: list[bytes], remote_args: dict[str, Any] | None) ->
     """Run `jobs` and commit them all, or else none."""
     if not jobs:
         return _native.open(place, None)
-    work = ray.remote(_work).options(**{"name": "skipstone", **(remote_args or {})})
-    running = [work.remote(place, job) for job in jobs]
-    try:
-        with as_ours():
-            first, *later = ray.get(running)
-    except BaseException:
-        _give_up(place, running)
-        raise
+    first, *later = run_jobs(place, _work, [(place, job) for job in jobs], remote_args)
     return _native.commit_jobs(place, first, later)
-
-
-def _give_up(place: Place, running: list[Any]) -> None:
-    """What cannot be removed here is left to a vacuum."""
-    ended, others = ray.wait(running, num_returns=len(running), timeout=0)
-    for task in others:
-        ray.cancel(task)
-    for task in ended:
-        try:
-            _native.discard_job(place, ray.get(task))
-        except (ray.exceptions.RayError, OSError):
-            continue

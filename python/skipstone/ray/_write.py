@@ -12,10 +12,10 @@ from ray.data.block import Block, BlockAccessor
 from ray.data.datasource import Datasink, WriteResult
 
 from .. import _native, _sources
-from .._arguments import Location, Place, StorageOptions
+from .._arguments import Commit, Location, Place, StorageOptions
 from .._dataset import Dataset
-from .._write import opened, place_of
-from ..errors import InvalidInputError, NotFoundError, UnsupportedError
+from .._write import opened, place_of, schema_at, writing
+from ..errors import InvalidInputError, UnsupportedError
 from ._errors import as_ours
 
 MOST_SAMPLED_BLOCKS = 16
@@ -27,17 +27,19 @@ def write(
     mode: str = "create",
     *,
     schema: pa.Schema | None = None,
+    schema_mode: str | None = None,
     zone_rows: int | None = None,
     max_rows_per_file: int | None = None,
     defer_indexes: bool = False,
     storage_options: StorageOptions = None,
     concurrency: int | None = None,
     ray_remote_args: dict[str, Any] | None = None,
+    **commit: Any,
 ) -> Dataset:
     """Write `data` to the table at `uri`, in one commit. If that fails, there is no new version.
 
-    Workers write the fragments and their indexes. Without `schema`, a new table has the columns of
-    the first blocks. `concurrency` and `ray_remote_args` are Ray's, and the rest are as for
+    Workers write the fragments and their indexes. Without `schema`, new columns are those of the
+    first blocks. `concurrency` and `ray_remote_args` are Ray's, and the rest are as for
     `skipstone.write_dataset`.
     """
     if getattr(data.context, "checkpoint_config", None) is not None:
@@ -46,10 +48,18 @@ def write(
             "committed: set `checkpoint_config` to None for this dataset"
         )
     place = place_of(uri, storage_options)
-    options = _native.WriteOptions(mode, zone_rows, max_rows_per_file, [], None, defer_indexes)
+    options = writing(
+        mode=mode,
+        schema_mode=schema_mode,
+        zone_rows=zone_rows,
+        max_rows_per_file=max_rows_per_file,
+        defer_indexes=defer_indexes,
+        commit=Commit.of(commit),
+    )
     # Whatever is wrong with the place or the mode is said before any work is done.
     job = _native.plan_write(place, options, schema or pa.schema({"trial": pa.int8()}))
-    is_guessed = schema is None and not (mode == "append" and _exists(place))
+    keeps_columns = mode == "append" and schema_mode is None and schema_at(place) is not None
+    is_guessed = schema is None and not keeps_columns
     if is_guessed:
         job = _native.plan_write(place, options, _schema_of(data))
     sink = Sink(place, job, schema)
@@ -62,13 +72,6 @@ def write(
             raise InvalidInputError(f"{error}; {remedy}") from None
         raise
     return opened(place, _native.commit_jobs(place, job, sink.done), [])
-
-
-def _exists(place: Place) -> bool:
-    try:
-        return bool(_native.open(place, None))
-    except NotFoundError:
-        return False
 
 
 def _schema_of(data: ray.data.Dataset) -> pa.Schema:

@@ -211,3 +211,32 @@ def test_workers_give_new_rows_the_default(alone):
     alone.sql("ALTER TABLE t ADD COLUMN late BOOLEAN DEFAULT false").execute()
     ds = skipstone.ray.write(blocks(ROWS, ROWS + 100), alone, mode="append")
     assert ds.count_rows("NOT late") == ROWS + 100
+
+
+def test_workers_add_columns_and_the_driver_commits_once(tmp_path):
+    def process(batch):
+        return {"pid": [os.getpid()] * len(batch), "again": batch["id"]}
+
+    def failing(batch):
+        return {"y": [1 // (id != ROWS - 1) for id in batch["id"].to_pylist()]}
+
+    ds = skipstone.write_dataset(rows(range(ROWS)), tmp_path / "t", max_rows_per_file=ROWS // 4)
+    ds.delete("id % 3 = 1")
+    with pytest.raises(ZeroDivisionError):
+        skipstone.ray.add_columns(ds, failing)
+    skipstone.ray.add_columns(ds, process, ["id"])
+    skipstone.ray.add_columns(ds, {"twice": "id * 2", "one": "1"}, tasks=3)
+    ds = skipstone.ray.merge(
+        ds, blocks(0, 20_000).select_columns(["id", "key"]), "id", replace=True
+    )
+    assert ds.version == 5
+    assert ds.count_rows(f"again = id AND twice = id * 2 AND pid <> {os.getpid()}") == len(ds)
+    assert ds.count_rows("key IS NOT NULL") == ds.count_rows("id < 20000")
+    assert ds.verify()["problems"] == []
+
+
+def test_a_write_can_add_columns(tmp_path):
+    ds = skipstone.write_dataset({"id": pa.array([-1], pa.int8())}, tmp_path / "t")
+    ds = skipstone.ray.write(blocks(), ds, "append", schema_mode="merge", commit_message="m")
+    assert (ds.schema.names, ds.count_rows("id > 200")) == (["id", "x", "key"], ROWS - 201)
+    assert ds.get_version()["message"] == "m"

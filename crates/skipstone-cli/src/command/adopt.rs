@@ -6,6 +6,7 @@ use clap::Args;
 
 use super::{row_count, tell_written};
 use crate::bar::{Bar, Unit};
+use crate::committing::Committing;
 use crate::failure::Result;
 use crate::following::Following;
 
@@ -31,6 +32,8 @@ pub(crate) struct Adopt {
     instead_of: Vec<String>,
     #[command(flatten)]
     following: Following,
+    #[command(flatten)]
+    committing: Committing,
 }
 
 impl Adopt {
@@ -39,6 +42,7 @@ impl Adopt {
         let mut options = self.following.options();
         options.zone_rows = self.zone_rows;
         options.instead_of = self.instead_of;
+        options.commit = self.committing.options();
         options.progress = bar.progress();
         let written = skipstone::adopt(&self.paths, &self.table, &options).await?;
         bar.clear();

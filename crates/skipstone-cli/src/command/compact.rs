@@ -8,6 +8,7 @@ use skipstone::{CompactOptions, Dataset};
 
 use super::{byte_count, row_count};
 use crate::bar::{Bar, Unit};
+use crate::committing::Committing;
 use crate::console;
 use crate::failure::Result;
 
@@ -15,9 +16,10 @@ const EXAMPLES: &str = "\
 Examples:
   skipstone compact flights
   skipstone compact flights --sort-by carrier,month
+  skipstone compact flights --where \"month = 7\"
   skipstone compact places --cluster-by latitude,longitude";
 
-/// Merge small fragments and drop deleted rows, or put the rows in another order
+/// Merge small fragments, drop deleted rows, and restore the table's order or give it another
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Compact {
@@ -29,6 +31,12 @@ pub(crate) struct Compact {
     /// Order the whole table so that a filter on any of these columns skips
     #[arg(long, value_name = "COLUMN,...", value_delimiter = ',')]
     cluster_by: Vec<String>,
+    /// Forget the table's sort or clustering, and keep the rows in the order that they have
+    #[arg(long, conflicts_with_all = ["sort_by", "cluster_by"])]
+    forget_order: bool,
+    /// Touch only the fragments that have a row which matches
+    #[arg(long = "where", value_name = "FILTER")]
+    filter: Option<String>,
     /// Also copy the rows of adopted files into the table, which then no longer follows those files
     #[arg(long)]
     copy_adopted: bool,
@@ -41,15 +49,21 @@ pub(crate) struct Compact {
     /// Leave the new rows out of the secondary indexes until `index optimize`
     #[arg(long)]
     defer_indexes: bool,
+    #[command(flatten)]
+    committing: Committing,
 }
 
 impl Compact {
     pub(super) async fn run(self) -> Result<()> {
-        let mut dataset = Dataset::open(&self.table).await?;
+        let mut dataset =
+            Dataset::open(&self.table).await?.with_commit_options(self.committing.options());
+        let version = dataset.version();
         let mut bar = Bar::start("Compacting", Unit::Rows);
         let mut options = CompactOptions::default();
         options.sort_by = self.sort_by;
         options.cluster_by = self.cluster_by;
+        options.forget_order = self.forget_order;
+        options.filter = self.filter;
         options.copy_adopted = self.copy_adopted;
         options.max_rows_per_file = self.rows_per_file;
         options.memory_limit = self.memory_limit;
@@ -64,7 +78,8 @@ impl Compact {
             ));
         }
         let summary = match done.fragments_removed as u64 {
-            0 => "nothing to do".into(),
+            0 if dataset.version() == version => "nothing to do".into(),
+            0 => "rewrote nothing".into(),
             old => format!("rewrote {} as {}", counted(old, "fragment"), done.fragments_added),
         };
         console::tell_version(&summary, &self.table, &dataset);

@@ -31,6 +31,9 @@ pub(crate) enum Index {
         /// btree, bitmap, bloom, ngram, label-list or zonemap
         #[arg(long = "type", value_name = "KIND")]
         kind: String,
+        /// A name for it, which `index drop` takes in place of the column
+        #[arg(long)]
+        name: Option<String>,
         /// For a bloom filter, the share of zones without a value that may still be read [default: 0.001]
         #[arg(long, value_name = "RATE")]
         false_positive_rate: Option<f64>,
@@ -66,12 +69,13 @@ pub(crate) enum Index {
 impl Index {
     pub(super) async fn run(self) -> Result<()> {
         match self {
-            Self::Create { table, column, kind, false_positive_rate } => {
+            Self::Create { table, column, kind, name, false_positive_rate } => {
                 let mut dataset = Dataset::open(&table).await?;
                 let mut bar = Bar::start("Indexing", Unit::Rows);
                 let mut options = IndexOptions::default();
                 (options.false_positive_rate, options.progress) =
                     (false_positive_rate, bar.progress());
+                options.name = name;
                 dataset.create_scalar_index(&column, &kind, &options).await?;
                 bar.clear();
                 console::tell_version(

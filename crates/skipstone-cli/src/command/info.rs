@@ -2,8 +2,8 @@
 
 use clap::Args;
 use indicatif::{BinaryBytes, HumanCount};
-use skipstone::Dataset;
-use skipstone::internal::escape;
+use skipstone::internal::{counted, escape};
+use skipstone::{Dataset, OrderInfo};
 
 use super::ReportFormat;
 use crate::console;
@@ -51,7 +51,8 @@ fn text(info: &skipstone::Info) -> String {
         ("indexes", BinaryBytes(info.index_bytes).to_string()),
     ];
     let outside = info.outside.iter().map(|place| ("reads", escape(place).into_owned()));
-    let facts = facts.into_iter().chain(outside);
+    let facts =
+        facts.into_iter().chain(info.order.as_ref().map(|it| ("order", order(it)))).chain(outside);
     let facts: String = facts.map(|(label, value)| format!("{label:<11}{value}\n")).collect();
     let names = ["column", "type", "nullable", "indexes"];
     let mut grid = Grid::new(names.map(|name| (name, Align::Left)));
@@ -63,4 +64,12 @@ fn text(info: &skipstone::Info) -> String {
         grid.push([&column.name, &data_type, nullable, &indexes]);
     }
     format!("{facts}\n{}", grid.drain())
+}
+
+fn order(OrderInfo { kind, columns, runs, ordered, .. }: &OrderInfo) -> String {
+    let columns = columns.join(", ");
+    let runs = counted(*runs as u64, "run");
+    // Rounding up would hide rows that are out of order.
+    let share = (ordered * 1000.0).floor() / 10.0;
+    format!("{kind} by {}: {share}% of the rows in order, {runs}", escape(&columns))
 }

@@ -45,6 +45,7 @@ fn text(versions: &[Version]) -> String {
         ("rows", Align::Right),
         ("fragments", Align::Right),
         ("tags", Align::Left),
+        ("message", Align::Left),
     ]);
     for version in versions {
         grid.push([
@@ -54,6 +55,7 @@ fn text(versions: &[Version]) -> String {
             HumanCount(version.rows).to_string(),
             version.fragments.to_string(),
             version.tags.join(", "),
+            version.message.clone().unwrap_or_default(),
         ]);
     }
     grid.drain()

@@ -4,6 +4,8 @@ mod adopt;
 mod advise;
 mod compact;
 mod completions;
+mod config;
+mod drop;
 mod explain;
 mod index;
 mod info;
@@ -60,6 +62,8 @@ pub(crate) enum Command {
     Refresh(refresh::Refresh),
     Vacuum(vacuum::Vacuum),
     Verify(verify::Verify),
+    Config(config::Config),
+    Drop(drop::Drop),
     Completions(completions::Completions),
 }
 
@@ -82,6 +86,8 @@ impl Command {
             Self::Tag(command) => command.run().await,
             Self::Restore(command) => command.run().await,
             Self::Refresh(command) => interruptible(command.run()).await,
+            Self::Config(command) => command.run().await,
+            Self::Drop(command) => command.run().await,
             Self::Vacuum(command) => command.run().await,
             Self::Verify(command) => interruptible(command.run()).await,
         }
@@ -114,6 +120,13 @@ fn with_unit(text: &str, units: &[(&str, u64)]) -> Option<u64> {
 }
 
 fn tell_written(verb: &str, table: &str, written: &Written) {
+    if written.is_repeat {
+        return console::tell_version(
+            "a commit with this token has landed",
+            table,
+            &written.dataset,
+        );
+    }
     console::tell_notes(&written.notes);
     let rows = counted(written.rows, "row");
     let fragments = counted(written.fragments as u64, "fragment");

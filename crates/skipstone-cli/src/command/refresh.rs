@@ -4,6 +4,7 @@ use clap::Args;
 use skipstone::Dataset;
 
 use crate::bar::{Bar, Unit};
+use crate::committing::Committing;
 use crate::console;
 use crate::failure::Result;
 use crate::following::Following;
@@ -20,6 +21,8 @@ pub(crate) struct Refresh {
     table: String,
     #[command(flatten)]
     following: Following,
+    #[command(flatten)]
+    committing: Committing,
 }
 
 impl Refresh {
@@ -27,6 +30,7 @@ impl Refresh {
         let mut dataset = Dataset::open(&self.table).await?;
         let mut bar = Bar::start("Refreshing", Unit::Bytes);
         let mut options = self.following.options();
+        options.commit = self.committing.options();
         options.progress = bar.progress();
         let done = dataset.refresh(&options).await?;
         bar.clear();

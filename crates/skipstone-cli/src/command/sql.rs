@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal};
 
 use clap::Args;
 
+use crate::committing::Committing;
 use crate::failure::{Failure, Result, interruptible};
 use crate::inputs::InputFlags;
 use crate::output::Format;
@@ -36,6 +37,8 @@ pub(crate) struct Sql {
     /// Leave the new rows out of the secondary indexes until `index optimize`
     #[arg(long)]
     defer_indexes: bool,
+    #[command(flatten)]
+    committing: Committing,
 }
 
 impl Sql {
@@ -49,11 +52,17 @@ impl Sql {
                 "standard input holds the data, so give the SQL as an argument",
             ));
         }
+        if self.committing.token.is_some() && self.sql.is_none() {
+            return Err(Failure::wrong_call(
+                "--token is for one change, so give it as an argument",
+            ));
+        }
         let mut session = Session {
             inputs: self.inputs.open(&self.source).await?,
             format: self.format,
             escape_formulas: self.escape_formulas,
             defer_indexes: self.defer_indexes,
+            commit: self.committing.options(),
         };
         match &self.sql {
             Some(sql) if session.inputs.is_change(sql) => interruptible(session.run(sql)).await,

@@ -30,6 +30,9 @@ pub(crate) struct Tag {
     /// Remove the tag
     #[arg(long, requires = "name", conflicts_with_all = ["version", "at"])]
     delete: bool,
+    /// Make a tag that exists name this version
+    #[arg(long = "move", requires = "name", conflicts_with = "delete")]
+    moves: bool,
 }
 
 impl Tag {
@@ -44,7 +47,11 @@ impl Tag {
                 console::tell(&format!("removed the tag `{name}`"));
             }
             Some(name) => {
-                dataset.create_tag(name).await?;
+                if self.moves {
+                    dataset.move_tag(name).await?;
+                } else {
+                    dataset.create_tag(name).await?;
+                }
                 console::tell(&format!("`{name}` names version {}", dataset.version()));
             }
             None => {

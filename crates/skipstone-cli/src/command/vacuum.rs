@@ -1,10 +1,11 @@
 //! `skipstone vacuum`.
 
+use std::num::NonZeroU64;
 use std::time::Duration;
 
 use clap::Args;
 use skipstone::internal::counted;
-use skipstone::{Dataset, VacuumOptions};
+use skipstone::{AutoVacuum, Dataset, VacuumOptions};
 
 use crate::console;
 use crate::failure::Result;
@@ -12,7 +13,8 @@ use crate::failure::Result;
 const EXAMPLES: &str = "\
 Examples:
   skipstone vacuum flights --dry-run
-  skipstone vacuum flights --older-than 12h";
+  skipstone vacuum flights --older-than 12h
+  skipstone vacuum flights --every 100 --older-than 1d";
 
 /// Remove old versions, and the files that no version needs
 #[derive(Args)]
@@ -26,6 +28,12 @@ pub(crate) struct Vacuum {
     /// Keep files that no version names, which may be a running writer's, until they are this old
     #[arg(long, value_name = "AGE", default_value = "7d", value_parser = age)]
     orphans_older_than: Duration,
+    /// Keep so many of the last versions too, however old they are
+    #[arg(long, value_name = "N", default_value = "1")]
+    retain_versions: u64,
+    /// Remove nothing now, but let one commit in N run a vacuum with --older-than; 0 stops that
+    #[arg(long, value_name = "N", conflicts_with_all = ["dry_run", "retain_versions", "orphans_older_than"])]
+    every: Option<u64>,
     /// List what would be removed, and remove nothing
     #[arg(long)]
     dry_run: bool,
@@ -33,10 +41,22 @@ pub(crate) struct Vacuum {
 
 impl Vacuum {
     pub(super) async fn run(self) -> Result<()> {
+        let mut dataset = Dataset::open(&self.table).await?;
+        if let Some(commits) = self.every {
+            let older_than = self.older_than;
+            let vacuum =
+                NonZeroU64::new(commits).map(|interval| AutoVacuum { interval, older_than });
+            dataset.set_auto_vacuum(vacuum).await?;
+            let summary =
+                if vacuum.is_some() { "commits will vacuum" } else { "commits will not vacuum" };
+            console::tell_version(summary, &self.table, &dataset);
+            return Ok(());
+        }
         let mut options = VacuumOptions::default();
+        options.retain_versions = self.retain_versions;
         (options.older_than, options.orphans_older_than, options.dry_run) =
             (self.older_than, self.orphans_older_than, self.dry_run);
-        let done = Dataset::open(&self.table).await?.vacuum(&options).await?;
+        let done = dataset.vacuum(&options).await?;
         if self.dry_run {
             done.versions
                 .iter()

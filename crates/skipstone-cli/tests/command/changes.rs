@@ -135,3 +135,51 @@ fn verify_names_a_damaged_index_and_rebuilds_it() {
     assert_has(&stdout(&folder.run(&["verify", "table", "--repair"])), &["repaired: "]);
     assert_eq!(folder.print("SELECT name FROM t WHERE id = 7", "csv"), "name\nn7\n");
 }
+
+#[test]
+fn a_log_store_follows_its_lines_and_loads_each_file_once() {
+    let folder = Folder::new();
+    let load = |more: &[&str]| folder.feed(&[&["load", "table", "logs"], more].concat(), "");
+    folder.write("logs/1.jsonl", "{\"ms\": 5}\n");
+    load(&["--sort-by", "ms"]);
+    folder.write("logs/2.jsonl", "{\"ms\": 2.5, \"pod\": \"a\"}\n{\"ms\": \n");
+    assert_has(&stderr(&load(&["--skip-loaded", "--bad-lines", "first"])), &["--add-columns"]);
+    let all = ["--skip-loaded", "--add-columns", "--bad-lines", "bad", "--message", "new\u{1b}"];
+    assert_has(
+        &stderr(&load(&all)),
+        &["set 1 bad row aside", "passed over 1 file", "loaded 1 row"],
+    );
+    assert_has(&stderr(&load(&all)), &["passed over 2 files", "version 2"]);
+    assert_has(&stdout(&folder.run(&["log", "table"])), &["new\\u{1b}"]);
+    assert_has(
+        &stdout(&folder.run(&["info", "table"])),
+        &["sort by ms: 50% of the rows in order, 2 runs"],
+    );
+    folder.run(&["compact", "table", "--where", "ms > 0"]);
+    assert_eq!(folder.print("SELECT * FROM t", "csv"), "ms,pod\n2.5,a\n5.0,\n");
+}
+
+#[test]
+fn a_change_with_a_token_lands_once() {
+    let folder = Folder::with_numbers(1);
+    for _ in 0..2 {
+        folder.run(&["sql", "table", "INSERT INTO t VALUES (1, 'a')", "--token", "first"]);
+    }
+    assert_eq!(folder.print("SELECT count(*) AS n FROM t", "csv"), "n\n2\n");
+}
+
+#[test]
+fn settings_samples_and_dropping() {
+    let folder = Folder::with_numbers(100);
+    folder.run(&["vacuum", "table", "--every", "3", "--older-than", "1h"]);
+    folder.run(&["config", "table", "owner=me", "--unset", "lance.auto_cleanup.interval"]);
+    let config = stdout(&folder.run(&["config", "table"]));
+    assert!(config.contains("owner") && config.contains("1h") && !config.contains("interval"));
+    let misspelt = folder.feed(&["config", "table", "skipstone.gather=false"], "");
+    assert_has(&stderr(&misspelt), &["skipstone.gather_appends"]);
+    let sample = |seed| stdout(&folder.run(&["take", "table", "--sample", "5", "--seed", seed]));
+    assert!(sample("1") == sample("1") && sample("1") != sample("2"));
+    assert!(!folder.feed(&["drop", "table"], "").status.success());
+    folder.run(&["drop", "table", "--for-good"]);
+    assert!(!folder.path("table").exists());
+}

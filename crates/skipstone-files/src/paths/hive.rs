@@ -78,14 +78,25 @@ pub fn partition_type<'a>(values: impl Iterator<Item = &'a str>) -> DataType {
         let is_date = |date: chrono::NaiveDate| value.len() == 10 && date.to_string() == value;
         match value {
             _ if value.parse().is_ok_and(|n: i64| n.to_string() == value) => DataType::Int64,
+            _ if value.parse().is_ok_and(|n: f64| n.is_finite() && format!("{n:?}") == value) => {
+                DataType::Float64
+            }
             _ if value.parse().is_ok_and(is_date) => DataType::Date32,
             _ if value.to_ascii_lowercase().parse::<bool>().is_ok() => DataType::Boolean,
             _ => DataType::Utf8,
         }
     };
-    let mut types = values.filter(|value| !may_be_null(value)).map(of_value);
-    let first = types.next().filter(|first| types.all(|other| other == *first));
-    first.unwrap_or(DataType::Utf8)
+    let values: Vec<_> = values.filter(|value| !may_be_null(value)).collect();
+    let types: Vec<_> = values.iter().copied().map(of_value).collect();
+    // Some writers spell the float 2.0 as `2`. A version such as `1.10` is no float's spelling.
+    let is_float = |(value, data_type): (&&str, &DataType)| {
+        data_type.is_floating() || data_type.is_integer() && value.len() <= 15
+    };
+    match types.first() {
+        Some(first) if types.iter().all(|other| other == first) => first.clone(),
+        Some(_) if values.iter().zip(&types).all(is_float) => DataType::Float64,
+        _ => DataType::Utf8,
+    }
 }
 
 /// Tells that `field` is filled with the `values` of folders, and if one loses its zeros there.

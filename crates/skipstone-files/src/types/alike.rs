@@ -5,7 +5,7 @@ use arrow::datatypes::{DataType, Field, FieldRef};
 use super::item;
 
 /// Whether the types have the same shape, with `leaves` holding wherever they differ otherwise
-/// than in how Arrow lays them out.
+/// than in how Arrow lays them out. `from` may lack struct fields that can be NULL.
 pub fn alike(from: &DataType, to: &DataType, leaves: fn(&DataType, &DataType) -> bool) -> bool {
     use DataType::*;
     let fields = |from: &Field, to: &Field| alike(from.data_type(), to.data_type(), leaves);
@@ -18,7 +18,8 @@ pub fn alike(from: &DataType, to: &DataType, leaves: fn(&DataType, &DataType) ->
         (Struct(from), Struct(to)) => {
             let found =
                 |from: &FieldRef| to.find(from.name()).is_some_and(|(_, to)| fields(from, to));
-            from.len() == to.len() && from.iter().all(found)
+            let is_filled = |to: &FieldRef| to.is_nullable() || from.find(to.name()).is_some();
+            from.iter().all(found) && to.iter().all(is_filled)
         }
         _ => match (item(from), item(to)) {
             (Some(from), Some(to)) => fields(from, to),

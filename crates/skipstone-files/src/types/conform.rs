@@ -15,13 +15,16 @@ use super::{item, map_children};
 
 type Result<T> = std::result::Result<T, ArrowError>;
 
-/// `values` as exactly the type `to`. At any depth, struct fields are matched by name, and
-/// dictionaries may be of any values.
+/// `values` as exactly the type `to`. At any depth, struct fields are matched by name and are NULL
+/// where they are absent, and dictionaries may be of any values.
 pub fn conform(values: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     use DataType::*;
     match (values.data_type(), to) {
         (from, _) if from == to => Ok(values.clone()),
         (Null, _) => Ok(new_null_array(to, values.len())),
+        (_, Null) if values.logical_null_count() == values.len() => {
+            Ok(new_null_array(to, values.len()))
+        }
         (Float16, Float32 | Float64) => {
             let wider = values.as_primitive::<Float16Type>().unary::<_, Float32Type>(widen_f16);
             conform(&(Arc::new(wider) as _), to)
@@ -41,6 +44,7 @@ pub fn conform(values: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
             let parent = values.as_struct();
             let child = |field: &FieldRef| match parent.column_by_name(field.name()) {
                 Some(child) => conform(child, field.data_type()),
+                None if field.is_nullable() => Ok(new_null_array(field.data_type(), parent.len())),
                 None => Err(ArrowError::CastError(format!("it lacks field `{}`", field.name()))),
             };
             let children = fields.iter().map(child).collect::<Result<_>>()?;

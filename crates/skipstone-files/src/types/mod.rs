@@ -5,9 +5,11 @@ mod conform;
 mod foreign;
 mod int96;
 mod limits;
+mod numbers;
 mod portable;
 mod range_index;
 mod widen;
+mod widening;
 
 use std::sync::Arc;
 
@@ -19,10 +21,13 @@ pub use foreign::parquet_file_schema;
 pub use int96::NearTimes;
 pub use int96::has_nanoseconds;
 pub use limits::require_within_limits;
+pub use numbers::wider_number;
 pub use portable::{portable_schema, to_portable};
 pub use range_index::RangeIndex;
-pub use widen::wider_number;
-pub use widen::{have_same_keys, widened, with_numbers_of};
+pub use widen::{evolved, time_digits, widened, with_nulls_typed};
+pub use widening::{
+    changes_unit, has_seconds, have_same_keys, is_widening, may_not_hold, with_shape_of,
+};
 
 /// The type of a dictionary's values, or any other type itself.
 pub fn plain(data_type: &DataType) -> &DataType {

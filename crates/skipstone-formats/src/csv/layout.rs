@@ -21,6 +21,8 @@ pub(super) struct Layout {
     pub(super) pads_rows: bool,
     /// Whether a row that repeats the header is passed over, as in files that were joined.
     pub(super) skips_headers: bool,
+    /// Whether a row that does not fit is set aside.
+    pub(super) passes_bad_rows: bool,
     pub(super) is_header_padded: bool,
     pub(super) first_line: u64,
     /// Rows from this line on are a footer.
@@ -97,6 +99,7 @@ impl Layout {
             names,
             required,
             pads_rows: options.pad_rows,
+            passes_bad_rows: request.bad_lines.is_some(),
             skips_headers: options
                 .skip_repeated_headers
                 .unwrap_or(options.header_rows.is_none() && required > 1),

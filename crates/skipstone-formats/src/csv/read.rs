@@ -125,7 +125,7 @@ struct Reader {
 
 impl Reader {
     fn read(&self, chunk: &Chunk, emit: Emit<RecordBatch>) -> Result<()> {
-        let Csv { layout, sources, mark, .. } = &self.csv;
+        let Csv { layout, mark, .. } = &self.csv;
         let mut table = Rows::new(layout, chunk)?;
         let limit = text::batch_rows(&self.mapping);
         let skips_empty_rows = self.request.options.keep_empty_rows == Some(false);
@@ -138,8 +138,10 @@ impl Reader {
                     limit.min(lines_left as usize),
                 )
             };
-            let mut builders: Vec<_> =
-                self.mapping.fields().zip(&self.orders).map(builder).collect();
+            let new = || Vec::from_iter(self.mapping.fields().zip(&self.orders).map(builder));
+            let mut builders = new();
+            // A builder cannot take a value back, so a row that may be bad is tried on others first.
+            let mut trial = layout.passes_bad_rows.then(new);
             let mut rows = 0;
             while rows < limit
                 && let Some(line) = table.next()?
@@ -148,25 +150,16 @@ impl Reader {
                 if skips_empty_rows && cells.iter().all(Cell::is_absent) {
                     continue;
                 }
-                for (column, (source, builder)) in sources.iter().zip(&mut builders).enumerate() {
-                    let cell = &cells[source.index];
-                    let text = match cell.padded {
-                        _ if !builder.is_text() => layout.dialect.bare(&cell.text),
-                        Some(padded) if !self.csv.trims_text => padded,
-                        _ => &cell.text,
-                    };
-                    if self.is_null(text, cell.quoted, column, builder) {
-                        builder.push_null();
-                    } else if builder.push(text).is_none() {
-                        let field = self.mapping.field(column);
-                        return Err(chunk.error(
-                            line,
-                            text::misfit(field.name(), &cell.text, field.data_type()),
-                        ));
-                    }
+                match trial
+                    .iter_mut()
+                    .chain([&mut builders])
+                    .try_for_each(|it| self.push(cells, it))
+                {
+                    Ok(()) => rows += 1,
+                    Err(problem) => table.reject(line, problem)?,
                 }
-                rows += 1;
             }
+            self.request.set_aside(chunk, &mut table.bad)?;
             if rows == 0
                 || !emit(self.mapping.finish(builders.into_iter().map(Builder::finish), rows)?)
                 || rows < limit
@@ -174,6 +167,31 @@ impl Reader {
                 return Ok(());
             }
         }
+    }
+
+    #[inline]
+    fn push(&self, cells: &[Cell], builders: &mut [Builder]) -> Result<(), String> {
+        let Csv { layout, sources, trims_text, .. } = &self.csv;
+        for (column, (source, builder)) in sources.iter().zip(builders).enumerate() {
+            let cell = &cells[source.index];
+            let text = match cell.padded {
+                _ if !builder.is_text() => layout.dialect.bare(&cell.text),
+                Some(padded) if !trims_text => padded,
+                _ => &cell.text,
+            };
+            if self.is_null(text, cell.quoted, column, builder) {
+                builder.push_null();
+            } else if builder.push(text).is_none() {
+                let field = self.mapping.field(column);
+                return Err(text::misfit(
+                    field.name(),
+                    &cell.text,
+                    field.data_type(),
+                    &self.request,
+                ));
+            }
+        }
+        Ok(())
     }
 
     #[inline]

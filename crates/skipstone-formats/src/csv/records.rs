@@ -39,6 +39,8 @@ pub(super) type Malformed = (u64, &'static str);
 
 pub(super) struct Records<'a> {
     text: &'a str,
+    /// Where the last record started, and where the next does.
+    start: usize,
     at: usize,
     dialect: Dialect,
     /// The line that the next record starts on.
@@ -47,7 +49,7 @@ pub(super) struct Records<'a> {
 
 impl<'a> Records<'a> {
     pub(super) fn new(text: &'a str, line: u64, dialect: Dialect) -> Self {
-        Self { text, at: 0, dialect, line }
+        Self { text, start: 0, at: 0, dialect, line }
     }
 
     /// Fills `cells` with the next record, and returns the line that it starts on.
@@ -59,6 +61,7 @@ impl<'a> Records<'a> {
         if self.at >= bytes.len() {
             return Ok(None);
         }
+        self.start = self.at;
         let mut at = self.at;
         loop {
             let unpadded = at;
@@ -94,6 +97,11 @@ impl<'a> Records<'a> {
         self.at = at + if bytes[at..].starts_with(b"\r\n") { 2 } else { 1 };
         self.line += 1;
         Ok(Some(line))
+    }
+
+    /// The last record as it is written, without its line end.
+    pub(super) fn source(&self) -> &'a str {
+        self.text[self.start..self.at.min(self.text.len())].trim_end_matches(['\r', '\n'])
     }
 
     /// Takes the cell whose content starts at `start`, and returns the offset after it.

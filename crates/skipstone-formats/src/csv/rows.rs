@@ -4,7 +4,7 @@ use super::delimiter::describe;
 use super::layout::Layout;
 use super::records::{Cell, Records};
 use crate::error::{Error, Result, counted, shown};
-use crate::text::Chunk;
+use crate::text::{BadLine, Chunk};
 
 pub(super) struct Rows<'a> {
     layout: &'a Layout,
@@ -14,12 +14,21 @@ pub(super) struct Rows<'a> {
     pub(super) cells: Vec<Cell<'a>>,
     /// The line of the first row that repeated the header.
     pub(super) repeated_header: Option<u64>,
+    /// The rows that were passed over, if the layout allows that.
+    pub(super) bad: Vec<BadLine<'a>>,
 }
 
 impl<'a> Rows<'a> {
     pub(super) fn new(layout: &'a Layout, chunk: &'a Chunk) -> Result<Self> {
         let records = Records::new(chunk.text()?, chunk.line, layout.dialect);
-        Ok(Self { layout, chunk, records, cells: Vec::new(), repeated_header: None })
+        Ok(Self {
+            layout,
+            chunk,
+            records,
+            cells: Vec::new(),
+            repeated_header: None,
+            bad: Vec::new(),
+        })
     }
 
     /// Moves to the next row, and returns its line.
@@ -39,13 +48,23 @@ impl<'a> Rows<'a> {
                     continue;
                 }
                 if !layout.fits(&self.cells) {
-                    return Err(self.ragged(line).perhaps_a_footer());
+                    self.reject(line, self.ragged(line)).map_err(Error::perhaps_a_footer)?;
+                    continue;
                 }
                 self.cells.resize(width, Cell::default());
             }
             return Ok(Some(line));
         }
         Ok(None)
+    }
+
+    /// Sets the current row aside, or else fails.
+    pub(super) fn reject(&mut self, line: u64, problem: String) -> Result<()> {
+        if !self.layout.passes_bad_rows {
+            return Err(self.chunk.error(line, problem));
+        }
+        self.bad.push(BadLine { line, problem, text: self.records.source() });
+        Ok(())
     }
 
     #[inline]
@@ -59,7 +78,7 @@ impl<'a> Rows<'a> {
         self.cells.len() >= *required && self.cells.iter().zip(names).all(same)
     }
 
-    fn ragged(&self, line: u64) -> Error {
+    fn ragged(&self, line: u64) -> String {
         let layout = self.layout;
         let chunk = self.chunk;
         let cells = &self.cells;
@@ -82,11 +101,6 @@ impl<'a> Rows<'a> {
         }
         let found = counted(cells.len() as u64, "cell");
         let start = shown(&cells[0].text);
-        chunk.error(
-            line,
-            format_args!(
-                "the row that starts with {start} has {found}, but the header has {width}{hints}"
-            ),
-        )
+        format!("the row that starts with {start} has {found}, but the header has {width}{hints}")
     }
 }

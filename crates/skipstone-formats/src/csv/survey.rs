@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::progress::Meter;
 use crate::schema::Column;
 use crate::text::{self, MAX_COLUMNS, Request, Text};
-use crate::value::Class;
+use crate::value::{Class, Kind};
 
 /// The findings in the rows above the footer, whose start is put in `layout`.
 fn above_footer(
@@ -115,14 +115,13 @@ pub(crate) fn survey(
             }
             name => name.to_owned(),
         };
-        columns.push(text::column(
-            file,
-            name,
-            &cells.evidence,
-            cells.evidence.kind(mark),
-            request,
-            notes,
-        ));
+        let mut kind = cells.evidence.kind(mark);
+        let has_blanks =
+            markers != 0 && !request.markers.told || cells.empty[1] > 0 && !quoted_empty_is_null;
+        if matches!(kind, Ok(Kind::Null)) && has_blanks {
+            kind = Ok(Kind::Blank);
+        }
+        columns.push(text::column(file, name, &cells.evidence, kind, request, notes));
         let quotes_text = !quotes_numbers && cells.values[0] == 0 && cells.values[1] > 0;
         sources.push(Source { index, markers, quotes_text });
     }

@@ -24,7 +24,9 @@ pub(crate) struct DataFile {
     pub(crate) format: Format,
     /// What its Hive folders say.
     pub(crate) partitions: Vec<Partition>,
-    path: PathBuf,
+    /// As in [`crate::ListedFile`].
+    pub(crate) origin: Option<PathBuf>,
+    pub(crate) path: PathBuf,
     _copy: Option<TempPath>,
     _unpacked: Option<Arc<TempDir>>,
 }
@@ -49,6 +51,7 @@ impl DataFile {
             size,
             format,
             partitions: Vec::new(),
+            origin: path.canonicalize().ok().filter(|_| copy.is_none()),
             path: stored,
             _copy: copy,
             _unpacked: None,
@@ -166,6 +169,7 @@ fn in_archive(
     let mut files = found.map_err(|error| error.map_message(renamed))?;
     notes.extend(own_notes.iter().map(|note| renamed(note)));
 
+    let origin = path.canonicalize().ok().filter(|_| path == stored);
     let mut outer = Vec::new();
     if options.hive_partitioning != Some(false) {
         let above = std::path::absolute(path).map_err(|error| Error::io(&name, &error))?;
@@ -175,6 +179,8 @@ fn in_archive(
     }
     for file in &mut files {
         file.name = renamed(&file.name);
+        let inner = file.path.strip_prefix(folder).unwrap_or(&file.path);
+        file.origin = origin.as_ref().map(|archive| archive.join(inner));
         file._unpacked = Some(unpacked.clone());
         let is_new = |key: &&Partition| file.partitions.iter().all(|inner| inner.key != key.key);
         file.partitions.splice(0..0, Vec::from_iter(outer.iter().filter(is_new).cloned()));

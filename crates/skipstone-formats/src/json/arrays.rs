@@ -35,7 +35,8 @@ impl<'a> Members<'a> {
             let in_order = self.nodes.get(guess).is_some_and(|(name, _)| *name == key);
             let position = if in_order { Some(guess) } else { self.positions.get(key).copied() };
             let position = position.ok_or_else(|| {
-                format!("the key {} is not a field of its column's type", shown(key))
+                let remedy = request.told.remedy().unwrap_or_default();
+                format!("the key {} is not a field of its column's type{remedy}", shown(key))
             })?;
             let node = &mut self.nodes[position].1;
             if node.count > self.count {
@@ -124,7 +125,7 @@ impl<'a> Node<'a> {
             self.push_null();
             return Ok(());
         }
-        let misfit = || text::misfit(&self.path, text, self.data_type);
+        let misfit = || text::misfit(&self.path, text, self.data_type, request);
         self.count += 1;
         match (&mut self.content, token) {
             (Content::Scalar(builder), _) => return builder.push(text).ok_or_else(misfit),

@@ -5,7 +5,7 @@ use memchr::{memchr2, memchr3};
 use super::tape::{Parser, Token};
 use crate::error::{Result, shown};
 use crate::progress::Meter;
-use crate::text::{Chunk, Chunks, Text, last_line_end};
+use crate::text::{BadLine, Chunk, Chunks, Request, Text, last_line_end};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Framing {
@@ -37,9 +37,18 @@ impl Framing {
         )
     }
 
-    pub(super) fn objects(self, chunk: &Chunk) -> Result<Objects<'_>> {
+    pub(super) fn objects<'a>(self, chunk: &'a Chunk, request: &Request) -> Result<Objects<'a>> {
         let parser = Parser::new(chunk.text()?, chunk.line, self != Self::Lines);
-        Ok(Objects { chunk, parser, in_array: self == Self::Array, started: !chunk.first })
+        Ok(Objects {
+            chunk,
+            parser,
+            in_array: self == Self::Array,
+            started: !chunk.first,
+            passes_bad_rows: request.bad_lines.is_some(),
+            are_lines: self == Self::Lines,
+            from_row: "",
+            bad: Vec::new(),
+        })
     }
 }
 
@@ -76,12 +85,38 @@ pub(super) struct Objects<'a> {
     pub(super) parser: Parser<'a>,
     in_array: bool,
     started: bool,
+    passes_bad_rows: bool,
+    /// Only then is it known where the row after a malformed one starts.
+    are_lines: bool,
+    /// The text from the start of the current row on.
+    from_row: &'a str,
+    /// The rows that were passed over.
+    pub(super) bad: Vec<BadLine<'a>>,
 }
 
 impl Objects<'_> {
     /// Parses the next object, and returns the line that it starts on.
     pub(super) fn next(&mut self) -> Result<Option<u64>> {
-        self.advance().map_err(|problem| self.chunk.error(self.parser.line, problem))
+        loop {
+            let problem = match self.advance() {
+                Ok(line) => return Ok(line),
+                Err(problem) if self.are_lines => problem,
+                Err(problem) => return Err(self.chunk.error(self.parser.line, problem)),
+            };
+            let length = self.from_row.find(['\r', '\n']).unwrap_or(self.from_row.len());
+            self.parser.resume_at(&self.from_row[length..]);
+            self.reject(self.parser.line, problem)?;
+        }
+    }
+
+    /// Sets the current row aside, or else fails.
+    pub(super) fn reject(&mut self, line: u64, problem: String) -> Result<()> {
+        if !self.passes_bad_rows {
+            return Err(self.chunk.error(line, problem));
+        }
+        let text = &self.from_row[..self.from_row.len() - self.parser.rest().len()];
+        self.bad.push(BadLine { line, problem, text });
+        Ok(())
     }
 
     fn advance(&mut self) -> Result<Option<u64>, String> {
@@ -107,6 +142,7 @@ impl Objects<'_> {
             parser.peek(true);
         }
         let line = parser.line;
+        self.from_row = parser.rest();
         parser.parse()?;
         match parser.parsed().node() {
             node if node.token == Token::Object => Ok(Some(line)),

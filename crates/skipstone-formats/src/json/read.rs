@@ -49,19 +49,30 @@ struct Reader {
 
 impl Reader {
     fn read(&self, chunk: &Chunk, emit: Emit<RecordBatch>) -> Result<()> {
-        let mut objects = self.framing.objects(chunk)?;
+        let mut objects = self.framing.objects(chunk, &self.request)?;
         let limit = text::batch_rows(&self.mapping);
-        loop {
+        let new = || {
             let columns = self.keys.iter().zip(self.mapping.fields()).zip(&self.orders);
-            let mut row = Members::new(columns.map(|((key, field), order)| {
+            Members::new(columns.map(|((key, field), order)| {
                 (key.as_str(), Node::new(key.clone(), field.data_type(), *order))
-            }));
+            }))
+        };
+        loop {
+            let mut row = new();
+            // A builder cannot take a value back, so a row that may be bad is tried on others first.
+            let mut trial = self.request.bad_lines.as_ref().map(|_| new());
             while row.count < limit
                 && let Some(line) = objects.next()?
             {
-                row.push(objects.parser.parsed(), &self.request)
-                    .map_err(|problem| chunk.error(line, problem))?;
+                let push =
+                    |members: &mut Members| members.push(objects.parser.parsed(), &self.request);
+                let pushed = trial.iter_mut().chain([&mut row]).try_for_each(push);
+                if let Err(problem) = pushed {
+                    objects.reject(line, problem)?;
+                    trial = Some(new());
+                }
             }
+            self.request.set_aside(chunk, &mut objects.bad)?;
             let rows = row.count;
             if rows == 0 || !emit(self.mapping.finish(row.finish(), rows)?) || rows < limit {
                 return Ok(());

@@ -2,6 +2,9 @@
 
 use std::collections::HashMap;
 
+use arrow::datatypes::DataType;
+use skipstone_files::types::item;
+
 use super::tape::{Token, Value};
 use crate::error::shown;
 use crate::options::DecimalMark;
@@ -31,8 +34,10 @@ pub(super) struct Shape {
     positions: HashMap<String, usize>,
     /// The object that last had this key, to find one that has it twice.
     last_object: u64,
-    /// The user gave its type, so what it holds is not inferred.
-    told: bool,
+    /// Its type, if that was given. Only the values in a struct or a list can still add to it.
+    told: Option<DataType>,
+    /// Whether what it holds is passed over.
+    is_closed: bool,
 }
 
 impl Shape {
@@ -58,8 +63,18 @@ impl Shape {
     fn item(&mut self, paths: &mut usize) -> Result<&mut Self, String> {
         if self.item.is_none() {
             count_path(paths, "[]")?;
+            let told = self.told.as_ref().and_then(item).map(|item| item.data_type());
+            self.item.get_or_insert_default().tell(told);
         }
         Ok(self.item.get_or_insert_default())
+    }
+
+    fn tell(&mut self, told: Option<&DataType>) {
+        use DataType::*;
+        self.is_closed = told.is_some_and(|told| {
+            !matches!(told, Null | Struct(_) | List(_) | LargeList(_) | FixedSizeList(..))
+        });
+        self.told = told.cloned();
     }
 
     /// A row has `depth` 0, and its columns 1.
@@ -84,7 +99,7 @@ impl Shape {
                 self.quoted_floats.get_or_insert_with(|| (line, text.to_owned()));
             }
             Token::String => evidence.string(text, line, request.options.date_order, depth == 1),
-            Token::Array | Token::Object if self.told => {}
+            Token::Array | Token::Object if self.is_closed => {}
             Token::Array => {
                 evidence.count(Class::List, text, line);
                 let item = self.item(paths)?;
@@ -99,7 +114,12 @@ impl Shape {
                 for (key, value) in value.entries() {
                     let (position, new) = self.field(key, guess, paths)?;
                     let field = &mut self.fields[position].1;
-                    field.told |= new && depth == 0 && request.told.data_type(key).is_some();
+                    if new && depth == 0 {
+                        field.tell(request.told.data_type(key));
+                        field.is_closed |= !request.told.is_open(key);
+                    } else if new && let Some(DataType::Struct(fields)) = &self.told {
+                        field.tell(fields.find(key).map(|(_, field)| field.data_type()));
+                    }
                     if std::mem::replace(&mut field.last_object, object) == object {
                         return Err(format!("an object has the key {} twice", shown(key)));
                     }
@@ -113,6 +133,7 @@ impl Shape {
 
     pub(super) fn merge(&mut self, later: Self, paths: &mut usize) -> Result<(), String> {
         self.evidence.merge(later.evidence);
+        self.told = self.told.take().or(later.told);
         self.quoted_floats = self.quoted_floats.take().or(later.quoted_floats);
         if let Some(item) = later.item {
             self.item(paths)?.merge(*item, paths)?;
@@ -137,7 +158,7 @@ impl Shape {
         }
         let mut inner = |shape: &mut Self, path: String| {
             shape.kind(&path, notes).unwrap_or_else(|cause| {
-                notes.push((path, cause));
+                notes.extend(shape.told.is_none().then_some((path, cause)));
                 Kind::Text
             })
         };

@@ -8,7 +8,7 @@ use super::shape::Shape;
 use crate::error::{Error, Result, shown};
 use crate::progress::Meter;
 use crate::schema::Column;
-use crate::text::{self, Chunk, Request, Text};
+use crate::text::{self, Chunk, MAX_COLUMNS, Request, Text};
 
 pub(crate) fn survey(
     text: Text,
@@ -22,10 +22,13 @@ pub(crate) fn survey(
     let survey = move |chunk: &Chunk| {
         let mut rows = Shape::default();
         let mut paths = 0;
-        let mut objects = framing.objects(chunk)?;
+        let mut objects = framing.objects(chunk, &shared)?;
         while let Some(line) = objects.next()? {
-            rows.observe(objects.parser.parsed(), line, 0, &mut paths, &shared)
-                .map_err(|problem| chunk.error(line, problem))?;
+            match rows.observe(objects.parser.parsed(), line, 0, &mut paths, &shared) {
+                Ok(()) => {}
+                Err(problem) if paths > MAX_COLUMNS => return Err(chunk.error(line, problem)),
+                Err(problem) => objects.reject(line, problem)?,
+            }
         }
         Ok(rows)
     };

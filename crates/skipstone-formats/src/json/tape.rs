@@ -92,6 +92,16 @@ impl<'a> Parser<'a> {
         found
     }
 
+    /// All that has not been parsed.
+    pub(super) fn rest(&self) -> &'a str {
+        &self.text[self.at..]
+    }
+
+    /// Goes on from the start of `rest`, which ends its text.
+    pub(super) fn resume_at(&mut self, rest: &str) {
+        self.at = self.text.len() - rest.len();
+    }
+
     pub(super) fn expected(&self, what: &str) -> String {
         let found = match self.text[self.at..].split(['\r', '\n']).next() {
             _ if self.at == self.text.len() => "the end of the file".to_owned(),

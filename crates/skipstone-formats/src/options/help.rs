@@ -80,5 +80,10 @@ impl ReadOptions {
             "true|false",
             "Whether folders such as day=2026-01-05 give columns",
         ),
+        once(
+            "bad-lines",
+            "FILE",
+            "Add the CSV and JSON rows that cannot be read to this file, and load the others",
+        ),
     ];
 }

@@ -3,6 +3,8 @@
 mod help;
 mod parse;
 
+use std::path::PathBuf;
+
 use arrow::datatypes::DataType;
 use encoding_rs::Encoding;
 
@@ -31,6 +33,7 @@ pub struct ReadOptions {
     pub(crate) decimal: Option<DecimalMark>,
     pub(crate) date_order: Option<DateOrder>,
     pub(crate) hive_partitioning: Option<bool>,
+    pub(crate) bad_lines: Option<PathBuf>,
 }
 
 /// The character before a number's fraction. The other of the two groups thousands.

@@ -51,6 +51,8 @@ impl ReadOptions {
                 self.hive_partitioning = Some(word == "true")
             }
             ("trim" | "hive-partitioning", _) => return Err(bad("true or false")),
+            ("bad-lines", "") => return Err(bad("the path of a file")),
+            ("bad-lines", _) => self.bad_lines = Some(value.into()),
             ("skip-rows", _) => self.skip_rows = Some(count()?),
             ("header-rows", _) => self.header_rows = Some(count()?),
             ("footer-rows", _) => self.footer_rows = Some(count()?),

@@ -2,9 +2,13 @@
 
 use std::collections::HashMap;
 
-use arrow::datatypes::{DataType, Schema};
+use arrow::datatypes::DataType;
+use skipstone_files::MERGE_REMEDY;
+use skipstone_files::types::leaves;
 
+use crate::Target;
 use crate::options::ReadOptions;
+use crate::value::Kind;
 
 /// Finds a name as it is written, or else in any letter case if only one name is that.
 #[derive(Default)]
@@ -52,18 +56,42 @@ impl Columns {
 pub(crate) struct Told {
     options: Columns,
     table: Columns,
+    may_widen: bool,
 }
 
 impl Told {
-    pub(crate) fn new(options: &ReadOptions, target: Option<&Schema>) -> Self {
-        let fields = target.iter().flat_map(|schema| schema.fields());
+    pub(crate) fn new(options: &ReadOptions, target: Option<Target>) -> Self {
+        let fields = target.iter().flat_map(|target| target.schema.fields());
         let table = fields.map(|field| (field.name().clone(), field.data_type().clone())).collect();
-        Self { options: Columns::new(options.column_types.clone()), table: Columns::new(table) }
+        Self {
+            options: Columns::new(options.column_types.clone()),
+            table: Columns::new(table),
+            may_widen: target.is_some_and(|target| target.may_widen),
+        }
     }
 
-    /// The type to parse a text column as, in place of inferring one.
+    /// The type that a column was given, unless it has had only NULLs.
     pub(crate) fn data_type(&self, name: &str) -> Option<&DataType> {
-        self.options.find(name).or_else(|| self.table.find(name)).map(|(_, data_type)| data_type)
+        let (_, data_type) = self.options.find(name).or_else(|| self.table.find(name))?;
+        Some(data_type).filter(|data_type| !data_type.is_null())
+    }
+
+    /// Whether the values of a column have a say in its type.
+    pub(crate) fn is_open(&self, name: &str) -> bool {
+        let has_gaps = |data_type| leaves(data_type).iter().any(DataType::is_null);
+        self.options.find(name).is_none()
+            && (self.may_widen || self.data_type(name).is_none_or(has_gaps))
+    }
+
+    /// The type to parse a text column of this `kind` as, in place of inferring one.
+    pub(crate) fn type_for(&self, name: &str, kind: &Kind) -> Option<DataType> {
+        let told = self.data_type(name)?;
+        Some(if self.is_open(name) { kind.within(told, self.may_widen) } else { told.clone() })
+    }
+
+    /// The end of a message about a value that a wider column would take.
+    pub(crate) fn remedy(&self) -> Option<String> {
+        (!self.may_widen && !self.table.columns.is_empty()).then(|| format!("; {MERGE_REMEDY}"))
     }
 
     /// Whether the table has this column, if there is a table.

@@ -113,6 +113,10 @@ impl Chunk {
         Ok(text)
     }
 
+    pub(super) fn file_name(&self) -> &str {
+        &self.source.file.name
+    }
+
     pub(crate) fn error(&self, line: u64, problem: impl std::fmt::Display) -> Error {
         Error::at(&self.source.file.name, line, problem)
     }

@@ -1,5 +1,6 @@
 //! What CSV and JSON share: decoded chunks, the survey over them, and settling their columns.
 
+mod bad_lines;
 mod chunks;
 mod encoding;
 mod lines;
@@ -14,6 +15,7 @@ use crate::options::{DateOrder, ReadOptions};
 use crate::pipeline::{Emit, Job, Jobs, Ordered};
 use crate::schema::{Column, Content, Mapping, Told};
 use crate::value::{Evidence, Kind, Markers};
+pub(crate) use bad_lines::{BadLine, BadLines};
 pub(crate) use chunks::{Chunk, Chunks, Text};
 pub(crate) use lines::{last_line_end, line_ends};
 
@@ -25,6 +27,17 @@ pub(crate) struct Request {
     pub(crate) options: ReadOptions,
     pub(crate) markers: Markers,
     pub(crate) told: Told,
+    pub(crate) bad_lines: Option<BadLines>,
+}
+
+impl Request {
+    /// Sets aside the bad `rows` of `chunk`. There are none unless that was asked for.
+    pub(crate) fn set_aside(&self, chunk: &Chunk, rows: &mut Vec<BadLine>) -> Result<()> {
+        rows.sort_by_key(|row| row.line);
+        self.bad_lines.iter().try_for_each(|file| file.add(chunk, rows))?;
+        rows.clear();
+        Ok(())
+    }
 }
 
 /// Surveys each chunk and merges the findings in order. A small file is not worth the threads.
@@ -63,8 +76,9 @@ pub(crate) fn column(
     request: &Request,
     notes: &mut Vec<String>,
 ) -> Column {
-    let content = match (request.told.data_type(&name), kind) {
-        (Some(data_type), _) => Content::Told(data_type.clone()),
+    let needed = request.told.type_for(&name, kind.as_ref().unwrap_or(&Kind::Text));
+    let content = match (needed, kind) {
+        (Some(data_type), _) => Content::Told(data_type),
         (None, Ok(kind)) => Content::Inferred(kind),
         (None, Err(cause)) => {
             notes.push(format!("{file}: column {} is text, because {cause}", shown(&name)));
@@ -113,10 +127,12 @@ pub(crate) fn date_orders(
 }
 
 /// The message for a value that its column's type does not take.
-pub(crate) fn misfit(column: &str, value: &str, data_type: &DataType) -> String {
+pub(crate) fn misfit(column: &str, value: &str, data_type: &DataType, request: &Request) -> String {
+    let is_number = value.parse::<f64>().is_ok() && data_type.is_numeric();
+    let remedy = request.told.remedy().filter(|_| is_number).unwrap_or_default();
     let data_type = printable(&data_type.to_string(), 100);
     format!(
-        "column {} has {}, which is not a value of its type, {data_type}",
+        "column {} has {}, which is not a value of its type, {data_type}{remedy}",
         shown(column),
         shown(value)
     )

@@ -130,6 +130,26 @@ impl Digits {
         }
     }
 
+    /// The narrowest type like `stored` that surely holds the numbers.
+    pub(super) fn narrowest_beside(self, stored: &DataType) -> DataType {
+        use DataType::*;
+        let has = |flags| self.flags & flags != 0;
+        let precision = self.whole + self.scale;
+        if stored.is_decimal() && !has(FLOAT_ONLY) && precision <= 38 {
+            return Decimal128(precision, self.scale as i8);
+        }
+        if !stored.is_integer() {
+            return stored.clone();
+        }
+        if has(POINT | FLOAT_ONLY | BEYOND_I64) {
+            return self.data_type().unwrap_or(stored.clone());
+        }
+        let is_signed = has(NEGATIVE) || stored.is_signed_integer();
+        let types =
+            if is_signed { [Int8, Int16, Int32, Int64] } else { [UInt8, UInt16, UInt32, UInt64] };
+        types[[2, 4, 9].partition_point(|&digits| digits < self.whole)].clone()
+    }
+
     /// The decimal type that just holds the numbers, if they have a fraction and one does.
     pub(super) fn decimal_type(self) -> Option<DataType> {
         let precision = self.whole + self.scale;

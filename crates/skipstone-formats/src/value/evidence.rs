@@ -135,7 +135,7 @@ impl Evidence {
         unordered: bool,
     ) -> Option<Class> {
         let Some(moment) = Moment::parse(text) else {
-            self.clock.nanos |= moment::needs_nanos(moment::time(text)?);
+            self.clock.unit = self.clock.unit.max(Some(moment::unit_of(moment::time(text)?)));
             self.clear_time |= text.len() > 4;
             return Some(Class::Time);
         };
@@ -162,8 +162,7 @@ impl Evidence {
             moment.date(order.unwrap_or_default())?
         };
         self.clock = self.clock.join(Clock {
-            time: moment.time.is_some(),
-            nanos: moment.time.is_some_and(moment::needs_nanos),
+            unit: moment.time.map(moment::unit_of),
             zoned: moment.offset.is_some(),
             unzoned: moment.offset.is_none(),
             far: !(1678..=2261).contains(&date.year()),

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use arrow::datatypes::{DataType, Field, TimeUnit};
+use arrow::datatypes::{DataType, Field, FieldRef, TimeUnit};
+use skipstone_files::types::{evolved, map_children, retyped};
 
 use super::digits::Digits;
 
@@ -10,12 +11,13 @@ use super::digits::Digits;
 pub(crate) enum Kind {
     /// No value was seen.
     Null,
+    /// Only cells that are NULL beside numbers, and text by themselves.
+    Blank,
     Boolean,
     Number(Digits),
     Moment(Clock),
-    Time {
-        nanos: bool,
-    },
+    /// With the coarsest unit that keeps its fractions.
+    Time(TimeUnit),
     Text,
     List(Box<Kind>),
     Struct(Vec<(String, Kind)>),
@@ -24,8 +26,8 @@ pub(crate) enum Kind {
 /// What some dates and timestamps hold.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Clock {
-    pub(super) time: bool,
-    pub(super) nanos: bool,
+    /// The coarsest unit that keeps their fractions, if they have a time.
+    pub(super) unit: Option<TimeUnit>,
     pub(super) zoned: bool,
     pub(super) unzoned: bool,
     /// A year that 64 bits of nanoseconds do not reach.
@@ -35,8 +37,7 @@ pub(crate) struct Clock {
 impl Clock {
     pub(super) fn join(self, other: Self) -> Self {
         Self {
-            time: self.time | other.time,
-            nanos: self.nanos | other.nanos,
+            unit: self.unit.max(other.unit),
             zoned: self.zoned | other.zoned,
             unzoned: self.unzoned | other.unzoned,
             far: self.far | other.far,
@@ -44,18 +45,17 @@ impl Clock {
     }
 
     pub(super) fn data_type(self) -> Option<DataType> {
-        if (self.zoned && self.unzoned) || (self.nanos && self.far) {
+        if (self.zoned && self.unzoned) || (self.unit == Some(TimeUnit::Nanosecond) && self.far) {
             None
-        } else if self.time {
-            Some(DataType::Timestamp(unit(self.nanos), self.zoned.then(|| "UTC".into())))
+        } else if let Some(unit) = self.unit {
+            Some(DataType::Timestamp(
+                unit.max(TimeUnit::Microsecond),
+                self.zoned.then(|| "UTC".into()),
+            ))
         } else {
             Some(DataType::Date32)
         }
     }
-}
-
-fn unit(nanos: bool) -> TimeUnit {
-    if nanos { TimeUnit::Nanosecond } else { TimeUnit::Microsecond }
 }
 
 impl Kind {
@@ -64,10 +64,11 @@ impl Kind {
         use Kind::*;
         Some(match (self, other) {
             (Null, kind) | (kind, Null) => kind.clone(),
+            (Blank, kind) | (kind, Blank) => kind.clone(),
             (Boolean, Boolean) => Boolean,
             (Number(a), Number(b)) => Number(a.join(*b)),
             (Moment(a), Moment(b)) => Moment(a.join(*b)),
-            (Time { nanos: a }, Time { nanos: b }) => Time { nanos: a | b },
+            (Time(a), Time(b)) => Time(*a.max(b)),
             (List(a), List(b)) => List(Box::new(a.join(b)?)),
             (Struct(a), Struct(b)) => {
                 let known: HashMap<_, _> = a.iter().map(|(name, _)| name).zip(0..).collect();
@@ -85,14 +86,15 @@ impl Kind {
         })
     }
 
-    /// The type to load, where `unseen` stands in for that of no value.
+    /// The type to load, where `unseen` stands in for that of blanks and empty objects.
     pub(crate) fn data_type(&self, unseen: &DataType) -> DataType {
         match self {
-            Self::Null => unseen.clone(),
+            Self::Null => DataType::Null,
+            Self::Blank => unseen.clone(),
             Self::Boolean => DataType::Boolean,
             Self::Number(digits) => digits.data_type().unwrap_or(DataType::Utf8),
             Self::Moment(clock) => clock.data_type().unwrap_or(DataType::Utf8),
-            Self::Time { nanos } => DataType::Time64(unit(*nanos)),
+            Self::Time(unit) => DataType::Time64(TimeUnit::Microsecond.max(*unit)),
             Self::Text => DataType::Utf8,
             Self::List(item) => DataType::new_list(item.data_type(unseen), true),
             // Parquet cannot store a struct with no field.
@@ -103,6 +105,45 @@ impl Kind {
                     .map(|(name, kind)| Field::new(name, kind.data_type(unseen), true))
                     .collect(),
             ),
+        }
+    }
+
+    /// What a table's type must become for these values. Text is parsed as that type wherever it can
+    /// be. Unless it `may_widen`, only the parts that have had nothing but NULLs change.
+    pub(crate) fn within(&self, stored: &DataType, may_widen: bool) -> DataType {
+        use DataType::*;
+        let inside = |kind: &Self, field: &FieldRef| {
+            retyped(field, kind.within(field.data_type(), may_widen))
+        };
+        match (self, stored) {
+            (_, Null) => self.data_type(&Utf8),
+            (Self::List(kind), List(_) | LargeList(_) | FixedSizeList(..)) => {
+                map_children(stored, |item| inside(kind, item))
+            }
+            (Self::Struct(kinds), Struct(fields)) => {
+                let places: HashMap<_, _> = fields.iter().map(|it| it.name()).zip(0..).collect();
+                let mut all = fields.to_vec();
+                for (name, kind) in kinds {
+                    match places.get(name) {
+                        Some(&place) => all[place] = inside(kind, &fields[place]),
+                        None if may_widen => {
+                            all.push(Field::new(name, kind.data_type(&Utf8), true).into())
+                        }
+                        None => {}
+                    }
+                }
+                Struct(all.into())
+            }
+            _ if !may_widen => stored.clone(),
+            (Self::Number(digits), _) => evolved(stored, &digits.narrowest_beside(stored)),
+            (&Self::Moment(Clock { unit: Some(unit), .. }), Timestamp(_, zone)) => {
+                evolved(stored, &Timestamp(unit, zone.clone()))
+            }
+            (&Self::Time(unit @ (TimeUnit::Second | TimeUnit::Millisecond)), _) => {
+                evolved(stored, &Time32(unit))
+            }
+            (&Self::Time(unit), _) => evolved(stored, &Time64(unit)),
+            _ => stored.clone(),
         }
     }
 
@@ -123,7 +164,9 @@ impl Kind {
                 };
                 Struct(kinds.iter().map(field).collect())
             }
-            (Self::Null | Self::List(_) | Self::Struct(_), _) => self.data_type(&Null),
+            (Self::Null | Self::Blank | Self::List(_) | Self::Struct(_), _) => {
+                self.data_type(&Null)
+            }
             _ if stored.is_string() => stored.clone(),
             // Only text would keep these, so they conflict with a float.
             (Self::Number(digits), _) if stored.is_floating() && digits.is_beyond_floats() => Utf8,

@@ -61,8 +61,14 @@ pub(super) fn time(text: &str) -> Option<NaiveTime> {
     scan.time().filter(|_| scan.0.is_empty())
 }
 
-pub(super) fn needs_nanos(time: NaiveTime) -> bool {
-    !time.nanosecond().is_multiple_of(1000)
+/// The coarsest unit that keeps the fraction of `time`.
+pub(super) fn unit_of(time: NaiveTime) -> TimeUnit {
+    match time.nanosecond() {
+        0 => TimeUnit::Second,
+        nanos if nanos.is_multiple_of(1_000_000) => TimeUnit::Millisecond,
+        nanos if nanos.is_multiple_of(1000) => TimeUnit::Microsecond,
+        _ => TimeUnit::Nanosecond,
+    }
 }
 
 /// `None` if `unit` is too coarse for the fraction, or the count overflows.

@@ -50,7 +50,7 @@ impl Evidence {
             _ if self.total() == 0 => Ok(Kind::Null),
             Some(Class::Boolean) => Ok(Kind::Boolean),
             Some(Class::Time) if !self.clear_time => Ok(Kind::Text),
-            Some(Class::Time) => Ok(Kind::Time { nanos: self.clock.nanos }),
+            Some(Class::Time) => Ok(self.clock.unit.map_or(Kind::Text, Kind::Time)),
             Some(Class::Number) => {
                 match (&self.marks.ruled_out[mark as usize], self.digits[mark as usize]) {
                     (Some(misfit), _) => Err(format!(

@@ -79,7 +79,7 @@ fn every_listed_option_can_be_set_and_no_other() {
     for option in ReadOptions::ALL {
         let set = |value| ReadOptions::default().set(option.name, value);
         assert!(values.into_iter().any(|value| set(value).is_ok()), "{}", option.name);
-        if option.name != "null" {
+        if !["null", "bad-lines"].contains(&option.name) {
             let error = set("nonsense").unwrap_err();
             assert_eq!(error.kind(), ErrorKind::InvalidOption);
             assert_has(error.to_string(), &[&format!("--{} takes", option.name), "`nonsense`"]);

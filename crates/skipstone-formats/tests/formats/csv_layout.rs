@@ -151,7 +151,7 @@ fn separators_within_values_do_not_mislead() {
 
 #[test]
 fn headers() {
-    assert_eq!(csv("a,b").columns(), ["a Utf8: ", "b Utf8: "]);
+    assert_eq!(csv("a,b").columns(), ["a Null: ", "b Null: "]);
     assert_eq!(csv(",a\n0,x\n").columns(), ["column_1 Int64: 0", "a Utf8: x"]);
     assert_eq!(csv("land,2020,2021\nx,5,6\n").columns()[1], "2020 Int64: 5");
     assert_eq!(csv("a,,c\nx,y,z\nq,r,s\n").columns()[1], "column_2 Utf8: y|r");

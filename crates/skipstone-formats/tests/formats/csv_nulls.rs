@@ -46,7 +46,7 @@ fn a_quoted_marker_is_text_unless_numbers_are_quoted_too() {
 #[test]
 fn empty_cells() {
     assert_eq!(csv("n,s\n1,\n2,\"\"\n\"\",c\n").columns(), ["n Int64: 1|2|∅", "s Utf8: ∅||c"]);
-    assert_eq!(csv("n,s\n\"1\",\"\"\n").columns()[1], "s Utf8: ∅");
+    assert_eq!(csv("n,s\n\"1\",\"\"\n").columns()[1], "s Null: ∅");
     assert_eq!(csv("n,s\n\"1\",\"\"\n\"2\",\n").columns()[1], "s Utf8: |∅");
 }
 
@@ -57,7 +57,7 @@ fn the_option_overrides_detection() {
     assert_eq!(case().with("null", "x").columns(), ["n Utf8: -999|NA", "s Utf8: NA|∅"]);
     assert_eq!(
         case().with("null", "-999").with("null", "NA").columns(),
-        ["n Utf8: ∅|∅", "s Utf8: ∅|x"]
+        ["n Null: ∅|∅", "s Utf8: ∅|x"]
     );
     let mut none = case();
     none.options.null = Some(Vec::new());

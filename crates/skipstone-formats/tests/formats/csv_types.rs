@@ -198,7 +198,7 @@ fn an_append_refuses_a_value_that_would_change() {
     ] {
         let message = column(cell).onto(&[("x", data_type)]).error();
         assert_eq!(
-            message,
+            message.split("; --add-columns").next().unwrap(),
             format!(
                 "cannot read `t.csv`: line 2: column `x` has `{cell}`, which is not a value of its type, {data_type}"
             )

@@ -7,7 +7,7 @@ fn keys_may_be_missing_or_reordered() {
     );
     assert_eq!(
         case.columns(),
-        ["a Float64: 1.0|2.5|∅", "b Utf8: x\né|∅|∅", "c Boolean: ∅|true|∅", "d Utf8: ∅|∅|∅"]
+        ["a Float64: 1.0|2.5|∅", "b Utf8: x\né|∅|∅", "c Boolean: ∅|true|∅", "d Null: ∅|∅|∅"]
     );
 }
 

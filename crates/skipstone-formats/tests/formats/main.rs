@@ -4,11 +4,13 @@
 #![cfg(test)]
 
 mod bad_input;
+mod bad_lines;
 mod columnar;
 mod csv_layout;
 mod csv_nulls;
 mod csv_strays;
 mod csv_types;
+mod drift;
 mod folders;
 mod json;
 mod limits;

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use arrow::array::{AsArray, Int32Array};
 use arrow::datatypes::{Float64Type, Int64Type};
-use skipstone_formats::{Input, open};
+use skipstone_formats::{Input, Listing};
 
 use crate::support::{Case, assert_has, batch, csv, file, parquet};
 
@@ -62,7 +62,7 @@ fn open_reporting(case: &Case) -> (Input, Reports) {
     let reports = Reports::default();
     let shared = Arc::clone(&reports);
     let report = Arc::new(move |done, total| shared.lock().unwrap().push((done, total)));
-    (open(&case.paths, &case.options, None, report).unwrap(), reports)
+    (Listing::new(&case.paths, &case.options).unwrap().open(None, report).unwrap(), reports)
 }
 
 #[test]

@@ -8,7 +8,7 @@ use arrow::datatypes::Schema;
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 use parquet::arrow::ArrowWriter;
 use parquet::file::properties::WriterProperties;
-use skipstone_formats::{Error, Input, ReadOptions, open};
+use skipstone_formats::{Error, Input, Listing, ReadOptions, Target};
 use tempfile::TempDir;
 
 /// Files in a temporary folder, and how to read them.
@@ -17,6 +17,7 @@ pub(crate) struct Case {
     pub(crate) paths: Vec<PathBuf>,
     pub(crate) options: ReadOptions,
     target: Option<Schema>,
+    may_widen: bool,
 }
 
 pub(crate) fn file(name: &str, bytes: impl AsRef<[u8]>) -> Case {
@@ -25,6 +26,7 @@ pub(crate) fn file(name: &str, bytes: impl AsRef<[u8]>) -> Case {
         paths: Vec::new(),
         options: ReadOptions::default(),
         target: None,
+        may_widen: false,
     };
     case.and(name, bytes)
 }
@@ -60,6 +62,11 @@ impl Case {
         self
     }
 
+    pub(crate) fn widening(mut self) -> Self {
+        self.may_widen = true;
+        self
+    }
+
     /// Reads the folder in place of the files.
     pub(crate) fn whole_folder(mut self) -> Self {
         self.paths = vec![self.folder.path().to_owned()];
@@ -67,7 +74,9 @@ impl Case {
     }
 
     pub(crate) fn open(&self) -> Result<Input, Error> {
-        open(&self.paths, &self.options, self.target.as_ref(), Arc::new(|_, _| {}))
+        let target =
+            self.target.as_ref().map(|schema| Target { schema, may_widen: self.may_widen });
+        Listing::new(&self.paths, &self.options)?.open(target, Arc::new(|_, _| {}))
     }
 
     pub(crate) fn read(&self) -> Result<RecordBatch, Error> {

@@ -29,12 +29,10 @@ impl StoredZones {
         Ok(root.map(|root| Self { source, key_type, root }))
     }
 
-    /// The zones of a field that fragments of so many `rows` lack, and which is NULL there.
-    pub async fn of_nulls(key_type: KeyType, rows: &[u32]) -> Result<Option<Self>> {
-        let zones: Vec<_> =
-            rows.iter().map(|&rows| FragmentZones::of_nulls(key_type, rows)).collect();
+    /// The `zones` of some fragments that no segment holds in this form.
+    pub async fn in_memory(key_type: KeyType, zones: &[FragmentZones]) -> Result<Option<Self>> {
         let mut out = BlockWriter::default();
-        let root = write(&mut out, key_type, &Vec::from_iter(&zones));
+        let root = write(&mut out, key_type, &Vec::from_iter(zones));
         let root = out.push(&root);
         Self::open(Arc::new(Bytes::from(out.finish())), root, key_type).await
     }

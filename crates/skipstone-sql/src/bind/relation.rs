@@ -93,6 +93,17 @@ impl Relation {
         self.columns.iter().filter(|column| column.visibility == Visibility::Visible)
     }
 
+    /// Lets `name` stand for the last column too, unless one has that name.
+    pub fn with_synonym_for_last(mut self, name: &str) -> Self {
+        let is_free = self.columns.iter().all(|column| !column.name.eq_ignore_ascii_case(name));
+        if let Some(last) = self.columns.last().filter(|_| is_free) {
+            let synonym =
+                NamedColumn { name: name.into(), visibility: Visibility::Synonym, ..last.clone() };
+            self.columns.push(synonym);
+        }
+        self
+    }
+
     /// Puts the rows in the order of `keys`, which are values of its columns.
     pub fn order_by(self, keys: Vec<SortExpr>) -> Self {
         Self { order: keys, is_sorted: false, ..self }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow::datatypes::Field;
+use arrow::datatypes::{DataType, Field};
 use datafusion::common::{DFSchema, Result, plan_err};
 use datafusion::logical_expr::{LogicalPlan, Values};
 use datafusion::sql::sqlparser::ast::{self, SetExpr};
@@ -19,7 +19,7 @@ use crate::types::common_type;
 impl Binder<'_> {
     /// The rows that INSERT adds to columns with these `defaults`, which have the columns' types.
     /// Each listed value goes straight to that type, and not by way of one that it shares with the
-    /// other rows.
+    /// other rows. A column of the type NULL takes that of its values.
     pub fn inserted_rows(&mut self, query: &ast::Query, defaults: &[Typed]) -> Result<Relation> {
         match &*query.body {
             SetExpr::Values(values) if has_only_body(query) => {
@@ -59,7 +59,17 @@ impl Binder<'_> {
         }
 
         let column_type = |nth: usize| match defaults {
-            Some(defaults) => Ok(defaults[nth].data_type.clone()),
+            Some(defaults) if !defaults[nth].data_type.is_null() => {
+                Ok(defaults[nth].data_type.clone())
+            }
+            Some(_) => {
+                let common = common_type(rows.iter().map(|row| &row[nth]), "a column of VALUES")?;
+                // The digits of `0.5` say nothing of the values to come.
+                let is_cast = |row: &_| matches!(row, &ast::Expr::Cast { .. });
+                let is_chosen = sql_rows.iter().any(|row| is_cast(&row[nth]));
+                let is_guess = matches!(common, DataType::Decimal128(_, 1..)) && !is_chosen;
+                Ok(if is_guess { DataType::Float64 } else { common })
+            }
             None => common_type(rows.iter().map(|row| &row[nth]), "a column of VALUES"),
         };
         let types: Vec<_> = (0..width).map(column_type).collect::<Result<_>>()?;

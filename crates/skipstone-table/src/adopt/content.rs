@@ -53,8 +53,8 @@ impl Snapshot {
             return Ok(Checksums::new());
         }
         let (home, position) = self.homes[place];
-        let all = Vec::from_iter(0..self.columns.ids.len());
-        let directories = self.summaries[home].pages(&self.columns, &all, position, io).await?;
+        let ids = Vec::from_iter(self.fragments()[place].column_ids());
+        let directories = self.summaries[home].pages(&ids, position, io).await?;
         Ok(checksums_in(directories.iter().flatten()))
     }
 }

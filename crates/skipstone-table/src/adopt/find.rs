@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use skipstone_files::paths::{self, Partition, Reach};
 
 use crate::io::{Lister, Record, Shape, names};
-use crate::manifest::{Deletion, Layout, Sources};
+use crate::manifest::{ColumnFile, Deletion, Layout, Sources};
 use crate::{Error, ErrorKind, Result, Store};
 
 const LOOKS_IN_FLIGHT: usize = 32;
@@ -26,6 +26,8 @@ pub(crate) struct Found {
     pub(super) layout: Layout,
     /// The rows that the table had deleted from it.
     pub(super) deletion: Option<Deletion>,
+    /// The columns that the table had given its rows.
+    pub(super) column_files: Vec<ColumnFile>,
     pub(super) from_footers: bool,
     /// Whether new content may be taken from it.
     pub(super) is_trusted: bool,
@@ -38,7 +40,15 @@ fn no_partitions() -> Result<Vec<Partition>, String> {
 impl Found {
     fn new(record: Record, partitions: Result<Vec<Partition>, String>, is_trusted: bool) -> Self {
         let layout = Layout::default();
-        Self { record, partitions, layout, deletion: None, from_footers: false, is_trusted }
+        Self {
+            record,
+            partitions,
+            layout,
+            deletion: None,
+            column_files: Vec::new(),
+            from_footers: false,
+            is_trusted,
+        }
     }
 
     pub(super) fn refused(&self, error: Error) -> Error {

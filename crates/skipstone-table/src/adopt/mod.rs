@@ -11,7 +11,6 @@ mod moves;
 mod outside;
 mod plan;
 mod refresh;
-mod rekey;
 mod scan;
 mod start;
 mod statistics;
@@ -29,7 +28,7 @@ use crate::harvest::Harvest;
 use crate::io::{File, Record};
 use crate::manifest::{Layout, Origin, runs};
 use crate::summary::Summary;
-use crate::{Error, Fragment, Io, Progress, Result, Store, Table, spawn};
+use crate::{CommitOptions, Error, Fragment, Io, Progress, Result, Store, Table, evolve, spawn};
 use content::checksums_in;
 pub(crate) use content::read_through;
 pub(crate) use find::Found;
@@ -37,7 +36,6 @@ use footer::Footer;
 use locate::Compare;
 pub(crate) use locate::Whereabouts;
 pub use refresh::{Refreshed, refresh};
-pub(crate) use rekey::rekey;
 use scan::Scan;
 use skipstone_machine::parallelism;
 pub(crate) use start::Start;
@@ -66,6 +64,8 @@ pub struct AdoptOptions {
     pub trust: Vec<String>,
     /// Hears how many bytes of the files are indexed.
     pub progress: Progress,
+    /// Its message and token, and how often a refresh is tried again.
+    pub commit: CommitOptions,
 }
 
 /// Adds the Parquet files at `sources`, which are files, folders or globs, to a new or existing table.
@@ -86,9 +86,10 @@ impl Start {
         let Self { base, change, found, report: Refreshed { notes, .. } } = self;
         let Some(mut change) = change else {
             let table = base.ok_or_else(|| Error::internal("a new table needs a commit"))?;
-            return Ok(Committed { table, rows: 0, fragments: 0, notes });
+            return Ok(Committed { notes, ..Committed::nothing(&table) });
         };
         change.defers_indexes = options.defer_indexes;
+        change.options = options.commit.clone();
         let prepared =
             add_files(store, &mut change, base.as_ref(), found, &options.progress, io).await;
         Ok(Committed { notes, ..change.commit(prepared, store, base).await? })
@@ -112,6 +113,7 @@ pub(crate) async fn add_files(
     // A scan of a remote file spends most of its time waiting.
     let width = parallelism() * if files.iter().any(|file| file.store.is_remote()) { 6 } else { 1 };
     let scan = Arc::new(Scan {
+        store: store.clone(),
         columns: change.columns.clone(),
         zone_rows: change.zone_rows,
         cores: Arc::new(Semaphore::new(width)),
@@ -127,16 +129,17 @@ pub(crate) async fn add_files(
 
     let mut harvest = Harvest::new(store, change);
     if let Some(table) = base {
-        harvest.absorb_small(&table.manifest, count).await?;
+        harvest.absorb_small(table, count).await?;
     }
     while let Some((fragment, summary)) = indexed.try_next().await? {
         harvest.add_new(fragment, summary).await?;
     }
     harvest.flush().await?;
-    match base {
-        Some(table) => rekey(table, change).await,
-        None => Ok(()),
+    if let Some(table) = base {
+        evolve::require_fit(table, change).await?;
+        evolve::carry_indexes_over(table, change).await?;
     }
+    Ok(())
 }
 
 /// The summary of the fragment at `place` from its footer and its values, and from no index. An
@@ -150,6 +153,7 @@ pub(crate) async fn rescan(
     let snapshot = table.snapshot(io).await?;
     let fragment = &snapshot.fragments()[place];
     let scan = Arc::new(Scan {
+        store: table.store.clone(),
         columns: table.manifest.columns.clone(),
         zone_rows: zone_rows.unwrap_or(table.manifest.zone_rows),
         cores: Arc::new(Semaphore::new(parallelism())),
@@ -167,11 +171,12 @@ pub(crate) async fn rescan(
         return Err(Error::damaged(&file.name, "it has other rows than were recorded"));
     }
     let places = footer.places(&scan.columns, &Vec::from_iter(fragment.column_ids()))?;
-    let (summary, _) = scan.summarize(footer.clone(), &places).await?;
+    let (mut summary, _) = scan.summarize(footer.clone(), &places).await?;
     let mut revision = None;
     if let Some(record) = record {
         revision = Revision::of(fragment, completed(&record, &footer, &summary).await?);
     }
+    scan.add_column_files(&fragment.column_files, &mut summary, io).await?;
     Ok((summary.with_constants(&scan.columns, &fragment.constants)?, revision))
 }
 
@@ -199,7 +204,7 @@ async fn index(
             return Err(Error::input("it changed while it was being read"));
         }
         let places = footer.places(&scan.columns, &ids)?;
-        let (summary, row_bytes) = if found.from_footers {
+        let (mut summary, row_bytes) = if found.from_footers {
             (scan.progress)(file.size);
             statistics::summarize(&footer, &scan.columns, &places)?
         } else {
@@ -216,6 +221,7 @@ async fn index(
             return Err(Error::input("it changed while it was being read"));
         }
 
+        scan.add_column_files(&found.column_files, &mut summary, &io).await?;
         let summary = summary.with_constants(&scan.columns, &constants)?;
         let constant_bytes: usize = constants.values().map(|text| text.len() + 4).sum();
         let Record { path, size, stamp, ctime, .. } = found.record.clone();
@@ -228,6 +234,8 @@ async fn index(
             columns: runs(ids),
             constants,
             deletion: found.deletion.clone(),
+            column_files: found.column_files.clone(),
+            run: None,
             origin: Origin::Adopted { stamp, ctime, content },
         };
         Ok((fragment, summary))

@@ -117,10 +117,13 @@ impl Planner<'_> {
         known
     }
 
-    /// Whether the table has deleted, updated or copied rows of the file.
+    /// Whether the table has deleted, updated or copied rows of the file, or given them columns.
     fn has_changes(&self, known: &Known) -> bool {
         match known {
-            Known::Fragment { place, .. } => self.snapshot.fragments()[*place].deletion.is_some(),
+            Known::Fragment { place, .. } => {
+                let fragment = &self.snapshot.fragments()[*place];
+                fragment.deletion.is_some() || !fragment.column_files.is_empty()
+            }
             Known::Former(_) => true,
         }
     }
@@ -179,7 +182,7 @@ impl Planner<'_> {
         let is_scanned = snapshot.is_scanned(place, self.io).await?;
         if recorded.is_complete() {
             file.record.content = recorded.content.clone();
-        } else if is_scanned || fragment.deletion.is_some() {
+        } else if is_scanned || fragment.deletion.is_some() || !fragment.column_files.is_empty() {
             let known = snapshot.checksums(place, self.io).await?;
             file.record.content = Some(probe.content(&known).await?);
         } else {
@@ -198,6 +201,7 @@ impl Planner<'_> {
             file.layout.constants = fragment.constants.clone();
         }
         file.deletion = fragment.deletion.clone();
+        file.column_files = fragment.column_files.clone();
         file.from_footers = !is_scanned;
         let first = self.plan.to_index.len();
         self.plan.to_index.push(file);

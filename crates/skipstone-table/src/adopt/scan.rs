@@ -12,10 +12,10 @@ use tokio::sync::Semaphore;
 
 use super::footer::Footer;
 use crate::field::ColumnZones;
-use crate::manifest::Columns;
+use crate::manifest::{ColumnFile, Columns};
 use crate::pages::{ColumnDecoder, ColumnPages, LeafPages, Walk};
 use crate::summary::{ColumnSummary, Summary};
-use crate::{Error, Result, blocking};
+use crate::{Error, Io, Result, Store, blocking};
 
 /// A batch has at most this many rows, and aims for at most this many bytes.
 const BATCH_ROWS: u64 = 8192;
@@ -23,6 +23,8 @@ const BATCH_BYTES: u64 = 4 << 20;
 
 /// What the scans of several files share.
 pub(super) struct Scan {
+    /// The table's.
+    pub(super) store: Store,
     pub(super) columns: Columns,
     pub(super) zone_rows: NonZeroU32,
     pub(super) cores: Arc<Semaphore>,
@@ -92,6 +94,30 @@ impl Scan {
         };
         let columns = columns.into_iter().zip(self.columns.schema.fields()).map(column).collect();
         Ok((Summary { scanned: true, rows, columns }, row_bytes))
+    }
+
+    /// Gives a fragment's `summary` the columns that it has in column `files`.
+    pub(super) async fn add_column_files(
+        self: &Arc<Self>,
+        files: &[ColumnFile],
+        summary: &mut Summary,
+        io: &Io,
+    ) -> Result<()> {
+        for file in files {
+            let stored = Arc::new(self.store.file(&file.path, file.size));
+            let footer = Arc::new(Footer::read(&stored, false, io).await?);
+            if footer.rows() != summary.rows {
+                return Err(Error::damaged(&stored.name, "it has other rows than were recorded"));
+            }
+            let places = footer.places(&self.columns, &Vec::from_iter(file.column_ids()))?;
+            let (own, _) = Box::pin(self.summarize(footer, &places)).await?;
+            for (column, own) in summary.columns.iter_mut().zip(own.columns) {
+                if own.pages.is_some() {
+                    *column = own;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Records the part's pages in its directory, and gives its zones and the bytes in a row.

@@ -1,14 +1,17 @@
 //! The things that a change can do to a version.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
-use skipstone_mask::{FragmentId, RowAddrSet};
+use skipstone_mask::RowAddrSet;
 
 use super::Change;
 use crate::io::Record;
-use crate::manifest::{IndexEntry, Segment, SourcesChange};
+use crate::manifest::{
+    ColumnFile, Entries, IndexEntry, Order, Run, Segment, SourcesChange, Supplement,
+};
 use crate::{Fragment, Result, Table};
 
 /// Those that are not serialised are never part of another process's work.
@@ -22,6 +25,24 @@ pub(crate) enum Action {
     #[serde(skip)]
     DeleteRows(RowAddrSet),
     Revise(Revision),
+    /// The fragment with this id gets more columns.
+    Attach(u32, ColumnFile),
+    /// In every fragment, the column with this id has the value of this text.
+    SetConstant(u32, String),
+    /// Fragments lose the column files and constants of dropped columns.
+    DetachDropped,
+    /// The fragments with these ids, or those that replace them, stand together in this order.
+    Arrange(Vec<(u32, Run)>),
+    SetOrder(Option<Order>),
+    /// The segment at this path gets the summaries of more columns.
+    Supplement(String, Supplement),
+    Configure(Pairs),
+    SetMetadata(Pairs),
+    /// The rows come from these files. If they must be new, the table may have none of them.
+    RecordLoad {
+        files: Entries,
+        must_be_new: bool,
+    },
     /// A segment of a secondary `index`, or else of the summaries.
     AddSegment {
         index: Option<IndexEntry>,
@@ -38,6 +59,25 @@ pub(crate) enum Action {
     /// Does nothing, but may conflict.
     #[serde(skip)]
     Require(Guard),
+}
+
+/// A change to a map of texts.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Pairs {
+    /// The new value of each key, or `None` to remove it.
+    pub values: BTreeMap<String, Option<String>>,
+    /// Whether all other keys are removed.
+    pub replaces: bool,
+}
+
+impl Pairs {
+    /// Makes the change to `map`.
+    pub fn apply(&self, map: &mut BTreeMap<String, String>) {
+        let old = std::mem::take(map).into_iter();
+        let kept = old.filter(|(key, _)| !self.replaces && !self.values.contains_key(key));
+        let new = self.values.iter().filter_map(|(key, value)| Some((key.clone(), value.clone()?)));
+        *map = kept.chain(new).collect();
+    }
 }
 
 /// A fragment that a new segment covers.
@@ -65,9 +105,8 @@ impl Revision {
     }
 }
 
-/// Says whether fragments that others have added to a version conflict with a change.
-pub type Guard =
-    Box<dyn Fn(Table, Vec<FragmentId>) -> BoxFuture<'static, Result<bool>> + Send + Sync>;
+/// Says whether rows that others have added to a version conflict with a change.
+pub type Guard = Box<dyn Fn(Table, RowAddrSet) -> BoxFuture<'static, Result<bool>> + Send + Sync>;
 
 impl Change {
     pub(crate) fn push(&mut self, action: Action) {
@@ -95,10 +134,38 @@ impl Change {
     }
 
     pub(crate) fn edits_fragments(&self) -> bool {
-        use Action::{DeleteRows, ReplaceFragments, Revise};
-        let edits =
-            |action| matches!(action, &ReplaceFragments { .. } | &DeleteRows(_) | &Revise(_));
+        self.replaces_fragments() || self.edits_in_place()
+    }
+
+    pub(super) fn edits_in_place(&self) -> bool {
+        use Action::*;
+        let edits = |action: &Action| {
+            matches!(
+                action,
+                DeleteRows(_)
+                    | Revise(_)
+                    | Attach(..)
+                    | SetConstant(..)
+                    | DetachDropped
+                    | Arrange(_)
+            )
+        };
         self.actions.iter().any(edits)
+    }
+
+    /// Each group of old fragments, and which of the change's own stand in for it.
+    pub(crate) fn replacements(&self) -> impl Iterator<Item = (&[u32], Range<usize>)> {
+        self.actions.iter().filter_map(|action| match action {
+            Action::ReplaceFragments { old, new } => Some((&old[..], new.clone())),
+            _ => None,
+        })
+    }
+
+    pub(crate) fn attachments(&self) -> impl Iterator<Item = (u32, &ColumnFile)> {
+        self.actions.iter().filter_map(|action| match action {
+            Action::Attach(id, file) => Some((*id, file)),
+            _ => None,
+        })
     }
 
     pub(crate) fn deleted_rows(&self) -> Option<&RowAddrSet> {

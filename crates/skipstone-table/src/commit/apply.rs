@@ -3,21 +3,22 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use super::rebase::Rebased;
 use super::{Action, Change, Member, Operation};
 use crate::manifest::trust;
 use crate::manifest::{Manifest, Segment, SourcesChange, envelope, runs};
 use crate::{Error, ErrorKind, Fragment, Result, Store, Table};
 
 impl Change {
-    /// Unless the change `knows_old` fragments, what its segments say of those is passed over: after
-    /// a restore they may have columns that it left out.
+    /// Also gives the files of the change that the manifest does not name.
     pub(super) async fn apply(
         &mut self,
         store: &Store,
         read: Option<&Table>,
         base: Option<&Table>,
-        knows_old: bool,
-    ) -> Result<Manifest> {
+        rebased: &Rebased,
+    ) -> Result<(Manifest, Vec<String>)> {
+        let knows_old = rebased.knows_old;
         // The version whose fragments and indexes the change starts from.
         let kept = match self.operation {
             Operation::Restore => read,
@@ -41,23 +42,22 @@ impl Change {
         };
         self.apply_to_indexes(&mut next, knows_old, id);
 
-        let mut standing_in = HashSet::new();
-        for action in &self.actions {
-            if let Action::ReplaceFragments { new, .. } = action {
-                standing_in.extend(new.clone());
-            }
-        }
+        let standing_in: HashSet<_> = self.replacements().flat_map(|(_, new)| new).collect();
         let appended = fragments.iter().enumerate().filter(|(nth, _)| !standing_in.contains(nth));
         let appended: Vec<_> = appended.map(|(_, fragment)| fragment.clone()).collect();
         let mut sources = self.sources().cloned().unwrap_or_default();
+        let mut unused = Vec::new();
         if let Some(kept) = kept.filter(|_| self.edits_fragments()) {
-            sources.added.former.extend(self.edit_fragments(kept, &fragments, &mut next).await?);
+            let edited = self.edit_fragments(kept, &fragments, rebased, &mut next).await?;
+            sources.added.former.extend(edited.former);
+            unused = edited.unused;
         }
         next.recent.extend(appended);
         self.change_sources(store, sources, &mut next).await?;
         self.seal_recent(store, &mut next).await?;
+        self.apply_settings(store, &mut next).await?;
         next.writer_features = next.used_writer_features();
-        Ok(next)
+        Ok((next, unused))
     }
 
     /// `id` gives that of the fragment which a member of a segment is.
@@ -71,6 +71,10 @@ impl Change {
                     if next.columns.ids.contains(&index.column) {
                         next.indexes.push(index.clone());
                     }
+                }
+                Action::Supplement(path, supplement) => {
+                    let segment = next.segments.iter_mut().find(|segment| segment.path == *path);
+                    segment.into_iter().for_each(|it| it.supplements.push(supplement.clone()));
                 }
                 Action::DropSegment(path) if knows_old => {
                     let of_indexes = next.indexes.iter_mut().map(|index| &mut index.segments);
@@ -144,6 +148,15 @@ impl Change {
             segments: kept.map(|kept| kept.segments.clone()).unwrap_or_default(),
             indexes,
             sources: kept.and_then(|kept| kept.sources.clone()),
+            order: kept.and_then(|kept| kept.order.clone()),
+            loaded: kept.map(|kept| kept.loaded.clone()).unwrap_or_default(),
+            metadata: kept.or(base).map(|it| it.metadata.clone()).unwrap_or_default(),
+            // These outlive an overwrite or a restore: no old vacuum setting may come back.
+            config: base.map(|base| base.config.clone()).unwrap_or_default(),
+            tokens: base.map(|base| base.tokens.clone()).unwrap_or_default(),
+            moves: base.and_then(|base| base.moves.clone()),
+            message: self.options.message.clone(),
+            properties: self.options.properties.clone(),
         })
     }
 

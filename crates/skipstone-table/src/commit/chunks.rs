@@ -21,7 +21,7 @@ const FRAGMENTS_PER_EDIT: usize = 4;
 /// By id, the fragments that stand in the place of one that changes.
 pub(super) type Substitutes = HashMap<u32, Vec<Fragment>>;
 
-fn substituted(old: &[Fragment], substitutes: &Substitutes) -> Vec<Fragment> {
+pub(super) fn substituted(old: &[Fragment], substitutes: &Substitutes) -> Vec<Fragment> {
     let mut new = Vec::new();
     for fragment in old {
         match substitutes.get(&fragment.id) {
@@ -38,6 +38,7 @@ impl Change {
         &mut self,
         snapshot: &Snapshot,
         substitutes: &Substitutes,
+        has_new_ids: bool,
         next: &mut Manifest,
     ) -> Result<()> {
         let fragments = snapshot.fragments();
@@ -57,7 +58,7 @@ impl Change {
                 stale_fragments += chunk.fragments;
             }
         }
-        if !self.replaces_fragments() && stale_fragments > edits * FRAGMENTS_PER_EDIT {
+        if !has_new_ids && stale_fragments > edits * FRAGMENTS_PER_EDIT {
             for old in in_chunks.iter().filter(is_changed) {
                 let new = substitutes[&old.id].first();
                 next.edits.rows_removed += old.live_rows() - new.map_or(0, Fragment::live_rows);

@@ -5,21 +5,32 @@ mod apply;
 mod chunks;
 mod conflicts;
 mod edit;
+mod land;
+mod moves;
+mod options;
+mod rebase;
 mod restore;
+mod retry;
+mod settings;
+pub(crate) mod turn;
 
 use std::collections::HashSet;
 use std::num::NonZeroU32;
+use std::sync::{Arc, Mutex};
 
-use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 
+use crate::fill::Filling;
+use crate::manifest::Columns;
 use crate::manifest::check::{Body, Verdict, own_path};
-use crate::manifest::tags::Pin;
-use crate::manifest::{Columns, Manifest, hint, versions};
-use crate::{Error, ErrorKind, Fragment, Io, Result, Snapshot, Store, Table, indexes};
-pub use action::Guard;
+use crate::{Error, ErrorKind, Fragment, Io, Result, Snapshot, Store, Table};
 pub(crate) use action::{Action, Member, Revision};
-use conflicts::Since;
+pub use action::{Guard, Pairs};
+pub(crate) use land::Failure;
+pub(crate) use moves::Moves;
+pub use options::CommitOptions;
+pub(crate) use retry::retry;
+pub use retry::retrying;
 
 /// What a change does to the version that it lands on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,6 +61,8 @@ pub enum Operation {
     Compact,
     /// Changes its columns.
     Alter,
+    /// Changes its config or its metadata.
+    Configure,
 }
 
 /// Files that are written, and wait to become part of a version. What only adds files can be sent
@@ -67,6 +80,14 @@ pub(crate) struct Change {
     pub(crate) defers_indexes: bool,
     /// Every file written for this change, to remove if it is given up.
     pub(crate) written: Vec<String>,
+    pub(crate) options: CommitOptions,
+    /// Whether it replaces fragments only to gather small ones, which it can do without.
+    pub(crate) gathers: bool,
+    /// Where the rows of the fragments that it replaces go, if they are the same rows.
+    #[serde(skip)]
+    pub(crate) moves: Option<Arc<Mutex<Moves>>>,
+    #[serde(skip)]
+    pub(crate) filling: Option<Filling>,
 }
 
 /// What a write added to a table.
@@ -80,6 +101,27 @@ pub struct Committed {
     pub fragments: usize,
     /// What the user may want to know.
     pub notes: Vec<String>,
+    /// Whether nothing was done, because a commit with its token had landed.
+    pub is_repeat: bool,
+}
+
+impl Committed {
+    /// Of a change that has made no version.
+    pub fn nothing(table: &Table) -> Self {
+        Self {
+            table: table.unchanged(),
+            rows: 0,
+            fragments: 0,
+            notes: Vec::new(),
+            is_repeat: false,
+        }
+    }
+
+    pub(crate) fn repeat(latest: &Table) -> Self {
+        let notes =
+            vec!["a commit with this token has landed already, so nothing was written".into()];
+        Self { notes, is_repeat: true, ..Self::nothing(latest) }
+    }
 }
 
 impl Change {
@@ -92,21 +134,40 @@ impl Change {
             actions: Vec::new(),
             defers_indexes: false,
             written: Vec::new(),
+            options: CommitOptions::default(),
+            gathers: false,
+            moves: None,
+            filling: None,
         }
     }
 
     pub(crate) fn to(table: &Table, operation: Operation) -> Self {
-        Self::new(operation, table.manifest.columns.clone(), table.manifest.zone_rows)
+        Self {
+            options: table.commit_options().clone(),
+            ..Self::new(operation, table.manifest.columns.clone(), table.manifest.zone_rows)
+        }
     }
 
     /// Whether it brings other columns than those of the version that it has `read`.
     fn alters(&self, read: Option<&Table>) -> bool {
         match self.operation {
-            Operation::Adopt | Operation::Refresh => {
-                read.is_some_and(|read| read.manifest.columns != self.columns)
-            }
-            other => other == Operation::Alter,
+            Operation::Create | Operation::Overwrite | Operation::Restore => false,
+            Operation::Alter => true,
+            _ => read.is_some_and(|read| read.manifest.columns != self.columns),
         }
+    }
+
+    /// The fragments of `base`, with the columns that they will have.
+    pub(crate) async fn preview(&self, base: &Table) -> Result<Arc<Snapshot>> {
+        let snapshot = base.snapshot(&Io::default()).await?;
+        if snapshot.columns == self.columns {
+            return Ok(snapshot);
+        }
+        let mut revised = self.revised(&snapshot);
+        let revise = |one: &Fragment| revised.remove(&one.id).unwrap_or_else(|| one.clone());
+        let fragments = snapshot.fragments().iter().map(revise).collect();
+        let segments = &base.manifest.segments;
+        Snapshot::of(&base.store, &self.columns, fragments, segments, &[]).map(Arc::new)
     }
 
     /// The ids of the fragments of `snapshot` that it does not replace.
@@ -136,102 +197,6 @@ impl Change {
         self.written.push(path.clone());
         store.put(&path, bytes).await?;
         Ok(path)
-    }
-
-    /// Refuses to adopt a file that a vacuum would take for one that the table wrote.
-    fn refuse_own_files(&self, store: &Store) -> Result<()> {
-        let inside = format!("{}/", store.own_location());
-        let is_own = |one: &&Fragment| {
-            one.is_adopted() && one.path.strip_prefix(&inside).is_some_and(Store::is_own_path)
-        };
-        self.fragments.iter().find(is_own).map_or(Ok(()), |Fragment { path, .. }| {
-            let reason = "a vacuum would take it for the table's own, so move it out of the table";
-            Err(Error::input(format_args!("cannot adopt `{path}`: {reason}")))
-        })
-    }
-
-    /// Commits on top of `read`, or of whatever has come after it. If `prepared` is an error, or
-    /// the change cannot land, its files are removed instead.
-    pub(crate) fn commit(
-        self,
-        prepared: Result<()>,
-        store: &Store,
-        read: Option<Table>,
-    ) -> BoxFuture<'_, Result<Committed>> {
-        self.commit_pinned(prepared, store, read, None)
-    }
-
-    /// As [`Self::commit`], provided that `pin` still holds.
-    fn commit_pinned<'a>(
-        mut self,
-        mut prepared: Result<()>,
-        store: &'a Store,
-        read: Option<Table>,
-        pin: Option<&'a Pin<'a>>,
-    ) -> BoxFuture<'a, Result<Committed>> {
-        Box::pin(async move {
-            if let Some(read) = &read
-                && prepared.is_ok()
-                && !self.defers_indexes
-            {
-                prepared = Box::pin(indexes::cover_new_fragments(read, &mut self, true)).await;
-            }
-            let lasting = self.written.len();
-            loop {
-                let next = match &prepared {
-                    Ok(()) => Box::pin(self.next_manifest(store, read.as_ref(), pin)).await,
-                    Err(error) => Err(error.clone()),
-                };
-                let manifest = match next {
-                    Ok(manifest) => manifest,
-                    Err(error) => {
-                        store.uploads.aborted().await;
-                        store.discard(&self.written).await;
-                        return Err(error);
-                    }
-                };
-                // After an error here the commit may have landed, so its files must stay.
-                if versions::create(store, &manifest).await? {
-                    return Ok(Committed {
-                        table: Table::new(store, manifest, Io::default()),
-                        rows: self.fragments.iter().map(Fragment::live_rows).sum(),
-                        fragments: self.fragments.len(),
-                        notes: Vec::new(),
-                    });
-                }
-                store.discard(&self.written.split_off(lasting)).await;
-            }
-        })
-    }
-
-    /// What this change makes of the latest version. The one that it has `read` may be long gone,
-    /// or be of a table that was removed.
-    async fn next_manifest(
-        &mut self,
-        store: &Store,
-        read: Option<&Table>,
-        pin: Option<&Pin<'_>>,
-    ) -> Result<Manifest> {
-        let base = match self.operation {
-            Operation::Restore => restore::base(store, read).await?,
-            _ => Table::latest_or(store, read).await?,
-        };
-        if let Some(pin) = pin {
-            pin.require_held().await?;
-        }
-        hint::require_conditions(store).await?;
-        let mut knows_old = false;
-        if let Some(base) = &base {
-            knows_old = self.check(read, base).await? == Since::SameEpoch;
-        }
-        store.refuse_link(versions::FOLDER)?;
-        self.refuse_own_files(store)?;
-        let manifest = self.apply(store, read, base.as_ref(), knows_old).await?;
-        // Readers would refuse the table from here on.
-        manifest.check().map_err(|reason| {
-            Error::input(format_args!("cannot write to `{}`: {reason}", store.uri()))
-        })?;
-        Ok(manifest)
     }
 }
 

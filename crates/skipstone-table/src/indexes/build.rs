@@ -160,5 +160,5 @@ async fn upload(store: &Store, change: &mut Change, builder: SegmentBuilder) -> 
         upload.put(piece.into()).await?;
     }
     upload.finish().await?;
-    Ok(Segment { path, size, contents, checksum: Some(checksum.finalize()), fragments: Vec::new() })
+    Ok(Segment::new(path, size, contents, Some(checksum.finalize())))
 }

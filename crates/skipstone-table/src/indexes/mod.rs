@@ -19,6 +19,12 @@ pub(crate) use upkeep::{
 };
 
 const FALSE_POSITIVE_RATE: &str = "false_positive_rate";
+const NAME: &str = "name";
+const MOST_NAME_BYTES: usize = 255;
+
+fn name_of(index: &IndexEntry) -> Option<&str> {
+    index.details.get(NAME)?.as_str()
+}
 
 /// How to build an index.
 #[derive(Debug, Clone, Default)]
@@ -27,6 +33,10 @@ pub struct IndexOptions {
     /// For a bloom filter, the share of zones without a value that may still be read for it:
     /// 0.001 unless given.
     pub false_positive_rate: Option<f64>,
+    /// A name by which it can be dropped. Another index of that name is replaced.
+    pub name: Option<String>,
+    /// Fails if the column has an index of that kind, or if another has that name.
+    pub must_be_new: bool,
     /// Hears how many rows are read.
     pub progress: Progress,
 }
@@ -37,6 +47,9 @@ pub struct IndexOptions {
 pub struct IndexInfo {
     /// The column, or a struct's field as `parent.field`.
     pub column: String,
+    /// The name that it was given, if any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
     /// Its kind, as `index create` takes it.
     pub kind: String,
     /// The size of its files. Zone maps share theirs, and have none here.
@@ -110,6 +123,14 @@ pub(crate) fn begin(
         )));
     }
     let mut index = entry(table, &field, kind.name());
+    let is_same = |old: &IndexEntry| {
+        (old.column, &old.children, &old.kind) == (index.column, &index.children, &index.kind)
+            || name_of(old).is_some_and(|name| Some(name) == options.name.as_deref())
+    };
+    if options.must_be_new && table.manifest.indexes.iter().any(is_same) {
+        let message = format!("the {} index on `{column}` would replace another", kind.name());
+        return Err(Error::new(ErrorKind::AlreadyExists, message));
+    }
     match options.false_positive_rate {
         Some(_) if kind.name() != "bloom" => {
             return wrong_call("only a bloom filter has a false-positive rate".into());
@@ -122,7 +143,19 @@ pub(crate) fn begin(
         rate => index.details.extend(rate.map(|rate| (FALSE_POSITIVE_RATE.into(), rate.into()))),
     }
 
-    Ok(Change { actions: vec![Action::CreateIndex(index)], ..Change::to(table, Operation::Index) })
+    let mut change = Change::to(table, Operation::Index);
+    if let Some(name) = &options.name {
+        if !(1..=MOST_NAME_BYTES).contains(&name.len()) {
+            return wrong_call(format!(
+                "the name of an index has from 1 to {MOST_NAME_BYTES} bytes"
+            ));
+        }
+        let namesakes = table.manifest.indexes.iter().filter(|it| name_of(it) == Some(name));
+        change.actions.extend(namesakes.cloned().map(Action::DropIndex));
+        index.details.insert(NAME.into(), name.as_str().into());
+    }
+    change.push(Action::CreateIndex(index));
+    Ok(change)
 }
 
 /// Covers the fragments at `places` in the index that `change` creates.
@@ -145,11 +178,17 @@ pub(crate) async fn build_new(
     Ok(())
 }
 
-/// Drops the secondary index of `kind` on `column`, or else all that it has.
+/// Drops the secondary index of `kind` on `column`, or else all that it has. An index's own name
+/// may stand for both.
 pub async fn drop_index(table: &Table, column: &str, kind: Option<&str>) -> Result<Table> {
+    let mut change = Change::to(table, Operation::Index);
+    let named = table.manifest.indexes.iter().find(|index| name_of(index) == Some(column));
+    if let Some(index) = named.filter(|_| kind.is_none()) {
+        change.push(Action::DropIndex(index.clone()));
+        return Ok(change.commit(Ok(()), &table.store, Some(table.clone())).await?.table);
+    }
     let field = FieldPath::find(table.schema(), column)?;
     let kind = kind.map(kind_name);
-    let mut change = Change::to(table, Operation::Index);
     let is_meant =
         |index: &&IndexEntry| index.is(&entry(table, &field, kind.as_ref().unwrap_or(&index.kind)));
     change
@@ -171,6 +210,7 @@ pub async fn list_indexes(table: &Table) -> Result<Vec<IndexInfo>> {
     let schema = table.schema();
     let zone_map = |field: &arrow::datatypes::FieldRef| IndexInfo {
         column: field.name().clone(),
+        name: None,
         kind: "zonemap".into(),
         bytes: None,
         covered: 1.0,
@@ -182,6 +222,7 @@ pub async fn list_indexes(table: &Table) -> Result<Vec<IndexInfo>> {
         });
         Some(IndexInfo {
             column: secondary::field(&snapshot.columns, index)?.name(schema),
+            name: name_of(index).map(String::from),
             kind: index.kind.clone(),
             bytes: Some(index.segments.iter().map(|segment| segment.size).sum()),
             covered: 1.0 - uncovered as f64 / table.rows().max(1) as f64,

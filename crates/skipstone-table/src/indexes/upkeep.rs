@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
+use skipstone_index::secondary::Kind;
+
 use super::build::{Build, Part};
 use super::{Secondary, kind_called, secondary};
 use crate::commit::{Action, Change, Member, Operation};
+use crate::field::same_field;
 use crate::manifest::{Columns, IndexEntry, Manifest, Segment, runs};
 use crate::{Error, FieldPath, Fragment, Io, Progress, Result, Snapshot, Table};
 
@@ -127,25 +130,40 @@ pub(crate) async fn cover_new_fragments(
     Ok(())
 }
 
-/// Replaces the indexes on the columns with these `ids` by ones that are built, unless that is
-/// deferred, with the types that `change` gives them.
-pub(crate) async fn build_again(read: &Table, change: &mut Change, ids: &[u32]) -> Result<()> {
-    let manifest = &read.manifest;
-    let old = read.snapshot(&Io::default()).await?;
-    let staying = change.staying(&old);
-    let staying = old.fragments().iter().filter(|one| staying.contains(&one.id)).cloned();
-    let snapshot =
-        Snapshot::of(&read.store, &change.columns, staying.collect(), &manifest.segments, &[]);
-    let snapshot = Arc::new(snapshot?);
-    let progress = &Progress::default();
-    for index in manifest.indexes.iter().filter(|index| ids.contains(&index.column)) {
-        change.push(Action::CreateIndex(IndexEntry { segments: Vec::new(), ..index.clone() }));
-        let known = kind_called(&index.kind).zip(secondary::field(&change.columns, index));
-        if let Some((kind, field)) = &known.filter(|_| !change.defers_indexes) {
-            let parts =
-                (0..snapshot.fragments().len()).map(|place| Part::existing(&snapshot, place));
-            let job = Build { index, kind: *kind, field, progress };
-            job.build_if_suited(change, parts.collect()).await?;
+/// Builds again, unless that is deferred, the indexes of the columns that `change` gives other keys
+/// or other values. One that no longer fits its column goes.
+pub(crate) async fn build_again(read: &Table, change: &mut Change) -> Result<()> {
+    let old = &read.manifest.columns;
+    let rekeyed = change.columns.rekeyed_since(old);
+    for index in &read.manifest.indexes {
+        let Some(column) = change.columns.place_of(index.column) else { continue };
+        let id = change.columns.ids[column];
+        if id == index.column && !rekeyed.contains(&id) {
+            continue;
+        }
+        let was = secondary::field(old, index).map(|field| old.schema.field(field.column));
+        let now = change.columns.schema.field(column).data_type();
+        let Some(children) = was.and_then(|was| same_field(was.data_type(), &index.children, now))
+        else {
+            continue;
+        };
+        let field = &FieldPath { column, children: children.clone() };
+        let index = &IndexEntry { column: id, children, segments: Vec::new(), ..index.clone() };
+        let fits =
+            |kind: &&dyn Kind| kind.key_type(field.data_type(&change.columns.schema)).is_some();
+        let Some(kind) = kind_called(&index.kind).filter(fits) else {
+            change.push(Action::DropIndex(index.clone()));
+            continue;
+        };
+        change.push(Action::CreateIndex(index.clone()));
+        if !change.defers_indexes {
+            let snapshot = change.preview(read).await?;
+            let staying = change.staying(&snapshot);
+            let places = 0..snapshot.fragments().len();
+            let places = places.filter(|&place| staying.contains(&snapshot.fragments()[place].id));
+            let parts = places.map(|place| Part::existing(&snapshot, place)).collect();
+            let job = Build { index, kind, field, progress: &Progress::default() };
+            job.build_if_suited(change, parts).await?;
         }
     }
     Ok(())

@@ -5,7 +5,7 @@ use std::fmt;
 
 /// A path or a URL, with the settings of its object store. Text converts to one.
 ///
-/// The URLs are `s3://`, `gs://`, `az://` and `file://`. Settings that are not given come from
+/// The URLs are `s3://`, `gs://`, `az://`, `file://` and `memory://`. Settings that are not given come from
 /// the environment.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Location {
@@ -14,6 +14,12 @@ pub struct Location {
 }
 
 impl Location {
+    /// The name after `memory://`, if it is such a URL.
+    #[doc(hidden)]
+    pub fn memory_name(&self) -> Option<&str> {
+        self.uri.strip_prefix("memory://")
+    }
+
     /// Adds settings, such as `aws_endpoint`. They also hold for the files that a table adopts or
     /// loads, and are never stored.
     #[must_use]

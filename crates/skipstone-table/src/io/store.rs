@@ -84,7 +84,7 @@ impl Store {
         let path = match url::Url::parse(uri) {
             Ok(url) if uri.contains("://") => {
                 (url.to_file_path().ok()).filter(|_| url.scheme() == "file").ok_or_else(|| {
-                    refuse(&"only paths and s3://, gs://, az:// and file:// URLs are supported")
+                    refuse(&"only paths and s3://, gs://, az://, file:// and memory:// URLs are supported")
                 })?
             }
             _ => PathBuf::from(uri),
@@ -189,6 +189,9 @@ impl Store {
         let store = match &self.bucket {
             _ if cloud::split(location).is_some() => self.beside(location)?,
             Some(_) => Self::local(root()?, location, &self.buckets),
+            None if self.uri.starts_with("memory://") => {
+                Self::local(root()?, location, &self.buckets)
+            }
             None => Self { root: root()?, uri: location.into(), ..self.clone() },
         };
         Ok(store.sharing(&self.cache, &self.uploads))

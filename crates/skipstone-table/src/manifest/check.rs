@@ -8,8 +8,9 @@ use std::ops::Range;
 use arrow::datatypes::{DataType, Field};
 use skipstone_files::types::item;
 
-use super::envelope::FRAGMENT_EDITS;
-use super::{Columns, EditMap, Fragment, Manifest, Origin, Segment, Sources};
+use super::envelope::{COLUMN_FILES, FRAGMENT_EDITS};
+use super::schema::Rescaled;
+use super::{Columns, EditMap, Entries, Fragment, Manifest, Origin, Seed, Segment, Sources};
 use crate::Store;
 use crate::io::Record;
 
@@ -21,14 +22,17 @@ pub(crate) trait Body {
     fn check(&self) -> Verdict;
 
     /// What a reader must understand to give right answers from it.
-    fn reader_feature(&self) -> Option<&'static str> {
-        None
+    fn reader_features(&self) -> Vec<&'static str> {
+        Vec::new()
     }
 }
 
 /// Runs cost memory and time by their length. This bounds the columns of a file, and the fragments
 /// that an index covers beyond as many as the table has.
 const MOST_IDS: u64 = 1 << 20;
+
+/// As many as a table has columns.
+const MOST_COLUMN_FILES: usize = 10_000;
 
 /// No store holds a larger file.
 const MOST_BYTES: u64 = 1 << 48;
@@ -53,12 +57,20 @@ fn own_file(path: &str, size: u64) -> Verdict {
     own_path(path).and(require(size <= MOST_BYTES, "a file is too large"))
 }
 
+fn seeded_file(path: &str, size: u64, seed: &Seed) -> Verdict {
+    own_file(path, size)?;
+    require(seed.offset.saturating_add(seed.size) <= size, "a seed lies outside its file")
+}
+
 impl Body for Manifest {
     fn check(&self) -> Verdict {
         require((1..u64::MAX).contains(&self.version), "its version is out of range")?;
         self.columns.check()?;
         self.recent.check()?;
         self.sources.iter().try_for_each(|path| own_path(path))?;
+        self.moves.iter().try_for_each(|file| own_path(&file.path))?;
+        let mut ledgers = self.tokens.files.iter().chain(&self.loaded.files);
+        ledgers.try_for_each(|file| own_path(&file.path))?;
         let mut fragments = self.recent.len() as u64;
         for chunk in &self.chunks {
             own_path(&chunk.path)?;
@@ -76,8 +88,10 @@ impl Body for Manifest {
         Ok(())
     }
 
-    fn reader_feature(&self) -> Option<&'static str> {
-        (!self.edits.is_empty()).then_some(FRAGMENT_EDITS)
+    fn reader_features(&self) -> Vec<&'static str> {
+        let edits = (!self.edits.is_empty()).then_some(FRAGMENT_EDITS);
+        let column_files = (!self.columns.history.filled.is_empty()).then_some(COLUMN_FILES);
+        edits.into_iter().chain(column_files).collect()
     }
 }
 
@@ -125,6 +139,8 @@ impl Columns {
     fn check(&self) -> Verdict {
         let fields = self.schema.fields();
         require(fields.iter().all(|field| is_sound(field)), "a column's type is malformed")?;
+        let is_unit = |one: &Rescaled| (0..=9).contains(&one.digits);
+        require(self.history.rescaled.iter().all(is_unit), "a time has no such unit")?;
         let next_id = self.history.next_id;
         let mut seen = HashSet::new();
         let are_apart = self.ids.iter().all(|&id| id < next_id && seen.insert(id));
@@ -160,10 +176,14 @@ impl Fragment {
         require(self.row_bytes <= u32::MAX.into(), "a row is too large")?;
         require(count(&self.columns) <= MOST_IDS, "a fragment has too many columns")?;
         if let Origin::Written { seed, .. } = &self.origin {
-            own_path(&self.path)?;
-            let end = seed.offset.saturating_add(seed.size);
-            require(end <= self.size, "a seed lies outside its file")?;
+            seeded_file(&self.path, self.size, seed)?;
         }
+        for file in &self.column_files {
+            require(file.row_bytes <= u32::MAX.into(), "a row is too large")?;
+            require(count(&file.columns) <= MOST_IDS, "a fragment has too many columns")?;
+            seeded_file(&file.path, file.size, &file.seed)?;
+        }
+        require(self.column_files.len() <= MOST_COLUMN_FILES, "a fragment has too many files")?;
         if let Origin::Adopted { content: Some(content), .. } = &self.origin {
             require(content.fits(self.size), "a digest covers too little of its file")?;
         }
@@ -176,7 +196,14 @@ impl Fragment {
 
 impl Body for Segment {
     fn check(&self) -> Verdict {
+        self.supplements.iter().try_for_each(|file| own_file(&file.path, file.size))?;
         own_file(&self.path, self.size)
+    }
+}
+
+impl Body for Entries {
+    fn check(&self) -> Verdict {
+        Ok(())
     }
 }
 
@@ -202,7 +229,7 @@ impl Body for (String, Manifest) {
         self.1.check()
     }
 
-    fn reader_feature(&self) -> Option<&'static str> {
-        self.1.reader_feature()
+    fn reader_features(&self) -> Vec<&'static str> {
+        self.1.reader_features()
     }
 }

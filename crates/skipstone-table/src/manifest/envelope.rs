@@ -26,13 +26,23 @@ pub(super) const ADOPTED_CONTENT: &str = "adopted-content";
 /// New rows get a column's default where they have no value for it.
 pub(super) const COLUMN_DEFAULTS: &str = "column-defaults";
 
-const KNOWN_FEATURES: [&str; 3] = [FRAGMENT_EDITS, ADOPTED_CONTENT, COLUMN_DEFAULTS];
+/// Fragments have values for columns that their summaries lack.
+pub(super) const COLUMN_FILES: &str = "column-files";
+
+/// Some times count in a finer unit than older summaries do.
+pub(super) const FINER_TIMES: &str = "finer-times";
+
+/// It has a config, metadata, an order or a ledger.
+pub(super) const TABLE_SETTINGS: &str = "table-settings";
+
+const KNOWN_FEATURES: [&str; 6] =
+    [FRAGMENT_EDITS, ADOPTED_CONTENT, COLUMN_DEFAULTS, COLUMN_FILES, FINER_TIMES, TABLE_SETTINGS];
 
 pub(crate) fn seal(body: &(impl Serialize + Body)) -> Result<Vec<u8>> {
     let header = Header {
         format_version: FORMAT_VERSION,
         writer: WRITER.into(),
-        reader_features: Vec::from_iter(body.reader_feature().map(String::from)),
+        reader_features: body.reader_features().into_iter().map(String::from).collect(),
     };
     let header = serde_json::to_string(&header).map_err(Error::internal)?;
     let body = serde_json::to_string(body).map_err(Error::internal)?;

@@ -2,10 +2,14 @@
 
 mod at;
 pub(crate) mod check;
+mod config;
 mod edits;
 pub(crate) mod envelope;
+mod fragment;
 pub(crate) mod hint;
+mod ledger;
 pub(crate) mod line;
+mod order;
 mod schema;
 mod sources;
 pub(crate) mod tags;
@@ -19,13 +23,18 @@ use std::ops::Range;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use skipstone_index::storage::Block;
-use skipstone_mask::FragmentId;
 
-use crate::io::{Content, Record};
 pub use at::At;
+pub use config::AutoVacuum;
+pub(crate) use config::check_config;
 pub(crate) use edits::{EditFile, EditMap, Edits};
+pub use fragment::Fragment;
+pub(crate) use fragment::{ColumnFile, Deletion, Origin, Seed};
+pub(crate) use ledger::{Entries, Ledger, LedgerFile};
+pub use order::RowOrder;
+pub(crate) use order::{Order, Run};
 pub use schema::ColumnDefault;
-pub(crate) use schema::{Columns, History};
+pub(crate) use schema::{Columns, Filled, History};
 pub(crate) use sources::{Fate, Followed, Former, Layout, Sources, SourcesChange};
 
 /// The version of everything that this release stores.
@@ -70,6 +79,35 @@ pub(crate) struct Manifest {
     pub(crate) indexes: Vec<IndexEntry>,
     /// The file that holds the table's [`Sources`], if it has adopted anything.
     pub(crate) sources: Option<String>,
+    /// What its writer said of this version.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) message: Option<String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) properties: BTreeMap<String, String>,
+    /// The table's settings, and what users have noted of it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) config: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) metadata: BTreeMap<String, String>,
+    /// The order that a compaction restores.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) order: Option<Order>,
+    /// The tokens of recent commits.
+    #[serde(default, skip_serializing_if = "Ledger::is_empty")]
+    pub(crate) tokens: Ledger,
+    /// The files that its rows were loaded from.
+    #[serde(default, skip_serializing_if = "Ledger::is_empty")]
+    pub(crate) loaded: Ledger,
+    /// Where the last commit that moved rows put them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) moves: Option<MovesFile>,
+}
+
+/// Says where the commit of `version` moved rows to. Only that version keeps it from a vacuum.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct MovesFile {
+    pub(crate) version: u64,
+    pub(crate) path: String,
 }
 
 /// A secondary index. One of an unknown kind is not used, but is carried forward with its files.
@@ -110,6 +148,14 @@ impl Manifest {
         if !self.columns.history.defaults.is_empty() {
             features.push(envelope::COLUMN_DEFAULTS.into());
         }
+        if !self.columns.history.rescaled.is_empty() {
+            features.push(envelope::FINER_TIMES.into());
+        }
+        let has_settings =
+            !self.config.is_empty() || !self.metadata.is_empty() || self.order.is_some();
+        if has_settings || !self.tokens.is_empty() || !self.loaded.is_empty() {
+            features.push(envelope::TABLE_SETTINGS.into());
+        }
         features
     }
 
@@ -133,7 +179,10 @@ impl Manifest {
         let chunks = self.chunks.iter().map(|chunk| &chunk.path);
         let edits = self.edits.files.iter().map(|file| &file.path);
         let segments = self.all_segments().map(|segment| &segment.path);
-        chunks.chain(edits).chain(segments).chain(&self.sources)
+        let supplements = self.segments.iter().flat_map(|segment| &segment.supplements);
+        let ledgers = self.tokens.files.iter().chain(&self.loaded.files);
+        let more = supplements.map(|file| &file.path).chain(ledgers.map(|file| &file.path));
+        chunks.chain(edits).chain(segments).chain(&self.sources).chain(more)
     }
 
     pub(crate) fn fragment_count(&self) -> usize {
@@ -161,119 +210,6 @@ pub(crate) struct Chunk {
     pub(crate) rows: u64,
 }
 
-/// One Parquet file of a table. It never changes.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Fragment {
-    pub(crate) id: u32,
-    pub(crate) rows: u32,
-    /// Relative to the table for a file that we wrote, and absolute for an adopted one.
-    pub(crate) path: String,
-    pub(crate) size: u64,
-    /// About what a decoded row takes, to size reads by.
-    pub(crate) row_bytes: u64,
-    /// The ids of the file's columns, in its order.
-    pub(crate) columns: Vec<Range<u32>>,
-    /// By id, the text of the columns that the file lacks and its folders give.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub(crate) constants: BTreeMap<u32, String>,
-    pub(crate) origin: Origin,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) deletion: Option<Deletion>,
-}
-
-/// Where the set of a fragment's deleted rows is. One file holds the sets of one commit.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Deletion {
-    pub(crate) path: String,
-    pub(crate) size: u64,
-    #[serde(with = "StoredBlock")]
-    pub(crate) block: Block,
-    pub(crate) rows: u32,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Origin {
-    /// The checksums are the CRC-32 of the bytes before the seed, and of those after it.
-    Written { seed: Seed, checksums: [u32; 2] },
-    /// As in a [`Record`].
-    Adopted {
-        stamp: String,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        ctime: Option<i64>,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        content: Option<Content>,
-    },
-}
-
-/// Where the summary inside one of our Parquet files is. The file's own metadata has this too.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct Seed {
-    pub(crate) offset: u64,
-    pub(crate) size: u64,
-    #[serde(with = "StoredBlock")]
-    pub(crate) contents: Block,
-}
-
-impl Fragment {
-    /// The high half of its rows' addresses.
-    pub fn id(&self) -> FragmentId {
-        FragmentId(self.id)
-    }
-
-    /// How many rows the file has.
-    pub fn rows(&self) -> u32 {
-        self.rows
-    }
-
-    /// How many of them are not deleted.
-    pub fn live_rows(&self) -> u64 {
-        self.rows.saturating_sub(self.deletion.as_ref().map_or(0, |deletion| deletion.rows)).into()
-    }
-
-    /// The ids of the file's columns, in its order. The table's others are constant or NULL.
-    pub(crate) fn column_ids(&self) -> impl Iterator<Item = u32> + '_ {
-        self.columns.iter().cloned().flatten()
-    }
-
-    pub(crate) fn has_column(&self, id: u32) -> bool {
-        self.columns.iter().any(|run| run.contains(&id))
-    }
-
-    /// Its files in the table's folder.
-    pub(crate) fn own_files(&self) -> impl Iterator<Item = &String> {
-        let data = (!self.is_adopted()).then_some(&self.path);
-        data.into_iter().chain(self.deletion.as_ref().map(|deletion| &deletion.path))
-    }
-
-    /// How many bytes the file has.
-    pub fn size(&self) -> u64 {
-        self.size
-    }
-
-    /// About how many bytes a decoded row takes.
-    pub fn row_bytes(&self) -> u64 {
-        self.row_bytes
-    }
-
-    /// What the table knows of the file, if it is adopted.
-    pub(crate) fn record(&self) -> Option<Record> {
-        let Origin::Adopted { stamp, ctime, content } = self.origin.clone() else { return None };
-        Some(Record { path: self.path.clone(), size: self.size, stamp, ctime, content })
-    }
-
-    /// The same rows, in the adopted file of `record`.
-    pub(crate) fn with_record(&self, record: Record) -> Self {
-        let Record { path, size, stamp, ctime, content } = record;
-        Self { path, size, origin: Origin::Adopted { stamp, ctime, content }, ..self.clone() }
-    }
-
-    /// Whether someone else wrote the file.
-    pub fn is_adopted(&self) -> bool {
-        matches!(self.origin, Origin::Adopted { .. })
-    }
-}
-
 /// A file that holds the summaries of several fragments.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Segment {
@@ -286,11 +222,28 @@ pub(crate) struct Segment {
     pub(crate) checksum: Option<u32>,
     /// The file numbers its fragments from 0. These are their ids, in that order.
     pub(crate) fragments: Vec<Range<u32>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) supplements: Vec<Supplement>,
+}
+
+/// The summaries of columns that the fragments of a segment were given later, in its order. It only
+/// spares readers the seed of each column file.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Supplement {
+    pub(crate) path: String,
+    pub(crate) size: u64,
+    #[serde(with = "StoredBlock")]
+    pub(crate) contents: Block,
 }
 
 impl Segment {
     /// Stands in `fragments` for one that the table never had.
     pub(crate) const NO_FRAGMENT: u32 = u32::MAX - 1;
+
+    /// The commit gives it its fragments.
+    pub(crate) fn new(path: String, size: u64, contents: Block, checksum: Option<u32>) -> Self {
+        Self { path, size, contents, checksum, fragments: Vec::new(), supplements: Vec::new() }
+    }
 
     pub(crate) fn ids(&self) -> impl Iterator<Item = u32> + '_ {
         self.fragments.iter().cloned().flatten()

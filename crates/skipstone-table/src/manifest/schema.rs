@@ -1,12 +1,14 @@
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, FieldRef, Schema, SchemaRef};
 use arrow::ipc::convert::try_schema_from_ipc_buffer;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
-use skipstone_files::types::{have_same_keys, widened};
+use skipstone_files::types::{have_same_keys, is_widening, time_digits};
 use skipstone_files::without_panic;
+
+use crate::field::nested_fields;
 
 /// A table's schema, and the id by which stored files know each column.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -27,6 +29,27 @@ pub(crate) struct History {
     /// With the id of its column.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) defaults: Vec<(u32, ColumnDefault)>,
+    /// The columns that were given values in rows which the table already had, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) filled: Vec<Filled>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) rescaled: Vec<Rescaled>,
+}
+
+/// Values never change under an id, so new values for a column are a new column in its place.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Filled {
+    pub(crate) id: u32,
+    pub(crate) replaces: Option<u32>,
+}
+
+/// A field of times whose unit is finer by so many `digits` than the first that it had. Summaries
+/// store that number as the scale of their keys.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Rescaled {
+    column: u32,
+    children: Vec<usize>,
+    pub(super) digits: i8,
 }
 
 /// What a column gets in new rows that have no value for it.
@@ -46,6 +69,8 @@ impl Columns {
             next_id: schema.fields().len() as u32,
             former_names: BTreeMap::new(),
             defaults: Vec::new(),
+            filled: Vec::new(),
+            rescaled: Vec::new(),
         };
         Self { ids: (0..history.next_id).collect(), schema, history: Arc::new(history) }
     }
@@ -70,17 +95,67 @@ impl Columns {
         self.ids.iter().copied().zip(self.schema.fields())
     }
 
-    /// Other columns of the same lineage.
+    /// The place of the column `id`, or of the one that has replaced it.
+    pub(crate) fn place_of(&self, mut id: u32) -> Option<usize> {
+        for filled in &self.history.filled {
+            if filled.replaces == Some(id) {
+                id = filled.id;
+            }
+        }
+        self.ids.iter().position(|&ours| ours == id)
+    }
+
+    /// Other columns of the same lineage. Those that keep their ids are at least as wide.
     pub(crate) fn with(&self, columns: Vec<(u32, FieldRef)>, history: History) -> Self {
+        let mut new = Self { history: Arc::new(history), ..self.part(columns) };
+        let mut finer = Vec::new();
+        for (column, narrow, wide) in self.retyped(&new) {
+            let wide = nested_fields(wide);
+            for (children, was) in nested_fields(narrow) {
+                let now = wide.iter().find(|(path, _)| *path == children && !was.is_null());
+                let gain = now.map_or(0, |(_, now)| time_digits(now) - time_digits(was));
+                if gain > 0 {
+                    let digits = self.digits_gained(column, &children) + gain;
+                    finer.push(Rescaled { column, children, digits });
+                }
+            }
+        }
+        Arc::make_mut(&mut new.history).rescaled.extend(finer);
+        new
+    }
+
+    /// Some of the columns, as one file has them.
+    pub(crate) fn part(&self, columns: Vec<(u32, FieldRef)>) -> Self {
         let (ids, fields): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
         let schema = Arc::new(Schema::new_with_metadata(fields, self.schema.metadata().clone()));
-        Self { schema, ids: ids.into(), history: Arc::new(history) }
+        Self { schema, ids: ids.into(), history: self.history.clone() }
+    }
+
+    /// Those of the columns that have these `ids`.
+    pub(crate) fn only(&self, ids: &[u32]) -> Self {
+        let chosen = self.iter().filter(|(id, _)| ids.contains(id));
+        self.part(chosen.map(|(id, field)| (id, field.clone())).collect())
+    }
+
+    /// As in [`Rescaled`], and 0 for any other field.
+    pub(crate) fn digits_gained(&self, column: u32, children: &[usize]) -> i8 {
+        let is_it = |one: &&Rescaled| one.column == column && one.children == children;
+        self.history.rescaled.iter().rfind(is_it).map_or(0, |one| one.digits)
+    }
+
+    /// The columns that have been filled since `earlier`.
+    pub(crate) fn filled_since<'a>(
+        &'a self,
+        earlier: &'a Self,
+    ) -> impl Iterator<Item = &'a Filled> {
+        self.history.filled.iter().filter(|filled| !earlier.history.filled.contains(filled))
     }
 
     /// Whether some name means another column here than in `earlier`.
     pub(crate) fn reuses_a_name_of(&self, earlier: &Self) -> bool {
         earlier.iter().any(|(id, field)| {
-            self.schema.fields().find(field.name()).is_some_and(|(place, _)| self.ids[place] != id)
+            let place = self.schema.fields().find(field.name()).map(|(place, _)| place);
+            place.is_some_and(|place| self.ids[place] != id && self.place_of(id) != Some(place))
         })
     }
 
@@ -91,7 +166,7 @@ impl Columns {
     }
 
     /// The columns that have another type in `other`: the id, our type and theirs.
-    fn retyped<'a>(&'a self, other: &'a Self) -> Vec<(u32, &'a DataType, &'a DataType)> {
+    pub(crate) fn retyped<'a>(&'a self, other: &'a Self) -> Vec<(u32, &'a DataType, &'a DataType)> {
         let theirs: HashMap<_, _> = other.iter().collect();
         let types = |(id, ours): (u32, &'a FieldRef)| {
             Some((id, ours.data_type(), theirs.get(&id)?.data_type()))
@@ -102,7 +177,7 @@ impl Columns {
     /// The ids of the columns that were widened since `earlier` so that their keys have changed.
     pub(crate) fn rekeyed_since(&self, earlier: &Self) -> Vec<u32> {
         let retyped = self.retyped(earlier).into_iter();
-        retyped.filter(|(_, now, was)| !have_same_keys(now, was)).map(|(id, ..)| id).collect()
+        retyped.filter(|(_, now, was)| !have_same_keys(was, now)).map(|(id, ..)| id).collect()
     }
 
     /// Whether files and indexes that were written with the columns `written` serve with these.
@@ -111,10 +186,12 @@ impl Columns {
             return self.ids == written.ids && self.schema.fields() == written.schema.fields();
         }
         let holds = |&(_, ours, theirs): &(_, &DataType, &DataType)| {
-            widened(ours, theirs).as_ref() == Some(ours) && have_same_keys(ours, theirs)
+            is_widening(theirs, ours) && have_same_keys(theirs, ours)
         };
-        let is_filled = self.ids == written.ids
-            || self.iter().all(|(id, field)| field.is_nullable() || written.ids.contains(&id));
+        let required = |columns: &Self| -> HashSet<u32> {
+            columns.iter().filter(|(_, field)| !field.is_nullable()).map(|(id, _)| id).collect()
+        };
+        let is_filled = required(self).is_subset(&required(written));
         is_filled && self.retyped(written).iter().all(holds)
     }
 }

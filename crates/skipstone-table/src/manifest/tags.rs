@@ -147,19 +147,24 @@ impl<'a> Pin<'a> {
     }
 }
 
-pub(crate) async fn create(store: &Store, name: &str, manifest: &Manifest) -> Result<()> {
+pub(crate) async fn create(
+    store: &Store,
+    name: &str,
+    manifest: &Manifest,
+    mode: PutMode,
+) -> Result<()> {
     let pin = Pin::new(store, manifest);
-    let created = create_pinned(&pin, name).await;
+    let created = create_pinned(&pin, name, mode).await;
     pin.release().await;
     created
 }
 
-async fn create_pinned(pin: &Pin<'_>, name: &str) -> Result<()> {
+async fn create_pinned(pin: &Pin<'_>, name: &str, mode: PutMode) -> Result<()> {
     let Pin { store, manifest, .. } = *pin;
     pin.make().await?;
     let location = store.path_to_change(&path(name))?;
     let bytes = envelope::seal(manifest)?;
-    match store.objects.put_opts(&location, bytes.into(), PutMode::Create.into()).await {
+    match store.objects.put_opts(&location, bytes.into(), mode.into()).await {
         Ok(_) => {}
         // It may be visible and yet not synced.
         Err(error) if is_local_failure(&error) => return Err(error.into()),

@@ -36,8 +36,8 @@ impl ColumnDecoder {
             parquet_to_arrow_field_levels(column.schema(), ProjectionMask::all(), Some(&hint))?;
         let flat = stored.fields().first().and_then(|stored| {
             let stored = stored.data_type();
-            let decoded = if is_widened(stored, data_type) { stored } else { data_type };
-            FlatDecoder::new(column.schema().columns(), stored, decoded)
+            let decoded = before_widening(stored, data_type).unwrap_or_else(|| data_type.clone());
+            FlatDecoder::new(column.schema().columns(), stored, &decoded)
         });
         Ok(Self { metadata: column.metadata.clone(), levels, data_type: data_type.clone(), flat })
     }
@@ -79,15 +79,21 @@ impl ColumnDecoder {
     }
 }
 
-/// Whether numbers are decoded as they are `stored`, and then cast.
-fn is_widened(stored: &DataType, wanted: &DataType) -> bool {
+/// The type that values are decoded as, if they are narrower as `stored` and must then be cast.
+fn before_widening(stored: &DataType, wanted: &DataType) -> Option<DataType> {
     use DataType::*;
-    match (stored, wanted) {
+    let is_narrower = match (stored, wanted) {
+        // A cast to another zone would move the values.
+        (Timestamp(unit, _), Timestamp(finer, zone)) => {
+            return (unit < finer).then(|| Timestamp(*unit, zone.clone()));
+        }
+        (Time32(unit) | Time64(unit), Time64(finer)) => unit < finer,
         (Decimal128(p, s), Decimal32(q, t) | Decimal64(q, t) | Decimal256(q, t)) => {
             (p, s) != (q, t)
         }
         _ => stored.is_numeric() && wanted.is_numeric() && stored != wanted,
-    }
+    };
+    is_narrower.then(|| stored.clone())
 }
 
 /// `wanted` in the shape that the file has, which the library insists on: with its order of
@@ -98,7 +104,7 @@ fn as_stored(wanted: &DataType, stored: &DataType) -> DataType {
     };
     match (wanted, stored) {
         (_, DataType::Null) => DataType::Null,
-        _ if is_widened(stored, wanted) => stored.clone(),
+        _ if let Some(narrow) = before_widening(stored, wanted) => narrow,
         (DataType::Struct(fields), DataType::Struct(_)) => map_children(stored, |stored| {
             let wanted = fields.find(stored.name());
             wanted.map_or_else(|| stored.clone(), |(_, wanted)| child(wanted, stored))

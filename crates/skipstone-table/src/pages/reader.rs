@@ -35,13 +35,17 @@ pub struct FragmentReader {
     /// The columns that may be read, ascending.
     columns: Arc<[usize]>,
     io: Io,
-    opened: OnceCell<(OpenFile, Vec<Option<Arc<ColumnPages>>>)>,
+    directories: OnceCell<Vec<Option<Arc<ColumnPages>>>>,
+    file: OnceCell<OpenFile>,
+    column_files: Vec<OnceCell<OpenFile>>,
 }
 
 impl FragmentReader {
     /// A reader for the fragment at `place`, and for the table's `columns`, which ascend.
     pub fn new(snapshot: Arc<Snapshot>, place: usize, columns: Arc<[usize]>, io: Io) -> Self {
-        Self { snapshot, place, columns, io, opened: OnceCell::new() }
+        let column_files = vec![OnceCell::new(); snapshot.fragments()[place].column_files.len()];
+        let directories = OnceCell::new();
+        Self { snapshot, place, columns, io, directories, file: OnceCell::new(), column_files }
     }
 
     /// The values of `column` in `rows`.
@@ -54,12 +58,17 @@ impl FragmentReader {
         Box::pin(async move {
             let snapshot = &self.snapshot;
             let place = self.place;
-            if rows.is_empty()
-                || !snapshot.fragments()[place].has_column(snapshot.columns.ids[column])
-            {
+            let fragment = &snapshot.fragments()[place];
+            let id = snapshot.columns.ids[column];
+            let column_file = fragment.column_file_with(id);
+            if rows.is_empty() || column_file.is_none() && !fragment.has_column(id) {
                 return Ok(Pages { column, fetched: None });
             }
-            let (file, directories) = self.opened.get_or_try_init(|| Box::pin(self.open())).await?;
+            let read = || Box::pin(snapshot.directories(place, &self.columns, &self.io));
+            let directories = self.directories.get_or_try_init(read).await?;
+            let cell = column_file.map_or(&self.file, |nth| &self.column_files[nth]);
+            let file =
+                cell.get_or_try_init(|| Box::pin(self.open(column_file, directories))).await?;
             let nth = self
                 .columns
                 .binary_search(&column)
@@ -70,7 +79,8 @@ impl FragmentReader {
             // A remote file shows only now that it was touched or moved.
             if let Err(error) = &leaves
                 && error.kind() == ErrorKind::Damaged
-                && snapshot.fragments()[place].is_adopted()
+                && fragment.is_adopted()
+                && column_file.is_none()
                 && let Ok(file) = Box::pin(snapshot.open_again(place, file, &self.io)).await
             {
                 leaves = Box::pin(fetch_leaves(&file, directory, rows)).await;
@@ -120,7 +130,11 @@ impl FragmentReader {
 
     fn failed(&self, column: usize, error: Error) -> Error {
         let name = self.snapshot.columns.schema.field(column).name();
-        let file = &self.snapshot.files[self.place].name;
+        let fragment = &self.snapshot.fragments()[self.place];
+        let file = match fragment.column_file_with(self.snapshot.columns.ids[column]) {
+            Some(nth) => self.snapshot.store.name(&fragment.column_files[nth].path),
+            None => self.snapshot.files[self.place].name.clone(),
+        };
         error.context(format_args!("cannot read column `{name}` of `{file}`"))
     }
 
@@ -129,7 +143,7 @@ impl FragmentReader {
         let fragment = &self.snapshot.fragments()[self.place];
         let rows = fragment.rows;
         let step = 1_u32
-            << ((32 << 20) / fragment.row_bytes.max(1))
+            << ((32 << 20) / fragment.row_bytes().max(1))
                 .clamp(Selection::ALIGNMENT.into(), 1 << 17)
                 .ilog2();
         (0..rows).step_by(step as usize).map(move |start| {
@@ -151,15 +165,20 @@ impl FragmentReader {
         Ok(halves.finish())
     }
 
-    async fn open(&self) -> Result<(OpenFile, Vec<Option<Arc<ColumnPages>>>)> {
+    /// Opens that `column_file`, or else the fragment's first file.
+    async fn open(
+        &self,
+        column_file: Option<usize>,
+        directories: &[Option<Arc<ColumnPages>>],
+    ) -> Result<OpenFile> {
         let snapshot = &self.snapshot;
-        let io = &self.io;
-        let (home, position) = snapshot.homes[self.place];
-        let pages = snapshot.summaries[home].pages(&snapshot.columns, &self.columns, position, io);
-        let pages = pages.await?;
+        if let Some(nth) = column_file {
+            let file = &snapshot.fragments()[self.place].column_files[nth];
+            return Arc::new(snapshot.store.file(&file.path, file.size)).open(&self.io).await;
+        }
         // Nothing else would show that pages without checksums are not those that were adopted.
-        let has_checksums = pages.iter().flatten().all(|pages| pages.has_checksums);
-        Ok((snapshot.open_file(self.place, !has_checksums, io).await?, pages))
+        let has_checksums = directories.iter().flatten().all(|pages| pages.has_checksums);
+        snapshot.open_file(self.place, !has_checksums, &self.io).await
     }
 }
 

@@ -15,7 +15,7 @@ pub(crate) struct Contents {
     pub(crate) scanned: Vec<bool>,
     /// How many rows each fragment has.
     pub(super) rows: Vec<u32>,
-    /// By column id. A column that is absent was added later, and is NULL in these fragments.
+    /// By column id. The files of these fragments lack a column or a struct field that is absent.
     pub(super) columns: BTreeMap<u32, ColumnContents>,
     /// Whether the zones that came from footers are only those of writers known to get them right.
     /// The first release took any writer's.

@@ -1,5 +1,6 @@
 //! Removing old versions, and the files that no version needs.
 
+mod drop;
 mod needed;
 
 use std::collections::BTreeSet;
@@ -13,7 +14,8 @@ use serde::Serialize;
 
 use crate::io::OWN_FOLDERS;
 use crate::manifest::{Manifest, tags, versions};
-use crate::{Error, ErrorKind, Io, Result, Store, Table};
+use crate::{AutoVacuum, Error, ErrorKind, Io, Result, Store, Table};
+pub use drop::drop_table;
 use needed::Needed;
 
 const WEEK: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -27,13 +29,15 @@ pub struct VacuumOptions {
     /// A file that no version ever named may be a running writer's, so it stays until it is this
     /// old: a week by default.
     pub orphans_older_than: Duration,
+    /// So many of the last versions stay too, however old they are.
+    pub retain_versions: u64,
     /// Only reports what would be removed.
     pub dry_run: bool,
 }
 
 impl Default for VacuumOptions {
     fn default() -> Self {
-        Self { older_than: WEEK, orphans_older_than: WEEK, dry_run: false }
+        Self { older_than: WEEK, orphans_older_than: WEEK, retain_versions: 1, dry_run: false }
     }
 }
 
@@ -65,7 +69,10 @@ pub fn vacuum<'a>(store: &'a Store, options: &'a VacuumOptions) -> BoxFuture<'a,
             store.refuse_link(folder)?;
         }
         let listed = versions::list(store, io).await?;
-        let (mut old, freed) = old_versions(store, &listed, ago(options.older_than)).await?;
+        let retained =
+            usize::try_from(options.retain_versions.saturating_sub(1)).unwrap_or(usize::MAX);
+        let removable = &listed[..listed.len().saturating_sub(retained)];
+        let (mut old, freed) = old_versions(store, removable, ago(options.older_than)).await?;
 
         // The order of these steps is what makes racing tags, restores and commits safe.
         let files = own_files(store).await?;
@@ -116,6 +123,29 @@ pub fn vacuum<'a>(store: &'a Store, options: &'a VacuumOptions) -> BoxFuture<'a,
         }
         Ok(done)
     })
+}
+
+/// Vacuums as the config of a `table` that was just committed says. The commit stands either way.
+pub(crate) async fn when_due(table: &Table) {
+    let is_its_turn = |auto: &AutoVacuum| table.version().is_multiple_of(auto.interval.get());
+    let Some(AutoVacuum { older_than, .. }) = table.manifest.auto_vacuum().filter(is_its_turn)
+    else {
+        return;
+    };
+    let vacuumed = async {
+        // A vacuum reads every version that stays, so it waits until it can remove a tenth of them.
+        let io = &Io::default();
+        let listed = versions::list(&table.store, io).await?;
+        let Some(&version) = listed.get(listed.len() / 10 + 1) else { return Ok(()) };
+        let manifest = versions::read_if_whole(&table.store, version, io).await?;
+        if manifest.is_some_and(|manifest| manifest.timestamp <= ago(older_than)) {
+            vacuum(&table.store, &VacuumOptions { older_than, ..Default::default() }).await?;
+        }
+        Result::<_>::Ok(())
+    };
+    if let Err(error) = vacuumed.await {
+        tracing::warn!(%error, "old versions were not vacuumed");
+    }
 }
 
 /// Those of the `listed` versions that were superseded by `cutoff`, and the files that they need.

@@ -42,6 +42,8 @@ impl Needed {
         envelope::require_features(store.uri(), "vacuum", &manifest.writer_features)?;
         self.read_lists(store, manifest).await?;
         self.own.extend(manifest.metadata_files().cloned());
+        let moves = manifest.moves.iter().filter(|file| file.version == manifest.version);
+        self.own.extend(moves.map(|file| file.path.clone()));
 
         let mut fragments = manifest.recent.clone();
         fragments.extend(manifest.edits.recent.values().flatten().cloned());

@@ -27,6 +27,8 @@ const SEED_KEY: &str = "skipstone.seed";
 
 pub(super) struct FileWriter {
     path: String,
+    table: Columns,
+    /// Those of the table's that the file has.
     columns: Columns,
     /// Writes to memory, which is handed to `upload` after each row group.
     parquet: SerializedFileWriter<Vec<u8>>,
@@ -39,9 +41,13 @@ pub(super) struct FileWriter {
 }
 
 impl FileWriter {
-    pub(super) fn new(store: &Store, change: &mut Change, stored: &Schema) -> Result<Self> {
+    pub(super) fn new(
+        store: &Store,
+        change: &mut Change,
+        columns: &Columns,
+        stored: &Schema,
+    ) -> Result<Self> {
         let path = Store::fresh_name("data", "parquet");
-        let columns = change.columns.clone();
         change.written.push(path.clone());
         let properties = Some(WriterProperties::default());
         // Only other engines go by the Arrow schema in the footer; a table has its own.
@@ -57,7 +63,8 @@ impl FileWriter {
         let upload = Upload::new(store, &path)?;
         Ok(Self {
             path,
-            columns,
+            table: change.columns.clone(),
+            columns: columns.clone(),
             parquet,
             upload,
             summary,
@@ -103,7 +110,7 @@ impl FileWriter {
             rows: self.rows,
             columns: self.summary.drain(..).map(column).collect(),
         };
-        let (bytes, contents) = summary::encode(&self.columns, &[summary])?;
+        let (bytes, contents) = summary::encode_part(&self.table, &self.columns, &[summary])?;
         let seed = Seed {
             offset: self.parquet.bytes_written() as u64,
             size: bytes.len() as u64,
@@ -128,6 +135,8 @@ impl FileWriter {
             origin: Origin::Written { seed, checksums },
             constants: Default::default(),
             deletion: None,
+            column_files: Vec::new(),
+            run: None,
         })
     }
 

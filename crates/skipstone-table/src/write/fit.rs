@@ -4,9 +4,10 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, RecordBatch, new_null_array};
-use arrow::datatypes::{DataType, Field, FieldRef, IntervalUnit, Schema, SchemaRef};
-use skipstone_files::types::{alike, conform, is_same_but_for_layout, item};
+use arrow::datatypes::{DataType, Field, FieldRef, Fields, IntervalUnit, Schema, SchemaRef};
+use skipstone_files::types::{alike, conform, is_same_but_for_layout, item, retyped};
 
+use crate::manifest::Columns;
 use crate::{Error, ErrorKind, Result};
 
 /// The schema of a new table for rows of `schema`.
@@ -55,6 +56,48 @@ fn may_fit(from: &DataType, to: &DataType) -> bool {
     })
 }
 
+/// Finds a column by its name, or in any letter case where the exact name is absent.
+pub(crate) struct Names<'a> {
+    schema: &'a Schema,
+    exact: HashMap<&'a str, usize>,
+    folded: HashMap<String, Vec<usize>>,
+}
+
+impl<'a> Names<'a> {
+    pub(crate) fn new(schema: &'a Schema) -> Self {
+        let mut names = Self { schema, exact: HashMap::new(), folded: HashMap::new() };
+        for (column, field) in schema.fields().iter().enumerate() {
+            names.exact.insert(field.name(), column);
+            names.folded.entry(field.name().to_lowercase()).or_default().push(column);
+        }
+        names
+    }
+
+    pub(crate) fn find(&self, name: &str) -> Result<Option<usize>> {
+        if let Some(&column) = self.exact.get(name) {
+            return Ok(Some(column));
+        }
+        match self.folded.get(&name.to_lowercase()).map_or(&[][..], Vec::as_slice) {
+            &[a, b, ..] => {
+                let [a, b] = [a, b].map(|column| self.schema.field(column).name());
+                Err(Error::input(format_args!("column `{name}` could be `{a}` or `{b}`")))
+            }
+            one => Ok(one.first().copied()),
+        }
+    }
+}
+
+/// `ours`, without the struct fields that `incoming` lacks.
+fn given_part(ours: &DataType, incoming: &DataType) -> DataType {
+    let (DataType::Struct(fields), DataType::Struct(given)) = (ours, incoming) else {
+        return ours.clone();
+    };
+    let given: HashMap<_, _> = given.iter().map(|it| (it.name(), it.data_type())).collect();
+    let part = |it: &FieldRef| Some(retyped(it, given_part(it.data_type(), given.get(it.name())?)));
+    let part: Fields = fields.iter().filter_map(part).collect();
+    if part.is_empty() { ours.clone() } else { DataType::Struct(part) }
+}
+
 /// For each of the table's columns, the incoming column that fills it.
 pub struct Fit {
     schema: SchemaRef,
@@ -63,32 +106,15 @@ pub struct Fit {
 }
 
 impl Fit {
-    /// Matches columns by name, in any letter case where the exact name is absent.
-    pub(super) fn new(incoming: &Schema, schema: &SchemaRef) -> Result<Self> {
+    pub(crate) fn new(incoming: &Schema, schema: &SchemaRef) -> Result<Self> {
         let fields = schema.fields();
-        let exact: HashMap<_, _> = fields.iter().map(|field| field.name()).zip(0..).collect();
-        let mut folded = HashMap::<_, Vec<usize>>::new();
-        for (column, field) in fields.iter().enumerate() {
-            folded.entry(field.name().to_lowercase()).or_default().push(column);
-        }
+        let names = Names::new(schema);
         let mut sources = vec![None; fields.len()];
         for (source, field) in incoming.fields().iter().enumerate() {
             let name = field.name();
             let found = field.data_type();
-            let column =
-                match (exact.get(name), folded.get(&name.to_lowercase()).map(Vec::as_slice)) {
-                    (Some(&column), _) | (_, Some(&[column])) => column,
-                    (_, Some(&[a, b, ..])) => {
-                        let a = fields[a].name();
-                        let b = fields[b].name();
-                        return Err(Error::input(format_args!(
-                            "column `{name}` could be `{a}` or `{b}`"
-                        )));
-                    }
-                    _ => {
-                        return Err(Error::input(format_args!("the table has no column `{name}`")));
-                    }
-                };
+            let lacks = || Error::input(format_args!("the table has no column `{name}`"));
+            let column = names.find(name)?.ok_or_else(lacks)?;
             let wanted = fields[column].data_type();
             if sources[column].replace(source).is_some() {
                 return Err(Error::input(format_args!("two columns are named `{name}`")));
@@ -108,6 +134,25 @@ impl Fit {
             )));
         }
         Ok(Self { schema: schema.clone(), sources, incoming: incoming.fields().len() })
+    }
+
+    /// As [`Self::new`], for a file that leaves out the columns and struct fields which the rows
+    /// lack. A table of logs may have many more than any one write. Also gives those of the file.
+    pub(super) fn for_file(incoming: &Schema, columns: &Columns) -> Result<(Self, Columns)> {
+        let all = Self::new(incoming, &columns.schema)?;
+        if incoming.fields().is_empty() {
+            return Ok((all, columns.clone()));
+        }
+        let mut sources = Vec::new();
+        let mut given = Vec::new();
+        for ((id, field), source) in columns.iter().zip(all.sources) {
+            let Some(source) = source else { continue };
+            sources.push(Some(source));
+            let part = given_part(field.data_type(), incoming.field(source).data_type());
+            given.push((id, retyped(field, part)));
+        }
+        let given = columns.part(given);
+        Ok((Self { schema: given.schema.clone(), sources, incoming: all.incoming }, given))
     }
 
     /// Fits the incoming columns to their own among those of the `table`, which may have more.
@@ -141,7 +186,7 @@ impl Fit {
 }
 
 /// `values` as the type of `field`, provided that none of them changes.
-fn convert(values: &ArrayRef, field: &Field) -> Result<ArrayRef> {
+pub fn convert(values: &ArrayRef, field: &Field) -> Result<ArrayRef> {
     let name = field.name();
     let from = values.data_type();
     let to = field.data_type();

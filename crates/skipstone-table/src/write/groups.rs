@@ -33,6 +33,8 @@ pub(super) struct Cutter<I> {
     rest: Option<(RecordBatch, u64)>,
     page_rows: u32,
     file_rows: u32,
+    /// If files must have exactly so many rows, those of the files after this one.
+    later_sizes: Option<std::vec::IntoIter<u32>>,
     next_row: u32,
     file_bytes: u64,
     is_portable: bool,
@@ -46,15 +48,28 @@ impl<I: Iterator<Item = Result<RecordBatch>>> Cutter<I> {
             rest: None,
             page_rows,
             file_rows,
+            later_sizes: None,
             next_row: 0,
             file_bytes: 0,
             is_portable: true,
         }
     }
 
+    /// For files of exactly these `sizes`. They keep the table's types, since none can end early.
+    pub(super) fn exactly(batches: I, zone_rows: NonZeroU32, sizes: Vec<u32>) -> Self {
+        let later_sizes = Some(sizes.into_iter());
+        Self { later_sizes, is_portable: false, ..Self::new(batches, zone_rows, 0) }
+    }
+
     pub(super) fn next_group(&mut self) -> Result<Option<Group>> {
-        if self.next_row == self.file_rows || self.file_bytes >= FILE_BYTES {
-            self.start_file(true);
+        let is_full = self.next_row == self.file_rows;
+        match &mut self.later_sizes {
+            Some(sizes) if is_full => {
+                self.file_rows = sizes.next().unwrap_or(u32::MAX);
+                self.start_file(false);
+            }
+            None if is_full || self.file_bytes >= FILE_BYTES => self.start_file(true),
+            _ => {}
         }
         let start = self.next_row;
         let mut group = Group {

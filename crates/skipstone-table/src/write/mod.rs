@@ -1,42 +1,38 @@
-//! Writes record batches as Parquet fragments with seeds.
-//!
-//! One thread cuts the input into row groups, all cores encode them, and they are appended to
-//! their files in order. Memory is bounded by the row groups in flight.
+//! Writes: creating a table, overwriting it and appending to it.
 
+mod again;
 mod categories;
 mod encode;
 mod encoding;
 mod file;
 pub(crate) mod fit;
+mod fragments;
+mod gather;
 mod groups;
+mod read_back;
 mod sort;
 
-use std::collections::VecDeque;
+use std::collections::BTreeMap;
 use std::num::NonZeroU32;
+use std::sync::Arc;
+use std::time::Instant;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
-use futures::future::{BoxFuture, join_all};
-use futures::{StreamExt, TryStreamExt};
+use futures::future::BoxFuture;
 
-use crate::commit::{self, Action, Change, Committed, Operation};
-use crate::manifest::{Columns, DEFAULT_ZONE_ROWS, hint};
+use crate::commit::{self, Action, Change, Committed, Failure, Operation};
+use crate::manifest::{Columns, DEFAULT_ZONE_ROWS, Order, hint};
 use crate::table::{not_a_table, require_room};
-use crate::{Progress, Result, Store, Table, blocking, harvest, indexes, spawn};
-use file::FileWriter;
-use fit::Fit;
-use groups::Cutter;
-use skipstone_machine::parallelism;
+use crate::{
+    AutoVacuum, CommitOptions, ErrorKind, FieldPath, Pairs, Progress, Result, RowOrder, SchemaMode,
+    Store, Table, blocking, evolve, harvest, indexes,
+};
+pub(crate) use fragments::{add_fragments, rewrite_fragments, write_exactly};
 pub use sort::sorted;
 
 /// The most rows in a fragment, unless another number is given.
 pub const DEFAULT_FILE_ROWS: u32 = 1 << 20;
-
-/// More row groups than this in flight would only cost memory: one thread feeds them.
-const MOST_IN_FLIGHT: usize = 12;
-
-/// How many full files may be on their way to storage.
-const MOST_ENDING: usize = 2;
 
 /// What a write does about a table that is already there.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -63,7 +59,10 @@ pub struct WriteOptions {
     pub zone_rows: Option<NonZeroU32>,
     /// The most rows in a fragment: 1,048,576 unless given.
     pub max_rows_per_file: Option<NonZeroU32>,
-    /// Sorts the rows by these columns first: ascending, with NULL last.
+    /// What an append does about columns and types that the table lacks.
+    pub schema_mode: SchemaMode,
+    /// Sorts the rows by these columns first: ascending, with NULL last. A table that has no other
+    /// rows remembers the order.
     pub sort_by: Vec<String>,
     /// About how many bytes a sort may hold before it spills to temporary files: 512 MiB unless given.
     pub memory_limit: Option<u64>,
@@ -71,45 +70,87 @@ pub struct WriteOptions {
     pub defer_indexes: bool,
     /// Hears how many bytes of the input files are read.
     pub progress: Progress,
-}
-
-/// Writes a new version. `open` is given the table that the rows must fit, if any, and returns
-/// their own schema and batches; it and the iterator may block.
-pub async fn write<I>(
-    store: &Store,
-    options: &WriteOptions,
-    open: impl FnOnce(Option<Table>) -> Result<(SchemaRef, I)> + Send + 'static,
-) -> Result<Committed>
-where
-    I: Iterator<Item = Result<RecordBatch>> + Send + 'static,
-{
-    let open = |target| open(target).map(|(schema, rows)| (schema, Box::new(rows) as Rows));
-    write_rows(store, options, Box::new(open)).await
+    /// Passes over the files that the table has loaded from the same paths.
+    pub skip_loaded: bool,
+    /// Lets the commits to a new table run a vacuum now and then.
+    pub auto_vacuum: Option<AutoVacuum>,
+    /// Its message and token, and how often it is tried again.
+    pub commit: CommitOptions,
+    /// From the path of each file that the rows come from to what identifies its content.
+    #[doc(hidden)]
+    pub files: BTreeMap<String, String>,
 }
 
 /// Batches, whose iterator may block.
 pub type Rows = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
+
+/// Gives rows of a schema the defaults of the table that they are appended to.
+pub type AddDefaults =
+    Arc<dyn Fn(&Table, SchemaRef, Rows) -> Result<(SchemaRef, Rows)> + Send + Sync>;
+
 type Open = Box<dyn FnOnce(Option<Table>) -> Result<(SchemaRef, Rows)> + Send>;
 
-fn write_rows<'a>(
+/// Writes a new version. `open` is given the table that the rows must fit, if any, and returns
+/// their own schema and batches; it and the iterator may block. Only with `add_defaults` can an
+/// append that conflicts be written again.
+pub fn write<'a, I>(
     store: &'a Store,
     options: &'a WriteOptions,
+    open: impl FnOnce(Option<Table>) -> Result<(SchemaRef, I)> + Send + 'static,
+    add_defaults: Option<AddDefaults>,
+) -> BoxFuture<'a, Result<Committed>>
+where
+    I: Iterator<Item = Result<RecordBatch>> + Send + 'static,
+{
+    let open = |target| open(target).map(|(schema, rows)| (schema, Box::new(rows) as Rows));
+    Box::pin(write_rows(store, options, Box::new(open), add_defaults))
+}
+
+async fn write_rows(
+    store: &Store,
+    options: &WriteOptions,
     open: Open,
-) -> BoxFuture<'a, Result<Committed>> {
-    Box::pin(async move {
-        let start = Start::new(store, options).await?;
-        let target = start.kept().cloned();
-        let open = move || open(target).map(|(schema, rows)| categories::record(&schema, rows));
-        let (schema, batches) = blocking(open).await?;
-        let mut change = start.change(&schema, options)?;
-        let batches = Box::new(sort::by_columns(batches, &schema, options)?);
-        let mut prepared =
-            add_fragments(store, &mut change, &schema, batches, options.max_rows_per_file).await;
-        if prepared.is_ok() {
-            prepared = harvest::when_due(store, &mut change, start.kept()).await;
+    add_defaults: Option<AddDefaults>,
+) -> Result<Committed> {
+    let began = Instant::now();
+    let base = Table::open_if_exists(store).await?;
+    if let Some(base) = &base
+        && base.has_token(options.commit.token.as_deref()).await?
+    {
+        return Ok(Committed::repeat(base));
+    }
+    let start = Start::on(base, store, options).await?;
+    let target = start.kept().cloned();
+    let open = move || open(target).map(|(schema, rows)| categories::record(&schema, rows));
+    let (schema, batches) = blocking(open).await?;
+    let mut change = start.change(&schema, options)?;
+    let batches = Box::new(sort::by_columns(batches, &schema, options)?);
+    let landed = match start.prepare(store, &mut change, &schema, batches, options).await {
+        Ok(()) => change.land(store, start.base.as_ref(), None).await,
+        Err(error) => Err(error.into()),
+    };
+    match (landed, add_defaults) {
+        (Err(Failure::Refused(error)), Some(add_defaults))
+            if error.kind() == ErrorKind::Conflict && change.operation == Operation::Append =>
+        {
+            let first = again::FirstTry { read: start.base, change, took: began.elapsed(), error };
+            Box::pin(first.write_again(store, options, add_defaults)).await
         }
-        change.commit(prepared, store, start.base).await
-    })
+        (landed, _) => change.conclude(landed, store).await,
+    }
+}
+
+/// Keeps the indexes up with a change that adds fragments to `base`, and gathers small ones.
+pub(crate) async fn upkeep(
+    base: &Table,
+    change: &mut Change,
+    file_rows: Option<NonZeroU32>,
+) -> Result<()> {
+    if Box::pin(evolve::carry_indexes_over(base, change)).await? || change.fragments.is_empty() {
+        return Ok(());
+    }
+    Box::pin(gather::when_due(base, change, file_rows)).await;
+    harvest::when_due(&base.store, change, Some(base)).await
 }
 
 /// What a write makes of the table that it finds.
@@ -120,8 +161,12 @@ pub(crate) struct Start {
 }
 
 impl Start {
-    pub(crate) async fn new(store: &Store, options: &WriteOptions) -> Result<Self> {
-        let base = Table::open_if_exists(store).await?;
+    pub(crate) async fn on(
+        base: Option<Table>,
+        store: &Store,
+        options: &WriteOptions,
+    ) -> Result<Self> {
+        options.commit.check()?;
         let operation = match (options.mode, &base) {
             (WriteMode::Create, Some(_)) => return Err(commit::already_exists(store.uri())),
             (WriteMode::Append, None) => return Err(not_a_table(store).await),
@@ -151,7 +196,7 @@ impl Start {
     /// The change for rows of `schema`, with no fragments yet.
     pub(crate) fn change(&self, schema: &SchemaRef, options: &WriteOptions) -> Result<Change> {
         let mut columns = match self.kept() {
-            Some(table) => table.manifest.columns.clone(),
+            Some(table) => table.manifest.columns.evolved(schema, options.schema_mode)?,
             None => Columns::new(fit::table_schema(schema)?),
         };
         let mut new_indexes = Vec::new();
@@ -159,71 +204,54 @@ impl Start {
             columns.keep_defaults_of(&old.manifest.columns);
             new_indexes = indexes::carried_over(&old.manifest, &columns);
         }
+        let mut actions: Vec<_> = new_indexes.into_iter().map(Action::CreateIndex).collect();
+        if !options.files.is_empty() {
+            let must_be_new = options.skip_loaded;
+            actions.push(Action::RecordLoad { files: options.files.clone(), must_be_new });
+        }
+        if self.base.is_none() && options.auto_vacuum.is_some() {
+            let values = AutoVacuum::config(options.auto_vacuum).into();
+            actions.push(Action::Configure(Pairs { values, replaces: false }));
+        }
         Ok(Change {
             defers_indexes: options.defer_indexes,
-            actions: new_indexes.into_iter().map(Action::CreateIndex).collect(),
+            options: options.commit.clone(),
+            actions,
             ..Change::new(self.operation, columns, self.zone_rows)
         })
     }
-}
 
-/// Fits `batches` of `schema` to the columns of `change`, and writes them as its fragments.
-pub(crate) fn add_fragments<'a>(
-    store: &'a Store,
-    change: &'a mut Change,
-    schema: &'a SchemaRef,
-    batches: Rows,
-    file_rows: Option<NonZeroU32>,
-) -> BoxFuture<'a, Result<()>> {
-    Box::pin(async move {
-        let fit = Fit::new(schema, &change.columns.schema)
-            .map_err(|error| error.context(format_args!("cannot append to `{}`", store.uri())))?;
-        let file_rows = file_rows.map_or(DEFAULT_FILE_ROWS, NonZeroU32::get);
-        let groups =
-            Cutter::new(batches.map(move |batch| fit.apply(&batch?)), change.zone_rows, file_rows);
-        write_fragments(store, change, groups).await
-    })
-}
-
-async fn write_fragments<I>(store: &Store, change: &mut Change, groups: Cutter<I>) -> Result<()>
-where
-    I: Iterator<Item = Result<RecordBatch>> + Send + 'static,
-{
-    let schema = change.columns.schema.clone();
-    let zone_rows = change.zone_rows;
-    let groups = futures::stream::try_unfold(groups, |mut groups| {
-        blocking(move || Ok(groups.next_group()?.map(|group| (group, groups))))
-    });
-    let encoded = groups.map_ok(move |group| {
-        let schema = schema.clone();
-        blocking(move || encode::encode(&schema, &group, zone_rows))
-    });
-    let mut encoded = encoded.try_buffered((parallelism() + 1).min(MOST_IN_FLIGHT)).boxed();
-
-    // A file is made to last while the next is written.
-    let mut open = None::<FileWriter>;
-    let mut ending = VecDeque::new();
-    let written = async {
-        while let Some(group) = encoded.try_next().await? {
-            ending.extend(open.take_if(|_| group.rows.start == 0).map(|full| spawn(full.finish())));
-            if ending.len() > MOST_ENDING
-                && let Some(oldest) = ending.pop_front()
-            {
-                change.fragments.push(oldest.await?);
-            }
-            let file = match &mut open {
-                Some(file) => file,
-                None => open.insert(FileWriter::new(store, change, &group.stored)?),
-            };
-            file.append(group).await?;
+    /// Writes `batches` of `schema`, which are in the order of `options`, and all else that `change`
+    /// needs before it can land.
+    async fn prepare(
+        &self,
+        store: &Store,
+        change: &mut Change,
+        schema: &SchemaRef,
+        batches: Rows,
+        options: &WriteOptions,
+    ) -> Result<()> {
+        if let Some(table) = self.kept() {
+            let doing = format!("cannot widen the columns of `{}`", store.uri());
+            evolve::require_fit(table, change).await.map_err(|error| error.context(doing))?;
         }
-        ending.extend(open.take().map(|last| spawn(last.finish())));
-        Ok(())
-    };
-    let mut written = written.await;
-    // After an error too, so that no file appears once the others are removed.
-    for ended in join_all(ending).await {
-        written = written.and(ended.map(|fragment| change.fragments.push(fragment)));
+        add_fragments(store, change, schema, batches, options.max_rows_per_file).await?;
+        self.note_order(change, &options.sort_by);
+        match self.kept() {
+            Some(table) => upkeep(table, change, options.max_rows_per_file).await,
+            None => harvest::when_due(store, change, None).await,
+        }
     }
-    written
+
+    fn note_order(&self, change: &mut Change, sort_by: &[String]) {
+        let find = |name: &String| FieldPath::find(&change.columns.schema, name).ok();
+        let fields: Option<Vec<_>> = sort_by.iter().map(find).collect();
+        let Some(fields) = fields.filter(|fields| !fields.is_empty()) else { return };
+        let order = Order::new(&RowOrder { fields, is_clustering: false }, &change.columns);
+        let run = order.new_run();
+        change.fragments.iter_mut().for_each(|fragment| fragment.run = Some(run));
+        if self.kept().is_none_or(|table| table.rows() == 0) {
+            change.push(Action::SetOrder(Some(order)));
+        }
+    }
 }

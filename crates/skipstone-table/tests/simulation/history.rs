@@ -198,7 +198,8 @@ impl History<'_> {
             5 if !seen.rows.is_empty() => Action::Compact,
             6 => {
                 self.next_value += 1;
-                Action::AddColumn(format!("c{}", self.next_value))
+                let name = format!("c{}", self.next_value);
+                if position == 0 { Action::AddColumn(name) } else { Action::Fill(name) }
             }
             7 => Action::Overwrite(self.new_contents()),
             8 => Action::Restore,

@@ -45,8 +45,10 @@ async fn no_history_loses_doubles_or_changes_a_row() {
     assert!(seeds_by_fault.is_empty());
     // A simulation in which everything is refused would find nothing.
     if seeds().len() >= 300 {
-        for event in ["insert", "update", "restore", "tag", "vacuum", "remake", "fault", "refusal"]
-        {
+        for event in [
+            "insert", "update", "compact", "fill", "restore", "tag", "vacuum", "remake", "fault",
+            "refusal",
+        ] {
             assert!(events[event] > 50, "{event}");
         }
     }

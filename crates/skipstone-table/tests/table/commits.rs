@@ -74,7 +74,12 @@ async fn racing_appends_all_land() {
 async fn many_appends_are_harvested_and_chunked_by_themselves() {
     let store = in_memory();
     for n in 0..300 {
-        let table = write(&store, CreateOrAppend, vec![numbers([n])]).await.unwrap();
+        let mut options = skipstone_table::WriteOptions::default();
+        // Fragments that are full are not gathered.
+        (options.mode, options.max_rows_per_file) =
+            (CreateOrAppend, Some(std::num::NonZeroU32::MIN));
+        let open = move |_| Ok((numbers([n]).schema(), [Ok(numbers([n]))].into_iter()));
+        let table = skipstone_table::write(&store, &options, open, None).await.unwrap().table;
         assert!(table.unharvested_fragments() < 16);
     }
     let (table, io) = (Table::open(&store).await.unwrap(), Io::default());

@@ -4,6 +4,9 @@ use std::fs;
 use std::os::unix::fs::symlink;
 
 use serde_json::json;
+use std::sync::Arc;
+
+use arrow::array::{RecordBatch, UInt64Array};
 use skipstone_table::{
     At, Error, ErrorKind, Io, Job, Operation, Result, Table, Transaction, WriteMode, WriteOptions,
     rebuild_indexes, refresh,
@@ -25,8 +28,10 @@ async fn compact(table: &Table, prepared: Result<()>) -> Result<()> {
     let snapshot = table.snapshot(&Io::default()).await?;
     let ids: Vec<_> = snapshot.fragments().iter().map(|fragment| fragment.id()).collect();
     let mut transaction = Transaction::new(table, Operation::Compact);
-    let written =
-        transaction.write(table.schema(), [Ok(numbers(0..1))].into_iter(), &ids, None).await;
+    let address = snapshot.address_at(0, &Io::default()).await?.map(u64::from);
+    let columns = [numbers(0..1).remove_column(0), Arc::new(UInt64Array::from_iter(address))];
+    let row = RecordBatch::try_from_iter(["n", "_rowaddr"].into_iter().zip(columns))?;
+    let written = transaction.rewrite(Box::new([Ok(row)].into_iter()), &ids, None).await;
     transaction.commit(written.and(prepared)).await.map(drop)
 }
 

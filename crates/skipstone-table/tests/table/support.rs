@@ -27,7 +27,7 @@ pub async fn write(store: &Store, mode: WriteMode, batches: Vec<RecordBatch>) ->
     let mut options = WriteOptions::default();
     (options.mode, options.zone_rows) = (mode, NonZeroU32::new(4));
     let open = move |_| Ok((batches[0].schema(), batches.into_iter().map(Ok)));
-    Ok(skipstone_table::write(store, &options, open).await?.table)
+    Ok(skipstone_table::write(store, &options, open, None).await?.table)
 }
 
 /// Adopts with zones of 4 rows.

@@ -1,22 +1,20 @@
-//! Changes made without writing a statement.
+//! Changes to rows, made without writing a statement.
 
 use std::path::PathBuf;
+use std::sync::mpsc;
 
 use arrow::array::RecordBatchReader;
-use arrow::datatypes::{Field, SchemaRef};
-use datafusion::physical_plan::stream::RecordBatchReceiverStream;
-use skipstone_sql::{Output, Stack, parse_expression};
-use skipstone_table::{ColumnChange, FieldPath, Fit, Rows, blocking};
+use arrow::datatypes::SchemaRef;
+use skipstone_sql::Stack;
+use skipstone_table::{FieldPath, Fit, Rows, SchemaMode, blocking};
 
-use super::load::Files;
+use super::files::Files;
 use super::query::Source;
 use crate::change::defaults::Incoming;
-use crate::change::{ChangePlan, Edit, KeyedMerge, Outcome, When, alter};
-use crate::error::{from_datafusion, to_datafusion};
-use crate::planner::{Planner, TABLE};
+use crate::change::{Counts, Edit, KeyedMerge, When};
+use crate::error::from_datafusion;
 use crate::scan::ScanOptions;
 use crate::{Batches, Dataset, Error, ErrorKind, Progress, Query, ReadOptions, Result};
-use futures::TryStreamExt;
 
 /// What a change did.
 #[derive(Debug, Clone)]
@@ -33,9 +31,8 @@ pub struct Changed {
 }
 
 impl Changed {
-    pub(crate) fn new(before: &Dataset, outcome: Outcome) -> Self {
-        let Outcome { table, inserted, updated, deleted } = outcome;
-        Self { dataset: before.with_table(table), inserted, updated, deleted }
+    pub(crate) fn new(dataset: Dataset, [inserted, updated, deleted]: Counts) -> Self {
+        Self { dataset, inserted, updated, deleted }
     }
 }
 
@@ -48,7 +45,7 @@ pub fn edit(dataset: &Dataset, values: Option<&[(&str, &str)]>, filter: Option<&
 }
 
 /// Each of these makes one commit, and moves to the new version. A change applies to the rows of
-/// this version, and fails with a conflict if another writer has changed the same ones.
+/// this version. If another writer has changed the same ones, it is run again on the latest.
 impl Dataset {
     /// Deletes the rows that match `filter`, which is what would follow WHERE.
     pub async fn delete(&mut self, filter: &str) -> Result<Changed> {
@@ -73,61 +70,6 @@ impl Dataset {
         let keys = on.iter().map(|name| name.as_ref().into()).collect();
         let merge = KeyedMerge { keys, clauses: Vec::new() };
         MergeInsert { dataset: self, merge, memory_limit: None }
-    }
-
-    /// Adds columns that are NULL in the rows that the table has. No data is written.
-    pub async fn add_columns(&mut self, fields: impl IntoIterator<Item = Field>) -> Result<()> {
-        self.alter(|_| Ok(alter::columns(fields.into_iter().map(ColumnChange::Add).collect())))
-            .await
-    }
-
-    /// Adds columns, each with a name and the SQL of its values. Every row is written again.
-    pub async fn add_computed_columns(&mut self, columns: &[(&str, &str)]) -> Result<()> {
-        self.alter(|planner| {
-            let mut binder = planner.binder();
-            let rows = binder.scan(TABLE, planner.source(false))?;
-            let mut new = Vec::new();
-            for &(name, sql) in columns {
-                let value = alter::new_column(&mut binder, &parse_expression(sql)?, &rows)?;
-                new.push(Output { name: name.into(), value });
-            }
-            alter::computed(&mut binder, &rows, new)
-        })
-        .await
-    }
-
-    /// Drops columns. No data is written, and a name can return as a new column.
-    pub async fn drop_columns(&mut self, names: &[impl AsRef<str>]) -> Result<()> {
-        self.alter(|_| {
-            Ok(alter::columns(
-                names.iter().map(|name| ColumnChange::Drop(name.as_ref().into())).collect(),
-            ))
-        })
-        .await
-    }
-
-    /// Gives the column of each first name the second, one after another. No data is written.
-    pub async fn rename_columns(&mut self, names: &[(&str, &str)]) -> Result<()> {
-        self.alter(|_| {
-            Ok(alter::columns(
-                names
-                    .iter()
-                    .map(|&(old, new)| ColumnChange::Rename(old.into(), new.into()))
-                    .collect(),
-            ))
-        })
-        .await
-    }
-
-    async fn alter(
-        &mut self,
-        plan: impl FnOnce(&Planner) -> datafusion::error::Result<ChangePlan>,
-    ) -> Result<()> {
-        let planner =
-            self.session(ScanOptions { in_table_order: true, ..Default::default() }).planner();
-        let plan = plan(&planner).map_err(from_datafusion)?;
-        self.table = plan.execute(planner, &self.table, false).await?.table;
-        Ok(())
     }
 
     async fn make(&mut self, change: Query) -> Result<Changed> {
@@ -156,6 +98,11 @@ impl MergeInsert<'_> {
     /// A row of the table that matches one of the source is deleted.
     pub fn when_matched_delete(self) -> Self {
         self.when(When::MatchedDelete, None)
+    }
+
+    /// A row of the table that matches one of the source fails the merge.
+    pub fn when_matched_fail(self) -> Self {
+        self.when(When::MatchedFail, None)
     }
 
     /// A row of the source that matches none of the table is added.
@@ -192,11 +139,11 @@ impl MergeInsert<'_> {
         paths: &[PathBuf],
         read: &ReadOptions,
     ) -> Result<(Changed, Vec<String>)> {
-        let files = Files::fetch(paths, self.dataset.table.store()).await?;
-        let read = read.clone();
+        let files = Files::find(paths, read, self.dataset.table.store()).await?;
         let target = self.dataset.schema();
-        let opened =
-            blocking(move || files.open(&read, Some(&target), Progress::default())).await?;
+        let (sender, notes) = mpsc::channel();
+        let open = move || files.open(Some(&target), SchemaMode::Keep, Progress::default(), sender);
+        let opened = blocking(open).await?;
         let rows = opened.rows.map(|rows| {
             let Incoming { batch, lacking } = rows?;
             // Such NULLs would replace the values that the table has.
@@ -206,7 +153,8 @@ impl MergeInsert<'_> {
                 .first()
                 .map_or(Ok(batch), |name| Err(Error::new(ErrorKind::InvalidInput, uneven(name))))
         });
-        Ok((self.merge(opened.schema, Box::new(rows)).await?, opened.notes))
+        let changed = self.merge(opened.schema, Box::new(rows)).await?;
+        Ok((changed, notes.try_iter().collect()))
     }
 
     async fn merge(self, incoming: SchemaRef, rows: Rows) -> Result<Changed> {
@@ -216,7 +164,7 @@ impl MergeInsert<'_> {
                 "a merge needs a key, and something to do",
             ));
         }
-        let schema = self.dataset.schema();
+        let schema = self.dataset.table.schema_for(&incoming, SchemaMode::Keep)?;
         let fit = Fit::partly(&incoming, &schema)?;
         let given = fit.schema().clone();
         for name in &self.merge.keys {
@@ -224,34 +172,18 @@ impl MergeInsert<'_> {
             FieldPath::find(&given, name)
                 .map_err(|error| error.context("the source lacks a key"))?;
         }
-        let mut new_rows = RecordBatchReceiverStream::builder(given.clone(), 2);
-        let sender = new_rows.tx();
-        new_rows.spawn_blocking(move || {
-            for batch in rows {
-                let batch = batch.and_then(|batch| fit.apply(&batch)).map_err(to_datafusion)?;
-                if sender.blocking_send(Ok(batch)).is_err() {
-                    break;
-                }
-            }
-            Ok(())
-        });
-        let table = &self.dataset.table;
         let options = ScanOptions { memory_limit: self.memory_limit, ..Default::default() };
-        let mut planner = self.dataset.session(options).planner();
-        let change = Box::pin(async {
-            let plan = self
-                .merge
-                .plan(
-                    &mut planner,
-                    table,
-                    Batches::new(given, new_rows.build().map_err(from_datafusion)),
-                )
-                .await;
-            plan.map_err(from_datafusion)?.execute(planner, table, false).await
+        let first = self.dataset.session(options).planner();
+        let rows = Box::new(rows.map(move |batch| fit.apply(&batch?)));
+        let source = first.store(Batches::from_blocking(given, rows)).await?;
+        let mut dataset = self.dataset.for_change(self.merge.texts());
+        let change = dataset.commit(|Dataset { table, .. }| {
+            let mut planner = first.on_table(table.clone());
+            let plan = self.merge.plan(&mut planner, &table, &source).map_err(from_datafusion);
+            Box::pin(async move { plan?.execute(planner, &table, false).await })
         });
-        let outcome = Stack::for_all(self.merge.texts()).run(change).await?;
-        let changed = Changed::new(self.dataset, outcome);
-        *self.dataset = changed.dataset.clone();
-        Ok(changed)
+        let counts = Stack::for_all(self.merge.texts()).run(change).await?;
+        *self.dataset = dataset.clone();
+        Ok(Changed::new(dataset, counts))
     }
 }

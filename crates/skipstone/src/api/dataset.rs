@@ -1,13 +1,14 @@
 use std::sync::{Arc, LazyLock};
 
 use arrow::datatypes::SchemaRef;
+use futures::future::BoxFuture;
 use object_store::ObjectStore;
-use skipstone_table::Table;
+use skipstone_table::{Table, retrying};
 
 use crate::api::query::Source;
 use crate::planner::{Database, Session};
-use crate::scan::ScanOptions;
-use crate::{At, Location, Query, Result};
+use crate::scan::{ScanOptions, mentions_address};
+use crate::{At, CommitOptions, Location, Query, Result};
 
 /// One version of a table. Clones are cheap, and commits by others do not change what it reads.
 #[derive(Debug, Clone)]
@@ -56,6 +57,33 @@ impl Dataset {
     /// in the order of names, and can create an object only if it is absent.
     pub async fn open_in(store: Arc<dyn ObjectStore>, root: &str) -> Result<Self> {
         Table::open(&default_database().store_in(store, root)).await.map(Self::new)
+    }
+
+    /// The same version, whose first change has a message or a token, or other limits on retries.
+    #[must_use]
+    pub fn with_commit_options(&self, options: CommitOptions) -> Self {
+        self.with_table(self.table.with_commit_options(options))
+    }
+
+    /// Makes a change and moves to the version that it gives. After a conflict, `attempt` is given
+    /// the latest version.
+    pub(crate) async fn commit<'a, T: Default>(
+        &mut self,
+        attempt: impl Fn(Self) -> BoxFuture<'a, Result<(Table, T)>>,
+    ) -> Result<T> {
+        let (table, outcome) = match self.table.already_committed().await? {
+            Some(latest) => (latest, T::default()),
+            None => retrying(&self.table, |table| attempt(self.with_table(table))).await?,
+        };
+        self.table = table.unchanged();
+        Ok(outcome)
+    }
+
+    /// The same version, for a change that has the SQL `texts`. Addresses mean nothing in another.
+    pub(crate) fn for_change<'a>(&self, mut texts: impl Iterator<Item = &'a str>) -> Self {
+        let mut options = self.table.commit_options().clone();
+        options.is_by_address |= texts.any(mentions_address);
+        self.with_commit_options(options)
     }
 
     /// The columns.

@@ -1,7 +1,7 @@
 //! Creating, listing and dropping indexes.
 
 use skipstone_index::zone_map::ZoneMap;
-use skipstone_table::{FieldPath, kind_name};
+use skipstone_table::{FieldPath, create_index, drop_index, kind_name};
 
 use crate::{Dataset, IndexInfo, IndexOptions, Result};
 
@@ -19,14 +19,19 @@ impl Dataset {
             FieldPath::find(self.table.schema(), column)?;
             return self.optimize_indices(&options.progress).await.map(drop);
         }
-        self.table = skipstone_table::create_index(&self.table, column, kind, options).await?;
-        Ok(())
+        self.commit(|Self { table, .. }| {
+            Box::pin(async move { Ok((create_index(&table, column, kind, options).await?, ())) })
+        })
+        .await
     }
 
-    /// Drops the secondary index of `kind` on `column`, or else all that it has.
+    /// Drops the secondary index of `kind` on `column`, or else all that it has. An index's own
+    /// name may stand for both.
     pub async fn drop_index(&mut self, column: &str, kind: Option<&str>) -> Result<()> {
-        self.table = skipstone_table::drop_index(&self.table, column, kind).await?;
-        Ok(())
+        self.commit(|Self { table, .. }| {
+            Box::pin(async move { Ok((drop_index(&table, column, kind).await?, ())) })
+        })
+        .await
     }
 
     /// Each column's zone map, and then the secondary indexes.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use serde::Serialize;
-use skipstone_table::Io;
+use skipstone_table::{Fragment, Io, RowOrder, Table};
 
 use crate::{Dataset, Result};
 
@@ -33,8 +33,45 @@ pub struct Info {
     pub zone_rows: u32,
     /// The folders, globs and files outside its own folder that it reads or follows.
     pub outside: Vec<String>,
+    /// The order that it remembers, if any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub order: Option<OrderInfo>,
     /// The columns, in order.
     pub columns: Vec<ColumnInfo>,
+}
+
+/// The order that a compaction restores, and how near the table is to it.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct OrderInfo {
+    /// `sort` or `cluster`.
+    pub kind: &'static str,
+    /// Its keys.
+    pub columns: Vec<String>,
+    /// How many stretches a range of keys may lie in: 1 at best.
+    pub runs: usize,
+    /// The share of the rows that are in the longest of those that are in order.
+    pub ordered: f64,
+}
+
+impl OrderInfo {
+    fn new(table: &Table, order: &RowOrder, fragments: &[Fragment]) -> Self {
+        let mut sizes = HashMap::<_, u64>::new();
+        let mut unordered = 0;
+        for (fragment, run) in fragments.iter().zip(table.runs(order, fragments)) {
+            match run {
+                Some(run) => *sizes.entry(run).or_default() += fragment.live_rows(),
+                None => unordered += 1,
+            }
+        }
+        let longest = sizes.values().copied().max().unwrap_or(0);
+        Self {
+            kind: if order.is_clustering { "cluster" } else { "sort" },
+            columns: order.fields.iter().map(|field| field.name(table.schema())).collect(),
+            runs: sizes.len() + unordered,
+            ordered: if table.rows() == 0 { 1.0 } else { longest as f64 / table.rows() as f64 },
+        }
+    }
 }
 
 /// One column of a table.
@@ -85,6 +122,7 @@ impl Dataset {
             index_bytes: snapshot.index_bytes(),
             zone_rows: table.zone_rows(),
             outside: table.outside_places().await?,
+            order: table.order().map(|order| OrderInfo::new(table, &order, fragments)),
             columns: columns.collect(),
         })
     }

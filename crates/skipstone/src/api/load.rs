@@ -1,15 +1,21 @@
 //! Copying users' files into a table.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
+use std::time::UNIX_EPOCH;
 
-use arrow::datatypes::{Schema, SchemaRef};
-use skipstone_table::{Store, Table};
-use tempfile::TempDir;
+use arrow::datatypes::SchemaRef;
+use skipstone_formats::ListedFile;
+use skipstone_table::{Committed, Store, Table, blocking};
 
-use crate::api::dataset::default_database;
-use crate::change::defaults::{Incoming, with_defaults};
-use crate::{Error, ErrorKind, Location, Progress, ReadOptions, Result, WriteOptions, Written};
+use super::dataset::default_database;
+use super::files::Files;
+use super::write::add_defaults;
+use crate::change::defaults::with_defaults;
+use crate::wording::counted;
+use crate::{Error, ErrorKind, Location, ReadOptions, Result, WriteMode, WriteOptions, Written};
 
 /// Copies the rows of Parquet, Arrow IPC, CSV, TSV and JSON files to the table at `uri` in one
 /// commit. If that fails, the table is as it was. Files in object storage are read twice, so they
@@ -20,10 +26,23 @@ pub async fn load(
     read: &ReadOptions,
     options: &WriteOptions,
 ) -> Result<Written> {
-    load_like(paths, uri.into(), read, options, None).await
+    let store = default_database().store(uri)?;
+    let files = Files::find(paths, read, &store).await?;
+    let mut retries = options.commit.conflict_retries;
+    loop {
+        match Box::pin(load_new(&store, files.clone(), options)).await {
+            // Another writer has loaded some of the same files.
+            Err(error)
+                if error.kind() == ErrorKind::AlreadyExists && skips(options) && retries > 0 =>
+            {
+                retries -= 1;
+            }
+            outcome => return outcome,
+        }
+    }
 }
 
-/// As [`load`]. A new table reads text as if it appended to one with the columns `like`.
+/// As [`load`], for a new table of one query. It reads text as if it appended to the columns `like`.
 pub async fn load_like(
     paths: &[PathBuf],
     uri: Location,
@@ -32,89 +51,103 @@ pub async fn load_like(
     like: Option<SchemaRef>,
 ) -> Result<Written> {
     let store = default_database().store(uri)?;
-    let files = Files::fetch(paths, &store).await?;
-    let read = read.clone();
+    write_files(&store, Files::find(paths, read, &store).await?, options, like).await
+}
+
+fn skips(options: &WriteOptions) -> bool {
+    options.skip_loaded && matches!(options.mode, WriteMode::Append | WriteMode::CreateOrAppend)
+}
+
+async fn load_new(store: &Store, files: Files, options: &WriteOptions) -> Result<Written> {
+    let table = if skips(options) { Table::open_if_exists(store).await? } else { None };
+    let all = files.listing.files().count();
+    let mut options = options.clone();
+    let new;
+    (new, options.files) = unloaded(files, table.as_ref(), options.skip_loaded).await?;
+    let passed = all - new.listing.files().count();
+    let mut written = match table.filter(|_| passed == all) {
+        Some(table) => Written::new(Committed::nothing(&table)),
+        None => write_files(store, new, &options, None).await?,
+    };
+    if passed > 0 {
+        written.notes.push(format!("passed over {} loaded before", counted(passed as u64, "file")));
+    }
+    Ok(written)
+}
+
+async fn write_files(
+    store: &Store,
+    files: Files,
+    options: &WriteOptions,
+    like: Option<SchemaRef>,
+) -> Result<Written> {
+    let mode = options.schema_mode;
     let progress = options.progress.clone();
     let (sender, notes) = mpsc::channel();
     let open = move |table: Option<Table>| {
         let target = table.as_ref().map(Table::schema).or(like.as_ref());
-        let opened = files.open(&read, target.map(Arc::as_ref), progress)?;
-        sender.send(opened.notes).ok();
-        with_defaults(default_database(), table.as_ref(), opened.schema, opened.rows)
+        let opened = files.open(target.map(Arc::as_ref), mode, progress, sender)?;
+        with_defaults(default_database(), table.as_ref(), mode, opened.schema, opened.rows)
     };
-    let committed = skipstone_table::write(&store, options, open).await?;
-    Ok(Written { notes: notes.try_iter().flatten().collect(), ..Written::new(committed) })
+    let again = add_defaults(default_database(), mode);
+    let committed = skipstone_table::write(store, options, open, Some(again)).await?;
+    Ok(Written { notes: notes.try_iter().collect(), ..Written::new(committed) })
 }
 
-/// Users' files, on the local disk.
-#[derive(Default)]
-pub(crate) struct Files {
-    paths: Vec<PathBuf>,
-    /// Temporary folders, each with the URL of the bucket that it stands for.
-    copies: Vec<(TempDir, String)>,
-}
-
-pub(crate) struct Opened {
-    pub(crate) schema: SchemaRef,
-    pub(crate) notes: Vec<String>,
-    /// Its `next` blocks.
-    pub(crate) rows: Box<dyn Iterator<Item = Result<Incoming>> + Send>,
-}
-
-impl Files {
-    /// Downloads those of `paths` that are URLs, with the settings of `store`.
-    pub(crate) async fn fetch(paths: &[PathBuf], store: &Store) -> Result<Self> {
-        let mut files = Self::default();
-        for path in paths {
-            let url = path.to_str().filter(|text| text.contains("://") && !path.exists());
-            let Some(url) = url else {
-                files.paths.push(path.clone());
+/// Those of `files` that the `table` has not loaded, and what identifies the content of each.
+async fn unloaded(
+    mut files: Files,
+    table: Option<&Table>,
+    skips_repeats: bool,
+) -> Result<(Files, BTreeMap<String, String>)> {
+    let origin = |file: ListedFile| Some(files.copies.origin(file.origin?));
+    let origins = Vec::from_iter(files.listing.files().map(origin));
+    let names = Vec::from_iter(origins.iter().map(|origin| origin.as_deref().unwrap_or_default()));
+    let records = match table {
+        Some(table) => table.loaded(&names).await?,
+        None => vec![None; names.len()],
+    };
+    blocking(move || {
+        let mut contents = BTreeMap::new();
+        let mut are_new = Vec::new();
+        for ((file, origin), record) in files.listing.files().zip(origins).zip(records) {
+            let Some(origin) = origin else {
+                are_new.push(true);
                 continue;
             };
-            let folder = TempDir::with_prefix("skipstone-").map_err(|error| {
-                Error::new(ErrorKind::Io, format_args!("cannot make a temporary folder: {error}"))
-            })?;
-            let (copy, bucket) = Box::pin(store.beside(url)?.download(folder.path())).await?;
-            files.paths.push(copy);
-            files.copies.push((folder, bucket));
+            let content = new_content(file.stored, &origin, record.as_deref())?;
+            let is_repeat = skips_repeats && contents.contains_key(&origin);
+            are_new.push(content.is_some() && !is_repeat);
+            contents.extend(content.map(|content| (origin, content)));
         }
-        Ok(files)
-    }
+        files.listing.retain(&are_new);
+        Ok((files, contents))
+    })
+    .await
+}
 
-    /// Surveys them, which blocks. Text is parsed as the types of the `target`, if there is one.
-    pub(crate) fn open(
-        self,
-        read: &ReadOptions,
-        target: Option<&Schema>,
-        progress: Progress,
-    ) -> Result<Opened> {
-        let on_bytes = Arc::new(move |done, total| progress.report(done, total));
-        let input = skipstone_formats::open(&self.paths, read, target, on_bytes);
-        let mut input = input.map_err(|error| self.unreadable(&error))?;
-        let schema = input.schema();
-        let notes = input.notes().iter().map(|note| self.with_urls(note.clone())).collect();
-        let next = move || {
-            let batch = input.next()?.map_err(|error| self.unreadable(&error));
-            Some(batch.map(|batch| Incoming { batch, lacking: input.lacking().to_vec() }))
-        };
-        Ok(Opened { schema, notes, rows: Box::new(std::iter::from_fn(next)) })
+/// The size, time and hash of the file at `path`, unless it is the one that was loaded as `record`.
+fn new_content(path: &Path, origin: &str, record: Option<&str>) -> Result<Option<String>> {
+    let failed = |error| Error::new(ErrorKind::Io, format_args!("cannot read `{origin}`: {error}"));
+    let file = File::open(path).map_err(failed)?;
+    let metadata = file.metadata().map_err(failed)?;
+    let modified = metadata.modified().map_err(failed)?;
+    let nanos = modified.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
+    let stamp = format!("{}:{nanos}:", metadata.len());
+    if record.is_some_and(|record| record.starts_with(&stamp)) {
+        return Ok(None);
     }
-
-    /// `text` with the URLs of the files in place of the paths of their copies.
-    fn with_urls(&self, mut text: String) -> String {
-        for (folder, bucket) in &self.copies {
-            text = text.replace(&*folder.path().to_string_lossy(), bucket);
-        }
-        text
-    }
-
-    fn unreadable(&self, error: &skipstone_formats::Error) -> Error {
-        let kind = match error.kind() {
-            skipstone_formats::ErrorKind::NotFound => ErrorKind::NotFound,
-            skipstone_formats::ErrorKind::InvalidOption => ErrorKind::InvalidArgument,
-            skipstone_formats::ErrorKind::Io => ErrorKind::Io,
-            _ => ErrorKind::InvalidInput,
-        };
-        Error::new(kind, self.with_urls(error.to_string()))
+    let hash = blake3::Hasher::new().update_reader(file).map_err(failed)?.finalize().to_hex();
+    let hash = &hash[..32];
+    match record {
+        None => Ok(Some(stamp + hash)),
+        Some(record) if record.ends_with(hash) => Ok(None),
+        Some(_) => Err(Error::new(
+            ErrorKind::InvalidInput,
+            format_args!(
+                "`{origin}` has changed since it was loaded, and some of its rows may be in the \
+                 table: load it without --skip-loaded to add them all"
+            ),
+        )),
     }
 }

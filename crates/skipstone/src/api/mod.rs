@@ -3,14 +3,18 @@
 pub(crate) mod advise;
 pub(crate) mod change;
 pub(crate) mod chart;
+pub(crate) mod columns;
 pub(crate) mod compact;
 pub(crate) mod dataset;
+mod files;
 mod indexes;
 pub(crate) mod info;
 pub(crate) mod load;
 pub(crate) mod query;
 pub(crate) mod scanner;
 pub(crate) mod search;
+mod settings;
+pub(crate) mod shuffle;
 mod statistics;
 mod take;
 pub(crate) mod upkeep;

@@ -7,9 +7,12 @@ use arrow::array::{RecordBatch, StringArray};
 use datafusion::logical_expr::LogicalPlan;
 use futures::TryStreamExt;
 use futures::future::BoxFuture;
+use skipstone_sql::ast::Statement;
 use skipstone_sql::{Parameters, Parsed, Stack};
+use skipstone_table::{Operation, Table};
 
-use crate::change::{ChangePlan, Edit};
+use crate::change::columns::ColumnPlan;
+use crate::change::{ChangePlan, Counts, Edit, plan_alter_table};
 use crate::error::from_datafusion;
 use crate::planner::{Named, Planner, Session};
 use crate::scan::{Scan, ScanOptions};
@@ -36,19 +39,27 @@ pub(crate) enum Source {
     Edit(Edit),
 }
 
+impl Source {
+    /// The SQL in it.
+    fn texts(&self) -> Box<dyn Iterator<Item = &str> + '_> {
+        match self {
+            Self::Sql(sql) => Box::new([sql.as_str()].into_iter()),
+            Self::Scanner(scanner) => Box::new(scanner.texts()),
+            Self::Edit(edit) => Box::new(edit.texts()),
+        }
+    }
+}
+
 enum Plan {
     /// It is normalised.
     Query(Arc<LogicalPlan>),
     Change(ChangePlan),
+    Alter(Box<ColumnPlan>),
 }
 
 impl Query {
     pub(crate) fn new(dataset: &Dataset, source: Source, options: ScanOptions) -> Self {
-        let stack = match &source {
-            Source::Sql(sql) => Stack::for_all([sql.as_str()]),
-            Source::Scanner(scanner) => Stack::for_all(scanner.texts()),
-            Source::Edit(edit) => Stack::for_all(edit.texts()),
-        };
+        let stack = Stack::for_all(source.texts());
         let in_table_order = matches!(source, Source::Scanner(_));
         Self {
             dataset: dataset.clone(),
@@ -113,15 +124,29 @@ impl Query {
 
     /// Makes a change, in one commit. If that fails, or no row changes, the table is as it was.
     pub async fn execute(&self) -> Result<Changed> {
-        self.stack.run(self.change()).await
+        let mut dataset = self.dataset.for_change(self.source.texts());
+        let change = dataset.commit(|latest| Box::pin(self.on(latest).change()));
+        let counts = self.stack.run(change).await?;
+        Ok(Changed::new(dataset, counts))
     }
 
-    async fn change(&self) -> Result<Changed> {
+    /// The same statement on another version.
+    fn on(&self, dataset: Dataset) -> Self {
+        let mut query = self.clone();
+        for (_, named) in &mut query.session.tables {
+            if named.is(&self.dataset.table) {
+                *named = Named::Table(dataset.table.clone());
+            }
+        }
+        Self { dataset, ..query }
+    }
+
+    async fn change(self) -> Result<(Table, Counts)> {
         match self.plan(None).await? {
-            (planner, Plan::Change(change), None) => change
-                .execute(planner, &self.dataset.table, self.defer_indexes)
-                .await
-                .map(|outcome| Changed::new(&self.dataset, outcome)),
+            (planner, Plan::Change(change), None) => {
+                change.execute(planner, &self.dataset.table, self.defer_indexes).await
+            }
+            (_, Plan::Alter(change), None) => Ok((change.execute(None).await?, Counts::default())),
             _ => Err(Error::new(
                 ErrorKind::InvalidArgument,
                 "the statement changes nothing: ask for its result",
@@ -143,7 +168,7 @@ impl Query {
                 Ok(Batches::new(lines.schema(), futures::stream::iter([Ok(lines)])))
             }
             (planner, Plan::Query(plan), None) => Ok(planner.physical(&plan).await?.execute()),
-            (_, Plan::Change(_), None) => {
+            (_, Plan::Change(_) | Plan::Alter(_), None) => {
                 Err(Error::new(ErrorKind::InvalidArgument, "a change has no result: `execute` it"))
             }
         }
@@ -225,7 +250,9 @@ impl Query {
             Source::Edit(edit) => return Ok((Plan::Change(edit.plan(planner, table)?), None)),
             Source::Sql(sql) => Parsed::new(sql)?,
         };
-        let plan = if parsed.is_change() {
+        let plan = if let Statement::AlterTable(alter) = &parsed.statement {
+            Plan::Alter(Box::new(Box::pin(plan_alter_table(planner, table, alter)).await?))
+        } else if parsed.is_change() {
             Plan::Change(Box::pin(ChangePlan::new(planner, table, &parsed.statement)).await?)
         } else {
             let text = text.filter(|_| parsed.explain.is_none());
@@ -241,13 +268,15 @@ type Study = (Explanation, Vec<Arc<Scan>>);
 /// Runs `plan` too, if it is given the time at which its planning began.
 fn explain(planner: &Planner, plan: Plan, began: Option<Instant>) -> BoxFuture<'_, Result<Study>> {
     Box::pin(async move {
+        let change = |operation: Operation, reads: Vec<LogicalPlan>| {
+            let reads = reads.into_iter().map(|plan| planner.normalise(plan));
+            let heading = format!("{operation:?}, which explaining does not do\n");
+            Result::<_>::Ok((heading, reads.collect::<Result<_>>()?))
+        };
         let (heading, reads) = match plan {
             Plan::Query(plan) => (String::new(), vec![plan]),
-            Plan::Change(change) => {
-                let heading = format!("{:?}, which explaining does not do\n", change.operation);
-                let reads = change.into_reads().into_iter().map(|plan| planner.normalise(plan));
-                (heading, reads.collect::<Result<_>>()?)
-            }
+            Plan::Change(plan) => change(plan.operation, plan.into_reads())?,
+            Plan::Alter(plan) => change(Operation::Alter, plan.into_reads())?,
         };
         let mut plans = Vec::new();
         let mut rows = 0;

@@ -5,14 +5,11 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use datafusion::logical_expr::LogicalPlan;
 use futures::TryStreamExt;
-use skipstone_sql::ast::Ident;
-use skipstone_sql::{Binder, Output, Typed, parse_expression};
-use skipstone_table::FieldPath;
+use skipstone_sql::{Binder, Output, parse_expression};
 
 use crate::api::query::Source;
-use crate::error::to_datafusion;
-use crate::planner::{Planner, TABLE};
-use crate::scan::ScanOptions;
+use crate::planner::{Planner, TABLE, field};
+use crate::scan::{ROW_ID, ScanOptions, is_address, mentions_address};
 use crate::{Dataset, Query, Result, SearchResult};
 
 /// Chooses columns and rows of a table. The rows come in table order, unless another is asked for.
@@ -22,6 +19,7 @@ pub struct Scanner {
     pub(crate) dataset: Dataset,
     /// Each name, with the SQL that computes it unless it is a column's.
     columns: Option<Vec<(String, Option<String>)>>,
+    with_row_id: bool,
     with_row_address: bool,
     filter: Option<String>,
     order_by: Vec<ColumnOrdering>,
@@ -47,6 +45,7 @@ impl Dataset {
         Scanner {
             dataset: self.clone(),
             columns: None,
+            with_row_id: false,
             with_row_address: false,
             filter: None,
             order_by: Vec::new(),
@@ -77,6 +76,12 @@ impl Scanner {
     /// Returns the SQL expression `sql` as the column `name`, after any chosen before.
     pub fn computed(mut self, name: &str, sql: &str) -> Self {
         self.columns.get_or_insert_default().push((name.into(), Some(sql.into())));
+        self
+    }
+
+    /// Whether to give each row its address by Lance's other name too, as `_rowid`.
+    pub fn with_row_id(mut self, yes: bool) -> Self {
+        self.with_row_id = yes;
         self
     }
 
@@ -142,11 +147,28 @@ impl Scanner {
             && self.limit.is_none()
     }
 
+    /// The same columns of every row, and the addresses of the rows that it has.
+    pub(super) fn split(self) -> (Self, Self) {
+        let Self { columns, with_row_id, with_row_address, .. } = self.clone();
+        let addresses =
+            Self { columns: Some(Vec::new()), with_row_id: false, with_row_address: true, ..self };
+        (Self { columns, with_row_id, with_row_address, ..addresses.dataset.scanner() }, addresses)
+    }
+
+    fn needs_address(&self) -> bool {
+        self.with_row_id
+            || self.with_row_address
+            || !self.order_by.is_empty()
+            || self.columns.iter().flatten().any(|(name, _)| is_address(name))
+            || self.texts().any(mentions_address)
+    }
+
     /// All that its plan depends on.
     pub(crate) fn text(&self) -> String {
         let Self {
             dataset: _,
             columns,
+            with_row_id,
             with_row_address,
             filter,
             order_by,
@@ -154,7 +176,8 @@ impl Scanner {
             limit,
             interval: _,
         } = self;
-        format!("scanner {:?}", (columns, with_row_address, filter, order_by, offset, limit))
+        let addresses = (with_row_id, with_row_address);
+        format!("scanner {:?}", (columns, addresses, filter, order_by, offset, limit))
     }
 
     /// Its normalised plan, which is kept under `text`.
@@ -171,10 +194,15 @@ impl Scanner {
         planner: &Planner,
         binder: &mut Binder,
     ) -> datafusion::error::Result<LogicalPlan> {
-        let has_address = self.with_row_address || !self.order_by.is_empty();
-        let mut rows = binder.scan(TABLE, planner.source(has_address))?;
+        let has_address = self.needs_address();
+        let mut rows = if has_address {
+            planner.addressed_rows(binder, TABLE)?
+        } else {
+            binder.scan(TABLE, planner.source(false))?
+        };
+        let schema = self.dataset.table.schema();
         let mut columns = rows.outputs();
-        let address = columns.pop_if(|_| has_address);
+        let address = columns.last().cloned().filter(|_| has_address);
 
         if let Some(filter) = &self.filter {
             rows = binder.filter(rows, &parse_expression(filter)?)?;
@@ -182,7 +210,7 @@ impl Scanner {
         if !self.order_by.is_empty() {
             let mut keys = Vec::new();
             for key in &self.order_by {
-                let value = self.field(binder, &columns, &key.column_name)?;
+                let value = field(binder, schema, &columns, &key.column_name)?;
                 keys.push(value.expr.sort(key.ascending, key.nulls_first));
             }
             keys.extend(address.clone().map(|address| address.value.expr.sort(true, false)));
@@ -194,32 +222,19 @@ impl Scanner {
         for (name, sql) in self.columns.iter().flatten() {
             let value = match sql {
                 Some(sql) => binder.value(&parse_expression(sql)?, &rows)?,
-                None => self.field(binder, &columns, name)?,
+                None => field(binder, schema, &columns, name)?,
             };
             outputs.push(Output { name: name.clone(), value });
         }
         if self.columns.is_none() {
+            columns.truncate(schema.fields().len());
             outputs = columns;
         }
-        if self.with_row_address {
-            outputs.extend(address);
+        let id = address.clone().map(|address| Output { name: ROW_ID.into(), ..address });
+        for (is_wanted, output) in [(self.with_row_id, id), (self.with_row_address, address)] {
+            let is_new = |new: &Output| outputs.iter().all(|old| old.name != new.name);
+            outputs.extend(output.filter(|output| is_wanted && is_new(output)));
         }
         binder.finish(&rows, outputs)
-    }
-
-    /// The values of the column or struct field called `name`, from the table's `columns`.
-    fn field(
-        &self,
-        binder: &mut Binder,
-        columns: &[Output],
-        name: &str,
-    ) -> datafusion::error::Result<Typed> {
-        let schema = self.dataset.table.schema();
-        let path = FieldPath::find(schema, name).map_err(to_datafusion)?;
-        let mut value = columns[path.column].value.clone();
-        for field in path.fields(schema).skip(1) {
-            value = binder.field(value, &Ident::with_quote('"', field.name()))?;
-        }
-        Ok(value)
     }
 }

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use skipstone_table::{Io, Remedy, Table};
 
+use super::dataset::default_database;
 use crate::{
-    AdoptOptions, At, Dataset, Error, Optimized, Progress, Refreshed, Result, VacuumOptions,
-    Vacuumed, Version,
+    AdoptOptions, At, Dataset, Error, Location, Optimized, Progress, Refreshed, Result,
+    VacuumOptions, Vacuumed, Version,
 };
 
 /// What checking a table found.
@@ -20,6 +21,12 @@ pub struct Verified {
     pub repaired: Vec<String>,
     /// The folders, globs and files outside its own folder that the table reads or follows.
     pub outside: Vec<String>,
+}
+
+/// Removes the table at `uri`, with every version. Adopted files stay, and so does whatever else is
+/// in its folder.
+pub async fn drop_dataset(uri: impl Into<Location>) -> Result<()> {
+    skipstone_table::drop_table(&default_database().store(uri)?).await
 }
 
 impl Dataset {
@@ -48,6 +55,11 @@ impl Dataset {
         self.table.create_tag(name).await
     }
 
+    /// Makes a tag that exists name this version.
+    pub async fn move_tag(&self, name: &str) -> Result<()> {
+        self.table.move_tag(name).await
+    }
+
     /// Removes a tag, whichever version it names.
     pub async fn delete_tag(&self, name: &str) -> Result<()> {
         self.table.delete_tag(name).await
@@ -69,10 +81,11 @@ impl Dataset {
     /// has changed or gone since the table deleted, updated or copied rows of it, unless `options`
     /// settle that. `options.zone_rows` is not used.
     pub async fn refresh(&mut self, options: &AdoptOptions) -> Result<Refreshed> {
-        let (table, refreshed) =
-            skipstone_table::refresh(&self.table, options, &Io::default()).await?;
-        self.table = table;
-        Ok(refreshed)
+        *self = self.with_commit_options(options.commit.clone());
+        self.commit(|Self { table, .. }| {
+            Box::pin(async move { skipstone_table::refresh(&table, options, &Io::default()).await })
+        })
+        .await
     }
 
     /// Gathers the fragments' seeds into segments and merges small segments, without reading a
@@ -81,10 +94,12 @@ impl Dataset {
     /// Secondary indexes take in the rows that they lack, and `progress` hears of the rows read. If
     /// there was anything to do, this moves to the new version.
     pub async fn optimize_indices(&mut self, progress: &Progress) -> Result<Optimized> {
-        let (table, optimized) =
-            skipstone_table::optimize(&self.table, progress, &Io::default()).await?;
-        self.table = table;
-        Ok(optimized)
+        self.commit(|Self { table, .. }| {
+            Box::pin(
+                async move { skipstone_table::optimize(&table, progress, &Io::default()).await },
+            )
+        })
+        .await
     }
 
     /// Checks every file of this version against its checksums, and the statistics against the
@@ -111,12 +126,12 @@ impl Dataset {
             self.table = skipstone_table::rebuild_indexes(&self.table).await?;
         }
         let rewritten = found.iter().filter_map(|(_, remedy)| {
-            if let Remedy::Rewrite(id) = remedy { Some(vec![*id]) } else { None }
+            if let Remedy::Rewrite(id) = remedy { Some(*id) } else { None }
         });
         let mut rewritten: Vec<_> = rewritten.collect();
         rewritten.dedup();
         if !rewritten.is_empty() {
-            self.rewrite(rewritten, None, &Default::default()).await?;
+            self.table = self.rewrite_in_place(rewritten).await?;
         }
 
         let mut verified = if found.is_empty() {

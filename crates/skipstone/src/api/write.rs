@@ -1,8 +1,10 @@
 //! The ways to put rows in a table.
 
+use std::sync::Arc;
+
 use arrow::array::RecordBatchReader;
 use arrow::datatypes::SchemaRef;
-use skipstone_table::{Committed, Io, Rows, Store, Table};
+use skipstone_table::{AddDefaults, Committed, Io, Rows, SchemaMode, Store, Table};
 
 use crate::api::dataset::default_database;
 use crate::change::defaults::with_defaults;
@@ -21,11 +23,13 @@ pub struct Written {
     pub fragments: usize,
     /// What was detected in the files or passed over, a sentence each.
     pub notes: Vec<String>,
+    /// Whether nothing was done, because a commit with the same token had landed.
+    pub is_repeat: bool,
 }
 
 impl Written {
-    pub(crate) fn new(Committed { table, rows, fragments, notes }: Committed) -> Self {
-        Self { dataset: Dataset::new(table), rows, fragments, notes }
+    pub(crate) fn new(Committed { table, rows, fragments, notes, is_repeat }: Committed) -> Self {
+        Self { dataset: Dataset::new(table), rows, fragments, notes, is_repeat }
     }
 }
 
@@ -44,6 +48,7 @@ impl Dataset {
     pub async fn insert(&mut self, data: impl RecordBatchReader + Send + 'static) -> Result<()> {
         let mut options = WriteOptions::default();
         options.mode = crate::WriteMode::Append;
+        options.commit = self.table.commit_options().clone();
         self.table = write_to(&self.database, self.table.store(), data, &options).await?;
         Ok(())
     }
@@ -55,9 +60,19 @@ async fn write_to(
     data: impl RecordBatchReader + Send + 'static,
     options: &WriteOptions,
 ) -> Result<Table> {
+    let mode = options.schema_mode;
+    let again = add_defaults(database, mode);
     let database = database.clone();
-    let open = move |table: Option<Table>| rows_for(&database, table.as_ref(), data);
-    Ok(skipstone_table::write(store, options, open).await?.table)
+    let open = move |table: Option<Table>| rows_for(&database, table.as_ref(), mode, data);
+    Ok(skipstone_table::write(store, options, open, Some(again)).await?.table)
+}
+
+/// For an append that is written again, for columns that another writer has changed.
+pub(super) fn add_defaults(database: &Database, mode: SchemaMode) -> AddDefaults {
+    let database = database.clone();
+    Arc::new(move |table, schema, rows| {
+        with_defaults(&database, Some(table), mode, schema, rows.map(|batch| Ok(batch?.into())))
+    })
 }
 
 /// Waits a while for the uploads of failed and dropped writes to be aborted. A store charges for
@@ -69,17 +84,19 @@ pub async fn uploads_aborted() {
 /// The rows of `data`, with the defaults of the `table` that they are appended to, if any.
 pub fn appended(
     table: Option<&Table>,
+    mode: SchemaMode,
     data: impl RecordBatchReader + Send + 'static,
 ) -> Result<(SchemaRef, Rows)> {
-    rows_for(default_database(), table, data)
+    rows_for(default_database(), table, mode, data)
 }
 
 fn rows_for(
     database: &Database,
     table: Option<&Table>,
+    mode: SchemaMode,
     data: impl RecordBatchReader + Send + 'static,
 ) -> Result<(SchemaRef, Rows)> {
-    with_defaults(database, table, data.schema(), data.map(|batch| Ok(batch?.into())))
+    with_defaults(database, table, mode, data.schema(), data.map(|batch| Ok(batch?.into())))
 }
 
 /// Indexes Parquet files, folders or globs where they are, and adds them to the table at `uri`,

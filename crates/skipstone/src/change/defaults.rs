@@ -12,7 +12,7 @@ use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 use datafusion::physical_plan::PhysicalExpr;
 use skipstone_files::paths::constant;
 use skipstone_sql::{Binder, Relation, Typed, ast, parse_expression};
-use skipstone_table::{ColumnDefault, Fit, Rows, Table};
+use skipstone_table::{ColumnDefault, Fit, Rows, SchemaMode, Table, convert};
 
 use super::target::stored_as;
 use crate::error::from_datafusion;
@@ -62,7 +62,7 @@ fn has_part(sql: &ast::Expr, is_it: impl Fn(&ast::Expr) -> bool) -> bool {
 }
 
 /// The text that [`constant`] reads back as `value`, if there is one.
-fn as_text(value: &ScalarValue) -> Option<String> {
+pub(super) fn as_text(value: &ScalarValue) -> Option<String> {
     let array = value.to_array().ok()?;
     let texts = cast(&array, &DataType::Utf8).ok()?;
     let text = texts.as_string::<i32>().iter().next()??;
@@ -108,6 +108,7 @@ impl From<RecordBatch> for Incoming {
 pub(crate) fn with_defaults(
     database: &Database,
     table: Option<&Table>,
+    mode: SchemaMode,
     schema: SchemaRef,
     rows: impl Iterator<Item = crate::Result<Incoming>> + Send + 'static,
 ) -> crate::Result<(SchemaRef, Rows)> {
@@ -117,10 +118,11 @@ pub(crate) fn with_defaults(
     let Some(table) = table.filter(has_defaults) else {
         return Ok((schema, Box::new(rows.map(|rows| Ok(rows?.batch)))));
     };
-    let fit = Fit::partly(&schema, table.schema()).map_err(|error| {
+    let columns = table.schema_for(&schema, mode)?;
+    let fit = Fit::partly(&schema, &columns).map_err(|error| {
         error.context(format_args!("cannot append to `{}`", table.store().uri()))
     })?;
-    let filler = Filler::new(database, table, fit).map_err(from_datafusion)?;
+    let filler = Filler::new(database, table, &columns, fit).map_err(from_datafusion)?;
     Ok((filler.schema.clone(), Box::new(rows.map(move |rows| filler.fill(&rows?)))))
 }
 
@@ -132,11 +134,12 @@ struct Filler {
 }
 
 impl Filler {
-    fn new(database: &Database, table: &Table, fit: Fit) -> Result<Self> {
+    /// `columns` are those that the table will have.
+    fn new(database: &Database, table: &Table, columns: &Schema, fit: Fit) -> Result<Self> {
         let planner = Session::new(database, table, Default::default()).planner();
         let mut fields = Vec::new();
         let mut defaults = Vec::new();
-        for (place, field) in table.schema().fields().iter().enumerate() {
+        for (place, field) in columns.fields().iter().enumerate() {
             let mut default = None;
             if table.column_default(place).is_some() {
                 default = Some(compiled(&planner, value(&mut planner.binder(), table, place)?)?);
@@ -158,7 +161,7 @@ impl Filler {
                 Some(default) if given.is_none() || lacking.contains(field.name()) => {
                     let values =
                         default.evaluate(&batch).and_then(|it| it.into_array(batch.num_rows()));
-                    columns.push(values.map_err(from_datafusion)?);
+                    columns.push(convert(&values.map_err(from_datafusion)?, field)?);
                 }
                 _ => columns.extend(given.cloned()),
             }

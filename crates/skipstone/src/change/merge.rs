@@ -6,7 +6,7 @@ use std::sync::Arc;
 use datafusion::common::{Result, plan_err};
 use datafusion::logical_expr::{JoinType, TableSource};
 use futures::{FutureExt, TryFutureExt, TryStreamExt};
-use skipstone_mask::{IndexExprResult, RowAddrMask, RowSet};
+use skipstone_mask::{IndexExprResult, RowAddrMask};
 use skipstone_sql::ast::{
     self, MergeAction, MergeClauseKind, MergeInsertKind, MergeUpdateKind, TableFactor,
 };
@@ -178,12 +178,12 @@ fn guard(planner: &Planner, target: &Target, source: &Source, on: &ast::Expr) ->
     let parts = (planner.clone(), target.name.clone(), source.clone(), on.clone());
     Box::new(move |table, added| {
         let (planner, name, source, on) = parts.clone();
-        let added = RowAddrMask::allow(added.into_iter().map(|id| (id, RowSet::full())).collect());
+        let added = RowAddrMask::allow(added);
         let planner = planner.on_version(table, IndexExprResult::at_most(added));
         let first_match = move |planner: &Planner| {
             let mut binder = planner.binder();
             let new_rows = source.scan(&mut binder)?;
-            let rows = binder.scan(&name, planner.source(true))?;
+            let rows = planner.addressed_rows(&mut binder, &name)?;
             let matches = binder.join_on(new_rows, rows, JoinType::LeftSemi, &on)?;
             binder.finish(&matches.limit(0, Some(1))?, Vec::new())
         };

@@ -3,7 +3,7 @@
 //! Each becomes queries that find rows through intervals like any other. DataFusion's own hooks
 //! for changes are not used: they run under EXPLAIN, and lose a LIMIT.
 
-pub(crate) mod alter;
+pub(crate) mod columns;
 pub(crate) mod defaults;
 mod edit;
 pub(crate) mod feeds;
@@ -16,28 +16,24 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow::array::{AsArray, RecordBatch};
-use arrow::datatypes::UInt64Type;
+use arrow::datatypes::{Schema, UInt64Type};
 use datafusion::logical_expr::LogicalPlan;
 use futures::future::BoxFuture;
 use futures::{StreamExt, TryFutureExt, TryStreamExt};
 use skipstone_mask::{FragmentId, RowAddr, RowAddrSet, RowSet};
 use skipstone_sql::ast::Statement;
-use skipstone_table::{ColumnChange, Guard, Io, Operation, Table, Transaction};
+use skipstone_table::{Guard, Operation, Table, Transaction};
 
 use crate::batches::Batches;
 use crate::error::to_datafusion;
 use crate::planner::Planner;
 use crate::{Error, ErrorKind, Result};
+pub(crate) use columns::statement::plan as plan_alter_table;
 pub(crate) use edit::Edit;
 pub(crate) use keyed_merge::{KeyedMerge, When};
 
-/// The version that a change made, and how many rows it touched.
-pub(crate) struct Outcome {
-    pub(crate) table: Table,
-    pub(crate) inserted: u64,
-    pub(crate) updated: u64,
-    pub(crate) deleted: u64,
-}
+/// How many rows a change has inserted, updated and deleted.
+pub(crate) type Counts = [u64; 3];
 
 /// What is done with the rows of a query.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -48,13 +44,18 @@ enum Effect {
     Update,
     /// They have an address.
     Delete,
-    /// They have the table's new columns, and stand in for all of its rows.
-    Rewrite,
+    /// They have an address, and there must be none.
+    Fail,
+}
+
+impl Effect {
+    fn writes(self) -> bool {
+        matches!(self, Self::Insert | Self::Update)
+    }
 }
 
 pub(crate) struct ChangePlan {
     pub(crate) operation: Operation,
-    columns: Vec<ColumnChange>,
     steps: Vec<(Effect, LogicalPlan)>,
     guard: Option<Guard>,
 }
@@ -84,7 +85,7 @@ impl Tally {
                 *all = &*all | rows;
             }
         }
-        (effect != Effect::Delete).then_some(batch)
+        effect.writes().then_some(batch)
     }
 }
 
@@ -105,7 +106,7 @@ fn refuse(statement: &str, clauses: &[(&str, bool)]) -> datafusion::error::Resul
 
 impl ChangePlan {
     fn of(operation: Operation, steps: Vec<(Effect, LogicalPlan)>) -> Self {
-        Self { operation, columns: Vec::new(), steps, guard: None }
+        Self { operation, steps, guard: None }
     }
 
     pub(crate) async fn new(
@@ -119,7 +120,6 @@ impl ChangePlan {
             Statement::Delete(delete) => rows::delete(planner, binder, table, delete)?,
             Statement::Update(update) => rows::update(planner, binder, table, update)?,
             Statement::Merge(merge) => merge::plan(planner, binder, table, merge).await?,
-            Statement::AlterTable(alter) => alter::plan(planner, binder, table, alter)?,
             _ => return unsupported("this change"),
         };
         binder.require_all_parameters()?;
@@ -135,23 +135,15 @@ impl ChangePlan {
         planner: Planner,
         table: &Table,
         defer_indexes: bool,
-    ) -> BoxFuture<'_, Result<Outcome>> {
+    ) -> BoxFuture<'_, Result<(Table, Counts)>> {
         Box::pin(async move {
             let mut transaction = Transaction::new(table, self.operation);
             transaction.defer_indexes(defer_indexes);
-            self.columns.iter().try_for_each(|change| transaction.alter(change))?;
-            self.guard.into_iter().for_each(|guard| transaction.guard(guard));
-            let mut replaced = Vec::new();
-            if self.steps.iter().any(|(effect, _)| *effect == Effect::Rewrite) {
-                replaced.extend(
-                    table
-                        .snapshot(&Io::default())
-                        .await?
-                        .fragments()
-                        .iter()
-                        .map(|fragment| fragment.id()),
-                );
+            for (effect, plan) in self.steps.iter().filter(|(effect, _)| effect.writes()) {
+                let written = &plan.schema().fields()[usize::from(*effect == Effect::Update)..];
+                transaction.take_types_of(&Schema::new(written.to_vec()))?;
             }
+            self.guard.into_iter().for_each(|guard| transaction.guard(guard));
 
             let tally = Arc::new(Mutex::new(Tally::default()));
             let schema = transaction.schema();
@@ -170,10 +162,9 @@ impl ChangePlan {
                 })
             });
             let new_rows = Batches::new(schema.clone(), new_rows);
-            let mut prepared =
-                transaction.write(&schema, new_rows.blocking(), &replaced, None).await;
+            let mut prepared = transaction.append(&schema, Box::new(new_rows.blocking())).await;
 
-            let Tally { rows: [inserted, updated, deleted, _], old } =
+            let Tally { rows: [inserted, updated, deleted, refused], old } =
                 std::mem::take(&mut *tally.lock().unwrap_or_else(PoisonError::into_inner));
             let old: RowAddrSet = old.into_iter().collect();
             if prepared.is_ok() && old.len() < updated + deleted {
@@ -181,9 +172,15 @@ impl ChangePlan {
                     "a row of the table matches several rows of the source, so nothing was changed";
                 prepared = Err(Error::new(ErrorKind::InvalidInput, message));
             }
+            if prepared.is_ok() && refused > 0 {
+                let message =
+                    "a row of the source matches one of the table, so nothing was changed";
+                prepared = Err(Error::new(ErrorKind::InvalidInput, message));
+            }
             transaction.delete(old);
-            let table = transaction.commit(prepared).await?.table;
-            Ok(Outcome { table, inserted, updated, deleted })
+            let committed = transaction.commit(prepared).await?;
+            let counts = if committed.is_repeat { [0; 3] } else { [inserted, updated, deleted] };
+            Ok((committed.table, counts))
         })
     }
 }

@@ -1,11 +1,11 @@
 //! INSERT, DELETE and UPDATE.
 
-use datafusion::common::{Result, plan_err};
+use datafusion::common::{Result, ScalarValue, plan_err};
 use skipstone_sql::ast::{self, FromTable, TableObject, TableWithJoins};
-use skipstone_sql::{Binder, Relation};
+use skipstone_sql::{Binder, Relation, Typed};
 use skipstone_table::{Operation, Table};
 
-use super::target::Target;
+use super::target::{Target, lacks_type};
 use super::{ChangePlan, Effect, defaults, refuse, unsupported};
 use crate::planner::Planner;
 
@@ -75,7 +75,12 @@ pub(super) fn insert(
         return Ok(ChangePlan::of(Operation::Append, vec![step]));
     };
     let places = target.places(columns)?;
-    let defaults = places.iter().map(|&place| defaults::value(binder, table, place));
+    let defaults = places.iter().map(|&place| {
+        if lacks_type(table.schema().field(place)) {
+            return Ok(Typed::literal(ScalarValue::Null));
+        }
+        defaults::value(binder, table, place)
+    });
     let defaults: Vec<_> = defaults.collect::<Result<_>>()?;
     let rows = binder.inserted_rows(source, &defaults)?;
     let values: Vec<_> = rows.outputs().into_iter().map(|output| output.value).collect();

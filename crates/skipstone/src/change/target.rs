@@ -1,16 +1,19 @@
 //! The table that a statement changes, and the values that it gives the columns.
 
-use arrow::datatypes::Field;
+use std::ops::ControlFlow;
+
+use arrow::datatypes::{DataType, Field, Schema};
 use datafusion::common::{Result, plan_err};
 use datafusion::logical_expr::LogicalPlan;
 use skipstone_exact::{Typed, cast};
+use skipstone_files::types::{leaves, retyped, with_nulls_typed};
 use skipstone_sql::ast::{self, AssignmentTarget, Ident, ObjectName, TableAlias, TableFactor};
 use skipstone_sql::{Binder, Output, Relation, identifier, is_default};
 use skipstone_table::{FieldPath, Table};
 
 use super::{Effect, defaults, unsupported};
 use crate::error::{from_datafusion, to_datafusion};
-use crate::planner::{Named, Planner, TABLE};
+use crate::planner::{Planner, TABLE};
 
 /// A value for the column at a place.
 pub(super) type Assignment = (usize, Typed);
@@ -56,15 +59,7 @@ impl Target {
         name: &ObjectName,
         alias: Option<&TableAlias>,
     ) -> Result<Self> {
-        let name = match &name.0[..] {
-            [part] if let Some(ident) = part.as_ident() => identifier(ident),
-            _ => name.to_string(),
-        };
-        let is_ours = matches!(planner.find(&name)?, Named::Table(found)
-            if found.commit_id() == table.commit_id() && found.store().uri() == table.store().uri());
-        if !is_ours {
-            return plan_err!("only the table `{}` can be changed, not `{name}`", TABLE);
-        }
+        let name = table_name(planner, table, name)?;
         let name = match alias {
             None => name,
             Some(TableAlias { explicit: _, name, columns, at: None }) if columns.is_empty() => {
@@ -81,25 +76,12 @@ impl Target {
         table: &Table,
         name: String,
     ) -> Result<Self> {
-        let rows = binder.scan(&name, planner.source(true))?;
+        let rows = planner.addressed_rows(binder, &name)?;
         Ok(Self { table: table.clone(), name, rows })
     }
 
-    /// The place of a column, whose name has any letter case unless it is quoted.
     pub(super) fn place(&self, name: &Ident) -> Result<usize> {
-        let schema = self.table.schema();
-        if let Some((place, _)) = schema.fields().find(&identifier(name)) {
-            return Ok(place);
-        }
-        let is_alike = |&nth: &usize| schema.field(nth).name().eq_ignore_ascii_case(&name.value);
-        let alike: Vec<_> = (0..schema.fields().len()).filter(is_alike).collect();
-        if let ([place], None) = (&alike[..], name.quote_style) {
-            return Ok(*place);
-        }
-        match FieldPath::find(schema, &name.value).map_err(to_datafusion)? {
-            FieldPath { column, children } if children.is_empty() => Ok(column),
-            _ => unsupported("changing one field of a struct"),
-        }
+        column_place(self.table.schema(), name)
     }
 
     fn place_of(&self, name: &ObjectName) -> Result<usize> {
@@ -144,6 +126,9 @@ impl Target {
         if is_default(sql) {
             return Ok((place, defaults::value(binder, &self.table, place)?));
         }
+        if lacks_type(self.table.schema().field(place)) {
+            return Ok((place, new_value(binder, sql, rows)?));
+        }
         Ok((place, binder.value(sql, rows)?))
     }
 
@@ -168,10 +153,14 @@ impl Target {
         if effect != Effect::Insert {
             outputs.extend(address);
         }
-        if effect != Effect::Delete {
+        if effect.writes() {
             for (place, (old, value)) in old.into_iter().zip(given).enumerate() {
                 let value = match value {
-                    Some(value) => stored_as(value, schema.field(place))?,
+                    Some(value) => {
+                        let column = schema.field(place);
+                        let data_type = with_nulls_typed(column.data_type(), &value.data_type);
+                        stored_as(value, &retyped(column, data_type))?
+                    }
                     None if effect == Effect::Update => old.value,
                     None => defaults::value(binder, &self.table, place)?,
                 };
@@ -188,4 +177,63 @@ pub(super) fn stored_as(value: Typed, column: &Field) -> Result<Typed> {
             from_datafusion(error).context(format_args!("cannot set `{}`", column.name())),
         )
     })
+}
+
+/// What a statement calls the `table` that it changes.
+pub(super) fn table_name(planner: &Planner, table: &Table, name: &ObjectName) -> Result<String> {
+    let name = match &name.0[..] {
+        [part] if let Some(ident) = part.as_ident() => identifier(ident),
+        _ => name.to_string(),
+    };
+    if !planner.find(&name)?.is(table) {
+        return plan_err!("only the table `{}` can be changed, not `{name}`", TABLE);
+    }
+    Ok(name)
+}
+
+/// The place of a column, whose name has any letter case unless it is quoted.
+pub(super) fn column_place(schema: &Schema, name: &Ident) -> Result<usize> {
+    if let Some((place, _)) = schema.fields().find(&identifier(name)) {
+        return Ok(place);
+    }
+    let is_alike = |&nth: &usize| schema.field(nth).name().eq_ignore_ascii_case(&name.value);
+    let alike: Vec<_> = (0..schema.fields().len()).filter(is_alike).collect();
+    if let ([place], None) = (&alike[..], name.quote_style) {
+        return Ok(*place);
+    }
+    match FieldPath::find(schema, &name.value).map_err(to_datafusion)? {
+        FieldPath { column, children } if children.is_empty() => Ok(column),
+        _ => unsupported("changing one field of a struct"),
+    }
+}
+
+/// Whether some part of `column` has had only NULLs, and takes its type from the first values.
+pub(super) fn lacks_type(column: &Field) -> bool {
+    leaves(column.data_type()).iter().any(DataType::is_null)
+}
+
+/// The values of a column whose type is not stated.
+///
+/// The digits of `0.5` say nothing of the values to come, so literals alone make no decimal column.
+pub(super) fn new_value(binder: &mut Binder, sql: &ast::Expr, rows: &Relation) -> Result<Typed> {
+    let value = binder.value(sql, rows)?;
+    let is_decimal_by_choice = ast::visit_expressions(sql, |part| {
+        use ast::Expr::{Cast, CompoundIdentifier, Identifier, TypedString};
+        let has_own_type = match part {
+            Identifier(_) | CompoundIdentifier(_) | Cast { .. } | TypedString(_) => true,
+            ast::Expr::Function(call) => call.name.to_string().eq_ignore_ascii_case("arrow_cast"),
+            _ => false,
+        };
+        let is_decimal = |value: Typed| value.data_type.is_decimal();
+        if has_own_type && binder.value(part, rows).is_ok_and(is_decimal) {
+            return ControlFlow::Break(());
+        }
+        ControlFlow::Continue(())
+    });
+    match value.data_type {
+        DataType::Decimal128(_, 1..) if is_decimal_by_choice.is_continue() => {
+            cast(value, &DataType::Float64)
+        }
+        _ => Ok(value),
+    }
 }

@@ -1,10 +1,12 @@
 //! What outlives a statement: the cache, the plans, the memory that statements share, and threads.
 
-use std::sync::{Arc, OnceLock};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
 use datafusion::execution::SessionState;
 use datafusion::execution::context::SessionConfig;
 use object_store::ObjectStore;
+use object_store::memory::InMemory;
 use skipstone_table::{Cache, Location, PerProcess, Store, Uploads};
 
 use super::cache::PlanCache;
@@ -20,6 +22,8 @@ pub(crate) struct Database(Arc<PerProcess<Resources>>);
 struct Resources {
     cache: Arc<Cache>,
     uploads: Arc<Uploads>,
+    /// The stores of `memory://`, by name.
+    in_memory: Mutex<HashMap<String, Weak<InMemory>>>,
     plans: PlanCache,
     usage: Arc<Usage>,
     pool: Arc<ComputePool>,
@@ -34,7 +38,20 @@ impl Database {
 
     /// The place that a path or a URL names.
     pub(crate) fn store(&self, location: impl Into<Location>) -> Result<Store> {
-        Store::at(location).map(|store| self.own(store))
+        let location = location.into();
+        match location.memory_name() {
+            Some(name) => Ok(self.own(self.store_in_memory(name))),
+            None => Store::at(location).map(|store| self.own(store)),
+        }
+    }
+
+    /// Its files last as long as anything has it open.
+    fn store_in_memory(&self, name: &str) -> Store {
+        let mut stores = self.resources().in_memory.lock().unwrap_or_else(PoisonError::into_inner);
+        stores.retain(|_, objects| objects.strong_count() > 0);
+        let objects = stores.get(name).and_then(Weak::upgrade).unwrap_or_default();
+        stores.insert(name.into(), Arc::downgrade(&objects));
+        Store::new(objects, "table".into(), &format!("memory://{name}"))
     }
 
     pub(crate) fn store_in(&self, objects: Arc<dyn ObjectStore>, root: &str) -> Store {

@@ -3,6 +3,7 @@
 
 mod cache;
 mod database;
+mod fields;
 mod lower;
 mod normalise;
 mod physical;
@@ -17,21 +18,22 @@ use datafusion::common::{Result, plan_err};
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::{LogicalPlan, TableSource};
 use futures::future::BoxFuture;
-use skipstone_mask::IndexExprResult;
-use skipstone_sql::{Binder, Catalog, Parameters, Stack};
+use skipstone_mask::{FragmentId, IndexExprResult};
+use skipstone_sql::{Binder, Catalog, Parameters, Relation, Stack};
 use skipstone_table::Table;
 
 use crate::batches::Batches;
 use crate::error::from_datafusion;
 use crate::pipeline::{Context, Stored};
-use crate::scan::with_address;
+use crate::scan::{ROW_ID, whole_fragments, with_address};
 use cache::PlanKey;
 pub(crate) use database::Database;
+pub(crate) use fields::field;
 use normalise::{Features, normalise};
 pub(crate) use physical::PhysicalPlan;
 pub(crate) use session::{Session, TABLE};
 use source::TableSlot;
-pub(crate) use source::{Named, StoredRows};
+pub(crate) use source::{Named, StoredRows, scans_table};
 
 /// Plans one statement.
 #[derive(Clone)]
@@ -75,6 +77,21 @@ impl Planner {
         planner
     }
 
+    /// For the same statement about another version.
+    pub(crate) fn on_table(&self, table: Table) -> Self {
+        let mut planner = self.clone();
+        planner.session.tables[0].1 = Named::Table(table);
+        planner
+    }
+
+    /// As [`Self::on_table`], for only some fragments.
+    pub(crate) fn on_fragments(&self, table: Table, ids: &[FragmentId]) -> Self {
+        let mut planner = self.on_table(table);
+        planner.session.options.interval = Some(whole_fragments(ids));
+        planner.session.options.in_table_order = true;
+        planner
+    }
+
     pub(crate) fn state(&self) -> &SessionState {
         self.timed.get_or_init(|| {
             let mut state = SessionState::clone(&self.timeless);
@@ -105,6 +122,11 @@ impl Planner {
     /// The table that the statement is about.
     pub(crate) fn source(&self, has_address: bool) -> Arc<dyn TableSource> {
         self.source_in(0, has_address, true)
+    }
+
+    /// Its rows as a table called `name`, each with its address last.
+    pub(crate) fn addressed_rows(&self, binder: &mut Binder, name: &str) -> Result<Relation> {
+        Ok(binder.scan(name, self.source(true))?.with_synonym_for_last(ROW_ID))
     }
 
     fn source_in(

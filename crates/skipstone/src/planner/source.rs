@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
 use datafusion::common::Result;
-use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableSource};
+use datafusion::logical_expr::{Expr, LogicalPlan, TableProviderFilterPushDown, TableSource};
 use skipstone_table::Table;
 
 use crate::pipeline::Stored;
@@ -14,6 +14,18 @@ use crate::pipeline::Stored;
 pub(crate) enum Named {
     Table(Table),
     Rows(Arc<StoredRows>),
+}
+
+impl Named {
+    /// Whether it is that very version of that table.
+    pub(crate) fn is(&self, table: &Table) -> bool {
+        matches!(self, Self::Table(ours)
+            if ours.commit_id() == table.commit_id() && ours.store().uri() == table.store().uri())
+    }
+}
+
+pub(crate) fn scans_table(node: &LogicalPlan) -> bool {
+    matches!(node, LogicalPlan::TableScan(scan) if scan.source.is::<TableSlot>())
 }
 
 /// One of the planner's tables. It holds no version, so that a plan can serve any.

@@ -1,5 +1,6 @@
 //! One scan of a table: the search, the plan, and reading planned rows on all cores.
 
+mod address;
 mod checks;
 mod filtered;
 mod join_keys;
@@ -12,7 +13,7 @@ mod workers;
 
 use std::sync::Arc;
 
-use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use arrow::datatypes::SchemaRef;
 use futures::future::BoxFuture;
 use futures::stream::{self, BoxStream};
 use futures::{FutureExt, StreamExt, TryStreamExt};
@@ -24,6 +25,7 @@ use crate::filter::{Filter, SearchOutcome};
 use crate::keys::KeyFilter;
 use crate::pipeline::Context;
 use crate::{Progress, Result};
+pub(crate) use address::{ROW_ID, is_address, mentions_address, whole_fragments, with_address};
 pub(crate) use filtered::{FilteredMorsel, Form};
 use metrics::ScanMetrics;
 use morsel::FragmentScan;
@@ -201,22 +203,6 @@ impl Scan {
         let fragments = shapes(&self.snapshot, mask, &self.context).into_iter();
         fragments.map(|shape| mask.rows_in(shape.id, shape.rows).len()).sum()
     }
-}
-
-/// What the column of addresses is called beside those of `schema`.
-pub(crate) fn address_name(schema: &Schema) -> String {
-    let mut name = String::from("_rowaddr");
-    while schema.fields().find(&name).is_some() {
-        name.push('_');
-    }
-    name
-}
-
-/// `schema` with one more column, for each row's address.
-pub(crate) fn with_address(schema: &Schema) -> SchemaRef {
-    let address = Arc::new(Field::new(address_name(schema), DataType::UInt64, false));
-    let fields: Vec<_> = schema.fields().iter().cloned().chain([address]).collect();
-    Arc::new(Schema::new_with_metadata(fields, schema.metadata().clone()))
 }
 
 /// The fragments in which `mask` may select rows, in table order.

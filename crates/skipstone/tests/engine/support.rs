@@ -51,8 +51,10 @@ pub fn uri(folder: &TempDir) -> String {
     folder.path().join("table").to_str().unwrap().into()
 }
 
+/// The batch fills its fragment, so that it is not gathered with others.
 pub async fn append(uri: &str, batch: &RecordBatch, zone_rows: u32) -> Dataset {
     let mut options = WriteOptions::default();
+    options.max_rows_per_file = NonZeroU32::new(batch.num_rows() as u32);
     (options.mode, options.zone_rows) = (WriteMode::CreateOrAppend, NonZeroU32::new(zone_rows));
     let rows = RecordBatchIterator::new([Ok(batch.clone())], batch.schema());
     skipstone::write_dataset(rows, uri, &options).await.unwrap()

@@ -45,8 +45,13 @@ pub(super) fn add(
     for (id, partitions) in by_id {
         let Some(field) = union.field(id) else { continue };
         let values = || partitions.iter().filter_map(|(_, partition)| partition.value.as_deref());
-        if field.data_type().is_null() {
-            field.set_data_type(partition_type(values()));
+        let found = partition_type(values());
+        // Some writers spell the float 2.0 as `2`, so a key may show only later that it is one.
+        let is_float = found.is_floating()
+            && *field.data_type() == DataType::Int64
+            && files.iter().all(|file| !file.layout.ids.contains(&id));
+        if field.data_type().is_null() || is_float {
+            field.set_data_type(found);
         }
         notes.push(folder_note(field, values()));
         for (nth, partition) in &partitions {

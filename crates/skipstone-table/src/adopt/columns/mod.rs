@@ -27,7 +27,7 @@ pub(super) async fn settle(
     let metadata = schemas.first().map(|first| first.metadata.clone());
     let mut union = Union::new(old);
     for (found, schema) in files.iter_mut().zip(schemas) {
-        let added = union.add(&schema, &found.record.path, &found.layout.ids);
+        let added = union.add(&schema, &found.record.path, &found.layout);
         let ids = added.map_err(|error| found.refused(error))?;
         found.layout.constants.retain(|id, _| !ids.contains(id));
         found.layout.ids = ids;
@@ -38,7 +38,8 @@ pub(super) async fn settle(
     let columns = union.finish(metadata.unwrap_or_default())?;
     let mut lacking = HashMap::<u32, (usize, String)>::new();
     for (nth, found) in files.iter_mut().enumerate() {
-        let has: HashSet<_> = found.layout.ids.iter().copied().collect();
+        let later = found.column_files.iter().flat_map(|file| file.column_ids());
+        let has: HashSet<_> = found.layout.ids.iter().copied().chain(later).collect();
         for (id, field) in columns.iter().filter(|(id, _)| !has.contains(id)) {
             if found.layout.constants.contains_key(&id) {
                 continue;

@@ -4,12 +4,14 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, Schema};
-use skipstone_files::types::{plain, widened, with_wide_keys};
+use skipstone_files::types::{changes_unit, has_seconds, plain, widened, with_wide_keys};
 
-use crate::field::nested_fields;
-use crate::manifest::{Columns, History};
+use crate::manifest::{Columns, History, Layout};
 use crate::write::fit::table_schema;
 use crate::{Error, Result};
+
+/// Where the types that a table has were met.
+const TABLE: &str = "the table";
 
 pub(super) struct Union<'a> {
     old: Option<&'a Columns>,
@@ -37,7 +39,7 @@ impl<'a> Union<'a> {
             union.names.entry(name.to_lowercase()).or_default().push((name.clone(), id));
         }
         for (id, field) in old.iter().flat_map(|old| old.iter()) {
-            union.insert(id, Field::clone(field), "the table");
+            union.insert(id, Field::clone(field), TABLE);
         }
         union
     }
@@ -66,6 +68,10 @@ impl<'a> Union<'a> {
         Some(self.columns[*self.places.get(&id)?].field.data_type())
     }
 
+    fn is_replaced(&self, id: u32) -> bool {
+        self.old.is_some_and(|old| old.history.filled.iter().any(|it| it.replaces == Some(id)))
+    }
+
     /// The id that `name` stands for, as it is spelled or else, if it `folds`, in any letter case.
     /// Whoever writes the files knows nothing of our renaming and dropping, so former names count,
     /// but a dropped column yields to a present one unless an earlier form of the file `had` it.
@@ -87,8 +93,9 @@ impl<'a> Union<'a> {
         }
     }
 
-    /// Takes in the columns of `file`, and gives their ids.
-    pub(super) fn add(&mut self, schema: &Schema, file: &str, had: &[u32]) -> Result<Vec<u32>> {
+    /// Takes in the columns of `file`, which `had` a layout if it has been in the table, and gives
+    /// their ids.
+    pub(super) fn add(&mut self, schema: &Schema, file: &str, had: &Layout) -> Result<Vec<u32>> {
         let mut spellings = HashMap::<String, usize>::new();
         for field in table_schema(&Arc::new(schema.clone()))?.fields() {
             *spellings.entry(field.name().to_lowercase()).or_default() += 1;
@@ -96,11 +103,14 @@ impl<'a> Union<'a> {
         let origin = format!("`{file}`");
         let mut ids = Vec::new();
         let mut seen = HashSet::new();
-        for found in schema.fields() {
+        for (nth, found) in schema.fields().iter().enumerate() {
             let name = found.name();
             let data_type = with_wide_keys(found.data_type());
             // Letter case matters only in a file that uses it to tell columns apart.
-            let id = self.find(name, spellings[&name.to_lowercase()] == 1, had)?;
+            let id = self.find(name, spellings[&name.to_lowercase()] == 1, &had.ids)?;
+            // The same rows must not get back the values that the table has replaced.
+            let is_replaced = |old: &&u32| had.next_id > 0 && self.is_replaced(**old);
+            let id = had.ids.get(nth).filter(is_replaced).copied().or(id);
             let field = || Field::clone(found).with_data_type(data_type.clone());
             let id = id.unwrap_or_else(|| self.push(field(), &origin));
             ids.push(id);
@@ -115,7 +125,7 @@ impl<'a> Union<'a> {
                     "column `{name}` may be NULL, which the table does not allow"
                 )));
             }
-            if column.types.iter().all(|(known, _)| *known != data_type) {
+            if column.types.iter().all(|(known, there)| *known != data_type || there == TABLE) {
                 column.types.push((data_type, origin.clone()));
             }
         }
@@ -129,24 +139,23 @@ impl<'a> Union<'a> {
 
     /// Gives each column a type that holds all of its values.
     pub(super) fn widen(&mut self) -> Result<()> {
-        let old_columns = self.old.map_or(0, |old| old.ids.len());
-        for (place, Column { field, types, .. }) in self.columns.iter_mut().enumerate() {
+        for Column { field, types, .. } in &mut self.columns {
             // Two integers may together need 64 bits, which no float holds, though one holds each.
             types.sort_by_key(|(data_type, _)| !plain(data_type).is_floating());
-            let fields = |data_type| nested_fields(data_type).len();
             let mut wide = types[0].0.clone();
             for (nth, (next, origin)) in types.iter().enumerate().skip(1) {
-                // Stored summaries have no zones for fields that their column did not have.
-                let fits = |ours: &DataType| {
-                    let keeps_fields = fields(next) <= fields(&types[0].0);
-                    widened(ours, next).filter(|_| place >= old_columns || keeps_fields)
+                // Parquet has no seconds, so a file that records them holds plain integers.
+                let keeps_seconds = |wider: &DataType| {
+                    let mut files = types[..=nth].iter().filter(|(_, origin)| origin != TABLE);
+                    files.all(|(own, _)| !has_seconds(own) || !changes_unit(own, wider))
                 };
+                let fits = |ours: &DataType| widened(ours, next).filter(keeps_seconds);
                 wide = fits(&wide).ok_or_else(|| {
                     let clash = types[..nth].iter().find(|(other, _)| fits(other).is_none());
                     let (name, (other, there)) = (field.name(), clash.unwrap_or(&types[0]));
                     Error::input(format_args!(
                         "cannot adopt the files together: column `{name}` is {other} in {there}, \
-                         but {next} in {origin}, and no type holds every value of both"
+                         but {next} in {origin}, and no type holds every value of both: --leave-out does without a file"
                     ))
                 })?;
             }

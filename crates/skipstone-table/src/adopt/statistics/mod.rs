@@ -11,17 +11,19 @@ mod leaf;
 mod plain;
 mod writer;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow::datatypes::DataType;
 use parquet::basic::Type as Physical;
 use parquet::file::metadata::ColumnChunkMetaData;
-use skipstone_files::types::with_numbers_of;
-use skipstone_index::key::KeyForm;
+use skipstone_files::types::{time_digits, with_shape_of};
+use skipstone_index::key::{KeyForm, KeyType};
+use skipstone_index::zone_map::FragmentZones;
 
 use super::footer::Footer;
 use crate::Result;
-use crate::field::nested_fields;
+use crate::field::{nested_fields, same_field};
 use crate::manifest::Columns;
 use crate::pages::ColumnPages;
 use crate::summary::{ColumnSummary, Summary};
@@ -50,12 +52,18 @@ pub(super) fn summarize(
         };
         let column = Column::new(footer, place, writer)?;
         row_bytes = row_bytes.saturating_add(column.row_bytes());
-        // Statistics are in the order and the width of the file's own numbers.
-        let own = with_numbers_of(field.data_type(), footer.schema.field(place).data_type());
-        let types = nested_fields(&own).into_iter().zip(nested_fields(field.data_type()));
-        let zones = fields::zones(&column, &own).into_iter().zip(types);
-        let zones =
-            zones.map(|(zones, (own, wide))| zones.widened(KeyForm::of(own.1).scale, wide.1));
+        // Statistics are in the order, the width and the unit of the file's own values.
+        let own = with_shape_of(field.data_type(), footer.schema.field(place).data_type());
+        let stored = nested_fields(&own).into_iter().zip(fields::zones(&column, &own));
+        let mut stored: HashMap<_, _> =
+            stored.map(|((path, own), zones)| (path, (own, zones))).collect();
+        let zones = nested_fields(field.data_type()).into_iter().map(|(path, wide)| {
+            let path = same_field(field.data_type(), &path, &own);
+            let Some((own, zones)) = path.and_then(|path| stored.remove(&path)) else {
+                return FragmentZones::of_nulls(KeyType::of(wide), footer.rows());
+            };
+            zones.widened(KeyForm::of(own).scale + time_digits(own) - time_digits(wide), wide)
+        });
         summaries.push(ColumnSummary {
             zones: zones.collect(),
             pages: Some(Arc::new(column.directory)),

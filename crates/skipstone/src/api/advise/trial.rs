@@ -15,7 +15,7 @@ use skipstone_index::key::Keys;
 use skipstone_table::{FieldPath, Rows, Store, sorted};
 
 use super::workload::Measured;
-use crate::api::compact::{order_keys, spread};
+use crate::api::compact::{asked_order, order_keys, spread};
 use crate::{CompactOptions, Dataset, Result, WriteOptions};
 
 /// The larger sample has this many zones, if that is within so many rows.
@@ -73,14 +73,15 @@ impl<'a> Sample<'a> {
         let mut tables = Vec::new();
         for batch in &self.rows {
             let mut rows: Rows = Box::new([Ok(batch.clone())].into_iter());
-            if let Some(keys) = order_keys(order, batch.schema_ref(), batch)? {
-                rows = sorted(rows, None, keys);
+            if let Some(order) = asked_order(order, batch.schema_ref())? {
+                rows = sorted(rows, None, order_keys(&order, batch.schema_ref(), batch)?);
             }
             let store = Store::new(Arc::new(InMemory::new()), "sample".into(), "sample");
             let schema = batch.schema();
             let mut options = WriteOptions::default();
             options.zone_rows = NonZeroU32::new(self.dataset.table.zone_rows());
-            let written = skipstone_table::write(&store, &options, move |_| Ok((schema, rows)));
+            let written =
+                skipstone_table::write(&store, &options, move |_| Ok((schema, rows)), None);
             tables.push(self.dataset.with_table(written.await?.table));
         }
         let mut trial = Trial { sample: self, tables };

@@ -3,7 +3,7 @@
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::Schema;
 use skipstone_index::key::KeyType;
-use skipstone_table::FieldPath;
+use skipstone_table::{FieldPath, RowOrder};
 
 use super::CompactOptions;
 use super::curve::{Curve, MOST_COLUMNS};
@@ -11,18 +11,14 @@ use crate::{Error, ErrorKind, Result};
 
 pub(crate) type Keys = Box<dyn Fn(&RecordBatch) -> Result<Vec<ArrayRef>> + Send + Sync>;
 
-/// For rows of `schema`, unless `options` ask for no order. A clustering takes its ranks from
-/// `sample`, which needs only the columns that it names.
-pub(crate) fn order_keys(
-    CompactOptions { sort_by, cluster_by, .. }: &CompactOptions,
+/// The order that `options` ask for, if any, of rows of `schema`.
+pub(crate) fn asked_order(
+    CompactOptions { sort_by, cluster_by, forget_order, .. }: &CompactOptions,
     schema: &Schema,
-    sample: &RecordBatch,
-) -> Result<Option<Keys>> {
+) -> Result<Option<RowOrder>> {
     let wrong_call = |message: String| Err(Error::new(ErrorKind::InvalidArgument, message));
-    let find = |schema| -> Result<Vec<_>> {
-        sort_by.iter().chain(cluster_by).map(|name| FieldPath::find(schema, name)).collect()
-    };
-    let fields = find(schema)?;
+    let fields = sort_by.iter().chain(cluster_by).map(|name| FieldPath::find(schema, name));
+    let fields: Vec<_> = fields.collect::<Result<_>>()?;
     for field in &fields {
         let name = field.name(schema);
         let data_type = field.data_type(schema);
@@ -32,14 +28,24 @@ pub(crate) fn order_keys(
     }
     match (sort_by.len(), cluster_by.len()) {
         (0, 0) => Ok(None),
-        (_, 0) | (0, 1) => Ok(Some(Box::new(move |batch| values(&fields, batch)))),
-        (0, ..=MOST_COLUMNS) => {
-            let curve = Curve::new(&values(&find(sample.schema_ref())?, sample)?)?;
-            Ok(Some(Box::new(move |batch| Ok(vec![curve.distances(&values(&fields, batch)?)?]))))
-        }
+        _ if *forget_order => wrong_call("give an order or forget it, not both".into()),
+        (_, 0) | (0, 1) => Ok(Some(RowOrder { fields, is_clustering: false })),
+        (0, ..=MOST_COLUMNS) => Ok(Some(RowOrder { fields, is_clustering: true })),
         (0, _) => wrong_call(format!("at most {MOST_COLUMNS} columns can be clustered")),
         _ => wrong_call("sort or cluster, not both".into()),
     }
+}
+
+/// For rows of `schema`. A clustering takes its ranks from `sample`, which needs only its columns.
+pub(crate) fn order_keys(order: &RowOrder, schema: &Schema, sample: &RecordBatch) -> Result<Keys> {
+    let fields = order.fields.clone();
+    if !order.is_clustering {
+        return Ok(Box::new(move |batch| values(&fields, batch)));
+    }
+    let in_sample = |field: &FieldPath| FieldPath::find(sample.schema_ref(), &field.name(schema));
+    let sampled: Vec<_> = fields.iter().map(in_sample).collect::<Result<_>>()?;
+    let curve = Curve::new(&values(&sampled, sample)?)?;
+    Ok(Box::new(move |batch| Ok(vec![curve.distances(&values(&fields, batch)?)?])))
 }
 
 fn values(fields: &[FieldPath], batch: &RecordBatch) -> Result<Vec<ArrayRef>> {

@@ -159,7 +159,9 @@ async fn take_with_each_fault(history: &mut History, version: u64, step: &Step) 
     let (original, read) = (uri(&history.folder), history.versions[&version].0.clone());
     let (files, old) =
         (Files::read(&original), state(&Dataset::open(&original).await.unwrap()).await);
-    let can_be_opened = !history.vacuumed.contains(&version);
+    // An append that merges opens the table by its path, and so not through the faulty store.
+    let can_be_opened =
+        !history.vacuumed.contains(&version) && !matches!(step, Step::Append { merges: true, .. });
     history.take(version, step).await;
     let (new, mut faults) = (state(&Dataset::open(&original).await.unwrap()).await, 0);
     for fault in [Fault::Refuse, Fault::LoseReply, Fault::Die].into_iter().filter(|_| can_be_opened)

@@ -1,6 +1,8 @@
 //! Writers that start from the same version.
 
-use skipstone::{Dataset, ErrorKind};
+use std::path::Path;
+
+use skipstone::{CommitOptions, Dataset, ErrorKind, WriteMode, WriteOptions};
 
 use super::{Files, all_ids, no_grace, numbered, numbers, reader, select, upsert};
 use crate::support::{optimized, uri};
@@ -15,9 +17,8 @@ async fn racing_upserts_of_one_key_leave_one_row() {
             tokio::spawn(async move { upsert(&mut table, numbers(key..key + 1)).await })
         };
         let outcomes = futures::future::try_join_all((0..6).map(writer)).await.unwrap();
-        let refusals: Vec<_> =
-            outcomes.into_iter().filter_map(|outcome| Some(outcome.err()?.kind())).collect();
-        assert_eq!(refusals, [ErrorKind::Conflict; 5]);
+        let inserted: u64 = outcomes.into_iter().map(|outcome| outcome.unwrap().inserted).sum();
+        assert_eq!(inserted, u64::from(key == 50));
         let found = table.latest().await.unwrap().count_rows(Some(&format!("id = {key}"))).await;
         assert_eq!(found.unwrap(), 1);
     }
@@ -54,32 +55,82 @@ async fn an_upsert_sees_its_key_through_a_compaction_and_through_renames() {
             true => fast.rename_columns(&[("id", "x"), ("k", "id"), ("x", "k")]).await.unwrap(),
             false => drop(fast.compact(&Default::default()).await.unwrap()),
         }
-        assert_eq!(
-            upsert(&mut slow, numbers(50..51)).await.unwrap_err().kind(),
-            ErrorKind::Conflict
-        );
+        let outcome = upsert(&mut slow, numbers(50..51)).await;
+        let expected = if swaps_names { Err(ErrorKind::Conflict) } else { Ok((0, 1)) };
+        assert_eq!(outcome.map(|it| (it.inserted, it.updated)).map_err(|it| it.kind()), expected);
     }
 }
 
+fn without_retries(table: &Dataset) -> Dataset {
+    let mut options = CommitOptions::default();
+    options.conflict_retries = 0;
+    table.with_commit_options(options)
+}
+
 #[tokio::test]
-async fn a_compaction_and_a_delete_conflict_in_either_order() {
+async fn a_compaction_and_a_change_both_land_in_either_order_and_neither_is_run_again() {
     for compacts_first in [false, true] {
-        let (folder, mut compacting) = numbered(2, 3).await;
-        let mut deleting = compacting.clone();
-        match compacts_first {
-            true => drop(compacting.compact(&Default::default()).await.unwrap()),
-            false => drop(deleting.delete("id = 4").await.unwrap()),
+        let (_folder, table) = numbered(2, 3).await;
+        for compacts in [compacts_first, !compacts_first] {
+            if compacts {
+                let done = without_retries(&table).compact(&Default::default()).await.unwrap();
+                assert_eq!(done.fragments_removed, 2);
+            } else {
+                without_retries(&table).delete("id = 4").await.unwrap();
+                without_retries(&table).update(&[("k", "-1")], Some("id = 1")).await.unwrap();
+            }
+        }
+        let latest = table.latest().await.unwrap();
+        assert_eq!(all_ids(&latest).await, [0, 2, 3, 5, 1]);
+        assert_eq!(select(&latest, "SELECT count(*), sum(k) FROM t").await, [[5, 99].map(Some)]);
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn racing_increments_of_one_row_all_count() {
+    let (_folder, table) = numbered(1, 3).await;
+    let writer = |_| {
+        let table = table.clone();
+        tokio::spawn(
+            async move { table.sql("UPDATE t SET k = k + 1 WHERE id = 0").execute().await },
+        )
+    };
+    for outcome in futures::future::try_join_all((0..8).map(writer)).await.unwrap() {
+        assert_eq!(outcome.unwrap().updated, 1);
+    }
+    assert_eq!(
+        select(&table.latest().await.unwrap(), "SELECT k FROM t WHERE id = 0").await,
+        [[Some(8)]]
+    );
+}
+
+#[tokio::test]
+async fn some_conflicts_are_never_settled() {
+    for cause in ["no retries", "overwrite", "restore", "made again", "address"] {
+        let (folder, mut slow) = numbered(2, 3).await;
+        let mut fast = slow.clone();
+        let mut options = WriteOptions::default();
+        options.mode = WriteMode::Overwrite;
+        let write = || skipstone::write_dataset(reader(numbers(0..6)), uri(&folder), &options);
+        match cause {
+            "no retries" => {
+                fast.update(&[("k", "0")], None).await.unwrap();
+                slow = without_retries(&slow);
+            }
+            "overwrite" => drop(write().await.unwrap()),
+            "restore" => fast.checkout(1).await.unwrap().restore().await.unwrap(),
+            "made again" => {
+                slow.scanner().query().unwrap().to_table().await.unwrap();
+                std::fs::remove_dir_all(Path::new(&uri(&folder)).join("_versions")).unwrap();
+                write().await.unwrap();
+            }
+            _ => drop(fast.compact(&Default::default()).await.unwrap()),
         }
         let before = Files::read(&uri(&folder));
-        let error = match compacts_first {
-            true => deleting.delete("id = 4").await.unwrap_err(),
-            false => compacting.compact(&Default::default()).await.unwrap_err(),
-        };
-        assert!(
-            error.kind() == ErrorKind::Conflict && error.to_string().contains("the same rows"),
-            "{error}"
-        );
-        assert!(Files::read(&uri(&folder)) == before);
+        let filter = if cause == "address" { "_rowaddr = 1" } else { "id = 1" };
+        let error = slow.delete(filter).await.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Conflict, "{cause}: {error}");
+        assert!(Files::read(&uri(&folder)) == before, "{cause}");
     }
 }
 

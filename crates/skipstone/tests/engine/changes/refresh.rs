@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use skipstone::{AdoptOptions, CompactOptions, Dataset, ErrorKind, Refreshed};
+use skipstone::{AdoptOptions, CompactOptions, Dataset, Refreshed};
 use tempfile::TempDir;
 
 use super::{all_ids, numbers, select};
@@ -108,10 +108,8 @@ async fn racing_refreshes_add_a_file_once_even_if_it_has_left_again() {
         write(&folder, "c.parquet", 4..5);
         refresh(&mut fast).await;
         fast.delete(deleted).await.unwrap();
-        assert_eq!(
-            slow.refresh(&Default::default()).await.unwrap_err().kind(),
-            ErrorKind::Conflict
-        );
+        assert_eq!(slow.refresh(&Default::default()).await.unwrap().added, [""; 0]);
+        assert_eq!(slow.version(), fast.version());
     }
 }
 

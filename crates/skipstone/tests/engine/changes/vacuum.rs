@@ -49,7 +49,7 @@ async fn keeps_the_files_of_a_writer_in_flight() {
     let (folder, mut table) = numbered(2, 2).await;
     let base = Table::open(&Store::at(uri(&folder)).unwrap()).await.unwrap();
     let mut slow = Transaction::new(&base, Operation::Append);
-    let written = slow.write(base.schema(), [Ok(numbers(4..5))].into_iter(), &[], None).await;
+    let written = slow.append(base.schema(), Box::new([Ok(numbers(4..5))].into_iter())).await;
     table.compact(&Default::default()).await.unwrap();
     assert_eq!(table.vacuum(&no_retention()).await.unwrap().files.len(), 2);
     slow.commit(written).await.unwrap();

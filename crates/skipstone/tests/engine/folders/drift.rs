@@ -194,7 +194,9 @@ async fn a_change_of_keys_conflicts_with_other_writers_either_way() {
     let mut slow = lake.adopt("").await;
     let mut indexer = indexed(&slow, &["btree"]).await;
     lake.put("b.parquet", &xs(1, column("Decimal128(5, 2)", "5")));
-    assert_eq!(slow.refresh(&lake.options).await.unwrap_err().kind(), ErrorKind::Conflict);
+    let mut options = lake.options.clone();
+    options.commit.conflict_retries = 0;
+    assert_eq!(slow.refresh(&options).await.unwrap_err().kind(), ErrorKind::Conflict);
     let store = Store::at(uri(&lake.table)).unwrap();
     let mut jobs = Job::index(&store, "x", "bitmap", &Default::default(), 1).await.unwrap();
     let job = jobs.remove(0).run(&store, None).await.unwrap();

@@ -1,10 +1,11 @@
 //! Random steps, rows and filters.
 
+use arrow::datatypes::DataType;
 use rand::prelude::*;
 
 use super::History;
 use super::model::{ID, Row, Snapshot, fixed_columns};
-use super::steps::{Column, Filter, Step};
+use super::steps::{Column, Filter, How, Step};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -15,6 +16,9 @@ pub enum Kind {
     Upsert,
     Alter,
     Compute,
+    Retype,
+    /// Enough appends for some to be gathered.
+    Burst,
     Compact,
     Sort,
     Cluster,
@@ -26,7 +30,7 @@ pub enum Kind {
 }
 
 /// Each kind, and how often it is drawn.
-pub const KINDS: [(Kind, u32); 15] = {
+pub const KINDS: [(Kind, u32); 17] = {
     use Kind::*;
     [
         (Append, 3),
@@ -35,7 +39,9 @@ pub const KINDS: [(Kind, u32); 15] = {
         (Update, 6),
         (Upsert, 6),
         (Alter, 5),
-        (Compute, 1),
+        (Compute, 5),
+        (Retype, 3),
+        (Burst, 1),
         (Compact, 3),
         (Sort, 1),
         (Cluster, 1),
@@ -91,7 +97,8 @@ impl History {
         let reach = if matches!(kind, Kind::Restore | Kind::Insert) { usize::MAX } else { 4 };
         let held: Vec<_> =
             self.versions.keys().rev().copied().filter(is_usable).take(reach).collect();
-        let is_stale = !matches!(kind, Kind::Append | Kind::Refresh) && self.rng.random_bool(0.55);
+        let is_stale = !matches!(kind, Kind::Append | Kind::Burst | Kind::Refresh)
+            && self.rng.random_bool(0.55);
         let version = if is_stale { *held.choose(&mut self.rng).unwrap() } else { held[0] };
         (version, self.step(kind, &self.versions[&version].0.clone()))
     }
@@ -99,11 +106,15 @@ impl History {
     fn step(&mut self, kind: Kind, snapshot: &Snapshot) -> Step {
         let (count, is_wide) = (self.rng.random_range(1..20), self.rng.random_bool(0.15));
         match kind {
-            Kind::Append => {
+            Kind::Append | Kind::Burst => {
                 let mut columns = snapshot.columns.clone();
                 columns.retain(|(_, column)| *column == ID || self.rng.random_bool(0.8));
                 columns.shuffle(&mut self.rng);
-                Step::Append { rows: self.new_rows(&columns, count), columns }
+                let merges = kind == Kind::Append && self.rng.random();
+                if merges {
+                    columns.extend(self.new_column(snapshot));
+                }
+                Step::Append { rows: self.new_rows(&columns, count), columns, merges }
             }
             Kind::Insert => Step::Insert(self.new_rows(&snapshot.columns, count)),
             Kind::Delete => Step::Delete(self.filter(snapshot, is_wide)),
@@ -120,7 +131,20 @@ impl History {
                 rows[1].values.insert(ID, self.rng.random_range(-4..0));
                 Step::Upsert(rows)
             }
-            Kind::Alter | Kind::Compute => self.alter(snapshot, kind == Kind::Compute),
+            Kind::Alter => self.alter(snapshot),
+            Kind::Compute => {
+                let old = snapshot.columns[2..].choose(&mut self.rng).cloned();
+                let new = self.new_column(snapshot).filter(|_| old.is_none() || self.rng.random());
+                let ways = [How::Constant, How::Sql, How::Function, How::Join];
+                Step::Compute(new.or(old).unwrap(), *ways.choose(&mut self.rng).unwrap())
+            }
+            Kind::Retype => match snapshot.columns[2..].choose(&mut self.rng) {
+                Some(column) => {
+                    let types = [DataType::Int16, DataType::Int32, DataType::Int64];
+                    Step::Retype(column.clone(), types.choose(&mut self.rng).unwrap().clone())
+                }
+                None => self.alter(snapshot),
+            },
             Kind::Compact => Step::Compact(*[4, 16, 1000].choose(&mut self.rng).unwrap()),
             Kind::Sort => Step::Sort,
             Kind::Cluster => Step::Cluster,
@@ -144,16 +168,19 @@ impl History {
         }
     }
 
-    fn alter(&mut self, snapshot: &Snapshot, computes: bool) -> Step {
+    fn new_column(&mut self, snapshot: &Snapshot) -> Option<Column> {
         let is_free = |name: &&str| snapshot.columns.iter().all(|(ours, _)| ours != name);
-        let free = NAMES.into_iter().filter(is_free).choose(&mut self.rng).map(String::from);
-        let used = snapshot.columns[2..].choose(&mut self.rng).map(|(name, _)| name.clone());
         self.next_column += 1;
+        Some((NAMES.into_iter().filter(is_free).choose(&mut self.rng)?.into(), self.next_column))
+    }
+
+    fn alter(&mut self, snapshot: &Snapshot) -> Step {
+        let free = self.new_column(snapshot);
+        let used = snapshot.columns[2..].choose(&mut self.rng).map(|(name, _)| name.clone());
         match (free, used, self.rng.random_range(0..3)) {
-            (Some(new), ..) if computes => Step::Compute((new, self.next_column)),
-            (Some(new), Some(old), 0) => Step::Rename(old, new),
+            (Some((new, _)), Some(old), 0) => Step::Rename(old, new),
             (None, Some(old), _) | (_, Some(old), 1) => Step::DropColumn(old),
-            (new, ..) => Step::AddColumn((new.unwrap(), self.next_column)),
+            (new, ..) => Step::AddColumn(new.unwrap()),
         }
     }
 }

@@ -14,10 +14,10 @@ use rand::prelude::*;
 use skipstone::{AdoptOptions, Dataset, ErrorKind, WriteOptions};
 use tempfile::TempDir;
 
-use super::{all_ids, cells, reader};
+use super::{Cells, all_ids, cells, reader};
 use crate::support::{KIND_SETS, Reference, ids, seeds, uri, write_parquet};
-pub use draw::KINDS;
-use model::{Conflict, Row, Snapshot, batch, fixed_columns};
+pub use draw::{KINDS, Kind};
+use model::{Row, Snapshot, batch, fixed_columns};
 pub use steps::Step;
 
 const STEPS: usize = 40;
@@ -36,7 +36,8 @@ pub struct History {
     oldest_usable: u64,
     next_id: i64,
     next_column: u32,
-    conflicts: u32,
+    reruns: u32,
+    gathered: u32,
     rebases: u32,
 }
 
@@ -55,7 +56,8 @@ impl History {
             oldest_usable: 1,
             next_id: 0,
             next_column: 1,
-            conflicts: 0,
+            reruns: 0,
+            gathered: 0,
             rebases: 0,
         };
         let (fragments, rows) = if may_be_large && seed % 4 >= 2 { (70, 5) } else { (3, 14) };
@@ -133,15 +135,15 @@ impl History {
         let (last, (read, writer)) = (self.latest(), self.versions[&version].clone());
         let latest = self.versions[&last].0.clone();
         println!("{last}, from {version}: {:.150}", format!("{step:?}"));
-        let (outcome, expected) = (step.run(writer, &read).await, read.conflict(step, &latest));
+        let outcome = step.run(writer, &read).await;
         let table = Dataset::open(&uri(&self.folder)).await.unwrap();
+        let can_run_again = read.can_run_again(step, &latest);
         if let Err(error) = outcome {
-            assert!(error.kind() == ErrorKind::Conflict && expected != Conflict::Never, "{error}");
+            let is_refusal = matches!(error.kind(), ErrorKind::Conflict | ErrorKind::InvalidInput);
+            assert!(is_refusal && !can_run_again, "{error}");
             assert_eq!(table.version(), last);
-            self.conflicts += 1;
             return;
         }
-        assert_ne!(expected, Conflict::Always);
         match step {
             Step::Tag(name) => drop(self.tags.insert(name.clone(), version)),
             Step::Untag(name) => drop(self.tags.remove(name)),
@@ -157,29 +159,53 @@ impl History {
         assert_eq!(table.tags().await.unwrap(), self.tags);
         assert!(table.version() - last <= 1);
         self.rebases += u32::from(table.version() > last && version < last);
-        let is_idle = table.version() == last && matches!(step, Step::Sort);
-        let next = if is_idle { latest } else { read.apply(step, &latest, &self.files) };
+        // A change that can be carried over may still be run again.
+        let mut allowed = Vec::new();
+        if read.carries_over(step, &latest) {
+            allowed.push(read.apply(step, &latest, &self.files));
+        } else {
+            self.reruns += 1;
+        }
+        allowed.extend(can_run_again.then(|| latest.apply(step, &latest, &self.files)));
+        if table.version() == last && matches!(step, Step::Sort | Step::Cluster | Step::Retype(..))
+        {
+            allowed = vec![latest.clone()];
+        }
+        let found = cells(&table.scanner().query().unwrap().to_table().await.unwrap());
+        let sorted = |rows: &Cells| BTreeSet::from_iter(rows.clone());
+        let is_found = |it: &&Snapshot| sorted(&cells(&[it.batch(&it.rows)])) == sorted(&found);
+        let mut ranked = allowed.iter().filter(is_found).chain(&allowed);
+        let in_order = allowed.iter().find(|it| cells(&[it.batch(&it.rows)]) == found);
+        assert!(!allowed.is_empty(), "it had to conflict");
+        let next = in_order.or(ranked.next()).unwrap().clone();
+        if matches!(step, Step::Sort) && version == last {
+            assert!(found.is_sorted_by_key(|row| (row[1].is_none(), row[1], row[0])));
+        }
         self.record(next, table, Some(step)).await;
     }
 
     /// Checks that `table` holds `snapshot`, and learns what the model leaves open.
     async fn record(&mut self, mut snapshot: Snapshot, table: Dataset, step: Option<&Step>) {
-        if let Some(Step::Upsert(_) | Step::Cluster) = step {
+        let may_move = step.is_some_and(Step::may_move_rows);
+        let compacts = step.is_some_and(Step::compacts);
+        let may_reorder = may_move && snapshot.has_order;
+        if may_reorder || matches!(step, Some(Step::Upsert(_))) {
             let order = all_ids(&table).await;
-            let is_free = |row: &Row| row.address.is_none() || matches!(step, Some(Step::Cluster));
             snapshot.rows.sort_by_key(|row| {
-                is_free(row).then(|| order.iter().position(|&id| id == row.id()))
+                (may_reorder || row.born.is_none())
+                    .then(|| order.iter().position(|&id| id == row.id()))
             });
         }
         let scan = table.scanner().columns(&["id"]).with_row_address(true).query().unwrap();
-        let moves = matches!(step, Some(Step::Compact(_) | Step::Sort | Step::Cluster));
         self.check(&snapshot, &table).await;
         for (row, found) in snapshot.rows.iter_mut().zip(cells(&scan.to_table().await.unwrap())) {
             if row.address.is_some_and(|old| Some(old) != found[1]) {
-                assert!(moves, "{row:?} has moved");
+                assert!(compacts || may_move && row.file.is_none(), "{row:?} has moved");
+                self.gathered += u32::from(!compacts);
                 row.file = None;
             }
             row.address = found[1];
+            row.born.get_or_insert(table.version());
         }
         self.versions.insert(table.version(), (snapshot, table));
     }
@@ -241,24 +267,28 @@ impl History {
 }
 
 async fn run(written_or_adopted: u64) {
-    let (mut histories, mut conflicts, mut rebases) = (0, 0, 0);
+    let (mut histories, mut reruns, mut rebases, mut gathered) = (0, 0, 0, 0);
     for seed in seeds("0..4").filter(|seed| seed % 2 == written_or_adopted) {
         println!("seed {seed}");
         let mut history = History::new(seed, true).await;
         history.index(KIND_SETS[(seed + seed / 6) as usize % 6]).await;
         for _ in 0..STEPS {
             let kind = KINDS.choose_weighted(&mut history.rng, |(_, weight)| *weight).unwrap().0;
-            let (version, step) = history.draw(kind);
-            history.take(version, &step).await;
+            for _ in 0..if kind == Kind::Burst { 16 } else { 1 } {
+                let (version, step) = history.draw(kind);
+                history.take(version, &step).await;
+            }
         }
         history.check_versions(false).await;
         let verified = history.versions[&history.latest()].1.verify(&Default::default()).await;
         assert_eq!(verified.unwrap().problems, [""; 0]);
-        (histories, conflicts, rebases) =
-            (histories + 1, conflicts + history.conflicts, rebases + history.rebases);
+        histories += 1;
+        reruns += history.reruns;
+        rebases += history.rebases;
+        gathered += history.gathered;
     }
-    println!("{histories} histories, {conflicts} conflicts, {rebases} rebases");
-    assert!(histories < 2 || conflicts > 0 && rebases > 0, "the writers no longer race");
+    println!("{histories} histories, {reruns} reruns, {rebases} rebases, {gathered} rows gathered");
+    assert!(histories < 2 || reruns > 0 && rebases > 0, "the writers no longer race");
 }
 
 #[tokio::test]

@@ -1,0 +1,38 @@
+//! Removing a whole table.
+
+use futures::{StreamExt, TryStreamExt};
+
+use super::needed::Needed;
+use super::{own_files, remove};
+use crate::commit::turn;
+use crate::io::OWN_FOLDERS;
+use crate::manifest::{hint, tags, versions};
+use crate::{Io, Result, Store, Table};
+
+/// Removes every version and tag, and every file that the table wrote. Adopted files stay, and so
+/// does whatever else is in its folder.
+pub async fn drop_table(store: &Store) -> Result<()> {
+    let table = Table::open(store).await?;
+    let folders = OWN_FOLDERS.into_iter().chain([versions::FOLDER, tags::FOLDER]);
+    folders.clone().try_for_each(|folder| store.refuse_link(folder))?;
+    let mut needed = Needed::default();
+    needed.add(store, &table.manifest).await?;
+    let files = own_files(store).await?;
+
+    // Cut short, this leaves a table that opens whole, or none.
+    for (name, _) in tags::with_pins(store).await? {
+        remove(store, &tags::path(&name)).await?;
+    }
+    store.discard(&[hint::NAME.into(), turn::NAME.into()]).await;
+    for version in versions::list(store, &Io::default()).await? {
+        remove(store, &versions::path(version)).await?;
+    }
+    let own = files.iter().filter(|(path, ..)| !needed.may_be_adopted(path));
+    let removals = Vec::from_iter(own.map(|(path, ..)| remove(store, path)));
+    futures::stream::iter(removals).buffer_unordered(16).try_collect::<()>().await?;
+    for folder in folders.chain([""]).filter_map(|folder| store.local_path(folder)) {
+        // It stays if it holds other files.
+        std::fs::remove_dir(folder).ok();
+    }
+    Ok(())
+}
