@@ -33,6 +33,7 @@ from sections import (
     sort,
     spellings,
     startup,
+    upkeep,
 )
 from suites import SUITES
 
@@ -44,6 +45,7 @@ SECTIONS: dict[str, Callable[[Plan], object]] = {
     "startup": startup.run,
     "overhead": overhead.run,
     "history": history.run,
+    "upkeep": upkeep.run,
     "sort": sort.run,
     "memory": memory.run,
     "spellings": spellings.run,

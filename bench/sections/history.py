@@ -48,7 +48,7 @@ def measure(path: Path) -> dict[str, float]:
 
 
 def _append(path: Path, version: int) -> None:
-    """Opens the table, and adds a fragment of ten rows."""
+    """Opens the table, and adds ten rows."""
     import skipstone
 
     skipstone.write_dataset({"id": range(10 * version, 10 * version + 10)}, path, mode="append")
