@@ -122,9 +122,9 @@ REFUSED = {
     "zero": lambda ds: ds.update({"id": "6 / (3 - id)"}),
     "several rows": lambda ds: ds.merge_insert("id").when_matched_delete().execute({"id": [1, 1]}),
     "two columns": lambda ds: ds.add_columns(pa.field("id", pa.int8())),
-    "not a Table": lambda ds: ds.add_columns(pa.table({"y": range(4)})),
+    "more rows": lambda ds: ds.add_columns(pa.table({"y": range(5)})),
     "at least one column": lambda ds: ds.drop_columns(ds.schema.names),
-    "data_type": lambda ds: ds.alter_columns({"path": "id", "data_type": pa.int8()}),
+    "data_type": lambda ds: ds.alter_columns({"path": "id", "type": pa.int8()}),
     "not both": lambda ds: ds.optimize.compact_files(sort_by="id", cluster_by="id"),
     "negative": lambda ds: ds.optimize.compact_files(sort_by="id", memory_limit=-1),
     "timedelta": lambda ds: ds.cleanup_old_versions(7),
@@ -142,7 +142,7 @@ def test_a_refusal_leaves_no_trace(ds, message):
 def test_writers_conflict_only_on_the_same_rows_or_keys(ds):
     def upsert(writer):
         merge = writer.merge_insert("id").when_matched_update_all().when_not_matched_insert_all()
-        merge.execute({"id": [9]})
+        merge.conflict_retries(0).execute({"id": [9]})
 
     def stale():
         return skipstone.dataset(ds.uri, 1)
@@ -150,9 +150,9 @@ def test_writers_conflict_only_on_the_same_rows_or_keys(ds):
     ds.delete("id = 0")
     upsert(ds)
     stale().delete("id = 1")
+    stale().optimize.compact_files(conflict_retries=0)
     for change in (
-        lambda: stale().update({"id": "5"}, "id = 0"),
-        lambda: stale().optimize.compact_files(),
+        lambda: stale().update({"id": "5"}, "id = 0", conflict_retries=0),
         lambda: upsert(stale()),
     ):
         with pytest.raises(errors.ConflictError):

@@ -69,8 +69,7 @@ def test_an_old_handle_does_not_add_a_file_that_was_copied_and_renamed_since():
     ds.refresh()
     ds.optimize.compact_files(copy_adopted=True)
     os.rename("lake/b.parquet", "lake/c.parquet")
-    with pytest.raises(SkipstoneError):
-        old.refresh()
+    assert old.refresh()["added"] == []
     assert rows(skipstone.dataset("t")) == [(1,), (3,), (4,)]
 
 

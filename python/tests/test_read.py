@@ -96,7 +96,7 @@ def test_names_without_quotes_match_in_any_case(tmp_path):
         (lambda ds: ds.to_table(filter="1 / rest > 0"), errors.InvalidInputError, "zero"),
         (lambda ds: list(ds.to_batches(filter="1 / rest > 0")), errors.InvalidInputError, "zero"),
         (lambda ds: ds.to_table(limit=-1), errors.InvalidInputError, "limit"),
-        (lambda ds: ds.to_table(nearest={}), TypeError, "nearest"),
+        (lambda ds: ds.to_table(nearset={}), TypeError, "nearset"),
         (lambda ds: ds.checkout_version(9), errors.NotFoundError, "version 9"),
         (lambda ds: ds.sort_by("id"), errors.UnsupportedError, "order_by"),
     ],

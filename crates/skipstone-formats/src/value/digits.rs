@@ -27,6 +27,8 @@ const CODE: u16 = 64;
 const GROUPED: u16 = 128;
 /// A plain space between thousands, as telephone numbers have too.
 const SPACED: u16 = 256;
+/// A digit other than zero after the point.
+const FRACTION: u16 = 512;
 
 impl Digits {
     /// `None` unless `text` is a plain number.
@@ -42,7 +44,7 @@ impl Digits {
         if let [b'.', fraction @ ..] = rest {
             scale = run(fraction);
             rest = &fraction[scale..];
-            flags |= POINT;
+            flags |= POINT | (FRACTION * u16::from(fraction[..scale].iter().any(|it| *it != b'0')));
         }
         if whole + scale == 0 {
             // As programs write them. `Nan` is a name.
@@ -59,7 +61,7 @@ impl Digits {
         }
         if flags == 0 && whole > 15 {
             flags |= range(text, unsigned);
-        } else if flags == POINT && whole > 15 && whole + scale <= 38 {
+        } else if flags & !FRACTION == POINT && whole > 15 && whole + scale <= 38 {
             let significant = unsigned.trim_end_matches('0').trim_end_matches('.');
             flags |= range(significant, significant) & BEYOND_F64;
         }
@@ -141,7 +143,7 @@ impl Digits {
         if !stored.is_integer() {
             return stored.clone();
         }
-        if has(POINT | FLOAT_ONLY | BEYOND_I64) {
+        if has(FRACTION | FLOAT_ONLY | BEYOND_I64) {
             return self.data_type().unwrap_or(stored.clone());
         }
         let is_signed = has(NEGATIVE) || stored.is_signed_integer();

@@ -10,6 +10,7 @@ fn a_type_widens_only_as_far_as_the_values_need() {
         ("-1", "UInt8", "Int16"),
         ("5000000000", "Int32", "Int64"),
         ("1.5", "Int64", "Float64"),
+        ("2.0", "Int64", "Int64"),
         ("0.1", "Float32", "Float32"),
         ("1.25", "Decimal128(5, 1)", "Decimal128(6, 2)"),
         ("2024-01-31 10:00:00", "Timestamp(s)", "Timestamp(s)"),
