@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -48,7 +49,9 @@ class ColumnChanges(Versioned):
         table = self._committing(commit)
         how = _new_columns.filling(replace, batch_size)
         if isinstance(transforms, Mapping) or callable(transforms):
-            values = _new_columns.computed(transforms, read_columns, self._plain_scanner)
+            values = _new_columns.computed(
+                transforms, read_columns, partial(Scanner, self._snapshot)
+            )
             self._fill(table, values, how, progress)
             return
         if isinstance(transforms, Iterator) and not hasattr(transforms, "schema"):
@@ -83,9 +86,6 @@ class ColumnChanges(Versioned):
         with _sources.stream(data, schema) as (reader, _):
             values = {"source": reader, "left_on": left_on, "right_on": right_on or left_on}
             self._fill(self._committing(commit), values, how, None)
-
-    def _plain_scanner(self, columns: list[str] | None) -> Scanner:
-        return Scanner(self._snapshot, columns)
 
     def _fill(
         self, table: _native.Table, values: dict[str, Any], how: dict[str, Any], progress: Progress

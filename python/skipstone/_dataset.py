@@ -56,6 +56,7 @@ def dataset(
     Args:
         asof: A time, in place of `version`. Text is ISO 8601.
         default_scan_options: Arguments of `scanner`, for the scans that do not give them.
+            `count_rows` and `take` do without them.
     """
     require_none(_lance.own(tuning))
     if asof is not None and version is not None:
@@ -127,11 +128,10 @@ class Dataset(Changes, ColumnChanges, Indexes, Settings, PosesAsPyarrowDataset):
 
     @property
     def schema(self) -> pa.Schema:
-        """The columns, with the row ids that `default_scan_options` add."""
-        adds = {key: self._scan_options.get(key) for key in ("with_row_id", "with_row_address")}
-        if any(adds.values()):
-            return Scanner(self._snapshot, limit=0, **adds).projected_schema
-        return self._snapshot.schema
+        """The columns, as far as `default_scan_options` choose no others."""
+        return (
+            self.scanner(limit=0).projected_schema if self._scan_options else self._snapshot.schema
+        )
 
     def checkout_version(self, version: VersionName) -> Dataset:
         """The table as it was at a version, a tag or a time."""
@@ -215,7 +215,8 @@ class Dataset(Changes, ColumnChanges, Indexes, Settings, PosesAsPyarrowDataset):
 
     def count_rows(self, filter: str | pc.Expression | None = None, **options: Any) -> int:
         """How many rows match `filter`. `options` are those of `scanner`."""
-        return self.scanner(filter=filter, **options).count_rows()
+        plain = Dataset._of(self._snapshot) if self._scan_options else self
+        return plain.scanner(filter=filter, **options).count_rows()
 
     def head(self, num_rows: int, **options: Any) -> pa.Table:
         """The first rows. `options` are those of `scanner`."""
@@ -239,8 +240,10 @@ class Dataset(Changes, ColumnChanges, Indexes, Settings, PosesAsPyarrowDataset):
 
     _take_rows = take_rows
 
-    def _rows_of(self, columns: Columns, filter: str | None = None) -> _native.Scanner:
-        scanner = self._snapshot.table.scanner(outputs(columns), False, False)
+    def _rows_of(
+        self, columns: Columns, filter: str | None = None, with_address: bool = False
+    ) -> _native.Scanner:
+        scanner = self._snapshot.table.scanner(outputs(columns), with_address, False)
         return scanner if filter is None else scanner.filter(filter)
 
     def sample(
@@ -261,7 +264,7 @@ class Dataset(Changes, ColumnChanges, Indexes, Settings, PosesAsPyarrowDataset):
         wanted = count("num_rows", num_rows)
         if randomize_order:
             return _restored(self._rows_of(columns, filter).sample(wanted, seed))
-        chosen = _restored(self._rows_of(["_rowid"], filter).sample(wanted, seed))
+        chosen = _restored(self._rows_of([], filter, with_address=True).sample(wanted, seed))
         return self.take_rows(chosen.column(0).sort(), columns)
 
     def shuffled(

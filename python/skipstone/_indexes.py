@@ -69,6 +69,16 @@ class Indexes(Versioned):
     def _secondaries(self) -> list[dict[str, Any]]:
         return [index for index in self.list_indices() if index["kind"] != "zonemap"]
 
+    def index_statistics(self, index_name: str) -> dict[str, Any]:
+        """The `name`, `index_type`, `num_indexed_rows` and `num_unindexed_rows` of an index."""
+        for index in self._secondaries():
+            if _name(index) == index_name:
+                rows = json.loads(self._snapshot.table.info())["rows"]
+                indexed = round(rows * index["covered"])
+                counts = {"num_indexed_rows": indexed, "num_unindexed_rows": rows - indexed}
+                return {"name": index_name, "index_type": index["kind"]} | counts
+        raise NotFoundError(f"`{self.uri}` has no index `{index_name}`")
+
     @property
     def has_index(self) -> bool:
         """Whether there is any index beside the zone maps."""
@@ -126,11 +136,5 @@ class Stats:
         return {"num_fragments": info["fragments"], "num_deleted_rows": info["deleted_rows"]}
 
     def index_stats(self, index_name: str) -> dict[str, Any]:
-        """The `name`, `index_type`, `num_indexed_rows` and `num_unindexed_rows` of an index."""
-        for index in self._dataset._secondaries():
-            if _name(index) == index_name:
-                rows = self._dataset.info()["rows"]
-                indexed = round(rows * index["covered"])
-                counts = {"num_indexed_rows": indexed, "num_unindexed_rows": rows - indexed}
-                return {"name": index_name, "index_type": index["kind"]} | counts
-        raise NotFoundError(f"`{self._dataset.uri}` has no index `{index_name}`")
+        """As `Dataset.index_statistics`."""
+        return self._dataset.index_statistics(index_name)

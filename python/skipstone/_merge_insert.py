@@ -10,6 +10,7 @@ import pyarrow as pa
 from . import _lance, _native, _sources
 from ._arguments import Commit, count
 from ._progress import log_notes
+from ._values import Target
 
 if TYPE_CHECKING:
     from ._changes import Changes
@@ -90,6 +91,6 @@ class MergeInsert:
             )
             log_notes(notes)
         else:
-            with _sources.stream(data, schema, lambda: snapshot.schema) as (reader, _):
+            with _sources.stream(data, schema, lambda: Target(snapshot.schema)) as (reader, _):
                 done = _native.merge(table, self._on, self._clauses, memory_limit, reader)
         return self._dataset._commit(*done)

@@ -5,17 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timezone
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from . import _frames, _lance, _sources
+from . import _fields, _frames, _lance, _sources
 from ._arguments import count, names, positive, require_none, sql_of
+from .errors import InvalidInputError
 
 if TYPE_CHECKING:
     from ._scanner import Scanner
 
-# A function without a schema is tried on so many rows to learn it.
+# A function without a schema is tried on so many rows at a time to learn it.
 TRIAL_ROWS = 128
 
 
@@ -52,10 +54,30 @@ def computed(
         return {"sql": sql_of(transforms)}
     function = transforms if isinstance(transforms, BatchUDF) else BatchUDF(transforms)
     reads = None if read_columns is None else names(read_columns)
-    schema = function.output_schema
-    if schema is None:
-        schema = function(_frames.one_batch(scanner(reads).head(TRIAL_ROWS))).schema
-    return {"function": function, "reads": reads, "schema": schema}
+    if function.output_schema is not None:
+        return {"function": function, "reads": reads, "schema": function.output_schema}
+    schema = _tried(function, scanner(reads, batch_size=TRIAL_ROWS))
+    return {"function": partial(_as_tried, function, schema), "reads": reads, "schema": schema}
+
+
+def _tried(function: BatchUDF, rows: Scanner) -> pa.Schema:
+    """The columns that `function` returns for the first `rows`, and more while some are all NULL."""
+    schemas = []
+    for batch in rows.to_batches():
+        schemas.append(function(batch).schema)
+        schemas = [pa.unify_schemas(schemas, promote_options="permissive")]
+        if not any(_fields.has(pa.types.is_null, field.type) for field in schemas[0]):
+            break
+    return schemas[0] if schemas else function(_frames.one_batch(rows.head(0))).schema
+
+
+def _as_tried(function: BatchUDF, schema: pa.Schema, batch: pa.RecordBatch) -> pa.RecordBatch:
+    values = function(batch)
+    try:
+        return _sources.conform(values, schema)
+    except InvalidInputError as error:
+        remedy = "the columns came from its first rows: name them with `batch_udf`"
+        raise InvalidInputError(f"{error}; {remedy}") from None
 
 
 def filling(

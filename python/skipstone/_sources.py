@@ -10,12 +10,13 @@ from typing import Any, TypeAlias
 
 import pyarrow as pa
 
-from . import _fields, _frames, _values
+from . import _fields, _frames
 from ._arguments import is_a, locations
+from ._values import Target
 from .errors import InvalidInputError, SkipstoneError
 
-# Gives the columns of the table that Python's values go to, if there is one.
-Like: TypeAlias = Callable[[], pa.Schema | None]
+# Gives the table that Python's values go to, if there is one.
+Like: TypeAlias = Callable[[], Target | None]
 
 
 def paths(data: Any, schema: pa.Schema | None, read_options: Mapping[str, Any]) -> list[str]:
@@ -56,7 +57,7 @@ def stream(
         try:
             for batch in batches:
                 for part in batch.to_batches(1 << 17) if isinstance(batch, pa.Table) else [batch]:
-                    yield _conform(part, schema)
+                    yield conform(part, schema)
         except GeneratorExit:
             raise
         except BaseException as error:
@@ -65,7 +66,7 @@ def stream(
 
     try:
         batches, found, rows = _open(data, schema, like)
-    except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
+    except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError) as error:
         raise InvalidInputError(f"cannot convert the data to Arrow: {error}") from error
     wanted = _frames.without_range(found if schema is None else schema)
     try:
@@ -91,13 +92,13 @@ def _open(data: Any, schema: pa.Schema | None, like: Like) -> tuple[Iterable[Any
     elif is_a(data, "polars", "DataFrame") or isinstance(data, pa.RecordBatch):
         data = pa.table(data)
     elif isinstance(data, Mapping) and schema is None:
-        data = _values.table_of_columns(data, like())
+        data = target.table_of_columns(data) if (target := like()) else pa.table(dict(data))
     elif isinstance(data, Mapping):
         _fields.require_room_for_columns(data.items(), schema)
         data = pa.table(dict(data), schema=schema)
     elif isinstance(data, list) and data and isinstance(data[0], Mapping):
         if schema is None:
-            data = _values.table_of_rows(data, like())
+            data = target.table_of_rows(data) if (target := like()) else pa.table(pa.array(data))
         else:
             _fields.require_room_for_values(data, pa.struct(schema))
             data = pa.Table.from_pylist(data, schema)
@@ -123,7 +124,7 @@ def _open(data: Any, schema: pa.Schema | None, like: Like) -> tuple[Iterable[Any
     return itertools.chain([first], batches), first.schema, 0
 
 
-def _conform(batch: object, schema: pa.Schema) -> pa.RecordBatch:
+def conform(batch: object, schema: pa.Schema) -> pa.RecordBatch:
     if not isinstance(batch, pa.RecordBatch):
         raise TypeError(f"expected record batches, and found a {type(batch).__name__}")
     if batch.schema.equals(schema):

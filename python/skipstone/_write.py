@@ -22,6 +22,7 @@ from ._arguments import (
 from ._dataset import Dataset
 from ._progress import Progress, log_notes, reporting
 from ._snapshot import Snapshot
+from ._values import Target
 from .errors import InvalidInputError, NotFoundError
 
 
@@ -91,7 +92,14 @@ def write_dataset(
         return opened(place, *written)
     if skip_loaded:
         raise InvalidInputError("skip_loaded is for files: give other data a `commit_token`")
-    stream = _sources.stream(data, schema, lambda: schema_at(place) if mode == "append" else None)
+
+    def target() -> Target | None:
+        columns = schema_at(place) if mode == "append" else None
+        if schema_mode is not None:
+            return Target(columns or pa.schema([]), may_widen=True)
+        return None if columns is None else Target(columns)
+
+    stream = _sources.stream(data, schema, target)
     with stream as (reader, rows), reporting(progress, "rows") as report:
         return opened(place, _native.write(reader, rows, place, how, report), [])
 

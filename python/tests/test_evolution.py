@@ -11,6 +11,8 @@ import pytest
 import skipstone
 from skipstone.errors import InvalidInputError
 
+NOON = datetime(2026, 12, 1, 12)
+
 
 def data_files(ds):
     return set(Path(ds.uri, "data").iterdir())
@@ -82,22 +84,23 @@ def test_a_column_of_nulls_takes_the_type_of_its_first_values(here, change):
 
 @pytest.mark.parametrize("schema_mode", [None, "merge"])
 def test_python_values_take_the_tables_types(here, schema_mode):
-    noon = datetime(2026, 12, 1, 12)
-    utc = noon.replace(tzinfo=timezone.utc)
+    utc = NOON.replace(tzinfo=timezone.utc)
     cases = [
         (pa.int8(), 5, 5),
         (pa.float32(), 0.1, pytest.approx(0.1)),
         (pa.list_(pa.float32(), 2), [0.1, 2], pytest.approx([0.1, 2])),
         (pa.decimal128(5, 2), 0.1, Decimal("0.10")),
-        (pa.timestamp("ms"), noon, noon),
-        (pa.timestamp("ms"), "2026-12-01 12:00", noon),
+        (pa.timestamp("ms"), NOON, NOON),
+        (pa.timestamp("ms"), "2026-12-01 12:00", NOON),
         (pa.timestamp("ms", "UTC"), "2026-12-01T13:00:00+01:00", utc),
         (pa.timestamp("ms", "+01:00"), "2026-12-01T13:00:00", utc),
-        (pa.date32(), "2026-12-01", noon.date()),
-        (pa.date32(), date(2026, 12, 1), noon.date()),
+        (pa.date32(), "2026-12-01", NOON.date()),
+        (pa.date32(), date(2026, 12, 1), NOON.date()),
         (pa.time32("ms"), "12:00:00", time(12)),
         (pa.map_(pa.string(), pa.int8()), {"a": None}, [("a", None)]),
         (pa.struct({"a": pa.float32()}), {}, {"a": None}),
+        (pa.uint64(), 2**63, 2**63),
+        (pa.decimal128(38), 10**20, 10**20),
     ]
     schema = pa.schema({f"c{nth}": case[0] for nth, case in enumerate(cases)})
     ds = skipstone.write_dataset(schema.empty_table(), "t")
@@ -108,7 +111,16 @@ def test_python_values_take_the_tables_types(here, schema_mode):
 
 @pytest.mark.parametrize(
     ("kind", "value"),
-    [(pa.int8(), 300), (pa.int8(), 1.5), (pa.float32(), 1e60), (pa.date32(), "x")],
+    [
+        (pa.int8(), 300),
+        (pa.int8(), 1.5),
+        (pa.float32(), 1e60),
+        (pa.date32(), "x"),
+        (pa.map_(pa.string(), pa.int64()), {"a": 1.5}),
+        (pa.list_(pa.date32()), [date(2020, 1, 1), NOON]),
+        (pa.list_(pa.timestamp("us", "+09:00")), [NOON.replace(tzinfo=timezone.utc), NOON]),
+        (pa.list_(pa.timestamp("s")), [NOON.replace(microsecond=1)]),
+    ],
 )
 def test_python_values_that_would_change_are_refused(here, kind, value):
     ds = skipstone.write_dataset(pa.schema({"c": kind}).empty_table(), "t")
@@ -230,3 +242,22 @@ def test_adopted_files_may_drift_as_loaded_ones_do(here):
         ds.refresh()
     ds.refresh(leave_out="lake/dose=2/odd.parquet")
     agrees_without_indexes(ds, "dose > 2", "s.a = 1", "s.b IS NULL")
+
+
+def test_mixed_spellings_of_one_type_are_each_read_as_it(here):
+    kinds = {"ts": pa.timestamp("s", "+01:00"), "d": pa.decimal128(5, 2), "f": pa.float32()}
+    ds = skipstone.write_dataset(pa.schema(kinds).empty_table(), "t")
+    times = ["2026-01-01T00:00:00Z", "2026-01-01T01:00:00", None]
+    ds.insert({"ts": times, "d": [Decimal("0.5"), 0.5, None], "f": [2, 2.0, None]})
+    assert ds.count_rows("ts = '2026-01-01T00:00:00Z' AND d = 0.5 AND f = 2") == 2
+
+
+def test_maps_widen_and_empty_objects_wait_for_their_keys(here):
+    schema = pa.schema({"m": pa.map_(pa.string(), pa.int8())})
+    ds = skipstone.write_dataset(schema.empty_table(), "t")
+    ds.insert([{"m": {"a": 1000}, "s": {}}, {"m": None}, {"m": {}}], schema_mode="merge")
+    ds.insert([{"s": {"k": 1}}])
+    assert ds.to_table().to_pydict() == {
+        "m": [[("a", 1000)], None, [], None],
+        "s": [None, None, None, {"k": 1}],
+    }

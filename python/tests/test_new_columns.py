@@ -153,3 +153,58 @@ def test_values_by_position_conflict_with_new_rows(numbers):
     skipstone.dataset(numbers.uri).insert({"id": [1000]})
     with pytest.raises(ConflictError):
         numbers.add_columns(pa.table({"x": range(1000)}))
+
+
+def test_a_functions_column_takes_the_type_of_its_first_values(numbers):
+    late = lambda batch: {"z": [id if id > 600 else None for id in batch["id"].to_pylist()]}
+    numbers.add_columns(late)
+    assert numbers.count_rows("z = id") == 399
+    halves = lambda batch: {"h": [id if id < 600 else 0.5 for id in batch["id"].to_pylist()]}
+    with pytest.raises(InvalidInputError, match="batch_udf"):
+        numbers.add_columns(halves)
+
+
+def test_values_by_address_hold_for_one_version(numbers):
+    labels = numbers.to_table({"label": "-id"}, "id % 2 = 0", with_row_id=True)
+    slow = skipstone.dataset(numbers.uri)
+    numbers.merge(labels, "_rowid")
+    assert numbers.count_rows("label = -id") == 500
+    numbers.drop_columns("label")
+    numbers.optimize.compact_files()
+    with pytest.raises(ConflictError):
+        slow.merge(labels, "_rowid")
+
+
+@pytest.mark.parametrize(("sql", "value"), [("day + 100 + id * 0", 101), ("9", 9), ("NULL", None)])
+def test_new_values_of_a_hive_key_outlast_refreshes_and_moves(here, sql, value):
+    def check(expected):
+        ds.refresh()
+        assert ds.to_table(order_by="id")["day"].to_pylist() == expected
+        for day in (1, 2, 3, 4, 9, 101):
+            assert ds.count_rows(f"day = {day}") == expected.count(day)
+
+    Path("lake/day=1").mkdir()
+    pq.write_table(pa.table({"id": [1, 2]}), "lake/day=1/a.parquet")
+    ds = skipstone.adopt("lake", "t")
+    ds.add_columns({"day": sql}, replace=True)
+    check([value] * 2)
+    assert ds.version == 2
+    Path("lake/day=1").rename("lake/day=2")
+    Path("lake/day=3").mkdir()
+    pq.write_table(pa.table({"id": [3]}), "lake/day=3/b.parquet")
+    check([value, value, 3])
+    Path("lake/day=3").rename("lake/day=4")
+    check([value, value, 4])
+
+
+def test_a_file_that_returns_without_its_column_files_has_its_own_values(here):
+    pq.write_table(pa.table({"x": pa.array([1], pa.int8())}), "lake/a.parquet")
+    ds = skipstone.adopt("lake", "t")
+    ds.add_columns({"x": "x * 2"}, replace=True)
+    Path("lake/a.parquet").rename("away")
+    with pytest.raises(skipstone.SkipstoneError, match="lose added values"):
+        ds.refresh()
+    ds.refresh(accept="lake")
+    Path("away").rename("lake/a.parquet")
+    ds.refresh()
+    assert ds.to_table().to_pydict() == {"x": [1]}

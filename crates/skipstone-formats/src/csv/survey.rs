@@ -115,7 +115,7 @@ pub(crate) fn survey(
             }
             name => name.to_owned(),
         };
-        let mut kind = cells.evidence.kind(mark);
+        let mut kind = cells.evidence.kind_for(request.told.data_type(&name), mark);
         let has_blanks =
             markers != 0 && !request.markers.told || cells.empty[1] > 0 && !quoted_empty_is_null;
         if matches!(kind, Ok(Kind::Null)) && has_blanks {

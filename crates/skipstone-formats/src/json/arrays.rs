@@ -121,7 +121,12 @@ impl<'a> Node<'a> {
     fn push(&mut self, value: Value, request: &Request) -> Result<(), String> {
         let token = value.node().token;
         let text = &*value.node().text;
-        if token == Token::Null || (token == Token::String && super::is_told_null(text, request)) {
+        let is_keyless =
+            token == Token::Object && self.data_type.is_null() && value.items().next().is_none();
+        if token == Token::Null
+            || is_keyless
+            || (token == Token::String && super::is_told_null(text, request))
+        {
             self.push_null();
             return Ok(());
         }

@@ -145,10 +145,12 @@ impl Shape {
         Ok(())
     }
 
-    /// The kind of the values at `path`, or why they can only be text.
+    /// The kind of the values at `path`, or why they can only be text. If the table
+    /// `may_widen`, objects without keys wait for some, as empty lists do.
     pub(super) fn kind(
         &mut self,
         path: &str,
+        may_widen: bool,
         notes: &mut Vec<(String, String)>,
     ) -> Result<Kind, String> {
         match (self.quoted_floats.take(), self.evidence.class()) {
@@ -157,12 +159,18 @@ impl Shape {
             (None, _) => {}
         }
         let mut inner = |shape: &mut Self, path: String| {
-            shape.kind(&path, notes).unwrap_or_else(|cause| {
+            shape.kind(&path, may_widen, notes).unwrap_or_else(|cause| {
                 notes.extend(shape.told.is_none().then_some((path, cause)));
                 Kind::Text
             })
         };
-        match (self.evidence.class(), &mut self.item) {
+        let class = match self.told.as_ref().filter(|_| !self.is_closed) {
+            Some(DataType::Struct(_)) => Some(Class::Object),
+            Some(told) if !told.is_null() => Some(Class::List),
+            _ => self.evidence.class(),
+        };
+        match (class, &mut self.item) {
+            (Some(Class::Object), _) if self.fields.is_empty() && may_widen => Ok(Kind::Null),
             (Some(Class::List), Some(item)) => {
                 Ok(Kind::List(Box::new(inner(item, format!("{path}[]")))))
             }
@@ -172,7 +180,7 @@ impl Shape {
                     .map(|(key, shape)| (key.clone(), inner(shape, format!("{path}.{key}"))))
                     .collect(),
             )),
-            _ => self.evidence.kind(DecimalMark::Point),
+            _ => self.evidence.kind_for(self.told.as_ref(), DecimalMark::Point),
         }
     }
 }

@@ -40,7 +40,7 @@ pub(crate) fn survey(
     let mut columns = Vec::new();
     for (name, mut shape) in rows.fields {
         let mut nested = Vec::new();
-        let kind = shape.kind(&name, &mut nested);
+        let kind = shape.kind(&name, request.told.may_widen, &mut nested);
         notes.extend(nested.iter().map(|(path, cause)| {
             format!("{file}: field {} is text, because {cause}", shown(path))
         }));

@@ -56,7 +56,7 @@ impl Columns {
 pub(crate) struct Told {
     options: Columns,
     table: Columns,
-    may_widen: bool,
+    pub(crate) may_widen: bool,
 }
 
 impl Told {

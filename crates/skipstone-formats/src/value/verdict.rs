@@ -1,5 +1,7 @@
 //! From a column's evidence to its kind.
 
+use arrow::datatypes::DataType;
+
 use super::evidence::{Class, Evidence};
 use super::example::Example;
 use super::kind::Kind;
@@ -42,8 +44,27 @@ impl Evidence {
         self.marks.possible()[mark as usize] && self.digits[mark as usize].is_grouped()
     }
 
+    /// As [`Self::kind`]. If a column was `told` its type, a stray value has no say in how it widens.
+    pub(crate) fn kind_for(
+        &self,
+        told: Option<&DataType>,
+        mark: DecimalMark,
+    ) -> Result<Kind, String> {
+        let has = |class| self.of(class).is_some();
+        match (told, self.clock.unit) {
+            (Some(told), _) if told.is_numeric() && has(Class::Number) => {
+                Ok(Kind::Number(self.digits[mark as usize]))
+            }
+            (Some(DataType::Timestamp(..)), _) if has(Class::Moment) => {
+                Ok(Kind::Moment(self.clock))
+            }
+            (Some(DataType::Time32(_) | DataType::Time64(_)), Some(unit)) => Ok(Kind::Time(unit)),
+            _ => self.kind(mark),
+        }
+    }
+
     /// The kind of a column of scalars, or why it is text though most of its values are not.
-    pub(crate) fn kind(&self, mark: DecimalMark) -> Result<Kind, String> {
+    fn kind(&self, mark: DecimalMark) -> Result<Kind, String> {
         let cite = |example: &Example| format!("line {} has {}", example.line, example.shown);
         let first = |class| self.of(class).map(|(_, first)| cite(first)).unwrap_or_default();
         match self.class() {

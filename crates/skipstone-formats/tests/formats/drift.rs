@@ -57,3 +57,22 @@ fn what_has_had_only_nulls_takes_a_type_unasked() {
 fn markers_and_empty_text_by_themselves_stay_text() {
     assert_eq!(csv("n,a,b\n1,NA,\"\"\n").columns()[1..], ["a Utf8: NA", "b Utf8: "]);
 }
+
+#[test]
+fn a_stray_value_keeps_no_other_row_from_widening_its_column() {
+    let table = [("n", "Int64"), ("s", r#"Struct("x": Int64)"#)];
+    let case =
+        json("{\"n\": 2.5, \"s\": {\"y\": 1}}\n{\"n\": \"?\"}\n{\"s\": 7}").onto(&table).widening();
+    assert_has(case.error(), &["line 2"]);
+    let bad = case.folder.path().join("bad");
+    assert_eq!(
+        case.with("bad-lines", bad.to_str().unwrap()).columns(),
+        ["n Float64: 2.5", r#"s Struct("x": Int64, "y": Int64): {x: ∅, y: 1}"#]
+    );
+}
+
+#[test]
+fn an_object_without_keys_waits_for_some_only_if_the_table_may_widen() {
+    assert_eq!(json(r#"{"s": {}}"#).columns(), ["s Utf8: {}"]);
+    assert_eq!(json(r#"{"s": {}}"#).onto(&[]).widening().columns(), ["s Null: ∅"]);
+}

@@ -128,7 +128,8 @@ fn first_few(items: &[String], separator: &str) -> String {
 
 impl Stops {
     pub(super) fn changed(&mut self, path: &str, what: &str, fate: &Fate) {
-        let done = if *fate == Fate::Copied { "copied" } else { "deleted or updated" };
+        let done =
+            if *fate == Fate::Copied { "copied" } else { "deleted, updated or given values to" };
         self.changed.push(format!("`{path}` {what}, and the table has {done} rows of it"));
     }
 
@@ -137,7 +138,7 @@ impl Stops {
             let message = format!(
                 "nothing was written to `{uri}`: {}. Put the file back, or `adopt` the place that \
                  it has moved to. Or give --accept PATH to take the files there as they are now, \
-                 which may bring deleted rows back and double others; or --leave-out PATH to do \
+                 which may bring deleted rows back, double others and lose added values; or --leave-out PATH to do \
                  without a file from now on",
                 first_few(&self.changed, "; ")
             );

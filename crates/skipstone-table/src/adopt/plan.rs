@@ -300,6 +300,7 @@ impl Planner<'_> {
         let lacks_default =
             |id: &u32| !layout.ids.contains(id) && columns.default_of(*id).is_some();
         !layout.constants.is_empty()
+            || !layout.given.is_empty()
             || layout.ids.iter().any(|id| !columns.ids.contains(id))
             || columns.ids.iter().any(lacks_default)
     }
@@ -316,7 +317,7 @@ impl Planner<'_> {
             Known::Fragment { place, .. } => {
                 let rows = self.snapshot.deleted(*place, self.io).await?;
                 let deleted = (!rows.is_empty()).then(|| BASE64_STANDARD.encode(rows.to_bytes()));
-                let layout = self.keys.lasting_layout(&self.snapshot.fragments()[*place]);
+                let layout = self.keys.parting_layout(&self.snapshot.fragments()[*place]);
                 Ok(Fate::Left { deleted, layout })
             }
         }

@@ -67,12 +67,15 @@ pub(crate) struct Layout {
     pub(crate) constants: BTreeMap<u32, String>,
     /// The table has had the file with every column below this id, so no DEFAULT fills those.
     pub(crate) next_id: u32,
+    /// The columns in which the table has given its rows values, so that no folder fills those.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) given: Vec<u32>,
 }
 
 impl Layout {
     pub(crate) fn of(fragment: &Fragment) -> Self {
         let ids = fragment.column_ids().collect();
-        Self { ids, constants: fragment.constants.clone(), next_id: 0 }
+        Self { ids, constants: fragment.constants.clone(), ..Self::default() }
     }
 }
 

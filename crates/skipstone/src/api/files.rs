@@ -67,9 +67,11 @@ impl Files {
     ) -> Result<Opened> {
         let Self { listing, copies } = self;
         let on_bytes = Arc::new(move |done, total| progress.report(done, total));
-        let target = target.map(|schema| Target { schema, may_widen: mode == SchemaMode::Merge });
+        let none = Schema::empty();
+        let target =
+            Target { schema: target.unwrap_or(&none), may_widen: mode == SchemaMode::Merge };
         let mut input =
-            listing.open(target, on_bytes).map_err(|error| copies.unreadable(&error))?;
+            listing.open(Some(target), on_bytes).map_err(|error| copies.unreadable(&error))?;
         let schema = input.schema();
         let mut told = 0;
         let next = move || {

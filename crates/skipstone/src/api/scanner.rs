@@ -9,7 +9,7 @@ use skipstone_sql::{Binder, Output, parse_expression};
 
 use crate::api::query::Source;
 use crate::planner::{Planner, TABLE, field};
-use crate::scan::{ROW_ID, ScanOptions, is_address, mentions_address};
+use crate::scan::{ROW_ID, ScanOptions, address_name, is_address, mentions_address};
 use crate::{Dataset, Query, Result, SearchResult};
 
 /// Chooses columns and rows of a table. The rows come in table order, unless another is asked for.
@@ -230,7 +230,8 @@ impl Scanner {
             columns.truncate(schema.fields().len());
             outputs = columns;
         }
-        let id = address.clone().map(|address| Output { name: ROW_ID.into(), ..address });
+        let id =
+            address.clone().map(|address| Output { name: address_name(ROW_ID, schema), ..address });
         for (is_wanted, output) in [(self.with_row_id, id), (self.with_row_address, address)] {
             let is_new = |new: &Output| outputs.iter().all(|old| old.name != new.name);
             outputs.extend(output.filter(|output| is_wanted && is_new(output)));

@@ -81,11 +81,13 @@ impl Dataset {
     /// has changed or gone since the table deleted, updated or copied rows of it, unless `options`
     /// settle that. `options.zone_rows` is not used.
     pub async fn refresh(&mut self, options: &AdoptOptions) -> Result<Refreshed> {
-        *self = self.with_commit_options(options.commit.clone());
-        self.commit(|Self { table, .. }| {
+        let mut dataset = self.with_commit_options(options.commit.clone());
+        let refreshed = dataset.commit(|Self { table, .. }| {
             Box::pin(async move { skipstone_table::refresh(&table, options, &Io::default()).await })
-        })
-        .await
+        });
+        let refreshed = refreshed.await?;
+        *self = dataset;
+        Ok(refreshed)
     }
 
     /// Gathers the fragments' seeds into segments and merges small segments, without reading a

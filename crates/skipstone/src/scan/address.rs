@@ -25,9 +25,9 @@ pub(crate) fn whole_fragments(ids: &[FragmentId]) -> IndexExprResult {
     IndexExprResult::exact(RowAddrMask::allow(ids.iter().map(|&id| (id, RowSet::full())).collect()))
 }
 
-/// What the column of addresses is called beside those of `schema`.
-fn address_name(schema: &Schema) -> String {
-    let mut name = String::from(ROW_ADDRESS);
+/// What the column of addresses is called beside those of `schema`, which may have its `usual` name.
+pub(crate) fn address_name(usual: &str, schema: &Schema) -> String {
+    let mut name = String::from(usual);
     while schema.fields().find(&name).is_some() {
         name.push('_');
     }
@@ -36,7 +36,7 @@ fn address_name(schema: &Schema) -> String {
 
 /// `schema` with one more column, for each row's address.
 pub(crate) fn with_address(schema: &Schema) -> SchemaRef {
-    let address = Arc::new(Field::new(address_name(schema), DataType::UInt64, false));
+    let address = Arc::new(Field::new(address_name(ROW_ADDRESS, schema), DataType::UInt64, false));
     let fields: Vec<_> = schema.fields().iter().cloned().chain([address]).collect();
     Arc::new(Schema::new_with_metadata(fields, schema.metadata().clone()))
 }

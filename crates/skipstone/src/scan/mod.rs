@@ -25,7 +25,9 @@ use crate::filter::{Filter, SearchOutcome};
 use crate::keys::KeyFilter;
 use crate::pipeline::Context;
 use crate::{Progress, Result};
-pub(crate) use address::{ROW_ID, is_address, mentions_address, whole_fragments, with_address};
+pub(crate) use address::{
+    ROW_ID, address_name, is_address, mentions_address, whole_fragments, with_address,
+};
 pub(crate) use filtered::{FilteredMorsel, Form};
 use metrics::ScanMetrics;
 use morsel::FragmentScan;

@@ -35,6 +35,9 @@ pub(super) fn add(
             None if partition.makes_column => union.push(Field::new(key, DataType::Null, true), ""),
             None => continue,
         };
+        if found.layout.given.contains(&id) {
+            continue;
+        }
         if found.layout.ids.contains(&id) {
             shadowed.entry(id).or_insert_with(|| partition.shadowed_note());
         } else {

@@ -56,8 +56,16 @@ impl FieldEdit {
 /// Whether a change of type must leave every value as it is. It need not between kinds, as from
 /// text to numbers, or from fractions to floats, which are near whatever they stand for.
 pub(super) fn must_be_exact(from: &DataType, to: &DataType) -> bool {
+    use DataType::{Decimal32, Decimal64, Decimal128, Decimal256};
     let schema = |of: &DataType| Schema::new(vec![Field::new("", of.clone(), true)]);
-    let has_fractions = leaves(from).iter().any(|leaf| leaf.is_floating() || leaf.is_decimal());
+    let is_fraction = |leaf: &DataType| {
+        leaf.is_floating()
+            || matches!(
+                leaf,
+                Decimal32(_, 1..) | Decimal64(_, 1..) | Decimal128(_, 1..) | Decimal256(_, 1..)
+            )
+    };
+    let has_fractions = leaves(from).iter().any(is_fraction);
     let may_round = has_fractions && leaves(to).iter().any(DataType::is_floating);
     Fit::partly(&schema(from), &schema(to)).is_ok() && !may_round
 }

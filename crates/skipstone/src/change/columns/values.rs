@@ -18,6 +18,7 @@ use crate::change::keyed_merge::{SOURCE, are_equal};
 use crate::change::target::new_value;
 use crate::error::from_datafusion;
 use crate::planner::{StoredRows, TABLE, field};
+use crate::scan::{is_address, mentions_address};
 use crate::{Progress, Result};
 
 /// The values of some new columns.
@@ -88,9 +89,14 @@ impl ColumnValues {
         columns.iter().map(|(_, sql)| sql.as_str())
     }
 
-    /// Whether they mean something only on the version that they were made for.
+    /// Whether they go by position or address, and so mean something else in another version.
     pub(crate) fn are_by_position(&self) -> bool {
-        matches!(self.0, Source::Reader(_))
+        match &self.0 {
+            Source::Sql(_) => self.texts().any(mentions_address),
+            Source::Function { reads, .. } => reads.iter().flatten().any(|name| is_address(name)),
+            Source::Reader(_) => true,
+            Source::Join { keys: [left_on, _], .. } => is_address(left_on),
+        }
     }
 
     pub(crate) async fn plan(
@@ -185,7 +191,9 @@ fn joining(
 ) -> Result<Fill> {
     let Alteration { planner, binder, rows, table, .. } = alteration;
     let schema = datafusion::logical_expr::TableSource::schema(&**source);
-    FieldPath::find(table.schema(), left_on)?;
+    if !is_address(left_on) {
+        FieldPath::find(table.schema(), left_on)?;
+    }
     FieldPath::find(&schema, right_on)
         .map_err(|error| error.context("the source lacks its key"))?;
     let mut plan = || {

@@ -1,7 +1,5 @@
 //! Writers that start from the same version.
 
-use std::path::Path;
-
 use skipstone::{CommitOptions, Dataset, ErrorKind, WriteMode, WriteOptions};
 
 use super::{Files, all_ids, no_grace, numbered, numbers, reader, select, upsert};
@@ -121,13 +119,13 @@ async fn some_conflicts_are_never_settled() {
             "restore" => fast.checkout(1).await.unwrap().restore().await.unwrap(),
             "made again" => {
                 slow.scanner().query().unwrap().to_table().await.unwrap();
-                std::fs::remove_dir_all(Path::new(&uri(&folder)).join("_versions")).unwrap();
+                skipstone::drop_dataset(uri(&folder)).await.unwrap();
                 write().await.unwrap();
             }
             _ => drop(fast.compact(&Default::default()).await.unwrap()),
         }
         let before = Files::read(&uri(&folder));
-        let filter = if cause == "address" { "_rowaddr = 1" } else { "id = 1" };
+        let filter = if cause == "address" { "_rowaddr = 1" } else { "id < 3" };
         let error = slow.delete(filter).await.unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Conflict, "{cause}: {error}");
         assert!(Files::read(&uri(&folder)) == before, "{cause}");
