@@ -134,6 +134,10 @@ def _inferred(values: Sequence[Any]) -> pa.Array:
 
 
 def _fitted(values: pa.Array, wanted: pa.DataType) -> pa.Array:
+    # Such lists come from numpy's arrays.
+    if types.is_list(values.type) and hasattr(wanted, "value_field"):
+        items = _fitted(values.values, wanted.value_type)
+        return pa.ListArray.from_arrays(values.offsets, items, mask=values.is_null())
     with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return values if values.type == wanted else _parsed(values, wanted)
     return values

@@ -5,6 +5,7 @@ from datetime import date, datetime, time, timezone
 from decimal import Decimal
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -89,6 +90,7 @@ def test_python_values_take_the_tables_types(here, schema_mode):
         (pa.int8(), 5, 5),
         (pa.float32(), 0.1, pytest.approx(0.1)),
         (pa.list_(pa.float32(), 2), [0.1, 2], pytest.approx([0.1, 2])),
+        (pa.list_(pa.float32(), 2), np.array([0.1, 2]), pytest.approx([0.1, 2])),
         (pa.decimal128(5, 2), 0.1, Decimal("0.10")),
         (pa.timestamp("ms"), NOON, NOON),
         (pa.timestamp("ms"), "2026-12-01 12:00", NOON),

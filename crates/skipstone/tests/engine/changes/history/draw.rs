@@ -133,10 +133,14 @@ impl History {
             }
             Kind::Alter => self.alter(snapshot),
             Kind::Compute => {
-                let old = snapshot.columns[2..].choose(&mut self.rng).cloned();
+                // Replacing a column that has gone meanwhile would add one, with no identity here.
+                let latest = &self.versions[&self.latest()].0.columns;
+                let kept = snapshot.columns[2..].iter().filter(|column| latest.contains(column));
+                let old = kept.choose(&mut self.rng).cloned();
                 let new = self.new_column(snapshot).filter(|_| old.is_none() || self.rng.random());
                 let ways = [How::Constant, How::Sql, How::Function, How::Join];
-                Step::Compute(new.or(old).unwrap(), *ways.choose(&mut self.rng).unwrap())
+                let how = *ways.choose(&mut self.rng).unwrap();
+                new.or(old).map_or(Step::Optimize, |column| Step::Compute(column, how))
             }
             Kind::Retype => match snapshot.columns[2..].choose(&mut self.rng) {
                 Some(column) => {
