@@ -7,8 +7,8 @@ use arrow::array::{Int64Array, RecordBatch};
 use arrow::compute::kernels::numeric::neg;
 use arrow::datatypes::{DataType, Field, Schema};
 use skipstone::{
-    ColumnAlteration, ColumnValues, CompactOptions, Dataset, FillOptions, Result, SchemaMode,
-    WriteMode, WriteOptions, write_dataset,
+    AdoptOptions, ColumnAlteration, ColumnValues, CompactOptions, Dataset, FillOptions, Result,
+    SchemaMode, WriteMode, WriteOptions, write_dataset,
 };
 
 use super::model::{K, Row, Snapshot, batch, fixed_columns};
@@ -236,7 +236,12 @@ impl Step {
             Self::Untag(name) => return table.delete_tag(name).await,
             Self::Restore => return table.restore().await,
             Self::Vacuum => return table.vacuum(&no_grace()).await.map(drop),
-            Self::Refresh { .. } => return table.refresh(&Default::default()).await.map(drop),
+            Self::Refresh { .. } => {
+                let mut options = AdoptOptions::default();
+                // The table may have changed rows of the file.
+                options.accept = table.info().await?.outside;
+                return table.refresh(&options).await.map(drop);
+            }
             Self::Compact(rows) => options.max_rows_per_file = NonZeroU32::new(*rows),
             Self::Sort => options.sort_by = vec!["k".into(), "id".into()],
             Self::Cluster => options.cluster_by = vec!["k".into(), "id".into()],
