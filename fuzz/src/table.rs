@@ -50,7 +50,7 @@ pub async fn append(store: &Store, batch: RecordBatch) -> Result<Table> {
     let mut options = WriteOptions::default();
     (options.mode, options.zone_rows) = (WriteMode::CreateOrAppend, NonZeroU32::new(8));
     let open = move |_| Ok((batch.schema(), [Ok(batch)].into_iter()));
-    Ok(skipstone_table::write(store, &options, open).await?.table)
+    Ok(skipstone_table::write(store, &options, open, None).await?.table)
 }
 
 /// A table's files, by their paths in it.
