@@ -125,7 +125,7 @@ async fn some_conflicts_are_never_settled() {
             _ => drop(fast.compact(&Default::default()).await.unwrap()),
         }
         let before = Files::read(&uri(&folder));
-        let filter = if cause == "address" { "_rowaddr = 1" } else { "id < 3" };
+        let filter = if cause == "address" { "_rowaddr = 1" } else { "true" };
         let error = slow.delete(filter).await.unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Conflict, "{cause}: {error}");
         assert!(Files::read(&uri(&folder)) == before, "{cause}");
