@@ -82,8 +82,9 @@ async fn sample() -> Result<Files> {
     options.zone_rows = 8.try_into().ok();
     table::adopt(&store, &[outside], &options, &Io::default()).await?;
     let appended = append(&store, batch).await?;
-    let indexed = table::create_index(&appended, "a", "bitmap", &Default::default()).await?;
-    let last = delete(&indexed).await?;
+    let indexed =
+        table::create_index(&appended, &["a".into()], "bitmap", &Default::default()).await?;
+    let last = delete(&indexed.unwrap()).await?;
     last.create_tag("kept").await?;
     everything(&last).await;
     files.keep(&store, &memory).await;

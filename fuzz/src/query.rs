@@ -1,10 +1,15 @@
 //! Asks of a table all that a query might.
 
-use arrow::array::Array;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, Int32Array, StringArray};
+use arrow::datatypes::DataType;
+use skipstone_index::Predicate;
 use skipstone_index::key::{Comparison, Key, KeySet, KeyType};
-use skipstone_index::secondary::Lookup;
-use skipstone_index::{Needles, Predicate};
-use skipstone_mask::{RowAddrMask, RowSet};
+use skipstone_index::secondary::{
+    Call, Conjunction, Function, Index, Lookup, Plan, Question, Term,
+};
+use skipstone_mask::{RowAddrMask, RowSet, Truth};
 use skipstone_table::{ErrorKind, FieldPath, FragmentReader, Io, Result, Selection, Table};
 
 /// Bad bytes may give any error but one that blames Skipstone.
@@ -24,14 +29,56 @@ pub fn predicates(key_type: KeyType) -> Vec<Predicate> {
         _ => Key::Narrow(number),
     };
     let mut all = vec![Predicate::IsNotNull];
-    match key_type {
-        KeyType::Unordered => return all,
-        KeyType::Text => all.push(Predicate::Matches(Needles::of_regex("rd1|wor.*rd2"))),
-        _ => {}
+    if key_type == KeyType::Unordered {
+        return all;
     }
     all.push(Predicate::In(KeySet::any_of(key_type, [key(1), key(4)])));
     all.push(Predicate::In(KeySet::compare(key_type, Comparison::Greater, &key(1))));
     all
+}
+
+pub const LOOKUP: Lookup = Lookup { needs_nulls: true, worth: 1 << 12 };
+
+#[derive(Debug)]
+struct EveryOther;
+
+impl Function for EveryOther {
+    fn run(&self, values: ArrayRef) -> Vec<Option<Truth>> {
+        [Some(Truth::True), Some(Truth::False), None]
+            .into_iter()
+            .cycle()
+            .take(values.len())
+            .collect()
+    }
+}
+
+/// Each search that `index` takes, if its first key is of `data_type`.
+pub fn plans(index: &dyn Index, data_type: &DataType) -> Vec<Plan> {
+    let call = |name: &str, literal: ArrayRef, data_type| {
+        let arguments = vec![Term::Key, Term::Literal(literal)];
+        Term::Call(Call { name: name.into(), arguments, data_type })
+    };
+    let text = |text| Arc::new(StringArray::from(vec![text]));
+    let label = Arc::new(Int32Array::from(vec![1]));
+    let boolean = KeyType::of(&DataType::Boolean);
+    let terms = [
+        (Term::Key, KeyType::of(data_type)),
+        (call("regexp_like", text("rd1|wor.*rd2"), DataType::Boolean), boolean),
+        (call("array_has", label, DataType::Boolean), boolean),
+        (call("json_exists", text("$.a"), DataType::Boolean), boolean),
+        (call("json_get_int", text("a"), DataType::Int64), KeyType::of(&DataType::Int64)),
+        (call("json_extract_string", text("$.b[0]"), DataType::Utf8), KeyType::Text),
+    ];
+    let mut plans = Vec::new();
+    for (term, key_type) in terms {
+        let is_true = (key_type == boolean).then(|| Predicate::is(true));
+        for predicate in predicates(key_type).into_iter().chain(is_true) {
+            let function = Some(Arc::new(EveryOther) as _);
+            plans.extend(Plan::new(index, &Question { term: term.clone(), predicate, function }));
+        }
+    }
+    plans.extend(Plan::together(index, &Conjunction::Each(vec![Predicate::IsNull; 2])));
+    plans
 }
 
 /// Searches every index, and reads every fragment.
@@ -57,11 +104,11 @@ pub async fn everything(table: &Table) -> Option<()> {
         }
     }
     for index in snapshot.secondaries() {
-        for predicate in &predicates(KeyType::of(index.field.data_type(schema))) {
-            let lookup = Lookup { predicate, needs_nulls: true, worth: 1 << 12 };
-            allow(index.search(&snapshot, lookup, all, io).await);
+        let definition = &index.definition;
+        for plan in plans(&*definition.index, &definition.keys[0].data_type) {
+            allow(index.search(&snapshot, &plan, LOOKUP, all, io).await);
         }
-        allow(index.groups(&snapshot, io).await);
+        allow(index.groups(io).await);
     }
     for place in places {
         let (columns, span) =

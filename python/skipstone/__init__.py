@@ -16,6 +16,7 @@ from ._scanner import ColumnOrdering, Scanner
 from ._search import SearchResult
 from ._write import adopt, write_dataset
 from .errors import SkipstoneError
+from .indices import IndexConfig
 
 LanceDataset = Dataset
 LanceScanner = Scanner
@@ -24,6 +25,7 @@ __all__ = [
     "BatchUDF",
     "ColumnOrdering",
     "Dataset",
+    "IndexConfig",
     "LanceDataset",
     "LanceScanner",
     "Query",

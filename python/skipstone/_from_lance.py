@@ -42,17 +42,19 @@ def _rebuild_indexes(source: Any, copied: Dataset) -> Iterator[str]:
         try:
             # Lance quotes the names that need it.
             columns = [name.replace("`", "") for name in index.field_names]
-            rate = _false_positive_rate(source, index)
-            copied.create_scalar_index(columns, index.index_type, false_positive_rate=rate)
+            options = _options(source, index)
+            copied.create_scalar_index(columns, index.index_type, index.name, **options)
         except (InvalidInputError, NotImplementedError) as error:
             yield f"the index `{index.name}` ({error})"
 
 
-def _false_positive_rate(source: Any, index: Any) -> float | None:
-    if index.index_type != "BloomFilter":
-        return None
-    segments = source.stats.index_stats(index.name)["indices"]
-    return min((segment["probability"] for segment in segments), default=None)
+def _options(source: Any, index: Any) -> dict[str, Any]:
+    if index.index_type == "Json":
+        return {"path": index.details["path"]}
+    if index.index_type == "BloomFilter":
+        segments = source.stats.index_stats(index.name)["indices"]
+        return {"probability": min((one["probability"] for one in segments), default=None)}
+    return {}
 
 
 def _left_behind(source: Any) -> Iterator[str]:

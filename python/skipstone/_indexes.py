@@ -3,26 +3,51 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow as pa
 
 from . import _lance
-from ._arguments import names, require_none
+from ._arguments import Commit, names, require_none
 from ._chart import ZoneChart
 from ._progress import Progress, reporting
 from ._search import SearchResult
 from ._versioned import Versioned
-from .errors import NotFoundError, UnsupportedError
+from .errors import NotFoundError
+from .indices import IndexConfig
 
 if TYPE_CHECKING:
     from ._dataset import Dataset
 
 
-def _name(index: dict[str, Any]) -> str:
-    """An index without a name answers to the one that Lance would give it."""
-    return str(index.get("name", f"{index['column']}_idx"))
+class NewIndex(NamedTuple):
+    """An index to build, as the engine takes it."""
+
+    keys: list[str]
+    kind: str
+    name: str | None
+    replace: bool
+    parameters: str
+
+    @staticmethod
+    def of(
+        column: str | Sequence[str],
+        index_type: str | IndexConfig,
+        name: str | None,
+        replace: bool,
+        options: Mapping[str, Any],
+    ) -> NewIndex:
+        """`index_type` may be Lance's own `IndexConfig` too."""
+        if not isinstance(index_type, str):
+            if not hasattr(index_type, "parameters"):
+                raise TypeError(f"index_type is a string or an IndexConfig, not {index_type!r}")
+            options = {**(index_type.parameters or {}), **options}
+            index_type = index_type.index_type
+        given = {key: value for key, value in _lance.own(options).items() if value is not None}
+        if "probability" in given:
+            given["false_positive_rate"] = given.pop("probability")
+        return NewIndex(names(column), index_type, name, replace, json.dumps(given))
 
 
 class Indexes(Versioned):
@@ -31,48 +56,45 @@ class Indexes(Versioned):
     def create_scalar_index(
         self,
         column: str | Sequence[str],
-        index_type: str,
+        index_type: str | IndexConfig,
         name: str | None = None,
         *,
         replace: bool = True,
-        false_positive_rate: float | None = None,
         progress: Progress = None,
-        **commit: Any,
+        **options: Any,
     ) -> None:
-        """Build an index, in place of any of that kind on the column. Writes keep it up to date.
+        """Build an index, in place of any of that kind on those keys. Writes keep it up to date.
 
         Args:
-            column: A column, or a struct's field as `parent.field`.
-            index_type: BTREE, BITMAP, BLOOMFILTER, NGRAM or LABEL_LIST. Every column has its
-                ZONEMAP already.
-            name: A name for `drop_index`, if not the column's with `_idx`.
-            replace: If false, fail where the column has an index of that kind.
-            false_positive_rate: For a bloom filter, the share of zones without a value that may
-                still be read for it: 0.001 unless given.
+            column: The column of exactly that name, or else a struct's field as `parent.field`,
+                or else an SQL expression. A BTREE takes a list of them too.
+            index_type: BTREE, BITMAP, BLOOMFILTER, NGRAM, LABEL_LIST, JSON, or ZONEMAP, which
+                every column has already.
+            name: Its name, if not the column's with `_idx`. Another of that name is replaced.
+            replace: If false, fail where it would replace another.
             progress: As for `write_dataset`.
+            options: Those of the commit, and those of the kind: `false_positive_rate` for a bloom
+                filter, and `path` for a JSON index of one path.
         """
-        if len(columns := names(column)) != 1:
-            raise UnsupportedError("an index is on one column")
-        table = self._committing(commit)
-        how = (name, replace, false_positive_rate)
+        table = self._snapshot.table.committing(Commit.take(options))
+        index = NewIndex.of(column, index_type, name, replace, options)
         with reporting(progress, "rows") as report:
-            self._move_to(table.create_index(columns[0], index_type, how, report))
+            self._move_to(table.create_index(index, report))
 
     @_lance.also_called(name="column")
-    def drop_index(self, column: str, index_type: str | None = None, **commit: Any) -> None:
-        """Drop the index of that name, or the secondary indexes of a column: of one kind, or all."""
-        named = [index for index in self._secondaries() if _name(index) == column]
-        if named and "name" not in named[0] and column not in self._snapshot.schema.names:
-            column = named[0]["column"]
-        self._move_to(self._committing(commit).drop_index(column, index_type))
+    def drop_index(
+        self, column: str | Sequence[str], index_type: str | None = None, **commit: Any
+    ) -> None:
+        """Drop the index of that name, or the secondary indexes on those keys: of one kind, or all."""
+        self._move_to(self._committing(commit).drop_index(names(column), index_type))
 
     def _secondaries(self) -> list[dict[str, Any]]:
-        return [index for index in self.list_indices() if index["kind"] != "zonemap"]
+        return [index for index in self.list_indices() if index["bytes"] is not None]
 
     def index_statistics(self, index_name: str) -> dict[str, Any]:
         """The `name`, `index_type`, `num_indexed_rows` and `num_unindexed_rows` of an index."""
         for index in self._secondaries():
-            if _name(index) == index_name:
+            if index.get("name") == index_name:
                 rows = json.loads(self._snapshot.table.info())["rows"]
                 indexed = round(rows * index["covered"])
                 counts = {"num_indexed_rows": indexed, "num_unindexed_rows": rows - indexed}
@@ -81,11 +103,14 @@ class Indexes(Versioned):
 
     @property
     def has_index(self) -> bool:
-        """Whether there is any index beside the zone maps."""
+        """Whether there is any index beside the columns' zone maps."""
         return bool(self._secondaries())
 
     def list_indices(self) -> list[dict[str, Any]]:
-        """Each index's `column`, `kind`, size in `bytes`, and the share of the rows `covered`."""
+        """Each index's `column`, `kind`, size in `bytes`, and the share of the rows `covered`.
+
+        All but the columns' zone maps have a `name`, and one on several columns has those as `keys`.
+        """
         return list(json.loads(self._snapshot.table.list_indices()))
 
     def search(self, filter: str) -> SearchResult:

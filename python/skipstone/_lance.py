@@ -23,7 +23,8 @@ TUNING = frozenset(
     io_buffer_size io_parallelism late_materialization materialize_deletions
     materialize_deletions_threshold max_bytes_per_file max_page_bytes max_rows_per_group
     metadata_cache_size_bytes min_bytes_per_file num_indices_to_merge num_threads prefilter
-    read_params retrain scan_in_order session train use_legacy_format use_stats
+    number_of_items read_params retrain rows_per_zone scan_in_order session train use_legacy_format
+    use_stats zone_size
     """.split()  # noqa: SIM905
 )
 

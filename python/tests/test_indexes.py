@@ -4,7 +4,7 @@ import lance
 import pyarrow as pa
 import pytest
 import skipstone
-from skipstone.errors import InvalidInputError, NotFoundError, UnsupportedError
+from skipstone.errors import InvalidInputError, NotFoundError
 
 ROWS = pa.table(
     {
@@ -52,6 +52,32 @@ def test_an_index_saves_work_until_it_is_dropped(ds, column, index_type, kind, f
     assert rechecked(ds, filter) > 3000
 
 
+def test_an_index_on_an_expression_follows_a_rename(ds):
+    ds.create_scalar_index('upper("user name")', "BTREE", name="loud")
+    ds.alter_columns({"path": "user name", "name": "who"})
+    assert listed(ds) == {("upper(who)", "btree"): 1}
+    assert ds.count_rows("UPPER(who) = 'USER 1234'") == 1
+    assert rechecked(ds, "UPPER(who) = 'USER 1234'") == 0
+    ds.drop_index("loud")
+    assert not ds.has_index
+
+
+def test_a_column_of_that_exact_name_wins_over_an_expression(tmp_path):
+    rows = pa.table({"a": [1, 2], "b": [3, 4], "a + b": [0, 0]})
+    ds = skipstone.write_dataset(rows, tmp_path / "table")
+    ds.create_scalar_index("a + b", "BTREE")
+    ds.drop_columns(["a"])
+    assert list(listed(ds).values()) == [1]
+
+
+def test_an_index_on_several_columns(ds):
+    ds.create_scalar_index(["place.zone", "key"], "BTREE")
+    assert ds.list_indices()[-1]["keys"] == ["place.zone", "key"]
+    assert rechecked(ds, "place.zone = 7 AND key < 2000") == 0
+    ds.drop_index(["place.zone", "key"])
+    assert not ds.has_index
+
+
 def test_a_build_reports_its_progress(ds):
     heard = []
     ds.create_scalar_index("key", "BTREE", progress=lambda *work: heard.append(work))
@@ -79,8 +105,10 @@ def test_refusals(ds):
         ds.create_scalar_index("tags", "BTREE")
     with pytest.raises(InvalidInputError, match="between 0 and 1"):
         ds.create_scalar_index("key", "BLOOMFILTER", false_positive_rate=0)
-    with pytest.raises(UnsupportedError, match="one column"):
-        ds.create_scalar_index(["id", "key"], "BTREE")
+    with pytest.raises(InvalidInputError, match="these do: btree"):
+        ds.create_scalar_index(["id", "key"], "BITMAP")
+    with pytest.raises(InvalidInputError, match="no option `pages`"):
+        ds.create_scalar_index("key", "BTREE", pages=2)
     with pytest.raises(NotFoundError, match="`key` has no"):
         ds.drop_index("key")
     assert ds.latest_version == 1

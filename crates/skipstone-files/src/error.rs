@@ -139,7 +139,10 @@ impl From<skipstone_index::Error> for Error {
         match error {
             skipstone_index::Error::Source(source) => Self::recover(&*source, ErrorKind::Io),
             skipstone_index::Error::Damaged { .. } => Self::new(ErrorKind::Damaged, error),
-            skipstone_index::Error::Unsuited(_) => Self::input(error),
+            skipstone_index::Error::Unsuited(_) | skipstone_index::Error::Misfit => {
+                Self::input(error)
+            }
+            skipstone_index::Error::Option(_) => Self::new(ErrorKind::InvalidArgument, error),
             skipstone_index::Error::Temporary(_)
             | skipstone_index::Error::Arrow(ArrowError::IoError(..)) => {
                 Self::new(ErrorKind::Io, error)

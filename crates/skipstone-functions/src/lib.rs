@@ -5,7 +5,9 @@
 
 mod function;
 mod growth;
+mod json;
 mod list;
+mod map;
 mod math;
 mod pattern;
 mod text;
@@ -22,7 +24,9 @@ pub fn scalars() -> Vec<Arc<ScalarUDF>> {
     static SCALARS: LazyLock<Vec<Arc<ScalarUDF>>> = LazyLock::new(|| {
         let ours = [
             growth::functions(),
+            json::functions(),
             list::functions(),
+            map::functions(),
             math::functions(),
             pattern::functions(),
             text::functions(),

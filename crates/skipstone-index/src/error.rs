@@ -23,6 +23,12 @@ pub enum Error {
     /// A temporary file failed.
     #[error("cannot use the temporary folder: {0}")]
     Temporary(#[from] std::io::Error),
+    /// The kind of index cannot be on keys of these types, or on so many.
+    #[error("the index does not fit its keys")]
+    Misfit,
+    /// An option is unknown, or has a wrong value.
+    #[error("{0}")]
+    Option(String),
     /// The values do not suit the kind of index.
     #[error("{0}")]
     Unsuited(String),

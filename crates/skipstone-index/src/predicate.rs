@@ -1,12 +1,8 @@
-use std::fmt::Debug;
-use std::sync::Arc;
+use skipstone_mask::Truth;
 
-use arrow::array::{ArrayRef, BooleanArray};
+use crate::key::{Key, KeySet, KeyType};
 
-use crate::Needles;
-use crate::key::{Key, KeySet};
-
-/// A question about one field, in the terms of its keys.
+/// A test of one value, in the terms of its keys.
 #[derive(Debug, Clone)]
 pub enum Predicate {
     /// TRUE on NULL and FALSE elsewhere.
@@ -17,18 +13,35 @@ pub enum Predicate {
     /// NULL on NULL, and otherwise whether the value's key is in the set. Comparisons, BETWEEN
     /// and IN all take this form.
     In(KeySet),
-    /// NULL on NULL, and FALSE on text that lacks the needles.
-    Matches(Needles),
-    /// NULL on NULL, and otherwise whether a list has any of the keys.
-    HasAny(Vec<Key>),
-    /// NULL on NULL, and otherwise whether a list has all of the keys, of which there is at least one.
-    HasAll(Vec<Key>),
-    /// Whatever a deterministic function makes of the value.
-    Function(Arc<dyn Function>),
 }
 
-/// A test of one field's values.
-pub trait Function: Debug + Send + Sync {
-    /// The truth for each of `values`, unless it fails on one.
-    fn run(&self, values: ArrayRef) -> Option<BooleanArray>;
+impl Predicate {
+    /// Whether a boolean is `truth`.
+    pub fn is(truth: bool) -> Self {
+        Self::In(KeySet::any_of(KeyType::Integer, [Key::Narrow(truth.into())]))
+    }
+
+    /// Whether, on a boolean, it gives that boolean.
+    pub(crate) fn is_identity(&self) -> bool {
+        let Self::In(keys) = self else { return false };
+        let has = |truth| keys.decide_one(&Key::Narrow(truth), &Key::Narrow(truth)) == Some(true);
+        has(1) && !has(0)
+    }
+
+    pub(crate) fn on_null(&self) -> Truth {
+        match self {
+            Self::IsNull => Truth::True,
+            Self::IsNotNull => Truth::False,
+            Self::In(_) => Truth::Null,
+        }
+    }
+
+    /// What it gives for all keys from `min` to `max`, unless that varies.
+    pub(crate) fn on_keys(&self, min: &Key, max: &Key) -> Option<Truth> {
+        match self {
+            Self::IsNull => Some(Truth::False),
+            Self::IsNotNull => Some(Truth::True),
+            Self::In(keys) => keys.decide_one(min, max).map(Truth::from),
+        }
+    }
 }

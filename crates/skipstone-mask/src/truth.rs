@@ -13,6 +13,12 @@ pub enum Truth {
     True,
 }
 
+impl From<bool> for Truth {
+    fn from(truth: bool) -> Self {
+        if truth { Self::True } else { Self::False }
+    }
+}
+
 impl Not for Truth {
     type Output = Self;
 

@@ -2,13 +2,13 @@
 
 use pyo3::prelude::*;
 use pyo3_arrow::{PyRecordBatchReader, PySchema};
+use skipstone::Result;
 use skipstone::internal::store;
-use skipstone::{IndexOptions, Result};
 use skipstone_table::Job;
 
 use crate::place::Place;
 use crate::runtime::wait;
-use crate::table::Table;
+use crate::table::{NewIndex, Table};
 use crate::write::{Adopting, WriteOptions};
 
 fn sent(jobs: &[Job]) -> Result<Vec<Vec<u8>>> {
@@ -48,14 +48,13 @@ pub(crate) fn plan_adopt(
 pub(crate) fn plan_index(
     py: Python,
     place: Place,
-    column: &str,
-    kind: &str,
-    false_positive_rate: Option<f64>,
+    index: NewIndex,
     count: usize,
 ) -> PyResult<Vec<Vec<u8>>> {
-    let mut options = IndexOptions::default();
-    options.false_positive_rate = false_positive_rate;
-    wait(py, async { sent(&Job::index(&store(place)?, column, kind, &options, count).await?) })
+    let options = index.options()?;
+    wait(py, async {
+        sent(&Job::index(&store(place)?, &index.keys, &index.kind, &options, count).await?)
+    })
 }
 
 #[pyfunction]

@@ -26,6 +26,32 @@ pub(crate) fn open(py: Python, uri: Place, version: Option<&str>) -> PyResult<Ta
     .map(Table)
 }
 
+/// The Python class of this name.
+#[derive(FromPyObject)]
+pub(crate) struct NewIndex {
+    pub(crate) keys: Vec<String>,
+    pub(crate) kind: String,
+    name: Option<String>,
+    replace: bool,
+    /// A JSON object.
+    parameters: String,
+}
+
+impl NewIndex {
+    pub(crate) fn options(&self) -> PyResult<IndexOptions> {
+        let mut options = IndexOptions::default();
+        options.name.clone_from(&self.name);
+        options.must_be_new = !self.replace;
+        options.parameters = serde_json::from_str(&self.parameters).map_err(|error| {
+            raise(Error::new(
+                ErrorKind::InvalidArgument,
+                format_args!("an option of the index is no JSON: {error}"),
+            ))
+        })?;
+        Ok(options)
+    }
+}
+
 pub(crate) fn json(text: serde_json::Result<String>) -> PyResult<String> {
     text.map_err(|error| raise(Error::new(ErrorKind::Internal, error)))
 }
@@ -137,25 +163,20 @@ impl Table {
     fn create_index(
         &self,
         py: Python,
-        column: &str,
-        kind: &str,
-        how: (Option<String>, bool, Option<f64>),
+        index: NewIndex,
         progress: Option<Py<PyAny>>,
     ) -> PyResult<Self> {
-        let (name, replace, false_positive_rate) = how;
         let mut dataset = self.0.clone();
-        let mut options = IndexOptions::default();
+        let mut options = index.options()?;
         let watch = Watch::new(progress);
-        (options.false_positive_rate, options.progress) = (false_positive_rate, watch.progress());
-        options.name = name;
-        options.must_be_new = !replace;
-        watch.wait(py, dataset.create_scalar_index(column, kind, &options))?;
+        options.progress = watch.progress();
+        watch.wait(py, dataset.create_scalar_index(index.keys, &index.kind, &options))?;
         Ok(Self(dataset))
     }
 
-    fn drop_index(&self, py: Python, column: &str, kind: Option<&str>) -> PyResult<Self> {
+    fn drop_index(&self, py: Python, keys: Vec<String>, kind: Option<&str>) -> PyResult<Self> {
         let mut dataset = self.0.clone();
-        wait(py, dataset.drop_index(column, kind))?;
+        wait(py, dataset.drop_index(keys, kind))?;
         Ok(Self(dataset))
     }
 

@@ -76,6 +76,17 @@ impl FieldPath {
         self.fields(schema).map(|field| field.name().as_str()).collect::<Vec<_>>().join(".")
     }
 
+    /// As [`Self::name`], with quotes around the names that may need them in SQL.
+    pub fn sql(&self, schema: &Schema) -> String {
+        let quoted = |field: &FieldRef| {
+            let name = field.name();
+            let is_word = name.starts_with(|first: char| first.is_ascii_lowercase())
+                && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
+            if is_word { name.clone() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
+        };
+        self.fields(schema).map(quoted).collect::<Vec<_>>().join(".")
+    }
+
     /// The fields on the way down, from the column.
     pub fn fields<'a>(&self, schema: &'a Schema) -> impl Iterator<Item = &'a FieldRef> {
         let mut children = self.children.iter();
@@ -110,6 +121,16 @@ pub(crate) fn same_field(from: &DataType, path: &[usize], to: &DataType) -> Opti
     let (place, other) =
         in_place.map(|other| (first, other)).or_else(|| theirs.find(field.name()))?;
     Some([vec![place], same_field(field.data_type(), rest, other.data_type())?].concat())
+}
+
+/// As [`same_field`], where a field on the way may have been given a new name in its place.
+pub(crate) fn renamed_field(from: &DataType, path: &[usize], to: &DataType) -> Option<Vec<usize>> {
+    let Some((&first, rest)) = path.split_first() else { return Some(Vec::new()) };
+    let (DataType::Struct(ours), DataType::Struct(theirs)) = (from, to) else { return None };
+    let field = ours.get(first)?;
+    let in_place = theirs.get(first).filter(|other| ours.find(other.name()).is_none());
+    let (place, other) = theirs.find(field.name()).or(in_place.map(|other| (first, other)))?;
+    Some([vec![place], renamed_field(field.data_type(), rest, other.data_type())?].concat())
 }
 
 /// The values of [`nested_fields`]. A field of a NULL struct is NULL, whatever its slot holds.

@@ -133,16 +133,19 @@ impl Job {
         Ok((jobs, start.report.notes))
     }
 
-    /// From one to `count` jobs that build an index on the latest version.
+    /// Up to `count` jobs that build an index on the latest version. There is none for the zone
+    /// map of a field, which every table has.
     pub async fn index(
         store: &Store,
-        column: &str,
+        keys: &[String],
         kind: &str,
         options: &IndexOptions,
         count: usize,
     ) -> Result<Vec<Self>> {
         let table = Table::open(store).await?;
-        let change = indexes::begin(&table, column, kind, options)?;
+        let Some(change) = indexes::begin(&table, keys, kind, options)? else {
+            return Ok(Vec::new());
+        };
         let snapshot = table.snapshot(&Io::default()).await?;
         hint::require_conditions(store).await?;
         let mut shares = even_shares((0..snapshot.fragments().len()).collect(), count, |&place| {

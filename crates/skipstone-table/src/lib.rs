@@ -36,11 +36,12 @@ pub use field_zones::FieldZones;
 pub use fill::Filler;
 pub use history::Version;
 pub use indexes::{
-    IndexInfo, IndexOptions, Secondary, create_index, drop_index, kind_name, list_indexes,
+    Compiler, Definition, Evaluated, Expression, IndexInfo, IndexKey, IndexOptions, IndexPart,
+    Secondary, create_index, drop_index, list_indexes,
 };
 pub use io::{Cache, Io, IoCounts, Location, Store, Uploads};
 pub use job::{Job, even_shares};
-pub use manifest::{At, AutoVacuum, ColumnDefault, Fragment, RowOrder};
+pub use manifest::{At, AutoVacuum, ColumnDefault, Fragment, KeyPart, RowOrder};
 pub use optimize::{Optimized, optimize};
 #[cfg(fuzzing)]
 pub use pages::fuzzing;

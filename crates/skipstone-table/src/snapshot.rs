@@ -152,7 +152,9 @@ impl Snapshot {
             .filter_map(|index| Secondary::new(&store, &columns, &fragments, index))
             .collect();
         secondaries.sort_by_key(|index| {
-            skipstone_index::KINDS.iter().position(|kind| kind.name() == index.kind.name())
+            skipstone_index::KINDS
+                .iter()
+                .position(|kind| kind.name() == index.definition.kind.name())
         });
         let with_deletions =
             (0..fragments.len()).filter(|&place| fragments[place].deletion.is_some()).collect();
@@ -192,9 +194,9 @@ impl Snapshot {
         let indexes = self
             .secondaries
             .iter()
-            .filter(|index| filters.contains(&index.field.column) && are_few(index.segments.len()));
-        let segments = indexes
-            .flat_map(|index| (0..index.segments.len()).map(move |nth| index.open(self, nth, io)));
+            .filter(|index| index.definition.reads_any(filters) && are_few(index.segments.len()));
+        let segments =
+            indexes.flat_map(|index| (0..index.segments.len()).map(move |nth| index.open(nth, io)));
         let (summaries, segments): (Vec<_>, Vec<_>) =
             (summaries.map(|summary| summary.contents(io)).collect(), segments.collect());
         futures::try_join!(try_join_all(summaries), try_join_all(segments)).map(drop)

@@ -26,7 +26,8 @@ pub struct Table {
 }
 
 impl Table {
-    pub(crate) fn new(store: &Store, manifest: Manifest, opening: Io) -> Self {
+    pub(crate) fn new(store: &Store, mut manifest: Manifest, opening: Io) -> Self {
+        manifest.name_indexes();
         Self {
             store: store.clone(),
             manifest: Arc::new(manifest),

@@ -60,6 +60,7 @@ pub use api::chart::ZoneChart;
 pub use api::columns::ColumnAlteration;
 pub use api::compact::{CompactOptions, Compacted};
 pub use api::dataset::{Dataset, dataset};
+pub use api::indexes::IndexKeys;
 pub use api::info::{ColumnInfo, Info, OrderInfo};
 pub use api::load::load;
 pub use api::query::Query;

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from .. import _native
 from .._arguments import Commit, Location, Locations, Place, StorageOptions, adopting, locations
 from .._dataset import Dataset
+from .._indexes import NewIndex
 from .._write import opened, place_of
+from ..indices import IndexConfig
 from ._tasks import run_jobs, task_count
 
 
@@ -47,25 +50,28 @@ def adopt(
 
 def create_scalar_index(
     uri: Location | Dataset,
-    column: str,
-    kind: str,
+    column: str | Sequence[str],
+    kind: str | IndexConfig,
+    name: str | None = None,
     *,
-    false_positive_rate: float | None = None,
+    replace: bool = True,
     storage_options: StorageOptions = None,
     tasks: int | None = None,
     ray_remote_args: dict[str, Any] | None = None,
+    **options: Any,
 ) -> Dataset:
     """As `Dataset.create_scalar_index`, on the latest version. It returns the new one.
 
     Each of `tasks`, by default one for each CPU, builds a segment that lookups must then search.
     """
     place = place_of(uri, storage_options)
-    if kind.lower().replace("_", "").replace("-", "") == "zonemap":
-        table = opened(place, _native.open(place, None), [])
-        table.create_scalar_index(column, kind, false_positive_rate=false_positive_rate)
-        return table
-    jobs = _native.plan_index(place, column, kind, false_positive_rate, task_count(tasks, 1))
-    return opened(place, _run(place, jobs, ray_remote_args), [])
+    index = NewIndex.of(column, kind, name, replace, options)
+    jobs = _native.plan_index(place, index, task_count(tasks, 1))
+    table = opened(place, _run(place, jobs, ray_remote_args), [])
+    if not jobs:
+        # A column has its zone map already.
+        table.create_scalar_index(column, kind)
+    return table
 
 
 def _work(place: Place, job: bytes) -> bytes:

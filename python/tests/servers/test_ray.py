@@ -118,6 +118,21 @@ def test_a_cluster_writes_indexes_and_reads_the_rows_of_one_process(uri, options
     assert skipstone.ray.read(uri, ["key"], version=1, storage_options=options).count() == half
 
 
+def test_a_cluster_builds_indexes_on_expressions_several_columns_and_json(uri, options):
+    ids = range(4000)
+    rows = pa.table({"id": ids, "n": [id % 7 for id in ids], "doc": [f"[{id % 90}]" for id in ids]})
+    ds = skipstone.write_dataset(rows, uri, max_rows_per_file=1000, storage_options=options)
+    for keys, kind, filter, count in [
+        ("id % 97", "BITMAP", "id % 97 = 5", 42),
+        (["n", "id"], "BTREE", "n = 3 AND id < 70", 10),
+        ("doc", "JSON", "json_get_int(doc, 0) = 89", 44),
+    ]:
+        ds = skipstone.ray.create_scalar_index(ds, keys, kind, tasks=2)
+        assert ds.count_rows(filter) == count
+        assert ds.sql(f"SELECT id FROM t WHERE {filter}").analyze()["rows_rechecked"] == 0
+    assert not ds.verify()["problems"]
+
+
 def test_a_killed_worker_changes_no_result(proxy, uri, options, alone):
     killed = kill_workers_at(proxy, puts("data"))
     ds = skipstone.ray.write(blocks(), uri, max_rows_per_file=2000, storage_options=options)

@@ -14,6 +14,7 @@ use crate::grid::{Align, Grid};
 const EXAMPLES: &str = "\
 Examples:
   skipstone index create flights tailnum --type btree
+  skipstone index create flights origin dep_time --type btree
   skipstone index list flights
   skipstone index optimize flights";
 
@@ -22,29 +23,36 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub(crate) enum Index {
     /// Build an index, which later writes keep up to date
-    #[command(after_help = "Example:\n  skipstone index create events message --type ngram")]
+    #[command(
+        after_help = "Examples:\n  skipstone index create events message --type ngram\n  skipstone index create users 'lower(email)' --type btree\n  skipstone index create logs attributes --type json"
+    )]
     Create {
         /// The table's folder
         table: String,
-        /// A column, or a struct's field as PARENT.FIELD
-        column: String,
-        /// btree, bitmap, bloom, ngram, label-list or zonemap
+        /// A column, a struct's field as PARENT.FIELD, or an SQL expression; a btree takes several
+        #[arg(required = true, value_name = "EXPRESSION")]
+        keys: Vec<String>,
+        /// btree, bitmap, bloom, ngram, label-list, json or zonemap
         #[arg(long = "type", value_name = "KIND")]
         kind: String,
-        /// A name for it, which `index drop` takes in place of the column
+        /// Its name [default: COLUMN_idx]
         #[arg(long)]
         name: Option<String>,
+        /// An option of its kind, such as path=$.user for json; may be given again
+        #[arg(long = "option", value_name = "KEY=VALUE", value_parser = key_and_value)]
+        options: Vec<(String, String)>,
         /// For a bloom filter, the share of zones without a value that may still be read [default: 0.001]
         #[arg(long, value_name = "RATE")]
         false_positive_rate: Option<f64>,
     },
-    /// Drop a column's secondary indexes
+    /// Drop a secondary index
     #[command(after_help = "Example:\n  skipstone index drop events message --type ngram")]
     Drop {
         /// The table's folder
         table: String,
-        /// A column, or a struct's field as PARENT.FIELD
-        column: String,
+        /// The index's name, or else its keys, to drop every index on those
+        #[arg(required = true, value_name = "EXPRESSION")]
+        keys: Vec<String>,
         /// Only the index of this kind
         #[arg(long = "type", value_name = "KIND")]
         kind: Option<String>,
@@ -66,28 +74,35 @@ pub(crate) enum Index {
     },
 }
 
+fn key_and_value(option: &str) -> std::result::Result<(String, String), &'static str> {
+    let (key, value) = option.split_once('=').ok_or("expected KEY=VALUE")?;
+    Ok((key.replace('-', "_"), value.into()))
+}
+
 impl Index {
     pub(super) async fn run(self) -> Result<()> {
         match self {
-            Self::Create { table, column, kind, name, false_positive_rate } => {
+            Self::Create { table, keys, kind, name, options: parameters, false_positive_rate } => {
                 let mut dataset = Dataset::open(&table).await?;
                 let mut bar = Bar::start("Indexing", Unit::Rows);
                 let mut options = IndexOptions::default();
                 (options.false_positive_rate, options.progress) =
                     (false_positive_rate, bar.progress());
                 options.name = name;
-                dataset.create_scalar_index(&column, &kind, &options).await?;
+                options.parameters =
+                    parameters.into_iter().map(|(key, value)| (key, value.into())).collect();
+                dataset.create_scalar_index(keys.clone(), &kind, &options).await?;
                 bar.clear();
                 console::tell_version(
-                    &format!("built the {kind} index on `{column}`"),
+                    &format!("built the {kind} index on `{}`", keys.join(", ")),
                     &table,
                     &dataset,
                 );
                 Ok(())
             }
-            Self::Drop { table, column, kind } => {
+            Self::Drop { table, keys, kind } => {
                 let mut dataset = Dataset::open(&table).await?;
-                dataset.drop_index(&column, kind.as_deref()).await?;
+                dataset.drop_index(keys, kind.as_deref()).await?;
                 console::tell_version("dropped", &table, &dataset);
                 Ok(())
             }
@@ -107,6 +122,7 @@ async fn list(table: &str, format: ReportFormat) -> Result<()> {
             let mut grid = Grid::new([
                 ("column", Align::Left),
                 ("kind", Align::Left),
+                ("name", Align::Left),
                 ("size", Align::Right),
                 ("covered", Align::Right),
             ]);
@@ -117,6 +133,7 @@ async fn list(table: &str, format: ReportFormat) -> Result<()> {
                 grid.push([
                     index.column,
                     index.kind,
+                    index.name.unwrap_or_default(),
                     size,
                     format!("{}%", (index.covered * 1000.0).floor() / 10.0),
                 ]);

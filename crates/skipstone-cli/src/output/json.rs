@@ -73,6 +73,9 @@ impl EncoderFactory for Lossless {
             data_type if data_type.is_floating() => floats(field, array)?,
             data_type if data_type.is_temporal() => times(array)?,
             DataType::FixedSizeBinary(16) if is_uuid(field) => uuids(array),
+            data_type if data_type.is_string() && skipstone_json::is_json(field) => {
+                documents(array)?
+            }
             DataType::Map(..) => maps(field, array)?,
             DataType::Dictionary(..) => dictionary(field, array)?,
             _ => return Ok(None),
@@ -90,6 +93,19 @@ impl Encoder for Custom<'_> {
     fn encode(&mut self, row: usize, out: &mut Vec<u8>) {
         (self.0)(row, out);
     }
+}
+
+/// JSON stays JSON, and so loads again as it was. Text that only claims to be is a string.
+fn documents(array: &dyn Array) -> Result<EncodeRow<'_>, ArrowError> {
+    let texts = arrow::compute::cast(array, &DataType::Utf8View)?;
+    Ok(Box::new(move |row, out| {
+        let text = texts.as_string_view().value(row);
+        match skipstone_json::check(text) {
+            // In valid JSON, a line end is never inside a string.
+            Ok(()) => out.extend(text.bytes().filter(|byte| !b"\r\n".contains(byte))),
+            Err(_) => push_string(text, out),
+        }
+    }))
 }
 
 /// Arrow writes NaN and the infinities as `null`.

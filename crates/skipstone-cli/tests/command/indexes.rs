@@ -70,3 +70,41 @@ fn a_refusal_says_what_would_do_and_writes_nothing() {
         folder.refuses(&args, status, &[part]);
     }
 }
+
+#[test]
+fn an_index_is_on_expressions_or_several_columns() {
+    let folder = Folder::with_numbers(2000);
+    folder.run(&["index", "create", "table", "upper(name)", "--type", "btree", "--name", "loud"]);
+    folder.run(&["index", "create", "table", "name", "id", "--type", "btree"]);
+    assert_eq!(listed(&folder), json!([["upper(name)", "btree", 1.0], ["name, id", "btree", 1.0]]));
+    let explain = ["explain", "table", "SELECT id FROM t WHERE UPPER(t.name) = 'N1234'"];
+    assert_has(&stdout(&folder.run(&explain)), &["1,999 ruled out, 1 certain"]);
+
+    folder.run(&["index", "drop", "table", "loud"]);
+    folder.run(&["index", "drop", "table", "name", "id"]);
+    assert_eq!(listed(&folder), json!([]));
+    folder.refuses(&["index", "create", "table", "id + random()", "--type=btree"], 1, &["random"]);
+}
+
+#[test]
+fn a_json_column_is_loaded_indexed_and_printed_as_json() {
+    let folder = Folder::new();
+    folder.write("a.jsonl", "{\"id\":1,\"doc\":{\"a\": 7}}\n{\"id\":2,\"doc\":\"text\"}\n");
+    folder.run(&["load", "table", "a.jsonl", "--column-type", "doc=json"]);
+    folder.run(&["index", "create", "table", "doc", "--type=json", "--option", "path=$.a"]);
+    // A later file needs no option.
+    folder.write("b.jsonl", "{\"id\":3,\"doc\":{\"a\": \"7\"}}\n");
+    folder.run(&["load", "table", "b.jsonl"]);
+    assert_eq!(folder.print("SELECT id FROM t WHERE doc->>'a' = '7'", "csv"), "id\n1\n3\n");
+    let rows = folder.json(&["sql", "table", "SELECT doc FROM t ORDER BY id"]);
+    assert_eq!(
+        rows,
+        [json!({"doc": {"a": 7}}), json!({"doc": "text"}), json!({"doc": {"a": "7"}})]
+    );
+
+    folder.write("c.csv", "id,doc\n4,[]\n5,{oops\n");
+    folder.refuses(&["load", "table", "c.csv"], 1, &["line 3", "{oops"]);
+    folder.refuses(&["sql", "table", "UPDATE t SET doc = 'oops'"], 1, &["`doc`", "JSON"]);
+    let create = ["index", "create", "table", "doc", "--type=json", "--option", "paht=a"];
+    folder.refuses(&create, 2, &["no option `paht`"]);
+}

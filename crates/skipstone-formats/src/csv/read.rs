@@ -52,7 +52,9 @@ impl Csv {
         } else {
             self.nulls(columns, &mapping, &request.markers, notes)
         };
-        let reader = Reader { csv: self, mapping, orders, nulls, request: Arc::clone(request) };
+        let is_json = mapping.fields().map(skipstone_json::is_json).collect();
+        let reader =
+            Reader { csv: self, mapping, orders, nulls, is_json, request: Arc::clone(request) };
         Ok(Box::new(move |meter| {
             let chunks = reader.csv.layout.chunks(Some(meter))?;
             Ok(text::jobs(chunks, move |chunk, emit| reader.read(chunk, emit)))
@@ -120,6 +122,8 @@ struct Reader {
     orders: Vec<Option<DateOrder>>,
     /// For each column, the markers that are NULL in it.
     nulls: Vec<MarkerSet>,
+    /// And whether it is JSON.
+    is_json: Vec<bool>,
     request: Arc<Request>,
 }
 
@@ -179,8 +183,13 @@ impl Reader {
                 Some(padded) if !trims_text => padded,
                 _ => &cell.text,
             };
-            if self.is_null(text, cell.quoted, column, builder) {
+            let is_json = self.is_json[column];
+            if self.is_null(text, cell.quoted, column, builder) || is_json && text.is_empty() {
                 builder.push_null();
+            } else if is_json
+                && let Some(problem) = text::malformed(self.mapping.field(column).name(), text)
+            {
+                return Err(problem);
             } else if builder.push(text).is_none() {
                 let field = self.mapping.field(column);
                 return Err(text::misfit(

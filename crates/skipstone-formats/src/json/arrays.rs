@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, ListArray, MapArray, NullBufferBuilder, StructArray};
 use arrow::buffer::OffsetBuffer;
-use arrow::datatypes::{DataType, FieldRef, Fields};
+use arrow::datatypes::{DataType, Field, FieldRef, Fields};
 use arrow::error::ArrowError;
 
 use super::tape::{Token, Value};
@@ -76,19 +76,24 @@ pub(super) struct Node<'a> {
 
 enum Content<'a> {
     Scalar(Builder),
+    /// Any value, as it is written.
+    Json(Builder),
     List(&'a FieldRef, Box<Node<'a>>),
     Struct(&'a Fields, Members<'a>),
     Map(&'a FieldRef, &'a Fields, Box<[Node<'a>; 2]>),
 }
 
 impl<'a> Node<'a> {
-    pub(super) fn new(path: String, data_type: &'a DataType, order: Option<DateOrder>) -> Self {
-        let inner = |suffix: &str, field: &'a FieldRef| {
-            Self::new(format!("{path}{suffix}"), field.data_type(), order)
-        };
+    pub(super) fn new(path: String, field: &'a Field, order: Option<DateOrder>) -> Self {
+        let data_type = field.data_type();
+        let inner =
+            |suffix: &str, field: &'a FieldRef| Self::new(format!("{path}{suffix}"), field, order);
         let scalar =
             || Content::Scalar(Builder::new(data_type, Style { order, ..Style::default() }, 0));
         let content = match data_type {
+            _ if skipstone_json::is_json(field) => {
+                Content::Json(Builder::new(data_type, Style::default(), 0))
+            }
             DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _) => {
                 Content::List(item, Box::new(inner("[]", item)))
             }
@@ -134,6 +139,16 @@ impl<'a> Node<'a> {
         self.count += 1;
         match (&mut self.content, token) {
             (Content::Scalar(builder), _) => return builder.push(text).ok_or_else(misfit),
+            (Content::Json(builder), Token::String) => {
+                let mut quoted = String::new();
+                skipstone_json::write_string(text, &mut quoted);
+                return builder.push(&quoted).ok_or_else(misfit);
+            }
+            (Content::Json(builder), _) => {
+                // This parser takes a little more than JSON.
+                return text::malformed(&self.path, text)
+                    .map_or_else(|| builder.push(text).ok_or_else(misfit), Err);
+            }
             (Content::List(_, item), Token::Array) => {
                 let before = item.count;
                 value.items().try_for_each(|value| item.push(value, request))?;
@@ -161,7 +176,7 @@ impl<'a> Node<'a> {
     fn push_null(&mut self) {
         self.count += 1;
         match &mut self.content {
-            Content::Scalar(builder) => return builder.push_null(),
+            Content::Scalar(builder) | Content::Json(builder) => return builder.push_null(),
             Content::List(..) | Content::Map(..) => self.lengths.push(0),
             Content::Struct(_, members) => members.end_object(),
         }
@@ -172,7 +187,7 @@ impl<'a> Node<'a> {
         let nulls = self.nulls.finish();
         let offsets = OffsetBuffer::from_lengths(self.lengths);
         match self.content {
-            Content::Scalar(builder) => builder.finish(),
+            Content::Scalar(builder) | Content::Json(builder) => builder.finish(),
             Content::List(item, node) => strict_cast(
                 &ListArray::try_new(Arc::clone(item), offsets, node.finish()?, nulls)?,
                 self.data_type,

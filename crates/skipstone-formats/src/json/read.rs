@@ -51,12 +51,13 @@ impl Reader {
     fn read(&self, chunk: &Chunk, emit: Emit<RecordBatch>) -> Result<()> {
         let mut objects = self.framing.objects(chunk, &self.request)?;
         let limit = text::batch_rows(&self.mapping);
-        let new = || {
-            let columns = self.keys.iter().zip(self.mapping.fields()).zip(&self.orders);
-            Members::new(columns.map(|((key, field), order)| {
-                (key.as_str(), Node::new(key.clone(), field.data_type(), *order))
-            }))
-        };
+        let new =
+            || {
+                let columns = self.keys.iter().zip(self.mapping.fields()).zip(&self.orders);
+                Members::new(columns.map(|((key, field), order)| {
+                    (key.as_str(), Node::new(key.clone(), field, *order))
+                }))
+            };
         loop {
             let mut row = new();
             // A builder cannot take a value back, so a row that may be bad is tried on others first.

@@ -11,16 +11,23 @@ use crate::options::DecimalMark;
 use crate::text::{MAX_COLUMNS, Request};
 use crate::value::{Class, Evidence, Kind};
 
-/// Counts a new path. Objects whose keys are data, such as ids, would grow a field for each.
+/// An object with no more keys than this is always a struct.
+const FEW_KEYS: usize = 200;
+
+/// With more keys than this, it is one only if most objects have most of them.
+const MANY_KEYS: usize = 1000;
+
+/// Counts a new path. Before the limit is enforced, an object with many keys may give its own back.
 fn count_path(paths: &mut usize, key: &str) -> Result<(), String> {
     *paths += 1;
-    if *paths > MAX_COLUMNS {
-        return Err(format!(
-            "{} is past the limit of 10,000 columns and nested fields; --column-type COLUMN=text keeps a column as JSON",
-            shown(key)
-        ));
-    }
-    Ok(())
+    if *paths > 2 * MAX_COLUMNS { Err(too_many_paths(key)) } else { Ok(()) }
+}
+
+fn too_many_paths(key: &str) -> String {
+    format!(
+        "{} is past the limit of 10,000 columns and nested fields; --column-type COLUMN=json keeps a column as JSON",
+        shown(key)
+    )
 }
 
 /// What was seen at one path.
@@ -34,10 +41,14 @@ pub(super) struct Shape {
     positions: HashMap<String, usize>,
     /// The object that last had this key, to find one that has it twice.
     last_object: u64,
+    /// How many objects had this key.
+    mentions: u64,
     /// Its type, if that was given. Only the values in a struct or a list can still add to it.
     told: Option<DataType>,
     /// Whether what it holds is passed over.
     is_closed: bool,
+    /// Whether its objects had too many keys to keep count of.
+    is_json: bool,
 }
 
 impl Shape {
@@ -123,7 +134,11 @@ impl Shape {
                     if std::mem::replace(&mut field.last_object, object) == object {
                         return Err(format!("an object has the key {} twice", shown(key)));
                     }
+                    field.mentions += 1;
                     field.observe(value, line, depth + 1, paths, request)?;
+                    if !self.make_room(key, depth, paths)? {
+                        break;
+                    }
                     guess = position + 1;
                 }
             }
@@ -131,16 +146,68 @@ impl Shape {
         Ok(())
     }
 
-    pub(super) fn merge(&mut self, later: Self, paths: &mut usize) -> Result<(), String> {
+    /// How many paths lie below it.
+    fn paths(&self) -> usize {
+        let below = self.fields.iter().map(|(_, shape)| shape).chain(self.item.as_deref());
+        below.map(|shape| 1 + shape.paths()).sum()
+    }
+
+    fn become_json(&mut self, paths: &mut usize) {
+        *paths -= self.paths();
+        let Self { last_object, mentions, .. } = *self;
+        *self = Self { is_json: true, is_closed: true, last_object, mentions, ..Self::default() };
+    }
+
+    /// Keeps within the limit on paths, after `key` of one of its objects. Says if it is still a struct.
+    fn make_room(&mut self, key: &str, depth: usize, paths: &mut usize) -> Result<bool, String> {
+        if *paths <= MAX_COLUMNS {
+            return Ok(true);
+        }
+        if depth == 0 {
+            return Err(too_many_paths(key));
+        }
+        if self.told.is_none() && self.fields.len() > FEW_KEYS {
+            self.become_json(paths);
+        }
+        Ok(!self.is_json)
+    }
+
+    /// Whether the keys of its objects are data, such as ids, so that each would be a column of NULLs.
+    fn has_data_for_keys(&self) -> bool {
+        let keys = self.fields.len();
+        let objects = self.evidence.of(Class::Object).map_or(0, |(count, _)| count);
+        let filled: u64 = self.fields.iter().map(|(_, field)| field.mentions).sum();
+        let sparseness = if keys > MANY_KEYS { 2 } else { 10 };
+        let numbered =
+            self.fields.iter().filter(|(key, _)| key.starts_with(|it: char| it.is_ascii_digit()));
+        keys > FEW_KEYS
+            && (filled * sparseness <= objects * keys as u64 || 2 * numbered.count() > keys)
+    }
+
+    /// `depth` is as for [`Self::observe`].
+    pub(super) fn merge(
+        &mut self,
+        later: Self,
+        depth: usize,
+        paths: &mut usize,
+    ) -> Result<(), String> {
+        if self.is_json || later.is_json {
+            self.become_json(paths);
+            return Ok(());
+        }
         self.evidence.merge(later.evidence);
+        self.mentions += later.mentions;
         self.told = self.told.take().or(later.told);
         self.quoted_floats = self.quoted_floats.take().or(later.quoted_floats);
         if let Some(item) = later.item {
-            self.item(paths)?.merge(*item, paths)?;
+            self.item(paths)?.merge(*item, depth + 1, paths)?;
         }
         for (guess, (key, shape)) in later.fields.into_iter().enumerate() {
             let (position, _) = self.field(&key, guess, paths)?;
-            self.fields[position].1.merge(shape, paths)?;
+            self.fields[position].1.merge(shape, depth + 1, paths)?;
+            if !self.make_room(&key, depth, paths)? {
+                break;
+            }
         }
         Ok(())
     }
@@ -151,8 +218,15 @@ impl Shape {
         &mut self,
         path: &str,
         may_widen: bool,
-        notes: &mut Vec<(String, String)>,
+        notes: &mut Vec<String>,
     ) -> Result<Kind, String> {
+        if self.is_json || self.told.is_none() && self.has_data_for_keys() {
+            notes.push(format!(
+                "{} is JSON, because its objects have over {FEW_KEYS} keys that look like data",
+                shown(path)
+            ));
+            return Ok(Kind::Json);
+        }
         match (self.quoted_floats.take(), self.evidence.class()) {
             (Some((line, text)), Some(Class::Number)) => self.evidence.number(&text, line),
             (Some((line, text)), _) => drop(self.evidence.count(Class::Text, &text, line)),
@@ -160,7 +234,12 @@ impl Shape {
         }
         let mut inner = |shape: &mut Self, path: String| {
             shape.kind(&path, may_widen, notes).unwrap_or_else(|cause| {
-                notes.extend(shape.told.is_none().then_some((path, cause)));
+                notes.extend(
+                    shape
+                        .told
+                        .is_none()
+                        .then(|| format!("field {} is text, because {cause}", shown(&path))),
+                );
                 Kind::Text
             })
         };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::framing::Framing;
 use super::read::Json;
 use super::shape::Shape;
-use crate::error::{Error, Result, shown};
+use crate::error::{Error, Result};
 use crate::progress::Meter;
 use crate::schema::Column;
 use crate::text::{self, Chunk, MAX_COLUMNS, Request, Text};
@@ -35,15 +35,13 @@ pub(crate) fn survey(
     let mut rows = Shape::default();
     let mut paths = 0;
     text::fold(framing.chunks(&text, meter.clone())?, survey, |later| {
-        rows.merge(later, &mut paths).map_err(|problem| Error::input(file, problem))
+        rows.merge(later, 0, &mut paths).map_err(|problem| Error::input(file, problem))
     })?;
     let mut columns = Vec::new();
     for (name, mut shape) in rows.fields {
         let mut nested = Vec::new();
         let kind = shape.kind(&name, request.told.may_widen, &mut nested);
-        notes.extend(nested.iter().map(|(path, cause)| {
-            format!("{file}: field {} is text, because {cause}", shown(path))
-        }));
+        notes.extend(nested.iter().map(|note| format!("{file}: {note}")));
         columns.push(text::column(file, name, &shape.evidence, kind, request, notes));
     }
     Ok((columns, Json { text, framing }))

@@ -31,7 +31,7 @@ impl ReadOptions {
         many(
             "column-type",
             "COLUMN=TYPE",
-            "Type of a CSV or JSON column: text, boolean, int, float, decimal(P,S), date, time, timestamp, timestamptz or an Arrow type",
+            "Type of a CSV or JSON column: text, json, boolean, int, float, decimal(P,S), date, time, timestamp, timestamptz or an Arrow type",
         ),
         once(
             "input-format",

@@ -5,7 +5,7 @@ mod parse;
 
 use std::path::PathBuf;
 
-use arrow::datatypes::DataType;
+use arrow::datatypes::Field;
 use encoding_rs::Encoding;
 
 use crate::format::Format;
@@ -17,7 +17,7 @@ pub use help::OptionInfo;
 pub struct ReadOptions {
     /// The texts that mean NULL, in place of the detected ones. An empty list or `[""]` means none.
     pub null: Option<Vec<String>>,
-    pub(crate) column_types: Vec<(String, DataType)>,
+    pub(crate) column_types: Vec<Field>,
     pub(crate) format: Option<Format>,
     pub(crate) encoding: Option<&'static Encoding>,
     pub(crate) delimiter: Option<u8>,

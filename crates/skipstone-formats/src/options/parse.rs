@@ -1,7 +1,7 @@
 //! Sets an option from its name and the text of its value.
 
 use arrow::array::timezone::Tz;
-use arrow::datatypes::{DataType, TimeUnit};
+use arrow::datatypes::{DataType, Field, TimeUnit};
 use encoding_rs::Encoding;
 
 use super::{DateOrder, DecimalMark, ReadOptions};
@@ -27,10 +27,10 @@ impl ReadOptions {
         match (name.as_str(), word.as_str()) {
             ("null", _) => self.null.get_or_insert_default().push(value.to_owned()),
             ("column-type", _) => {
-                let (column, data_type) = column_type(value)
+                let field = column_type(value)
                     .ok_or_else(|| bad("COLUMN=TYPE, such as zip=text or price=decimal(10,2)"))?;
-                self.column_types.retain(|(other, _)| *other != column);
-                self.column_types.push((column, data_type));
+                self.column_types.retain(|other| other.name() != field.name());
+                self.column_types.push(field);
             }
             ("input-format", word) => {
                 let format = Format::from_extension(word);
@@ -82,10 +82,13 @@ impl ReadOptions {
     }
 }
 
-fn column_type(setting: &str) -> Option<(String, DataType)> {
+fn column_type(setting: &str) -> Option<Field> {
     let (column, name) = setting.rsplit_once('=')?;
     let data_type = match name.trim().to_ascii_lowercase().as_str() {
         "text" | "string" | "varchar" => DataType::Utf8,
+        "json" => {
+            return Some(skipstone_json::json_field(Field::new(column, DataType::Utf8, true)));
+        }
         "boolean" | "bool" => DataType::Boolean,
         "int" | "integer" | "bigint" => DataType::Int64,
         "float" | "double" => DataType::Float64,
@@ -101,6 +104,6 @@ fn column_type(setting: &str) -> Option<(String, DataType)> {
     match &data_type {
         DataType::Timestamp(_, Some(zone)) if zone.parse::<Tz>().is_err() => None,
         DataType::Dictionary(key, _) if !key.is_dictionary_key_type() => None,
-        _ => Some((column.to_owned(), data_type)),
+        _ => Some(Field::new(column, data_type, true)),
     }
 }

@@ -159,6 +159,7 @@ impl Shared<'_> {
                     .ok_or_else(conflict)?,
             );
         }
+        let is_json = matches!(inferred, Some(Kind::Json));
         let field = match (
             fixed.filter(|fixed| inferred.is_none() || !fixed.data_type().is_null()),
             inferred,
@@ -174,6 +175,7 @@ impl Shared<'_> {
             !matches!(column.data_type(), DataType::Null) && !column.data_type().is_string()
         };
         if field.data_type().is_string()
+            && !is_json
             && let Some((file, column)) = self.parts.iter().find(typed)
         {
             let name = shown(self.name);
@@ -181,7 +183,8 @@ impl Shared<'_> {
             notes.push(format!("{file}: column {name} is text, because other files have values that are not {alone}"));
         }
         let nullable = field.is_nullable() || self.parts.len() < files;
-        Ok(Field::clone(&field).with_name(self.name).with_nullable(nullable))
+        let field = Field::clone(&field).with_name(self.name).with_nullable(nullable);
+        Ok(if is_json { skipstone_json::json_field(field) } else { field })
     }
 
     /// Names two files, up to the one at `last`, whose types do not go together.

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use arrow::datatypes::DataType;
+use arrow::datatypes::{DataType, Field};
 use skipstone_files::MERGE_REMEDY;
 use skipstone_files::types::leaves;
 
@@ -38,17 +38,17 @@ impl Names {
 #[derive(Default)]
 struct Columns {
     names: Names,
-    columns: Vec<(String, DataType)>,
+    columns: Vec<Field>,
 }
 
 impl Columns {
-    fn new(columns: Vec<(String, DataType)>) -> Self {
+    fn new(columns: Vec<Field>) -> Self {
         let mut names = Names::default();
-        columns.iter().zip(0..).for_each(|((name, _), position)| names.insert(name, position));
+        columns.iter().zip(0..).for_each(|(field, position)| names.insert(field.name(), position));
         Self { names, columns }
     }
 
-    fn find(&self, name: &str) -> Option<&(String, DataType)> {
+    fn find(&self, name: &str) -> Option<&Field> {
         self.columns.get(self.names.find(name)?)
     }
 }
@@ -62,7 +62,7 @@ pub(crate) struct Told {
 impl Told {
     pub(crate) fn new(options: &ReadOptions, target: Option<Target>) -> Self {
         let fields = target.iter().flat_map(|target| target.schema.fields());
-        let table = fields.map(|field| (field.name().clone(), field.data_type().clone())).collect();
+        let table = fields.map(|field| Field::clone(field)).collect();
         Self {
             options: Columns::new(options.column_types.clone()),
             table: Columns::new(table),
@@ -72,8 +72,15 @@ impl Told {
 
     /// The type that a column was given, unless it has had only NULLs.
     pub(crate) fn data_type(&self, name: &str) -> Option<&DataType> {
-        let (_, data_type) = self.options.find(name).or_else(|| self.table.find(name))?;
-        Some(data_type).filter(|data_type| !data_type.is_null())
+        Some(self.field(name)?.data_type()).filter(|data_type| !data_type.is_null())
+    }
+
+    fn field(&self, name: &str) -> Option<&Field> {
+        self.options.find(name).or_else(|| self.table.find(name))
+    }
+
+    pub(crate) fn is_json(&self, name: &str) -> bool {
+        self.field(name).is_some_and(skipstone_json::is_json)
     }
 
     /// Whether the values of a column have a say in its type.
@@ -101,7 +108,7 @@ impl Told {
 
     /// `name` as the table spells it.
     pub(super) fn spelling<'a>(&'a self, name: &'a str) -> &'a str {
-        self.table.find(name).map_or(name, |(spelled, _)| spelled)
+        self.table.find(name).map_or(name, |field| field.name())
     }
 
     /// A name from the options that none of `names` answers to.
@@ -110,6 +117,6 @@ impl Told {
         names
             .filter_map(|name| self.options.names.find(name))
             .for_each(|position| used[position] = true);
-        Some(&self.options.columns[used.iter().position(|used| !used)?].0)
+        Some(self.options.columns[used.iter().position(|used| !used)?].name())
     }
 }

@@ -78,6 +78,7 @@ pub(crate) fn column(
 ) -> Column {
     let needed = request.told.type_for(&name, kind.as_ref().unwrap_or(&Kind::Text));
     let content = match (needed, kind) {
+        _ if request.told.is_json(&name) => Content::Inferred(Kind::Json),
         (Some(data_type), _) => Content::Told(data_type),
         (None, Ok(kind)) => Content::Inferred(kind),
         (None, Err(cause)) => {
@@ -136,6 +137,12 @@ pub(crate) fn misfit(column: &str, value: &str, data_type: &DataType, request: &
         shown(column),
         shown(value)
     )
+}
+
+/// As [`misfit`], for a column of JSON, if `value` is none.
+pub(crate) fn malformed(column: &str, value: &str) -> Option<String> {
+    let error = skipstone_json::check(value).err()?;
+    Some(format!("column {} has {}, and {error}", shown(column), shown(value)))
 }
 
 /// How many rows go in a batch, so that the NULLs of a wide, sparse schema stay bounded too.

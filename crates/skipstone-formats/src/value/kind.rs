@@ -19,6 +19,8 @@ pub(crate) enum Kind {
     /// With the coarsest unit that keeps its fractions.
     Time(TimeUnit),
     Text,
+    /// Text of Arrow's JSON type.
+    Json,
     List(Box<Kind>),
     Struct(Vec<(String, Kind)>),
 }
@@ -65,6 +67,7 @@ impl Kind {
         Some(match (self, other) {
             (Null, kind) | (kind, Null) => kind.clone(),
             (Blank, kind) | (kind, Blank) => kind.clone(),
+            (Json, _) | (_, Json) => Json,
             (Boolean, Boolean) => Boolean,
             (Number(a), Number(b)) => Number(a.join(*b)),
             (Moment(a), Moment(b)) => Moment(a.join(*b)),
@@ -95,17 +98,22 @@ impl Kind {
             Self::Number(digits) => digits.data_type().unwrap_or(DataType::Utf8),
             Self::Moment(clock) => clock.data_type().unwrap_or(DataType::Utf8),
             Self::Time(unit) => DataType::Time64(TimeUnit::Microsecond.max(*unit)),
-            Self::Text => DataType::Utf8,
-            Self::List(item) => DataType::new_list(item.data_type(unseen), true),
+            Self::Text | Self::Json => DataType::Utf8,
+            Self::List(item) => {
+                DataType::List(item.field(Field::LIST_FIELD_DEFAULT_NAME, unseen).into())
+            }
             // Parquet cannot store a struct with no field.
             Self::Struct(fields) if fields.is_empty() => unseen.clone(),
             Self::Struct(fields) => DataType::Struct(
-                fields
-                    .iter()
-                    .map(|(name, kind)| Field::new(name, kind.data_type(unseen), true))
-                    .collect(),
+                fields.iter().map(|(name, kind)| kind.field(name, unseen)).collect(),
             ),
         }
+    }
+
+    /// As [`Self::data_type`], with what only a field can say.
+    pub(crate) fn field(&self, name: &str, unseen: &DataType) -> Field {
+        let field = Field::new(name, self.data_type(unseen), true);
+        if matches!(self, Self::Json) { skipstone_json::json_field(field) } else { field }
     }
 
     /// What a table's type must become for these values. Text is parsed as that type wherever it can
@@ -126,9 +134,7 @@ impl Kind {
                 for (name, kind) in kinds {
                     match places.get(name) {
                         Some(&place) => all[place] = inside(kind, &fields[place]),
-                        None if may_widen => {
-                            all.push(Field::new(name, kind.data_type(&Utf8), true).into())
-                        }
+                        None if may_widen => all.push(kind.field(name, &Utf8).into()),
                         None => {}
                     }
                 }
@@ -160,7 +166,7 @@ impl Kind {
                     fields.iter().map(|field| (field.name(), field)).collect();
                 let field = |(name, kind): &(String, Self)| match stored.get(name) {
                     Some(field) => Field::new(name, kind.beside(field.data_type()), true),
-                    None => Field::new(name, kind.data_type(&Utf8), true),
+                    None => kind.field(name, &Utf8),
                 };
                 Struct(kinds.iter().map(field).collect())
             }

@@ -39,11 +39,9 @@ fn nested_fields_count_together() {
 }
 
 #[test]
-fn keys_that_are_data_meet_a_limit() {
-    let case =
-        json((0..10_001).map(|key| format!("{{\"m\":{{\"k{key}\":1}}}}\n")).collect::<String>());
-    assert_has(case.error(), &["limit of 10,000", "--column-type"]);
-    assert_eq!(case.with("column-type", "m=text").read().unwrap().num_rows(), 10_001);
+fn the_keys_of_the_rows_themselves_meet_a_limit() {
+    let case = json((0..10_001).map(|key| format!("{{\"k{key}\":1}}\n")).collect::<String>());
+    assert_has(case.error(), &["line 10001", "limit of 10,000"]);
 }
 
 #[test]

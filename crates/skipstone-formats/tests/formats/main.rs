@@ -13,6 +13,7 @@ mod csv_types;
 mod drift;
 mod folders;
 mod json;
+mod json_columns;
 mod limits;
 mod several;
 mod streaming;

@@ -139,8 +139,8 @@ impl Form {
         Self { strict: false, ..self }
     }
 
-    pub(crate) fn returning(self, data_type: DataType) -> Self {
-        Self { returns: data_type.into(), rewrite: Rewrite::Nothing, ..self }
+    pub(crate) fn returning(self, returns: impl Into<Returns>) -> Self {
+        Self { returns: returns.into(), rewrite: Rewrite::Nothing, ..self }
     }
 
     /// DataFusion's rewrites of its function, and of comparisons with it, hold for this form.

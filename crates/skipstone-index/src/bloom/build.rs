@@ -5,7 +5,7 @@ use arrow::array::ArrayRef;
 use super::{BUCKET_BYTES, hash, place};
 use crate::Result;
 use crate::key::Keys;
-use crate::secondary::{Builder, Place, Settings};
+use crate::secondary::{Builder, Place};
 use crate::storage::{BlockSpool, Encoder};
 
 const LEAST_PAGE_BYTES: usize = 4096;
@@ -21,7 +21,7 @@ pub(super) struct BloomBuilder {
 }
 
 impl BloomBuilder {
-    pub(super) fn new(&Settings { zone_rows, false_positive_rate, .. }: &Settings) -> Self {
+    pub(super) fn new(zone_rows: u32, false_positive_rate: f64) -> Self {
         Self {
             zone_rows,
             false_positive_rate,

@@ -5,12 +5,18 @@
 
 mod build;
 
+use std::sync::Arc;
+
+use arrow::datatypes::DataType;
 use async_trait::async_trait;
 use twox_hash::XxHash64;
 
-use crate::secondary::{Builder, Hits, Kind, Segment, Settings};
+use crate::key::{Key, KeyType};
+use crate::secondary::{
+    Builder, Hits, Index, Kind, Lookup, Options, Question, Search, Segment, Settings, ordered_key,
+};
 use crate::storage::{Block, Decoder, Malformed, Stored};
-use crate::{Predicate, Result};
+use crate::{Error, Result};
 
 /// Eight words of 32 bits, in each of which a key sets one.
 const BUCKET_BYTES: usize = 32;
@@ -59,27 +65,64 @@ impl Stored for Root {
     }
 }
 
-#[async_trait]
 impl Kind for Bloom {
     fn name(&self) -> &'static str {
         "bloom"
     }
 
-    fn serves(&self, predicate: &Predicate) -> bool {
-        matches!(predicate, Predicate::In(keys) if keys.points(MOST_PROBES).is_some())
+    fn aliases(&self) -> &[&str] {
+        &["bloomfilter"]
+    }
+
+    fn purpose(&self) -> &'static str {
+        "equality and IN on its key itself"
+    }
+
+    fn index(&self, keys: &[DataType], options: &Options) -> Result<Arc<dyn Index>> {
+        const RATE: &str = "false_positive_rate";
+        let key_type = ordered_key(keys)?;
+        options.allow_only(self.name(), &[RATE])?;
+        let rate = options.number(RATE)?.unwrap_or(0.001);
+        if !(rate > 0.0 && rate < 1.0) {
+            let message = format!("the false-positive rate must be between 0 and 1, not {rate}");
+            return Err(Error::Option(message));
+        }
+        Ok(Arc::new(BloomIndex { key_type, false_positive_rate: rate }))
+    }
+
+    /// It is smaller than a btree, and reads more.
+    fn is_advisable(&self, _: usize) -> bool {
+        false
+    }
+}
+
+#[derive(Debug)]
+struct BloomIndex {
+    key_type: KeyType,
+    /// The share of zones without a value that may still be read for it.
+    false_positive_rate: f64,
+}
+
+impl Index for BloomIndex {
+    fn key_type(&self) -> KeyType {
+        self.key_type
     }
 
     fn builder(&self, settings: &Settings) -> Box<dyn Builder> {
-        Box::new(build::BloomBuilder::new(settings))
+        Box::new(build::BloomBuilder::new(settings.zone_rows, self.false_positive_rate))
     }
 
-    async fn search(
-        &self,
-        segment: &Segment,
-        predicate: &Predicate,
-        doubted: u64,
-    ) -> Result<Option<Hits>> {
-        let Predicate::In(keys) = predicate else { return Ok(None) };
+    fn search(&self, question: &Question) -> Option<Box<dyn Search>> {
+        Some(Box::new(Probes(question.keys()?.points(MOST_PROBES)?)))
+    }
+}
+
+struct Probes(Vec<Key>);
+
+#[async_trait]
+impl Search for Probes {
+    async fn run(&self, segment: &Segment, lookup: Lookup) -> Result<Option<Hits>> {
+        let Self(keys) = self;
         let source = &*segment.source;
         let root = segment.source.load_one(segment.root(), Root::decode).await?;
         let step = root.zone_rows;
@@ -91,11 +134,9 @@ impl Kind for Bloom {
         // The count is only a claim until a page has shown that many, so nothing is sized by it.
         let count: usize = segment.fragments().map(|rows| zones(rows).len()).sum();
         // A probe costs about as much as checking a row, and small searches always pay.
-        let Some(keys) =
-            keys.points((doubted.max(1 << 16) as usize / count.max(1)).clamp(1, MOST_PROBES))
-        else {
+        if keys.len() > (lookup.worth.max(1 << 16) as usize / count.max(1)).max(1) {
             return Ok(None);
-        };
+        }
 
         let mut probes: Vec<_> =
             keys.iter().map(|key| place(hash(&key.to_bytes()), root.buckets)).collect();

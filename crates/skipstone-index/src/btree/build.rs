@@ -6,13 +6,12 @@ use arrow::array::{ArrayRef, AsArray, LargeBinaryBuilder, RecordBatch, UInt32Arr
 use arrow::datatypes::UInt32Type;
 
 use super::format::{Child, LeafWriter, Node};
+use super::layout::Layout;
 use crate::Result;
 use crate::batches::Sorter;
 use crate::key::Keys;
-use crate::secondary::{Builder, Place};
+use crate::secondary::{Builder, Place, Settings};
 use crate::storage::BlockSpool;
-
-const SORT_MEMORY: u64 = 512 << 20;
 
 /// A lookup reads through one leaf.
 const LEAF_BYTES: usize = 4096;
@@ -21,8 +20,8 @@ const FAN_OUT: usize = 512;
 pub(crate) struct TreeBuilder(Sorter);
 
 impl TreeBuilder {
-    pub(crate) fn new() -> Self {
-        Self(Sorter::new(SORT_MEMORY, |batch| Ok(vec![batch.column(0).clone()])))
+    pub(crate) fn new(settings: &Settings) -> Self {
+        Self(Sorter::new(settings.memory_limit as u64, |batch| Ok(vec![batch.column(0).clone()])))
     }
 
     /// Takes `keys`, with the row of the key at each place. Rows must not descend.
@@ -39,20 +38,19 @@ impl TreeBuilder {
                 rows.push(row);
             }
         });
+        self.add_entries(bytes, rows)
+    }
+
+    fn add_entries(&mut self, mut bytes: LargeBinaryBuilder, rows: Vec<u32>) -> Result<()> {
         let mut bytes = bytes.finish();
         arrow::array::Array::shrink_to_fit(&mut bytes);
         let columns: [(_, ArrayRef); 2] =
             [("key", Arc::new(bytes)), ("row", Arc::new(UInt32Array::from(rows)))];
         Ok(self.0.push(&RecordBatch::try_from_iter(columns)?)?)
     }
-}
 
-impl Builder for TreeBuilder {
-    fn push(&mut self, first: Place, values: &ArrayRef) -> Result<()> {
-        self.add(&Keys::from_array(values)?, |place| Some(first.row + place))
-    }
-
-    fn finish(self: Box<Self>, out: &mut BlockSpool) -> Result<Vec<u8>> {
+    /// Stores the tree, and gives its root.
+    pub(crate) fn finish(self, out: &mut BlockSpool) -> Result<Vec<u8>> {
         let mut children = Vec::new();
         let mut leaf = LeafWriter::default();
         let mut end_leaf = |leaf: LeafWriter| -> Result<()> {
@@ -91,5 +89,41 @@ impl Builder for TreeBuilder {
             level += 1;
         }
         Ok(Node { level, children }.encode())
+    }
+}
+
+/// Gives each row one entry.
+pub(super) struct KeyBuilder {
+    layout: Layout,
+    tree: TreeBuilder,
+}
+
+impl KeyBuilder {
+    pub(super) fn new(layout: &Layout, settings: &Settings) -> Self {
+        Self { layout: layout.clone(), tree: TreeBuilder::new(settings) }
+    }
+}
+
+impl Builder for KeyBuilder {
+    fn push(&mut self, first: Place, values: &ArrayRef) -> Result<()> {
+        let Some(keys) = values.as_struct_opt() else {
+            return self.tree.add(&Keys::from_array(values)?, |place| Some(first.row + place));
+        };
+        let keys = keys.columns().iter().map(|key| Keys::from_array(key));
+        let keys: Vec<_> = keys.collect::<Result<_, _>>()?;
+        let mut entries = LargeBinaryBuilder::new();
+        let mut entry = Vec::new();
+        for row in 0..values.len() {
+            entry.clear();
+            for (nth, key) in keys.iter().enumerate() {
+                key.with_bytes(row, |bytes| self.layout.append(nth, bytes, &mut entry));
+            }
+            entries.append_value(&entry);
+        }
+        self.tree.add_entries(entries, (first.row..).take(values.len()).collect())
+    }
+
+    fn finish(self: Box<Self>, out: &mut BlockSpool) -> Result<Vec<u8>> {
+        self.tree.finish(out)
     }
 }

@@ -80,11 +80,11 @@ impl LeafWriter {
     }
 }
 
-/// Adds to `rows` those of each key that `wanted` accepts, until it gives `None`.
+/// Calls `take` with each entry whose key `wanted` accepts, until that gives `None`.
 pub(super) fn read_leaf(
     bytes: &[u8],
     mut wanted: impl FnMut(&[u8]) -> Option<bool>,
-    rows: &mut Vec<u32>,
+    mut take: impl FnMut(&[u8], u32),
 ) -> Result<(), Malformed> {
     let mut input = Decoder::new(bytes);
     let mut key = Vec::new();
@@ -100,7 +100,9 @@ pub(super) fn read_leaf(
             let Some(verdict) = wanted(&key) else { break };
             (row, is_wanted) = (input.number()?, verdict);
         }
-        rows.extend(is_wanted.then_some(row));
+        if is_wanted {
+            take(&key, row);
+        }
     }
     Ok(())
 }

@@ -4,67 +4,101 @@ use super::format::{Node, read_leaf};
 use crate::Result;
 use crate::key::{Key, KeySet};
 use crate::secondary::Segment;
+use crate::storage::Block;
 
 /// From a key up to but not including another; an absent end is open.
-type KeyRange = (Vec<u8>, Option<Vec<u8>>);
+pub(crate) type KeyRange = (Vec<u8>, Option<Vec<u8>>);
 
-/// The rows that have one of `keys`, ascending, unless there are clearly more than `most`.
-pub(crate) async fn rows(segment: &Segment, keys: &KeySet, most: u64) -> Result<Option<Vec<u32>>> {
-    let source = &*segment.source;
+/// A page that may have entries in some ranges.
+pub(super) struct Candidate {
+    block: Block,
+    /// Its rows, if all are in the ranges, and else 0.
+    pub(super) rows_inside: u64,
+    /// The first key of the page after it, which its own keys do not pass.
+    last: Option<Vec<u8>>,
+}
+
+/// The entries of a tree of one key that have one of `keys`.
+pub(crate) fn ranges(keys: &KeySet) -> Vec<KeyRange> {
     let range = |(start, end): (Option<&Key>, Option<&Key>)| {
         (start.map(Key::to_bytes).unwrap_or_default(), end.map(Key::to_bytes))
     };
-    let ranges: Vec<KeyRange> = keys.ranges().map(range).collect();
-    // Each node comes with the first key of the one after it, which its own keys do not pass.
+    keys.ranges().map(range).collect()
+}
+
+/// The rows in ascending `ranges`, ascending, unless there are clearly more than `most`.
+pub(crate) async fn rows(
+    segment: &Segment,
+    ranges: &[KeyRange],
+    most: u64,
+) -> Result<Option<Vec<u32>>> {
+    let are_few = |pages: &mut Vec<Candidate>| {
+        let inside: u64 = pages.iter().map(|page| page.rows_inside).sum();
+        // Each leaf costs at least as much as a few dozen rows.
+        inside.max(32 * (pages.len() as u64).saturating_sub(2)) <= most
+    };
+    let Some(leaves) = leaves(segment, ranges, are_few).await? else { return Ok(None) };
+    let mut rows = Vec::new();
+    read(segment, &leaves, ranges, |_, row| rows.push(row)).await?;
+    rows.sort_unstable();
+    Ok(Some(rows))
+}
+
+/// The leaves that may have entries in `ranges`. At each level, `choose` may drop some of the pages,
+/// or give up by returning false.
+pub(super) async fn leaves(
+    segment: &Segment,
+    ranges: &[KeyRange],
+    mut choose: impl FnMut(&mut Vec<Candidate>) -> bool,
+) -> Result<Option<Vec<Block>>> {
+    let source = &*segment.source;
     let mut nodes = vec![(source.load_one(segment.root(), Node::decode).await?, None::<Vec<u8>>)];
-    let leaves = loop {
-        let mut blocks = Vec::new();
-        let mut lasts = Vec::new();
-        let mut inside = 0;
+    loop {
+        let mut pages = Vec::new();
         for (node, last) in &nodes {
-            for (nth, is_inside) in children(node, last.as_deref(), &ranges) {
-                inside += if is_inside { node.children[nth].rows } else { 0 };
-                blocks.push(node.children[nth].block);
-                lasts.push(
-                    node.children
-                        .get(nth + 1)
-                        .map(|next| &next.first_key)
-                        .or(last.as_ref())
-                        .cloned(),
-                );
+            for (nth, is_inside) in children(node, last.as_deref(), ranges) {
+                let next = node.children.get(nth + 1).map(|next| &next.first_key);
+                pages.push(Candidate {
+                    block: node.children[nth].block,
+                    rows_inside: if is_inside { node.children[nth].rows } else { 0 },
+                    last: next.or(last.as_ref()).cloned(),
+                });
             }
         }
-        // Each leaf costs at least as much as a few dozen rows.
-        if inside.max(32 * (blocks.len() as u64).saturating_sub(2)) > most {
+        if !choose(&mut pages) {
             return Ok(None);
         }
+        let blocks: Vec<_> = pages.iter().map(|page| page.block).collect();
         let Some(level) = nodes.first().and_then(|(node, _)| node.level.checked_sub(1)) else {
-            break blocks;
+            return Ok(Some(blocks));
         };
-        nodes = source
-            .load(&blocks, |_, bytes| Node::decode(bytes))
-            .await?
-            .into_iter()
-            .zip(lasts)
-            .collect();
+        let below = source.load(&blocks, |_, bytes| Node::decode(bytes)).await?;
+        nodes = below.into_iter().zip(pages.into_iter().map(|page| page.last)).collect();
         if nodes.iter().any(|(node, _)| node.level != level) {
             return Err(source.damaged("the levels of a btree do not descend"));
         }
-    };
+    }
+}
 
-    let mut rows = Vec::new();
-    let mut open = &ranges[..];
-    for leaf in source.load(&leaves, |_, bytes| Ok(bytes.to_vec())).await? {
+/// Calls `take` with each entry of `leaves` that is in `ranges`, in order.
+pub(super) async fn read(
+    segment: &Segment,
+    leaves: &[Block],
+    ranges: &[KeyRange],
+    mut take: impl FnMut(&[u8], u32),
+) -> Result<()> {
+    let source = &*segment.source;
+    let mut open = ranges;
+    for leaf in source.load(leaves, |_, bytes| Ok(bytes.to_vec())).await? {
         let wanted = |key: &[u8]| {
             while open.first()?.1.as_deref().is_some_and(|end| end <= key) {
                 open = &open[1..];
             }
             Some(*open[0].0 <= *key)
         };
-        read_leaf(&leaf, wanted, &mut rows).map_err(|reason| source.damaged(reason))?;
+        read_leaf(&leaf, wanted, &mut take).map_err(|reason| source.damaged(reason))?;
     }
-    rows.sort_unstable();
-    Ok(Some(rows))
+    Ok(())
 }
 
 /// The children that may have keys in `ranges`, each with whether it has no others.

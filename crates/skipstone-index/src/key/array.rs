@@ -200,6 +200,16 @@ impl Keys {
         }
     }
 
+    /// Calls `visit` with the [`Key::to_bytes`] of the key at `index`, if that is present.
+    pub(crate) fn with_bytes<T>(&self, index: usize, visit: impl FnOnce(Option<&[u8]>) -> T) -> T {
+        match self {
+            _ if self.as_array().is_null(index) => visit(None),
+            Self::Narrow(keys) => visit(Some(&super::narrow_bytes(keys.value(index)))),
+            Self::Wide(keys) => visit(Some(&super::wide_bytes(keys.value(index)))),
+            Self::Bytes(keys) => visit(Some(keys.value(index))),
+        }
+    }
+
     pub(crate) fn slice(&self, offset: usize, len: usize) -> Self {
         match self {
             Self::Narrow(keys) => Self::Narrow(keys.slice(offset, len)),

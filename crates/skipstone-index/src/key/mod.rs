@@ -28,6 +28,17 @@ pub enum Key {
 }
 
 impl Key {
+    /// The key of an `f64`.
+    pub(crate) fn of_float(float: f64) -> Self {
+        Self::Narrow(array::total_order(float.to_bits() as i64, i64::MAX))
+    }
+
+    /// The `f64` whose key this is.
+    pub(crate) fn to_float(&self) -> Option<f64> {
+        let Self::Narrow(key) = self else { return None };
+        Some(f64::from_bits(array::total_order(*key, i64::MAX) as u64))
+    }
+
     /// Bytes that sort as the key does among those of its type.
     pub(crate) fn to_bytes(&self) -> Vec<u8> {
         match self {

@@ -92,6 +92,12 @@ impl KeySet {
         Self { starts_inside, flips }
     }
 
+    /// The keys that are in either set.
+    #[must_use]
+    pub fn unite(self, other: Self) -> Self {
+        !(!self).intersect(&!other)
+    }
+
     /// The runs of keys in the set, ascending: from a key up to but not including another. An
     /// absent end is open.
     pub fn ranges(&self) -> impl Iterator<Item = (Option<&Key>, Option<&Key>)> {

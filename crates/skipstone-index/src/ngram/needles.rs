@@ -4,7 +4,7 @@ use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind};
 
 /// Something that every matching text has.
 #[derive(Debug, Clone)]
-pub enum Needles {
+pub(super) enum Needles {
     /// This run of characters.
     Text(String),
     /// All of these, of which there may be none.
@@ -15,7 +15,7 @@ pub enum Needles {
 
 impl Needles {
     /// For LIKE and ILIKE.
-    pub fn of_like(pattern: &str) -> Self {
+    pub(super) fn of_like(pattern: &str) -> Self {
         let mut runs = Vec::new();
         let mut run = String::new();
         let mut chars = pattern.chars();
@@ -31,14 +31,13 @@ impl Needles {
     }
 
     /// For a regular expression, under any flags but those that change its syntax.
-    pub fn of_regex(pattern: &str) -> Self {
+    pub(super) fn of_regex(pattern: &str) -> Self {
         regex_syntax::parse(pattern)
             .map_or(Self::All(Vec::new()), |parsed| Self::of_parsed(&parsed))
     }
 
     /// What a text has if these are found in its `lower` or `upper`.
-    #[must_use]
-    pub fn before_change_of_case(self) -> Self {
+    pub(super) fn before_change_of_case(self) -> Self {
         let each = |all: Vec<Self>| all.into_iter().map(Self::before_change_of_case).collect();
         match self {
             // The Turkish İ and ı become i and I, though ILIKE tells them apart. Beyond ASCII, the

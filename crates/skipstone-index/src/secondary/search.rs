@@ -1,115 +1,159 @@
-//! From a kind's hits to an interval.
+//! From a question to a kind's hits, and from those to an interval.
 
-use std::sync::Arc;
-
+use async_trait::async_trait;
 use futures::future::try_join_all;
 use skipstone_mask::{
-    FragmentId, NullableIndexExprResult, NullableRowAddrMask, RowAddrMask, RowSet, Truth,
+    FragmentId, NullableIndexExprResult, NullableRowAddrMask, RowAddrMask, Truth,
 };
 
-use super::{Hits, Kind, Rows, Segment};
-use crate::key::Key;
-use crate::storage::Malformed;
+use super::{Conjunction, Index, Question, Rows, Segment, Term};
 use crate::{Predicate, Result};
 
-impl Segment {
-    /// The rows that are NULL.
-    pub async fn nulls(&self) -> Result<Rows> {
-        let (positions, blocks): (Vec<_>, Vec<_>) = self.header.nulls.iter().copied().unzip();
-        let sets = self
-            .source
-            .load(&blocks, |_, bytes| RowSet::from_bytes(bytes).map_err(Malformed::new))
-            .await?;
-        Ok(Rows(positions.into_iter().zip(sets.into_iter().map(Arc::unwrap_or_clone)).collect()))
-    }
-
-    /// Each distinct value with its rows, if `kind` keeps those. A value may come again.
-    pub async fn groups(&self, kind: &dyn Kind) -> Result<Option<Vec<(Key, Arc<Rows>)>>> {
-        let parts = self.parts().map(|part| async move { kind.groups(&part).await });
-        let parts: Option<Vec<_>> = try_join_all(parts).await?.into_iter().collect();
-        Ok(parts.map(|parts| parts.concat()))
-    }
-
-    /// What `kind` finds in all parts, if it answers for each.
-    async fn hits(
-        &self,
-        kind: &dyn Kind,
-        predicate: &Predicate,
-        doubted: u64,
-    ) -> Result<Option<Hits>> {
-        let doubted = doubted.div_ceil(self.header.parts.len() as u64);
-        let parts =
-            self.parts().map(|part| async move { kind.search(&part, predicate, doubted).await });
-        let join = |all: Option<Hits>, more: Option<Hits>| {
-            let mut all = all?;
-            let more = more?;
-            all.rows.0.extend(more.rows.0);
-            all.null_rows.0.extend(more.null_rows.0);
-            Some(Hits { is_exact: all.is_exact && more.is_exact, ..all })
-        };
-        Ok(try_join_all(parts).await?.into_iter().reduce(join).flatten())
-    }
-}
-
-/// What is asked of an index.
+/// How much a search is to find out.
 #[derive(Debug, Clone, Copy)]
-pub struct Lookup<'a> {
-    /// The question.
-    pub predicate: &'a Predicate,
+pub struct Lookup {
     /// If not, the answer may give FALSE in place of NULL.
     pub needs_nulls: bool,
     /// The search must cost less than checking this many rows.
     pub worth: u64,
 }
 
-/// Bounds the predicate on the fragments that `ids` name, by position, and gives FALSE on all
-/// others. Gives `None` if `kind` cannot tell, or the search is not worth its cost.
-pub async fn search(
-    kind: &dyn Kind,
+/// One index's way to answer one question.
+#[async_trait]
+pub trait Search: Send + Sync {
+    /// The answer in one part of a segment, unless that is not worth its cost.
+    async fn run(&self, part: &Segment, lookup: Lookup) -> Result<Option<Hits>>;
+}
+
+/// A kind's answer. Every value that it does not list is FALSE.
+#[derive(Debug)]
+pub struct Hits {
+    /// Where a value is TRUE.
+    pub certain: Rows,
+    /// Where a value gives NULL, whatever `certain` says.
+    pub null_rows: Rows,
+    /// Where a value is TRUE or FALSE.
+    pub possible: Rows,
+    /// Where a value may give anything, whatever the others say.
+    pub unknown: Rows,
+    /// What NULL gives.
+    pub on_null: Truth,
+}
+
+impl Hits {
+    pub(crate) fn exactly(certain: Rows) -> Self {
+        let [null_rows, possible, unknown] = Default::default();
+        Self { certain, null_rows, possible, unknown, on_null: Truth::Null }
+    }
+
+    pub(crate) fn at_most(possible: Rows) -> Self {
+        Self { possible, ..Self::exactly(Rows::default()) }
+    }
+
+    fn join(self, more: Self) -> Self {
+        Self {
+            certain: self.certain + &more.certain,
+            null_rows: self.null_rows + &more.null_rows,
+            possible: self.possible + &more.possible,
+            unknown: self.unknown + &more.unknown,
+            on_null: self.on_null,
+        }
+    }
+}
+
+/// Every segment knows its NULL rows.
+struct IsNull;
+
+#[async_trait]
+impl Search for IsNull {
+    async fn run(&self, _: &Segment, _: Lookup) -> Result<Option<Hits>> {
+        Ok(Some(Hits { on_null: Truth::True, ..Hits::exactly(Rows::default()) }))
+    }
+}
+
+/// How an index answers something: directly, or else by the NOT of it, whose rows may be few.
+pub struct Plan {
+    direct: Option<Box<dyn Search>>,
+    negated: Option<Box<dyn Search>>,
+}
+
+impl Plan {
+    /// `None` if `index` cannot answer.
+    pub fn new(index: &dyn Index, question: &Question) -> Option<Self> {
+        let mut direct = index.search(question);
+        let mut negated = question.negated().and_then(|negated| index.search(&negated));
+        match (&direct, &question.term, &question.predicate) {
+            (None, Term::Key, Predicate::IsNull) => direct = Some(Box::new(IsNull)),
+            (None, Term::Key, Predicate::IsNotNull) => negated = Some(Box::new(IsNull)),
+            _ => {}
+        }
+        (direct.is_some() || negated.is_some()).then_some(Self { direct, negated })
+    }
+
+    /// As [`Self::new`], for tests of several keys.
+    pub fn together(index: &dyn Index, tests: &Conjunction) -> Option<Self> {
+        Some(Self { direct: Some(index.search_together(tests)?), negated: None })
+    }
+
+    /// Whether `index` is made for the question, or for the NOT of a call.
+    pub fn serves(index: &dyn Index, question: &Question) -> bool {
+        let negated = question.negated().filter(|negated| negated.condition().is_some());
+        index.serves(question) || negated.is_some_and(|negated| index.serves(&negated))
+    }
+
+    /// Bounds the answer on the fragments that `ids` name, by position, and gives FALSE on all
+    /// others. Gives `None` if the search is not worth its cost.
+    pub async fn run(
+        &self,
+        segment: &Segment,
+        ids: &[Option<FragmentId>],
+        lookup: Lookup,
+    ) -> Result<Option<NullableIndexExprResult>> {
+        if let Some(search) = &self.direct
+            && let Some(found) = interval(&**search, segment, ids, lookup).await?
+        {
+            return Ok(Some(found));
+        }
+        let Some(search) = &self.negated else { return Ok(None) };
+        let found = interval(&**search, segment, ids, Lookup { needs_nulls: true, ..lookup });
+        let whole = segment.locate(std::iter::once(0..segment.size().1)).addresses(ids);
+        let whole = NullableIndexExprResult::exact(RowAddrMask::allow(whole).into());
+        Ok(found.await?.map(|found| !found & whole))
+    }
+}
+
+/// What `search` finds in all parts, if it answers for each.
+async fn interval(
+    search: &dyn Search,
     segment: &Segment,
     ids: &[Option<FragmentId>],
-    Lookup { predicate, needs_nulls, worth }: Lookup<'_>,
+    lookup: Lookup,
 ) -> Result<Option<NullableIndexExprResult>> {
-    let is_null = || Some(Hits { on_null: Truth::True, ..Hits::exactly(Rows::default()) });
-    let (hits, negated) = match predicate {
-        Predicate::IsNull => (is_null(), false),
-        Predicate::IsNotNull => (is_null(), true),
-        _ => match (segment.hits(kind, predicate, worth).await?, predicate) {
-            // The other values may be few.
-            (None, Predicate::In(keys)) => {
-                (segment.hits(kind, &Predicate::In(!keys.clone()), worth).await?, true)
-            }
-            (hits, _) => (hits, false),
-        },
+    let worth = lookup.worth.div_ceil(segment.parts().len() as u64);
+    let in_part = |part| async move { search.run(&part, Lookup { worth, ..lookup }).await };
+    let parts: Option<Vec<_>> =
+        try_join_all(segment.parts().map(in_part)).await?.into_iter().collect();
+    let Some(mut hits) = parts.and_then(|parts| parts.into_iter().reduce(Hits::join)) else {
+        return Ok(None);
     };
-    let Some(Hits { mut rows, is_exact, mut null_rows, on_null }) = hits else { return Ok(None) };
-    match on_null {
-        Truth::True => rows.0.extend(segment.nulls().await?.0),
-        Truth::Null if needs_nulls || negated => null_rows.0.extend(segment.nulls().await?.0),
+    match hits.on_null {
+        Truth::True => hits.certain = hits.certain + &segment.nulls().await?,
+        Truth::Null if lookup.needs_nulls => {
+            hits.null_rows = hits.null_rows + &segment.nulls().await?
+        }
         _ => {}
     }
-    let mask = |rows: Rows| {
-        RowAddrMask::allow(
-            rows.0
-                .into_iter()
-                .filter_map(|(position, rows)| Some(((*ids.get(position as usize)?)?, rows)))
-                .collect(),
-        )
-    };
-    let rows = mask(rows);
-    let null_rows = mask(null_rows);
-    let upper = NullableRowAddrMask::new(rows, null_rows.clone());
-    let answer = if is_exact {
-        NullableIndexExprResult::exact(upper)
-    } else {
-        let lower = NullableRowAddrMask::new(RowAddrMask::allow_nothing(), null_rows);
-        NullableIndexExprResult::new(lower, upper)?
-    };
-    if !negated {
-        return Ok(Some(answer));
+    let mask = |rows: Rows| RowAddrMask::allow(rows.addresses(ids));
+    let unknown = mask(hits.unknown + &segment.failures().await?);
+    let possible = mask(hits.possible);
+    let certain = mask(hits.certain);
+    let null_rows = mask(hits.null_rows);
+    if unknown.is_nothing() && possible.is_nothing() {
+        let exact = NullableRowAddrMask::new(certain, null_rows);
+        return Ok(Some(NullableIndexExprResult::exact(exact)));
     }
-    let whole = (0..)
-        .zip(segment.whole_fragments())
-        .map(|(position, rows)| (position, (0..rows.len() as u32).into()));
-    Ok(Some(!answer & NullableIndexExprResult::exact(mask(Rows(whole.collect())).into())))
+    let null_rows = &null_rows & !&unknown;
+    let lower = NullableRowAddrMask::new(&certain & !&unknown, null_rows.clone());
+    let upper = NullableRowAddrMask::new(certain | possible | unknown, null_rows);
+    Ok(Some(NullableIndexExprResult::new(lower, upper)?))
 }

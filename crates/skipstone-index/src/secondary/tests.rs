@@ -3,61 +3,81 @@
 #![allow(clippy::unwrap_used)]
 
 use std::io::Read;
+use std::sync::Arc;
 
 use arrow::array::StringArray;
+use arrow::datatypes::DataType;
 use bytes::Bytes;
 use futures::executor::block_on;
-use skipstone_mask::{FragmentId, RowAddr};
+use skipstone_mask::{FragmentId, RowAddr, RowSet, Truth};
 
+use super::segment::Header;
 use super::*;
-use crate::key::KeySet;
+use crate::key::{Key, KeySet, KeyType};
 use crate::storage::{BlockWriter, Encoder};
-use crate::{KINDS, Needles};
+use crate::{Predicate, kind_called};
 
 const FRAGMENTS: [u32; 3] = [700, 1, 1300];
 
 fn value(position: u32, offset: u32) -> Option<String> {
-    (offset % 97 != 5).then(|| format!("word{:02}", (position + offset / 40) % 50))
+    (offset % 97 != 5).then(|| format!("\"word{:02}\"", (position + offset / 40) % 50))
 }
 
-fn build(kind: &'static dyn Kind, memory_limit: usize) -> Segment {
-    let settings = Settings {
-        data_type: DataType::Utf8,
-        zone_rows: 64,
-        false_positive_rate: 0.001,
-        memory_limit,
-    };
-    let mut builder = SegmentBuilder::new(kind, &settings);
+fn index(kind: &str) -> Arc<dyn Index> {
+    kind_called(kind).unwrap().index(&[DataType::Utf8], &Options::default()).unwrap()
+}
+
+fn equals(text: &str) -> Predicate {
+    Predicate::In(KeySet::any_of(KeyType::Text, [Key::Bytes(text.into())]))
+}
+
+fn call(name: &str, text: &str, data_type: DataType) -> Term {
+    let arguments = vec![Term::Key, Term::Literal(Arc::new(StringArray::from(vec![text])))];
+    Term::Call(Call { name: name.into(), arguments, data_type })
+}
+
+fn build(index: &Arc<dyn Index>, memory_limit: usize) -> Segment {
+    let mut builder = SegmentBuilder::new(index, &Settings { zone_rows: 64, memory_limit });
     for (position, rows) in (0..).zip(FRAGMENTS) {
         for start in (0..rows).step_by(150) {
             let values = (start..rows.min(start + 150)).map(|offset| value(position, offset));
-            builder.push(&(Arc::new(values.collect::<StringArray>()) as _)).unwrap();
+            builder.push(&(Arc::new(values.collect::<StringArray>()) as _), None).unwrap();
         }
         builder.end_fragment().unwrap();
     }
     let ((mut stored, header), mut bytes) = (builder.finish().unwrap(), Vec::new());
     stored.read_to_end(&mut bytes).unwrap();
-    let open = Segment::open(kind, Arc::new(Bytes::from(bytes)), header, &DataType::Utf8);
+    let open = Segment::open(&**index, Arc::new(Bytes::from(bytes)), header, &DataType::Utf8);
     block_on(open).unwrap().unwrap()
 }
 
 #[test]
 fn a_builder_that_outgrows_its_memory_inside_a_fragment_is_stored_in_parts() {
-    let keys = Predicate::In(KeySet::any_of(KeyType::Text, [Key::Bytes("word07".into())]));
-    let needle = Predicate::Matches(Needles::Text("rd07".into()));
-    for (name, predicate) in [("bitmap", &keys), ("bloom", &keys), ("ngram", &needle)] {
-        let kind = KINDS.into_iter().find(|kind| kind.name() == name).unwrap();
-        let segment = build(kind, 1);
-        assert!(segment.header.parts.len() > 10 && build(kind, 1 << 20).header.parts.len() == 1);
-        let lookup = Lookup { predicate, needs_nulls: true, worth: 1 << 20 };
+    let keys = Question::on_key(equals("\"word07\""));
+    let on = |term, predicate| Question { term, predicate, function: None };
+    let needle = on(call("contains", "rd07", DataType::Boolean), Predicate::is(true));
+    let path = on(call("json_extract_string", "$", DataType::Utf8), equals("word07"));
+    let cases = [
+        ("bitmap", &keys),
+        ("bloom", &keys),
+        ("zonemap", &keys),
+        ("ngram", &needle),
+        ("json", &path),
+    ];
+    for (name, question) in cases {
+        let index = index(name);
+        let segment = build(&index, 1);
+        assert!(segment.parts().len() > 10 && build(&index, 1 << 20).parts().len() == 1);
+        let lookup = Lookup { needs_nulls: true, worth: 1 << 20 };
         let ids = [0, 1, 2].map(|id| Some(FragmentId(id)));
-        let found = block_on(search(kind, &segment, &ids, lookup)).unwrap().unwrap();
+        let plan = Plan::new(&*index, question).unwrap();
+        let found = block_on(plan.run(&segment, &ids, lookup)).unwrap().unwrap();
         let mut doubted = 0;
         for (position, rows) in (0..).zip(FRAGMENTS) {
             for offset in 0..rows {
                 let row = RowAddr::new(FragmentId(position), offset);
                 let truth = match value(position, offset).as_deref() {
-                    Some("word07") => Truth::True,
+                    Some("\"word07\"") => Truth::True,
                     Some(_) => Truth::False,
                     None => Truth::Null,
                 };
@@ -67,7 +87,10 @@ fn a_builder_that_outgrows_its_memory_inside_a_fragment_is_stored_in_parts() {
                 doubted += u32::from(lower != upper);
             }
         }
-        assert!(doubted <= if name == "bitmap" { 0 } else { 256 }, "{name}: {doubted}");
+        assert!(
+            doubted <= if ["bitmap", "json"].contains(&name) { 0 } else { 256 },
+            "{name}: {doubted}"
+        );
     }
 }
 
@@ -81,9 +104,8 @@ fn search_forged(name: &str, rows: u32, mut out: BlockWriter, root: Encoder) -> 
         header: Arc::new(Header { ends: vec![rows], parts, ..Header::default() }),
         part: 0,
     };
-    let kind = KINDS.into_iter().find(|kind| kind.name() == name).unwrap();
-    let keys = Predicate::In(KeySet::any_of(KeyType::Text, [Key::Bytes("a".into())]));
-    block_on(kind.search(&segment, &keys, 1)).unwrap_err().to_string()
+    let search = index(name).search(&Question::on_key(equals("a"))).unwrap();
+    block_on(search.run(&segment, Lookup { needs_nulls: false, worth: 1 })).unwrap_err().to_string()
 }
 
 #[test]

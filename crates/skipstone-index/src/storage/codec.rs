@@ -78,6 +78,11 @@ impl Encoder {
         self.0.len()
     }
 
+    /// What is written so far.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+
     /// Everything written.
     pub fn finish(self) -> Vec<u8> {
         self.0

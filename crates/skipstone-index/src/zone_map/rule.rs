@@ -59,12 +59,10 @@ impl ZoneRule for Predicate {
         match self {
             Self::IsNull => everywhere(Verdict::decided(Some(is_null))),
             Self::IsNotNull => everywhere(Verdict::decided(Some(!is_null))),
-            Self::Function(_) => everywhere(Verdict::UNKNOWN),
             _ if is_null => everywhere(Verdict::exactly(Truth::Null)),
             Self::In(keys) => {
                 keys.decide(&band.min, &band.max).into_iter().map(Verdict::decided).collect()
             }
-            _ => everywhere(Verdict::UNKNOWN),
         }
     }
 }

@@ -9,6 +9,13 @@ use super::{Form, RowSet, Run, runs};
 const HEADER_BYTES: usize = 16;
 
 impl RowSet {
+    /// The set that has `i` if bit `i % 8` of byte `i / 8` is set. Bits from `u32::MAX` on are ignored.
+    pub fn from_bits(bytes: &[u8]) -> Self {
+        let mut bitmap = super::bitmap::from_bits(0, &bytes[..bytes.len().min(1 << 29)]);
+        bitmap.remove(u32::MAX);
+        Self::from_bitmap(bitmap)
+    }
+
     /// Overwrites `words` so that bit `i % 64` of word `i / 64` says whether `start + i` is a
     /// member. `start` must be a multiple of 64. The window may reach past `u32::MAX`.
     pub fn write_bits(&self, start: u32, words: &mut [u64]) {

@@ -145,7 +145,7 @@ impl Dialect for Skipstone {
             Token::Minus => (UnaryOperator::Minus, SIGN),
             Token::Plus => (UnaryOperator::Plus, SIGN),
             Token::Tilde => (UnaryOperator::BitwiseNot, OTHER_OPERATOR),
-            _ => return None,
+            _ => return before_arrow(parser),
         };
         parser.advance_token();
         Some(parser.parse_subexpr(precedence).map(|expr| Expr::UnaryOp { op, expr: expr.into() }))
@@ -175,6 +175,21 @@ impl Dialect for Skipstone {
             right: right.into(),
         }))
     }
+}
+
+/// The `x` or `(x)` before `->`, which the parser would take for a lambda's parameter.
+fn before_arrow(parser: &mut Parser) -> Option<Result<Expr, ParserError>> {
+    let (word, tokens) = match [0, 1, 2, 3].map(|nth| &parser.peek_nth_token_ref(nth).token) {
+        [Token::Word(word), Token::Arrow, ..] => (word, 1),
+        [Token::LParen, Token::Word(word), Token::RParen, Token::Arrow] => (word, 3),
+        _ => return None,
+    };
+    if word.keyword == Keyword::NULL {
+        return None;
+    }
+    let name = word.clone().into_ident(parser.peek_token_ref().span);
+    (0..tokens).for_each(|_| parser.advance_token());
+    Some(Ok(Expr::Identifier(name)))
 }
 
 /// `x IN [1, 2]`, which is `x = ANY([1, 2])`.

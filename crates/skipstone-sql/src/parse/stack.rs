@@ -23,7 +23,8 @@ impl Stack {
         stacks.max().unwrap_or(Self::Own)
     }
 
-    pub(super) fn call<T>(self, work: impl FnOnce() -> T) -> T {
+    /// Runs `work` with enough stack.
+    pub fn call<T>(self, work: impl FnOnce() -> T) -> T {
         match self {
             Self::Own => work(),
             Self::Large => stacker::maybe_grow(LARGE_STACK / 2, LARGE_STACK, work),

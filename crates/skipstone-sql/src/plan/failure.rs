@@ -6,7 +6,7 @@ use skipstone_exact::{CheckedArithmetic, ExactCast};
 
 use super::contains;
 
-const NEVER_FAIL: [&str; 13] = [
+const NEVER_FAIL: [&str; 14] = [
     super::GROUP,
     "array_has",
     "array_has_all",
@@ -18,6 +18,7 @@ const NEVER_FAIL: [&str; 13] = [
     "get_field",
     "isnan",
     "lower",
+    "map_extract_value",
     "starts_with",
     "upper",
 ];

@@ -18,7 +18,7 @@ const UTC: &str = "UTC";
 pub fn column_field(name: &str, sql: &ast::DataType) -> Result<Field> {
     let field = Field::new(name, data_type(sql, &DataType::Utf8)?, true);
     let extension = match sql {
-        ast::DataType::JSON => "arrow.json",
+        ast::DataType::JSON => return Ok(skipstone_json::json_field(field)),
         ast::DataType::Uuid => "arrow.uuid",
         _ => return Ok(field),
     };

@@ -98,7 +98,7 @@ macro_rules! case_files {
     )*};
 }
 
-case_files!(literals equality joins set_operations subqueries groups windows syntax refusals);
+case_files!(literals equality joins set_operations subqueries groups windows syntax refusals json);
 
 #[tokio::test]
 async fn result_columns_are_called_as_they_were_typed_and_may_share_a_name() {

@@ -51,7 +51,7 @@ pub(crate) enum Action {
     },
     /// The segment at this path is needless now.
     DropSegment(String),
-    /// It takes the place of one of the same kind on the same field.
+    /// It takes the place of one of the same name, and of one of the same kind on the same keys.
     CreateIndex(IndexEntry),
     DropIndex(IndexEntry),
     /// What to follow from now on, and how.

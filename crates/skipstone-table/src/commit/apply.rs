@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::rebase::Rebased;
 use super::{Action, Change, Member, Operation};
 use crate::manifest::trust;
-use crate::manifest::{Manifest, Segment, SourcesChange, envelope, runs};
+use crate::manifest::{IndexEntry, Manifest, Segment, SourcesChange, envelope, runs};
 use crate::{Error, ErrorKind, Fragment, Result, Store, Table};
 
 impl Change {
@@ -41,6 +41,7 @@ impl Change {
             Member::New(nth) => first_id + nth as u32,
         };
         self.apply_to_indexes(&mut next, knows_old, id);
+        next.name_indexes();
 
         let standing_in: HashSet<_> = self.replacements().flat_map(|(_, new)| new).collect();
         let appended = fragments.iter().enumerate().filter(|(nth, _)| !standing_in.contains(nth));
@@ -67,9 +68,16 @@ impl Change {
             match action {
                 Action::DropIndex(index) => next.indexes.retain(|old| !index.is(old)),
                 Action::CreateIndex(index) => {
-                    next.indexes.retain(|old| !index.is(old));
-                    if next.columns.ids.contains(&index.column) {
-                        next.indexes.push(index.clone());
+                    let mut index = index.clone();
+                    let replaced = next.indexes.iter().find(|old| index.is(old));
+                    if let Some(old) = replaced.filter(|_| index.name.is_empty()) {
+                        index.name.clone_from(&old.name);
+                    }
+                    let has_name =
+                        |old: &IndexEntry| !old.name.is_empty() && old.name == index.name;
+                    next.indexes.retain(|old| !index.is(old) && !has_name(old));
+                    if index.is_within(&next.columns) {
+                        next.indexes.push(index);
                     }
                 }
                 Action::Supplement(path, supplement) => {
@@ -125,7 +133,7 @@ impl Change {
             self.operation
         };
         let mut indexes = kept.map(|kept| kept.indexes.clone()).unwrap_or_default();
-        indexes.retain(|index| columns.ids.contains(&index.column));
+        indexes.retain(|index| index.is_within(&columns));
         let table_id = base.and_then(|base| base.table_id.clone());
         Ok(Manifest {
             writer_features: Vec::new(),

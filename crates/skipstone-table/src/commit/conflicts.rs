@@ -79,7 +79,8 @@ impl Change {
         if alters {
             // Whatever they indexed has the old keys.
             let rekeyed = self.columns.rekeyed_since(theirs);
-            if base.manifest.indexes.iter().any(|index| rekeyed.contains(&index.column)) {
+            let mut indexed = base.manifest.indexes.iter().flat_map(|index| index.fields());
+            if indexed.any(|field| rekeyed.contains(&field.column)) {
                 return found("changed it while a column was being widened");
             }
         } else if !theirs.can_read(&self.columns) {

@@ -1,23 +1,33 @@
-//! Reads a field on all cores, feeds it to a builder, and stores the segments.
+//! Reads an index's keys on all cores, feeds them to a builder, and stores the segments.
 
 use std::io::Read;
 use std::sync::Arc;
 
+use arrow::array::{ArrayRef, StructArray};
+use arrow::datatypes::Field;
 use futures::{StreamExt, TryStreamExt};
-use skipstone_index::secondary::{Kind, SegmentBuilder, Settings};
-use skipstone_machine::parallelism;
+use skipstone_index::batches::decoded_bytes;
+use skipstone_index::secondary::{SegmentBuilder, Settings};
+use skipstone_machine::{parallelism, working_memory};
 
-use super::FALSE_POSITIVE_RATE;
+use super::{Definition, Evaluated};
 use crate::commit::{Action, Change, Member};
 use crate::io::Upload;
 use crate::manifest::{IndexEntry, Segment};
 use crate::{
-    Error, ErrorKind, FieldPath, FragmentReader, Io, Progress, Result, Snapshot, Store, blocking,
+    Error, ErrorKind, FragmentReader, Io, Progress, Result, Selection, Snapshot, Store, blocking,
     spawn,
 };
 
-const BUILDER_BYTES: usize = 256 << 20;
 const UPLOAD_BYTES: u64 = 8 << 20;
+
+/// An expression runs on so many rows at once.
+const STEP_ROWS: usize = 8192;
+
+/// An expression may make values so many times as large as what it reads, or of so many bytes in
+/// the rows of one read.
+const MOST_GROWTH: u64 = 8;
+const LEAST_LIMIT_BYTES: u64 = 64 << 20;
 
 /// A fragment to index.
 pub(super) struct Part {
@@ -41,9 +51,8 @@ impl Part {
 }
 
 pub(super) struct Build<'a> {
-    pub(super) index: &'a IndexEntry,
-    pub(super) kind: &'static dyn Kind,
-    pub(super) field: &'a FieldPath,
+    pub(super) entry: &'a IndexEntry,
+    pub(super) definition: &'a Definition,
     pub(super) progress: &'a Progress,
 }
 
@@ -65,54 +74,29 @@ impl Build<'_> {
         let Some(store) = parts.first().map(|part| part.snapshot.store.clone()) else {
             return Ok(());
         };
-        let settings = Settings {
-            data_type: self.field.data_type(&change.columns.schema).clone(),
-            zone_rows: change.zone_rows.get(),
-            false_positive_rate: self
-                .index
-                .details
-                .get(FALSE_POSITIVE_RATE)
-                .and_then(|rate| rate.as_f64())
-                .unwrap_or(0.001),
-            memory_limit: BUILDER_BYTES,
-        };
+        let settings =
+            Settings { zone_rows: change.zone_rows.get(), memory_limit: working_memory() as usize };
+        let index = &self.definition.index;
+        let definition = Arc::new(self.definition.clone());
         let in_flight = parallelism() * if parts[0].snapshot.is_remote() { 4 } else { 2 };
-        let reads: Vec<_> = parts
-            .iter()
-            .map(|part| (part.snapshot.clone(), part.place, self.field.clone()))
-            .collect();
-        let reads = reads.into_iter().flat_map(|(snapshot, place, field)| {
-            let reader = Arc::new(FragmentReader::new(
-                snapshot,
-                place,
-                [field.column].into(),
-                Io::default(),
-            ));
-            reader.slices().map(move |rows| {
-                let reader = reader.clone();
-                let field = field.clone();
-                async move {
-                    reader
-                        .read_in_pieces(field.column, rows)
-                        .await?
-                        .iter()
-                        .map(|values| field.values(values))
-                        .collect()
-                }
-            })
+        let reads: Vec<_> = parts.iter().map(|part| (part.snapshot.clone(), part.place)).collect();
+        let reads = reads.into_iter().flat_map(move |(snapshot, place)| {
+            let columns = definition.columns().into();
+            let reader = Arc::new(FragmentReader::new(snapshot, place, columns, Io::default()));
+            let definition = definition.clone();
+            reader.slices().map(move |rows| read_keys(reader.clone(), definition.clone(), rows))
         });
         let mut reads =
             futures::stream::iter(reads).map(spawn::<Vec<_>, _>).buffered(in_flight).boxed();
 
         let total = parts.iter().map(|part| u64::from(part.rows())).sum();
         let mut done = 0;
-        let mut builder = SegmentBuilder::new(self.kind, &settings);
+        let mut builder = SegmentBuilder::new(index, &settings);
         let mut members = Vec::new();
         let mut segments = Vec::new();
         for part in &parts {
             if !builder.has_room(part.rows()) {
-                let full =
-                    std::mem::replace(&mut builder, SegmentBuilder::new(self.kind, &settings));
+                let full = std::mem::replace(&mut builder, SegmentBuilder::new(index, &settings));
                 segments.push((upload(&store, change, full).await?, std::mem::take(&mut members)));
             }
             let end = done + u64::from(part.rows());
@@ -121,11 +105,11 @@ impl Build<'_> {
                     .try_next()
                     .await?
                     .ok_or_else(|| Error::internal("a fragment ended early"))?;
-                done += pieces.iter().map(|values| values.len() as u64).sum::<u64>();
+                done += pieces.iter().map(|piece| piece.values.len() as u64).sum::<u64>();
                 builder = blocking(move || {
                     Ok(pieces
                         .iter()
-                        .try_for_each(|values| builder.push(values))
+                        .try_for_each(|piece| builder.push(&piece.values, piece.failed.as_ref()))
                         .map(|()| builder)?)
                 })
                 .await?;
@@ -136,10 +120,63 @@ impl Build<'_> {
         }
         segments.push((upload(&store, change, builder).await?, members));
         for (segment, members) in segments {
-            change.push(Action::AddSegment { index: Some(self.index.clone()), segment, members });
+            let segment = Segment { meaning: self.definition.meaning.clone(), ..segment };
+            change.push(Action::AddSegment { index: Some(self.entry.clone()), segment, members });
         }
         Ok(())
     }
+}
+
+/// The keys of `rows`, in pieces.
+async fn read_keys(
+    reader: Arc<FragmentReader>,
+    definition: Arc<Definition>,
+    rows: Selection,
+) -> Result<Vec<Evaluated>> {
+    let columns = definition.columns();
+    let reads = columns.iter().map(|&column| reader.read_in_pieces(column, rows.clone()));
+    let mut unread = futures::future::try_join_all(reads).await?;
+    let read_bytes: u64 = unread.iter().flatten().map(|piece| decoded_bytes(piece)).sum();
+    let mut room = LEAST_LIMIT_BYTES.max(MOST_GROWTH * read_bytes);
+    unread.iter_mut().for_each(|pieces| pieces.reverse());
+    let mut keys = Vec::new();
+    // Each column is cut in its own places.
+    while let Some(rows) = unread.iter().map(|pieces| Some(pieces.last()?.len())).min().flatten() {
+        let rows = rows.min(STEP_ROWS);
+        let mut values = Vec::new();
+        for pieces in &mut unread {
+            let Some(piece) = pieces.pop() else { break };
+            values.push(piece.slice(0, rows));
+            pieces.extend((piece.len() > rows).then(|| piece.slice(rows, piece.len() - rows)));
+        }
+        let piece = evaluate(&definition, &columns, &values)?;
+        if definition.keys.iter().any(|key| key.expression.is_some()) {
+            let too_large = || Error::input("its values are too large, beside those that it reads");
+            room = room.checked_sub(decoded_bytes(&piece.values)).ok_or_else(too_large)?;
+        }
+        keys.push(piece);
+    }
+    Ok(keys)
+}
+
+/// The keys of some rows, whose `columns` have these `values`. Several keys make a struct.
+fn evaluate(definition: &Definition, columns: &[usize], values: &[ArrayRef]) -> Result<Evaluated> {
+    let mut keys = Vec::new();
+    for key in &definition.keys {
+        let inputs = key.fields.iter().map(|field| {
+            field.values(&values[columns.partition_point(|&column| column < field.column)])
+        });
+        keys.push(key.evaluate(&inputs.collect::<Result<Vec<_>>>()?)?);
+    }
+    if keys.len() == 1 {
+        return Ok(keys.remove(0));
+    }
+    let failed = keys.iter().filter_map(|key| key.failed.clone()).reduce(|all, more| &all | &more);
+    let fields =
+        keys.iter().map(|key| Field::new("", key.values.data_type().clone(), true)).collect();
+    let keys =
+        StructArray::try_new(fields, keys.into_iter().map(|key| key.values).collect(), None)?;
+    Ok(Evaluated { values: Arc::new(keys), failed })
 }
 
 async fn upload(store: &Store, change: &mut Change, builder: SegmentBuilder) -> Result<Segment> {

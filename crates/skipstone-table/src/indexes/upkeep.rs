@@ -2,13 +2,11 @@
 
 use std::sync::Arc;
 
-use skipstone_index::secondary::Kind;
-
 use super::build::{Build, Part};
-use super::{Secondary, kind_called, secondary};
+use super::{Definition, Secondary};
 use crate::commit::{Action, Change, Member, Operation};
-use crate::field::same_field;
-use crate::manifest::{Columns, IndexEntry, Manifest, Segment, runs};
+use crate::field::renamed_field;
+use crate::manifest::{Columns, FieldId, IndexEntry, Segment, runs};
 use crate::{Error, FieldPath, Fragment, Io, Progress, Result, Snapshot, Table};
 
 /// A segment this large is left alone by merges.
@@ -19,19 +17,14 @@ const MERGE_ROWS: u64 = 4 << 20;
 const MERGE_FACTOR: u64 = 16;
 
 /// The indexes of `old` that fit the `columns` which overwrite it, with no segments.
-pub(crate) fn carried_over(old: &Manifest, columns: &Columns) -> Vec<IndexEntry> {
-    let carry = |index: &IndexEntry| {
-        let name = secondary::field(&old.columns, index)?.name(&old.columns.schema);
-        let field = FieldPath::find(&columns.schema, &name).ok()?;
-        kind_called(&index.kind)?.key_type(field.data_type(&columns.schema))?;
-        Some(IndexEntry {
-            column: columns.ids[field.column],
-            children: field.children,
-            segments: Vec::new(),
-            ..index.clone()
-        })
+pub(crate) fn carried_over(old: &Table, columns: &Columns) -> Vec<IndexEntry> {
+    let before = &old.manifest.columns;
+    let namesake = |field: &FieldId| {
+        let name = field.path(before)?.name(&before.schema);
+        Some(FieldId::of(&FieldPath::find(&columns.schema, &name).ok()?, columns))
     };
-    old.indexes.iter().filter_map(carry).collect()
+    let moved = old.manifest.indexes.iter().filter_map(|index| index.moved(namesake));
+    moved.filter(|index| Definition::new(&old.store, columns, index).is_ok()).collect()
 }
 
 /// Drops the segments that hold the values of fragments which have left the table, or leave with
@@ -81,11 +74,11 @@ pub(crate) async fn cover_new_fragments(
     let new = snapshot_of_new(read, change)?;
     let progress = &Progress::default();
     if change.operation == Operation::Overwrite {
-        for index in &change.new_indexes() {
-            let known = kind_called(&index.kind).zip(secondary::field(&change.columns, index));
-            if let Some((kind, field)) = &known {
-                let job = Build { index, kind: *kind, field, progress };
-                job.build_if_suited(change, new_parts(&new)).await?;
+        for entry in &change.new_indexes() {
+            if let Ok(definition) = &Definition::new(&read.store, &change.columns, entry) {
+                Build { entry, definition, progress }
+                    .build_if_suited(change, new_parts(&new))
+                    .await?;
             }
         }
         return Ok(());
@@ -93,10 +86,16 @@ pub(crate) async fn cover_new_fragments(
 
     let old = read.snapshot(&Io::default()).await?;
     let staying = change.staying(&old);
+    let has_same_columns = old.columns == change.columns;
     let own_rows: u64 = new.fragments().iter().map(|one| u64::from(one.rows)).sum();
     for index in &old.secondaries {
-        let Some(field) = secondary::field(&change.columns, &index.entry) else { continue };
-        let mut may_merge = merges && old.columns == change.columns;
+        let definition = if has_same_columns {
+            Ok(index.definition.clone())
+        } else {
+            Definition::new(&read.store, &change.columns, &index.entry)
+        };
+        let Ok(definition) = &definition else { continue };
+        let mut may_merge = merges && has_same_columns;
         let mut rows = own_rows;
         let mut merged = Vec::new();
         let mut parts = Vec::new();
@@ -118,7 +117,7 @@ pub(crate) async fn cover_new_fragments(
                 parts.splice(..0, theirs.into_iter().map(|place| Part::existing(&old, place)));
             }
         }
-        let job = Build { index: &index.entry, kind: index.kind, field: &field, progress };
+        let job = Build { entry: &index.entry, definition, progress };
         parts.extend(new_parts(&new));
         // Neither older files nor values that do not suit an index may stop a write.
         if !merged.is_empty() && job.build(change, parts).await.is_ok() {
@@ -135,34 +134,37 @@ pub(crate) async fn cover_new_fragments(
 pub(crate) async fn build_again(read: &Table, change: &mut Change) -> Result<()> {
     let old = &read.manifest.columns;
     let rekeyed = change.columns.rekeyed_since(old);
+    let new = change.columns.clone();
+    let successor = |field: &FieldId| {
+        let column = new.place_of(field.column)?;
+        let was = old.schema.field(field.path(old)?.column).data_type();
+        let children = renamed_field(was, &field.children, new.schema.field(column).data_type())?;
+        Some(FieldId { column: new.ids[column], children })
+    };
+    let data_type = |field: &FieldId, columns: &Columns| {
+        field.path(columns).map(|path| path.data_type(&columns.schema).clone())
+    };
     for index in &read.manifest.indexes {
-        let Some(column) = change.columns.place_of(index.column) else { continue };
-        let id = change.columns.ids[column];
-        if id == index.column && !rekeyed.contains(&id) {
-            continue;
-        }
-        let was = secondary::field(old, index).map(|field| old.schema.field(field.column));
-        let now = change.columns.schema.field(column).data_type();
-        let Some(children) = was.and_then(|was| same_field(was.data_type(), &index.children, now))
-        else {
+        let is_changed = |field: &FieldId| {
+            let is_retyped = data_type(field, old) != data_type(field, &new);
+            !new.ids.contains(&field.column)
+                || rekeyed.contains(&field.column)
+                || is_retyped && index.only_field().is_none()
+        };
+        let moved = index.fields().any(is_changed).then(|| index.moved(successor));
+        let Some(entry) = &moved.flatten() else { continue };
+        let Ok(definition) = &Definition::new(&read.store, &new, entry) else {
+            change.push(Action::DropIndex(entry.clone()));
             continue;
         };
-        let field = &FieldPath { column, children: children.clone() };
-        let index = &IndexEntry { column: id, children, segments: Vec::new(), ..index.clone() };
-        let fits =
-            |kind: &&dyn Kind| kind.key_type(field.data_type(&change.columns.schema)).is_some();
-        let Some(kind) = kind_called(&index.kind).filter(fits) else {
-            change.push(Action::DropIndex(index.clone()));
-            continue;
-        };
-        change.push(Action::CreateIndex(index.clone()));
+        change.push(Action::CreateIndex(entry.clone()));
         if !change.defers_indexes {
             let snapshot = change.preview(read).await?;
             let staying = change.staying(&snapshot);
             let places = 0..snapshot.fragments().len();
             let places = places.filter(|&place| staying.contains(&snapshot.fragments()[place].id));
             let parts = places.map(|place| Part::existing(&snapshot, place)).collect();
-            let job = Build { index, kind, field, progress: &Progress::default() };
+            let job = Build { entry, definition, progress: &Progress::default() };
             job.build_if_suited(change, parts).await?;
         }
     }
@@ -172,8 +174,9 @@ pub(crate) async fn build_again(read: &Table, change: &mut Change) -> Result<()>
 /// The segments of `index` to build again, and the places of the fragments to read for that.
 fn backlog(snapshot: &Snapshot, index: &Secondary, anew: bool) -> Option<(Vec<usize>, Vec<usize>)> {
     let segments = &index.entry.segments;
-    let small: Vec<_> =
-        (0..segments.len()).filter(|&nth| anew || segments[nth].size < LARGE_BYTES).collect();
+    let small: Vec<_> = (0..segments.len())
+        .filter(|&nth| anew || segments[nth].size < LARGE_BYTES || index.is_outdated(nth))
+        .collect();
     let covered = small.iter().flat_map(|&nth| index.places(snapshot, nth));
     let mut places: Vec<_> = covered.chain(index.uncovered.iter().copied()).collect();
     places.sort_unstable();
@@ -203,12 +206,12 @@ pub(crate) async fn catch_up(
         let segments = &index.entry.segments;
         let progress = &progress.step(done, total);
         done += snapshot.rows_of(&places);
-        let job = Build { index: &index.entry, kind: index.kind, field: &index.field, progress };
+        let job = Build { entry: &index.entry, definition: &index.definition, progress };
         let parts = |places: &[usize]| {
             places.iter().map(|&place| Part::existing(&snapshot, place)).collect::<Vec<_>>()
         };
         let named = |error: Error| {
-            error.context(format_args!("cannot index `{}`", index.field.name(table.schema())))
+            error.context(format_args!("cannot index `{}`", index.definition.text()))
         };
         // Values that have outgrown one index must not stop the upkeep of the rest.
         let is_merged = job.build_if_suited(change, parts(&places)).await.map_err(named)?;

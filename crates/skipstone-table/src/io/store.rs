@@ -32,6 +32,8 @@ pub struct Store {
     buckets: Arc<Buckets>,
     pub(super) cache: Arc<Cache>,
     pub(crate) uploads: Arc<Uploads>,
+    /// Without one, indexes on expressions are neither used nor kept up.
+    pub(crate) compiler: Option<Arc<dyn crate::Compiler>>,
     uri: Arc<str>,
 }
 
@@ -115,6 +117,7 @@ impl Store {
             buckets: Arc::default(),
             cache: Arc::default(),
             uploads: Arc::default(),
+            compiler: None,
             uri: uri.into(),
         }
     }
@@ -134,6 +137,12 @@ impl Store {
     #[must_use]
     pub fn sharing(self, cache: &Arc<Cache>, uploads: &Arc<Uploads>) -> Self {
         Self { cache: cache.clone(), uploads: uploads.clone(), ..self }
+    }
+
+    /// The same place, whose tables can have indexes on expressions.
+    #[must_use]
+    pub fn with_compiler(self, compiler: Arc<dyn crate::Compiler>) -> Self {
+        Self { compiler: Some(compiler), ..self }
     }
 
     /// The place as the user gave it.

@@ -8,7 +8,7 @@ use std::ops::Range;
 use arrow::datatypes::{DataType, Field};
 use skipstone_files::types::item;
 
-use super::envelope::{COLUMN_FILES, FRAGMENT_EDITS};
+use super::envelope::{COLUMN_FILES, FRAGMENT_EDITS, INDEX_KEYS};
 use super::schema::Rescaled;
 use super::{Columns, EditMap, Entries, Fragment, Manifest, Origin, Seed, Segment, Sources};
 use crate::Store;
@@ -91,7 +91,8 @@ impl Body for Manifest {
     fn reader_features(&self) -> Vec<&'static str> {
         let edits = (!self.edits.is_empty()).then_some(FRAGMENT_EDITS);
         let column_files = (!self.columns.history.filled.is_empty()).then_some(COLUMN_FILES);
-        edits.into_iter().chain(column_files).collect()
+        let has_keys = self.indexes.iter().any(|index| index.only_field().is_none());
+        edits.into_iter().chain(column_files).chain(has_keys.then_some(INDEX_KEYS)).collect()
     }
 }
 

@@ -35,8 +35,18 @@ pub(super) const FINER_TIMES: &str = "finer-times";
 /// It has a config, metadata, an order or a ledger.
 pub(super) const TABLE_SETTINGS: &str = "table-settings";
 
-const KNOWN_FEATURES: [&str; 6] =
-    [FRAGMENT_EDITS, ADOPTED_CONTENT, COLUMN_DEFAULTS, COLUMN_FILES, FINER_TIMES, TABLE_SETTINGS];
+/// An index is on an expression, or on several keys.
+pub(super) const INDEX_KEYS: &str = "index-keys";
+
+const KNOWN_FEATURES: [&str; 7] = [
+    FRAGMENT_EDITS,
+    ADOPTED_CONTENT,
+    COLUMN_DEFAULTS,
+    COLUMN_FILES,
+    FINER_TIMES,
+    TABLE_SETTINGS,
+    INDEX_KEYS,
+];
 
 pub(crate) fn seal(body: &(impl Serialize + Body)) -> Result<Vec<u8>> {
     let header = Header {

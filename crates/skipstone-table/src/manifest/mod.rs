@@ -7,6 +7,7 @@ mod edits;
 pub(crate) mod envelope;
 mod fragment;
 pub(crate) mod hint;
+mod index;
 mod ledger;
 pub(crate) mod line;
 mod order;
@@ -30,6 +31,8 @@ pub(crate) use config::check_config;
 pub(crate) use edits::{EditFile, EditMap, Edits};
 pub use fragment::Fragment;
 pub(crate) use fragment::{ColumnFile, Deletion, Origin, Seed};
+pub use index::KeyPart;
+pub(crate) use index::{FieldId, IndexEntry};
 pub(crate) use ledger::{Entries, Ledger, LedgerFile};
 pub use order::RowOrder;
 pub(crate) use order::{Order, Run};
@@ -108,28 +111,6 @@ pub(crate) struct Manifest {
 pub(crate) struct MovesFile {
     pub(crate) version: u64,
     pub(crate) path: String,
-}
-
-/// A secondary index. One of an unknown kind is not used, but is carried forward with its files.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct IndexEntry {
-    pub(crate) kind: String,
-    /// The column's id.
-    pub(crate) column: u32,
-    /// The place of each struct field on the way down from the column.
-    #[serde(default)]
-    pub(crate) children: Vec<usize>,
-    pub(crate) segments: Vec<Segment>,
-    /// Whatever else its kind records.
-    #[serde(flatten)]
-    pub(crate) details: serde_json::Map<String, serde_json::Value>,
-}
-
-impl IndexEntry {
-    /// Whether both are of one kind on one field.
-    pub(crate) fn is(&self, other: &Self) -> bool {
-        (&self.kind, self.column, &self.children) == (&other.kind, other.column, &other.children)
-    }
 }
 
 impl Manifest {
@@ -220,6 +201,10 @@ pub(crate) struct Segment {
     /// The CRC-32 of the whole file, for a secondary index.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) checksum: Option<u32>,
+    /// For an index on an expression or on several keys, a digest of all that its keys rest on. Under
+    /// another, the segment covers nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) meaning: Option<String>,
     /// The file numbers its fragments from 0. These are their ids, in that order.
     pub(crate) fragments: Vec<Range<u32>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -242,7 +227,8 @@ impl Segment {
 
     /// The commit gives it its fragments.
     pub(crate) fn new(path: String, size: u64, contents: Block, checksum: Option<u32>) -> Self {
-        Self { path, size, contents, checksum, fragments: Vec::new(), supplements: Vec::new() }
+        let (meaning, fragments, supplements) = Default::default();
+        Self { path, size, contents, checksum, meaning, fragments, supplements }
     }
 
     pub(crate) fn ids(&self) -> impl Iterator<Item = u32> + '_ {

@@ -16,6 +16,7 @@ use skipstone_machine::parallelism;
 use super::file::FileWriter;
 use super::fit::Fit;
 use super::groups::Cutter;
+use super::json::require_valid_json;
 use super::{DEFAULT_FILE_ROWS, Rows, encode};
 use crate::commit::{Action, Change};
 use crate::manifest::Columns;
@@ -35,6 +36,18 @@ pub(crate) fn add_fragments<'a>(
     batches: Rows,
     file_rows: Option<NonZeroU32>,
 ) -> BoxFuture<'a, Result<()>> {
+    fit_and_write(store, change, schema, batches, file_rows, require_valid_json)
+}
+
+/// `check` sees each batch once it is fitted.
+fn fit_and_write<'a>(
+    store: &'a Store,
+    change: &'a mut Change,
+    schema: &'a SchemaRef,
+    batches: Rows,
+    file_rows: Option<NonZeroU32>,
+    check: fn(&RecordBatch) -> Result<()>,
+) -> BoxFuture<'a, Result<()>> {
     Box::pin(async move {
         let all = change.columns.clone();
         let incoming = schema.clone();
@@ -47,7 +60,10 @@ pub(crate) fn add_fragments<'a>(
         let (fit, columns) = Fit::for_file(schema, &change.columns).map_err(|error| {
             with_remedy(error).context(format_args!("cannot append to `{}`", store.uri()))
         })?;
-        let fitted = batches.map(move |batch| fit.apply(&batch?).map_err(&with_remedy));
+        let fitted = batches.map(move |batch| {
+            let batch = fit.apply(&batch?).map_err(&with_remedy)?;
+            check(&batch).map(|()| batch)
+        });
         let file_rows = file_rows.map_or(DEFAULT_FILE_ROWS, NonZeroU32::get);
         let groups = Cutter::new(fitted, change.zone_rows, file_rows);
         let fragments = write_files(store, change, &columns, groups).await?;
@@ -77,7 +93,9 @@ pub(crate) async fn rewrite_fragments(
         Ok(batch)
     });
     let first = change.fragments.len();
-    add_fragments(store, change, schema, Box::new(without_addresses), file_rows).await?;
+    // What a table has is kept, even if it would not be taken now.
+    fit_and_write(store, change, schema, Box::new(without_addresses), file_rows, |_| Ok(()))
+        .await?;
     change.push(Action::ReplaceFragments { old, new: first..change.fragments.len() });
     Ok(())
 }

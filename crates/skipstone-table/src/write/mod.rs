@@ -9,6 +9,7 @@ pub(crate) mod fit;
 mod fragments;
 mod gather;
 mod groups;
+mod json;
 mod read_back;
 mod sort;
 
@@ -202,7 +203,7 @@ impl Start {
         let mut new_indexes = Vec::new();
         if let Some(old) = self.base.as_ref().filter(|_| self.operation == Operation::Overwrite) {
             columns.keep_defaults_of(&old.manifest.columns);
-            new_indexes = indexes::carried_over(&old.manifest, &columns);
+            new_indexes = indexes::carried_over(old, &columns);
         }
         let mut actions: Vec<_> = new_indexes.into_iter().map(Action::CreateIndex).collect();
         if !options.files.is_empty() {

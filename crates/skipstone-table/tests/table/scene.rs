@@ -33,7 +33,10 @@ impl Scene {
         adopt(&root.join("table"), &root.join("adopted"), &Io::default()).await.unwrap();
         let store = store(root.join("table"));
         let table = write(&store, WriteMode::Append, vec![numbers(8..16)]).await.unwrap();
-        let table = create_index(&table, "n", "btree", &Default::default()).await.unwrap();
+        let table = create_index(&table, &["n".into()], "btree", &Default::default())
+            .await
+            .unwrap()
+            .unwrap();
         let mut scene =
             Self { table: delete(&table, 1).await.unwrap(), root, store, _folder: folder };
 

@@ -7,7 +7,7 @@ pub(crate) mod columns;
 pub(crate) mod compact;
 pub(crate) mod dataset;
 mod files;
-mod indexes;
+pub(crate) mod indexes;
 pub(crate) mod info;
 pub(crate) mod load;
 pub(crate) mod query;

@@ -5,7 +5,6 @@ use std::fmt::{self, Display};
 use serde::Serialize;
 use skipstone_mask::{IndexExprResult, RowAddrMask};
 
-use crate::expr::describe;
 use crate::filter::FilterPart;
 use crate::scan::{Scan, names_in_table_order};
 use crate::wording::{counted, escape, grouped, shortened};
@@ -13,6 +12,9 @@ use crate::wording::{counted, escape, grouped, shortened};
 /// The text has at most this many parts of a filter, and this many characters of each.
 const MOST_PARTS: usize = 40;
 const MOST_CHARACTERS: usize = 400;
+
+/// A reason may name several indexes that come near.
+const MOST_REASON_CHARACTERS: usize = 1000;
 
 #[derive(Debug, Clone, Serialize)]
 pub(super) struct ScanReport {
@@ -80,7 +82,7 @@ impl PartReport {
         }
         let kinds: Vec<_> = answers.iter().map(|answer| answer.index).collect();
         Self {
-            predicate: describe(part.expr),
+            predicate: part.text(),
             index: (!kinds.is_empty()).then(|| kinds.join(", ")),
             reason: (shares.to_recheck > 0).then(|| part.why_in_doubt(&scan.snapshot)),
             shares,
@@ -91,7 +93,7 @@ impl PartReport {
 
 impl ScanReport {
     pub(super) fn new(scan: &Scan, live: &RowAddrMask) -> Self {
-        let parts = scan.filter.parts(scan.table.schema(), &scan.found);
+        let parts = scan.found.parts(scan.table.schema());
         let off = scan.options.ignore_indexes.then(|| "indexes are turned off".into());
         Self {
             columns: names_in_table_order(&scan.schema, &scan.table),
@@ -141,7 +143,7 @@ impl Display for PartReport {
                     f,
                     "      {} to recheck: {}",
                     grouped(self.shares.to_recheck),
-                    shown(reason)
+                    shortened(&escape(reason), MOST_REASON_CHARACTERS)
                 )
             }
             None if self.answers.is_empty() => writeln!(f, "      the other parts settle its rows"),

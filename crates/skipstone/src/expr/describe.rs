@@ -4,12 +4,12 @@ use arrow::datatypes::DataType;
 use datafusion::common::ScalarValue;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::physical_expr::expressions::{
-    BinaryExpr, CastExpr, InListExpr, Literal, NegativeExpr, TryCastExpr, UnKnownColumn,
+    BinaryExpr, InListExpr, Literal, NegativeExpr, UnKnownColumn,
 };
 use datafusion::physical_expr_common::physical_expr::fmt_sql;
 use skipstone_exact::type_name;
 
-use super::{ExprRef, Operation, exact_cast};
+use super::{Cast, ExprRef, Operation};
 
 /// An IN list shows at most this many of its values.
 const LISTED: usize = 8;
@@ -57,14 +57,7 @@ fn operand_text(operand: &ExprRef, least: u8) -> String {
 }
 
 fn cast_text(expr: &ExprRef) -> Option<String> {
-    let (is_try, operand, target) = if let Some((cast, operand)) = exact_cast(expr) {
-        (cast.is_try(), operand, cast.target())
-    } else if let Some(cast) = expr.downcast_ref::<CastExpr>() {
-        (false, cast.expr(), cast.cast_type())
-    } else {
-        let cast = expr.downcast_ref::<TryCastExpr>()?;
-        (true, cast.expr(), cast.cast_type())
-    };
+    let Cast { operand, target, is_try } = Cast::of(expr)?;
     let name = if is_try { "TRY_CAST" } else { "CAST" };
     Some(format!("{name}({} AS {})", describe(operand), type_name(target)))
 }

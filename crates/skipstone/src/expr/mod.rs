@@ -2,6 +2,8 @@
 
 mod describe;
 mod guarded;
+mod indexed;
+mod operand;
 mod operation;
 mod recheck;
 mod set_test;
@@ -26,7 +28,9 @@ use crate::Result;
 use crate::error::from_datafusion;
 pub(crate) use describe::describe;
 pub(crate) use guarded::with_guarded_logic;
-pub(crate) use operation::{Operation, exact_cast};
+pub(crate) use indexed::IndexedExpr;
+pub(crate) use operand::Operand;
+pub(crate) use operation::{Cast, Operation, exact_cast};
 pub(crate) use recheck::as_truths;
 pub(crate) use set_test::SetTest;
 
@@ -147,14 +151,22 @@ impl TableExpr {
 
     /// The column or struct field of `table` that `part` of this expression is.
     pub(crate) fn field(&self, part: &ExprRef, table: &Schema) -> Option<FieldPath> {
-        if let Some(column) = part.downcast_ref::<Column>() {
-            let column =
-                self.columns.get(column.index()).filter(|&&column| column < table.fields().len());
-            return column.copied().map(FieldPath::column);
-        }
-        let call = ScalarFunctionExpr::try_downcast_func::<GetFieldFunc>(&**part)?;
-        let (parent, names) = call.args().split_first()?;
-        let child = |path: FieldPath, name| path.child(table, literal(name)?.try_as_str()??);
-        names.iter().try_fold(self.field(parent, table)?, child)
+        let stored = |nth: usize| self.columns.get(nth).filter(|&&it| it < table.fields().len());
+        field_of(part, table, &|nth| stored(nth).copied().map(FieldPath::column))
     }
+}
+
+/// The field of `table` that `part` is, where `input` says which each of its columns is.
+fn field_of(
+    part: &ExprRef,
+    table: &Schema,
+    input: &dyn Fn(usize) -> Option<FieldPath>,
+) -> Option<FieldPath> {
+    if let Some(column) = part.downcast_ref::<Column>() {
+        return input(column.index());
+    }
+    let call = ScalarFunctionExpr::try_downcast_func::<GetFieldFunc>(&**part)?;
+    let (parent, names) = call.args().split_first()?;
+    let child = |path: FieldPath, name| path.child(table, literal(name)?.try_as_str()??);
+    names.iter().try_fold(field_of(parent, table, input)?, child)
 }

@@ -1,8 +1,9 @@
 //! Recognises arithmetic and casts, whether DataFusion's own nodes or our functions do them.
 
+use arrow::datatypes::DataType;
 use datafusion::logical_expr::Operator;
 use datafusion::physical_expr::ScalarFunctionExpr;
-use datafusion::physical_expr::expressions::BinaryExpr;
+use datafusion::physical_expr::expressions::{BinaryExpr, CastExpr, TryCastExpr};
 use skipstone_exact::{CheckedArithmetic, ExactCast};
 
 use super::ExprRef;
@@ -31,4 +32,24 @@ impl<'a> Operation<'a> {
 pub(crate) fn exact_cast(expr: &ExprRef) -> Option<(&ExactCast, &ExprRef)> {
     let call = expr.downcast_ref::<ScalarFunctionExpr>()?;
     ExactCast::of(call.fun()).zip(call.args().first())
+}
+
+/// `CAST(operand AS target)`, or `TRY_CAST`.
+pub(crate) struct Cast<'a> {
+    pub(crate) operand: &'a ExprRef,
+    pub(crate) target: &'a DataType,
+    pub(crate) is_try: bool,
+}
+
+impl<'a> Cast<'a> {
+    pub(crate) fn of(expr: &'a ExprRef) -> Option<Self> {
+        if let Some((cast, operand)) = exact_cast(expr) {
+            return Some(Self { operand, target: cast.target(), is_try: cast.is_try() });
+        }
+        if let Some(cast) = expr.downcast_ref::<CastExpr>() {
+            return Some(Self { operand: cast.expr(), target: cast.cast_type(), is_try: false });
+        }
+        let cast = expr.downcast_ref::<TryCastExpr>()?;
+        Some(Self { operand: cast.expr(), target: cast.cast_type(), is_try: true })
+    }
 }

@@ -5,19 +5,21 @@ use datafusion::logical_expr::Operator;
 use datafusion::physical_expr::expressions::BinaryExpr;
 use skipstone_index::Predicate;
 use skipstone_index::key::KeySet;
+use skipstone_index::secondary::Conjunction;
 use skipstone_mask::Truth;
 use skipstone_sql::by_halves;
 use skipstone_table::FieldPath;
 
-use super::ExprRef;
+use super::TableExpr;
 use crate::bounds::ExprBounds;
 
 /// A filter as three-valued logic over questions that an index may answer.
 #[derive(Debug)]
 pub(super) enum IndexExpr {
     Constant(Truth),
-    /// The question, and the part of the filter that it stands for.
-    Leaf(Question, ExprRef),
+    Leaf(Leaf),
+    /// An AND, and a leaf that asks all of it at once.
+    Together(Leaf, Vec<IndexExpr>),
     Not(Box<IndexExpr>),
     And(Vec<IndexExpr>),
     Or(Vec<IndexExpr>),
@@ -26,21 +28,38 @@ pub(super) enum IndexExpr {
 }
 
 #[derive(Debug)]
-pub(super) enum Question {
-    /// No index understands it, so its answer is the unknown interval.
-    Unknown,
-    /// For every index on the field.
-    Predicate(FieldPath, Predicate),
-    /// For the zone maps of its fields.
-    Bounds(ExprBounds),
+pub(super) struct Leaf {
+    pub(super) subject: Subject,
+    /// The part of the filter that it comes from.
+    pub(super) expr: TableExpr,
+}
+
+#[derive(Debug)]
+pub(super) enum Subject {
+    /// A test of a field, which says all that the leaf means.
+    Field(FieldPath, Predicate),
+    /// The leaf's expression, and what the zone maps of its fields can tell of that.
+    Expr(Option<ExprBounds>),
+    /// Tests of several keys of the secondary index at this place.
+    Keys(usize, Conjunction),
+}
+
+/// `parts` joined by `op`, which has the columns of the first. It can run only if all have those.
+pub(super) fn joined(parts: Vec<TableExpr>, op: Operator) -> Option<TableExpr> {
+    let exprs = parts.iter().map(|part| part.expr.clone()).collect();
+    let expr = by_halves(exprs, &|a, b| Arc::new(BinaryExpr::new(a, op, b)))?;
+    Some(TableExpr { expr, ..parts.into_iter().next()? })
 }
 
 impl IndexExpr {
     /// Its questions, in the order in which a search asks them.
-    pub(super) fn leaves(&self) -> Vec<(&Question, &ExprRef)> {
+    pub(super) fn leaves(&self) -> Vec<&Leaf> {
         match self {
             Self::Constant(_) => Vec::new(),
-            Self::Leaf(question, expr) => vec![(question, expr)],
+            Self::Leaf(leaf) => vec![leaf],
+            Self::Together(leaf, all) => {
+                [leaf].into_iter().chain(all.iter().flat_map(Self::leaves)).collect()
+            }
             Self::Not(inner) | Self::IsNull(inner) | Self::IsTrue(inner) => inner.leaves(),
             Self::And(all) | Self::Or(all) => all.iter().flat_map(Self::leaves).collect(),
         }
@@ -56,7 +75,9 @@ impl IndexExpr {
         let mut homes = Vec::new();
         let mut by_field = HashMap::<_, (usize, Vec<_>, Vec<_>)>::new();
         for operand in operands {
-            let Self::Leaf(Question::Predicate(field, Predicate::In(keys)), expr) = operand else {
+            let Self::Leaf(Leaf { subject: Subject::Field(field, Predicate::In(keys)), expr }) =
+                operand
+            else {
                 homes.push(merged.len());
                 merged.push(operand);
                 continue;
@@ -70,12 +91,11 @@ impl IndexExpr {
             exprs.push(expr);
         }
         let op = if is_and { Operator::And } else { Operator::Or };
-        let sets =
-            |a: KeySet, b: KeySet| if is_and { a.intersect(&b) } else { !(!a).intersect(&!b) };
+        let sets = |a: KeySet, b: KeySet| if is_and { a.intersect(&b) } else { a.unite(b) };
         for (field, (home, keys, exprs)) in by_field {
-            let expr = by_halves(exprs, &|a, b| Arc::new(BinaryExpr::new(a, op, b)));
-            if let Some((keys, expr)) = by_halves(keys, &sets).zip(expr) {
-                merged[home] = Self::Leaf(Question::Predicate(field, Predicate::In(keys)), expr);
+            if let Some((keys, expr)) = by_halves(keys, &sets).zip(joined(exprs, op)) {
+                merged[home] =
+                    Self::Leaf(Leaf { subject: Subject::Field(field, Predicate::In(keys)), expr });
             }
         }
         (merged, homes)

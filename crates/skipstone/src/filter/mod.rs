@@ -1,9 +1,11 @@
 //! A scan's filter: what the indexes make of it.
 
+mod ask;
 mod index_expr;
 mod parts;
 mod search;
-mod secondary;
+mod servers;
+mod together;
 mod translate;
 
 use datafusion::logical_expr::Operator;
@@ -13,7 +15,9 @@ use crate::Result;
 use crate::error::from_datafusion;
 use crate::expr::{ExprRef, SetTest, TableExpr, describe, literal, plain};
 pub(crate) use parts::FilterPart;
-pub(crate) use search::{SearchOutcome, search_keys};
+pub(crate) use search::{SearchOutcome, WantedKeys, search_keys};
+pub(crate) use servers::Server;
+pub(crate) use together::IndexWalk;
 
 /// Conjuncts, in the order in which they were written: one that can fail may rely on those before it.
 #[derive(Debug, Clone, Default)]

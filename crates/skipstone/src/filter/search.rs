@@ -9,18 +9,19 @@ use datafusion::physical_expr::expressions::lit;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use skipstone_index::Predicate;
-use skipstone_index::key::KeySet;
-use skipstone_index::secondary::Lookup;
+use skipstone_index::key::{Key, KeySet};
+use skipstone_index::secondary::{Conjunction, Lookup, Plan};
 use skipstone_index::zone_map::{IsTrue, ZoneMap, ZoneRule};
 use skipstone_mask::{
     IndexExprResult, NullableIndexExprResult, NullableRowAddrMask, RowAddrMask, Truth,
 };
 use skipstone_table::{FieldPath, Io, Secondary, Snapshot};
 
-use super::index_expr::{IndexExpr, Question};
-use super::secondary::{Ask, asks};
+use super::ask::Ask;
+use super::index_expr::{IndexExpr, Leaf, Subject};
+use super::together::group;
 use super::translate::Translator;
-use super::{ExprRef, Filter, SetTest, TableExpr};
+use super::{Filter, SetTest, TableExpr};
 use crate::{Error, ErrorKind, Result};
 
 /// Up to this many keys go to an exact index first, which may spend as much as checking
@@ -34,10 +35,10 @@ pub(crate) struct SearchOutcome {
     pub(crate) interval: IndexExprResult,
     /// For each conjunct, the rows on which it need not run.
     pub(crate) certain: Vec<RowAddrMask>,
-    /// What was asked, each with the number of a conjunct that it came from.
-    pub(super) asked: Vec<(usize, IndexExpr)>,
-    /// The answers to the questions in those, in order.
-    pub(super) leaves: Vec<Leaf>,
+    /// What was asked.
+    pub(super) asked: Vec<IndexExpr>,
+    /// The answers to the leaves of those, in order.
+    pub(super) answers: Vec<Answer>,
 }
 
 impl SearchOutcome {
@@ -46,12 +47,12 @@ impl SearchOutcome {
     }
 }
 
-/// The answer to one question.
+/// What is known of one leaf.
 #[derive(Debug)]
-pub(super) struct Leaf {
+pub(super) struct Answer {
     /// Each kind that answered, with what was known before it did.
     pub(super) steps: Vec<(&'static str, NullableIndexExprResult)>,
-    pub(super) answer: NullableIndexExprResult,
+    pub(super) known: NullableIndexExprResult,
 }
 
 impl Filter {
@@ -65,7 +66,7 @@ impl Filter {
             IndexExprResult::unknown()
         };
         let certain = vec![RowAddrMask::allow_nothing(); self.conjuncts.len()];
-        SearchOutcome { interval, certain, asked: Vec::new(), leaves: Vec::new() }
+        SearchOutcome { interval, certain, asked: Vec::new(), answers: Vec::new() }
     }
 
     /// DataFusion sees this of a filter that it keeps, and never runs it, so it must not fail here.
@@ -74,87 +75,73 @@ impl Filter {
         self.conjuncts.len() > 1 && SetTest::exclude_each_other(tests)
     }
 
+    pub(super) fn translated<'a>(
+        &'a self,
+        table: &'a Schema,
+        indexes: &'a [Secondary],
+    ) -> impl Iterator<Item = IndexExpr> {
+        let translate =
+            move |conjunct| Translator { table, indexes, conjunct }.translate(&conjunct.expr);
+        self.conjuncts.iter().map(translate)
+    }
+
+    /// The index at `walked` will be read in its order, so it is asked here only for a few rows.
     pub(crate) async fn search(
         &self,
         table: &Schema,
         snapshot: &Snapshot,
+        walked: Option<usize>,
         io: &Io,
     ) -> Result<SearchOutcome> {
-        let translate = |conjunct| Translator { table, conjunct }.translate(&conjunct.expr);
-        let translated = self.conjuncts.iter().map(translate).collect();
+        let indexes = snapshot.secondaries();
+        let (exprs, mut homes) = IndexExpr::merge(self.translated(table, indexes), true);
+        let exprs = group(exprs, &mut homes, indexes, table);
         let open = self.unsearched().interval.upper().clone();
-        self.search_for(translated, table, snapshot, open, io).await
-    }
-
-    /// `translated` stands for the conjuncts. Rows outside `open` are taken not to match.
-    async fn search_for(
-        &self,
-        translated: Vec<IndexExpr>,
-        table: &Schema,
-        snapshot: &Snapshot,
-        open: RowAddrMask,
-        io: &Io,
-    ) -> Result<SearchOutcome> {
-        let translators: Vec<_> =
-            self.conjuncts.iter().map(|conjunct| Translator { table, conjunct }).collect();
-        let (exprs, homes) = IndexExpr::merge(translated.into_iter(), true);
-        let mut firsts = vec![0; exprs.len()];
-        homes.iter().enumerate().rev().for_each(|(conjunct, &home)| firsts[home] = conjunct);
-        let start = IndexExprResult::exact(open);
-        let mut search = Search { snapshot, io, leaves: Vec::new(), refining: None };
-        let mut interval = start.clone();
-        let mut certain = vec![RowAddrMask::allow_nothing(); exprs.len()];
-        for refines in [false, true] {
-            if refines && (snapshot.secondaries().is_empty() || interval.is_exact()) {
-                break;
-            }
-            let mut open = interval.upper().clone();
-            let mut next_leaf = 0;
-            interval = start.clone();
-            for (nth, expr) in exprs.iter().enumerate() {
-                search.refining = refines.then_some((&translators[firsts[nth]], next_leaf));
-                let answer = search.answer(expr, open.clone(), false).await?.drop_nulls();
-                next_leaf = search.refining.map_or(0, |(_, next)| next);
-                certain[nth] = answer.lower().clone();
-                interval = interval & answer;
-                open = if refines { open & interval.upper() } else { interval.upper().clone() };
-            }
-        }
-        Ok(SearchOutcome {
-            interval,
-            certain: homes.iter().map(|&home| certain[home].clone()).collect(),
-            asked: firsts.into_iter().zip(exprs).collect(),
-            leaves: search.leaves,
-        })
+        let search = Search { table, snapshot, walked, io, answers: Vec::new(), refining: None };
+        let found = search.all(exprs, open).await?;
+        let certain = homes.iter().map(|&home| found.certain[home].clone()).collect();
+        Ok(SearchOutcome { certain, ..found })
     }
 }
 
-/// Those of the `open` rows in which each field may have one of its keys.
+/// What the rows of a scan must have to find a match in a join.
+pub(crate) enum WantedKeys {
+    Field(FieldPath, KeySet),
+    /// For the first keys of the secondary index at this place.
+    Tuples(usize, Vec<Vec<Key>>),
+}
+
+/// Those of the `open` rows that may have all that is `wanted`.
 pub(crate) async fn search_keys(
-    questions: Vec<(FieldPath, KeySet)>,
+    wanted: Vec<WantedKeys>,
     table: &Schema,
     snapshot: &Snapshot,
     open: RowAddrMask,
     io: &Io,
 ) -> Result<RowAddrMask> {
-    // The question has all that an index needs, so no expression stands behind it.
-    let unspelled =
-        TableExpr { columns: Vec::new(), schema: Schema::empty().into(), expr: lit(true) };
-    let filter = Filter { conjuncts: vec![unspelled.clone(); questions.len()] };
-    let leaf = |(field, keys)| {
-        IndexExpr::Leaf(Question::Predicate(field, Predicate::In(keys)), unspelled.expr.clone())
+    let leaf = |wanted| {
+        let subject = match wanted {
+            WantedKeys::Field(field, keys) => Subject::Field(field, Predicate::In(keys)),
+            WantedKeys::Tuples(index, tuples) => Subject::Keys(index, Conjunction::Tuples(tuples)),
+        };
+        // The subject has all that an index needs, so no expression stands behind it.
+        let expr =
+            TableExpr { columns: Vec::new(), schema: Schema::empty().into(), expr: lit(true) };
+        IndexExpr::Leaf(Leaf { subject, expr })
     };
-    let translated = questions.into_iter().map(leaf).collect();
-    let found = filter.search_for(translated, table, snapshot, open, io).await?;
+    let search = Search { table, snapshot, walked: None, io, answers: Vec::new(), refining: None };
+    let found = search.all(wanted.into_iter().map(leaf).collect(), open).await?;
     Ok(found.interval.upper().clone())
 }
 
 struct Search<'a> {
+    table: &'a Schema,
     snapshot: &'a Snapshot,
+    walked: Option<usize>,
     io: &'a Io,
-    leaves: Vec<Leaf>,
-    /// In the second pass, the conjunct at hand, and which of `leaves` comes next.
-    refining: Option<(&'a Translator<'a>, usize)>,
+    answers: Vec<Answer>,
+    /// In the second pass, which of `answers` comes next.
+    refining: Option<usize>,
 }
 
 fn constant(truth: Truth) -> NullableIndexExprResult {
@@ -165,7 +152,29 @@ fn constant(truth: Truth) -> NullableIndexExprResult {
     })
 }
 
-impl Search<'_> {
+impl<'s> Search<'s> {
+    /// The AND of `exprs`. Rows outside `open` are taken not to match.
+    async fn all(mut self, exprs: Vec<IndexExpr>, open: RowAddrMask) -> Result<SearchOutcome> {
+        let start = IndexExprResult::exact(open);
+        let mut interval = start.clone();
+        let mut certain = vec![RowAddrMask::allow_nothing(); exprs.len()];
+        for refines in [false, true] {
+            if refines && (self.snapshot.secondaries().is_empty() || interval.is_exact()) {
+                break;
+            }
+            let mut open = interval.upper().clone();
+            interval = start.clone();
+            self.refining = refines.then_some(0);
+            for (nth, expr) in exprs.iter().enumerate() {
+                let answer = self.answer(expr, open.clone(), false).await?.drop_nulls();
+                certain[nth] = answer.lower().clone();
+                interval = interval & answer;
+                open = if refines { open & interval.upper() } else { interval.upper().clone() };
+            }
+        }
+        Ok(SearchOutcome { interval, certain, asked: exprs, answers: self.answers })
+    }
+
     /// The interval of `expr`. Rows outside `open` are settled already, and may be left unknown.
     /// Unless it `needs_nulls`, the answer may give FALSE in place of NULL.
     fn answer<'a>(
@@ -177,20 +186,17 @@ impl Search<'_> {
         async move {
             Ok(match expr {
                 IndexExpr::Constant(truth) => constant(*truth),
-                IndexExpr::Leaf(question, expr) => {
-                    self.ask(question, expr, &open, needs_nulls).await?
+                IndexExpr::Leaf(leaf) => {
+                    let nth = self.ask(leaf, &open, needs_nulls).await?;
+                    self.answers[nth].known.clone()
+                }
+                IndexExpr::Together(leaf, operands) => {
+                    self.together(leaf, operands, open, needs_nulls).await?
                 }
                 IndexExpr::Not(inner) => !self.answer(inner, open, true).await?,
                 IndexExpr::IsNull(inner) => self.answer(inner, open, true).await?.is_null(),
                 IndexExpr::IsTrue(inner) => self.answer(inner, open, false).await?.is_true(),
-                IndexExpr::And(operands) => {
-                    let mut all = constant(Truth::True);
-                    for operand in operands {
-                        all = all & self.answer(operand, open.clone(), needs_nulls).await?;
-                        open = &open & all.upper().not_false_rows();
-                    }
-                    all
-                }
+                IndexExpr::And(operands) => self.and(operands, open, needs_nulls).await?,
                 IndexExpr::Or(operands) => {
                     let mut any = constant(Truth::False);
                     for operand in operands {
@@ -204,41 +210,84 @@ impl Search<'_> {
         .boxed()
     }
 
-    async fn ask(
+    async fn and(
         &mut self,
-        question: &Question,
-        expr: &ExprRef,
-        open: &RowAddrMask,
+        operands: &[IndexExpr],
+        mut open: RowAddrMask,
         needs_nulls: bool,
     ) -> Result<NullableIndexExprResult> {
-        let asker = Asker { snapshot: self.snapshot, io: self.io, open, needs_nulls };
-        let finder = asker.finder(question);
-        let Some((translator, next)) = &mut self.refining else {
-            let answer = NullableIndexExprResult::unknown();
-            let mut leaf = Leaf { steps: Vec::new(), answer };
+        let mut all = constant(Truth::True);
+        for operand in operands {
+            all = all & self.answer(operand, open.clone(), needs_nulls).await?;
+            open = &open & all.upper().not_false_rows();
+        }
+        Ok(all)
+    }
+
+    /// The `leaf` starts from what zone maps know of its `operands`. Those are then asked only about
+    /// the rows that it leaves in doubt.
+    async fn together(
+        &mut self,
+        leaf: &Leaf,
+        operands: &[IndexExpr],
+        open: RowAddrMask,
+        needs_nulls: bool,
+    ) -> Result<NullableIndexExprResult> {
+        let nth = self.ask(leaf, &open, needs_nulls).await?;
+        let doubted = self.asker(&open, needs_nulls).doubted(&self.answers[nth]);
+        let apart = self.and(operands, doubted, needs_nulls).await?;
+        let answer = &mut self.answers[nth];
+        if self.refining.is_some() {
+            return answer.known.meet(&apart).map_err(|_| contradiction("one"));
+        }
+        answer.meet(ZoneMap::KIND, apart)?;
+        Ok(answer.known.clone())
+    }
+
+    fn asker<'a>(&self, open: &'a RowAddrMask, needs_nulls: bool) -> Asker<'a>
+    where
+        's: 'a,
+    {
+        Asker { snapshot: self.snapshot, io: self.io, open, needs_nulls }
+    }
+
+    /// Gives the place of the leaf's answer.
+    async fn ask(&mut self, leaf: &Leaf, open: &RowAddrMask, needs_nulls: bool) -> Result<usize> {
+        let asker = self.asker(open, needs_nulls);
+        let finder = asker.finder(&leaf.subject);
+        let Some(nth) = self.refining else {
+            let mut answer =
+                Answer { steps: Vec::new(), known: NullableIndexExprResult::unknown() };
             if finder.is_none() {
-                asker.zone_maps(&mut leaf, question).await?;
+                asker.zone_maps(&mut answer, &leaf.subject).await?;
             }
-            return Ok(self.leaves.push_mut(leaf).answer.clone());
+            self.answers.push(answer);
+            return Ok(self.answers.len() - 1);
         };
-        let leaf = &mut self.leaves[*next];
-        *next += 1;
-        if leaf.answer.is_exact() || open.is_nothing() {
-            return Ok(leaf.answer.clone());
+        self.refining = Some(nth + 1);
+        let answer = &mut self.answers[nth];
+        if answer.known.is_exact() || open.is_nothing() {
+            return Ok(nth);
         }
-        let asks = asks(question, expr, translator);
-        if let Some((index, ask)) = finder.zip(asks.first()) {
-            asker.secondary(leaf, index, ask, FIRST_TRY_ROWS).await?;
-            if !asker.doubted(leaf).is_nothing() {
-                asker.zone_maps(leaf, question).await?;
+        let indexes = self.snapshot.secondaries();
+        let plan = |place: usize| leaf.plan(place, &indexes[place].definition, self.table);
+        if let Some(place) = finder {
+            if let Some(ask) = plan(place) {
+                asker.secondary(answer, &indexes[place], &ask, FIRST_TRY_ROWS).await?;
+            }
+            if !asker.doubted(answer).is_nothing() {
+                asker.zone_maps(answer, &leaf.subject).await?;
             }
         }
-        for index in self.snapshot.secondaries() {
-            for ask in asks.iter().filter(|ask| ask.field == index.field) {
-                asker.secondary(leaf, index, ask, u64::MAX).await?;
+        let mut is_open = !asker.doubted(answer).is_nothing();
+        for (place, index) in indexes.iter().enumerate() {
+            if is_open && let Some(ask) = plan(place) {
+                let worth = if self.walked == Some(place) { FIRST_TRY_ROWS } else { u64::MAX };
+                asker.secondary(answer, index, &ask, worth).await?;
+                is_open = !asker.doubted(answer).is_nothing();
             }
         }
-        Ok(leaf.answer.clone())
+        Ok(nth)
     }
 }
 
@@ -250,18 +299,21 @@ struct Asker<'a> {
     needs_nulls: bool,
 }
 
-impl<'a> Asker<'a> {
-    /// The index to ask before the zone map, if the question is for a few keys.
-    fn finder(&self, question: &Question) -> Option<&'a Secondary> {
-        let Question::Predicate(field, Predicate::In(keys)) = question else { return None };
-        let mut indexes = self.snapshot.secondaries().iter();
-        let index = indexes.find(|index| index.field == *field && index.kind.finds_keys())?;
-        keys.points(FEW_KEYS).map(|_| index)
+impl Asker<'_> {
+    /// The place of the index to ask before the zone map, if a few keys are wanted.
+    fn finder(&self, subject: &Subject) -> Option<usize> {
+        let Subject::Field(field, Predicate::In(keys)) = subject else { return None };
+        let finds = |Secondary { definition, .. }: &Secondary| {
+            matches!(&definition.keys[..], [key] if key.field() == Some(field))
+                && definition.index.finds_keys()
+        };
+        let place = self.snapshot.secondaries().iter().position(finds)?;
+        keys.points(FEW_KEYS).map(|_| place)
     }
 
-    fn doubted(&self, leaf: &Leaf) -> RowAddrMask {
-        let lower = leaf.answer.lower();
-        let upper = leaf.answer.upper();
+    fn doubted(&self, answer: &Answer) -> RowAddrMask {
+        let lower = answer.known.lower();
+        let upper = answer.known.upper();
         let unsure = upper.true_rows() & !lower.true_rows();
         if self.needs_nulls {
             self.open & &(unsure | (upper.not_false_rows() & !lower.not_false_rows()))
@@ -270,50 +322,50 @@ impl<'a> Asker<'a> {
         }
     }
 
-    async fn zone_maps(&self, leaf: &mut Leaf, question: &Question) -> Result<()> {
-        let (fields, rule): (&[_], &dyn ZoneRule) = match question {
-            Question::Unknown => return Ok(()),
-            Question::Bounds(bounds) => (&bounds.fields, bounds),
-            Question::Predicate(field, predicate) => (std::slice::from_ref(field), predicate),
+    async fn zone_maps(&self, answer: &mut Answer, subject: &Subject) -> Result<()> {
+        let (fields, rule): (&[_], &dyn ZoneRule) = match subject {
+            Subject::Expr(None) | Subject::Keys(..) => return Ok(()),
+            Subject::Expr(Some(bounds)) => (&bounds.fields, bounds),
+            Subject::Field(field, predicate) => (std::slice::from_ref(field), predicate),
         };
         let rule = if self.needs_nulls { rule } else { &IsTrue(rule) };
         let zones = self.snapshot.zone_map(fields, self.io).await?;
-        leaf.meet(ZoneMap::KIND, zones.search(rule, &self.doubted(leaf)).await?)
+        answer.meet(ZoneMap::KIND, zones.search(rule, &self.doubted(answer)).await?)
     }
 
     /// The index may find that a search is not worth its cost.
     async fn secondary(
         &self,
-        leaf: &mut Leaf,
+        answer: &mut Answer,
         index: &Secondary,
-        ask: &Ask,
+        ask: &Ask<Plan>,
         worth: u64,
     ) -> Result<()> {
-        let needs_nulls = self.needs_nulls || ask.negated;
-        let lookup = Lookup { predicate: &ask.predicate, needs_nulls, worth };
-        let doubted = self.doubted(leaf);
-        if !doubted.is_nothing()
-            && let Some(found) = index.search(self.snapshot, lookup, &doubted, self.io).await?
+        let lookup = Lookup { needs_nulls: self.needs_nulls || ask.negated, worth };
+        let doubted = self.doubted(answer);
+        if let Some(found) =
+            index.search(self.snapshot, &ask.what, lookup, &doubted, self.io).await?
         {
             let found = ask.answer(found, self.snapshot);
-            leaf.meet(index.kind.name(), if self.needs_nulls { found } else { found.is_true() })?;
+            let kind = index.definition.kind.name();
+            answer.meet(kind, if self.needs_nulls { found } else { found.is_true() })?;
         }
         Ok(())
     }
 }
 
-impl Leaf {
+fn contradiction(index: &str) -> Error {
+    Error::new(ErrorKind::Damaged, format!("{index} index contradicts another: run `verify`"))
+}
+
+impl Answer {
     fn meet(&mut self, kind: &'static str, found: NullableIndexExprResult) -> Result<()> {
-        let contradiction = |_| {
-            let message = format!("the {kind} index contradicts another: run `verify`");
-            Error::new(ErrorKind::Damaged, message)
-        };
         let met = if self.steps.is_empty() {
             found
         } else {
-            self.answer.meet(&found).map_err(contradiction)?
+            self.known.meet(&found).map_err(|_| contradiction(&format!("the {kind}")))?
         };
-        self.steps.push((kind, std::mem::replace(&mut self.answer, met)));
+        self.steps.push((kind, std::mem::replace(&mut self.known, met)));
         Ok(())
     }
 }

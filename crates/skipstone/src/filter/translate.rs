@@ -6,14 +6,16 @@ use datafusion::logical_expr::Operator;
 use datafusion::physical_expr::expressions::{BinaryExpr, IsNotNullExpr, IsNullExpr, NotExpr};
 use skipstone_index::Predicate;
 use skipstone_mask::Truth;
-use skipstone_table::FieldPath;
+use skipstone_table::{FieldPath, Secondary};
 
-use super::index_expr::{IndexExpr, Question};
+use super::index_expr::{IndexExpr, Leaf, Subject};
+use super::together::group;
 use super::{ExprRef, SetTest, TableExpr, literal, plain};
 use crate::bounds::ExprBounds;
 
 pub(super) struct Translator<'a> {
     pub(super) table: &'a Schema,
+    pub(super) indexes: &'a [Secondary],
     pub(super) conjunct: &'a TableExpr,
 }
 
@@ -38,8 +40,8 @@ impl Translator<'_> {
         }
         let schema = &self.conjunct.schema;
         match expr.downcast_ref::<BinaryExpr>().map(|binary| (binary, binary.op())) {
-            Some((_, Operator::And)) => Some(IndexExpr::And(self.operands(expr, Operator::And))),
-            Some((_, Operator::Or)) => Some(IndexExpr::Or(self.operands(expr, Operator::Or))),
+            Some((_, Operator::And)) => Some(self.chain(expr, Operator::And)),
+            Some((_, Operator::Or)) => Some(self.chain(expr, Operator::Or)),
             Some((binary, Operator::IsNotDistinctFrom)) => self.same_as(expr, binary),
             Some((binary, Operator::IsDistinctFrom)) => Some(!self.same_as(expr, binary)?),
             _ => {
@@ -53,19 +55,31 @@ impl Translator<'_> {
         let is_truth =
             expr.data_type(&self.conjunct.schema).is_ok_and(|of| *plain(&of) == DataType::Boolean);
         let bounds = is_truth.then(|| ExprBounds::new(expr, self.conjunct, self.table)).flatten();
-        IndexExpr::Leaf(bounds.map_or(Question::Unknown, Question::Bounds), expr.clone())
+        self.leaf(expr, Subject::Expr(bounds))
     }
 
-    fn operands(&self, chain: &ExprRef, op: Operator) -> Vec<IndexExpr> {
+    fn leaf(&self, expr: &ExprRef, subject: Subject) -> IndexExpr {
+        let expr = TableExpr { expr: expr.clone(), ..self.conjunct.clone() };
+        IndexExpr::Leaf(Leaf { subject, expr })
+    }
+
+    fn chain(&self, chain: &ExprRef, op: Operator) -> IndexExpr {
         let operands =
             crate::expr::chain_operands(chain, op).into_iter().map(|one| self.translate(one));
-        IndexExpr::merge(operands, op == Operator::And).0
+        let (mut operands, _) = IndexExpr::merge(operands, op == Operator::And);
+        match op {
+            _ if operands.len() == 1 => operands.remove(0),
+            Operator::And => IndexExpr::And(group(operands, &mut [], self.indexes, self.table)),
+            _ => IndexExpr::Or(operands),
+        }
     }
 
     fn in_set(&self, expr: &ExprRef, test: SetTest) -> Option<IndexExpr> {
         let field = self.field(test.operand).filter(|_| test.is_sufficient)?;
-        let found =
-            ask(expr, field, Predicate::In(if test.negated { !test.keys } else { test.keys }));
+        let found = self.leaf(
+            expr,
+            Subject::Field(field, Predicate::In(if test.negated { !test.keys } else { test.keys })),
+        );
         Some(match (test.has_null, test.negated) {
             (false, _) => found,
             (true, false) => IndexExpr::Or(vec![found, IndexExpr::Constant(Truth::Null)]),
@@ -93,11 +107,8 @@ impl Translator<'_> {
 
     fn null_test(&self, expr: &ExprRef, operand: &ExprRef, wants_null: bool) -> Option<IndexExpr> {
         if let Some(field) = self.field(operand) {
-            return Some(ask(
-                expr,
-                field,
-                if wants_null { Predicate::IsNull } else { Predicate::IsNotNull },
-            ));
+            let test = if wants_null { Predicate::IsNull } else { Predicate::IsNotNull };
+            return Some(self.leaf(expr, Subject::Field(field, test)));
         }
         let is_null = self
             .is_boolean(operand)
@@ -105,17 +116,13 @@ impl Translator<'_> {
         Some(if wants_null { is_null } else { !is_null })
     }
 
-    pub(super) fn field(&self, expr: &ExprRef) -> Option<FieldPath> {
+    fn field(&self, expr: &ExprRef) -> Option<FieldPath> {
         self.conjunct.field(expr, self.table)
     }
 
     fn is_boolean(&self, expr: &ExprRef) -> bool {
         expr.data_type(&self.conjunct.schema).is_ok_and(|of| of == DataType::Boolean)
     }
-}
-
-fn ask(expr: &ExprRef, field: FieldPath, predicate: Predicate) -> IndexExpr {
-    IndexExpr::Leaf(Question::Predicate(field, predicate), expr.clone())
 }
 
 fn truth(value: &ScalarValue) -> Option<Truth> {

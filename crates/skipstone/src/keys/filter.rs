@@ -27,11 +27,54 @@ pub(crate) enum Wanted {
     Among {
         keys: Arc<KeyIndex>,
         share: f64,
+        /// A row must find its values for all filters of one origin in one of those rows.
+        origin: Option<Origin>,
     },
     Range(KeySet),
 }
 
+/// Equal only to its own clones.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Origin(Arc<u8>);
+
 impl KeyFilter {
+    /// The same filter, which says nothing together with others.
+    pub(crate) fn alone(mut self) -> Self {
+        if let Wanted::Among { origin, .. } = &mut self.wanted {
+            *origin = None;
+        }
+        self
+    }
+
+    /// The combinations of values that are wanted in the first of `columns`, if several of those
+    /// have `filters` of one origin, which has at most `most` rows.
+    pub(crate) fn tuples(
+        filters: &[Self],
+        columns: &[usize],
+        most: usize,
+    ) -> Result<Option<Vec<Vec<Key>>>> {
+        let on = |column: usize| {
+            filters.iter().filter_map(move |filter| match &filter.wanted {
+                Wanted::Among { keys, origin: Some(origin), .. } if filter.column == column => {
+                    Some((&keys.columns[0], origin))
+                }
+                _ => None,
+            })
+        };
+        for (first, origin) in columns.iter().take(1).flat_map(|&column| on(column)) {
+            let of_origin =
+                |&column| on(column).find(|(_, other)| Arc::ptr_eq(&origin.0, &other.0));
+            let values: Vec<_> = columns.iter().map_while(of_origin).collect();
+            if values.len() > 1 && first.len() <= most {
+                let keys = values.iter().map(|(values, _)| Keys::from_array(values));
+                let keys = keys.collect::<Result<Vec<_>, _>>()?;
+                let tuple = |row| keys.iter().map(|keys| keys.get(row)).collect();
+                return Ok(Some((0..first.len()).filter_map(tuple).collect()));
+            }
+        }
+        Ok(None)
+    }
+
     /// Those of `filters` whose column has a `source` in an operator's input, in terms of that.
     pub(crate) fn through(filters: &[Self], source: impl Fn(usize) -> Option<usize>) -> Vec<Self> {
         let moved = |filter: &Self| {
@@ -111,7 +154,7 @@ impl Wanted {
 
     /// About what share of a column's rows are wanted, if it has so many `distinct` values.
     pub(crate) fn share(&self, distinct: Option<f64>) -> f64 {
-        let Self::Among { keys, share } = self else { return 0.3 };
+        let Self::Among { keys, share, .. } = self else { return 0.3 };
         let by_count = distinct.map(|distinct| (keys.len() as f64 / distinct).min(1.0));
         // The first is too low for sparse keys, and the second if few of the table's are in use.
         match by_count {

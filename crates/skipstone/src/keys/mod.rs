@@ -14,7 +14,7 @@ mod rank;
 mod slots;
 
 pub(crate) use encode::encode;
-pub(crate) use filter::{KeyFilter, Wanted};
+pub(crate) use filter::{KeyFilter, Origin, Wanted};
 pub(crate) use groups::Grouper;
 pub(crate) use index::{KeyIndex, NO_KEY};
 pub(crate) use leaders::Leaders;

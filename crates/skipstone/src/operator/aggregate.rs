@@ -56,9 +56,10 @@ impl AggregateOperator {
     /// A filter on a key drops whole groups.
     fn on_input(&self, filters: &[KeyFilter]) -> Vec<KeyFilter> {
         let Aggregation { keys, sets, .. } = &*self.aggregation;
-        KeyFilter::through(filters, |column| {
-            keys.get(column).filter(|_| sets.is_empty())?.as_widened_column()
-        })
+        let source =
+            |column: usize| keys.get(column).filter(|_| sets.is_empty())?.as_widened_column();
+        // Groups are tested again one filter at a time, which would miss those that only two drop.
+        KeyFilter::through(filters, source).into_iter().map(KeyFilter::alone).collect()
     }
 }
 

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use arrow::compute::SortOptions;
 use async_trait::async_trait;
 use tokio::sync::OnceCell;
 
 use super::{Estimate, Operator, Plan};
 use crate::Result;
+use crate::expr::TableExpr;
 use crate::keys::KeyFilter;
 use crate::pipeline::{Context, Pipeline};
 use crate::scan::{Form, RowLimit, Scan, ScanOutput, ScanRequest, names_in_table_order};
@@ -30,8 +32,18 @@ impl ScanOperator {
 
     /// Searches the indexes, the first time. Subqueries that have run by then count as literals.
     pub(crate) async fn searched(&self, context: &Arc<Context>) -> Result<&Arc<Scan>> {
+        self.searched_for(None, context).await
+    }
+
+    /// As [`Self::searched`], for a reader that may want only the first rows in an `order`.
+    pub(super) async fn searched_for(
+        &self,
+        order: Option<&(TableExpr, SortOptions)>,
+        context: &Arc<Context>,
+    ) -> Result<&Arc<Scan>> {
         let search = || {
-            let search = self.request.clone().search(self.output.schema.clone(), context.clone());
+            let request = ScanRequest { order: order.cloned(), ..self.request.clone() };
+            let search = request.search(self.output.schema.clone(), context.clone());
             Box::pin(async { search.await.map(Arc::new) })
         };
         self.searched.get_or_try_init(search).await

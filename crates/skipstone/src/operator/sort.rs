@@ -26,6 +26,9 @@ const HEAP_COPIES: usize = 16;
 /// Putting so many winners in order takes no time.
 const FEW_WINNERS: usize = 4096;
 
+/// For more winners than this, no index is read in its order.
+const MOST_WALKED: usize = 1 << 16;
+
 pub(crate) struct Sort {
     pub(crate) input: Input,
     pub(crate) keys: Vec<(TableExpr, SortOptions)>,
@@ -51,7 +54,8 @@ impl Sort {
         let Some(keys) = keys.filter(|keys| k <= FEW_WINNERS || keys.iter().all(is_small)) else {
             return Ok(None);
         };
-        let top = TopK::new(input.searched(context).await?, keys, k, self.limit.offset as usize);
+        let scan = input.searched_for(keys.first().filter(|_| k <= MOST_WALKED), context).await?;
+        let top = TopK::new(scan, keys, k, self.limit.offset as usize);
         Ok(top.map(|top| (input, top)))
     }
 

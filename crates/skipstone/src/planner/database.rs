@@ -59,7 +59,7 @@ impl Database {
     }
 
     fn own(&self, store: Store) -> Store {
-        store.sharing(&self.resources().cache, self.uploads())
+        store.sharing(&self.resources().cache, self.uploads()).with_compiler(Arc::new(self.clone()))
     }
 
     pub(crate) fn uploads(&self) -> &Arc<Uploads> {

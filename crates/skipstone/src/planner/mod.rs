@@ -4,6 +4,7 @@
 mod cache;
 mod database;
 mod fields;
+mod index_keys;
 mod lower;
 mod normalise;
 mod physical;

@@ -1,11 +1,11 @@
 //! What the keys of a join tell of a scan before it reads: which rows to skip, and how many are left.
 
 use skipstone_index::key::Key;
-use skipstone_table::FieldPath;
+use skipstone_table::{FieldPath, IndexKey};
 
 use super::{ReadPlan, Scan};
 use crate::Result;
-use crate::filter::search_keys;
+use crate::filter::{WantedKeys, search_keys};
 use crate::keys::KeyFilter;
 use crate::wording::grouped;
 
@@ -25,20 +25,31 @@ impl Scan {
     /// columns. Only `upper` shrinks, since the join still tests its own condition.
     pub(crate) async fn narrowed(&self, filters: &[KeyFilter]) -> Result<ReadPlan> {
         let table = self.table.schema();
-        let mut questions = Vec::new();
+        let indexes = self.snapshot.secondaries();
+        let mut wanted = Vec::new();
+        let mut names = Vec::new();
+        for (place, index) in indexes.iter().enumerate() {
+            let fields = index.definition.keys.iter().map_while(IndexKey::field);
+            let columns =
+                fields.map_while(|field| field.children.is_empty().then_some(field.column));
+            let tuples = KeyFilter::tuples(filters, &Vec::from_iter(columns), MOST_KEYS as usize)?;
+            wanted.extend(tuples.map(|tuples| WantedKeys::Tuples(place, tuples)));
+        }
         for filter in filters.iter().filter(|filter| filter.column < table.fields().len()) {
             let field = FieldPath::column(filter.column);
-            let is_indexed = self.snapshot.secondaries().iter().any(|index| index.field == field);
+            let is_indexed = indexes.iter().any(|it| it.definition.keys[0].field() == Some(&field));
             let most = if is_indexed { MOST_KEYS } else { ZONE_MAP_KEYS };
             let most = (self.candidates / ROWS_PER_KEY).clamp(ALWAYS_KEYS, most);
-            questions.extend(filter.wanted.key_set(most as usize)?.map(|keys| (field, keys)));
+            if let Some(keys) = filter.wanted.key_set(most as usize)? {
+                names.push(field.name(table));
+                wanted.push(WantedKeys::Field(field, keys));
+            }
         }
-        if questions.is_empty() || self.candidates == 0 {
+        if wanted.is_empty() || self.candidates == 0 {
             return Ok(self.plan.clone());
         }
-        let names: Vec<_> = questions.iter().map(|(field, _)| field.name(table)).collect();
         let open = self.found.interval.upper().clone();
-        let upper = search_keys(questions, table, &self.snapshot, open, &self.metrics.io).await?;
+        let upper = search_keys(wanted, table, &self.snapshot, open, &self.metrics.io).await?;
         let plan = self.plan.only(|plan| upper.rows_in(plan.shape.id, plan.shape.rows));
         if self.metrics.runs() <= 1 {
             self.metrics.note(format!(

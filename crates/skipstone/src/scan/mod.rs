@@ -13,6 +13,7 @@ mod workers;
 
 use std::sync::Arc;
 
+use arrow::compute::SortOptions;
 use arrow::datatypes::SchemaRef;
 use futures::future::BoxFuture;
 use futures::stream::{self, BoxStream};
@@ -20,8 +21,8 @@ use futures::{FutureExt, StreamExt, TryStreamExt};
 use skipstone_mask::{IndexExprResult, RowAddrMask};
 use skipstone_table::{Io, Snapshot, Table};
 
-use crate::expr::describe;
-use crate::filter::{Filter, SearchOutcome};
+use crate::expr::{TableExpr, describe};
+use crate::filter::{Filter, IndexWalk, SearchOutcome};
 use crate::keys::KeyFilter;
 use crate::pipeline::Context;
 use crate::{Progress, Result};
@@ -60,6 +61,8 @@ pub(crate) struct ScanRequest {
     pub(crate) table: Table,
     pub(crate) filter: Filter,
     pub(crate) row_limit: RowLimit,
+    /// The first key of a top k that will read it.
+    pub(crate) order: Option<(TableExpr, SortOptions)>,
     pub(crate) options: ScanOptions,
     pub(crate) io: Io,
 }
@@ -72,6 +75,9 @@ pub(crate) struct Scan {
     pub(crate) schema: SchemaRef,
     pub(crate) filter: Filter,
     pub(crate) found: SearchOutcome,
+    /// As in the request, and an index that gives the rows in that order.
+    pub(crate) order: Option<TableExpr>,
+    pub(crate) walk: Option<IndexWalk>,
     pub(crate) plan: ReadPlan,
     /// How many rows the plan has.
     pub(crate) candidates: u64,
@@ -96,20 +102,25 @@ pub(crate) struct ReadRequest {
 impl ScanRequest {
     /// Asks the indexes, for a scan that will read the columns of `schema`.
     pub(crate) async fn search(self, schema: SchemaRef, context: Arc<Context>) -> Result<Scan> {
-        let Self { table, mut filter, row_limit, options, io } = self;
+        let Self { table, mut filter, row_limit, order, options, io } = self;
         filter.fill_in_subqueries()?;
         let snapshot = table.snapshot(&io).await?;
+        let walk =
+            order.as_ref().filter(|_| options.interval.is_none()).and_then(|(key, order)| {
+                filter.walk(key, *order, snapshot.secondaries(), table.schema())
+            });
+        let walked = walk.as_ref().map(|walk| walk.index);
         let found = match &options.interval {
             _ if options.ignore_indexes => filter.unsearched(),
             Some(interval) => filter.unsearched().with_interval(interval.clone()),
             None if snapshot.is_remote() => {
-                let search = filter.search(table.schema(), &snapshot, &io);
+                let search = filter.search(table.schema(), &snapshot, walked, &io);
                 let columns: Vec<_> =
                     filter.conjuncts.iter().flat_map(|one| one.columns.clone()).collect();
                 futures::try_join!(Box::pin(search), Box::pin(snapshot.read_ahead(&columns, &io)))?
                     .0
             }
-            None => filter.search(table.schema(), &snapshot, &io).await?,
+            None => filter.search(table.schema(), &snapshot, walked, &io).await?,
         };
         let upper = found.interval.upper();
         let live = IndexExprResult::exact(snapshot.live_rows(upper, &io).await?);
@@ -133,6 +144,8 @@ impl ScanRequest {
             schema,
             filter,
             found,
+            order: order.map(|(key, _)| key),
+            walk,
             plan,
             candidates,
             row_limit,

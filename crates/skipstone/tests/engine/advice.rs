@@ -19,7 +19,11 @@ async fn table() -> Fixture {
     };
     let (x, y) = (numbers(10_000), numbers(10_000));
     let key = StringArray::from_iter_values((0..ROWS).map(|id| format!("k{}z", id * 7919 % ROWS)));
-    written(&[with_ids(0, [("x", x), ("y", y), ("the key", Arc::new(key) as _)])], 32).await
+    let document = |id| format!(r#"{{"user": {}}}"#, id * 7919 % ROWS);
+    let documents = StringArray::from_iter_values((0..ROWS).map(document));
+    let columns =
+        [("x", x), ("y", y), ("the key", Arc::new(key) as _), ("doc", Arc::new(documents) as _)];
+    written(&[with_ids(0, columns)], 32).await
 }
 
 async fn rows_read(table: &Dataset, queries: &[&str]) -> f64 {
@@ -47,7 +51,7 @@ async fn follow(queries: &[&str]) -> Vec<String> {
             "sort" => options.sort_by = step.columns.clone(),
             "cluster" => options.cluster_by = step.columns.clone(),
             kind => table
-                .create_scalar_index(&step.columns[0], kind, &Default::default())
+                .create_scalar_index(step.columns.clone(), kind, &Default::default())
                 .await
                 .unwrap(),
         }
@@ -86,6 +90,26 @@ async fn lookups_want_indexes_and_leave_a_good_order_alone() {
         r#"SELECT * FROM t WHERE "the key" LIKE '%12345z%'"#,
     ];
     assert_eq!(follow(&queries).await, ["btree the key", "ngram the key"]);
+}
+
+#[tokio::test]
+async fn expressions_and_json_paths_want_indexes_of_their_own() {
+    let queries = [
+        "SELECT * FROM t WHERE id BETWEEN 1000 AND 3000",
+        r#"SELECT * FROM t WHERE upper("the key") = 'K777Z'"#,
+        "SELECT * FROM t WHERE doc->>'user' = '77'",
+        "SELECT * FROM t WHERE json_get_int(doc, 'user') = 78",
+    ];
+    assert_eq!(follow(&queries).await, ["json doc", r#"btree upper("the key")"#]);
+}
+
+#[tokio::test]
+async fn an_equality_with_a_range_wants_an_index_on_both() {
+    let queries = [
+        "SELECT * FROM t WHERE id BETWEEN 1000 AND 3000",
+        "SELECT * FROM t WHERE x % 10 = 3 AND y BETWEEN 100 AND 3000",
+    ];
+    assert_eq!(follow(&queries).await, ["btree x % 10,y"]);
 }
 
 #[tokio::test]

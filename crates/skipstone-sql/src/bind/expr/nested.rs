@@ -100,7 +100,10 @@ impl Binder<'_> {
     /// The field of a struct, or the value of a map, that is called `name`.
     pub fn field(&mut self, value: Typed, name: &Ident) -> Result<Typed> {
         let spelling = match &value.data_type {
-            DataType::Map(..) => name.value.clone(),
+            DataType::Map(..) => {
+                return self
+                    .call("map_extract_value", vec![value, Typed::literal(name.value.clone())]);
+            }
             DataType::Struct(fields) => {
                 match named(name, fields.iter(), |field| field.name())[..] {
                     [field] => field.name().clone(),
@@ -138,7 +141,7 @@ impl Binder<'_> {
                 let name = if is_exact { Ident::with_quote('"', name) } else { Ident::new(name) };
                 self.field(value, &name)
             }
-            (DataType::Map(..), _) => self.call("get_field", vec![value, index]),
+            (DataType::Map(..), _) => self.call("map_extract_value", vec![value, index]),
             _ => self.call("array_element", vec![as_list(value)?, cast(index, &DataType::Int64)?]),
         }
     }

@@ -5,6 +5,7 @@ use datafusion::common::{Result, ScalarValue, plan_err};
 use datafusion::logical_expr::{Expr, Like, Operator, binary_expr};
 use datafusion::sql::sqlparser::ast::{self, BinaryOperator, UnaryOperator, Value};
 use skipstone_exact::{Typed, arithmetic, cast, negate};
+use skipstone_json::Function;
 
 use super::literal::number_literal;
 use super::shift::shift;
@@ -99,6 +100,8 @@ impl Binder<'_> {
             PGBitwiseShiftRight => shift(left, Operator::BitwiseShiftRight, right),
             StringConcat => self.concatenate(left, right),
             PGStartsWith => self.call("starts_with", vec![left, right]),
+            Arrow => self.call(Function::ARROW, vec![left, right]),
+            LongArrow => self.call(Function::LONG_ARROW, vec![left, right]),
             AtArrow => self.call("array_has_all", vec![left, right]),
             ArrowAt => self.call("array_has_all", vec![right, left]),
             PGOverlap => self.call("array_has_any", vec![left, right]),
@@ -129,8 +132,6 @@ impl Binder<'_> {
             | Regexp
             | Glob
             | Custom(_)
-            | Arrow
-            | LongArrow
             | HashArrow
             | HashLongArrow
             | AtAt

@@ -3,19 +3,17 @@
 use skipstone_table::FieldPath;
 
 use super::trial::{Sample, Trial};
-use super::workload::{Index, Measured};
+use super::workload::Measured;
+use crate::filter::Server;
 use crate::{CompactOptions, Dataset, Progress, Result};
 
 /// Only so many fields are tried as an order, alone and with others, and so many indexes.
 const SORTED: usize = 5;
 const COMBINED: usize = 3;
-const INDEXES: usize = 12;
+const INDEXES: usize = 16;
 
 /// A row that an index finds costs about this many of a run, since it is alone in its page.
 const SCATTERED: u64 = 16;
-
-/// With more values than this, a btree serves better than a bitmap.
-const FEW_VALUES: usize = 1024;
 
 /// The gains of all queries, multiplied, must reach this for a step to be worth taking, and the
 /// second for an order to be preferred to a simpler one.
@@ -26,7 +24,7 @@ const BETTER: f64 = 1.5;
 pub(super) enum Action {
     Sort(Vec<String>),
     Cluster(Vec<String>),
-    Index(String, &'static str),
+    Index(Server),
 }
 
 /// What is expected of each query.
@@ -73,21 +71,20 @@ pub(super) async fn choose(
     }
     let sample = Sample::new(dataset, queries).await?;
     let orders = chooser.orders();
-    let indexes = chooser.indexes(&sample).await?;
+    let mut trial = sample.trial(&CompactOptions::default()).await?;
+    let indexes = chooser.indexes(&trial).await?;
     let trials = (orders.len() + indexes.len() + 1) as u64;
     let mut done = 0..;
     let mut tick = || progress.report(done.next().unwrap_or(0), trials);
     let mut now = Outlook::new(queries.iter().map(|query| query.rows_read).collect());
 
     // An order must beat what indexes could do without it.
-    let mut trial = sample.trial(&CompactOptions::default()).await?;
     let mut found = Vec::new();
     for index in indexes {
         tick();
-        let rows = chooser.with_index(&mut trial, &index).await?;
-        let name = chooser.name(&index.0);
-        trial.drop_index(&name, index.1).await?;
-        found.push((index, rows));
+        let rows = with_index(&mut trial, &index).await;
+        trial.drop_index(&index).await;
+        found.extend(rows.map(|rows| (index, rows)));
     }
     let indexed = |outlook: &Outlook| {
         found.iter().fold(outlook.clone(), |all, (index, rows)| chooser.adding(&all, index, rows))
@@ -109,20 +106,26 @@ pub(super) async fn choose(
     }
 
     let promise =
-        |(index, rows): &(Index, Vec<u64>)| chooser.gain(&now, &chooser.adding(&now, index, rows));
+        |(index, rows): &(Server, Vec<u64>)| chooser.gain(&now, &chooser.adding(&now, index, rows));
     found.sort_by(|a, b| promise(b).total_cmp(&promise(a)));
     for (index, _) in &found {
-        let name = chooser.name(&index.0);
-        let next = chooser.adding(&now, index, &chooser.with_index(&mut trial, index).await?);
+        let rows = with_index(&mut trial, index).await.unwrap_or_default();
+        let next = chooser.adding(&now, index, &rows);
         if chooser.gain(&now, &next) >= WORTH.ln() {
-            steps.push((Action::Index(name, index.1), next.rows.clone()));
+            steps.push((Action::Index(index.clone()), next.rows.clone()));
             now = next;
         } else {
-            trial.drop_index(&name, index.1).await?;
+            trial.drop_index(index).await;
         }
     }
     progress.report(trials, trials);
     Ok(steps)
+}
+
+/// The rows that each query would read, if `index` can be built.
+async fn with_index(trial: &mut Trial<'_>, index: &Server) -> Option<Vec<u64>> {
+    trial.add_index(index).await.then_some(())?;
+    Some(trial.estimates().await)
 }
 
 impl Action {
@@ -149,13 +152,8 @@ impl Chooser<'_> {
         before - after
     }
 
-    fn adding(&self, outlook: &Outlook, index: &Index, rows: &[u64]) -> Outlook {
+    fn adding(&self, outlook: &Outlook, index: &Server, rows: &[u64]) -> Outlook {
         outlook.with_index(rows, |nth| self.queries[nth].indexes.contains(index))
-    }
-
-    async fn with_index(&self, trial: &mut Trial<'_>, (field, kind): &Index) -> Result<Vec<u64>> {
-        trial.add_index(&self.name(field), kind).await?;
-        Ok(trial.estimates().await)
     }
 
     /// What `of` lists for the queries, that which the most of them have first.
@@ -191,20 +189,19 @@ impl Chooser<'_> {
             .collect()
     }
 
-    /// A bloom filter is never tried: it is smaller than a btree, and reads more.
-    async fn indexes(&self, sample: &Sample<'_>) -> Result<Vec<Index>> {
-        let snapshot = self.dataset.table.snapshot(&Default::default()).await?;
+    /// Those that are worth a trial.
+    async fn indexes(&self, trial: &Trial<'_>) -> Result<Vec<Server>> {
+        let present = self.dataset.list_indices().await?;
         let mut indexes = Vec::new();
-        for (field, kind) in self.commonest(|query| &query.indexes) {
-            let is_present = (snapshot.secondaries().iter())
-                .any(|index| index.field == field && index.kind.name() == kind);
-            let suits = match kind {
-                _ if is_present || indexes.len() == INDEXES => false,
-                "bitmap" => sample.distinct(&field)? <= FEW_VALUES,
-                "btree" => sample.distinct(&field)? > FEW_VALUES,
-                _ => kind != "bloom",
-            };
-            indexes.extend(suits.then_some((field, kind)));
+        for index in self.commonest(|query| &query.indexes) {
+            let is_present =
+                present.iter().any(|it| it.keys == index.keys && it.kind == index.kind.name());
+            if !is_present
+                && indexes.len() < INDEXES
+                && index.kind.is_advisable(trial.distinct(&index.keys).await)
+            {
+                indexes.push(index);
+            }
         }
         Ok(indexes)
     }

@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::choose::Action;
 use super::workload::Measured;
 use crate::Dataset;
+use crate::filter::Server;
 use crate::wording::{counted, escape, grouped, shortened};
 
 /// What some queries read, and what would make that less. It displays as text, and serialises as
@@ -29,7 +30,7 @@ pub struct Advice {
 pub struct Step {
     /// `sort` or `cluster` for a compaction, or else the kind of index to create.
     pub kind: String,
-    /// The columns of the order, or the one of the index.
+    /// The columns of the order, or the keys of the index.
     pub columns: Vec<String>,
     /// The command that does it, for a POSIX shell.
     pub command: String,
@@ -74,13 +75,11 @@ impl Advice {
             let (kind, command, columns) = match action {
                 Action::Sort(columns) => compact("sort", columns),
                 Action::Cluster(columns) => compact("cluster", columns),
-                Action::Index(column, kind) => {
-                    let end = if column.starts_with('-') { " --" } else { "" };
-                    (
-                        kind,
-                        format!("index create {table} --type {kind}{end} {}", word(&column)),
-                        vec![column],
-                    )
+                Action::Index(Server { keys, kind }) => {
+                    let kind = kind.name();
+                    let end = if keys.iter().any(|key| key.starts_with('-')) { " --" } else { "" };
+                    let words = Vec::from_iter(keys.iter().map(|key| word(key))).join(" ");
+                    (kind, format!("index create {table} --type {kind}{end} {words}"), keys)
                 }
             };
             let estimated_rows_read = rows.iter().sum::<u64>();

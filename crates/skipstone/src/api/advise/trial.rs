@@ -8,14 +8,16 @@ use std::collections::HashSet;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
-use arrow::array::{Array, RecordBatch, UInt64Array};
+use arrow::array::{AsArray, RecordBatch, UInt64Array};
 use arrow::compute::take_record_batch;
+use arrow::datatypes::Int64Type;
+use futures::TryStreamExt;
 use object_store::memory::InMemory;
-use skipstone_index::key::Keys;
 use skipstone_table::{FieldPath, Rows, Store, sorted};
 
 use super::workload::Measured;
 use crate::api::compact::{asked_order, order_keys, spread};
+use crate::filter::Server;
 use crate::{CompactOptions, Dataset, Result, WriteOptions};
 
 /// The larger sample has this many zones, if that is within so many rows.
@@ -59,15 +61,6 @@ impl<'a> Sample<'a> {
         Ok(Self { dataset, queries, rows })
     }
 
-    /// How many different values of `field` it has.
-    pub(super) fn distinct(&self, field: &FieldPath) -> Result<usize> {
-        let name = self.dataset.table.schema().field(field.column).name();
-        let Some(column) = self.rows[0].column_by_name(name) else { return Ok(0) };
-        let values = field.values(column)?;
-        let keys = Keys::from_array(&values)?;
-        Ok((0..values.len()).map(|row| keys.get(row)).collect::<HashSet<_>>().len())
-    }
-
     /// With the rows in `order`, and the indexes that the table has.
     pub(super) async fn trial(&'a self, order: &CompactOptions) -> Result<Trial<'a>> {
         let mut tables = Vec::new();
@@ -77,6 +70,7 @@ impl<'a> Sample<'a> {
                 rows = sorted(rows, None, order_keys(&order, batch.schema_ref(), batch)?);
             }
             let store = Store::new(Arc::new(InMemory::new()), "sample".into(), "sample");
+            let store = store.with_compiler(Arc::new(self.dataset.database.clone()));
             let schema = batch.schema();
             let mut options = WriteOptions::default();
             options.zone_rows = NonZeroU32::new(self.dataset.table.zone_rows());
@@ -85,10 +79,11 @@ impl<'a> Sample<'a> {
             tables.push(self.dataset.with_table(written.await?.table));
         }
         let mut trial = Trial { sample: self, tables };
-        for index in self.dataset.table.snapshot(&Default::default()).await?.secondaries() {
-            let own = (index.field.clone(), index.kind.name());
-            if self.queries.iter().any(|query| query.indexes.contains(&own)) {
-                trial.add_index(&own.0.name(self.dataset.table.schema()), own.1).await?;
+        let snapshot = self.dataset.table.snapshot(&Default::default()).await?;
+        for (place, index) in snapshot.secondaries().iter().enumerate() {
+            if self.queries.iter().any(|query| query.present.contains(&place)) {
+                let keys = index.definition.keys.iter().map(|key| key.text.clone()).collect();
+                trial.add_index(&Server { keys, kind: index.definition.kind }).await;
             }
         }
         Ok(trial)
@@ -96,18 +91,46 @@ impl<'a> Sample<'a> {
 }
 
 impl Trial<'_> {
-    pub(super) async fn add_index(&mut self, column: &str, kind: &str) -> Result<()> {
+    /// Says whether it could be built. An expression may not read back as it was printed.
+    pub(super) async fn add_index(&mut self, Server { keys, kind }: &Server) -> bool {
         for table in &mut self.tables {
-            table.create_scalar_index(column, kind, &Default::default()).await?;
+            if table
+                .create_scalar_index(keys.clone(), kind.name(), &Default::default())
+                .await
+                .is_err()
+            {
+                return false;
+            }
         }
-        Ok(())
+        true
     }
 
-    pub(super) async fn drop_index(&mut self, column: &str, kind: &str) -> Result<()> {
+    /// Of those tables that have it.
+    pub(super) async fn drop_index(&mut self, Server { keys, kind }: &Server) {
         for table in &mut self.tables {
-            table.drop_index(column, Some(kind)).await?;
+            table.drop_index(keys.clone(), Some(kind.name())).await.ok();
         }
-        Ok(())
+    }
+
+    /// How many different values `keys` have together. Those of several, or of one that fails on a
+    /// row, are taken to be all different.
+    pub(super) async fn distinct(&self, keys: &[String]) -> usize {
+        let [key] = keys else { return usize::MAX };
+        let table = &self.tables[0];
+        let schema = table.schema();
+        let key = FieldPath::find(&schema, key).map_or(key.clone(), |field| field.sql(&schema));
+        let count = async {
+            let rows = table
+                .sql(&format!("SELECT count(DISTINCT {key}) FROM t"))
+                .to_batches()
+                .await
+                .ok()?
+                .try_next()
+                .await
+                .ok()??;
+            Some(rows.column(0).as_primitive_opt::<Int64Type>()?.value(0) as usize)
+        };
+        count.await.unwrap_or(usize::MAX)
     }
 
     /// The rows that each query would read of the whole table.

@@ -5,11 +5,9 @@ use std::sync::Arc;
 use futures::TryStreamExt;
 use skipstone_table::FieldPath;
 
+use crate::filter::Server;
 use crate::scan::{ReadRequest, Scan};
 use crate::{Dataset, Result};
-
-/// A secondary index, by its field and kind.
-pub(super) type Index = (FieldPath, &'static str);
 
 pub(super) struct Measured {
     pub(super) sql: String,
@@ -22,26 +20,35 @@ pub(super) struct Measured {
     /// The fields by which an order would let it skip.
     pub(super) fields: Vec<FieldPath>,
     /// The indexes that could answer a part of it.
-    pub(super) indexes: Vec<Index>,
+    pub(super) indexes: Vec<Server>,
+    /// The places of the table's own that do.
+    pub(super) present: Vec<usize>,
 }
 
 impl Measured {
     pub(super) async fn new(dataset: &Dataset, sql: String) -> Result<Self> {
         let scans = dataset.sql(&sql).run_scans().await?;
-        let (columns, fields, indexes) = Default::default();
-        let mut query = Self { sql, rows_read: 0, rows_needed: 0, columns, fields, indexes };
+        let (columns, fields, indexes, present) = Default::default();
+        let mut query =
+            Self { sql, rows_read: 0, rows_needed: 0, columns, fields, indexes, present };
         for scan in scans {
             let read = scan.metrics.rows_read();
             query.rows_read += read;
             // One that stops early needs no fixed share of the table.
-            if read >= scan.candidates {
+            if read >= scan.candidates && scan.order.is_none() {
                 query.rows_needed += matches(&scan).await?;
             }
             query.columns.extend(scan.filter.conjuncts.iter().flat_map(|one| &one.columns));
-            for part in scan.filter.parts(scan.table.schema(), &scan.found) {
+            let table = scan.table.schema();
+            for part in scan.found.parts(table) {
                 query.fields.extend(part.zoned_fields());
                 query.indexes.extend(part.servers());
+                let present = scan.snapshot.secondaries().iter().enumerate();
+                let serving =
+                    present.filter(|(place, it)| part.is_served_by(*place, &it.definition));
+                query.present.extend(serving.map(|(place, _)| place));
             }
+            query.indexes.extend(scan.found.composite_servers(scan.order.as_ref(), table));
         }
         Ok(query)
     }

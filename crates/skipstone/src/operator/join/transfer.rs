@@ -7,7 +7,7 @@ use skipstone_index::key::Comparison;
 use super::{Built, Equality, Joined};
 use crate::Result;
 use crate::expr::TableExpr;
-use crate::keys::{KeyFilter, Wanted};
+use crate::keys::{KeyFilter, Origin, Wanted};
 use crate::sink::join::BuildSide;
 
 /// `column comparison bound`.
@@ -46,11 +46,13 @@ impl Joined {
         let from = &self.relations[source.relation].columns;
         let to = &self.relations[target].columns;
         let mut is_changed = false;
+        let origin = Origin::default();
         for &Equality { columns: [a, b], nulls_match } in equalities {
             let is_ours =
                 |(own, theirs): &(usize, usize)| from.contains(own) && to.contains(theirs);
             let Some((own, theirs)) = [(a, b), (b, a)].into_iter().find(is_ours) else { continue };
-            let Some(wanted) = keys(rows, own - from.start, nulls_match, source.share)? else {
+            let Some(wanted) = keys(rows, own - from.start, nulls_match, source.share, &origin)?
+            else {
                 continue;
             };
             // An earlier filter on that column has most likely narrowed this source too.
@@ -78,9 +80,19 @@ impl Joined {
 }
 
 /// `None` if NULL is one of them, which no filter wants.
-fn keys(rows: &BuildSide, column: usize, nulls_match: bool, share: f64) -> Result<Option<Wanted>> {
+fn keys(
+    rows: &BuildSide,
+    column: usize,
+    nulls_match: bool,
+    share: f64,
+    origin: &Origin,
+) -> Result<Option<Wanted>> {
     if nulls_match && rows.rows.columns[column].flat()?.logical_null_count() > 0 {
         return Ok(None);
     }
-    Ok(Some(Wanted::Among { keys: rows.index(&[column], &[false])?, share }))
+    Ok(Some(Wanted::Among {
+        keys: rows.index(&[column], &[false])?,
+        share,
+        origin: Some(origin.clone()),
+    }))
 }

@@ -80,6 +80,7 @@ impl Lowering<'_> {
                 conjuncts: self.conjuncts(&filters, &Columns::of(&node.projected_schema))?,
             },
             row_limit: RowLimit::default(),
+            order: None,
             options,
             io: Io::served_here(),
         };

@@ -12,7 +12,7 @@ use skipstone_mask::{RowAddr, RowSet};
 use skipstone_table::{FieldPath, FieldZones};
 
 use crate::Result;
-use crate::scan::Scan;
+use crate::scan::{ReadPlan, Scan};
 
 /// A value's place in an order, best first.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -90,16 +90,17 @@ impl Eq for Piece {}
 /// A scan's candidates, ordered by one field. A fragment is split by class and then by zone only
 /// when it comes to the front, so a stray NULL or NaN does not bring its zone forward.
 pub(crate) struct Frontier<'a> {
-    scan: &'a Scan,
+    plan: &'a ReadPlan,
     zones: Option<FieldZones>,
     order: SortOptions,
     pieces: BinaryHeap<Piece>,
 }
 
 impl<'a> Frontier<'a> {
-    /// Without a `field`, nothing is known of any row.
+    /// Those of `plan`. Without a `field`, nothing is known of any row.
     pub(crate) async fn new(
-        scan: &'a Scan,
+        scan: &Scan,
+        plan: &'a ReadPlan,
         field: Option<&FieldPath>,
         order: SortOptions,
     ) -> Result<Self> {
@@ -108,8 +109,8 @@ impl<'a> Frontier<'a> {
             None => None,
         };
         let zones = zones.filter(|zones| zones.key_type != KeyType::Unordered);
-        let mut frontier = Self { scan, zones, order, pieces: BinaryHeap::new() };
-        let whole = scan.plan.0.iter().enumerate().filter_map(|(nth, plan)| {
+        let mut frontier = Self { plan, zones, order, pieces: BinaryHeap::new() };
+        let whole = plan.0.iter().enumerate().filter_map(|(nth, plan)| {
             let rollup = frontier.zones.as_ref().and_then(|zones| zones.rollup(plan.shape.place));
             frontier.piece(
                 nth,
@@ -143,7 +144,7 @@ impl<'a> Frontier<'a> {
 
     async fn split(&self, piece: &Piece) -> Result<Vec<Piece>> {
         let nth = piece.nth;
-        let place = self.scan.plan.0[piece.nth].shape.place;
+        let place = self.plan.0[piece.nth].shape.place;
         if let Some(stored) = &self.zones {
             if piece.class.is_none()
                 && let Some(strays) = stored.strays(place).await?
@@ -179,7 +180,7 @@ impl<'a> Frontier<'a> {
         class: Option<Class>,
         zone: Option<&Zone>,
     ) -> Option<Piece> {
-        let plan = &self.scan.plan.0[nth];
+        let plan = &self.plan.0[nth];
         let first = among.next_from(range.start).filter(|first| range.contains(first))?;
         let mut rank = Rank::Unknown.min(Rank::of(None, self.order));
         let mut is_attained = false;

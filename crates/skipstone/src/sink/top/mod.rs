@@ -2,6 +2,7 @@
 
 mod frontier;
 mod leaders;
+mod walk;
 
 use std::collections::{BTreeMap, BinaryHeap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -119,6 +120,11 @@ impl TopK {
     pub(crate) fn describe(&self) {
         let (first, _) = &self.keys[0];
         let how = match first.field(&first.expr, self.scan.table.schema()) {
+            _ if let Some((index, _)) = self.index_to_walk() => format!(
+                "reads them in order from the {} index `{}`",
+                index.definition.kind.name(),
+                index.definition.name
+            ),
             Some(_) => format!(
                 "visits zones best `{}` first, and stops when none can improve on them",
                 describe(&first.expr)
@@ -140,7 +146,9 @@ impl TopK {
         let best = Arc::new(Best { entries: Mutex::default(), long_keys });
         scan.metrics.start();
         let field = first.field(&first.expr, scan.table.schema());
-        let mut frontier = Frontier::new(scan, field.as_ref(), *order).await?;
+        let rest = self.walk(&best).await?;
+        let plan = rest.as_ref().unwrap_or(&scan.plan);
+        let mut frontier = Frontier::new(scan, plan, field.as_ref(), *order).await?;
         let mut quota = (self.k as u64).max(4 * scan.spare_rows());
         loop {
             let bar = best.bar(self.k);
@@ -161,22 +169,24 @@ impl TopK {
                 break;
             }
             quota = round.len.saturating_mul(2);
-            let columns = self.keys.iter().flat_map(|(key, _)| key.columns.clone()).collect();
-            let request = ReadRequest {
-                plan: round.plan(&scan.plan),
-                columns,
-                reads_all: self.keys.len() == 1,
-                filters: Vec::new(),
-            };
-            let top = self.clone();
-            let best = best.clone();
-            scan.read(request, move |morsel| top.clone().offer(morsel, best.clone()))
-                .try_collect::<()>()
-                .await?;
+            self.offer_all(round.plan(plan), &best).await?;
         }
         let winners = std::mem::take(&mut *best.lock()).into_sorted_vec();
         let winners = winners.into_iter().skip(self.offset).map(|winner| winner.address);
         self.fetch(winners.collect(), columns).await
+    }
+
+    /// Offers the rows of `plan` that match.
+    async fn offer_all(self: &Arc<Self>, plan: ReadPlan, best: &Arc<Best>) -> Result<()> {
+        let columns = self.keys.iter().flat_map(|(key, _)| key.columns.clone()).collect();
+        let request =
+            ReadRequest { plan, columns, reads_all: self.keys.len() == 1, filters: Vec::new() };
+        let top = self.clone();
+        let best = best.clone();
+        self.scan
+            .read(request, move |morsel| top.clone().offer(morsel, best.clone()))
+            .try_collect()
+            .await
     }
 
     async fn offer(

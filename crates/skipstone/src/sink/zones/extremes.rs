@@ -26,7 +26,7 @@ impl ScanAggregation<'_> {
         let mut searches = Vec::new();
         for call in calls.clone() {
             if let Some((field, order)) = self.seeks(call) {
-                let frontier = Frontier::new(scan, Some(field), order).await?;
+                let frontier = Frontier::new(scan, &scan.plan, Some(field), order).await?;
                 searches.push((call, order, frontier, Rank::NullLast));
             }
         }

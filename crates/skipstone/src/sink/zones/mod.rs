@@ -6,6 +6,7 @@
 mod constant_keys;
 mod extremes;
 mod shortcut;
+mod stand_ins;
 mod statistics;
 mod value_counts;
 
@@ -96,7 +97,8 @@ impl<'a> ScanAggregation<'a> {
                 format!("a zone is grouped by its statistics where {} is constant", keys.join(", "))
             }),
         ];
-        notes.into_iter().flatten().for_each(|note| self.scan.metrics.note(note));
+        let notes = notes.into_iter().flatten().chain(self.describe_stand_ins());
+        notes.for_each(|note| self.scan.metrics.note(note));
     }
 
     /// The field and order of a call that seeks one best value in the whole scan.
@@ -122,6 +124,7 @@ impl<'a> ScanAggregation<'a> {
         }
         if seekers == 0 {
             plan = self.count_values(sink, plan).await?;
+            plan = self.feed_stand_ins(sink, plan, filters).await?;
         }
         let (groups, needs) = self.consult_statistics(&plan).await?;
         self.merge(sink, &groups)?;

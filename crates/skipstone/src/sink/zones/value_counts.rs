@@ -1,6 +1,6 @@
-//! Aggregates of a column that has a bitmap index, from how many rows have each of its values.
+//! Aggregates of a bitmap index's key, from how many rows have each of its values.
 //!
-//! Each call must read only that column. So must each key, unless zones show it to be constant.
+//! Each call must read only that. So must each key of the groups, unless zones show it to be constant.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::num::NonZeroU32;
@@ -12,13 +12,13 @@ use futures::future::try_join_all;
 use skipstone_index::key::{Key, KeyType, Keys};
 use skipstone_index::zone_map::ZoneBuilder;
 use skipstone_mask::RowSet;
-use skipstone_table::{FieldPath, Secondary};
+use skipstone_table::Secondary;
 
 use super::ScanAggregation;
 use super::shortcut::{Fold, Kind, Shortcut};
 use super::statistics::{Group, merge, ranges, runs};
 use crate::Result;
-use crate::expr::{TableExpr, plain};
+use crate::expr::{Operand, TableExpr, plain};
 use crate::pipeline::Chunk;
 use crate::scan::ReadPlan;
 use crate::sink::aggregate::{AggregateSink, Call};
@@ -34,6 +34,13 @@ struct ValueCall {
     shortcut: Shortcut,
     argument: TableExpr,
     filter: Option<TableExpr>,
+}
+
+/// An aggregation whose expressions read one column, which is an index's key.
+struct OnKey {
+    /// For each key of the groups that depends on that alone.
+    keys: Vec<Option<TableExpr>>,
+    calls: Vec<ValueCall>,
 }
 
 /// What one row adds to the result, for each value of the column.
@@ -60,9 +67,11 @@ impl ScanAggregation<'_> {
         }
         let calls = self.aggregation.calls.iter().map(|call| self.value_call(call));
         let Some(calls) = calls.collect::<Option<Vec<_>>>() else { return Ok(rows) };
-        for index in snapshot.secondaries().iter().filter(|index| self.is_served(index, &calls)) {
-            if let Some(rest) = self.count_with(index, &calls, sink, &rows).await? {
-                let kind = index.kind.name();
+        for index in snapshot.secondaries() {
+            if let Some(on_key) = self.on_key(index, &calls)
+                && let Some(rest) = self.count_with(index, &on_key, sink, &rows).await?
+            {
+                let kind = index.definition.kind.name();
                 self.scan.metrics.note(format!("certain rows are grouped by the {kind} index"));
                 return Ok(rest);
             }
@@ -88,35 +97,50 @@ impl ScanAggregation<'_> {
         })
     }
 
-    fn is_served(&self, index: &Secondary, calls: &[ValueCall]) -> bool {
-        let Some(keys) = &self.keys else { return false };
-        let column = index.field.column;
-        let is_column = index.field == FieldPath::column(column);
-        let of_calls = || calls.iter().flat_map(|call| call.filter.iter().chain([&call.argument]));
-        let is_known = |(key, bounds): (&TableExpr, &Option<_>)| {
-            let is_ordered = key.data_type().is_ok_and(|of| KeyType::of(&of) != KeyType::Unordered);
-            bounds.is_some() || key.columns == [column] && is_ordered
+    /// The aggregation in terms of the key of `index`, if that is all it needs.
+    fn on_key(&self, index: &Secondary, calls: &[ValueCall]) -> Option<OnKey> {
+        let table = self.scan.table.schema();
+        let [key] = &index.definition.keys[..] else { return None };
+        let key = Operand::of_key(key, table);
+        let of_key = |expr: &TableExpr| key.substituted_in(&Operand::new(&expr.expr, expr, table));
+        let of_key_or_none = |expr: &TableExpr| {
+            if expr.columns.is_empty() { Some(expr.clone()) } else { of_key(expr) }
         };
-        is_column
-            && keys.iter().chain(of_calls()).any(|expr| expr.columns == [column])
-            && of_calls().all(|expr| expr.columns.iter().all(|&other| other == column))
-            && keys.iter().zip(&self.bounds_of_keys).all(is_known)
+        let mut on_key = OnKey { keys: Vec::new(), calls: Vec::new() };
+        for ValueCall { shortcut, argument, filter } in calls {
+            on_key.calls.push(ValueCall {
+                shortcut: Shortcut { kind: shortcut.kind, field: None },
+                argument: of_key_or_none(argument)?,
+                filter: filter.as_ref().map(|it| of_key_or_none(it).ok_or(())).transpose().ok()?,
+            });
+        }
+        for (group, bounds) in self.keys.as_ref()?.iter().zip(&self.bounds_of_keys) {
+            let is_ordered = KeyType::of(&group.data_type().ok()?) != KeyType::Unordered;
+            let group = of_key(group).filter(|_| is_ordered);
+            (group.is_some() || bounds.is_some()).then_some(())?;
+            on_key.keys.push(group);
+        }
+        let of_calls =
+            on_key.calls.iter().flat_map(|call| call.filter.iter().chain([&call.argument]));
+        let is_read =
+            on_key.keys.iter().flatten().chain(of_calls).any(|expr| !expr.columns.is_empty());
+        is_read.then_some(on_key)
     }
 
     /// The rows that are left, or `None` if `index` serves none.
     async fn count_with(
         &self,
         index: &Secondary,
-        calls: &[ValueCall],
+        on_key: &OnKey,
         sink: &AggregateSink,
         rows: &ReadPlan,
     ) -> Result<Option<ReadPlan>> {
         let snapshot = &self.scan.snapshot;
         let io = &self.scan.metrics.io;
-        let fragments = index.groups(snapshot, io).await?;
+        let fragments = index.groups(io).await?;
         let values = fragments.values().flatten().map(|(value, _)| value);
         // An expression may fail on a value that no matching row has.
-        let Some(by_value) = self.by_value(index.field.column, values, calls) else {
+        let Some(by_value) = on_key.by_value(&index.definition.keys[0].data_type, values) else {
             return Ok(None);
         };
         let mut constant_keys = Vec::new();
@@ -158,7 +182,7 @@ impl ScanAggregation<'_> {
             let present = counts.iter().filter(|(_, rows)| **rows > 0);
             groups.extend(present.map(|(&value, &rows)| by_value.group(constants, value, rows)));
         }
-        let shortcuts: Vec<_> = calls.iter().map(|call| Some(&call.shortcut)).collect();
+        let shortcuts: Vec<_> = on_key.calls.iter().map(|call| Some(&call.shortcut)).collect();
         merge(sink, self.aggregation, &shortcuts, &groups)?;
         Ok((!groups.is_empty()).then(|| {
             rows.only(|plan| match served.get(&plan.shape.place) {
@@ -167,36 +191,39 @@ impl ScanAggregation<'_> {
             })
         }))
     }
+}
 
+impl OnKey {
+    /// For the `values` of a key of `data_type`.
     fn by_value<'v>(
         &self,
-        column: usize,
+        data_type: &DataType,
         values: impl Iterator<Item = &'v Option<Key>>,
-        calls: &[ValueCall],
     ) -> Option<ByValue> {
         let distinct = BTreeSet::from_iter(values);
         let places: BTreeMap<_, _> = distinct.into_iter().cloned().zip(0..).collect();
-        let field = self.scan.table.schema().field(column);
-        let key_type = KeyType::of(field.data_type());
-        // A column that cannot be NULL is given no NULL.
-        let has_null = places.contains_key(&None);
-        let stand_in = places.keys().flatten().next().filter(|_| !field.is_nullable() && has_null);
-        let values =
-            Keys::collect(key_type, places.keys().map(|value| value.as_ref().or(stand_in)));
-        let values = values.to_array(field.data_type()).ok()?;
-        let values = Chunk::of_arrays(vec![values], places.len());
-        let evaluate = |expr: &TableExpr| values.evaluate(&expr.alone())?.flat();
+        let values = Keys::collect(KeyType::of(data_type), places.keys().map(Option::as_ref));
+        let values = values.to_array(data_type).ok()?;
+        let inputs = |expr: &TableExpr| {
+            let columns =
+                expr.schema.fields().iter().map(|field| cast(&values, field.data_type()).ok());
+            Some(Chunk::of_arrays(columns.collect::<Option<_>>()?, places.len()))
+        };
+        let evaluate =
+            |expr: &TableExpr| inputs(expr)?.evaluate(expr).and_then(|it| it.flat()).ok();
 
         let mut keys = Vec::new();
-        for key in self.keys.as_ref()? {
-            let of_values = || Keys::from_array(&evaluate(key).ok()?).ok();
-            keys.push(if key.columns == [column] { Some(of_values()?) } else { None });
+        for key in &self.keys {
+            keys.push(match key {
+                Some(key) => Some(Keys::from_array(&evaluate(key)?).ok()?),
+                None => None,
+            });
         }
         let mut folds = Vec::new();
-        for call in calls {
-            let mut arguments = evaluate(&call.argument).ok()?;
+        for call in &self.calls {
+            let mut arguments = evaluate(&call.argument)?;
             if let Some(filter) = &call.filter {
-                let passed = values.check(&filter.alone()).ok()?;
+                let passed = inputs(filter)?.check(filter).ok()?;
                 let failed: BooleanArray = passed.iter().map(|it| Some(it != Some(true))).collect();
                 arguments = nullif(&arguments, &failed).ok()?;
             }

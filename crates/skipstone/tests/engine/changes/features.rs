@@ -14,15 +14,22 @@ fn latest(files: &Files) -> (String, Value, Value) {
     (name, lines[1].parse().unwrap(), lines[2].parse().unwrap())
 }
 
+impl Files {
+    /// Calls `edit` with the header and the body of the latest manifest, and seals them again.
+    pub fn edit_latest(&mut self, edit: impl FnOnce(&mut Value, &mut Value, &mut Self)) {
+        let (name, mut header, mut body) = latest(self);
+        edit(&mut header, &mut body, self);
+        let lines = format!("{header}\n{body}\n");
+        self.0.insert(name, format!("{:08x}\n{lines}", crc32fast::hash(lines.as_bytes())).into());
+    }
+}
+
 /// A table of the ids 0 to 3, after `edit` of the header and body of its latest manifest.
 async fn edited(edit: impl FnOnce(&mut Value, &mut Value, &mut Files)) -> TempDir {
     let (folder, mut table) = numbered(2, 2).await;
     table.optimize_indices(&Default::default()).await.unwrap();
     let mut files = Files::read(&uri(&folder));
-    let (name, mut header, mut body) = latest(&files);
-    edit(&mut header, &mut body, &mut files);
-    let lines = format!("{header}\n{body}\n");
-    files.0.insert(name, format!("{:08x}\n{lines}", crc32fast::hash(lines.as_bytes())).into());
+    files.edit_latest(edit);
     files.copy()
 }
 

@@ -97,10 +97,10 @@ fn no_grace() -> VacuumOptions {
 
 /// The files of a table, by their paths in its folder.
 #[derive(Clone, PartialEq)]
-struct Files(BTreeMap<String, Vec<u8>>);
+pub struct Files(BTreeMap<String, Vec<u8>>);
 
 impl Files {
-    fn read(uri: &str) -> Self {
+    pub fn read(uri: &str) -> Self {
         if let Some((_, root)) = uri.strip_prefix("s3://").and_then(|rest| rest.split_once('/')) {
             let read =
                 || tokio::runtime::Runtime::new().unwrap().block_on(Self::download(uri, root));
@@ -129,7 +129,7 @@ impl Files {
     }
 
     /// The table at a new path, of which the process has nothing in its cache.
-    fn copy(&self) -> TempDir {
+    pub fn copy(&self) -> TempDir {
         let folder = TempDir::new().unwrap();
         for (name, bytes) in &self.0 {
             let path = Path::new(&uri(&folder)).join(name);

@@ -198,7 +198,8 @@ async fn a_change_of_keys_conflicts_with_other_writers_either_way() {
     options.commit.conflict_retries = 0;
     assert_eq!(slow.refresh(&options).await.unwrap_err().kind(), ErrorKind::Conflict);
     let store = Store::at(uri(&lake.table)).unwrap();
-    let mut jobs = Job::index(&store, "x", "bitmap", &Default::default(), 1).await.unwrap();
+    let mut jobs =
+        Job::index(&store, &["x".into()], "bitmap", &Default::default(), 1).await.unwrap();
     let job = jobs.remove(0).run(&store, None).await.unwrap();
     indexer.refresh(&lake.options).await.unwrap();
     assert_eq!(job.commit(Vec::new(), &store).await.unwrap_err().kind(), ErrorKind::Conflict);

@@ -31,7 +31,13 @@ impl Filters<'_> {
     fn predicate(&mut self) -> String {
         let (name, kind) = self.fields.choose(self.rng).unwrap();
         let depth = *[0, 0, 1, 1, 2].choose(self.rng).unwrap();
-        let (operand, not) = (self.expression(name, kind, depth), self.not());
+        let operand = self.expression(name, kind, depth);
+        self.test(&operand, kind)
+    }
+
+    /// A test of an `operand` that can be compared with values of `kind`.
+    pub fn test(&mut self, operand: &str, kind: &Kind) -> String {
+        let not = self.not();
         let text = match (self.rng.random_range(0..16), kind.family) {
             (0, _) => format!("{operand} IS {not}NULL"),
             (1, _) => {
@@ -169,7 +175,7 @@ impl Filters<'_> {
     }
 
     /// A value of the kind: mostly in its very type, and otherwise in one that casts the column.
-    fn literal(&mut self, kind: &Kind) -> String {
+    pub fn literal(&mut self, kind: &Kind) -> String {
         let kind = match self.rng.random_range(0..25) {
             0 => return "NULL".into(),
             1..7 if kind.family.is_numeric() => return self.pick(&NUMBERS).into(),

@@ -2,11 +2,16 @@
 //!
 //! `SKIPSTONE_SEEDS=FROM..TO` runs other seeds. Each makes one table and draws 50 queries.
 
+mod changing;
+mod documents;
 mod filters;
+mod keys;
 mod shapes;
 mod tables;
 mod values;
 
+use arrow::array::AsArray;
+use arrow::datatypes::UInt64Type;
 use rand::prelude::*;
 use skipstone::Dataset;
 
@@ -31,20 +36,22 @@ struct Tally {
     rows: usize,
 }
 
-/// A table in one state, and the address of the row with each id.
+/// A table in one state, and the id and the address of each row, by id.
 struct State {
     name: &'static str,
     table: Dataset,
-    addresses: Vec<u64>,
+    addresses: Vec<(i64, u64)>,
 }
 
 impl State {
     async fn new(name: &'static str, table: &Dataset) -> Self {
-        Self {
-            name,
-            table: table.clone(),
-            addresses: table.search("true").await.unwrap().candidates().collect(),
-        }
+        let ids = ids(&table.sql("SELECT id FROM t").to_table().await.unwrap());
+        let rows = table.scanner().columns(&[""; 0]).with_row_address(true).query().unwrap();
+        let rows = rows.to_table().await.unwrap();
+        let all = rows.iter().flat_map(|rows| rows.column(0).as_primitive::<UInt64Type>().values());
+        let mut addresses: Vec<_> = ids.into_iter().zip(all.copied()).collect();
+        addresses.sort_unstable();
+        Self { name, table: table.clone(), addresses }
     }
 
     async fn ids(&self, filter: &str) -> Result<Vec<i64>, String> {
@@ -56,7 +63,7 @@ impl State {
     async fn check_bounds(&self, filter: &str, matches: &[i64]) -> Result<usize, String> {
         let found = self.table.search(filter).await.map_err(|error| error.to_string())?;
         let mut decided = 0;
-        for (id, &address) in (0..).zip(&self.addresses) {
+        for &(id, address) in &self.addresses {
             let [lower, upper] = [found.interval().lower(), found.interval().upper()]
                 .map(|end| end.contains(address.into()));
             let truth = matches.contains(&id);
@@ -98,7 +105,7 @@ async fn check(
         state.check_bounds(&negation, &fails).await?;
         let mut all = [matches, fails, state.ids(&is_null).await?].concat();
         all.sort_unstable();
-        let is_partition = all.iter().copied().eq(0..state.addresses.len() as i64);
+        let is_partition = all.iter().copied().eq(state.addresses.iter().map(|(id, _)| *id));
         is_partition.then_some(()).ok_or(format!("TRUE, FALSE and NULL give {all:?}"))
     };
     let Err(fault) = others.await else {

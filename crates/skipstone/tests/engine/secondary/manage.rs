@@ -47,10 +47,15 @@ async fn a_refusal_says_what_would_do() {
     let mut table = Indexed::new(&events(0..ROWS), "key", &[]).await.table;
     for (column, kind, rate, ending) in [
         ("key", "ngram", None, "these do: zonemap, bitmap, btree, bloom"),
-        ("trace", "label-list", None, "these do: zonemap, bitmap, btree, bloom, ngram"),
+        ("trace", "label-list", None, "these do: zonemap, bitmap, btree, json, bloom, ngram"),
         ("key", "bitmap", None, "use a btree"),
-        ("key", "hash", None, "there are zonemap, bitmap, btree, label-list, bloom, ngram"),
-        ("key", "btree", Some(0.1), "only a bloom filter has a false-positive rate"),
+        ("key", "hash", None, "there are zonemap, bitmap, btree, label-list, json, bloom, ngram"),
+        (
+            "key",
+            "btree",
+            Some(0.1),
+            "a btree index has no option `false_positive_rate`: it has none",
+        ),
         ("key", "bloom", Some(1.0), "between 0 and 1, not 1"),
     ] {
         let mut options = IndexOptions::default();

@@ -1,7 +1,10 @@
 //! The work that secondary indexes save, and their upkeep.
 
 mod bitmap;
+mod composite;
+mod expressions;
 mod joins;
+mod json;
 mod keys;
 mod labels;
 mod lookups;
