@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 import statements
 from statements import Statement
 
-IndexKind: TypeAlias = Literal["BTREE", "BITMAP", "NGRAM"]
+IndexKind: TypeAlias = Literal["BTREE", "BITMAP", "NGRAM", "JSON"]
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,10 @@ class Suite:
     """The column of few values."""
     text: str = ""
     """The column that is searched for substrings."""
+    documents: str = ""
+    """The column of JSON."""
+    paths: tuple[str, ...] = ()
+    """Those in it that Lance indexes, one by one. It cannot index one whose types are mixed."""
     floats: tuple[str, ...] = ()
     nullable: tuple[str, ...] = ()
     low_cardinality: tuple[str, ...] = ()
@@ -68,6 +72,7 @@ class Suite:
             self.key: "BTREE",
             self.category: "BITMAP",
             self.text: "NGRAM",
+            self.documents: "JSON",
         }
         return {column: kind for column, kind in kinds.items() if column}
 
@@ -139,10 +144,34 @@ LINEITEM = Suite(
     spellings={"clickhouse": CONTAINS_AS_LIKE, "polars": CONTAINS_AS_LIKE},
 )
 
+JSON_IN_DUCKDB = {
+    r"json_get\((\w+), '(\w+)'\), '(\w+)'": r"\1, '\2.\3'",
+    r"json_get_int\((\w+), '([\w.]+)'\)": r"CAST(\1->>'$.\2' AS BIGINT)",
+    r"json_get_float\((\w+), '([\w.]+)'\)": r"CAST(\1->>'$.\2' AS DOUBLE)",
+    r"json_get_string\((\w+), '([\w.]+)'\)": r"(\1->>'$.\2')",
+    r"json_array_contains\((\w+), ('[^']*'), '(\w+)'\)": r"""json_contains(\1->\2, '"\3"')""",
+}
+
+LOGS = Suite(
+    name="logs",
+    data="logs",
+    generator="logs.generate",
+    rows=10_000_000,
+    queries_file="logs.tsv",
+    engines=("written", "adopted", "lance", "duckdb", "duckdb-source"),
+    matches_nothing="SELECT * FROM t WHERE id = -1",
+    sorted_by="id",
+    zone_maps=("id", "ts"),
+    category="service",
+    documents="attributes",
+    paths=("build", "$.user.id", "$.user.plan", "$.http.status", "$.http.path"),
+    spellings={"duckdb": JSON_IN_DUCKDB},
+)
+
 EVERYDAY = replace(EVENTS, name="everyday", queries_file="everyday.sql")
 
 TPC_ENGINES = ("written", "adopted", "duckdb", "duckdb-source", "datafusion-source")
 TPCH = Suite("tpch", "tpch", "tpc.tpch", 6_001_215, engines=TPC_ENGINES)
 TPCDS = Suite("tpcds", "tpcds", "tpc.tpcds", 11_745_000, engines=TPC_ENGINES)
 
-SUITES = {suite.name: suite for suite in (EVENTS, LINEITEM, EVERYDAY, TPCH, TPCDS)}
+SUITES = {suite.name: suite for suite in (EVENTS, LINEITEM, LOGS, EVERYDAY, TPCH, TPCDS)}

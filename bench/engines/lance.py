@@ -6,9 +6,10 @@ import lance
 import pyarrow as pa
 import pyarrow.dataset
 from lance.dataset import ColumnOrdering  # type: ignore[attr-defined]
+from lance.indices import IndexConfig
 from measure import folder_bytes
 from statements import Statement
-from suites import IndexKind, Query, Suite
+from suites import Query, Suite
 
 from engines import Connection, Ways
 
@@ -19,17 +20,24 @@ def load(source: Path, path: Path, suite: Suite) -> None:
         table.create_scalar_index(column, "ZONEMAP")
 
 
-def index(path: Path, column: str, kind: IndexKind) -> int:
+def index(path: Path, column: str, suite: Suite) -> int:
     """Builds an index and returns its bytes."""
     before = folder_bytes(path / "_indices")
-    lance.dataset(path).create_scalar_index(column, kind)
+    table = lance.dataset(path)
+    kind = suite.secondary_indexes[column]
+    if kind == "JSON":
+        for nth, json_path in enumerate(suite.paths):
+            config = IndexConfig("json", {"target_index_type": "btree", "path": json_path})
+            table.create_scalar_index(column, config, name=f"path_{nth}")
+    else:
+        table.create_scalar_index(column, kind)
     return folder_bytes(path / "_indices") - before
 
 
 def build(source: Path, path: Path, suite: Suite) -> None:
     load(source, path, suite)
-    for column, kind in suite.secondary_indexes.items():
-        index(path, column, kind)
+    for column in suite.secondary_indexes:
+        index(path, column, suite)
 
 
 def connect(path: Path | str, storage: dict[str, str] | None = None) -> Connection:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import skipstone
 from statements import Statement
-from suites import IndexKind, Query, Suite, tables
+from suites import Query, Suite, tables
 
 from engines import Connection, Ways
 
@@ -14,11 +14,11 @@ def load(source: Path, path: Path, suite: Suite) -> None:
     skipstone.write_dataset(source, path)
 
 
-def index(path: Path, column: str, kind: IndexKind) -> int:
+def index(path: Path, column: str, suite: Suite) -> int:
     """Builds an index and returns its bytes."""
     table = skipstone.dataset(path)
     before = table.info()["index_bytes"]
-    table.create_scalar_index(column, kind)
+    table.create_scalar_index(column, suite.secondary_indexes[column])
     return int(table.info()["index_bytes"] - before)
 
 
@@ -37,8 +37,8 @@ def build_adopted(source: Path, path: Path, suite: Suite) -> None:
 
 
 def _index_all(path: Path, suite: Suite) -> None:
-    for column, kind in suite.secondary_indexes.items():
-        index(path, column, kind)
+    for column in suite.secondary_indexes:
+        index(path, column, suite)
 
 
 def sort(path: Path, column: str, memory_limit: int) -> None:

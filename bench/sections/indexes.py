@@ -17,7 +17,7 @@ def run(plan: Plan) -> list[dict[str, Any]]:
         with plan.copies.scratch() as path:
             job(f"engines.{module}.load", source, path, suite)
             for column, kind in suite.secondary_indexes.items():
-                done = job(f"engines.{module}.index", path, column, kind)
+                done = job(f"engines.{module}.index", path, column, suite)
                 names = [f"{kind.lower()} on `{column}`", LABELS[module]]
                 sizes = {"peak_bytes": done.peak_bytes, "bytes": done.value}
                 rows.append([*names, figure(done.seconds), *map(megabytes, sizes.values())])
