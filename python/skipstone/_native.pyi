@@ -5,7 +5,7 @@ from typing import TypeAlias
 import pyarrow as pa
 
 from ._arguments import Commit
-from ._indexes import NewIndex
+from ._new_index import NewIndex
 
 VERSION: str
 

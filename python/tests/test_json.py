@@ -2,6 +2,7 @@
 
 import json
 import random
+import subprocess
 
 import duckdb
 import lance
@@ -121,3 +122,49 @@ def test_malformed_text_is_never_stored_as_json(tmp_path):
         with pytest.raises(InvalidInputError, match="`doc`"):
             ds.insert(rows(["[]", "{oops"], column_type))
     assert ds.latest_version == 1
+
+
+@needs_json_type
+def test_malformed_text_is_refused_at_any_depth_and_in_new_columns(tmp_path):
+    bad = pa.array(["{}", "{oops"], pa.json_())
+    ds = skipstone.write_dataset({"id": [0, 1]}, tmp_path / "table")
+    nested = [
+        pa.ListArray.from_arrays([0, 1, 2], bad),
+        pa.MapArray.from_arrays([0, 1, 2], ["a", "b"], bad),
+        pa.StructArray.from_arrays([bad], ["a"]),
+    ]
+    for values in [bad, *nested]:
+        data = pa.table({"id": [0, 1], "doc": values})
+        with pytest.raises(InvalidInputError, match="oops"):
+            skipstone.write_dataset(data, tmp_path / "other")
+        with pytest.raises(InvalidInputError, match="oops"):
+            ds.merge(data, left_on="id")
+        skipstone.write_dataset(data.slice(0, 1), "memory://good", mode="overwrite")
+    with pytest.raises(InvalidInputError, match="oops"):
+        ds.add_columns({"doc": "CAST('{oops' AS JSON)"})
+    assert ds.latest_version == 1
+
+
+@needs_json_type
+def test_a_column_changes_between_text_and_json(tmp_path):
+    ds = skipstone.write_dataset(rows(["{}", "{oops"]), tmp_path / "table")
+    with pytest.raises(InvalidInputError, match="oops"):
+        ds.alter_columns({"path": "doc", "data_type": pa.json_()})
+    ds.delete("id = 1")
+    ds.alter_columns({"path": "doc", "data_type": pa.json_()})
+    ds.add_columns({"copy": "doc", "parsed": "CAST(upper(doc) AS JSON)"})
+    assert ds.schema.types[1:] == [pa.json_()] * 3
+    ds.alter_columns({"path": "doc", "data_type": pa.string()})
+    ds.insert(rows(["{oops"]))
+    assert ds.to_table()["doc"] == pa.chunked_array([["{}", "{oops"]])
+
+
+@needs_json_type
+def test_json_in_lists_and_maps_is_printed_as_json(tmp_path, command):
+    docs = pa.array(['{"a": 1}', None], pa.json_())
+    lists = pa.ListArray.from_arrays([0, 2], docs)
+    maps = pa.MapArray.from_arrays([0, 2], ["x", "y"], docs)
+    skipstone.write_dataset(pa.table({"l": lists, "m": maps}), tmp_path / "table")
+    arguments = [command, "sql", tmp_path / "table", "SELECT * FROM t", "--format", "json"]
+    printed = subprocess.run(arguments, capture_output=True, check=True).stdout
+    assert json.loads(printed) == {"l": [{"a": 1}, None], "m": {"x": {"a": 1}, "y": None}}

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use arrow::array::RecordBatch;
 use pyo3::prelude::*;
-use pyo3_arrow::{PyDataType, PyRecordBatch, PyRecordBatchReader, PySchema};
+use pyo3_arrow::{PyField, PyRecordBatch, PyRecordBatchReader, PySchema};
 use skipstone::{ColumnAlteration, ColumnValues, FillOptions};
 use skipstone_table::Job;
 
@@ -24,7 +24,7 @@ pub(crate) fn add_columns(py: Python, table: &Table, fields: PySchema) -> PyResu
 }
 
 /// A path, and its new name, type, nullability and metadata.
-type Alteration = (String, Option<String>, Option<PyDataType>, Option<bool>, Option<Pairs>);
+type Alteration = (String, Option<String>, Option<PyField>, Option<bool>, Option<Pairs>);
 
 #[pyfunction]
 pub(crate) fn alter_columns(
@@ -35,9 +35,15 @@ pub(crate) fn alter_columns(
     let alteration = |(path, name, data_type, nullable, metadata): Alteration| {
         let mut alteration = ColumnAlteration::new(&path);
         alteration.name = name;
-        alteration.data_type = data_type.map(Into::into);
         alteration.nullable = nullable;
         alteration.metadata = metadata.map(Into::into);
+        // An extension type is in the metadata of a field.
+        if let Some(field) = data_type.map(PyField::into_inner) {
+            alteration.data_type = Some(field.data_type().clone());
+            let pairs =
+                field.metadata().iter().map(|(key, value)| (key.clone(), Some(value.clone())));
+            alteration.metadata.get_or_insert_default().values.extend(pairs);
+        }
         alteration
     };
     let mut dataset = table.0.clone();

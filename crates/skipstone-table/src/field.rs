@@ -9,6 +9,26 @@ use skipstone_index::zone_map::{FragmentZones, ZoneBuilder};
 
 use crate::{Error, Result};
 
+/// The words that SQL does not take for a name at the start of an expression.
+const EXPRESSION_WORDS: [&str; 16] = [
+    "array",
+    "case",
+    "cast",
+    "current_catalog",
+    "current_date",
+    "current_time",
+    "current_timestamp",
+    "exists",
+    "false",
+    "interval",
+    "localtime",
+    "localtimestamp",
+    "not",
+    "null",
+    "struct",
+    "true",
+];
+
 /// A column of a table, or a field of a struct inside one. Each has a zone map.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct FieldPath {
@@ -82,7 +102,11 @@ impl FieldPath {
             let name = field.name();
             let is_word = name.starts_with(|first: char| first.is_ascii_lowercase())
                 && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
-            if is_word { name.clone() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
+            if is_word && !EXPRESSION_WORDS.contains(&name.as_str()) {
+                name.clone()
+            } else {
+                format!("\"{}\"", name.replace('"', "\"\""))
+            }
         };
         self.fields(schema).map(quoted).collect::<Vec<_>>().join(".")
     }

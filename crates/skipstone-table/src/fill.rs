@@ -12,6 +12,7 @@ use skipstone_mask::RowAddr;
 use crate::commit::{Action, Change};
 use crate::manifest::{ColumnFile, Origin};
 use crate::write::fit::convert;
+use crate::write::json::require_valid_json;
 use crate::write::write_exactly;
 use crate::{Error, Fragment, Io, Result, Rows, Snapshot, Table};
 
@@ -131,7 +132,9 @@ impl Padded {
         }
         let pairs = batch.columns().iter().zip(self.wanted.fields());
         let columns = pairs.map(|(values, field)| convert(values, field)).collect::<Result<_>>()?;
-        Ok(Some((RecordBatch::try_new(self.schema.clone(), columns)?, positions)))
+        let batch = RecordBatch::try_new(self.schema.clone(), columns)?;
+        require_valid_json(&batch)?;
+        Ok(Some((batch, positions)))
     }
 
     fn next_batch(&mut self) -> Result<Option<RecordBatch>> {

@@ -55,4 +55,5 @@ pub use transaction::Transaction;
 pub use vacuum::{VacuumOptions, Vacuumed, drop_table, vacuum};
 pub use verify::{Remedy, rebuild_indexes, verify};
 pub use write::fit::{Fit, convert};
+pub use write::json::count_json_fields;
 pub use write::{AddDefaults, DEFAULT_FILE_ROWS, Rows, WriteMode, WriteOptions, sorted, write};

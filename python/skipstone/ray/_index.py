@@ -8,7 +8,7 @@ from typing import Any
 from .. import _native
 from .._arguments import Commit, Location, Locations, Place, StorageOptions, adopting, locations
 from .._dataset import Dataset
-from .._indexes import NewIndex
+from .._new_index import NewIndex
 from .._write import opened, place_of
 from ..indices import IndexConfig
 from ._tasks import run_jobs, task_count

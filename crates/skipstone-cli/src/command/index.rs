@@ -1,7 +1,10 @@
 //! `skipstone index`.
 
+use std::collections::BTreeMap;
+
 use clap::Subcommand;
 use indicatif::BinaryBytes;
+use serde_json::Value;
 use skipstone::internal::counted;
 use skipstone::{Dataset, IndexOptions};
 
@@ -132,7 +135,7 @@ async fn list(table: &str, format: ReportFormat) -> Result<()> {
                 // Rounding up would hide rows that are not covered.
                 grid.push([
                     index.column,
-                    index.kind,
+                    with_options(index.kind, &index.parameters),
                     index.name.unwrap_or_default(),
                     size,
                     format!("{}%", (index.covered * 1000.0).floor() / 10.0),
@@ -141,6 +144,13 @@ async fn list(table: &str, format: ReportFormat) -> Result<()> {
             console::print(grid.drain())
         }
     }
+}
+
+fn with_options(mut kind: String, options: &BTreeMap<String, Value>) -> String {
+    for (name, value) in options {
+        kind += &format!(" {name}={}", value.as_str().map_or(value.to_string(), Into::into));
+    }
+    kind
 }
 
 async fn optimize(table: &str) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use arrow::array::{Array, AsArray, RecordBatch, StructArray};
+use arrow::array::{Array, AsArray, ListLikeArray, RecordBatch, StructArray};
 use arrow::datatypes::{DataType, Field, FieldRef};
 use arrow::error::ArrowError;
 use arrow::json::writer::{Encoder, EncoderFactory, EncoderOptions, NullableEncoder, make_encoder};
@@ -76,7 +76,10 @@ impl EncoderFactory for Lossless {
             data_type if data_type.is_string() && skipstone_json::is_json(field) => {
                 documents(array)?
             }
-            DataType::Map(..) => maps(field, array)?,
+            DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _) => {
+                lists(item, array)?
+            }
+            DataType::Map(..) => maps(array)?,
             DataType::Dictionary(..) => dictionary(field, array)?,
             _ => return Ok(None),
         };
@@ -133,11 +136,40 @@ fn uuids(array: &dyn Array) -> EncodeRow<'_> {
     Box::new(move |row, out| push_string(&uuid_text(array, row), out))
 }
 
+/// Arrow forgets the field of the items, which says whether they are JSON or UUIDs.
+fn lists<'a>(item: &'a FieldRef, array: &'a dyn Array) -> Result<EncodeRow<'a>, ArrowError> {
+    let lists: &dyn ListLikeArray = match array.data_type() {
+        DataType::List(_) => array.as_list::<i32>(),
+        DataType::LargeList(_) => array.as_list::<i64>(),
+        _ => array.as_fixed_size_list(),
+    };
+    let mut items = encoder(item, lists.values().as_ref())?;
+    Ok(Box::new(move |row, out| {
+        out.push(b'[');
+        for (nth, item) in lists.element_range(row).enumerate() {
+            if nth > 0 {
+                out.push(b',');
+            }
+            encode_or_null(&mut items, item, out);
+        }
+        out.push(b']');
+    }))
+}
+
+fn encode_or_null(values: &mut NullableEncoder, row: usize, out: &mut Vec<u8>) {
+    if values.is_null(row) {
+        out.extend_from_slice(b"null");
+    } else {
+        values.encode(row, out);
+    }
+}
+
 /// Arrow refuses keys that are not strings.
-fn maps<'a>(field: &'a FieldRef, array: &'a dyn Array) -> Result<EncodeRow<'a>, ArrowError> {
+fn maps(array: &dyn Array) -> Result<EncodeRow<'_>, ArrowError> {
     let maps = array.as_map();
-    let mut keys = encoder(field, maps.keys().as_ref())?;
-    let mut values = encoder(field, maps.values().as_ref())?;
+    let fields = maps.entries().fields();
+    let mut keys = encoder(&fields[0], maps.keys().as_ref())?;
+    let mut values = encoder(&fields[1], maps.values().as_ref())?;
     Ok(Box::new(move |row, out| {
         let [start, end] = [row, row + 1].map(|at| maps.value_offsets()[at] as usize);
         out.push(b'{');
@@ -152,11 +184,7 @@ fn maps<'a>(field: &'a FieldRef, array: &'a dyn Array) -> Result<EncodeRow<'a>, 
                 push_string(&String::from_utf8_lossy(&key), out);
             }
             out.push(b':');
-            if values.is_null(entry) {
-                out.extend_from_slice(b"null");
-            } else {
-                values.encode(entry, out);
-            }
+            encode_or_null(&mut values, entry, out);
         }
         out.push(b'}');
     }))

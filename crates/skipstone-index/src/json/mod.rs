@@ -54,11 +54,10 @@ impl Kind for Json {
                 ));
             }
             (Some(text), Source::Text) => {
-                let path = Path::parse(text).map_err(|error| Error::Option(error.to_string()))?;
+                let wrong = |reason| Error::Option(format!("the option `{PATH}`: {reason}"));
+                let path = Path::parse(text).map_err(|error| wrong(error.to_string()))?;
                 let routes = Route::all_of(&path.0).and_then(|mut routes| routes.pop());
-                routes.ok_or_else(|| {
-                    Error::Option(format!("a json index answers {}", self.purpose()))
-                })?
+                routes.ok_or_else(|| wrong(format!("a json index answers {}", self.purpose())))?
             }
         };
         Ok(Arc::new(JsonIndex { source, scope, data_type: data_type.clone() }))

@@ -9,7 +9,7 @@ pub(crate) mod fit;
 mod fragments;
 mod gather;
 mod groups;
-mod json;
+pub(crate) mod json;
 mod read_back;
 mod sort;
 

@@ -1,5 +1,7 @@
 //! Changes to columns, made without writing a statement.
 
+use std::collections::BTreeMap;
+
 use arrow::datatypes::{DataType, Field};
 use futures::future::BoxFuture;
 use skipstone_sql::Stack;
@@ -17,7 +19,8 @@ pub struct ColumnAlteration {
     pub path: String,
     /// Its new name.
     pub name: Option<String>,
-    /// Its new type. Only a change that is no widening writes the column again.
+    /// Its new type. Only a change that is no widening writes the column again. An extension type,
+    /// such as JSON, needs its keys in `metadata` too.
     pub data_type: Option<DataType>,
     /// Whether it may hold NULL.
     pub nullable: Option<bool>,
@@ -34,10 +37,15 @@ impl ColumnAlteration {
     async fn apply(&self, alteration: &mut Alteration<'_>) -> Result<()> {
         let (path, old) = alteration.find(&self.path)?;
         let mut new = old.clone();
-        let mut metadata = old.metadata().iter().map(|(k, v)| (k.clone(), v.clone())).collect();
-        if let Some(data_type) = self.data_type.clone().filter(|it| it != old.data_type()) {
-            forget_type(&mut metadata);
-            new.set_data_type(data_type);
+        let mut metadata: BTreeMap<_, _> =
+            old.metadata().iter().map(|(k, v)| (k.clone(), v.clone())).collect();
+        if let Some(data_type) = &self.data_type {
+            metadata.retain(|key, _| !key.starts_with("ARROW:extension:"));
+            if data_type != old.data_type() {
+                // These describe the values of the old type.
+                metadata.retain(|key, _| !key.starts_with("skipstone."));
+            }
+            new.set_data_type(data_type.clone());
         }
         self.metadata.iter().for_each(|pairs| pairs.apply(&mut metadata));
         new.set_metadata(std::collections::HashMap::from_iter(metadata));
@@ -47,12 +55,6 @@ impl ColumnAlteration {
         }
         self.name.iter().try_for_each(|name| alteration.rename(&self.path, name))
     }
-}
-
-/// Removes the metadata that describes the values of a type.
-fn forget_type(metadata: &mut std::collections::BTreeMap<String, String>) {
-    metadata
-        .retain(|key, _| !key.starts_with("ARROW:extension:") && !key.starts_with("skipstone."));
 }
 
 /// Each of these makes one commit, and moves to the new version. Row addresses and indexes stay.

@@ -11,17 +11,26 @@ use super::search::Answer;
 use super::{SearchOutcome, Server, describe};
 use crate::wording::shortened;
 
+const OTHER_KEY: &str = "is on another expression";
+
+/// How many indexes that nearly fit are named for one part.
+const MOST_NEAR_MISSES: usize = 2;
+
 /// One question that a search asked.
 pub(crate) struct FilterPart<'a> {
     leaf: &'a Leaf,
     answer: &'a Answer,
     table: &'a Schema,
+    walked: Option<usize>,
 }
 
 impl SearchOutcome {
     pub(crate) fn parts<'a>(&'a self, table: &'a Schema) -> Vec<FilterPart<'a>> {
         let leaves = self.asked.iter().flat_map(IndexExpr::leaves);
-        leaves.zip(&self.answers).map(|(leaf, answer)| FilterPart { leaf, answer, table }).collect()
+        leaves
+            .zip(&self.answers)
+            .map(|(leaf, answer)| FilterPart { leaf, answer, table, walked: self.walked })
+            .collect()
     }
 }
 
@@ -78,12 +87,17 @@ impl FilterPart<'_> {
             .iter()
             .enumerate()
             .find(|(place, it)| self.is_served_by(*place, &it.definition));
-        let Some((_, index)) = present else {
+        let Some((place, index)) = present else {
             let near = indexes.iter().filter_map(|index| self.why_not(&index.definition));
-            let reasons =
-                [format!("{zones}, and {}", self.what_is_lacking())].into_iter().chain(near);
+            let (close, far): (Vec<_>, Vec<_>) = near.partition(|it| !it.ends_with(OTHER_KEY));
+            let near = if close.is_empty() { far } else { close };
+            let lack = format!("{zones}, and {}", self.what_is_lacking());
+            let reasons = [lack].into_iter().chain(near.into_iter().take(MOST_NEAR_MISSES));
             return Vec::from_iter(reasons).join("; ");
         };
+        if self.walked == Some(place) {
+            return format!("the index `{}` is read in its order instead", index.definition.name);
+        }
         self.why_unsure(index, &zones)
     }
 
@@ -131,7 +145,7 @@ impl FilterPart<'_> {
                 format!("needs an equality on {} as well", before.join(" and on "))
             }
             _ if is_on_key => format!("answers only {}", index.kind.purpose()),
-            _ => "is on another expression".into(),
+            _ => OTHER_KEY.into(),
         };
         Some(format!(
             "the {kind} index `{}` on {} {reason}",

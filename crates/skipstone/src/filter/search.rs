@@ -39,6 +39,8 @@ pub(crate) struct SearchOutcome {
     pub(super) asked: Vec<IndexExpr>,
     /// The answers to the leaves of those, in order.
     pub(super) answers: Vec<Answer>,
+    /// The place of the index that was spared, since it is read in its order.
+    pub(super) walked: Option<usize>,
 }
 
 impl SearchOutcome {
@@ -66,7 +68,7 @@ impl Filter {
             IndexExprResult::unknown()
         };
         let certain = vec![RowAddrMask::allow_nothing(); self.conjuncts.len()];
-        SearchOutcome { interval, certain, asked: Vec::new(), answers: Vec::new() }
+        SearchOutcome { interval, certain, asked: Vec::new(), answers: Vec::new(), walked: None }
     }
 
     /// DataFusion sees this of a filter that it keeps, and never runs it, so it must not fail here.
@@ -172,7 +174,13 @@ impl<'s> Search<'s> {
                 open = if refines { open & interval.upper() } else { interval.upper().clone() };
             }
         }
-        Ok(SearchOutcome { interval, certain, asked: exprs, answers: self.answers })
+        Ok(SearchOutcome {
+            interval,
+            certain,
+            asked: exprs,
+            answers: self.answers,
+            walked: self.walked,
+        })
     }
 
     /// The interval of `expr`. Rows outside `open` are settled already, and may be left unknown.

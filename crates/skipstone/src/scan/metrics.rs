@@ -1,13 +1,17 @@
 //! What a scan has done, for `explain`.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use skipstone_table::Io;
+
+use crate::filter::Server;
 
 #[derive(Debug, Default)]
 pub(crate) struct ScanMetrics {
     pub(crate) io: Io,
+    /// For `advise`: an index that would spare an aggregate the reading of a column.
+    pub(crate) lacking_supplier: OnceLock<Server>,
     /// A recursive query runs one scan many times.
     runs: AtomicU64,
     certain: AtomicU64,

@@ -122,6 +122,18 @@ impl ReadPlan {
         self.0.iter().map(|plan| plan.only(&rows(plan))).collect()
     }
 
+    /// The plan once it is known that the filter lies within `interval`.
+    pub(crate) fn within(&self, interval: &IndexExprResult) -> Self {
+        let narrowed = |plan: &FragmentPlan| {
+            let FragmentShape { id, rows, .. } = plan.shape;
+            let mut plan = plan.only(&interval.upper().rows_in(id, rows));
+            let certain = &plan.candidates & &interval.lower().rows_in(id, rows);
+            plan.certain = &plan.certain | &certain;
+            plan
+        };
+        self.0.iter().map(narrowed).collect()
+    }
+
     /// Which of the fragments is the one at `place`.
     pub(crate) fn nth_of(&self, place: usize) -> usize {
         self.0.partition_point(|plan| plan.shape.place < place)

@@ -126,3 +126,16 @@ async fn nothing_is_advised_where_nothing_helps() {
         assert!(error.to_string().contains(message), "{error}");
     }
 }
+
+#[tokio::test]
+async fn grouping_by_a_json_path_wants_the_json_index() {
+    let mut table = table().await;
+    let queries = ["SELECT doc->>'user', count(*) FROM t GROUP BY 1"];
+    let steps = advice(&table, &queries).await.steps;
+    assert_eq!(
+        Vec::from_iter(steps.iter().map(|it| (&*it.kind, &*it.columns[0]))),
+        [("json", "doc")]
+    );
+    table.dataset.create_scalar_index("doc", "json", &Default::default()).await.unwrap();
+    assert!(advice(&table, &queries).await.steps.is_empty());
+}

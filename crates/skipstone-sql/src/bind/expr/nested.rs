@@ -116,6 +116,12 @@ impl Binder<'_> {
                     }
                 }
             }
+            text if text.is_string() => {
+                let name = &name.value;
+                return plan_err!(
+                    "text has no field `{name}`: for a key of JSON, write ->>'{name}'"
+                );
+            }
             other => return plan_err!("{} has no field `{}`", type_name(other), name.value),
         };
         self.call("get_field", vec![value, Typed::literal(spelling)])

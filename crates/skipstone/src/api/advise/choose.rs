@@ -25,6 +25,8 @@ pub(super) enum Action {
     Sort(Vec<String>),
     Cluster(Vec<String>),
     Index(Server),
+    /// An index that skips no row, but has the values that an aggregate wants.
+    Supply(Server),
 }
 
 /// What is expected of each query.
@@ -60,6 +62,23 @@ struct Chooser<'a> {
 
 /// The steps in order, each with the rows that each query would read after it.
 pub(super) async fn choose(
+    dataset: &Dataset,
+    queries: &[Measured],
+    progress: &Progress,
+) -> Result<Vec<(Action, Vec<u64>)>> {
+    let mut steps = choose_for_filters(dataset, queries, progress).await?;
+    let now = Vec::from_iter(queries.iter().map(|query| query.rows_read));
+    let rows = steps.last().map_or(now, |(_, rows)| rows.clone());
+    for supplier in queries.iter().flat_map(|query| &query.suppliers) {
+        let is_it = |(action, _): &(Action, _)| matches!(action, Action::Index(index) | Action::Supply(index) if index == supplier);
+        if !steps.iter().any(is_it) {
+            steps.push((Action::Supply(supplier.clone()), rows.clone()));
+        }
+    }
+    Ok(steps)
+}
+
+async fn choose_for_filters(
     dataset: &Dataset,
     queries: &[Measured],
     progress: &Progress,
@@ -134,7 +153,7 @@ impl Action {
         match self {
             Self::Sort(columns) => options.sort_by = columns.clone(),
             Self::Cluster(columns) => options.cluster_by = columns.clone(),
-            Self::Index(..) => {}
+            Self::Index(_) | Self::Supply(_) => {}
         }
         options
     }

@@ -38,6 +38,9 @@ pub struct Step {
     pub estimated_rows_read: u64,
     /// How many times fewer that is than now.
     pub estimated_gain: f64,
+    /// Whether its gain is that a column is not read, which the counts of rows do not show.
+    #[serde(skip)]
+    spares_column: bool,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -72,10 +75,11 @@ impl Advice {
                     format!("compact {table} --{kind}-by={}{copy}", word(&columns.join(",")));
                 (kind, command, columns)
             };
+            let spares_column = matches!(action, Action::Supply(_));
             let (kind, command, columns) = match action {
                 Action::Sort(columns) => compact("sort", columns),
                 Action::Cluster(columns) => compact("cluster", columns),
-                Action::Index(Server { keys, kind }) => {
+                Action::Index(Server { keys, kind }) | Action::Supply(Server { keys, kind }) => {
                     let kind = kind.name();
                     let end = if keys.iter().any(|key| key.starts_with('-')) { " --" } else { "" };
                     let words = Vec::from_iter(keys.iter().map(|key| word(key))).join(" ");
@@ -89,6 +93,7 @@ impl Advice {
                 command: format!("skipstone {command}"),
                 estimated_rows_read,
                 estimated_gain: rows_read as f64 / estimated_rows_read.max(1) as f64,
+                spares_column,
             }
         };
         let steps = steps.into_iter().map(step).collect();
@@ -122,9 +127,11 @@ impl Display for Advice {
             );
         }
         writeln!(f, "\nThey read {} now. Run these in order:", counted(self.rows_read, "row"))?;
-        for Step { command, estimated_rows_read, estimated_gain, .. } in &self.steps {
+        for Step { command, estimated_rows_read, estimated_gain, spares_column, .. } in &self.steps
+        {
             let rows = counted(*estimated_rows_read, "row");
             let gain = match estimated_gain {
+                _ if *spares_column => "whose values come from the index".into(),
                 ..1.0 => "which the next steps make up for".into(),
                 gain => format!("a gain of {gain:.1}"),
             };

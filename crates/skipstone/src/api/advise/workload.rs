@@ -9,6 +9,9 @@ use crate::filter::Server;
 use crate::scan::{ReadRequest, Scan};
 use crate::{Dataset, Result};
 
+/// An aggregate of fewer zones is quick enough as it is.
+const WORTH_A_SUPPLIER: u64 = 16;
+
 pub(super) struct Measured {
     pub(super) sql: String,
     /// The rows that it did not skip.
@@ -23,14 +26,24 @@ pub(super) struct Measured {
     pub(super) indexes: Vec<Server>,
     /// The places of the table's own that do.
     pub(super) present: Vec<usize>,
+    /// The indexes that would give it values in place of a column.
+    pub(super) suppliers: Vec<Server>,
 }
 
 impl Measured {
     pub(super) async fn new(dataset: &Dataset, sql: String) -> Result<Self> {
         let scans = dataset.sql(&sql).run_scans().await?;
-        let (columns, fields, indexes, present) = Default::default();
-        let mut query =
-            Self { sql, rows_read: 0, rows_needed: 0, columns, fields, indexes, present };
+        let (columns, fields, indexes, present, suppliers) = Default::default();
+        let mut query = Self {
+            sql,
+            rows_read: 0,
+            rows_needed: 0,
+            columns,
+            fields,
+            indexes,
+            present,
+            suppliers,
+        };
         for scan in scans {
             let read = scan.metrics.rows_read();
             query.rows_read += read;
@@ -39,6 +52,9 @@ impl Measured {
                 query.rows_needed += matches(&scan).await?;
             }
             query.columns.extend(scan.filter.conjuncts.iter().flat_map(|one| &one.columns));
+            if read > WORTH_A_SUPPLIER * u64::from(scan.table.zone_rows()) {
+                query.suppliers.extend(scan.metrics.lacking_supplier.get().cloned());
+            }
             let table = scan.table.schema();
             for part in scan.found.parts(table) {
                 query.fields.extend(part.zoned_fields());

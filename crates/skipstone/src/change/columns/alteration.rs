@@ -8,7 +8,9 @@ use arrow::datatypes::{DataType, Field, SchemaRef};
 use datafusion::common::ScalarValue;
 use skipstone_files::types::{is_widening, with_nulls_typed};
 use skipstone_sql::{Binder, Output, Relation, Typed};
-use skipstone_table::{ColumnChange, FieldPath, Operation, Rows, Table, Transaction};
+use skipstone_table::{
+    ColumnChange, FieldPath, Operation, Rows, Table, Transaction, count_json_fields,
+};
 
 use super::nested::{FieldEdit, must_be_exact};
 use super::{ColumnPlan, Fill};
@@ -139,6 +141,10 @@ impl<'a> Alteration<'a> {
     /// Whether the files of the column at `place` can be read as `new`.
     async fn can_stay(&mut self, place: usize, new: &Field) -> Result<bool> {
         let schema = self.schema();
+        // Text that becomes JSON is checked as it is written.
+        if count_json_fields(new) > count_json_fields(schema.field(place)) {
+            return Ok(false);
+        }
         let now = schema.field(place).data_type();
         if now == new.data_type() {
             return Ok(true);
@@ -237,6 +243,12 @@ impl<'a> Alteration<'a> {
         let Some(value) = value else { return Ok(false) };
         if value.is_null() {
             return Ok(self.find(&filled.name)?.1.is_nullable());
+        }
+        if count_json_fields(&self.find(&filled.name)?.1) > 0 {
+            let text = value.try_as_str().flatten();
+            if text.is_none_or(|text| skipstone_json::check(text).is_err()) {
+                return Ok(false);
+            }
         }
         // The short text of a narrow float is another number, once the column has been widened.
         let wide = value.data_type().is_floating().then(|| value.cast_to(&DataType::Float64));

@@ -7,7 +7,8 @@ use std::sync::{Arc, OnceLock};
 use arrow::array::{RecordBatch, RecordBatchReader};
 use arrow::datatypes::{Field, SchemaRef};
 use datafusion::logical_expr::JoinType;
-use skipstone_sql::{Output, parse_expression};
+use skipstone_json::{is_json, json_field};
+use skipstone_sql::{Output, ast, parse_expression};
 use skipstone_table::{FieldPath, Rows};
 
 use super::compute::{Function, Once, calling, invalid, zipping};
@@ -155,10 +156,15 @@ fn from_sql(
     replaces: bool,
 ) -> Result<ColumnPlan> {
     for (name, sql) in columns {
-        let value = parse_expression(sql)
-            .and_then(|sql| new_value(&mut alteration.binder, &sql, &alteration.rows))
-            .map_err(from_datafusion)?;
-        let field = Field::new(name, value.data_type.clone(), true);
+        let sql = parse_expression(sql).map_err(from_datafusion)?;
+        let value =
+            new_value(&mut alteration.binder, &sql, &alteration.rows).map_err(from_datafusion)?;
+        let mut field = Field::new(name, value.data_type.clone(), true);
+        let mut columns = alteration.table.schema().fields().iter().zip(alteration.rows.outputs());
+        let copies_json = columns.any(|(it, output)| is_json(it) && output.value == value);
+        if copies_json || matches!(sql, ast::Expr::Cast { data_type: ast::DataType::JSON, .. }) {
+            field = json_field(field);
+        }
         let field = alteration.make_room(&field, replaces)?;
         alteration.fill(&field, value)?;
     }

@@ -81,6 +81,9 @@ impl TopK {
             offered = &offered | &round;
             count *= GROWTH;
         }
-        Ok(Some(scan.plan.only(|plan| &plan.candidates - &rows_in(&offered, plan))))
+        // The first search spared this index, which can still narrow what is left.
+        let found = scan.filter.search(scan.table.schema(), &scan.snapshot, None, io).await?;
+        let rest = scan.plan.only(|plan| &plan.candidates - &rows_in(&offered, plan));
+        Ok(Some(rest.within(&found.interval)))
     }
 }

@@ -99,6 +99,9 @@ impl<'a> ScanAggregation<'a> {
         ];
         let notes = notes.into_iter().flatten().chain(self.describe_stand_ins());
         notes.for_each(|note| self.scan.metrics.note(note));
+        if let Some(index) = self.lacking_supplier() {
+            self.scan.metrics.lacking_supplier.get_or_init(|| index);
+        }
     }
 
     /// The field and order of a call that seeks one best value in the whole scan.

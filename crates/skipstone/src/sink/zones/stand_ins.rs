@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, StructArray, new_null_array};
 use arrow::datatypes::{DataType, Schema, UInt64Type};
-use skipstone_index::secondary::{Rows, StandInPlan};
+use skipstone_index::KINDS;
+use skipstone_index::secondary::{Kind, Options, Rows, StandInPlan, Term};
 use skipstone_table::{FieldPath, Secondary};
 
 use super::ScanAggregation;
 use crate::Result;
 use crate::expr::Operand;
+use crate::filter::Server;
 use crate::keys::KeyFilter;
 use crate::pipeline::{Chunk, Vector};
 use crate::scan::ReadPlan;
@@ -40,30 +42,52 @@ fn within_column(values: ArrayRef, field: &FieldPath, table: &Schema) -> Result<
 }
 
 impl<'a> ScanAggregation<'a> {
-    fn supplier(&self) -> Option<Supplier<'a>> {
-        let scan = self.scan;
-        let table = scan.table.schema();
+    /// All that is computed of `field`, unless other parts of its column are read too.
+    fn terms_of(&self, field: &FieldPath) -> Option<Vec<Term>> {
+        let table = self.scan.table.schema();
         let calls = self.aggregation.calls.iter();
         let exprs = calls
             .flat_map(|call| call.arguments.iter().chain(&call.filter))
             .chain(&self.aggregation.keys);
-        let mut indexes = scan.snapshot.secondaries().iter();
-        indexes.find_map(|index| {
+        let key = Operand::of_field(field, table);
+        let mut terms = Vec::new();
+        for expr in exprs {
+            let expr = self.output.on_table(expr)?;
+            let operand = Operand::new(&expr.expr, &expr, table);
+            let is_other_part = |other: &FieldPath| other.column == field.column && other != field;
+            (!operand.fields().iter().any(is_other_part)).then_some(())?;
+            terms.push(key.term(&operand)?);
+        }
+        // The other fields of a struct may not take NULL.
+        within_column(new_null_array(field.data_type(table), 1), field, table).ok()?;
+        Some(terms)
+    }
+
+    fn supplier(&self) -> Option<Supplier<'a>> {
+        self.scan.snapshot.secondaries().iter().find_map(|index| {
             let [key] = &index.definition.keys[..] else { return None };
             let field = key.field().filter(|field| self.output.columns.contains(&field.column))?;
-            let key = Operand::of_field(field, table);
-            let mut terms = Vec::new();
-            for expr in exprs.clone() {
-                let expr = self.output.on_table(expr)?;
-                let operand = Operand::new(&expr.expr, &expr, table);
-                let is_other_part =
-                    |other: &FieldPath| other.column == field.column && other != field;
-                (!operand.fields().iter().any(is_other_part)).then_some(())?;
-                terms.push(key.term(&operand)?);
-            }
-            // The other fields of a struct may not take NULL.
-            within_column(new_null_array(field.data_type(table), 1), field, table).ok()?;
-            Some(Supplier { index, field, plan: index.definition.index.stand_ins(&terms)? })
+            let plan = index.definition.index.stand_ins(&self.terms_of(field)?)?;
+            Some(Supplier { index, field, plan })
+        })
+    }
+
+    /// An index that would have stand-ins, if the table has none that does.
+    pub(super) fn lacking_supplier(&self) -> Option<Server> {
+        if self.supplier().is_some() {
+            return None;
+        }
+        let table = self.scan.table.schema();
+        let mut fields = FieldPath::all(table);
+        fields.retain(|field| self.output.columns.contains(&field.column));
+        fields.iter().find_map(|field| {
+            let terms = self.terms_of(field)?;
+            terms.iter().find(|term| term.has_key())?;
+            let supplies = |kind: &&dyn Kind| {
+                let index = kind.index(&[field.data_type(table).clone()], &Options::default());
+                index.is_ok_and(|index| index.stand_ins(&terms).is_some())
+            };
+            Some(Server { keys: vec![field.name(table)], kind: KINDS.into_iter().find(supplies)? })
         })
     }
 

@@ -116,3 +116,15 @@ async fn each_index_has_a_name_of_its_own() {
         "{error}"
     );
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_walk_that_meets_only_deleted_rows_still_skips_by_the_index() {
+    let it = indexed().await;
+    let delete = it.table.dataset.sql("DELETE FROM t WHERE tenant = 'a' AND ts > 300");
+    let table = delete.execute().await.unwrap().dataset;
+    let sql = "SELECT id FROM t WHERE tenant = 'a' ORDER BY ts DESC, id LIMIT 3";
+    let done = work(&table, sql).await;
+    assert!(done.rows_live - done.rows_skipped < 200 && done.rows_rechecked == 0, "{done:?}");
+    let expected = table.sql(sql).use_scalar_index(false).to_table().await.unwrap();
+    assert_eq!(ids(&table.sql(sql).to_table().await.unwrap()), ids(&expected));
+}
