@@ -30,6 +30,7 @@ from sections import (
     queries,
     remote,
     scale,
+    search,
     sort,
     spellings,
     startup,
@@ -42,6 +43,7 @@ SECTIONS: dict[str, Callable[[Plan], object]] = {
     "load": load.run,
     "adopt": adopt.run,
     "indexes": indexes.run,
+    "search": search.run,
     "startup": startup.run,
     "overhead": overhead.run,
     "history": history.run,
@@ -54,7 +56,16 @@ SECTIONS: dict[str, Callable[[Plan], object]] = {
     "remote": remote.run,
 }
 ENGINE_GROUPS = {"skipstone": list(RIVALS), "peers": PEERS}
-PACKAGES = ("skipstone", "pylance", "duckdb", "chdb-core", "datafusion", "polars", "pyarrow")
+PACKAGES = (
+    "skipstone",
+    "pylance",
+    "tantivy",
+    "duckdb",
+    "chdb-core",
+    "datafusion",
+    "polars",
+    "pyarrow",
+)
 
 
 def main() -> None:

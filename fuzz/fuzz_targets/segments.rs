@@ -17,10 +17,11 @@ use skipstone_fuzz::summary::{Form, Summaries};
 use skipstone_fuzz::table::{batches, block_on};
 use skipstone_index::KINDS;
 use skipstone_index::secondary::{
-    Index, Options, Segment, SegmentBuilder, Settings, Walk, first_rows,
+    Candidates, Index, Options, Segment, SegmentBuilder, Settings, Walk, first_rows,
 };
 use skipstone_index::storage::Block;
-use skipstone_mask::FragmentId;
+use skipstone_mask::{FragmentId, RowSet};
+use skipstone_text::Matcher;
 
 static ZONES: LazyLock<Summaries> = LazyLock::new(|| Summaries::new(Form::Segment));
 
@@ -43,7 +44,12 @@ static INDEXES: LazyLock<Vec<Sample>> = LazyLock::new(|| {
     });
     let mut samples = Vec::new();
     for (types, values) in singles.chain(pairs) {
-        let indexes = KINDS.iter().filter_map(|kind| kind.index(&types, &Options::default()).ok());
+        let with_positions = Options([("with_position".into(), true.into())].into_iter().collect());
+        let indexes = KINDS.iter().filter_map(|kind| {
+            kind.index(&types, &with_positions)
+                .or_else(|_| kind.index(&types, &Options::default()))
+                .ok()
+        });
         let sample = |index| Sample { index, first_key: types[0].clone(), values: values.clone() };
         samples.extend(indexes.map(sample));
     }
@@ -91,6 +97,14 @@ async fn ask(Sample { index, first_key, .. }: &Sample, input: &[u8]) -> Option<(
     if index.can_walk(&walk) {
         let segments = [(segment.clone(), &ids[..])];
         allow(first_rows(&**index, &segments, &walk, 5).await.map_err(Into::into));
+    }
+    if let Some(text) = index.text() {
+        let query = r#"word1 OR "a 1" OR wo* -7"#;
+        let matcher = Matcher::typed(text.analyzer(), query, &Default::default()).unwrap();
+        let rows = vec![RowSet::from(1..4); 2];
+        allow(text.statistics(&segment, &matcher.wanted(), &rows).await.map_err(Into::into));
+        let among = [Candidates { segment: segment.clone(), ids: vec![FragmentId(4); 2], rows }];
+        allow(text.best_rows(&among, &matcher, 2).await.map_err(Into::into));
     }
     allow(segment.groups(&**index).await.map_err(Into::into)).map(drop)
 }

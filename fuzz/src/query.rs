@@ -56,7 +56,7 @@ impl Function for EveryOther {
 pub fn plans(index: &dyn Index, data_type: &DataType) -> Vec<Plan> {
     let call = |name: &str, literal: ArrayRef, data_type| {
         let arguments = vec![Term::Key, Term::Literal(literal)];
-        Term::Call(Call { name: name.into(), arguments, data_type })
+        Term::Call(Call { name: name.into(), arguments, data_type, prepared: None })
     };
     let text = |text| Arc::new(StringArray::from(vec![text]));
     let label = Arc::new(Int32Array::from(vec![1]));

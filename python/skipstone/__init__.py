@@ -9,6 +9,7 @@ from types import ModuleType
 from ._chart import ZoneChart
 from ._dataset import Dataset, dataset
 from ._from_lance import from_lance
+from ._full_text import FtsToken, tokenize
 from ._native import VERSION as __version__
 from ._new_columns import BatchUDF, batch_udf
 from ._query import Query
@@ -17,17 +18,36 @@ from ._search import SearchResult
 from ._write import adopt, write_dataset
 from .errors import SkipstoneError
 from .indices import IndexConfig
+from .query import (
+    BooleanQuery,
+    BoostQuery,
+    FullTextOperator,
+    FullTextQuery,
+    MatchQuery,
+    MultiMatchQuery,
+    Occur,
+    PhraseQuery,
+)
 
 LanceDataset = Dataset
 LanceScanner = Scanner
 
 __all__ = [
     "BatchUDF",
+    "BooleanQuery",
+    "BoostQuery",
     "ColumnOrdering",
     "Dataset",
+    "FtsToken",
+    "FullTextOperator",
+    "FullTextQuery",
     "IndexConfig",
     "LanceDataset",
     "LanceScanner",
+    "MatchQuery",
+    "MultiMatchQuery",
+    "Occur",
+    "PhraseQuery",
     "Query",
     "Scanner",
     "SearchResult",
@@ -38,6 +58,7 @@ __all__ = [
     "batch_udf",
     "dataset",
     "from_lance",
+    "tokenize",
     "write_dataset",
 ]
 

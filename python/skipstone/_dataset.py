@@ -27,6 +27,7 @@ from ._arguments import (
 )
 from ._changes import Changes
 from ._columns import ColumnChanges
+from ._full_text import FullTextArgument
 from ._hosts.duckdb import PosesAsPyarrowDataset
 from ._indexes import Indexes, Stats
 from ._optimize import Optimizer
@@ -149,6 +150,8 @@ class Dataset(Changes, ColumnChanges, Indexes, Settings, PosesAsPyarrowDataset):
         limit: int | None = None,
         offset: int | None = None,
         *,
+        full_text_query: FullTextArgument = None,
+        disable_scoring_autoprojection: bool | None = None,
         order_by: Sequence[ColumnOrdering | str] | None = None,
         with_row_id: bool | None = None,
         with_row_address: bool | None = None,
@@ -167,6 +170,10 @@ class Dataset(Changes, ColumnChanges, Indexes, Settings, PosesAsPyarrowDataset):
             filter: What would follow WHERE, or a pyarrow expression with pyarrow's meaning.
             limit: The most rows to return.
             offset: How many matching rows to pass over first.
+            full_text_query: Return only its matches, best first, with their `_score`. It is a query
+                of `skipstone.query`; or words or a quoted phrase, which are sought in each column
+                that has an inverted index; or a dict of such a `query` and its `columns`.
+            disable_scoring_autoprojection: Give `_score` only if `columns` names it.
             order_by: The order of the rows, if not the table's.
             with_row_id: Add each row's address, as `_rowid`.
             with_row_address: Add each row's address, as `_rowaddr`.
@@ -181,6 +188,8 @@ class Dataset(Changes, ColumnChanges, Indexes, Settings, PosesAsPyarrowDataset):
             "filter": filter,
             "limit": limit,
             "offset": offset,
+            "full_text_query": full_text_query,
+            "disable_scoring_autoprojection": disable_scoring_autoprojection,
             "order_by": order_by,
             "with_row_id": with_row_id,
             "with_row_address": with_row_address,

@@ -12,6 +12,11 @@ from ._dataset import Dataset
 from ._write import write_dataset
 from .errors import InvalidInputError, NotFoundError
 
+INVERTED_OPTIONS = """
+    ascii_folding base_tokenizer custom_stop_words language lower_case max_ngram_length
+    max_token_length min_ngram_length prefix_only remove_stop_words stem with_position
+""".split()  # noqa: SIM905
+
 
 def from_lance(source: Any, uri: Location, **options: Any) -> Dataset:
     """Copy one version of a Lance dataset, or the latest at a path, to a table at `uri`.
@@ -51,6 +56,10 @@ def _rebuild_indexes(source: Any, copied: Dataset) -> Iterator[str]:
 def _options(source: Any, index: Any) -> dict[str, Any]:
     if index.index_type == "Json":
         return {"path": index.details["path"]}
+    if index.index_type == "Inverted":
+        if index.details.get("document_granularity", "row") != "row":
+            raise NotImplementedError("a list is searched as one text")
+        return {name: index.details[name] for name in INVERTED_OPTIONS if name in index.details}
     if index.index_type == "BloomFilter":
         segments = source.stats.index_stats(index.name)["indices"]
         return {"probability": min((one["probability"] for one in segments), default=None)}

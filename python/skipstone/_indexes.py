@@ -16,7 +16,7 @@ from ._progress import Progress, reporting
 from ._search import SearchResult
 from ._versioned import Versioned
 from .errors import NotFoundError
-from .indices import IndexConfig
+from .indices import IndexConfig, IndexDescription
 
 if TYPE_CHECKING:
     from ._dataset import Dataset
@@ -40,13 +40,14 @@ class Indexes(Versioned):
         Args:
             column: The column of exactly that name, or else a struct's field as `parent.field`,
                 or else an SQL expression. A BTREE takes a list of them too.
-            index_type: BTREE, BITMAP, BLOOMFILTER, NGRAM, LABEL_LIST, JSON, or ZONEMAP, which
-                every column has already.
+            index_type: BTREE, BITMAP, BLOOMFILTER, NGRAM, LABEL_LIST, JSON, INVERTED, or
+                ZONEMAP, which every column has already.
             name: Its name, if not the column's with `_idx`. Another of that name is replaced.
             replace: If false, fail where it would replace another.
             progress: As for `write_dataset`.
             options: Those of the commit, and those of the kind: `false_positive_rate` for a bloom
-                filter, and `path` for a JSON index of one path.
+                filter, `path` for a JSON index of one path, and `with_position` and those of the
+                tokenizer for an inverted one.
         """
         table = self._snapshot.table.committing(Commit.take(options))
         index = NewIndex.of(column, index_type, name, replace, options)
@@ -63,15 +64,38 @@ class Indexes(Versioned):
     def _secondaries(self) -> list[dict[str, Any]]:
         return [index for index in self.list_indices() if index["bytes"] is not None]
 
+    def describe_indices(self) -> list[IndexDescription]:
+        """The secondary indexes, by name. The `index_type` is spelled as in Lance."""
+        rows = json.loads(self._snapshot.table.info())["rows"]
+        return [
+            IndexDescription(
+                name=index.get("name", ""),
+                index_type=_lance.index_type(index["kind"]),
+                field_names=index.get("keys", [index["column"]]),
+                num_rows_indexed=round(rows * index["covered"]),
+                total_size_bytes=index["bytes"],
+                details=index.get("parameters", {}),
+            )
+            for index in sorted(self._secondaries(), key=lambda index: index.get("name", ""))
+        ]
+
     def index_statistics(self, index_name: str) -> dict[str, Any]:
-        """The `name`, `index_type`, `num_indexed_rows` and `num_unindexed_rows` of an index."""
-        for index in self._secondaries():
-            if index.get("name") == index_name:
-                rows = json.loads(self._snapshot.table.info())["rows"]
-                indexed = round(rows * index["covered"])
-                counts = {"num_indexed_rows": indexed, "num_unindexed_rows": rows - indexed}
-                return {"name": index_name, "index_type": index["kind"]} | counts
-        raise NotFoundError(f"`{self.uri}` has no index `{index_name}`")
+        """An index's `name` and `index_type`, and counts of its segments, rows and fragments."""
+        index = next((it for it in self.describe_indices() if it.name == index_name), None)
+        if index is None:
+            raise NotFoundError(f"`{self.uri}` has no index `{index_name}`")
+        table = json.loads(self._snapshot.table.info())
+        segments, uncovered = self._snapshot.table.index_segments()[index_name]
+        return {
+            "name": index_name,
+            "index_type": index.index_type,
+            "num_indices": segments,
+            "num_segments": segments,
+            "num_indexed_rows": index.num_rows_indexed,
+            "num_unindexed_rows": table["rows"] - index.num_rows_indexed,
+            "num_indexed_fragments": table["fragments"] - uncovered,
+            "num_unindexed_fragments": uncovered,
+        }
 
     @property
     def has_index(self) -> bool:

@@ -18,7 +18,7 @@ TUNING = frozenset(
     """
     batch_readahead batch_size_bytes binary_copy_read_batch_bytes block_size checkpoint_file
     compaction_mode data_cache_bytes data_storage_version defer_index_remap delete_concurrency
-    delete_rate_limit disable_scoring_autoprojection enable_v2_manifest_paths fast_search
+    delete_rate_limit enable_v2_manifest_paths fast_search
     fragment_readahead ignored_scalar_indices index_cache_size index_cache_size_bytes index_names
     io_buffer_size io_parallelism late_materialization materialize_deletions
     materialize_deletions_threshold max_bytes_per_file max_page_bytes max_rows_per_group
@@ -34,7 +34,6 @@ LACKING = {
     "enable_stable_row_ids": "a row's id is its address, which a compaction changes",
     "fragment_ids": "there are no fragment objects",
     "fragments": "there are no fragment objects",
-    "full_text_query": "there is no ranked text search",
     "include_deleted_rows": "read an earlier version",
     "nearest": "there is no vector search",
     "scan_stats_callback": "`analyze()` counts the work of a scan",
@@ -72,3 +71,9 @@ def vacuuming(config: Mapping[str, int]) -> tuple[int, timedelta]:
         raise TypeError(f"expected the keys `interval` and `older_than_seconds`, not {config}")
     seconds = count("older_than_seconds", config["older_than_seconds"])
     return positive("interval", config["interval"]), timedelta(seconds=seconds)
+
+
+def index_type(kind: str) -> str:
+    """Lance's name for a kind of index."""
+    unlike = {"bloom": "BloomFilter", "btree": "BTree", "ngram": "NGram", "zonemap": "ZoneMap"}
+    return unlike.get(kind) or "".join(filter(str.isalpha, kind.title()))

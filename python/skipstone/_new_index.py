@@ -10,6 +10,9 @@ from . import _lance
 from ._arguments import names
 from .indices import IndexConfig
 
+# They tune how Lance builds an inverted index.
+BUILD_TUNING = ("format_version", "memory_limit", "num_workers")
+
 
 class NewIndex(NamedTuple):
     """An index to build, as the engine takes it."""
@@ -34,7 +37,17 @@ class NewIndex(NamedTuple):
                 raise TypeError(f"index_type is a string or an IndexConfig, not {index_type!r}")
             options = {**(index_type.parameters or {}), **options}
             index_type = index_type.index_type
-        given = {key: value for key, value in _lance.own(options).items() if value is not None}
-        if "probability" in given:
-            given["false_positive_rate"] = given.pop("probability")
-        return NewIndex(names(column), index_type, name, replace, json.dumps(given))
+        return NewIndex(names(column), index_type, name, replace, kind_options(options))
+
+
+def kind_options(options: Mapping[str, Any]) -> str:
+    """The options that a kind parses, as JSON."""
+    given = {
+        name: value
+        for name, value in _lance.own(options).items()
+        # For this one, `None` is no limit.
+        if name not in BUILD_TUNING and (value is not None or name == "max_token_length")
+    }
+    if "probability" in given:
+        given["false_positive_rate"] = given.pop("probability")
+    return json.dumps(given)

@@ -12,9 +12,10 @@ import pyarrow as pa
 
 from . import _frames, _native
 from ._arguments import Columns, Parameters, count, is_expression, outputs, parameter_row, positive
+from ._full_text import FullTextArgument, encoded
 from ._result import Result
 from ._snapshot import Snapshot
-from .errors import InvalidInputError
+from .errors import InvalidInputError, UnsupportedError
 
 if TYPE_CHECKING:
     import pyarrow.compute as pc
@@ -43,6 +44,8 @@ class Scanner(Result):
         limit: int | None = None,
         offset: int | None = None,
         *,
+        full_text_query: FullTextArgument = None,
+        disable_scoring_autoprojection: bool | None = None,
         order_by: Sequence[ColumnOrdering | str] | None = None,
         with_row_id: bool | None = None,
         with_row_address: bool | None = None,
@@ -65,6 +68,8 @@ class Scanner(Result):
         self._batch_size = None if batch_size is None else positive("batch_size", batch_size)
         self._is_strict = bool(strict_batch_size)
         self._interval = interval
+        self._search = None if full_text_query is None else encoded(full_text_query)
+        self._with_score = not disable_scoring_autoprojection
         if self._is_strict and batch_size is None:
             self._batch_size = STRICT_BATCH_ROWS
 
@@ -80,6 +85,10 @@ class Scanner(Result):
             filter, parameters = pushed.sql, pushed.parameters
         elif not isinstance(filter, str | None):
             raise TypeError(f"filter is SQL or a pyarrow expression, not {type(filter).__name__}")
+        if self._search and self._recheck and self._computes():
+            raise UnsupportedError(
+                "with computed columns, a full-text search needs its filter in SQL"
+            )
         self._filter: str | None = filter
         self._parameters = parameter_row(parameters)
 
@@ -97,11 +106,14 @@ class Scanner(Result):
                 quoted = map(quote, self._recheck[1])
                 columns = [*((_unused(name, taken), name) for name in quoted), *columns]
         scanner = self._snapshot.table.scanner(columns, *addresses)
+        if self._search:
+            scanner = scanner.full_text_query(self._search, self._with_score)
         query = scanner.query(self._filter, self._order, offset, limit, self._interval)
         return query.using(self._use_scalar_index, self._parameters)
 
     def _is_as_written(self) -> bool:
-        if self._filter or self._order or self._offset or self._limit is not None:
+        is_chosen = self._filter or self._search or self._offset or self._limit is not None
+        if is_chosen or self._order:
             return False
         history = json.loads(self._snapshot.table.versions())
         earlier = [one for one in history if one["version"] <= self._snapshot.version]
@@ -145,6 +157,7 @@ class Scanner(Result):
         """How many rows the result has."""
         bare = copy.copy(self)
         bare._outputs, bare._order, bare._addresses = [], [], (False, False)
+        bare._with_score = False
         if self._recheck:
             return sum(batch.num_rows for batch in bare.to_batches())
         return bare._query().count()

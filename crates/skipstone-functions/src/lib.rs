@@ -10,6 +10,7 @@ mod list;
 mod map;
 mod math;
 mod pattern;
+mod search;
 mod text;
 mod time;
 
@@ -18,6 +19,8 @@ use std::sync::{Arc, LazyLock};
 
 use datafusion::execution::SessionStateDefaults;
 use datafusion::logical_expr::ScalarUDF;
+
+pub use search::{SearchFunction, SearchKind, SearchedText, Sought};
 
 /// Every scalar function that SQL can name. No two share a name or an alias.
 pub fn scalars() -> Vec<Arc<ScalarUDF>> {
@@ -29,6 +32,7 @@ pub fn scalars() -> Vec<Arc<ScalarUDF>> {
             map::functions(),
             math::functions(),
             pattern::functions(),
+            search::functions(),
             text::functions(),
             time::functions(),
         ]

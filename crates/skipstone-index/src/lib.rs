@@ -9,6 +9,7 @@ mod bitmap;
 mod bloom;
 mod btree;
 mod error;
+mod inverted;
 mod json;
 pub mod key;
 mod label_list;
@@ -22,12 +23,13 @@ pub use error::{Error, Result};
 pub use predicate::Predicate;
 
 /// The secondary kinds, in the order in which to ask them: the cheap and exact ones first.
-pub static KINDS: [&dyn secondary::Kind; 7] = [
+pub static KINDS: [&dyn secondary::Kind; 8] = [
     &zone_map::ExpressionZones,
     &bitmap::Bitmap,
     &btree::Btree,
     &label_list::LabelList,
     &json::Json,
+    &inverted::Inverted,
     &bloom::Bloom,
     &ngram::Ngram,
 ];

@@ -130,7 +130,7 @@ impl Access {
     }
 
     /// For one call, what `read` makes of the value at the path. Several values are given to it as an
-    /// array, but the functions on arrays take the first, as in Lance.
+    /// array. As in Lance, a length is that of the first, and an item may be in any.
     pub fn find<T>(
         &self,
         document: &str,
@@ -142,9 +142,15 @@ impl Access {
             None => first = Some(value),
             Some(_) => later.push(value),
         })?;
-        let takes_first = matches!(self.reading, Reading::Length | Reading::Contains);
         match first {
-            Some(first) if !later.is_empty() && !takes_first => {
+            Some(first) if !later.is_empty() && self.reading == Reading::Contains => {
+                let mut items = Vec::new();
+                for array in [first].iter().chain(&later).filter(|value| value.starts_with('[')) {
+                    items.extend(Value::items(array)?);
+                }
+                read(Some(Value::Array(&format!("[{}]", items.join(",")))))
+            }
+            Some(first) if !later.is_empty() && self.reading != Reading::Length => {
                 read(Some(Value::Array(&format!("[{first},{}]", later.join(",")))))
             }
             _ => read(first.map(Value::of_checked).transpose()?),

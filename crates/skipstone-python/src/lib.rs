@@ -38,7 +38,7 @@ mod _native {
         expression::expression_tokens,
         found::Found,
         job::{commit_jobs, discard_job, plan_adopt, plan_index, plan_write, run_job},
-        query::{Batches, Query, Scanner},
+        query::{Batches, Query, Scanner, tokenize},
         settings::{set_auto_vacuum, update_pairs},
         table::{Table, open},
         write::{WriteOptions, adopt, load, write},

@@ -13,7 +13,7 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 use pyo3_arrow::{PyArray, PyRecordBatch, PySchema};
-use skipstone::{ColumnOrdering, ShuffleOptions};
+use skipstone::{ColumnOrdering, Error, ErrorKind, FullTextQuery, ShuffleOptions};
 use skipstone_table::spawn;
 
 use crate::runtime::{block_on, raise, wait};
@@ -91,6 +91,12 @@ impl Scanner {
             scanner = scanner.interval(interval.into());
         }
         scanner.query().map(Query).map_err(raise)
+    }
+
+    /// `query` is JSON.
+    fn full_text_query(&self, query: &str, with_score: bool) -> PyResult<Self> {
+        let query: FullTextQuery = parsed(query, "the full-text query")?;
+        Ok(Self(self.0.clone().full_text_query(query).with_score(with_score)))
     }
 
     fn filter(&self, filter: &str) -> Self {
@@ -218,4 +224,16 @@ impl Batches {
         };
         stream(py, self.schema.clone(), std::iter::from_fn(next))
     }
+}
+
+fn parsed<T: serde::de::DeserializeOwned>(json: &str, what: &str) -> PyResult<T> {
+    let wrong =
+        |error| Error::new(ErrorKind::InvalidArgument, format_args!("{what} is wrong: {error}"));
+    serde_json::from_str(json).map_err(wrong).map_err(raise)
+}
+
+/// `options` is JSON.
+#[pyfunction]
+pub(crate) fn tokenize(text: &str, options: &str) -> PyResult<Vec<(String, u32)>> {
+    skipstone::tokenize(text, &parsed(options, "an option")?).map_err(raise)
 }

@@ -180,6 +180,17 @@ impl Table {
         Ok(Self(dataset))
     }
 
+    /// By each index's name, how many segments it has and how many fragments it lacks.
+    fn index_segments(
+        &self,
+        py: Python,
+    ) -> PyResult<std::collections::HashMap<String, (usize, usize)>> {
+        let indexes = wait(py, self.0.list_indices())?.into_iter();
+        Ok(indexes
+            .filter_map(|it| Some((it.name?, (it.segments, it.uncovered_fragments))))
+            .collect())
+    }
+
     fn list_indices(&self, py: Python) -> PyResult<String> {
         json(serde_json::to_string(&wait(py, self.0.list_indices())?))
     }

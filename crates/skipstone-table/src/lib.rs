@@ -37,7 +37,7 @@ pub use fill::Filler;
 pub use history::Version;
 pub use indexes::{
     Compiler, Definition, Evaluated, Expression, IndexInfo, IndexKey, IndexOptions, IndexPart,
-    Secondary, create_index, drop_index, list_indexes,
+    Secondary, TextSearcher, create_index, drop_index, list_indexes,
 };
 pub use io::{Cache, Io, IoCounts, Location, Store, Uploads};
 pub use job::{Job, even_shares};

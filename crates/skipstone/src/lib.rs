@@ -53,6 +53,9 @@ pub use skipstone_table::{
     Pairs, Progress, Refreshed, SchemaMode, VacuumOptions, Vacuumed, Version, WriteMode,
     WriteOptions,
 };
+pub use skipstone_text::{
+    BooleanQuery, BoostQuery, FullTextOperator, FullTextQuery, MatchQuery, PhraseQuery,
+};
 
 pub use api::advise::{Advice, Step};
 pub use api::change::{Changed, MergeInsert};
@@ -60,6 +63,7 @@ pub use api::chart::ZoneChart;
 pub use api::columns::ColumnAlteration;
 pub use api::compact::{CompactOptions, Compacted};
 pub use api::dataset::{Dataset, dataset};
+pub use api::full_text::tokenize;
 pub use api::indexes::IndexKeys;
 pub use api::info::{ColumnInfo, Info, OrderInfo};
 pub use api::load::load;

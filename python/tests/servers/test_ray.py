@@ -255,3 +255,15 @@ def test_a_write_can_add_columns(tmp_path):
     ds = skipstone.ray.write(blocks(), ds, "append", schema_mode="merge", commit_message="m")
     assert (ds.schema.names, ds.count_rows("id > 200")) == (["id", "x", "key"], ROWS - 201)
     assert ds.get_version()["message"] == "m"
+
+
+def test_workers_build_an_inverted_index_that_ranks_as_the_rows_do(tmp_path):
+    texts = [f"w{id % 7} v{id % 1000}" + " w3" * (id % 11 == 0) for id in range(ROWS)]
+    data = {"id": range(ROWS), "text": texts}
+    ds = skipstone.write_dataset(data, tmp_path / "t", max_rows_per_file=ROWS // 4)
+    search = {"full_text_query": skipstone.MatchQuery("w3 v17", "text"), "limit": 30}
+    expected = ds.to_table(**search)
+    ds = skipstone.ray.create_scalar_index(ds, "text", "INVERTED", with_position=True, tasks=3)
+    assert ds.index_statistics("text_idx")["num_segments"] == 3
+    assert ds.to_table(**search) == expected
+    assert ds.scanner(**search).analyze()["rows_rechecked"] == 0

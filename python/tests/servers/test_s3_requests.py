@@ -62,3 +62,18 @@ def test_independent_requests_run_together(proxy, options, table):
     proxy.spoil = lambda _: waiting.append(sum(not one.status for one in proxy.requests))
     assert ds.to_table(["id", "device"]).equals(rows.select(["id", "device"]))
     assert 16 <= max(waiting) <= 96
+
+
+def test_a_cold_search_sends_few_requests(s3, proxy):
+    ids = range(300_000)
+    rows = {"id": ids, "text": [f"w{id % 7} v{id * 7919 % 100_003}" for id in ids]}
+    direct = s3.options()
+    ds = skipstone.write_dataset(rows, "s3://tables/texts", storage_options=direct)
+    ds.create_scalar_index("text", "INVERTED", with_position=True)
+    search = """import skipstone, sys
+found = skipstone.dataset(sys.argv[1]).to_table(["id"], limit=10, full_text_query="v7919")
+print(found["id"].to_pylist())"""
+    environment = os.environ | s3.environment(proxy.port)
+    found = subprocess.check_output([sys.executable, "-c", search, ds.uri], env=environment)
+    assert json.loads(found) == [1, 100_004, 200_007]
+    assert len(proxy.requests) <= 20

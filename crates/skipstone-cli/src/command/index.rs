@@ -27,7 +27,7 @@ Examples:
 pub(crate) enum Index {
     /// Build an index, which later writes keep up to date
     #[command(
-        after_help = "Examples:\n  skipstone index create events message --type ngram\n  skipstone index create users 'lower(email)' --type btree\n  skipstone index create logs attributes --type json"
+        after_help = "Examples:\n  skipstone index create events message --type ngram\n  skipstone index create users 'lower(email)' --type btree\n  skipstone index create logs attributes --type json\n  skipstone index create logs message --type inverted --option with_position=true"
     )]
     Create {
         /// The table's folder
@@ -35,7 +35,7 @@ pub(crate) enum Index {
         /// A column, a struct's field as PARENT.FIELD, or an SQL expression; a btree takes several
         #[arg(required = true, value_name = "EXPRESSION")]
         keys: Vec<String>,
-        /// btree, bitmap, bloom, ngram, label-list, json or zonemap
+        /// btree, bitmap, bloom, ngram, label-list, json, inverted or zonemap
         #[arg(long = "type", value_name = "KIND")]
         kind: String,
         /// Its name [default: COLUMN_idx]

@@ -8,7 +8,8 @@ use arrow::datatypes::DataType;
 use async_trait::async_trait;
 
 use super::{
-    Builder, Conjunction, FirstRows, Options, Question, Rows, Search, Segment, Settings, Term, Walk,
+    Builder, Conjunction, FirstRows, Options, Question, Rows, Search, Segment, Settings, Term,
+    TextIndex, Walk,
 };
 use crate::key::{Key, KeyType};
 use crate::{Error, Result};
@@ -55,6 +56,11 @@ pub trait Index: Debug + Send + Sync {
     /// The type of what it stores. A segment that has another covers nothing.
     fn key_type(&self) -> KeyType;
 
+    /// Names the libraries that what it stores rests on. A segment built under others covers nothing.
+    fn meaning(&self) -> Option<String> {
+        None
+    }
+
     /// Starts a part of a segment. Several keys come as the fields of a struct.
     fn builder(&self, settings: &Settings) -> Box<dyn Builder>;
 
@@ -94,6 +100,11 @@ pub trait Index: Debug + Send + Sync {
         _count: usize,
     ) -> Result<Option<FirstRows<u32>>> {
         Ok(None)
+    }
+
+    /// Itself, if it knows the terms of its texts.
+    fn text(&self) -> Option<&dyn TextIndex> {
+        None
     }
 
     /// How to get values of which `terms` make the same as of the key's own, if it keeps enough.

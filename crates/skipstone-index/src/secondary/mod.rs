@@ -18,6 +18,7 @@ mod search;
 mod segment;
 #[cfg(test)]
 mod tests;
+mod text;
 
 pub use build::{Builder, Place, SegmentBuilder, Settings};
 pub(crate) use kind::ordered_key;
@@ -29,3 +30,4 @@ pub use question::{Call, Conjunction, Function, Question, Term};
 pub use rows::Rows;
 pub use search::{Hits, Lookup, Plan, Search};
 pub use segment::Segment;
+pub use text::{Candidates, Hit, TextIndex};

@@ -27,6 +27,32 @@ impl Options {
         self.get(name, "text", Value::as_str)
     }
 
+    pub(crate) fn count(&self, name: &str) -> Result<Option<usize>> {
+        self.get(name, "a whole number", |value| {
+            value.as_u64().or_else(|| value.as_str()?.parse().ok())?.try_into().ok()
+        })
+    }
+
+    pub(crate) fn flag(&self, name: &str) -> Result<Option<bool>> {
+        self.get(name, "true or false", |value| {
+            value.as_bool().or_else(|| value.as_str()?.to_lowercase().parse().ok())
+        })
+    }
+
+    /// A list, or texts between commas.
+    pub(crate) fn texts(&self, name: &str) -> Result<Option<Vec<String>>> {
+        self.get(name, "a list of texts", |value| match value {
+            Value::Array(items) => items.iter().map(|it| it.as_str().map(String::from)).collect(),
+            _ => Some(value.as_str()?.split(',').map(|it| it.trim().into()).collect()),
+        })
+    }
+
+    /// Whether it is given as `null` or `none`.
+    pub(crate) fn is_switched_off(&self, name: &str) -> bool {
+        let is_none = |text: &str| text.eq_ignore_ascii_case("none");
+        self.0.get(name).is_some_and(|value| value.is_null() || value.as_str().is_some_and(is_none))
+    }
+
     fn get<'a, T>(
         &'a self,
         name: &str,

@@ -1,5 +1,6 @@
 //! A part of a filter, as an index sees it.
 
+use std::any::Any;
 use std::fmt::Debug;
 use std::sync::Arc;
 
@@ -34,6 +35,8 @@ pub struct Call {
     pub arguments: Vec<Term>,
     /// Of the result.
     pub data_type: DataType,
+    /// What the function has prepared of its constant arguments, for a kind that knows the type.
+    pub prepared: Option<Arc<dyn Any + Send + Sync>>,
 }
 
 /// Whether `predicate` holds for `term`.

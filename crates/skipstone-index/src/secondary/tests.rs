@@ -33,7 +33,7 @@ fn equals(text: &str) -> Predicate {
 
 fn call(name: &str, text: &str, data_type: DataType) -> Term {
     let arguments = vec![Term::Key, Term::Literal(Arc::new(StringArray::from(vec![text])))];
-    Term::Call(Call { name: name.into(), arguments, data_type })
+    Term::Call(Call { name: name.into(), arguments, data_type, prepared: None })
 }
 
 fn build(index: &Arc<dyn Index>, memory_limit: usize) -> Segment {

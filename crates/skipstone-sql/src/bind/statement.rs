@@ -1,6 +1,8 @@
 //! Whole statements, and the parts that changes and scanners are built from.
 
+use super::relation::NamedColumn;
 use datafusion::common::Result;
+use datafusion::logical_expr::Expr;
 use datafusion::logical_expr::{JoinType, LogicalPlan, LogicalPlanBuilder};
 use datafusion::sql::sqlparser::ast::{
     self, DescribeAlias, ShowStatementIn, ShowStatementOptions, Statement,
@@ -82,6 +84,23 @@ impl Binder<'_> {
     pub fn filter(&mut self, rows: Relation, sql: &ast::Expr) -> Result<Relation> {
         let predicate = self.row_condition(sql, &Scope::of(&rows, None), "a filter")?;
         Ok(Relation { plan: self.plans.filter(rows.plan, predicate)?, ..rows })
+    }
+
+    /// Those of `rows` for which `condition`, a value of their columns, is TRUE.
+    pub fn filter_by(&mut self, rows: Relation, condition: Expr) -> Result<Relation> {
+        Ok(Relation { plan: self.plans.filter(rows.plan, condition)?, ..rows })
+    }
+
+    /// `rows` with one more column, called `name`.
+    pub fn with_column(
+        &mut self,
+        mut rows: Relation,
+        name: &str,
+        value: Typed,
+    ) -> Result<Relation> {
+        let (plan, mut columns) = self.plans.extend(rows.plan, vec![value.expr], name)?;
+        rows.columns.push(NamedColumn::new(name.into(), columns.remove(0), value.data_type));
+        Ok(Relation { plan, ..rows })
     }
 
     /// Those of `rows` for which `sql` is FALSE or NULL.

@@ -161,7 +161,8 @@ impl Definition {
             Err(skipstone_index::Error::Misfit) => return Err(misfit(kind, &keys, &types)),
             index => index?,
         };
-        let meaning = entry.only_field().is_none().then(|| meaning(&keys, &columns.schema));
+        let may_change = entry.only_field().is_none() || index.meaning().is_some();
+        let meaning = may_change.then(|| meaning(&*index, &keys, &columns.schema));
         Ok(Self { name: entry.name.clone(), kind, keys, index, meaning })
     }
 
@@ -186,9 +187,10 @@ impl Definition {
 }
 
 /// A wider input changes where arithmetic overflows, so the types count too.
-fn meaning(keys: &[IndexKey], schema: &Schema) -> String {
-    let mut words = Vec::new();
-    for key in keys {
+fn meaning(index: &dyn Index, keys: &[IndexKey], schema: &Schema) -> String {
+    let mut words = Vec::from_iter(index.meaning());
+    // The values of a lone field keep their keys under any type.
+    for key in keys.iter().filter(|key| keys.len() > 1 || key.expression.is_some()) {
         words.extend(key.fields.iter().map(|field| field.data_type(schema).to_string()));
         words.extend(key.expression.iter().map(|expression| expression.meaning()));
     }

@@ -3,6 +3,7 @@
 mod build;
 mod definition;
 mod secondary;
+mod text;
 mod upkeep;
 
 use std::collections::BTreeMap;
@@ -21,6 +22,7 @@ use build::{Build, Part};
 pub use definition::{Compiler, Definition, Evaluated, Expression, IndexKey};
 use definition::{key_text, known_kind};
 pub use secondary::{IndexPart, Secondary};
+pub use text::TextSearcher;
 pub(crate) use upkeep::{
     build_again, carried_over, catch_up, cover_new_fragments, drop_stale_segments, rows_behind,
 };
@@ -68,6 +70,12 @@ pub struct IndexInfo {
     pub bytes: Option<u64>,
     /// The share of the live rows that it covers, from 0 to 1.
     pub covered: f64,
+    /// How many files it has.
+    #[serde(skip)]
+    pub segments: usize,
+    /// How many fragments it does not cover.
+    #[serde(skip)]
+    pub uncovered_fragments: usize,
 }
 
 fn is_one(keys: &[String]) -> bool {
@@ -218,6 +226,8 @@ pub async fn list_indexes(table: &Table) -> Result<Vec<IndexInfo>> {
         parameters: BTreeMap::new(),
         bytes: None,
         covered: 1.0,
+        segments: 0,
+        uncovered_fragments: 0,
     };
     let secondary = |index: &IndexEntry| {
         let known = snapshot.secondaries.iter().find(|known| known.entry.is(index));
@@ -236,6 +246,8 @@ pub async fn list_indexes(table: &Table) -> Result<Vec<IndexInfo>> {
             parameters: index.options.clone().into_iter().collect(),
             bytes: Some(index.segments.iter().map(|segment| segment.size).sum()),
             covered: 1.0 - uncovered as f64 / table.rows().max(1) as f64,
+            segments: index.segments.len(),
+            uncovered_fragments: known.map_or(snapshot.fragments().len(), |it| it.uncovered.len()),
         })
     };
     let secondaries = table.manifest.indexes.iter().filter_map(secondary);

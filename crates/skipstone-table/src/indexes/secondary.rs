@@ -12,6 +12,7 @@ use skipstone_mask::{
 };
 
 use super::Definition;
+use super::text::Remembered;
 use crate::io::{BlockFile, File};
 use crate::manifest::{Columns, IndexEntry};
 use crate::{Error, Fragment, Io, Result, Snapshot, Store};
@@ -33,6 +34,7 @@ pub struct Secondary {
     homes: Vec<Option<usize>>,
     /// How many rows each segment answers for.
     rows: Vec<u64>,
+    pub(super) remembered: Remembered,
 }
 
 impl Secondary {
@@ -61,7 +63,15 @@ impl Secondary {
         }
         segments.reverse();
         let uncovered = (0..fragments.len()).filter(|&place| homes[place].is_none()).collect();
-        Some(Self { definition, entry: entry.clone(), segments, uncovered, homes, rows })
+        Some(Self {
+            definition,
+            entry: entry.clone(),
+            segments,
+            uncovered,
+            homes,
+            rows,
+            remembered: Remembered::default(),
+        })
     }
 
     /// Whether every fragment is in one of its segments.
@@ -98,7 +108,7 @@ impl Secondary {
     }
 
     /// The segments that answer for any row, each with the ids of its fragments.
-    async fn open_all(&self, io: &Io) -> Result<Vec<(Segment, &[Option<FragmentId>])>> {
+    pub(super) async fn open_all(&self, io: &Io) -> Result<Vec<(Segment, &[Option<FragmentId>])>> {
         let open =
             (0..self.segments.len()).filter(|&nth| self.rows[nth] > 0).map(|nth| async move {
                 Ok::<_, Error>(self.open(nth, io).await?.map(|it| (it, &self.segments[nth].1[..])))

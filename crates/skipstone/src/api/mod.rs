@@ -7,6 +7,7 @@ pub(crate) mod columns;
 pub(crate) mod compact;
 pub(crate) mod dataset;
 mod files;
+pub(crate) mod full_text;
 pub(crate) mod indexes;
 pub(crate) mod info;
 pub(crate) mod load;

@@ -3,14 +3,19 @@
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
+use arrow::datatypes::DataType;
+use datafusion::common::plan_datafusion_err;
 use datafusion::logical_expr::LogicalPlan;
 use futures::TryStreamExt;
-use skipstone_sql::{Binder, Output, parse_expression};
+use skipstone_sql::{Binder, Output, Typed, parse_expression};
 
+use super::full_text;
 use crate::api::query::Source;
 use crate::planner::{Planner, TABLE, field};
 use crate::scan::{ROW_ID, ScanOptions, address_name, is_address, mentions_address};
-use crate::{Dataset, Query, Result, SearchResult};
+use crate::{Dataset, FullTextQuery, Query, Result, SearchResult};
+
+const SCORE: &str = "_score";
 
 /// Chooses columns and rows of a table. The rows come in table order, unless another is asked for.
 #[derive(Debug, Clone)]
@@ -22,6 +27,8 @@ pub struct Scanner {
     with_row_id: bool,
     with_row_address: bool,
     filter: Option<String>,
+    full_text_query: Option<FullTextQuery>,
+    with_score: bool,
     order_by: Vec<ColumnOrdering>,
     offset: usize,
     limit: Option<usize>,
@@ -48,6 +55,8 @@ impl Dataset {
             with_row_id: false,
             with_row_address: false,
             filter: None,
+            full_text_query: None,
+            with_score: true,
             order_by: Vec::new(),
             offset: 0,
             limit: None,
@@ -97,6 +106,24 @@ impl Scanner {
         self
     }
 
+    /// Returns only the rows that match `query`, best first unless another order is asked for. Their
+    /// score is the column `_score`, which a filter, an order and computed columns may name too.
+    pub fn full_text_query(mut self, query: impl Into<FullTextQuery>) -> Self {
+        let mut query = query.into();
+        // One that is wrong fails when it is run.
+        if query.check().is_ok() {
+            full_text::name_columns(&mut query, &|| self.dataset.table.searchable_fields());
+        }
+        self.full_text_query = Some(query);
+        self
+    }
+
+    /// Whether a full-text query adds `_score` where the columns do not name it, as is the default.
+    pub fn with_score(mut self, yes: bool) -> Self {
+        self.with_score = yes;
+        self
+    }
+
     /// Sorts the rows. Those that tie come in the order of their addresses.
     pub fn order_by(mut self, keys: impl IntoIterator<Item = ColumnOrdering>) -> Self {
         self.order_by = keys.into_iter().collect();
@@ -142,6 +169,7 @@ impl Scanner {
     /// Whether every row comes, in table order.
     pub(crate) fn has_every_row(&self) -> bool {
         self.filter.is_none()
+            && self.full_text_query.is_none()
             && self.order_by.is_empty()
             && self.offset == 0
             && self.limit.is_none()
@@ -150,15 +178,27 @@ impl Scanner {
     /// The same columns of every row, and the addresses of the rows that it has.
     pub(super) fn split(self) -> (Self, Self) {
         let Self { columns, with_row_id, with_row_address, .. } = self.clone();
-        let addresses =
-            Self { columns: Some(Vec::new()), with_row_id: false, with_row_address: true, ..self };
+        let addresses = Self {
+            columns: Some(Vec::new()),
+            with_row_id: false,
+            with_row_address: true,
+            with_score: false,
+            ..self
+        };
         (Self { columns, with_row_id, with_row_address, ..addresses.dataset.scanner() }, addresses)
+    }
+
+    /// Whether its result has no column, so that no order could show.
+    fn only_counts(&self) -> bool {
+        let has_extras = self.with_score || self.with_row_id || self.with_row_address;
+        !has_extras && self.columns.as_ref().is_some_and(Vec::is_empty)
     }
 
     fn needs_address(&self) -> bool {
         self.with_row_id
             || self.with_row_address
             || !self.order_by.is_empty()
+            || self.full_text_query.is_some()
             || self.columns.iter().flatten().any(|(name, _)| is_address(name))
             || self.texts().any(mentions_address)
     }
@@ -171,13 +211,16 @@ impl Scanner {
             with_row_id,
             with_row_address,
             filter,
+            full_text_query,
+            with_score,
             order_by,
             offset,
             limit,
             interval: _,
         } = self;
         let addresses = (with_row_id, with_row_address);
-        format!("scanner {:?}", (columns, addresses, filter, order_by, offset, limit))
+        let search = full_text_query.as_ref().map(|query| (query, with_score));
+        format!("scanner {:?}", (columns, addresses, filter, search, order_by, offset, limit))
     }
 
     /// Its normalised plan, which is kept under `text`.
@@ -204,15 +247,31 @@ impl Scanner {
         let mut columns = rows.outputs();
         let address = columns.last().cloned().filter(|_| has_address);
 
+        let mut score = None;
+        if let Some(query) = &self.full_text_query {
+            query.check().map_err(|error| plan_datafusion_err!("{error}"))?;
+            let bound =
+                full_text::bind(query.clone(), &mut |name| field(binder, schema, &columns, name))?;
+            let value = Typed { expr: bound.score, data_type: DataType::Float32 };
+            rows = binder.filter_by(rows, bound.matches)?;
+            rows = binder.with_column(rows, &address_name(SCORE, schema), value)?;
+            score = rows.outputs().pop();
+        }
+        let named = |binder: &mut Binder, name: &str| match &score {
+            Some(score) if score.name == name => Ok(score.value.clone()),
+            _ => field(binder, schema, &columns, name),
+        };
         if let Some(filter) = &self.filter {
             rows = binder.filter(rows, &parse_expression(filter)?)?;
         }
-        if !self.order_by.is_empty() {
-            let mut keys = Vec::new();
-            for key in &self.order_by {
-                let value = field(binder, schema, &columns, &key.column_name)?;
-                keys.push(value.expr.sort(key.ascending, key.nulls_first));
-            }
+        let mut keys = Vec::new();
+        for key in &self.order_by {
+            keys.push(named(binder, &key.column_name)?.expr.sort(key.ascending, key.nulls_first));
+        }
+        if keys.is_empty() && !self.only_counts() {
+            keys.extend(score.clone().map(|score| score.value.expr.sort(false, false)));
+        }
+        if !keys.is_empty() {
             keys.extend(address.clone().map(|address| address.value.expr.sort(true, false)));
             rows = rows.order_by(keys);
         }
@@ -222,7 +281,7 @@ impl Scanner {
         for (name, sql) in self.columns.iter().flatten() {
             let value = match sql {
                 Some(sql) => binder.value(&parse_expression(sql)?, &rows)?,
-                None => field(binder, schema, &columns, name)?,
+                None => named(binder, name)?,
             };
             outputs.push(Output { name: name.clone(), value });
         }
@@ -232,7 +291,9 @@ impl Scanner {
         }
         let id =
             address.clone().map(|address| Output { name: address_name(ROW_ID, schema), ..address });
-        for (is_wanted, output) in [(self.with_row_id, id), (self.with_row_address, address)] {
+        let extras =
+            [(self.with_score, score), (self.with_row_id, id), (self.with_row_address, address)];
+        for (is_wanted, output) in extras {
             let is_new = |new: &Output| outputs.iter().all(|old| old.name != new.name);
             outputs.extend(output.filter(|output| is_wanted && is_new(output)));
         }

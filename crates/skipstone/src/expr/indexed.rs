@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, BooleanBufferBuilder, RecordBatch, new_null_array};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::{cast, concat};
-use arrow::datatypes::{DataType, Float64Type};
+use arrow::datatypes::{DataType, Float64Type, Schema};
 use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{DFSchemaRef, ScalarValue, plan_err};
 use datafusion::logical_expr::execution_props::ExecutionProps;
@@ -108,7 +108,7 @@ impl IndexedExpr {
     }
 
     /// The keys of the input for which `condition` holds, if it is only a test of those.
-    fn keys_where(&self, condition: &ExprRef, schema: &arrow::datatypes::Schema) -> Option<KeySet> {
+    fn keys_where(&self, condition: &ExprRef, schema: &Schema) -> Option<KeySet> {
         let test = SetTest::new(condition, schema)?;
         let is_plain = test.operand.is::<Column>() && test.is_sufficient && !test.has_null;
         is_plain.then(|| if test.negated { !test.keys } else { test.keys })
@@ -162,6 +162,18 @@ impl Expression for IndexedExpr {
 }
 
 impl TableExpr {
+    /// `expr`, which names columns of `table`, as an index on it would be.
+    pub(crate) fn on_table(expr: &Expr, table: &Schema) -> Option<Self> {
+        let places = expr.column_refs().into_iter().map(|column| table.index_of(&column.name).ok());
+        let places: Vec<_> = places.collect::<Option<_>>()?;
+        let schema = Arc::new(table.project(&places).ok()?);
+        let compiled = match expr.try_as_col() {
+            Some(column) => Arc::new(Column::new(&column.name, 0)),
+            None => compile(expr.clone(), &Arc::new(schema.clone().try_into().ok()?)).ok()?,
+        };
+        Self::new(&compiled, &schema, &places)
+    }
+
     /// Its values as `data_type`, and the rows on which it fails. To find those, rows are halved at
     /// most so many times, and then all that fail together count.
     pub(crate) fn evaluate_each(

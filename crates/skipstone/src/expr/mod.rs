@@ -6,6 +6,7 @@ mod indexed;
 mod operand;
 mod operation;
 mod recheck;
+mod search_call;
 mod set_test;
 mod subquery;
 mod text_search;
@@ -32,6 +33,7 @@ pub(crate) use indexed::IndexedExpr;
 pub(crate) use operand::Operand;
 pub(crate) use operation::{Cast, Operation, exact_cast};
 pub(crate) use recheck::as_truths;
+pub(crate) use search_call::SearchCall;
 pub(crate) use set_test::SetTest;
 
 pub(crate) type ExprRef = Arc<dyn PhysicalExpr>;

@@ -14,7 +14,10 @@ use skipstone_index::secondary::{Call, Term};
 use skipstone_json::{Access, Function, Selector};
 use skipstone_table::{FieldPath, IndexKey};
 
-use super::{Cast, ExprRef, IndexedExpr, Operation, TableExpr, describe, field_of, literal, plain};
+use super::{
+    Cast, ExprRef, IndexedExpr, Operation, SearchCall, TableExpr, describe, field_of, literal,
+    plain,
+};
 
 /// No index is on a deeper expression, or looks deeper into a filter.
 pub(super) const MOST_DEPTH: usize = 64;
@@ -136,7 +139,8 @@ impl<'a> Operand<'a> {
             part.children().into_iter().map(|child| self.term_at(other, child, depth + 1));
         let arguments = arguments.collect::<Option<_>>()?;
         let data_type = plain(&other.type_of(part)).clone();
-        Some(Term::Call(Call { name: call_name(part).into(), arguments, data_type }))
+        let prepared = SearchCall::of(part).map(|call| call.matcher.clone() as _);
+        Some(Term::Call(Call { name: call_name(part).into(), arguments, data_type, prepared }))
     }
 
     /// `other` as an expression of one column, which stands for `self`, if it reads nothing else.

@@ -3,6 +3,7 @@
 mod ask;
 mod index_expr;
 mod parts;
+mod ranking;
 mod search;
 mod servers;
 mod together;
@@ -15,6 +16,7 @@ use crate::Result;
 use crate::error::from_datafusion;
 use crate::expr::{ExprRef, SetTest, TableExpr, describe, literal, plain};
 pub(crate) use parts::FilterPart;
+pub(crate) use ranking::{IndexedScore, Ranking};
 pub(crate) use search::{SearchOutcome, WantedKeys, search_keys};
 pub(crate) use servers::Server;
 pub(crate) use together::IndexWalk;

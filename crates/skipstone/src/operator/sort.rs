@@ -13,9 +13,9 @@ use super::limit::within;
 use super::{Estimate, Input, Operator, Plan, ScanOperator};
 use crate::expr::{TableExpr, describe, plain};
 use crate::keys::{KeyFilter, Leaders};
-use crate::pipeline::{Context, Output, Pipeline, Projection};
+use crate::pipeline::{Context, Output, Pipeline, Projection, Vector};
 use crate::scan::RowLimit;
-use crate::sink::top::TopK;
+use crate::sink::top::{TopK, Winners};
 use crate::{Error, Result};
 
 /// What a row is taken to cost in DataFusion's heap of the best rows: so much, or so many times its
@@ -133,10 +133,25 @@ impl Operator for Sort {
         let Some((input, top)) = self.top_k(context).await? else {
             return self.sort(self.input.plan.start(&[], context).await?, context).await;
         };
-        let columns = input.output.table_columns(self.outputs.clone());
-        let winners = Box::pin(Arc::new(top).run(&columns)).await?;
+        // A ranking knows the winners' scores, so their texts need not be read for those.
+        let knows_scores = top.scan.ranking.is_some() && input.output.has_fixed_size();
+        let score = self.keys[0].0.as_column().filter(|_| knows_scores);
+        let wanted = self.outputs.iter().copied().filter(|&output| score != Some(output));
+        let columns = input.output.table_columns(wanted.collect());
+        let Winners { mut chunks, scores } = Box::pin(Arc::new(top).run(&columns)).await?;
+        let rows = match score.zip(scores) {
+            None => input.output.project(Pipeline::of_ready(chunks, context)),
+            Some((score, scores)) => {
+                let mut start = 0;
+                for chunk in &mut chunks {
+                    *chunk = input.output.apply(chunk)?;
+                    chunk.columns[score] = Vector::Flat(scores.slice(start, chunk.rows));
+                    start += chunk.rows;
+                }
+                Pipeline::of_ready(chunks, context)
+            }
+        };
         let outputs = self.outputs.clone();
-        let rows = input.output.project(Pipeline::of_ready(winners, context));
         Ok(rows.map(move |chunk| Ok(chunk.pick(&outputs))))
     }
 

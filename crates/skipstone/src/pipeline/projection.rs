@@ -20,13 +20,18 @@ pub(crate) struct Projection {
 
 impl Projection {
     pub(crate) fn run(self: Arc<Self>, rows: Pipeline) -> Pipeline {
-        if self.exprs().all(|expr| expr.data_type().is_ok_and(|of| has_fixed_size(&of))) {
+        if self.has_fixed_size() {
             return rows.map(move |chunk| self.apply(&chunk));
         }
         rows.sliced(usize::MAX).flat_map(move |chunk| {
             let projection = self.clone();
             Ok(chunk.paced(&Vec::from_iter(self.exprs()), move |piece| projection.apply(piece)))
         })
+    }
+
+    /// Whether what it computes takes so little memory that it may run on any chunk at once.
+    pub(crate) fn has_fixed_size(&self) -> bool {
+        self.exprs().all(|expr| expr.data_type().is_ok_and(|of| has_fixed_size(&of)))
     }
 
     fn exprs(&self) -> impl Iterator<Item = &TableExpr> {
@@ -36,7 +41,7 @@ impl Projection {
         })
     }
 
-    fn apply(&self, chunk: &Chunk) -> Result<Chunk> {
+    pub(crate) fn apply(&self, chunk: &Chunk) -> Result<Chunk> {
         let column = |output: &Output| match output {
             Output::Column(column) => Ok(chunk.columns[*column].clone()),
             Output::Computed(expr) => chunk.evaluate(expr),

@@ -12,6 +12,7 @@ use skipstone_sql::ast::{self, AccessExpr, Ident};
 use skipstone_sql::{Binder, Catalog, Parameters, Relation, Stack, parse_expression};
 use skipstone_table::{Compiler, Expression, FieldPath, KeyPart};
 
+use super::search::search_call;
 use super::{Database, TABLE};
 use crate::error::from_datafusion;
 use crate::expr::IndexedExpr;
@@ -88,6 +89,7 @@ impl Compiler for Database {
 
 fn require_deterministic(expr: &Expr) -> Result<()> {
     let check = |part: &Expr| match part {
+        _ if search_call(part).is_some() => plan_err!("a search depends on the table's indexes"),
         Expr::ScalarFunction(call) => {
             // Two of these see a column's name and metadata.
             let is_steady = call.func.signature().volatility == Volatility::Immutable

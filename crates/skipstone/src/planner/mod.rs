@@ -8,6 +8,7 @@ mod index_keys;
 mod lower;
 mod normalise;
 mod physical;
+mod search;
 mod session;
 mod shared_filters;
 mod source;
@@ -21,7 +22,7 @@ use datafusion::logical_expr::{LogicalPlan, TableSource};
 use futures::future::BoxFuture;
 use skipstone_mask::{FragmentId, IndexExprResult};
 use skipstone_sql::{Binder, Catalog, Parameters, Relation, Stack};
-use skipstone_table::Table;
+use skipstone_table::{Io, Table};
 
 use crate::batches::Batches;
 use crate::error::from_datafusion;
@@ -203,8 +204,11 @@ impl Planner {
         plan: &'a LogicalPlan,
     ) -> BoxFuture<'a, crate::Result<PhysicalPlan>> {
         Box::pin(async move {
+            let io = Io::served_here();
+            let prepared = self.prepare_searches(plan, &io).await?;
+            let plan = prepared.as_ref().unwrap_or(plan);
             let physical = PhysicalPlan {
-                root: lower::lower(self, plan).map_err(from_datafusion)?,
+                root: lower::lower(self, plan, io).map_err(from_datafusion)?,
                 schema: plan.schema().inner().clone(),
                 context: self.context.clone(),
                 stack: self.stack,

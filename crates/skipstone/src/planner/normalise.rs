@@ -10,6 +10,7 @@ use datafusion::optimizer::analyzer::AnalyzerRule;
 use datafusion::optimizer::analyzer::resolve_grouping_function::ResolveGroupingFunction;
 use datafusion::optimizer::{Optimizer, OptimizerContext};
 
+use super::search::{search_call, trace_searches};
 use super::shared_filters::filter_shared;
 
 const SIMPLIFY: &str = "simplify_expressions";
@@ -31,6 +32,7 @@ pub(super) struct Features {
     shared: bool,
     distinct_call: bool,
     grouping_call: bool,
+    search_call: bool,
     /// Whether a function depends on when the statement starts.
     pub(super) clock: bool,
     /// How many operators and calls there are outside filters.
@@ -93,6 +95,7 @@ impl Features {
             }
             Expr::ScalarFunction(call) => {
                 self.clock |= call.func.signature().volatility == Volatility::Stable;
+                self.search_call |= search_call(part).is_some();
             }
             _ => {}
         }
@@ -128,6 +131,9 @@ pub(super) fn normalise(
     state: &SessionState,
 ) -> Result<LogicalPlan> {
     let mut options = state.config_options().clone();
+    if features.search_call {
+        plan = trace_searches(plan)?;
+    }
     if features.grouping_call {
         plan = ResolveGroupingFunction::new().analyze(plan, &options)?;
     }

@@ -22,7 +22,7 @@ use skipstone_mask::{IndexExprResult, RowAddrMask};
 use skipstone_table::{Io, Snapshot, Table};
 
 use crate::expr::{TableExpr, describe};
-use crate::filter::{Filter, IndexWalk, SearchOutcome};
+use crate::filter::{Filter, IndexWalk, Ranking, SearchOutcome};
 use crate::keys::KeyFilter;
 use crate::pipeline::Context;
 use crate::{Progress, Result};
@@ -78,6 +78,7 @@ pub(crate) struct Scan {
     /// As in the request, and an index that gives the rows in that order.
     pub(crate) order: Option<TableExpr>,
     pub(crate) walk: Option<IndexWalk>,
+    pub(crate) ranking: Option<Ranking>,
     pub(crate) plan: ReadPlan,
     /// How many rows the plan has.
     pub(crate) candidates: u64,
@@ -97,6 +98,8 @@ pub(crate) struct ReadRequest {
     pub(crate) reads_all: bool,
     /// On the table's columns.
     pub(crate) filters: Vec<KeyFilter>,
+    /// A conjunct that is known to hold for all these rows.
+    pub(crate) passed: Option<usize>,
 }
 
 impl ScanRequest {
@@ -105,22 +108,32 @@ impl ScanRequest {
         let Self { table, mut filter, row_limit, order, options, io } = self;
         filter.fill_in_subqueries()?;
         let snapshot = table.snapshot(&io).await?;
+        let indexes = snapshot.secondaries();
+        let wanted = order.as_ref().filter(|_| options.interval.is_none());
         let walk =
-            order.as_ref().filter(|_| options.interval.is_none()).and_then(|(key, order)| {
-                filter.walk(key, *order, snapshot.secondaries(), table.schema())
-            });
-        let walked = walk.as_ref().map(|walk| walk.index);
-        let found = match &options.interval {
-            _ if options.ignore_indexes => filter.unsearched(),
-            Some(interval) => filter.unsearched().with_interval(interval.clone()),
-            None if snapshot.is_remote() => {
-                let search = filter.search(table.schema(), &snapshot, walked, &io);
-                let columns: Vec<_> =
-                    filter.conjuncts.iter().flat_map(|one| one.columns.clone()).collect();
-                futures::try_join!(Box::pin(search), Box::pin(snapshot.read_ahead(&columns, &io)))?
-                    .0
+            wanted.and_then(|(key, order)| filter.walk(key, *order, indexes, table.schema()));
+        let mut ranking =
+            wanted.and_then(|(key, order)| filter.ranking(key, *order, indexes, table.schema()));
+        let search = async {
+            let schema = table.schema();
+            match (&options.interval, &mut ranking) {
+                _ if options.ignore_indexes => Ok(filter.unsearched()),
+                (Some(interval), _) => Ok(filter.unsearched().with_interval(interval.clone())),
+                (None, Some(ranking)) => {
+                    Box::pin(filter.search_beside(ranking, schema, &snapshot, &io)).await
+                }
+                (None, None) => {
+                    filter.search(schema, &snapshot, walk.as_ref().map(|it| it.index), &io).await
+                }
             }
-            None => filter.search(table.schema(), &snapshot, walked, &io).await?,
+        };
+        let found = if snapshot.is_remote() && !options.ignore_indexes && options.interval.is_none()
+        {
+            let columns: Vec<_> =
+                filter.conjuncts.iter().flat_map(|one| one.columns.clone()).collect();
+            futures::try_join!(Box::pin(search), Box::pin(snapshot.read_ahead(&columns, &io)))?.0
+        } else {
+            search.await?
         };
         let upper = found.interval.upper();
         let live = IndexExprResult::exact(snapshot.live_rows(upper, &io).await?);
@@ -146,6 +159,7 @@ impl ScanRequest {
             found,
             order: order.map(|(key, _)| key),
             walk,
+            ranking,
             plan,
             candidates,
             row_limit,

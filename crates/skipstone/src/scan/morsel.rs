@@ -26,11 +26,12 @@ pub(super) struct FragmentScan {
 
 impl FragmentScan {
     pub(super) fn morsels(scan: Arc<Scan>, request: ReadRequest) -> impl Iterator<Item = Morsel> {
-        let ReadRequest { plan, mut columns, reads_all, filters } = request;
+        let ReadRequest { plan, mut columns, reads_all, filters, passed } = request;
         let conjuncts = &scan.filter.conjuncts;
         let checks = Arc::new(Checks::new(conjuncts.len(), &filters, scan.options.ignore_indexes));
         let outputs: Arc<[_]> = if reads_all { columns[..].into() } else { Arc::default() };
-        columns.extend(conjuncts.iter().flat_map(|conjunct| &conjunct.columns));
+        let open = (0..conjuncts.len()).filter(|&nth| passed != Some(nth));
+        columns.extend(open.flat_map(|nth| &conjuncts[nth].columns));
         columns.extend(filters.iter().map(|filter| filter.column));
         columns.sort_unstable();
         columns.dedup();
@@ -42,6 +43,11 @@ impl FragmentScan {
         plan.0.into_iter().flat_map(move |plan| {
             let FragmentShape { place, id, rows, .. } = plan.shape;
             let spans = plan.morsels();
+            let mut passes =
+                Vec::from_iter(scan.found.certain.iter().map(|it| it.rows_in(id, rows)));
+            if let Some(conjunct) = passed {
+                passes[conjunct] = (0..rows).into();
+            }
             let fragment = Arc::new(Self {
                 reader: FragmentReader::new(
                     scan.snapshot.clone(),
@@ -49,7 +55,7 @@ impl FragmentScan {
                     columns.clone(),
                     scan.metrics.io.clone(),
                 ),
-                passes: scan.found.certain.iter().map(|mask| mask.rows_in(id, rows)).collect(),
+                passes,
                 scan: scan.clone(),
                 plan,
                 outputs: outputs.clone(),

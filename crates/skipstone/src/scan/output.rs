@@ -10,8 +10,9 @@ use datafusion::physical_expr::expressions::Column;
 use datafusion::physical_expr_common::physical_expr::is_volatile;
 use skipstone_table::Table;
 
+use crate::Result;
 use crate::expr::{ExprRef, TableExpr};
-use crate::pipeline::{Output, Pipeline, Projection};
+use crate::pipeline::{Chunk, Output, Pipeline, Projection};
 
 /// Writing out shared parts can make an expression grow without bound.
 const MOST_INLINED: usize = 64;
@@ -28,6 +29,18 @@ pub(crate) struct ScanOutput {
 impl ScanOutput {
     pub(crate) fn project(&self, rows: Pipeline) -> Pipeline {
         self.projections.iter().fold(rows, |rows, projection| projection.clone().run(rows))
+    }
+
+    /// As [`Projection::has_fixed_size`].
+    pub(crate) fn has_fixed_size(&self) -> bool {
+        self.projections.iter().all(|projection| projection.has_fixed_size())
+    }
+
+    /// As [`Self::project`], at once.
+    pub(crate) fn apply(&self, chunk: &Chunk) -> Result<Chunk> {
+        self.projections
+            .iter()
+            .try_fold(chunk.clone(), |chunk, projection| projection.apply(&chunk))
     }
 
     /// The column of the table that `output` is, in the same type or a wider integer.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use skipstone_mask::{FragmentId, IndexExprResult, RowSet};
+use skipstone_mask::{FragmentId, IndexExprResult, RowAddrSet, RowSet};
 use skipstone_table::Selection;
 
 /// A morsel is made of blocks of this many rows, leaving out those that have no candidate.
@@ -132,6 +132,20 @@ impl ReadPlan {
             plan
         };
         self.0.iter().map(narrowed).collect()
+    }
+
+    /// The plan for those of its rows that are in `rows`.
+    pub(crate) fn among(&self, rows: &RowAddrSet) -> Self {
+        self.0.iter().filter_map(|plan| Some(plan.only(rows.get(plan.shape.id)?))).collect()
+    }
+
+    /// The plan for its other rows.
+    pub(crate) fn without(&self, rows: &RowAddrSet) -> Self {
+        let rest = |plan: &FragmentPlan| match rows.get(plan.shape.id) {
+            Some(rows) => plan.only(&(&plan.candidates - rows)),
+            None => plan.clone(),
+        };
+        self.0.iter().map(rest).collect()
     }
 
     /// Which of the fragments is the one at `place`.

@@ -168,6 +168,7 @@ impl Scan {
     ) -> Pipeline {
         let workers = workers(self, &plan, || plan.is_small());
         let request = ReadRequest {
+            passed: None,
             plan,
             columns: columns.iter().flatten().copied().collect(),
             reads_all: true,

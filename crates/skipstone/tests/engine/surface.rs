@@ -102,9 +102,15 @@ fn describe(name: &str, item: &Item) -> Vec<String> {
 #[test]
 fn the_surface_is_as_recorded() {
     let (ours, mut lines) = (Path::new(env!("CARGO_MANIFEST_DIR")), BTreeSet::new());
-    let sources =
-        ["skipstone", "skipstone_files", "skipstone_formats", "skipstone_table", "skipstone_mask"]
-            .map(|name| (name, items(&ours.with_file_name(name.replace('_', "-")).join("src"))));
+    let sources = [
+        "skipstone",
+        "skipstone_files",
+        "skipstone_formats",
+        "skipstone_table",
+        "skipstone_text",
+        "skipstone_mask",
+    ]
+    .map(|name| (name, items(&ours.with_file_name(name.replace('_', "-")).join("src"))));
     let masks = exports(&ours.with_file_name("skipstone-mask"));
     let masks = masks.into_iter().map(|(_, name)| ("mask::", "skipstone_mask".to_owned(), name));
     let named = exports(ours).into_iter().map(|(from, name)| ("", from, name));

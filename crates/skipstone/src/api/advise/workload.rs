@@ -64,6 +64,7 @@ impl Measured {
                     present.filter(|(place, it)| part.is_served_by(*place, &it.definition));
                 query.present.extend(serving.map(|(place, _)| place));
             }
+            query.present.extend(scan.ranking.iter().flat_map(|it| &it.scores).map(|it| it.index));
             query.indexes.extend(scan.found.composite_servers(scan.order.as_ref(), table));
         }
         Ok(query)

@@ -18,6 +18,7 @@ use arrow::compute::SortOptions;
 use arrow::datatypes::{FieldRef, Schema, SchemaRef};
 use datafusion::common::{DFSchema, Result, internal_err};
 use datafusion::logical_expr::{self as logical, FetchType, LogicalPlan, SkipType};
+use skipstone_table::Io;
 
 use super::Planner;
 use crate::filter::Filter;
@@ -33,11 +34,17 @@ struct Lowering<'a> {
     /// Those of the query at hand.
     subqueries: Subqueries,
     ctes: with::Ctes,
+    /// What planning has read, which counts towards the first scan.
+    io: Option<Io>,
 }
 
-pub(super) fn lower(planner: &Planner, plan: &LogicalPlan) -> Result<Plan> {
-    let mut lowering =
-        Lowering { planner, subqueries: Subqueries::default(), ctes: Default::default() };
+pub(super) fn lower(planner: &Planner, plan: &LogicalPlan, io: Io) -> Result<Plan> {
+    let mut lowering = Lowering {
+        planner,
+        subqueries: Subqueries::default(),
+        ctes: Default::default(),
+        io: Some(io),
+    };
     let mut root = lowering.query(plan, &all(plan))?;
     if let Some(scan) = scan_mut(&mut root).filter(|scan| scan.output.projections.is_empty()) {
         scan.form = Form::Flat;

@@ -82,7 +82,7 @@ impl Lowering<'_> {
             row_limit: RowLimit::default(),
             order: None,
             options,
-            io: Io::served_here(),
+            io: self.io.take().unwrap_or_else(Io::served_here),
         };
         let schema = Arc::new(source.schema.project(needed)?);
         let output = ScanOutput { columns: needed.to_vec(), schema, projections: Vec::new() };

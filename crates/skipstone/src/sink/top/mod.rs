@@ -2,19 +2,20 @@
 
 mod frontier;
 mod leaders;
+mod ranked;
 mod walk;
 
 use std::collections::{BTreeMap, BinaryHeap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use arrow::array::RecordBatch;
+use arrow::array::{ArrayRef, RecordBatch};
 use arrow::compute::{SortOptions, filter};
 use arrow::row::{OwnedRow, Row, RowConverter, SortField};
 use datafusion::execution::memory_pool::MemoryReservation;
 use futures::TryStreamExt;
 use skipstone_index::batches::gather;
 use skipstone_index::key::{KeyType, Keys};
-use skipstone_mask::{RowAddr, RowSet};
+use skipstone_mask::{FragmentId, RowAddr, RowSet};
 use skipstone_table::Selection;
 
 use crate::error::from_datafusion;
@@ -29,6 +30,14 @@ const BATCH_ROWS: usize = 8192;
 
 /// What a winner takes beside its columns.
 const ENTRY_BYTES: u64 = 192;
+
+/// Rows from an index are scattered. Past one candidate in so many, and so many times k, reading the
+/// key's column is cheaper.
+const CANDIDATE_SHARE: u64 = 64;
+const LEAST_ROUNDS: usize = 16;
+
+/// Each round asks an index for so many times the rows of the one before.
+const GROWTH: usize = 4;
 
 /// Rows that tie are ordered by address, so that pages neither overlap nor miss a row.
 #[derive(Debug)]
@@ -68,6 +77,13 @@ impl Best {
             .filter(|_| best.len() == k)
             .and_then(|worst| Some((worst.rank.clone()?, worst.address)))
     }
+}
+
+/// The top rows, in order.
+pub(crate) struct Winners {
+    pub(crate) chunks: Vec<Chunk>,
+    /// Their first keys, if those are scores.
+    pub(crate) scores: Option<ArrayRef>,
 }
 
 /// Rows to read next, by which of a plan's fragments they are in.
@@ -120,6 +136,7 @@ impl TopK {
     pub(crate) fn describe(&self) {
         let (first, _) = &self.keys[0];
         let how = match first.field(&first.expr, self.scan.table.schema()) {
+            _ if let Some(ranking) = &self.scan.ranking => self.describe_ranking(ranking),
             _ if let Some((index, _)) = self.index_to_walk() => format!(
                 "reads them in order from the {} index `{}`",
                 index.definition.kind.name(),
@@ -137,16 +154,18 @@ impl TopK {
         ));
     }
 
-    /// The winners, in order. For each of the scan's columns, `columns` has its place in the table
-    /// if it is wanted.
-    pub(crate) async fn run(self: Arc<Self>, columns: &[Option<usize>]) -> Result<Vec<Chunk>> {
+    /// For each of the scan's columns, `columns` has its place in the table if it is wanted.
+    pub(crate) async fn run(self: Arc<Self>, columns: &[Option<usize>]) -> Result<Winners> {
         let scan = &self.scan;
         let (first, order) = &self.keys[0];
         let long_keys = scan.context.reserve("the keys of the first rows of an order", false);
         let best = Arc::new(Best { entries: Mutex::default(), long_keys });
         scan.metrics.start();
         let field = first.field(&first.expr, scan.table.schema());
-        let rest = self.walk(&best).await?;
+        let rest = match &scan.ranking {
+            Some(ranking) => Some(Box::pin(self.rank(ranking, &best)).await?),
+            None => self.walk(&best).await?,
+        };
         let plan = rest.as_ref().unwrap_or(&scan.plan);
         let mut frontier = Frontier::new(scan, plan, field.as_ref(), *order).await?;
         let mut quota = (self.k as u64).max(4 * scan.spare_rows());
@@ -172,15 +191,42 @@ impl TopK {
             self.offer_all(round.plan(plan), &best).await?;
         }
         let winners = std::mem::take(&mut *best.lock()).into_sorted_vec();
-        let winners = winners.into_iter().skip(self.offset).map(|winner| winner.address);
-        self.fetch(winners.collect(), columns).await
+        let winners = winners.get(self.offset..).unwrap_or_default();
+        let mut scores = None;
+        if scan.ranking.is_some() {
+            let keys =
+                self.converter.convert_rows(winners.iter().map(|winner| winner.keys.row()))?;
+            scores = keys.into_iter().next();
+        }
+        let addresses = winners.iter().map(|winner| winner.address).collect();
+        Ok(Winners { chunks: self.fetch(addresses, columns).await?, scores })
+    }
+
+    /// The most rows that are worth taking from an index.
+    fn most_from_index(&self) -> usize {
+        (LEAST_ROUNDS * self.k).max((self.scan.candidates / CANDIDATE_SHARE) as usize)
+    }
+
+    fn candidates_in(&self, fragment: FragmentId) -> RowSet {
+        let scan = &self.scan;
+        let plan =
+            scan.snapshot.place(fragment).and_then(|it| scan.plan.0.get(scan.plan.nth_of(it)));
+        let plan = plan.filter(|plan| plan.shape.id == fragment);
+        plan.map(|plan| plan.candidates.clone()).unwrap_or_default()
+    }
+
+    /// The scan's own search spared the index that gives the order, which can still narrow `rest`.
+    async fn searched_fully(&self, rest: ReadPlan) -> Result<ReadPlan> {
+        let Scan { filter, table, snapshot, metrics, .. } = &*self.scan;
+        let found = Box::pin(filter.search(table.schema(), snapshot, None, &metrics.io)).await?;
+        Ok(rest.within(&found.interval))
     }
 
     /// Offers the rows of `plan` that match.
     async fn offer_all(self: &Arc<Self>, plan: ReadPlan, best: &Arc<Best>) -> Result<()> {
         let columns = self.keys.iter().flat_map(|(key, _)| key.columns.clone()).collect();
         let request =
-            ReadRequest { plan, columns, reads_all: self.keys.len() == 1, filters: Vec::new() };
+            ReadRequest { plan, columns, reads_all: self.keys.len() == 1, ..Default::default() };
         let top = self.clone();
         let best = best.clone();
         self.scan
@@ -220,13 +266,25 @@ impl TopK {
         for (key, _) in &self.keys[1..] {
             keys.push(morsel.evaluate(key, &rows).await?);
         }
+        let id = morsel.shape().id;
+        self.enter(&keys, rows.offsets().map(|offset| RowAddr::new(id, offset)), best)
+    }
+
+    /// Offers matching rows, given their `keys`.
+    fn enter(
+        &self,
+        keys: &[ArrayRef],
+        rows: impl Iterator<Item = RowAddr>,
+        best: &Best,
+    ) -> Result<()> {
+        let (_, order) = &self.keys[0];
+        let is_ordered = KeyType::of(keys[0].data_type()) != KeyType::Unordered;
         let firsts = Keys::from_array(&keys[0])?;
-        let keys = self.converter.convert_columns(&keys)?;
+        let keys = self.converter.convert_columns(keys)?;
         let long_keys = &best.long_keys;
         let excess = |keys: Row| keys.data().len().saturating_sub(ENTRY_BYTES as usize);
         let mut best = best.lock();
-        for (nth, offset) in rows.offsets().enumerate() {
-            let address = RowAddr::new(morsel.shape().id, offset);
+        for (nth, address) in rows.enumerate() {
             if best.len() == self.k {
                 if best.peek().is_some_and(|worst| {
                     (worst.keys.row(), worst.address) < (keys.row(nth), address)

@@ -3,25 +3,13 @@
 use std::sync::Arc;
 
 use skipstone_index::secondary::Tie;
-use skipstone_mask::{RowAddr, RowAddrSet, RowSet};
+use skipstone_mask::{RowAddr, RowAddrSet};
 use skipstone_table::Secondary;
 
-use super::{Best, TopK};
+use super::{Best, GROWTH, TopK};
 use crate::Result;
 use crate::filter::IndexWalk;
-use crate::scan::{FragmentPlan, ReadPlan};
-
-/// Rows from an index are scattered. Past one candidate in so many, and so many times k, reading the
-/// key's column is cheaper.
-const CANDIDATE_SHARE: u64 = 64;
-const LEAST_ROUNDS: usize = 16;
-
-/// Each round asks for so many times the rows of the one before.
-const GROWTH: usize = 4;
-
-fn rows_in(set: &RowAddrSet, plan: &FragmentPlan) -> RowSet {
-    set.get(plan.shape.id).cloned().unwrap_or_default()
-}
+use crate::scan::ReadPlan;
 
 impl TopK {
     pub(super) fn index_to_walk(&self) -> Option<(&Secondary, &IndexWalk)> {
@@ -38,20 +26,15 @@ impl TopK {
         let scan = &self.scan;
         let io = &scan.metrics.io;
         let known = index.known_rows(io).await?;
-        let others = scan.plan.only(|plan| &plan.candidates - &rows_in(&known, plan));
-        let most = (LEAST_ROUNDS * self.k).max((scan.candidates / CANDIDATE_SHARE) as usize);
+        let others = scan.plan.without(&known);
         let mut offered = RowAddrSet::default();
         let mut count = self.k;
-        while count <= most
+        while count <= self.most_from_index()
             && let Some(first) = index.first_rows(walk, count, io).await?
         {
             let is_new = |row: &RowAddr| {
-                let place = scan.snapshot.place(row.fragment());
-                let plan = place.and_then(|place| scan.plan.0.get(scan.plan.nth_of(place)));
-                let is_candidate = plan.is_some_and(|it| {
-                    it.shape.id == row.fragment() && it.candidates.contains(row.offset())
-                });
-                is_candidate && known.contains(*row) && !offered.contains(*row)
+                let candidates = self.candidates_in(row.fragment());
+                candidates.contains(row.offset()) && known.contains(*row) && !offered.contains(*row)
             };
             let by_address = |tie: Tie<Option<RowAddr>>| {
                 let mut rows: Vec<_> = tie.rows.into_iter().flatten().filter(is_new).collect();
@@ -70,7 +53,7 @@ impl TopK {
                 round.truncate(wanted);
             }
             let round = RowAddrSet::from_iter(round);
-            let mut plan = scan.plan.only(|plan| rows_in(&round, plan));
+            let mut plan = scan.plan.among(&round);
             if *is_exact {
                 plan.0.iter_mut().for_each(|plan| plan.certain = plan.candidates.clone());
             }
@@ -81,9 +64,6 @@ impl TopK {
             offered = &offered | &round;
             count *= GROWTH;
         }
-        // The first search spared this index, which can still narrow what is left.
-        let found = scan.filter.search(scan.table.schema(), &scan.snapshot, None, io).await?;
-        let rest = scan.plan.only(|plan| &plan.candidates - &rows_in(&offered, plan));
-        Ok(Some(rest.within(&found.interval)))
+        self.searched_fully(scan.plan.without(&offered)).await.map(Some)
     }
 }

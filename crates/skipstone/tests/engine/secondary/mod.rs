@@ -3,6 +3,7 @@
 mod bitmap;
 mod composite;
 mod expressions;
+mod inverted;
 mod joins;
 mod json;
 mod keys;
