@@ -71,9 +71,10 @@ def _module(engine: str) -> Any:
     return __import__(engine)
 
 
-def load(engine: str, source: Path, path: Path, rows: int) -> None:
+def load(engine: str, source: Path, path: Path, repeats: int) -> None:
+    """Writes the rows so many times over."""
     if engine != "tantivy":
-        data = pyarrow.dataset.dataset(source).head(rows, columns=COLUMNS)
+        data = pa.concat_tables([pyarrow.dataset.dataset(source).to_table(COLUMNS)] * repeats)
         _module(engine).write_dataset(data, path).create_scalar_index("service", "BITMAP")
 
 

@@ -36,34 +36,34 @@ def run(plan: Plan) -> dict[str, Any]:
         return {}
     source = copies.get("source")
     paths = {engine: copies.folder / f"search-{engine}" for engine in LABELS}
-    builds = {engine: _build(engine, source, path, copies.rows) for engine, path in paths.items()}
-    tenth = copies.folder / "search-tenth"
-    _build("skipstone", source, tenth, copies.rows // 10)
+    builds = {engine: _build(engine, source, path, 1) for engine, path in paths.items()}
+    tenfold = copies.folder / "search-tenfold"
+    _build("skipstone", source, tenfold, 10)
     tables = {engine: (engine, path) for engine, path in paths.items()}
     times = _time_all(tables, SEARCHES, plan.seconds)
-    both = {"all": tables["skipstone"], "tenth": ("skipstone", tenth)}
+    both = {"once": tables["skipstone"], "tenfold": ("skipstone", tenfold)}
     growth = _time_all(both, [RARE], plan.seconds, are_alike=False)[RARE.name]
     requests = _cold_requests(source, copies.folder)
 
     _print_builds(builds)
     _print_times(times)
     print(
-        f"\nAt ten times the rows, `rare` takes {growth['all'] / growth['tenth']:.2f} times as long."
+        f"\nAt ten times the rows, `rare` takes {growth['tenfold'] / growth['once']:.2f} times as long."
     )
     if requests:
         print(f"Cold on S3 it takes {requests[0]} requests for scores, and {requests[1]} with ids.")
     return {"builds": builds, "times": times, "growth": growth, "cold_requests": requests}
 
 
-def _build(engine: str, source: Path, path: Path, rows: int) -> dict[str, dict[str, float]]:
+def _build(engine: str, source: Path, path: Path, repeats: int) -> dict[str, dict[str, float]]:
     """Builds the index without positions and then with them, unless that was done."""
     record = path.with_suffix(".json")
     if not record.exists():
         print(f"building {path}", file=sys.stderr)
         shutil.rmtree(path, ignore_errors=True)
-        job("searches.load", engine, source, path, rows)
+        job("searches.load", engine, source, path, repeats)
         builds = {}
-        for with_position in [True] if engine == "tantivy" else [False, True]:
+        for with_position in [True] if engine == "tantivy" or repeats > 1 else [False, True]:
             done = job("searches.index", engine, source, path, with_position)
             sizes = {"peak_bytes": done.peak_bytes, "bytes": done.value}
             builds["yes" if with_position else "no"] = {"seconds": done.seconds, **sizes}

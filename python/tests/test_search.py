@@ -99,7 +99,9 @@ def test_matches_scores_and_order_are_lances_on_real_prose(tmp_path):
 )
 def test_tokens_are_lances(options):
     others = ["Les élèves mangeaient à Straße", "Книги и столы", "数据库很快 東京都に行く"]
-    for text in others if "language" in options else PROSE[::20] + others:
+    # Lance has other stop words beyond English, and its segmenter splits `a:b`.
+    is_alike_in_english = "language" not in options and options.get("base_tokenizer") != "icu"
+    for text in others + (PROSE[::20] if is_alike_in_english else []):
         ours, theirs = (it.tokenize(text, **options) for it in (skipstone, lance))
         assert [token.text for token in ours] == [token.text for token in theirs]
 

@@ -67,8 +67,8 @@ pub trait Bounds {
     fn may_have_prefix(&self, prefix: usize) -> bool;
 }
 
-/// The terms of a prefix are too many to weigh.
-const PREFIX_SCORE: f64 = 1.0;
+/// What a prefix scores, since its terms are too many to weigh.
+pub const PREFIX_SCORE: f64 = 1.0;
 
 impl Clause {
     /// The row's score, if it matches. Where it is in doubt of a phrase, this errs on the high side

@@ -19,7 +19,7 @@ mod texts;
 mod vocabulary;
 
 pub use analyzer::{Analyzer, AnalyzerSettings, Language, Tokenizer};
-pub use clause::{Boolean, Bounds, Clause, Document, Phrase};
+pub use clause::{Boolean, Bounds, Clause, Document, PREFIX_SCORE, Phrase};
 pub use matcher::{Matcher, Posting};
 pub use query::{
     BooleanQuery, BoostQuery, FullTextOperator, FullTextQuery, MatchQuery, PhraseQuery,

@@ -30,7 +30,7 @@ fn each_tokenizer_finds_its_words() {
     let grams = Tokenizer::Ngram { min: 2, max: 3, prefix_only: false };
     assert_eq!(terms(grams, "xyéz"), "xy@0 xye@0 ye@1 yez@1 ez@2");
     let segmenter = Tokenizer::Segmenter { splits_at_punctuation: false };
-    assert_eq!(terms(segmenter, "数据库很快。x_y"), "数据@0 库@1 很快@2 x_y@3");
+    assert_eq!(terms(segmenter, "数据库很快。x_z"), "数据@0 库@1 很快@2 x_z@3");
 }
 
 #[test]

@@ -5,6 +5,7 @@
 
 mod bits;
 mod build;
+mod ceiling;
 mod dictionary;
 mod options;
 mod postings;

@@ -6,7 +6,8 @@ use futures::future::try_join_all;
 use skipstone_mask::RowAddr;
 use skipstone_text::{Clause, Matcher};
 
-use super::bits::{Bits, Overlap, overlaps, rows_in_window};
+use super::bits::{Bits, Overlap, WINDOW_ROWS, overlaps, rows_in_window};
+use super::ceiling::Ceiling;
 use super::has_phrase;
 use super::reader::Reader;
 use super::window::{ANY_SCORE, Phrases, Row, Window};
@@ -17,7 +18,7 @@ use crate::secondary::{Candidates, Hit, Segment};
 const GROWTH: usize = 8;
 const MOST_ROUND_WINDOWS: usize = 256;
 
-/// A window's rows are chosen again after so many are scored, since the bar has risen.
+/// A window's rows are chosen again after so many, and then after more and more, if the bar has risen.
 const FIRST_STRETCH: usize = 64;
 
 /// Sums of bounds are rounded differently from scores, so they are compared with this slack.
@@ -98,6 +99,7 @@ pub(super) async fn best_rows(
     let root = &matcher.root;
     let mut ranking = Ranking {
         root,
+        ceiling: Ceiling::of(root),
         defers_phrases: has_phrase(matcher) && !root.demotes(),
         best: Best { hits: BinaryHeap::new(), count },
     };
@@ -132,17 +134,21 @@ fn first_address(overlap: &Overlap, candidates: &Candidates) -> RowAddr {
 
 struct Ranking<'a> {
     root: &'a Clause,
+    ceiling: Ceiling,
     /// Whether positions are looked at only for a row that would enter if they fit.
     defers_phrases: bool,
     best: Best,
 }
 
 impl Ranking<'_> {
-    /// The rows of `window` that may enter.
-    fn contenders(&self, window: &Window) -> Option<Bits> {
-        window.rows(self.root, Phrases::Assume, self.best.least_score())
+    /// Those of `rows` that may enter.
+    fn contenders(&self, window: &Window, rows: &Bits) -> Option<Bits> {
+        let least = self.best.least_score();
+        let rows = window.rows(self.root, Phrases::Assume, least)?.and(rows)?;
+        self.ceiling.narrow(window, rows, least)
     }
 
+    /// Ends early once no row is left that may enter.
     fn visit(
         &mut self,
         promise: &Promise,
@@ -151,36 +157,33 @@ impl Ranking<'_> {
         candidates: &Candidates,
     ) -> Option<()> {
         let mut least = self.best.least_score();
-        let mut rows = self.contenders(window)?;
-        rows = rows.and(&rows_in_window(part, promise.window, &candidates.rows)?)?;
+        let mut contenders =
+            self.contenders(window, &rows_in_window(part, promise.window, &candidates.rows)?)?;
         let mut stretch = FIRST_STRETCH;
+        let mut rows = Vec::new();
+        let mut bounds = Vec::new();
         for overlap in overlaps(part, promise.window).filter(|it| it.meets(&candidates.rows)) {
-            let end = overlap.start + overlap.offsets.len() as u32;
             let id = candidates.ids[overlap.position];
+            let address =
+                |row: u32| RowAddr::new(id, overlap.offsets.start + (row - overlap.start));
+            let end = overlap.start + overlap.offsets.len() as u32;
             let mut next = overlap.start;
-            loop {
-                let mut scored = 0;
-                for row in
-                    rows.iter_from(next).take_while(|&row| u32::from(row) < end).take(stretch)
-                {
-                    let address =
-                        RowAddr::new(id, overlap.offsets.start + (u32::from(row) - overlap.start));
-                    // The later rows of the fragment could at most tie.
-                    if !self.best.admits(Hit { row: address, ..promise.best }) {
-                        break;
-                    }
-                    self.offer(window, row, address);
-                    next = u32::from(row) + 1;
-                    scored += 1;
-                }
-                if scored < stretch {
-                    break;
-                }
-                stretch *= 4;
+            // Once this fails, the later rows of the fragment could at most tie.
+            while next < end && self.best.admits(Hit { row: address(next), ..promise.best }) {
                 if self.best.least_score() > least {
                     least = self.best.least_score();
-                    rows = rows.and(&self.contenders(window)?)?;
+                    contenders = self.contenders(window, &contenders)?;
                 }
+                rows.clear();
+                rows.extend(
+                    contenders.iter_from(next).take_while(|&it| u32::from(it) < end).take(stretch),
+                );
+                self.ceiling.bound(window, &rows, &mut bounds);
+                for (&row, _) in rows.iter().zip(&bounds).filter(|(_, bound)| **bound >= least) {
+                    self.offer(window, row, address(row.into()));
+                }
+                next = rows.get(stretch - 1).map_or(end, |&last| u32::from(last) + 1);
+                stretch = (WINDOW_ROWS as usize).min(stretch * GROWTH);
             }
         }
         Some(())

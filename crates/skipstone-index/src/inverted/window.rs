@@ -8,12 +8,6 @@ use super::bits::Bits;
 use super::postings::PostingRows;
 use super::reader::LoadedBlock;
 
-/// Codes are compared so many at a time.
-const LANES: usize = 64;
-
-/// Picking a term's rows by their scores pays if it leaves one in so many.
-const WORTH_PICKING: u32 = 4;
-
 /// A score that every row reaches.
 pub(super) const ANY_SCORE: f64 = f64::NEG_INFINITY;
 
@@ -32,10 +26,10 @@ pub(super) struct Window<'a> {
 }
 
 pub(super) struct TermWindow<'a> {
-    block: &'a LoadedBlock,
+    pub(super) block: &'a LoadedBlock,
     number: u32,
     ordinals: Range<usize>,
-    best_score: f64,
+    pub(super) best_score: f64,
 }
 
 impl<'a> TermWindow<'a> {
@@ -44,8 +38,8 @@ impl<'a> TermWindow<'a> {
         (!ordinals.is_empty()).then_some(Self { block, number, ordinals, best_score })
     }
 
-    #[inline]
-    fn ordinal(&self, row: u16) -> Option<usize> {
+    #[inline(always)]
+    pub(super) fn ordinal(&self, row: u16) -> Option<usize> {
         match &self.block.postings.rows {
             PostingRows::Sparse(rows) => {
                 let own = &rows[self.ordinals.clone()];
@@ -59,51 +53,13 @@ impl<'a> TermWindow<'a> {
         }
     }
 
-    #[inline]
-    fn score(&self, ordinal: usize) -> f64 {
+    #[inline(always)]
+    pub(super) fn score(&self, ordinal: usize) -> f64 {
         self.block.scores[usize::from(self.block.postings.codes[ordinal])]
     }
 
-    /// At least the rows that score `least`.
-    fn rows(&self, least: f64) -> Option<Bits> {
-        let LoadedBlock { postings, scores, .. } = self.block;
-        if least <= 0.0 {
-            return postings.bits_in(self.number);
-        }
-        let is_enough = |&ordinal: &usize| self.score(ordinal) >= least;
-        let (bits, ranks) = match &postings.rows {
-            PostingRows::Dense { bits, ranks, .. } => (bits, ranks),
-            PostingRows::Sparse(rows) => {
-                let mut picked = self.ordinals.clone().filter(is_enough).peekable();
-                picked.peek()?;
-                return Some(picked.map(|ordinal| rows[ordinal] as u16).collect());
-            }
-        };
-        let last_code = scores.iter().rposition(|&score| score >= least)? as u16;
-        let counts = postings.counts.iter().zip(scores).filter(|(_, score)| **score >= least);
-        if counts.map(|(count, _)| count).sum::<u32>() > postings.codes.len() as u32 / WORTH_PICKING
-        {
-            return Some(bits.clone());
-        }
-        let mut picked = Bits::none();
-        let mut word = 0;
-        for (codes, first) in postings.codes.chunks(LANES).zip((0..).step_by(LANES)) {
-            if codes.iter().copied().min() > Some(last_code) {
-                continue;
-            }
-            let low = (0..codes.len()).filter(|&nth| codes[nth] <= last_code);
-            for ordinal in low.map(|nth| first + nth).filter(is_enough) {
-                while ranks.get(word + 1).is_some_and(|&rank| usize::from(rank) <= ordinal) {
-                    word += 1;
-                }
-                let mut rest = bits.0[word];
-                for _ in usize::from(ranks[word])..ordinal {
-                    rest &= rest - 1;
-                }
-                picked.0[word] |= 1 << rest.trailing_zeros();
-            }
-        }
-        Some(picked)
+    fn rows(&self) -> Option<Bits> {
+        self.block.postings.bits_in(self.number)
     }
 }
 
@@ -114,10 +70,10 @@ impl Window<'_> {
         let least = if best.is_finite() { least } else { ANY_SCORE };
         match clause {
             Clause::Everything => Some(Bits::all()),
-            Clause::Term(term) => self.terms[*term].as_ref()?.rows(least),
+            Clause::Term(term) => self.terms[*term].as_ref()?.rows(),
             Clause::Prefix(prefix) => self.prefixes[*prefix].cloned(),
             Clause::Phrase(_) if phrases == Phrases::Deny => None,
-            Clause::Phrase(phrase) => self.phrase_rows(phrase, phrases, least - best),
+            Clause::Phrase(phrase) => self.phrase_rows(phrase, phrases),
             Clause::Boolean(boolean) => self.boolean_rows(boolean, phrases, least, best),
             Clause::Scaled(clause, factor) if *factor > 0.0 => {
                 self.rows(clause, phrases, least / factor)
@@ -127,12 +83,10 @@ impl Window<'_> {
         }
     }
 
-    /// A row may fall `short` of the best score, which is not above zero.
-    fn phrase_rows(&self, phrase: &Phrase, phrases: Phrases, short: f64) -> Option<Bits> {
+    fn phrase_rows(&self, phrase: &Phrase, phrases: Phrases) -> Option<Bits> {
         let mut rows = Bits::all();
         for &(term, _) in &phrase.terms {
-            let term = self.terms[term].as_ref()?;
-            rows = rows.and(&term.rows(term.best_score + short)?)?;
+            rows = rows.and(&self.terms[term].as_ref()?.rows()?)?;
         }
         if phrases == Phrases::Assume {
             return Some(rows);

@@ -28,6 +28,9 @@ pub(crate) use frontier::{Frontier, Piece, Rank};
 /// The most rows in a batch of the result.
 const BATCH_ROWS: usize = 8192;
 
+/// Reading so many values takes less time than waking other threads.
+const FEW_CELLS: usize = 32;
+
 /// What a winner takes beside its columns.
 const ENTRY_BYTES: u64 = 192;
 
@@ -323,7 +326,15 @@ impl TopK {
         });
         let wanted = places.iter().map(|&place| columns[place]).collect();
         let schema = Arc::new(scan.schema.project(&places)?);
-        let rows = scan.untrusted_chunks(plan.collect(), wanted, &[]);
+        let mut rows = scan.untrusted_chunks(plan.collect(), wanted, &[]);
+        // The pages of our own files are small.
+        let is_written = |&(nth, _): &(usize, u32)| {
+            !scan.snapshot.fragments()[scan.plan.0[nth].shape.place].is_adopted()
+        };
+        let are_few = winners.len() * places.len() <= FEW_CELLS;
+        if are_few && !scan.snapshot.is_remote() && winners.iter().all(is_written) {
+            rows.workers = 0;
+        }
         let batches: Vec<RecordBatch> =
             rows.into_batches(&schema, &scan.context).try_collect().await?;
 
