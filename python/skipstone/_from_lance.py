@@ -13,8 +13,9 @@ from ._write import write_dataset
 from .errors import InvalidInputError, NotFoundError
 
 INVERTED_OPTIONS = """
-    ascii_folding base_tokenizer custom_stop_words language lower_case max_ngram_length
-    max_token_length min_ngram_length prefix_only remove_stop_words stem with_position
+    ascii_folding base_tokenizer custom_stop_words document_granularity language lower_case
+    max_ngram_length max_token_length min_ngram_length prefix_only remove_stop_words stem
+    with_position
 """.split()  # noqa: SIM905
 
 
@@ -57,9 +58,10 @@ def _options(source: Any, index: Any) -> dict[str, Any]:
     if index.index_type == "Json":
         return {"path": index.details["path"]}
     if index.index_type == "Inverted":
-        if index.details.get("document_granularity", "row") != "row":
-            raise NotImplementedError("a list is searched as one text")
-        return {name: index.details[name] for name in INVERTED_OPTIONS if name in index.details}
+        # The details lack the custom stop words, which only the segments have.
+        segments = source.stats.index_stats(index.name)["indices"]
+        given = index.details | (segments[0]["params"] if segments else {})
+        return {name: given[name] for name in INVERTED_OPTIONS if name in given}
     if index.index_type == "BloomFilter":
         segments = source.stats.index_stats(index.name)["indices"]
         return {"probability": min((one["probability"] for one in segments), default=None)}

@@ -38,17 +38,10 @@ def encoded(query: str | Mapping[str, Any] | FullTextQuery) -> str:
         tree = {"best": [_encoded(_plain(query["query"], column)) for column in columns]}
     else:
         tree = _encoded(query)
-    # Numpy's numbers become Python's.
-    return json.dumps(tree, default=_number)
+    return json.dumps(tree)
 
 
 def _plain(text: str, column: str | None) -> FullTextQuery:
     if len(text) > 1 and text[0] == text[-1] == '"':
         return PhraseQuery(text[1:-1], column)
     return MatchQuery(text, column)
-
-
-def _number(value: Any) -> Any:
-    if not hasattr(value, "item"):
-        raise TypeError(f"a full-text query cannot hold {value!r}")
-    return value.item()

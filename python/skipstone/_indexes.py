@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -12,11 +13,11 @@ from . import _lance
 from ._arguments import Commit, names, require_none
 from ._chart import ZoneChart
 from ._new_index import NewIndex
-from ._progress import Progress, reporting
+from ._progress import Callback, Progress, reporting, reporting_events
 from ._search import SearchResult
 from ._versioned import Versioned
 from .errors import NotFoundError
-from .indices import IndexConfig, IndexDescription
+from .indices import IndexConfig, IndexDescription, IndexProgress
 
 if TYPE_CHECKING:
     from ._dataset import Dataset
@@ -33,6 +34,7 @@ class Indexes(Versioned):
         *,
         replace: bool = True,
         progress: Progress = None,
+        progress_callback: Callable[[IndexProgress], object] | None = None,
         **options: Any,
     ) -> None:
         """Build an index, in place of any of that kind on those keys. Writes keep it up to date.
@@ -45,13 +47,17 @@ class Indexes(Versioned):
             name: Its name, if not the column's with `_idx`. Another of that name is replaced.
             replace: If false, fail where it would replace another.
             progress: As for `write_dataset`.
+            progress_callback: In place of that, hears the same as Lance's events.
             options: Those of the commit, and those of the kind: `false_positive_rate` for a bloom
                 filter, `path` for a JSON index of one path, and `with_position` and those of the
                 tokenizer for an inverted one.
         """
         table = self._snapshot.table.committing(Commit.take(options))
         index = NewIndex.of(column, index_type, name, replace, options)
-        with reporting(progress, "rows") as report:
+        reporter: AbstractContextManager[Callback | None] = reporting(progress, "rows")
+        if progress_callback:
+            reporter = reporting_events(progress_callback, json.loads(table.info())["rows"])
+        with reporter as report:
             self._move_to(table.create_index(index, report))
 
     @_lance.also_called(name="column")
@@ -96,6 +102,10 @@ class Indexes(Versioned):
             "num_indexed_fragments": table["fragments"] - uncovered,
             "num_unindexed_fragments": uncovered,
         }
+
+    def prewarm_index(self, name: str, *, with_position: bool = False) -> None:
+        """For Lance's programs. It only checks `name`, since queries cache the blocks that they read."""
+        self.index_statistics(name)
 
     @property
     def has_index(self) -> bool:

@@ -39,13 +39,23 @@ LACKING = {
     "scan_stats_callback": "`analyze()` counts the work of a scan",
 }
 
+# They too, unless they have these values.
+DEFAULTS_ONLY = {
+    "analyzer": ("text", "the other options choose the terms"),
+    "document_granularity": ("row", "a list is searched as one text"),
+}
+
 
 def own(options: Mapping[str, Any]) -> dict[str, Any]:
     """`options` without those of Lance's that mean nothing here."""
     for name, reason in LACKING.items():
         if options.get(name) is not None and options[name] is not False:
             raise UnsupportedError(f"`{name}` is not supported: {reason}")
-    return {name: it for name, it in options.items() if name not in TUNING and name not in LACKING}
+    for name, (default, reason) in DEFAULTS_ONLY.items():
+        if options.get(name) not in (None, default):
+            raise UnsupportedError(f"`{name}` can only be `{default}`: {reason}")
+    theirs = TUNING.union(LACKING, DEFAULTS_ONLY)
+    return {name: it for name, it in options.items() if name not in theirs}
 
 
 def also_called(

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeAlias
 
+from .indices import IndexProgress
+
 Callback: TypeAlias = Callable[[int, int | None], object]
 Progress: TypeAlias = bool | Callback | None
 
@@ -35,3 +37,11 @@ def reporting(progress: Progress, unit: str) -> Iterator[Callback | None]:
         yield show
     finally:
         print(file=sys.stderr)
+
+
+@contextmanager
+def reporting_events(hear: Callable[[IndexProgress], object], rows: int) -> Iterator[Callback]:
+    """A callback for the build of an index over `rows`, which tells `hear` in Lance's form."""
+    hear(IndexProgress("start", "build", 0, rows))
+    yield lambda done, total: hear(IndexProgress("progress", "build", done, total))
+    hear(IndexProgress("complete", "build", rows, rows))

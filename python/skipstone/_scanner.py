@@ -13,6 +13,7 @@ import pyarrow as pa
 from . import _frames, _native
 from ._arguments import Columns, Parameters, count, is_expression, outputs, parameter_row, positive
 from ._full_text import FullTextArgument, encoded
+from ._lance import index_type
 from ._result import Result
 from ._snapshot import Snapshot
 from .errors import InvalidInputError, UnsupportedError
@@ -179,8 +180,11 @@ class Scanner(Result):
         return self._snapshot.schema
 
     def explain_plan(self, verbose: bool = False) -> str:
-        """`explain()`, by Lance's name. It is always verbose."""
-        return self.explain()
+        """`explain()`, and Lance's `ScalarIndexQuery` with each kind of secondary index that answers."""
+        text, report = self._query().explain(False)
+        parts = (part for scan in json.loads(report)["scans"] for part in scan["predicates"])
+        kinds = {answer["index"] for part in parts for answer in part["answers"]} - {"zonemap"}
+        return text + "".join(f"\nScalarIndexQuery: {index_type(it)}" for it in sorted(kinds))
 
     def analyze_plan(self) -> str:
         """`explain(analyze=True)`, by Lance's name."""

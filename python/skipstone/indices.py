@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-__all__ = ["IndexConfig", "IndexDescription"]
+__all__ = ["IndexConfig", "IndexDescription", "IndexProgress"]
 
 
 @dataclass
@@ -26,3 +26,19 @@ class IndexDescription:
     num_rows_indexed: int
     total_size_bytes: int
     details: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class IndexProgress:
+    """What a `progress_callback` hears. The `event` is `start`, `progress` or `complete`."""
+
+    event: str
+    stage: str
+    completed: int
+    total: int | None
+    unit: str = "rows"
+
+    @property
+    def fraction(self) -> float | None:
+        """The share that is done, if there is anything to do."""
+        return min(self.completed / self.total, 1.0) if self.total else None

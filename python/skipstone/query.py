@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import abc
+import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum
 from typing import Any
 
+from . import _lance
+from ._arguments import count
 from .errors import InvalidInputError
 
 __all__ = [
     "BooleanQuery",
     "BoostQuery",
+    "DocumentGranularity",
     "FullTextOperator",
     "FullTextQuery",
     "FullTextQueryType",
@@ -38,6 +42,13 @@ class FullTextOperator(Enum):
 
     AND = "AND"
     OR = "OR"
+
+
+class DocumentGranularity(str, Enum):
+    """What Lance takes for one text of a list. Here that is always the row."""
+
+    ROW = "row"
+    LIST_ELEMENT = "list_element"
 
 
 class Occur(Enum):
@@ -68,8 +79,18 @@ class FullTextQuery(abc.ABC):
 
 def _encoded(query: FullTextQuery) -> dict[str, Any]:
     if not isinstance(query, FullTextQuery):
-        raise TypeError(f"expected a query of `skipstone.query`, not {type(query).__name__}")
+        raise TypeError(f"expected a query of `skipstone.query`, not {type(query)}")
     return query._encoded()
+
+
+def _factor(name: str, value: float) -> float:
+    if not math.isfinite(value):
+        raise InvalidInputError(f"{name} must be finite, and is {value}")
+    return float(value)
+
+
+def _distance(name: str, value: int) -> int:
+    return min(count(name, value), 2**31)
 
 
 @dataclass
@@ -95,13 +116,23 @@ class MatchQuery(FullTextQuery):
     max_expansions: int = 50
     operator: FullTextOperator = FullTextOperator.OR
     prefix_length: int = 0
+    document_granularity: DocumentGranularity | None = None
 
     def query_type(self) -> FullTextQueryType:
         return FullTextQueryType.MATCH
 
     def _encoded(self) -> dict[str, Any]:
-        operator = FullTextOperator(self.operator).value
-        return {"match": vars(self) | {"text": self.query, "operator": operator}}
+        _lance.own({"document_granularity": self.document_granularity})
+        fields = {
+            "text": self.query,
+            "column": self.column,
+            "operator": FullTextOperator(self.operator).value,
+            "boost": _factor("boost", self.boost),
+            "fuzziness": None if self.fuzziness is None else _distance("fuzziness", self.fuzziness),
+            "max_expansions": count("max_expansions", self.max_expansions),
+            "prefix_length": count("prefix_length", self.prefix_length),
+        }
+        return {"match": fields}
 
 
 @dataclass
@@ -112,12 +143,15 @@ class PhraseQuery(FullTextQuery):
     column: str | None
     _: KW_ONLY
     slop: int = 0
+    document_granularity: DocumentGranularity | None = None
 
     def query_type(self) -> FullTextQueryType:
         return FullTextQueryType.MATCH_PHRASE
 
     def _encoded(self) -> dict[str, Any]:
-        return {"phrase": {"text": self.query, "column": self.column, "slop": self.slop}}
+        _lance.own({"document_granularity": self.document_granularity})
+        slop = _distance("slop", self.slop)
+        return {"phrase": {"text": self.query, "column": self.column, "slop": slop}}
 
 
 @dataclass
@@ -134,7 +168,7 @@ class BoostQuery(FullTextQuery):
 
     def _encoded(self) -> dict[str, Any]:
         sides = {"positive": _encoded(self.positive), "negative": _encoded(self.negative)}
-        return {"boost": sides | {"negative_boost": self.negative_boost}}
+        return {"boost": sides | {"negative_boost": _factor("negative_boost", self.negative_boost)}}
 
 
 @dataclass

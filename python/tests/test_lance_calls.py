@@ -91,6 +91,13 @@ def indexes(module, ds):
     with pytest.raises((OSError, RuntimeError)):
         ds.create_scalar_index("id", "BTREE", replace=False)
     yield ds.has_index, ds.stats.index_stats("by_name")["num_indexed_rows"]
+    ds.prewarm_index("by_name")
+    events = []
+    ds.create_scalar_index("name", "INVERTED", "words", progress_callback=events.append)
+    yield events[0].event, events[-1].event
+    ds.drop_index("words")
+    for filter in ["id = 1", "id % 2 = 1"]:
+        yield "ScalarIndexQuery" in ds.scanner(filter=filter).explain_plan()
     ds.drop_index("id_idx")
     ds.drop_index(name="by_name")
     yield ds.has_index, ds.stats.dataset_stats()["num_fragments"]

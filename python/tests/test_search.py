@@ -106,6 +106,45 @@ def test_tokens_are_lances(options):
         assert [token.text for token in ours] == [token.text for token in theirs]
 
 
+@pytest.mark.parametrize("tokenizer", [None, "simple", "whitespace"])
+def test_contains_tokens_is_lances_whatever_the_index(tmp_path, tokenizer):
+    rows = pa.table({"id": range(len(PROSE) + 1), "text": [*PROSE, None]})
+    theirs = lance.write_dataset(rows, tmp_path / "theirs")
+    ours = skipstone.write_dataset(rows, tmp_path / "ours")
+    if tokenizer:
+        ours.create_scalar_index("text", "INVERTED", base_tokenizer=tokenizer)
+    for words in ["class", "Classes", "The", "is raised, a", "__init__", "lambda x", ""]:
+        for filter in [f"{it} contains_tokens(text, '{words}')" for it in ["", "NOT"]]:
+            found, expected = (it.to_table(["id"], filter=filter)["id"] for it in (ours, theirs))
+            assert found.to_pylist() == expected.to_pylist(), filter
+    rechecked = ours.scanner(filter="contains_tokens(text, 'lambda')").analyze()["rows_rechecked"]
+    assert (rechecked < len(PROSE) / 20) == (tokenizer == "simple")
+
+
+def test_from_lance_keeps_custom_stop_words(tmp_path):
+    rows = pa.table({"id": [1, 2], "body": ["the disk", "full disk"]})
+    theirs = lance.write_dataset(rows, tmp_path / "theirs")
+    theirs.create_scalar_index("body", "INVERTED", custom_stop_words=["full"])
+    with pytest.warns(UserWarning, match="from Lance: 1 other version$"):
+        ours = skipstone.from_lance(theirs, tmp_path / "ours")
+    assert (ids(ours, "the"), ids(ours, "full")) == ([1], [])
+
+
+def test_ties_go_by_address_in_sql(tmp_path):
+    texts = ["disk disk" if id % 100 == 99 else "disk full" for id in range(300)]
+    ds = skipstone.write_dataset({"id": range(300), "b": texts}, tmp_path / "t")
+    expected = sorted(range(300), key=lambda id: id % 100 != 99)
+    statements = [
+        "SELECT id FROM t WHERE matches(b, 'disk') ORDER BY score(b, 'disk') DESC",
+        "SELECT * FROM (SELECT id, score(b, 'disk') AS s FROM t) scored ORDER BY -s",
+    ]
+    for _ in ["without an index", "with one"]:
+        for sql in statements:
+            assert column(ds, sql) == expected
+            assert column(ds, f"{sql} LIMIT 6 OFFSET 1") == expected[1:7]
+        ds.create_scalar_index("b", "INVERTED")
+
+
 def test_the_forms_of_a_query(notes):
     with pytest.raises(InvalidInputError, match="no column has an inverted index"):
         ids(notes, "disk")
@@ -137,7 +176,8 @@ def test_the_index_gives_the_tokenizer_wherever_its_column_is_searched(notes):
         "SELECT a.id FROM t a JOIN t b USING (id) WHERE score(b.body, '很快') > a.id - 3 AND a.id > 2",
         """WITH w AS (SELECT body, min(id) AS id FROM t GROUP BY body)
         SELECT a.id FROM w a JOIN w b USING (id) WHERE matches(b.body, '很快')""",
-        "SELECT min(id) FROM t GROUP BY body HAVING contains_tokens(body, '很快 数据')",
+        "SELECT min(id) FROM t GROUP BY body HAVING matches(body, '很快 数据')",
+        "SELECT id FROM t WHERE matches(coalesce(body, ''), '很快')",
         "SELECT id FROM t WHERE id IN (SELECT id FROM t WHERE matches(body, id || ' OR 很快') AND id = 3)",
     ]
     assert [column(notes, sql) for sql in statements] == [[]] * len(statements)
@@ -194,10 +234,13 @@ def test_wrong_calls_name_their_cause(notes):
         (search(MatchQuery("x", "id")), "only text"),
         (search(MatchQuery("x", "bodie")), "did you mean `body`"),
         (search(MatchQuery("x", "body", boost=-1)), "a boost is from 0"),
-        (search(PhraseQuery("x", "body", slop=-1)), "the full-text query is wrong"),
+        (search(PhraseQuery("x", "body", slop=-1)), "slop cannot be negative"),
+        (search(MatchQuery("x", "body", boost=float("nan"))), "boost must be finite"),
+        (index(document_granularity="list_element"), "searched as one text"),
+        (lambda: notes.drop_index("bodi_idx"), "no index is called `bodi_idx`"),
         (search(skipstone.BooleanQuery([])), "at least one should or must"),
         (sql("SELECT matches(id, 'x') FROM t"), "does not take"),
-        (sql("SELECT score(body, title) FROM t"), "a constant query"),
+        (sql("SELECT score(body, title) FROM t"), "must be a constant"),
         (sql("SELECT score(b, 'x') FROM (SELECT body b FROM t UNION SELECT 'x')"), "own column"),
     ]
     for call, message in cases:

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -87,8 +88,19 @@ def check_sql(rng, ds, rows, model):
     assert sorted(found) == sorted(id for id in truths if truths[id] is None)
     where = rng.choice(["", "WHERE matches(body, $1)", "WHERE id % 2 = 0"])
     nulls = rng.choice(["NULLS FIRST", "NULLS LAST"])
-    top = f"SELECT id FROM t {where} ORDER BY score(body, $1) DESC {nulls}, id LIMIT {rng.choice([3, 40])}"
+    top = f"SELECT id FROM t {where} ORDER BY score(body, $1) DESC {nulls}{rng.choice(['', ', id DESC'])} LIMIT {rng.choice([3, 40])}"
     assert ids(top) == ids(top, use_scalar_index=False), (top, typed)
+
+    typed = f'{needed} OR -"{excluded} {other}"'
+    has, barred = model.scores(parts[0][1]), model.scores(parts[2][1])
+    passing = [row for row, a, b in zip(rows, has, barred, strict=True) if a or not b]
+    found = ids("SELECT id FROM t WHERE matches(body, $1) ORDER BY id")
+    assert found == sorted(row["id"] for row in passing if row["body"] is not None), typed
+
+    typed = " ".join(draw_words(rng, 2, 1))
+    words = {row["id"]: set(re.findall(r"\w+", row["body"] or "")) for row in rows}
+    found = ids("SELECT id FROM t WHERE contains_tokens(body, $1) ORDER BY id")
+    assert found == sorted(id for id in words if words[id] >= set(typed.split())), typed
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -13,9 +13,7 @@ use datafusion::common::{Result, ScalarValue, exec_datafusion_err, exec_err, pla
 use datafusion::logical_expr::{
     ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
-use skipstone_text::{
-    Analyzer, FullTextOperator, FullTextQuery, MatchQuery, Matcher, SnippetStyle, Statistics, Texts,
-};
+use skipstone_text::{Analyzer, FullTextQuery, Matcher, SnippetStyle, Statistics, Texts};
 
 use crate::function::Udf;
 
@@ -26,7 +24,7 @@ const MOST_MARK_BYTES: usize = 256;
 pub enum SearchKind {
     /// Whether a text matches what was typed into a search box.
     Matches,
-    /// Whether it has all the terms of another.
+    /// Whether it has all the words of another, just as they are written.
     ContainsTokens,
     /// Its BM25 score, which is 0 if it does not match.
     Score,
@@ -50,6 +48,8 @@ pub enum Sought {
     Typed(String),
     /// A query on one column.
     Built(Arc<FullTextQuery>),
+    /// Words that no analyzer changes.
+    Verbatim(String),
 }
 
 impl Sought {
@@ -62,6 +62,7 @@ impl Sought {
         match self {
             Self::Typed(text) => Matcher::typed(analyzer, text, table),
             Self::Built(query) => Matcher::new(analyzer, query, table),
+            Self::Verbatim(words) => Matcher::all_words(&Analyzer::verbatim(), words),
         }
     }
 }
@@ -105,11 +106,7 @@ impl SearchFunction {
         let text = query.try_as_str()??;
         Some(match &self.query {
             Some(built) => Sought::Built(built.clone()),
-            None if self.kind == SearchKind::ContainsTokens => {
-                let mut all = MatchQuery::anywhere(text);
-                all.operator = FullTextOperator::And;
-                Sought::Built(Arc::new(all.into()))
-            }
+            None if self.kind == SearchKind::ContainsTokens => Sought::Verbatim(text.into()),
             None => Sought::Typed(text.into()),
         })
     }
@@ -126,7 +123,7 @@ impl SearchFunction {
         match &self.matcher {
             Some(prepared) => Ok(prepared.clone()),
             None if self.kind == SearchKind::Score => {
-                exec_err!("`score` needs the text of a table, and a constant query")
+                exec_err!("the query of `score` must be a constant or a parameter")
             }
             None => match sought.matcher(&self.analyzer, &Statistics::default()) {
                 Ok(matcher) => Ok(Arc::new(matcher)),

@@ -115,6 +115,18 @@ impl<'a> Compiler<'a> {
         })
     }
 
+    pub(crate) fn all_words(&mut self, text: &str) -> Result<Clause> {
+        self.count_bytes(text)?;
+        let mut must = Vec::new();
+        for (term, _) in self.analyzer.terms(text) {
+            must.push(Clause::Term(self.term(&term)?));
+        }
+        if must.is_empty() {
+            must.push(Clause::Everything);
+        }
+        Ok(Boolean { must, ..Boolean::default() }.into())
+    }
+
     /// `query` has been checked, and is on one column.
     pub(crate) fn query(&mut self, query: &FullTextQuery) -> Result<Clause> {
         Ok(match query {

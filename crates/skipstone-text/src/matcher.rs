@@ -56,6 +56,30 @@ impl Matcher {
         Ok(Self::of(analyzer, root, compiler, table))
     }
 
+    /// For the texts that have every word of `text`.
+    pub fn all_words(analyzer: &Arc<Analyzer>, text: &str) -> Result<Self> {
+        let unknown = Statistics::default();
+        let mut compiler = Compiler::new(analyzer, &unknown);
+        let root = compiler.all_words(text)?;
+        Ok(Self::of(analyzer, root, compiler, &unknown))
+    }
+
+    /// One in the terms of `coarser` that matches all that this does, unless it would match any text.
+    pub fn widened(&self, coarser: &Arc<Analyzer>) -> Option<Self> {
+        let has_same_words = self.analyzer == Analyzer::verbatim()
+            && coarser.settings().tokenizer == self.analyzer.settings().tokenizer;
+        let needed = match &self.root {
+            Clause::Boolean(boolean) => &boolean.must,
+            only => std::slice::from_ref(only),
+        };
+        let words = needed.iter().filter_map(|clause| match clause {
+            Clause::Term(term) => Some(&*self.terms[*term]),
+            _ => None,
+        });
+        let wider = Self::all_words(coarser, &Vec::from_iter(words).join(" ")).ok()?;
+        (has_same_words && wider.root != Clause::Everything).then_some(wider)
+    }
+
     fn of(analyzer: &Arc<Analyzer>, root: Clause, compiled: Compiler, table: &Statistics) -> Self {
         let Compiler { terms, prefixes, fuzzy, .. } = compiled;
         let documents = table.documents as f64;

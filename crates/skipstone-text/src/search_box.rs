@@ -36,12 +36,23 @@ fn parts(mut rest: &str) -> Vec<Part<'_>> {
     }
 }
 
+/// Each clause comes with whether it is excluded.
+fn any_of(choice: Vec<(Clause, bool)>) -> Clause {
+    let as_needed = |(clause, is_excluded): (Clause, bool)| {
+        if !is_excluded {
+            return clause;
+        }
+        let must = vec![Clause::Everything];
+        Boolean { must, should: Vec::new(), must_not: vec![clause] }.into()
+    };
+    Boolean { should: choice.into_iter().map(as_needed).collect(), ..Boolean::default() }.into()
+}
+
 impl Compiler<'_> {
     pub(crate) fn search_box(&mut self, text: &str) -> Result<Clause> {
         self.count_bytes(text)?;
-        // A row needs one clause of each.
-        let mut choices = Vec::<Vec<Clause>>::new();
-        let mut must_not = Vec::new();
+        // A row needs one part of each.
+        let mut choices = Vec::<Vec<(Clause, bool)>>::new();
         let mut follows_or = false;
         for part in parts(text) {
             let is_operator = !part.is_quoted && !part.is_excluded;
@@ -49,21 +60,25 @@ impl Compiler<'_> {
                 follows_or = part.text == "OR";
                 continue;
             }
-            let clause = self.part(&part)?;
+            let clause = self.part(&part)?.map(|clause| (clause, part.is_excluded));
             match choices.last_mut() {
-                _ if part.is_excluded => must_not.extend(clause),
                 Some(choice) if follows_or => choice.extend(clause),
                 _ => choices.push(Vec::from_iter(clause)),
             }
             follows_or = false;
         }
-        choices.retain(|choice| !choice.is_empty());
-        let any = |should| Clause::from(Boolean { should, ..Boolean::default() });
-        let mut must = Vec::from_iter(choices.into_iter().map(any));
-        if must.is_empty() && !must_not.is_empty() {
-            must.push(Clause::Everything);
+        let mut all = Boolean::default();
+        for choice in choices {
+            match &choice[..] {
+                [] => {}
+                [(excluded, true)] => all.must_not.push(excluded.clone()),
+                _ => all.must.push(any_of(choice)),
+            }
         }
-        Ok(Boolean { must, should: Vec::new(), must_not }.into())
+        if all.must.is_empty() && !all.must_not.is_empty() {
+            all.must.push(Clause::Everything);
+        }
+        Ok(all.into())
     }
 
     /// `None` for one without a term, such as a stop word. One of several, as `e-mail`, is a phrase.

@@ -46,7 +46,7 @@ fn the_libraries_that_segments_record_are_the_pinned_ones() {
 fn a_search_box_takes_any_text() {
     let rows =
         texts(&["disk is full", "full disk", "disks running", "e-mail bounced", "mail e", ""]);
-    let cases: [(&str, &[usize]); 16] = [
+    let cases: [(&str, &[usize]); 18] = [
         ("disk full", &[0, 1]),
         ("disk AND full", &[0, 1]),
         ("\"full disk\"", &[1]),
@@ -56,6 +56,8 @@ fn a_search_box_takes_any_text() {
         ("-disk -\"mail e\"", &[3, 5]),
         ("disk running OR full", &[0, 1, 2]),
         ("bounced OR the OR running", &[2, 3]),
+        ("running OR -disk", &[2, 3, 4, 5]),
+        ("-full OR -disk mail", &[3, 4]),
         ("OR disk OR", &[0, 1, 2]),
         ("e-mail", &[3]),
         ("bou*", &[3]),

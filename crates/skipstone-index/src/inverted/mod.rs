@@ -30,6 +30,7 @@ use crate::secondary::{
     TextIndex,
 };
 use crate::{Error, Result};
+use search::{AtMost, MatchSearch};
 
 #[derive(Debug)]
 pub(crate) struct Inverted;
@@ -78,9 +79,12 @@ impl Index for InvertedIndex {
         let (_, [Term::Key, _]) = question.condition()? else { return None };
         let Term::Call(call) = &question.term else { return None };
         let matcher = call.prepared.clone()?.downcast::<Matcher>().ok()?;
-        let is_exact = self.is_exact(&matcher);
-        let has_our_terms = matcher.analyzer == self.analyzer;
-        has_our_terms.then(|| Box::new(search::MatchSearch { matcher, is_exact }) as _)
+        if matcher.analyzer == self.analyzer {
+            let is_exact = self.is_exact(&matcher);
+            return Some(Box::new(MatchSearch { matcher, is_exact }));
+        }
+        let matcher = Arc::new(matcher.widened(&self.analyzer)?);
+        Some(Box::new(AtMost(MatchSearch { matcher, is_exact: true })))
     }
 
     fn text(&self) -> Option<&dyn TextIndex> {

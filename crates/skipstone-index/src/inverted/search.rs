@@ -58,6 +58,17 @@ impl Search for MatchSearch {
     }
 }
 
+/// For a question whose rows are some of these matches.
+pub(super) struct AtMost(pub(super) MatchSearch);
+
+#[async_trait]
+impl Search for AtMost {
+    async fn run(&self, part: &Segment, lookup: Lookup) -> Result<Option<Hits>> {
+        let hits = self.0.run(part, lookup).await?;
+        Ok(hits.map(|hits| Hits::at_most(hits.certain + &hits.possible)))
+    }
+}
+
 /// The rows of some `windows`, which ascend.
 fn locate(part: &Segment, windows: &[(u32, Bits)]) -> Rows {
     let span = part.span();

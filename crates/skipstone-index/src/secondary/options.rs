@@ -16,7 +16,7 @@ impl Options {
         };
         let known = if known.is_empty() { "none".into() } else { known.join(", ") };
         let unknown = unknown.escape_debug();
-        Err(Error::Option(format!("a {kind} index has no option `{unknown}`: it has {known}")))
+        Err(Error::Option(format!("the {kind} index has no option `{unknown}`: it has {known}")))
     }
 
     pub(crate) fn number(&self, name: &str) -> Result<Option<f64>> {

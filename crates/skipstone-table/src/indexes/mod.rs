@@ -201,7 +201,10 @@ pub async fn drop_index(table: &Table, keys: &[String], kind: Option<&str>) -> R
     let of_kind = || indexes.iter().filter(|index| kind.is_none_or(|kind| kind == index.kind));
     let mut meant: Vec<_> = of_kind().filter(|index| keys == [index.name.as_str()]).collect();
     if meant.is_empty() {
-        let parsed = parse_keys(table, keys)?;
+        let parsed = parse_keys(table, keys).map_err(|error| {
+            let message = format!("no index is called `{}`, and {error}", keys.join(", "));
+            Error::new(error.kind(), message)
+        })?;
         meant.extend(of_kind().filter(|index| index.keys == parsed));
     }
     if meant.is_empty() {

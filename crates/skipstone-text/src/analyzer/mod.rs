@@ -67,6 +67,18 @@ impl Analyzer {
         if settings == DEFAULT.settings { DEFAULT.clone() } else { Self::build(settings) }
     }
 
+    /// One whose terms are the runs of letters and digits, just as they are written.
+    pub fn verbatim() -> Arc<Self> {
+        Self::build(AnalyzerSettings {
+            max_token_length: None,
+            lower_case: false,
+            stem: false,
+            remove_stop_words: false,
+            ascii_folding: false,
+            ..AnalyzerSettings::default()
+        })
+    }
+
     fn build(settings: AnalyzerSettings) -> Arc<Self> {
         let stop_words = match &settings.custom_stop_words {
             _ if !settings.remove_stop_words => HashSet::new(),

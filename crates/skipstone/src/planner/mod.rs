@@ -27,7 +27,7 @@ use skipstone_table::{Io, Table};
 use crate::batches::Batches;
 use crate::error::from_datafusion;
 use crate::pipeline::{Context, Stored};
-use crate::scan::{ROW_ID, whole_fragments, with_address};
+use crate::scan::{ROW_ID, whole_fragments};
 use cache::PlanKey;
 pub(crate) use database::Database;
 pub(crate) use fields::field;
@@ -142,9 +142,9 @@ impl Planner {
             Named::Rows(rows) => return rows.clone(),
         };
         self.rows_named.fetch_max(table.rows(), Relaxed);
-        let schema =
-            if has_address { with_address(table.schema()) } else { table.schema().clone() };
-        Arc::new(TableSlot { slot, schema, takes_interval })
+        let schema = table.schema().clone();
+        let source = TableSlot { slot, schema, takes_interval, has_address: false };
+        Arc::new(if has_address { source.addressed() } else { source })
     }
 
     pub(crate) fn rows_named(&self) -> u64 {

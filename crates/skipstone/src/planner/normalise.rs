@@ -10,7 +10,7 @@ use datafusion::optimizer::analyzer::AnalyzerRule;
 use datafusion::optimizer::analyzer::resolve_grouping_function::ResolveGroupingFunction;
 use datafusion::optimizer::{Optimizer, OptimizerContext};
 
-use super::search::{search_call, trace_searches};
+use super::search::{break_ties, search_call, trace_searches};
 use super::shared_filters::filter_shared;
 
 const SIMPLIFY: &str = "simplify_expressions";
@@ -132,7 +132,7 @@ pub(super) fn normalise(
 ) -> Result<LogicalPlan> {
     let mut options = state.config_options().clone();
     if features.search_call {
-        plan = trace_searches(plan)?;
+        plan = break_ties(trace_searches(plan)?)?;
     }
     if features.grouping_call {
         plan = ResolveGroupingFunction::new().analyze(plan, &options)?;

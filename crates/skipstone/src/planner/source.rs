@@ -8,6 +8,7 @@ use datafusion::logical_expr::{Expr, LogicalPlan, TableProviderFilterPushDown, T
 use skipstone_table::Table;
 
 use crate::pipeline::Stored;
+use crate::scan::with_address;
 
 /// What a name in SQL can stand for.
 #[derive(Debug, Clone)]
@@ -35,6 +36,15 @@ pub(super) struct TableSlot {
     pub(super) schema: SchemaRef,
     /// Whether this is the scan that a given interval is for.
     pub(super) takes_interval: bool,
+    /// Whether its last column is the address.
+    pub(super) has_address: bool,
+}
+
+impl TableSlot {
+    /// With a column for the address.
+    pub(super) fn addressed(&self) -> Self {
+        Self { schema: with_address(&self.schema), has_address: true, ..*self }
+    }
 }
 
 impl TableSource for TableSlot {

@@ -5,6 +5,7 @@
 //! rest depends on the version, and is done for each run.
 
 mod statistics;
+mod ties;
 mod trace;
 
 use std::sync::Arc;
@@ -19,7 +20,11 @@ use super::{Named, Planner};
 use crate::error::from_datafusion;
 use crate::expr::{Operand, TableExpr};
 use crate::{Error, ErrorKind, Result};
+pub(super) use ties::break_ties;
 pub(super) use trace::trace_searches;
+
+const NO_TABLE: &str =
+    "a score or a fuzzy word needs a table's own column, or an expression of one table's columns";
 
 /// The calls that seek the same in the same text, and so share a matcher.
 #[derive(PartialEq)]
@@ -109,40 +114,51 @@ impl Planner {
             Named::Rows(_) => None,
         });
         let snapshot;
-        let mut index = None;
+        let mut indexes = Indexes::default();
         if let Some((text, table)) = table {
             snapshot = table.snapshot(io).await?;
-            index = index_on(text, table, &snapshot);
+            indexes = Indexes::of(text, table, &snapshot).unwrap_or_default();
         }
-        let analyzer = index
-            .map_or_else(|| Analyzer::new(Default::default()), |it| it.index.analyzer().clone());
+        let analyzer = indexes.analyzer.unwrap_or_else(|| Analyzer::new(Default::default()));
         let Some(sought) = &search.sought else { return Ok(Prepared { analyzer, matcher: None }) };
         let matcher_for = |table| sought.matcher(&analyzer, table).map_err(|error| wrong(&error));
         let unknown = Statistics::default();
         let mut matcher = matcher_for(&unknown)?;
         if is_scored || matcher.is_fuzzy() {
-            let (text, table) = table.ok_or_else(|| {
-                wrong(
-                    &"`score` needs a table's own column, or an expression of one table's columns",
-                )
-            })?;
-            let statistics = self.statistics(text, table, index, &matcher, io).await?;
+            let (text, table) = table.ok_or_else(|| wrong(&NO_TABLE))?;
+            let statistics = self.statistics(text, table, indexes.own, &matcher, io).await?;
             matcher = matcher_for(&statistics)?;
         }
         Ok(Prepared { analyzer, matcher: Some(Arc::new(matcher)) })
     }
 }
 
-/// The index that knows the terms of `text`.
-fn index_on<'a>(
-    text: &SearchedText,
-    table: &Table,
-    snapshot: &'a Snapshot,
-) -> Option<TextSearcher<'a>> {
-    let mut indexes = snapshot.secondaries().iter().filter_map(|index| index.text()).peekable();
-    indexes.peek()?;
-    let schema = table.schema();
-    let text = TableExpr::on_table(&text.expr, schema)?;
-    let text = Operand::new(&text.expr, &text, schema);
-    indexes.find(|index| Operand::of_key(&index.secondary.definition.keys[0], schema).is(&text))
+/// What a version's indexes have to do with a text.
+#[derive(Default)]
+struct Indexes<'a> {
+    /// The one that knows its terms.
+    own: Option<TextSearcher<'a>>,
+    /// That one's, or else that of the first indexed field in it, as in `coalesce(body, '')`.
+    analyzer: Option<Arc<Analyzer>>,
+}
+
+impl<'a> Indexes<'a> {
+    fn of(text: &SearchedText, table: &Table, snapshot: &'a Snapshot) -> Option<Self> {
+        let all = || snapshot.secondaries().iter().filter_map(|index| index.text());
+        all().next()?;
+        let schema = table.schema();
+        let index_on = |text: &Operand| {
+            all().find(|it| Operand::of_key(&it.secondary.definition.keys[0], schema).is(text))
+        };
+        let text = TableExpr::on_table(&text.expr, schema)?;
+        let text = Operand::new(&text.expr, &text, schema);
+        let own = index_on(&text);
+        let of_a_field = || {
+            let fields = text.fields();
+            let index = fields.iter().find_map(|it| index_on(&Operand::of_field(it, schema)))?;
+            Some(index.index.analyzer().clone())
+        };
+        let analyzer = own.as_ref().map(|it| it.index.analyzer().clone()).or_else(of_a_field);
+        Some(Self { own, analyzer })
+    }
 }

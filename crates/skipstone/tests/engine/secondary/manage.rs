@@ -54,7 +54,7 @@ async fn a_refusal_says_what_would_do() {
             "key",
             "btree",
             Some(0.1),
-            "a btree index has no option `false_positive_rate`: it has none",
+            "the btree index has no option `false_positive_rate`: it has none",
         ),
         ("key", "bloom", Some(1.0), "between 0 and 1, not 1"),
     ] {
