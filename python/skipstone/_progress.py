@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeAlias
 
+from . import _native
 from .indices import IndexProgress
 
 Callback: TypeAlias = Callable[[int, int | None], object]
@@ -16,6 +17,10 @@ Progress: TypeAlias = bool | Callback | None
 def log_notes(notes: Iterable[str]) -> None:
     for note in notes:
         logging.getLogger("skipstone").warning("%s", note)
+
+
+def log_publish_failure(committed: _native.Table) -> None:
+    log_notes(filter(None, [committed.publish_failure()]))
 
 
 @contextmanager

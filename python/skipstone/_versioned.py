@@ -12,6 +12,7 @@ from typing import Any
 
 from . import _lance, _native
 from ._arguments import Commit, VersionName, age, count, positive, require_none, version_name
+from ._progress import log_publish_failure
 from ._snapshot import Snapshot
 from .errors import InvalidInputError, NotFoundError
 
@@ -34,6 +35,8 @@ class Versioned:
     _snapshot: Snapshot
 
     def _move_to(self, table: _native.Table) -> None:
+        if table.version() > self.version:
+            log_publish_failure(table)
         # A change that does nothing gives back its own version, which may since have been passed.
         if table.version() >= self.version:
             self._snapshot = Snapshot(self._snapshot.place, table)
@@ -82,6 +85,19 @@ class Versioned:
             if version["version"] == self.version:
                 return version
         raise NotFoundError(f"version {self.version} of `{self.uri}` has been cleaned up")
+
+    def publish(self) -> str:
+        """Write Iceberg metadata for the latest version, and give the metadata file's path.
+
+        From then on each commit writes its own, so that other engines can read the table.
+        """
+        table, path = self._snapshot.table.publish()
+        self._move_to(table)
+        return path
+
+    def unpublish(self) -> None:
+        """Stop publishing, and remove the Iceberg metadata."""
+        self._move_to(self._snapshot.table.unpublish())
 
     def count_versions(self) -> int:
         """How many versions there are."""

@@ -20,7 +20,7 @@ from ._arguments import (
     names,
 )
 from ._dataset import Dataset
-from ._progress import Progress, log_notes, reporting
+from ._progress import Progress, log_notes, log_publish_failure, reporting
 from ._snapshot import Snapshot
 from ._values import Target
 from .errors import InvalidInputError, NotFoundError
@@ -178,4 +178,5 @@ def place_of(uri: Location | Dataset, storage_options: StorageOptions) -> Place:
 
 def opened(place: Place, table: _native.Table, notes: list[str]) -> Dataset:
     log_notes(notes)
+    log_publish_failure(table)
     return Dataset._of(Snapshot(place, table))

@@ -88,7 +88,7 @@ def test_a_script_for_lance_gives_the_same_rows(tmp_path):
 def test_from_lance_copies_the_rows_and_names_the_rest(tmp_path):
     source = lance.write_dataset(ROWS, tmp_path / "source")
     source.delete("id < 10")
-    source.create_scalar_index("user name", "INVERTED", name="words")
+    source.create_scalar_index("user name", "FM", name="words")
     source.tags.create("gold", 1)
     with pytest.warns(UserWarning, match="`words`.*2 other versions.*`gold`"):
         copied = skipstone.from_lance(tmp_path / "source", tmp_path / "copy")

@@ -80,6 +80,7 @@ pub(crate) fn tell_notes(notes: &[String]) {
 /// Says what a command did to a table, and the version that it left.
 pub(crate) fn tell_version(summary: &str, table: &str, dataset: &skipstone::Dataset) {
     tell(&format!("{summary}; `{table}` is at version {}", dataset.version()));
+    tell_notes(&Vec::from_iter(dataset.publish_failure().map(String::from)));
 }
 
 /// Prints `text` as one line, whatever it holds.

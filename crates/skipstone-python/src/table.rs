@@ -66,6 +66,22 @@ impl Table {
         self.0.version()
     }
 
+    fn publish_failure(&self) -> Option<&str> {
+        self.0.publish_failure()
+    }
+
+    fn publish(&self, py: Python) -> PyResult<(Self, String)> {
+        let mut dataset = self.0.clone();
+        let path = wait(py, dataset.publish())?;
+        Ok((Self(dataset), path))
+    }
+
+    fn unpublish(&self, py: Python) -> PyResult<Self> {
+        let mut dataset = self.0.clone();
+        wait(py, dataset.unpublish())?;
+        Ok(Self(dataset))
+    }
+
     /// The same version, whose next change has these options.
     fn committing(&self, options: Committing) -> Self {
         Self(self.0.with_commit_options(options.into()))

@@ -18,6 +18,7 @@ mod job;
 mod manifest;
 mod optimize;
 mod pages;
+mod publish;
 mod snapshot;
 mod summary;
 mod table;
@@ -46,6 +47,7 @@ pub use optimize::{Optimized, optimize};
 #[cfg(fuzzing)]
 pub use pages::fuzzing;
 pub use pages::{Coded, FragmentReader, Halves, Pages, Selection};
+pub use publish::{publish, unpublish};
 use skipstone_files::MERGE_REMEDY;
 pub use skipstone_files::{Error, ErrorKind, Result};
 pub use snapshot::Snapshot;

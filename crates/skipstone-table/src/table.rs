@@ -23,6 +23,7 @@ pub struct Table {
     pub(crate) commit_options: Arc<CommitOptions>,
     /// While a change is being run again through this handle.
     pub(crate) turn: Weak<Turn>,
+    pub(crate) publish_failure: Option<Arc<str>>,
 }
 
 impl Table {
@@ -35,6 +36,7 @@ impl Table {
             opening,
             commit_options: Arc::default(),
             turn: Weak::new(),
+            publish_failure: None,
         }
     }
 
@@ -79,6 +81,11 @@ impl Table {
     /// What tells this version from every other, of this table or any.
     pub fn commit_id(&self) -> &str {
         &self.manifest.commit_id
+    }
+
+    /// Why the commit that gave this handle could not publish its version, if it could not.
+    pub fn publish_failure(&self) -> Option<&str> {
+        self.publish_failure.as_deref()
     }
 
     /// The columns.

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 import skipstone
 from pyarrow.fs import FileSelector
+from pyiceberg.table import StaticTable
 from skipstone.errors import DamagedError, InvalidInputError
 
 
@@ -207,3 +208,19 @@ def test_a_wrong_location_is_refused_before_any_request(proxy, options, url, cha
     with pytest.raises(InvalidInputError, match=message) as raised:
         skipstone.dataset(url, storage_options=options | change)
     assert "ter2" not in str(raised.value) and not proxy.requests
+
+
+def test_a_table_is_published_in_its_bucket(uri, options):
+    ds = skipstone.write_dataset(rows(0, 100), uri, storage_options=options)
+    ds.publish()
+    ds.add_columns({"twice": "id * 2"})
+    ds.delete("id >= 5")
+    ds.cleanup_old_versions(timedelta(0))
+    settings = {
+        "s3.endpoint": options["aws_endpoint"],
+        "s3.region": options["aws_region"],
+        "s3.access-key-id": options["aws_access_key_id"],
+        "s3.secret-access-key": options["aws_secret_access_key"],
+    }
+    found = StaticTable.from_metadata(f"{uri}/_iceberg", settings).scan().to_arrow()
+    assert found.to_pylist() == ds.to_table().to_pylist()

@@ -11,6 +11,7 @@ mod index;
 mod info;
 mod load;
 mod log;
+mod publish;
 mod refresh;
 mod restore;
 mod search;
@@ -60,6 +61,7 @@ pub(crate) enum Command {
     Tag(tag::Tag),
     Restore(restore::Restore),
     Refresh(refresh::Refresh),
+    Publish(publish::Publish),
     Vacuum(vacuum::Vacuum),
     Verify(verify::Verify),
     Config(config::Config),
@@ -86,6 +88,7 @@ impl Command {
             Self::Tag(command) => command.run().await,
             Self::Restore(command) => command.run().await,
             Self::Refresh(command) => interruptible(command.run()).await,
+            Self::Publish(command) => interruptible(command.run()).await,
             Self::Config(command) => command.run().await,
             Self::Drop(command) => command.run().await,
             Self::Vacuum(command) => command.run().await,

@@ -20,11 +20,11 @@ use crate::manifest::Columns;
 use crate::pages::{Chunk, ColumnPages, Walk};
 use crate::{Error, ErrorKind, Io, Result};
 
-pub(super) struct Footer {
+pub(crate) struct Footer {
     pub(super) file: OpenFile,
     /// The first read of the file's end.
     pub(super) tail: bytes::Bytes,
-    pub(super) metadata: ParquetMetaData,
+    pub(crate) metadata: ParquetMetaData,
     pub(super) schema: Schema,
     /// The index and rows of each row group that has any.
     pub(super) groups: Vec<(usize, Range<u32>)>,
@@ -33,7 +33,7 @@ pub(super) struct Footer {
 }
 
 impl Footer {
-    pub(super) async fn read(file: &Arc<File>, with_statistics: bool, io: &Io) -> Result<Self> {
+    pub(crate) async fn read(file: &Arc<File>, with_statistics: bool, io: &Io) -> Result<Self> {
         let size = file.size;
         let file = file.open(io).await?;
         let tail = size.saturating_sub(Content::LEAST_TAIL_BYTES)..size;

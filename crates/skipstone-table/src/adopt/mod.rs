@@ -32,7 +32,7 @@ use crate::{CommitOptions, Error, Fragment, Io, Progress, Result, Store, Table, 
 use content::checksums_in;
 pub(crate) use content::read_through;
 pub(crate) use find::Found;
-use footer::Footer;
+pub(crate) use footer::Footer;
 use locate::Compare;
 pub(crate) use locate::Whereabouts;
 pub use refresh::{Refreshed, refresh};

@@ -9,7 +9,7 @@ use super::{Change, Committed, Operation, restore};
 use crate::manifest::check::Body;
 use crate::manifest::tags::Pin;
 use crate::manifest::{Manifest, hint, versions};
-use crate::{Error, ErrorKind, Fragment, Io, Result, Store, Table, indexes, vacuum};
+use crate::{Error, ErrorKind, Fragment, Io, Result, Store, Table, indexes, publish, vacuum};
 
 /// A writer that has lost so many races for a version's number asks the others to wait.
 const RACES_BEFORE_A_TURN: u32 = 3;
@@ -96,11 +96,12 @@ impl Change {
                 Box::pin(indexes::cover_new_fragments(read, self, true)).await?;
             }
             let mut turn = None;
-            let landed = self.race(store, read, pin, &mut turn).await;
+            let mut landed = self.race(store, read, pin, &mut turn).await;
             if let Some(turn) = turn {
                 turn.release().await;
             }
-            if let Some(committed) = landed.as_ref().ok().filter(|it| !it.is_repeat) {
+            if let Some(committed) = landed.as_mut().ok().filter(|it| !it.is_repeat) {
+                Box::pin(publish::keep_current(read, &mut committed.table)).await;
                 Box::pin(vacuum::when_due(&committed.table)).await;
             }
             landed

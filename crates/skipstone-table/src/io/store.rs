@@ -159,11 +159,13 @@ impl Store {
     /// because a local folder may be a link that leads out of the table. The file itself may be
     /// one: neither replacing nor removing it follows that.
     pub(crate) fn path_to_change(&self, relative: &str) -> Result<Path> {
-        relative.split_once('/').map_or(Ok(()), |(folder, _)| self.refuse_link(folder))?;
+        relative.rsplit_once('/').map_or(Ok(()), |(folder, _)| self.refuse_link(folder))?;
         Ok(self.path(relative))
     }
 
+    /// Fails if `folder` is a link, or lies in one.
     pub(crate) fn refuse_link(&self, folder: &str) -> Result<()> {
+        folder.rsplit_once('/').map_or(Ok(()), |(parent, _)| self.refuse_link(parent))?;
         if !self.local_path(folder).is_some_and(|path| path.is_symlink()) {
             return Ok(());
         }

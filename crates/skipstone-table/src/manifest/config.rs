@@ -8,6 +8,7 @@ use super::Manifest;
 use super::check::Verdict;
 
 const GATHER_APPENDS: &str = "skipstone.gather_appends";
+pub(crate) const PUBLISH: &str = "skipstone.publish";
 
 /// A vacuum that commits run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,6 +37,11 @@ impl Manifest {
         self.config.get(GATHER_APPENDS).is_none_or(|value| value != "false")
     }
 
+    /// Whether each commit writes Iceberg metadata.
+    pub(crate) fn is_published(&self) -> bool {
+        self.config.get(PUBLISH).is_some_and(|value| value == "true")
+    }
+
     pub(crate) fn auto_vacuum(&self) -> Option<AutoVacuum> {
         let interval = self.config.get(AutoVacuum::INTERVAL)?.parse().ok()?;
         let older_than = humantime::parse_duration(self.config.get(AutoVacuum::OLDER_THAN)?);
@@ -48,13 +54,13 @@ pub(crate) fn check_config(config: &BTreeMap<String, Option<String>>) -> Verdict
     for (key, value) in config {
         let Some(value) = value else { continue };
         let (is_valid, expected) = match key.as_str() {
-            GATHER_APPENDS => (value.parse::<bool>().is_ok(), "true or false"),
+            GATHER_APPENDS | PUBLISH => (value.parse::<bool>().is_ok(), "true or false"),
             AutoVacuum::INTERVAL => (value.parse::<NonZeroU64>().is_ok(), "a whole number from 1"),
             AutoVacuum::OLDER_THAN => {
                 (humantime::parse_duration(value).is_ok(), "an age such as 7d")
             }
             _ if key.starts_with("skipstone.") || key.starts_with("lance.auto_cleanup.") => {
-                let known = [GATHER_APPENDS, AutoVacuum::INTERVAL, AutoVacuum::OLDER_THAN];
+                let known = [GATHER_APPENDS, PUBLISH, AutoVacuum::INTERVAL, AutoVacuum::OLDER_THAN];
                 return Err(format!("`{key}` is no setting: there are {}", known.join(", ")));
             }
             _ => continue,

@@ -38,7 +38,10 @@ pub(super) const TABLE_SETTINGS: &str = "table-settings";
 /// An index is on an expression, or on several keys.
 pub(super) const INDEX_KEYS: &str = "index-keys";
 
-const KNOWN_FEATURES: [&str; 7] = [
+/// Each commit publishes its version, and a vacuum keeps what that needs.
+pub(super) const ICEBERG_METADATA: &str = "iceberg-metadata";
+
+const KNOWN_FEATURES: [&str; 8] = [
     FRAGMENT_EDITS,
     ADOPTED_CONTENT,
     COLUMN_DEFAULTS,
@@ -46,6 +49,7 @@ const KNOWN_FEATURES: [&str; 7] = [
     FINER_TIMES,
     TABLE_SETTINGS,
     INDEX_KEYS,
+    ICEBERG_METADATA,
 ];
 
 pub(crate) fn seal(body: &(impl Serialize + Body)) -> Result<Vec<u8>> {

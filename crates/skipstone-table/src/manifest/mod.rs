@@ -27,7 +27,7 @@ use skipstone_index::storage::Block;
 
 pub use at::At;
 pub use config::AutoVacuum;
-pub(crate) use config::check_config;
+pub(crate) use config::{PUBLISH, check_config};
 pub(crate) use edits::{EditFile, EditMap, Edits};
 pub use fragment::Fragment;
 pub(crate) use fragment::{ColumnFile, Deletion, Origin, Seed};
@@ -131,6 +131,9 @@ impl Manifest {
         }
         if !self.columns.history.rescaled.is_empty() {
             features.push(envelope::FINER_TIMES.into());
+        }
+        if self.is_published() {
+            features.push(envelope::ICEBERG_METADATA.into());
         }
         let has_settings =
             !self.config.is_empty() || !self.metadata.is_empty() || self.order.is_some();

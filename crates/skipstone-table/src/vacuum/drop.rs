@@ -3,7 +3,7 @@
 use futures::{StreamExt, TryStreamExt};
 
 use super::needed::Needed;
-use super::{own_files, remove};
+use super::{own_files, remove, remove_publications};
 use crate::commit::turn;
 use crate::io::OWN_FOLDERS;
 use crate::manifest::{hint, tags, versions};
@@ -20,6 +20,7 @@ pub async fn drop_table(store: &Store) -> Result<()> {
     let files = own_files(store).await?;
 
     // Cut short, this leaves a table that opens whole, or none.
+    remove_publications(store).await?;
     for (name, _) in tags::with_pins(store).await? {
         remove(store, &tags::path(&name)).await?;
     }

@@ -2,6 +2,7 @@
 
 mod drop;
 mod needed;
+mod published;
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -17,6 +18,8 @@ use crate::manifest::{Manifest, tags, versions};
 use crate::{AutoVacuum, Error, ErrorKind, Io, Result, Store, Table};
 pub use drop::drop_table;
 use needed::Needed;
+use published::Published;
+pub(crate) use published::remove_publications;
 
 const WEEK: Duration = Duration::from_secs(7 * 24 * 3600);
 
@@ -64,7 +67,8 @@ pub fn vacuum<'a>(store: &'a Store, options: &'a VacuumOptions) -> BoxFuture<'a,
     Box::pin(async move {
         let io = &Io::default();
         let orphan_cutoff = ago(options.orphans_older_than);
-        Table::open(store).await?.check_writable()?;
+        let latest = Table::open(store).await?;
+        latest.check_writable()?;
         for folder in OWN_FOLDERS.into_iter().chain([versions::FOLDER, tags::FOLDER]) {
             store.refuse_link(folder)?;
         }
@@ -72,7 +76,8 @@ pub fn vacuum<'a>(store: &'a Store, options: &'a VacuumOptions) -> BoxFuture<'a,
         let retained =
             usize::try_from(options.retain_versions.saturating_sub(1)).unwrap_or(usize::MAX);
         let removable = &listed[..listed.len().saturating_sub(retained)];
-        let (mut old, freed) = old_versions(store, removable, ago(options.older_than)).await?;
+        let cutoff = ago(options.older_than);
+        let (mut old, freed) = old_versions(store, removable, cutoff).await?;
 
         // The order of these steps is what makes racing tags, restores and commits safe.
         let files = own_files(store).await?;
@@ -101,17 +106,24 @@ pub fn vacuum<'a>(store: &'a Store, options: &'a VacuumOptions) -> BoxFuture<'a,
         let mut kept = BTreeSet::from_iter(versions::list(store, io).await?);
         kept.extend(listed);
         kept.retain(|version| old.binary_search(version).is_err());
-        for version in kept {
+        for &version in &kept {
             let gone = || Error::new(ErrorKind::Conflict, "conflict: another vacuum is running");
             needed.add(store, &versions::read(store, version, io).await?.ok_or_else(gone)?).await?;
         }
 
+        let mut published = Published::default();
+        if latest.manifest.is_published() {
+            kept.extend(tagged.iter().map(|(_, manifest)| manifest.version));
+            published = Published::sweep(store, &kept, cutoff, options.dry_run).await?;
+        }
+
         old.retain(|version| tagged.iter().all(|(_, manifest)| manifest.version != *version));
         let mut done = Vacuumed { versions: old, ..Default::default() };
-        for (path, size, modified) in files {
+        for (path, size, modified) in files.into_iter().chain(published.files) {
             let is_adopted = needed.may_be_adopted(&path) || freed.may_be_adopted(&path);
-            let is_due = freed.has(&path) || modified <= orphan_cutoff;
-            if is_due && !is_adopted && !needed.has(&path) {
+            let is_freed = freed.has(&path) || published.freed.contains(&path);
+            let is_needed = needed.has(&path) || published.needed.contains(&path);
+            if (is_freed || modified <= orphan_cutoff) && !is_adopted && !is_needed {
                 done.bytes += size;
                 done.files.push(path);
             }
@@ -188,38 +200,45 @@ async fn old_versions(
     Ok((old, freed))
 }
 
-/// The path, size and time of each file that is named as the table names its own.
-async fn own_files(store: &Store) -> Result<Vec<(String, u64, DateTime<Utc>)>> {
+/// The path, size and time of a file.
+type Listed = (String, u64, DateTime<Utc>);
+
+/// The files that are named as the table names its own.
+async fn own_files(store: &Store) -> Result<Vec<Listed>> {
     let mut files = Vec::new();
     for folder in OWN_FOLDERS {
-        let Some(local) = store.local_path(folder) else {
-            let listed =
-                store.objects.list_with_delimiter(Some(&store.path(folder))).await?.objects;
-            let named = listed.iter().filter_map(|file| {
-                Some((file.location.filename()?.into(), file.size, file.last_modified))
-            });
-            files
-                .extend(named.map(|(name, size, time): (String, _, _)| (folder, name, size, time)));
-            continue;
-        };
-        // The store's own listing hides the `name#1` that a killed upload leaves, and follows links.
-        for entry in std::fs::read_dir(local).into_iter().flatten().flatten() {
-            if let (Ok(name), Ok(meta)) = (entry.file_name().into_string(), entry.metadata())
-                && let Ok(time) = meta.modified()
-                && meta.is_file()
-            {
-                files.push((folder, name, meta.len(), time.into()));
-            }
+        let is_ours = |(path, ..): &Listed| Store::is_fresh_name(&path[folder.len() + 1..]);
+        files.extend(files_in(store, folder).await?.into_iter().filter(is_ours));
+    }
+    Ok(files)
+}
+
+/// The files directly in `folder`.
+async fn files_in(store: &Store, folder: &str) -> Result<Vec<Listed>> {
+    let Some(local) = store.local_path(folder) else {
+        let listed = store.objects.list_with_delimiter(Some(&store.path(folder))).await?.objects;
+        let named = listed.iter().filter_map(|file| {
+            Some((format!("{folder}/{}", file.location.filename()?), file.size, file.last_modified))
+        });
+        return Ok(named.collect());
+    };
+    // The store's own listing hides the `name#1` that a killed upload leaves, and follows links.
+    let mut files = Vec::new();
+    for entry in std::fs::read_dir(local).into_iter().flatten().flatten() {
+        if let (Ok(name), Ok(meta)) = (entry.file_name().into_string(), entry.metadata())
+            && let Ok(time) = meta.modified()
+            && meta.is_file()
+        {
+            files.push((format!("{folder}/{name}"), meta.len(), time.into()));
         }
     }
-    let ours = files.into_iter().filter(|(_, name, ..)| Store::is_fresh_name(name));
-    Ok(ours.map(|(folder, name, size, time)| (format!("{folder}/{name}"), size, time)).collect())
+    Ok(files)
 }
 
 async fn remove(store: &Store, path: &str) -> Result<()> {
     let location = store.path_to_change(path)?;
     // The store has no path for a partial upload.
-    if let Some((folder, name)) = path.split_once('/').filter(|_| path.contains('#'))
+    if let Some((folder, name)) = path.rsplit_once('/').filter(|_| path.contains('#'))
         && let Some(folder) = store.local_path(folder)
     {
         return std::fs::remove_file(folder.join(name))

@@ -11,6 +11,7 @@ pub(crate) mod full_text;
 pub(crate) mod indexes;
 pub(crate) mod info;
 pub(crate) mod load;
+mod publish;
 pub(crate) mod query;
 pub(crate) mod scanner;
 pub(crate) mod search;
