@@ -167,7 +167,7 @@ def search_remote(columns: list[str], storage: dict[str, str]) -> None:
 def _print_builds(builds: dict[str, dict[str, dict[str, float]]]) -> None:
     rows = [
         [positions, LABELS[engine], figure(done["seconds"])]
-        + [megabytes(done[size]) for size in ("peak_bytes", "bytes")]
+        + [megabytes(int(done[size])) for size in ("peak_bytes", "bytes")]
         for positions in ("no", "yes")
         for engine, all in builds.items()
         if (done := all.get(positions))

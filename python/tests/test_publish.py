@@ -251,6 +251,28 @@ def test_bounds_skip_files_and_lose_no_row(tmp_path, read):
     assert 1 in read(path, "x != 1")["id"].to_pylist()
 
 
+def test_an_adopted_file_is_copied_if_its_bounds_hide_a_nan(here, read):
+    pq.write_table(pa.table({"id": [0, 1], "x": [1.0, NAN]}), "lake/a.parquet")
+    pq.write_table(pa.table({"id": [2, 3], "x": [1.0, 1.0]}), "lake/b.parquet")
+    ds = skipstone.adopt("lake", here / "table")
+    ds.insert({"id": [4, 5], "x": [1.0, NAN]})
+    assert sorted(read(ds.publish(), "x != 1")["id"].to_pylist()) == [1, 5]
+    assert len(copies(ds)) == 1
+
+
+def test_a_filter_on_widened_floats(tmp_path, read):
+    ds = skipstone.write_dataset({"x": pa.array([0.1, 0.2], pa.float32())}, tmp_path / "t")
+    ds.alter_columns({"path": "x", "data_type": pa.float64()})
+    assert read(ds.publish(), "x > 0.2").num_rows == ds.count_rows("x > 0.2") == 1
+
+
+def test_names_that_are_alike(tmp_path, read):
+    ds = skipstone.write_dataset({"a": [1], "A": [2]}, tmp_path / "t")
+    assert [column.to_pylist() for column in read(ds.publish()).columns] == [[1], [2]]
+    with pytest.raises(UnsupportedError, match=r"`s\.x` would name two fields"):
+        skipstone.write_dataset({"s.x": [1], "s": [{"x": 2}]}, tmp_path / "u").publish()
+
+
 def test_what_iceberg_cannot_hold_is_refused_by_its_column(tmp_path):
     cases = [
         (pa.array([1], pa.decimal256(50, 0)), UnsupportedError, "which Iceberg lacks"),

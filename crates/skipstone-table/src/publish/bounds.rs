@@ -10,6 +10,7 @@ use skipstone_index::zone_map::{Bound, Zone};
 
 use super::publication::Publisher;
 use super::schema::id_of;
+use crate::field::nested_fields;
 use crate::{FieldPath, Io, Result};
 
 /// Iceberg's own writers stop here too, to keep manifests small.
@@ -26,6 +27,24 @@ pub(super) struct Metrics {
 }
 
 impl Publisher<'_> {
+    /// Whether a column or a struct's field of the fragment at `place` may have a NaN.
+    pub(super) async fn may_have_nan(&self, place: usize) -> Result<bool> {
+        let (home, position) = self.snapshot.homes[place];
+        for (column, own) in self.snapshot.columns.schema.fields().iter().enumerate() {
+            let mut floats = nested_fields(own.data_type());
+            floats.retain(|(_, of)| plain(of).is_floating());
+            for (children, _) in floats {
+                let path = FieldPath { column, children };
+                let zones = self.snapshot.zones_in(home, &path, &Io::default()).await?;
+                let zone = zones.as_ref().and_then(|zones| zones.rollup(position));
+                if zone.and_then(|zone| zone.nans.count()) != Some(0) {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
     pub(super) async fn metrics(&self, place: usize) -> Result<Vec<Metrics>> {
         let (home, position) = self.snapshot.homes[place];
         let of_column = |column: usize| async move {

@@ -9,7 +9,7 @@ use serde_json::Value;
 use skipstone_files::paths;
 
 use super::bounds::Metrics;
-use super::fit::file_fits;
+use super::fit::{file_fits, may_hide_nan};
 use super::layout::{DATA, place};
 use super::publication::{Publisher, digest};
 use super::schema::{id_of, type_json};
@@ -108,9 +108,11 @@ impl Publisher<'_> {
         };
         let io = &Io::default();
         let file = self.snapshot.open_file(place, false, io).await?.file;
-        let footer = Footer::read(&file, false, io).await?;
+        let may_have_nan = self.may_have_nan(place).await?;
+        let footer = Footer::read(&file, may_have_nan, io).await?.metadata;
         let published = Vec::from_iter(fragment.column_ids().map(|id| self.published(id)));
-        if !file_fits(footer.metadata.file_metadata(), &published, &self.schema) {
+        let loses_nan = may_have_nan && may_hide_nan(&footer);
+        if loses_nan || !file_fits(footer.file_metadata(), &published, &self.schema) {
             return Ok(None);
         }
         let data = PublishedFile {

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use arrow::datatypes::{DataType, Field, FieldRef, TimeUnit};
 use parquet::arrow::parquet_to_arrow_schema;
-use parquet::file::metadata::FileMetaData;
+use parquet::basic::Type;
+use parquet::file::metadata::{FileMetaData, ParquetMetaData};
 use skipstone_files::types::{item, plain};
 use skipstone_files::without_panic;
 
@@ -33,6 +34,9 @@ pub(super) fn file_fits(
     let mut ids = HashSet::new();
     stored.fields().iter().for_each(|field| collect_ids(field, &mut ids));
     let matching = if ids.is_empty() { Matching::Names } else { Matching::Ids };
+    if matching == Matching::Names && schema.has_alike_names {
+        return false;
+    }
 
     let column_fits = |((stored, hinted), published): ((&FieldRef, &FieldRef), &Option<_>)| {
         let named = || schema.names.get(stored.name()).copied();
@@ -48,6 +52,17 @@ pub(super) fn file_fits(
     };
     let columns = stored.fields().iter().zip(hinted.fields());
     stored.fields().len() == published.len() && columns.zip(published).all(column_fits)
+}
+
+/// Whether a reader that trusts its bounds would skip a NaN, if it has one.
+pub(super) fn may_hide_nan(file: &ParquetMetaData) -> bool {
+    let mut chunks = file.row_groups().iter().flat_map(|group| group.columns());
+    chunks.any(|chunk| {
+        matches!(chunk.column_type(), Type::FLOAT | Type::DOUBLE)
+            && chunk.statistics().is_some_and(|statistics| {
+                statistics.max_bytes_opt().is_some() && statistics.nan_count_opt() != Some(0)
+            })
+    })
 }
 
 /// PyIceberg fails on a column of a type that it lacks, even if it does not read that.
@@ -87,13 +102,13 @@ fn fits(stored: &Field, published: &Field, matching: Matching) -> bool {
     }
 }
 
-/// Whether they all read values that are `stored` so as the `published` type.
+/// Whether they all read values that are `stored` so as the `published` type. Floats are not widened,
+/// since some would round a filter's constants to the file's type.
 fn is_promoted(stored: &DataType, published: &DataType) -> bool {
     use DataType::*;
     use TimeUnit::{Microsecond, Millisecond};
     match (plain(stored), published) {
         (Int8 | Int16 | Int32 | UInt8 | UInt16, Int32 | Int64) => true,
-        (Float32, Float64) => true,
         (Utf8 | Utf8View, LargeUtf8) | (Binary | BinaryView, LargeBinary) => true,
         (Decimal128(digits, scale), Decimal128(most, wanted)) => digits <= most && scale == wanted,
         (Timestamp(Millisecond | Microsecond, None), Timestamp(_, None)) => true,

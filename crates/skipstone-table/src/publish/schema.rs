@@ -85,6 +85,8 @@ pub(super) struct Schema {
     pub(super) names: BTreeMap<String, i32>,
     /// The field ids at every depth.
     pub(super) ids: HashSet<i32>,
+    /// Whether two fields' names differ only in letter case, which DuckDB would take for each other.
+    pub(super) has_alike_names: bool,
     /// The `fields` of Iceberg's JSON.
     pub(super) json: Vec<Value>,
 }
@@ -106,7 +108,9 @@ impl Schema {
             }
         }
 
-        let mut schema = Self { fields: Vec::new(), names, ids: HashSet::new(), json: Vec::new() };
+        let (fields, field_ids, json) = Default::default();
+        let mut schema = Self { fields, names, ids: field_ids, has_alike_names: false, json };
+        let mut paths = HashSet::new();
         for (id, own) in columns.iter() {
             let field = ids.field(own, &id.to_string()).ok_or_else(|| no_type(own))?;
             let mut json = field_json(&field);
@@ -115,8 +119,11 @@ impl Schema {
             }
             schema.json.push(json);
             collect_ids(&field, &mut schema.ids);
+            collect_paths(&field, field.name(), &mut paths)?;
             schema.fields.push(field);
         }
+        let in_any_case: HashSet<_> = paths.iter().map(|path| path.to_lowercase()).collect();
+        schema.has_alike_names = in_any_case.len() < paths.len();
         Ok(schema)
     }
 
@@ -159,6 +166,17 @@ pub(super) fn children(field: &Field) -> Vec<(&FieldRef, Vec<&str>)> {
 pub(super) fn collect_ids(field: &Field, ids: &mut HashSet<i32>) {
     ids.extend(id_of(field));
     children(field).into_iter().for_each(|(child, _)| collect_ids(child, ids));
+}
+
+/// Iceberg knows a field by the names on the way to it, with dots between. `path` is that of `field`.
+fn collect_paths(field: &Field, path: &str, paths: &mut HashSet<String>) -> Result<()> {
+    if !paths.insert(path.into()) {
+        let message = format!("`{path}` would name two fields in Iceberg: rename a column");
+        return Err(Error::new(ErrorKind::Unsupported, message));
+    }
+    let mut within = children(field).into_iter();
+    within
+        .try_for_each(|(child, names)| collect_paths(child, &format!("{path}.{}", names[0]), paths))
 }
 
 fn mapping(field: &Field, names: &[&str]) -> Value {
