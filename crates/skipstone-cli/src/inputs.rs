@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow::array::{RecordBatch, StringArray};
 use arrow::datatypes::{DataType, FieldRef, SchemaRef};
 use clap::Args;
-use skipstone::internal::{is_data_file, load_like, source_types};
+use skipstone::internal::{is_data_file, is_lake_folder, load_like, source_types};
 use skipstone::{Dataset, Query, ReadOptions, WriteOptions};
 
 use crate::bar::{Bar, Unit};
@@ -210,12 +210,12 @@ impl Inputs {
     }
 }
 
-/// A table is a folder. What does not exist is judged by its name, so that the error fits it.
+/// A table of ours is a folder. What does not exist is judged by its name, so that the error fits it.
 fn names_data(source: &str) -> bool {
     let path = Path::new(source);
     match path.metadata() {
         _ if source == "-" => true,
-        Ok(found) => !found.is_dir(),
+        Ok(found) => !found.is_dir() || is_lake_folder(path),
         Err(_) => is_data_file(path),
     }
 }

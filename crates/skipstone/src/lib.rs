@@ -88,6 +88,7 @@ pub mod internal {
 
     pub use crate::api::change::edit;
     pub use crate::api::columns::fill_part;
+    pub use crate::api::lake::is_lake_folder;
     pub use crate::api::load::load_like;
     pub use crate::api::write::appended;
     pub use crate::change::feeds::source_types;

@@ -6,11 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from pathlib import Path
 
+import deltalake
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import skipstone
-from pyarrow.fs import FileSelector
+from pyarrow.fs import FileSelector, copy_files
 from pyiceberg.table import StaticTable
 from skipstone.errors import DamagedError, InvalidInputError
 
@@ -224,3 +225,14 @@ def test_a_table_is_published_in_its_bucket(uri, options):
     }
     found = StaticTable.from_metadata(f"{uri}/_iceberg", settings).scan().to_arrow()
     assert found.to_pylist() == ds.to_table().to_pylist()
+
+
+def test_delta_and_iceberg_tables_load_from_a_bucket(s3, uri, options, lake, tmp_path):
+    deltalake.write_deltalake(tmp_path / "delta", rows(0, 9), partition_by="name")
+    deltalake.DeltaTable(tmp_path / "delta").delete("id < 5")
+    iceberg = skipstone.write_dataset(rows(0, 9), uri, storage_options=options)
+    iceberg.delete("id < 5")
+    copy_files(str(tmp_path / "delta"), lake, destination_filesystem=s3.files())
+    for nth, source in enumerate([f"s3://{lake}", f"{uri}/_iceberg", iceberg.publish()]):
+        ds = skipstone.write_dataset(source, tmp_path / str(nth), storage_options=options)
+        assert ds.to_table().sort_by("id") == rows(5, 9)

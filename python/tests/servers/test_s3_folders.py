@@ -67,6 +67,8 @@ def test_refresh_follows_a_glob(s3, options, uri, lake):
 def test_whatever_reaches_into_a_table_is_refused(s3, options, uri, lake, make, log, kind):
     put(s3, f"{lake}/t/data/k=1/a.parquet")
     mark(s3, f"{lake}/t/{log}")
-    for source in ["", "t", "t/data", "t/data/k=1/a.parquet", "*/*/*/*", "**/*.parquet"]:
+    with pytest.raises(InvalidInputError, match=f"s3://{lake}/t` (is|as) .* {kind}"):
+        make(f"s3://{lake}/t", uri, storage_options=options)
+    for source in ["", "t/data", "t/data/k=1/a.parquet", "*/*/*/*", "**/*.parquet"]:
         with pytest.raises(InvalidInputError, match=f"s3://{lake}/t` is an? {kind} table"):
             make(f"s3://{lake}/{source}", uri, storage_options=options)

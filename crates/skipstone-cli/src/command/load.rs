@@ -25,7 +25,7 @@ Examples:
 pub(crate) struct Load {
     /// The table's folder
     table: String,
-    /// Files, or folders of them; - is standard input
+    /// Files, folders of them, or one Delta or Iceberg table; - is standard input
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
     /// Without this, create the table or append to it, as needed

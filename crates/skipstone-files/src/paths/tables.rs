@@ -68,9 +68,18 @@ impl TableKind {
         folder.ancestors().find_map(at)
     }
 
+    /// Whether `load` reads such a table by its log.
+    pub fn is_readable(self) -> bool {
+        ["_delta_log", "metadata"].contains(&self.log)
+    }
+
     /// Why the table in the `folder`, as a message names it, is not read.
     pub fn refusal(self, folder: &str) -> String {
-        let remedy = "export it to Parquet first";
+        let remedy = if self.is_readable() {
+            "`load` that folder by itself"
+        } else {
+            "export it to Parquet first"
+        };
         format!(
             "{folder} is {} table, whose files alone would give wrong rows; {remedy}",
             self.name

@@ -12,7 +12,7 @@ use crate::format::Format;
 pub use help::OptionInfo;
 
 /// How to read the files. Whatever is not set is detected.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct ReadOptions {
     /// The texts that mean NULL, in place of the detected ones. An empty list or `[""]` means none.

@@ -150,6 +150,11 @@ impl Store {
         &self.uri
     }
 
+    /// The object store, and its path in there.
+    pub fn objects(&self) -> (&Arc<dyn ObjectStore>, &Path) {
+        (&self.objects, &self.root)
+    }
+
     /// The path of something in this folder. It cannot leave the folder: `..` is escaped.
     pub(crate) fn path(&self, relative: &str) -> Path {
         relative.split('/').fold(self.root.clone(), |path, part| path.join(part))
@@ -190,7 +195,7 @@ impl Store {
     }
 
     /// How a manifest names this place itself.
-    pub(crate) fn own_location(&self) -> String {
+    pub fn own_location(&self) -> String {
         self.location(&self.root).trim_end_matches('/').into()
     }
 

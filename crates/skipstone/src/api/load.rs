@@ -8,10 +8,12 @@ use std::time::UNIX_EPOCH;
 
 use arrow::datatypes::SchemaRef;
 use skipstone_formats::ListedFile;
+use skipstone_lake::Snapshot;
 use skipstone_table::{Committed, Store, Table, blocking};
 
 use super::dataset::default_database;
 use super::files::Files;
+use super::lake;
 use super::write::add_defaults;
 use crate::change::defaults::with_defaults;
 use crate::wording::counted;
@@ -20,6 +22,8 @@ use crate::{Error, ErrorKind, Location, ReadOptions, Result, WriteMode, WriteOpt
 /// Copies the rows of Parquet, Arrow IPC, CSV, TSV and JSON files to the table at `uri` in one
 /// commit. If that fails, the table is as it was. Files in object storage are read twice, so they
 /// are first copied to the temporary folder. A path may be a folder, a glob or a zip archive.
+///
+/// The only path may also be a Delta table, an Iceberg table or a metadata file of one.
 pub async fn load(
     paths: &[PathBuf],
     uri: impl Into<Location>,
@@ -27,6 +31,13 @@ pub async fn load(
     options: &WriteOptions,
 ) -> Result<Written> {
     let store = default_database().store(uri)?;
+    if let Some(snapshot) = lake::find(paths, read, &store).await? {
+        if options.skip_loaded {
+            let message = "--skip-loaded is for files: overwrite the table to follow another";
+            return Err(Error::new(ErrorKind::InvalidArgument, message));
+        }
+        return write_input(&store, Input::Table(snapshot), options, None).await;
+    }
     let files = Files::find(paths, read, &store).await?;
     let mut retries = options.commit.conflict_retries;
     loop {
@@ -51,7 +62,16 @@ pub async fn load_like(
     like: Option<SchemaRef>,
 ) -> Result<Written> {
     let store = default_database().store(uri)?;
-    write_files(&store, Files::find(paths, read, &store).await?, options, like).await
+    let input = match lake::find(paths, read, &store).await? {
+        Some(snapshot) => Input::Table(snapshot),
+        None => Input::Files(Files::find(paths, read, &store).await?),
+    };
+    write_input(&store, input, options, like).await
+}
+
+enum Input {
+    Files(Files),
+    Table(Snapshot),
 }
 
 fn skips(options: &WriteOptions) -> bool {
@@ -67,7 +87,7 @@ async fn load_new(store: &Store, files: Files, options: &WriteOptions) -> Result
     let passed = all - new.listing.files().count();
     let mut written = match table.filter(|_| passed == all) {
         Some(table) => Written::new(Committed::nothing(&table)),
-        None => write_files(store, new, &options, None).await?,
+        None => write_input(store, Input::Files(new), &options, None).await?,
     };
     if passed > 0 {
         written.notes.push(format!("passed over {} loaded before", counted(passed as u64, "file")));
@@ -75,9 +95,9 @@ async fn load_new(store: &Store, files: Files, options: &WriteOptions) -> Result
     Ok(written)
 }
 
-async fn write_files(
+async fn write_input(
     store: &Store,
-    files: Files,
+    input: Input,
     options: &WriteOptions,
     like: Option<SchemaRef>,
 ) -> Result<Written> {
@@ -86,7 +106,10 @@ async fn write_files(
     let (sender, notes) = mpsc::channel();
     let open = move |table: Option<Table>| {
         let target = table.as_ref().map(Table::schema).or(like.as_ref());
-        let opened = files.open(target.map(Arc::as_ref), mode, progress, sender)?;
+        let opened = match input {
+            Input::Files(files) => files.open(target.map(Arc::as_ref), mode, progress, sender)?,
+            Input::Table(snapshot) => lake::open(snapshot, progress, &sender),
+        };
         with_defaults(default_database(), table.as_ref(), mode, opened.schema, opened.rows)
     };
     let again = add_defaults(default_database(), mode);

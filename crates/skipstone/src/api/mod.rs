@@ -10,6 +10,7 @@ mod files;
 pub(crate) mod full_text;
 pub(crate) mod indexes;
 pub(crate) mod info;
+pub(crate) mod lake;
 pub(crate) mod load;
 mod publish;
 pub(crate) mod query;

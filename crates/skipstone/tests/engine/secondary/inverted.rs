@@ -36,7 +36,8 @@ async fn words_are_exact_and_phrases_are_too_with_positions() {
         "matches(m, '-served')",
         "matches(m, 'the')",
         "matches(m, 'host17') IS NULL",
-        "matches(m, 'full OR -host17') OR matches(m, 'served') = false",
+        "matches(m, 'full OR -host17')",
+        "matches(m, 'full host17') OR matches(m, 'served') = false",
     ])
     .await;
     it.assert_saves("SELECT * FROM t WHERE matches(m, 'host17 served')").await;

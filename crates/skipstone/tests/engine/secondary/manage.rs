@@ -47,9 +47,19 @@ async fn a_refusal_says_what_would_do() {
     let mut table = Indexed::new(&events(0..ROWS), "key", &[]).await.table;
     for (column, kind, rate, ending) in [
         ("key", "ngram", None, "these do: zonemap, bitmap, btree, bloom"),
-        ("trace", "label-list", None, "these do: zonemap, bitmap, btree, json, bloom, ngram"),
+        (
+            "trace",
+            "label-list",
+            None,
+            "these do: zonemap, bitmap, btree, json, inverted, bloom, ngram",
+        ),
         ("key", "bitmap", None, "use a btree"),
-        ("key", "hash", None, "there are zonemap, bitmap, btree, label-list, json, bloom, ngram"),
+        (
+            "key",
+            "hash",
+            None,
+            "there are zonemap, bitmap, btree, label-list, json, inverted, bloom, ngram",
+        ),
         (
             "key",
             "btree",

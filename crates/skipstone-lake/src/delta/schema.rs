@@ -1,0 +1,94 @@
+//! A Delta table's columns.
+
+use std::collections::HashMap;
+
+use delta_kernel::Snapshot as Log;
+use delta_kernel::engine::arrow_conversion::TryIntoArrow;
+use delta_kernel::schema::{DataType, PrimitiveType, StructField};
+use delta_kernel::table_features::ColumnMappingMode;
+use skipstone_files::types::conform;
+use skipstone_files::{Error, Result};
+
+use super::from_kernel;
+use crate::column::{Column, Constants, Shape};
+use crate::unsupported;
+
+pub(super) struct Columns {
+    pub(super) all: Vec<Column>,
+    partitions: Vec<Partition>,
+    mode: ColumnMappingMode,
+    /// The last number of those that have no field id. They count down from 0.
+    last_number: i32,
+}
+
+/// A column whose values the log has, and no file.
+struct Partition {
+    /// Its place among the columns.
+    place: usize,
+    key: String,
+    of: PrimitiveType,
+}
+
+impl Columns {
+    pub(super) fn of(log: &Log) -> Result<Self> {
+        let table = log.table_configuration();
+        let mode = table.column_mapping_mode();
+        let mut columns = Self { all: Vec::new(), partitions: Vec::new(), mode, last_number: 0 };
+        for (place, field) in log.schema().fields().enumerate() {
+            let mut column = columns.field(field)?;
+            if table.logical_partition_columns().contains(field.name()) {
+                let DataType::Primitive(of) = field.data_type().clone() else {
+                    return Err(unsupported(format_args!(
+                        "`{}` is a nested partition",
+                        field.name()
+                    )));
+                };
+                let key = field.physical_name(mode).into();
+                columns.partitions.push(Partition { place, key, of });
+                column.has_id = false;
+                column.stored_names.clear();
+            }
+            columns.all.push(column);
+        }
+        Ok(columns)
+    }
+
+    fn field(&mut self, field: &StructField) -> Result<Column> {
+        let mut column = self.column(field.name(), field.data_type())?;
+        column.stored_names = vec![field.physical_name(self.mode).into()];
+        if let Some(id) = field.column_mapping_id().filter(|_| self.mode == ColumnMappingMode::Id) {
+            column.number = id.try_into().map_err(Error::input)?;
+            column.has_id = true;
+        }
+        Ok(column)
+    }
+
+    fn column(&mut self, name: &str, of: &DataType) -> Result<Column> {
+        let shape = match of {
+            DataType::Primitive(_) => Shape::Primitive(of.try_into_arrow()?),
+            DataType::Struct(fields) => {
+                Shape::Struct(fields.fields().map(|it| self.field(it)).collect::<Result<_>>()?)
+            }
+            DataType::Array(list) => Shape::List(self.column("item", list.element_type())?.into()),
+            DataType::Map(map) => {
+                let key = self.column("key", map.key_type())?;
+                Shape::Map([key, self.column("value", map.value_type())?].into())
+            }
+            DataType::Variant(_) => return Err(unsupported(format_args!("`{name}` is a variant"))),
+        };
+        self.last_number -= 1;
+        Ok(Column::new(name, self.last_number, shape))
+    }
+
+    /// From the `texts` that the log has for a file.
+    pub(super) fn partition_values(&self, texts: &HashMap<String, String>) -> Result<Constants> {
+        let mut constants = Constants::new();
+        for Partition { place, key, of } in &self.partitions {
+            let Some(text) = texts.get(key) else { continue };
+            let value = of.parse_scalar(text).and_then(|it| it.to_array(1)).map_err(from_kernel)?;
+            let column = &self.all[*place];
+            constants.insert(column.number, conform(&value, column.field.data_type())?);
+        }
+        Ok(constants)
+    }
+}
