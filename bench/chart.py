@@ -13,6 +13,8 @@ WIDTH, LEFT, RIGHT, TOP, ROW, BAR = 720, 130, 20, 70, 28, 11
 SERIES = {
     "written": ("#0b6bb5", "Written, against every peer"),
     "adopted": ("#e08a1e", "Adopted, against the peers on the same files"),
+    "on-delta": ("#0b6bb5", "Delta, against its readers"),
+    "on-iceberg": ("#e08a1e", "Iceberg, against its readers"),
 }
 
 

@@ -18,7 +18,14 @@ BUILDERS = {
     "clickhouse": "engines.clickhouse.build",
     "written": "engines.skipstone.build",
     "adopted": "engines.skipstone.build_adopted",
+    "delta": "lakes.delta",
+    "iceberg": "lakes.iceberg",
+    "on-delta": "engines.skipstone.build_adopted",
+    "on-iceberg": "engines.skipstone.build_adopted",
 }
+
+# The others are built from the source files.
+BUILT_FROM = {"on-delta": "delta", "on-iceberg": "iceberg"}
 
 
 @dataclass(frozen=True)
@@ -45,7 +52,7 @@ class Copies:
         return path
 
     def _build(self, name: str, path: Path) -> None:
-        source = None if name == "source" else self.get("source")
+        source = None if name == "source" else self.get(BUILT_FROM.get(name, "source"))
         print(f"building {self.folder / name}", file=sys.stderr)
         if source is None:
             job(self.suite.generator, path, self.rows)

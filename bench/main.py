@@ -17,7 +17,7 @@ from typing import Any
 
 import chart
 from copies import Copies
-from engines import ENGINES, PEERS, RIVALS
+from engines import ENGINES, PEERS, RIVALS, USUAL
 from sections import (
     Plan,
     adopt,
@@ -28,6 +28,7 @@ from sections import (
     memory,
     overhead,
     queries,
+    refresh,
     remote,
     scale,
     search,
@@ -42,6 +43,7 @@ SECTIONS: dict[str, Callable[[Plan], object]] = {
     "queries": queries.run,
     "load": load.run,
     "adopt": adopt.run,
+    "refresh": refresh.run,
     "indexes": indexes.run,
     "search": search.run,
     "startup": startup.run,
@@ -64,6 +66,8 @@ PACKAGES = (
     "chdb-core",
     "datafusion",
     "polars",
+    "deltalake",
+    "pyiceberg",
     "pyarrow",
 )
 
@@ -78,7 +82,7 @@ def main() -> None:
     names = _choose("query", options.queries, [*filters, *whole], {})
     plan = Plan(
         copies,
-        [ENGINES[name] for name in engines if name in (suite.engines or ENGINES)],
+        [ENGINES[name] for name in engines if name in (suite.engines or USUAL)],
         [filters[name] for name in names if name in filters],
         [whole[name] for name in names if name in whole],
         options.seconds,
@@ -119,7 +123,7 @@ def _parser() -> argparse.ArgumentParser:
         help=f"all, or any of {sections}; default: queries",
     )
     add("--seconds", type=float, default=0.5, help="for each engine on each query; default: 0.5")
-    add("--rebuild", action="store_true", help="make Skipstone's two tables anew")
+    add("--rebuild", action="store_true", help="make Skipstone's tables anew")
     add("--build-only", action="store_true", help="make the chosen engines' copies, and stop")
     return parser
 

@@ -46,7 +46,7 @@ class Suite:
     queries_file: str = ""
     """Without one, the generator writes the queries too."""
     engines: tuple[str, ...] = ()
-    """Those that can run it, unless all can."""
+    """Those that run it, unless the usual ones do."""
     matches_nothing: str = ""
     sorted_by: str = ""
     zone_maps: tuple[str, ...] = ()
@@ -170,8 +170,15 @@ LOGS = Suite(
 
 EVERYDAY = replace(EVENTS, name="everyday", queries_file="everyday.sql")
 
+LAKE_READERS = tuple(
+    f"{reader}-{lake}"
+    for reader in ("on", "duckdb", "polars", "clickhouse")
+    for lake in ("delta", "iceberg")
+)
+LAKES = replace(EVENTS, name="lakes", engines=("adopted", "deltalake", *LAKE_READERS))
+
 TPC_ENGINES = ("written", "adopted", "duckdb", "duckdb-source", "datafusion-source")
 TPCH = Suite("tpch", "tpch", "tpc.tpch", 6_001_215, engines=TPC_ENGINES)
 TPCDS = Suite("tpcds", "tpcds", "tpc.tpcds", 11_745_000, engines=TPC_ENGINES)
 
-SUITES = {suite.name: suite for suite in (EVENTS, LINEITEM, LOGS, EVERYDAY, TPCH, TPCDS)}
+SUITES = {suite.name: suite for suite in (EVENTS, LINEITEM, LOGS, EVERYDAY, LAKES, TPCH, TPCDS)}

@@ -19,6 +19,9 @@ Ways: TypeAlias = dict[str, Callable[[], pa.Table]]
 
 Connection: TypeAlias = Callable[[Query | Statement], Ways]
 
+LAKES = ("delta", "iceberg")
+"""The copies that are tables of other formats."""
+
 
 @dataclass(frozen=True)
 class Engine:
@@ -33,8 +36,11 @@ class Engine:
         return self.module == "skipstone"
 
     def connect(self, data: Path, suite: Suite) -> Connection:
-        module = importlib.import_module(f"engines.{self.module}")
-        ways: Connection = module.connect(data / self.copy)
+        if self.copy in LAKES:
+            connect = getattr(importlib.import_module("engines.lake_readers"), self.module)
+        else:
+            connect = importlib.import_module(f"engines.{self.module}").connect
+        ways: Connection = connect(data / self.copy)
         return lambda query: ways(suite.spell(query, self.module))
 
     def connect_remote(self, url: str, storage: dict[str, str], suite: Suite) -> Connection:
@@ -43,24 +49,40 @@ class Engine:
         return lambda query: ways(suite.spell(query, self.module))
 
 
-ENGINES = {
-    engine.name: engine
-    for engine in (
-        Engine("written", "Skipstone, written", "skipstone", "written"),
-        Engine("adopted", "Skipstone, adopted", "skipstone", "adopted"),
-        Engine("lance", "Lance", "lance", "lance"),
-        Engine("duckdb", "DuckDB", "duckdb", "duckdb"),
-        Engine("clickhouse", "ClickHouse", "clickhouse", "clickhouse"),
-        Engine("duckdb-tuned", "DuckDB, tuned", "duckdb", "tuned"),
-        Engine("datafusion-tuned", "DataFusion, tuned", "datafusion", "tuned"),
-        Engine("polars-tuned", "Polars, tuned", "polars", "tuned"),
-        Engine("duckdb-source", "DuckDB, source", "duckdb", "source"),
-        Engine("datafusion-source", "DataFusion, source", "datafusion", "source"),
-        Engine("polars-source", "Polars, source", "polars", "source"),
-    )
-}
+_USUAL = (
+    Engine("written", "Skipstone, written", "skipstone", "written"),
+    Engine("adopted", "Skipstone, adopted", "skipstone", "adopted"),
+    Engine("lance", "Lance", "lance", "lance"),
+    Engine("duckdb", "DuckDB", "duckdb", "duckdb"),
+    Engine("clickhouse", "ClickHouse", "clickhouse", "clickhouse"),
+    Engine("duckdb-tuned", "DuckDB, tuned", "duckdb", "tuned"),
+    Engine("datafusion-tuned", "DataFusion, tuned", "datafusion", "tuned"),
+    Engine("polars-tuned", "Polars, tuned", "polars", "tuned"),
+    Engine("duckdb-source", "DuckDB, source", "duckdb", "source"),
+    Engine("datafusion-source", "DataFusion, source", "datafusion", "source"),
+    Engine("polars-source", "Polars, source", "polars", "source"),
+)
+_ON_LAKES = (
+    Engine("on-delta", "Skipstone, Delta", "skipstone", "on-delta"),
+    Engine("on-iceberg", "Skipstone, Iceberg", "skipstone", "on-iceberg"),
+    Engine("deltalake", "deltalake", "deltalake", "delta"),
+    Engine("duckdb-delta", "DuckDB, Delta", "duckdb", "delta"),
+    Engine("polars-delta", "Polars, Delta", "polars", "delta"),
+    Engine("clickhouse-delta", "ClickHouse, Delta", "clickhouse", "delta"),
+    Engine("duckdb-iceberg", "DuckDB, Iceberg", "duckdb", "iceberg"),
+    Engine("polars-iceberg", "Polars, Iceberg", "polars", "iceberg"),
+    Engine("clickhouse-iceberg", "ClickHouse, Iceberg", "clickhouse", "iceberg"),
+)
+ENGINES = {engine.name: engine for engine in (*_USUAL, *_ON_LAKES)}
+
+USUAL = [engine.name for engine in _USUAL]
+"""Those of a suite that names none."""
 
 PEERS = [name for name, engine in ENGINES.items() if not engine.is_ours]
 
-RIVALS = {"written": PEERS, "adopted": [name for name in PEERS if ENGINES[name].copy == "source"]}
+RIVALS = {
+    "written": [name for name in PEERS if name in USUAL],
+    "adopted": [name for name in PEERS if ENGINES[name].copy == "source"],
+    **{f"on-{lake}": [name for name in PEERS if ENGINES[name].copy == lake] for lake in LAKES},
+}
 """The peers that each of our tables is measured against."""

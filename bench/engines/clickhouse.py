@@ -41,7 +41,7 @@ def build(source: Path, path: Path, suite: Suite) -> None:
         suite.text: "ngrambf_v1(4, 8192, 3, 0)",
     }
     parts += [f"INDEX by_{name} {name} TYPE {kind} GRANULARITY 1" for name, kind in indexes.items()]
-    session = _open(path)
+    session = open_session(path)
     session.query("CREATE DATABASE bench")
     session.query(
         f"CREATE TABLE bench.t ({', '.join(parts)}) ENGINE = MergeTree ORDER BY {suite.sorted_by} "
@@ -60,7 +60,7 @@ def build(source: Path, path: Path, suite: Suite) -> None:
 
 
 def connect(path: Path) -> Connection:
-    session = _open(path)
+    session = open_session(path)
 
     def ways(query: Query | Statement) -> Ways:
         text = query.sql("bench.t")
@@ -69,7 +69,7 @@ def connect(path: Path) -> Connection:
     return ways
 
 
-def _open(path: Path) -> Any:
+def open_session(path: Path | str) -> Any:
     session = cast(Any, Session)(str(path))
     session.query(f"SET {', '.join(SETTINGS)}")
     return session

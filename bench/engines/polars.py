@@ -12,7 +12,11 @@ from engines import Connection, Ways
 
 
 def connect(path: Path | str, storage: dict[str, str] | None = None) -> Connection:
-    context = pl.SQLContext(t=pl.scan_parquet(f"{path}/*.parquet", storage_options=storage))
+    return on_frame(pl.scan_parquet(f"{path}/*.parquet", storage_options=storage))
+
+
+def on_frame(frame: pl.LazyFrame) -> Connection:
+    context = pl.SQLContext(t=frame)
 
     def run(text: str, engine: Literal["streaming", "in-memory"]) -> pa.Table:
         frame = context.execute(text).collect(engine=engine)

@@ -89,6 +89,7 @@ def run(plan: Plan) -> dict[str, Any]:
             means[ours] = geometric_mean(found)
     if means:
         _print_ratios(outcomes, means)
+    _print_lakes_over_folder(outcomes)
     return {"outcomes": outcomes, "geometric_means": means}
 
 
@@ -182,7 +183,7 @@ def _may_decide(entrant: Entrant, entrants: list[Entrant]) -> bool:
     engine = entrant.worker.engine
     if engine.is_ours or not entrant.correct:
         return engine.is_ours
-    names = RIVALS["adopted" if engine.name in RIVALS["adopted"] else "written"]
+    names = min((names for names in RIVALS.values() if engine.name in names), key=len)
     rivals = [other for other in entrants if other.correct and other.worker.engine.name in names]
     return min(entrant.times) <= OUTRUN * min(median(other.times) for other in rivals)
 
@@ -241,3 +242,11 @@ def _print_ratios(outcomes: dict[str, Outcome], means: dict[str, float]) -> None
         for name, outcome in outcomes.items()
     ]
     print_table("The fastest correct peer's time over ours", header, [*rows, last])
+
+
+def _print_lakes_over_folder(outcomes: dict[str, Outcome]) -> None:
+    timings = [outcome["timings"] for outcome in outcomes.values()]
+    for ours in ("on-delta", "on-iceberg"):
+        if timings and {ours, "adopted"} <= timings[0].keys():
+            ratio = geometric_mean(it[ours]["ms"] / it["adopted"]["ms"] for it in timings)
+            print(f"\n{ENGINES[ours].label}, over the same files adopted as a folder: {ratio:.2f}")

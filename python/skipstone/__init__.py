@@ -15,7 +15,7 @@ from ._new_columns import BatchUDF, batch_udf
 from ._query import Query
 from ._scanner import ColumnOrdering, Scanner
 from ._search import SearchResult
-from ._write import adopt, write_dataset
+from ._write import adopt, trust, write_dataset
 from .errors import SkipstoneError
 from .indices import IndexConfig
 from .query import (
@@ -59,6 +59,7 @@ __all__ = [
     "dataset",
     "from_lance",
     "tokenize",
+    "trust",
     "write_dataset",
 ]
 

@@ -114,7 +114,7 @@ class Scanner(Result):
 
     def _is_as_written(self) -> bool:
         is_chosen = self._filter or self._search or self._offset or self._limit is not None
-        if is_chosen or self._order:
+        if is_chosen or self._order or self._snapshot.ahead:
             return False
         history = json.loads(self._snapshot.table.versions())
         earlier = [one for one in history if one["version"] <= self._snapshot.version]

@@ -18,6 +18,8 @@ class Snapshot:
     def __init__(self, place: Place, table: _native.Table) -> None:
         self.place = place
         self.version = table.version()
+        # Its source may move on again before another process opens it.
+        self.ahead = table.ahead()
         # A parent's handle is kept after a fork: using or freeing it may wait for a lost thread.
         self._by_process = {os.getpid(): table}
 
@@ -29,7 +31,8 @@ class Snapshot:
     def table(self) -> _native.Table:
         process = os.getpid()
         if process not in self._by_process:
-            self._by_process[process] = _native.open(self.place, str(self.version))
+            table = _native.open(self.place, str(self.version))
+            self._by_process[process] = table.at_source(self.ahead) if self.ahead else table
         return self._by_process[process]
 
     @cached_property
@@ -37,4 +40,9 @@ class Snapshot:
         return pa.schema(self.table.schema())
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"place": self.place, "version": self.version, "_by_process": {}}
+        return {
+            "place": self.place,
+            "version": self.version,
+            "ahead": self.ahead,
+            "_by_process": {},
+        }

@@ -141,6 +141,8 @@ def adopt(
 ) -> Dataset:
     """Index Parquet files, folders or globs where they are, as a new table or part of an old one.
 
+    The only path may also be a Delta table's folder, an Iceberg table's folder or metadata file, or
+    `iceberg+https://HOST/PATH/NAMESPACE.TABLE` in a REST catalog. That source then owns the rows.
     The files are never changed. The arguments that are not listed are as for `write_dataset`.
 
     Args:
@@ -167,6 +169,14 @@ def adopt(
     )
     with reporting(progress, "bytes") as report:
         return opened(place, *_native.adopt(locations(paths), place, how, report))
+
+
+def trust(uri: Location, paths: Locations, *, storage_options: StorageOptions = None) -> None:
+    """Let the table at `uri` read `paths`, which someone else adopted into it.
+
+    That holds for this user from now on, and nothing is written to the table.
+    """
+    _native.trust(Place.of(uri, storage_options), locations(paths))
 
 
 def place_of(uri: Location | Dataset, storage_options: StorageOptions) -> Place:

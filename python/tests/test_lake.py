@@ -1,4 +1,4 @@
-"""Loading Delta and Iceberg tables."""
+"""The rows of Delta and Iceberg tables, loaded and adopted."""
 
 import gzip
 import json
@@ -9,7 +9,7 @@ import struct
 import subprocess
 import tarfile
 import zlib
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 
 import deltalake
@@ -33,7 +33,47 @@ def rows(table):
 
 
 def load(source):
-    return skipstone.write_dataset(str(source), "memory://").to_table()
+    """Its rows, which must be the same loaded, adopted by a scan and adopted from footers."""
+    loaded = skipstone.write_dataset(str(source), "memory://").to_table()
+    for from_footers in [False, True]:
+        ds = skipstone.adopt(source, "memory://", from_footers=from_footers, zone_rows=7)
+        assert repr(ds.to_table().to_pylist()) == repr(loaded.to_pylist())
+        assert ds.verify()["problems"] == []
+    return loaded
+
+
+class Follower:
+    """A table that has adopted a source, with indexes, and is refreshed now and then."""
+
+    def __init__(self, source, uri, rng):
+        self.uri, self.rng = uri, rng
+        ds = skipstone.adopt(source, uri, zone_rows=7, from_footers=rng.random() < 0.3)
+        ds.create_scalar_index("id", "BTREE")
+        ds.create_scalar_index(ds.schema.names[1], "BITMAP")
+        ds.create_scalar_index(f"point.{ds.schema.field('point').type[0].name}", "BTREE")
+
+    def check(self, expected):
+        ds = skipstone.dataset(self.uri)
+        self.compare(ds, expected)
+        if self.rng.random() < 0.5:
+            ds.refresh(from_footers=self.rng.random() < 0.3)
+            self.compare(skipstone.dataset(self.uri, version=ds.version), expected)
+            assert ds.verify()["problems"] == []
+
+    def compare(self, ds, expected):
+        assert rows(ds.to_table()) == rows(expected)
+        assert ds.count_rows() == expected.num_rows
+        for row in self.rng.sample(expected.to_pylist(), min(3, expected.num_rows)):
+            fields = [(f'"{name}"', value) for name, value in row.items() if name != "point"]
+            fields += [(f'point."{name}"', it) for name, it in (row["point"] or {}).items()]
+            for name, value in fields:
+                if isinstance(value, list):
+                    continue
+                test = f"{name} IS NULL" if value is None else f"{name} = '{value}'"
+                found = ds.to_table(filter=test)
+                assert row in found.to_pylist(), test
+                assert found == ds.to_table(filter=test, use_scalar_index=False), test
+                assert ds.count_rows(test) == found.num_rows, test
 
 
 def ids(source):
@@ -83,13 +123,14 @@ def test_histories_of_deltalake(tmp_path, seed):
     path = tmp_path / "a table"
     keys = rng.choice([None, ["place"], ["day", "place"]])
     deltalake.write_deltalake(path, pa.table(draw_rows(rng, 0)), partition_by=keys)
+    follower = Follower(path, tmp_path / "ours", rng)
+    oldest = 0
     for step in range(1, 13):
         table = deltalake.DeltaTable(path)
         some = f"id % {rng.randint(2, 5)} = 1"
         new = draw_rows(rng, rng.randint(0, step))
-        match rng.choice(
-            ["append", "column", "delete", "merge", "compact", "checkpoint", "restore"]
-        ):
+        actions = "append column delete merge compact checkpoint overwrite vacuum restore"
+        match rng.choice(actions.split()):
             case "append":
                 deltalake.write_deltalake(path, pa.table(new), mode="append", schema_mode="merge")
             case "column":
@@ -104,10 +145,18 @@ def test_histories_of_deltalake(tmp_path, seed):
                 table.optimize.compact()
             case "checkpoint":
                 table.create_checkpoint()
-            case _ if table.version() > 0:
-                table.restore(rng.randrange(table.version()))
-        expected = deltalake.QueryBuilder().register("t", deltalake.DeltaTable(path))
-        assert rows(load(path)) == rows(pa.table(expected.execute("SELECT * FROM t"))), step
+            case "overwrite":
+                how = {"schema_mode": "overwrite", "partition_by": keys}
+                deltalake.write_deltalake(path, pa.table(new), mode="overwrite", **how)
+            case "vacuum":
+                table.vacuum(0, dry_run=False, enforce_retention_duration=False)
+                oldest = table.version()
+            case _ if table.version() > oldest:
+                table.restore(rng.randrange(oldest, table.version()))
+        latest = deltalake.QueryBuilder().register("t", deltalake.DeltaTable(path))
+        expected = pa.table(latest.execute("SELECT * FROM t"))
+        assert rows(load(path)) == rows(expected), step
+        follower.check(expected)
 
 
 @pytest.mark.filterwarnings("ignore:Delete operation did not match")
@@ -130,6 +179,7 @@ def test_histories_of_pyiceberg(tmp_path, seed):
 
     assert load(table.metadata_location).num_rows == 0
     append(0)
+    follower = Follower(table.metadata_location, tmp_path / "ours", rng)
     for step in range(1, 13):
         columns = table.schema().columns
         last = columns[-1]
@@ -154,7 +204,9 @@ def test_histories_of_pyiceberg(tmp_path, seed):
                 update.rename_column(columns[1].name, f"place{step}")
             elif action == "widen" and last.field_type == IntegerType():
                 update.update_column(last.name, LongType())
-        assert rows(load(tmp_path / "n/t")) == rows(table.scan().to_arrow()), (step, action)
+        expected = table.scan().to_arrow()
+        assert rows(load(tmp_path / "n/t")) == rows(expected), (step, action)
+        follower.check(expected)
 
 
 @pytest.fixture
@@ -219,6 +271,69 @@ def test_equality_deletes_match_null_and_go_only_to_earlier_rows(iceberg):
     assert ids(iceberg) == [2, 3, 5, 6, 9]
 
 
+def test_deletes_come_and_go_without_indexing(iceberg, tmp_path):
+    """The metadata file is touched, so that the table sees a new version."""
+    ds = skipstone.adopt(iceberg, tmp_path / "ours")
+    ds.create_scalar_index("id", "BTREE")
+    segments = sorted((tmp_path / "ours/_indices").iterdir())
+    keys = iceberg.parent / "keys.parquet"
+    pq.write_table(pa.table({"id": range(1, 10)}), keys)
+    equality = {"content": 2, "file_path": str(keys), "equality_ids": [1]}
+    for change, expected in [
+        ({"later_by": -1}, list(range(10))),
+        ({"later_by": 2, **equality}, [0]),
+        ({"later_by": -2}, list(range(10))),
+    ]:
+        replace_deletes(iceberg, **change)
+        iceberg.touch()
+        for _ in range(2):
+            ds = skipstone.dataset(ds.uri)
+            assert ds.to_table()["id"].to_pylist() == expected
+            assert ds.count_rows("id = 1") == expected.count(1)
+            assert ds.refresh()["added"] == []
+    assert sorted((tmp_path / "ours/_indices").iterdir()) == segments
+
+
+def test_defaults_that_come_later_reach_the_old_rows(iceberg, tmp_path):
+    uri = skipstone.adopt(iceberg, tmp_path / "ours").uri
+
+    def add(fields, name, id, of, default):
+        field = {"id": id, "name": name, "required": False, "type": of}
+        fields.append(field | {"initial-default": default})
+
+    def top(table):
+        add(table["schemas"][0]["fields"], "tag", 50, "binary", "00ff")
+
+    def nested(table):
+        add(table["schemas"][0]["fields"][1]["type"]["fields"], "y", 51, "double", 0.1)
+
+    for change, filter, count, scanned in [
+        (top, "tag = X'00ff'", 8, 0),
+        (nested, "point.y = 0.1", 6, 1),
+    ]:
+        edit(iceberg, change)
+        ds = skipstone.dataset(uri)
+        assert ds.count_rows(filter) == count
+        assert len(ds.refresh()["changed"]) == scanned
+        assert ds.count_rows(filter) == ds.to_table(filter=filter).num_rows == count
+        assert ds.verify()["problems"] == []
+
+
+def test_a_dropped_column_that_is_restored_has_its_values(iceberg, tmp_path):
+    whole = iceberg.read_text()
+    expected = load(iceberg)
+    for nth, drop in enumerate(
+        [lambda fields: fields.pop(0), lambda fields: fields[1]["type"]["fields"][0].update(id=70)]
+    ):
+        edit(iceberg, lambda table, drop=drop: drop(table["schemas"][0]["fields"]))
+        ds = skipstone.adopt(iceberg, tmp_path / f"ours{nth}")
+        assert ds.to_table() != expected
+        iceberg.write_text(whole)
+        assert skipstone.dataset(ds.uri).to_table() == expected
+        ds.refresh()
+        assert ds.to_table() == expected
+
+
 def test_which_metadata_is_the_latest(iceberg):
     folder = iceberg.parents[1]
     hint = iceberg.parent / "version-hint.text"
@@ -279,8 +394,44 @@ def test_a_log_cannot_send_a_request_elsewhere(delta):
     file = {"path": "a.parquet", "partitionValues": {}, "size": 1, "modificationTime": 1}
     deletes = {"dataChange": True, "deletionVector": vector | {"cardinality": 1}}
     commit(delta, {"add": file | deletes})
+    shutil.copy(next(delta.glob("*.parquet")), delta / "a.parquet")
     with pytest.raises(InvalidInputError, match="by a whole URL"):
         load(delta)
+
+
+@pytest.mark.parametrize(
+    ("stored", "logged", "wanted"),
+    [
+        (pa.array([date(2026, 1, 2)]), "timestamp_ntz", datetime(2026, 1, 2)),
+        (pa.array([10**9], pa.timestamp("ns")), "timestamp_ntz", datetime(1970, 1, 1, 0, 0, 1)),
+        (pa.array([1000], pa.timestamp("ms")), "timestamp_ntz", datetime(1970, 1, 1, 0, 0, 1)),
+        (pa.array([7], pa.int32()), "decimal(12,2)", 7),
+        (pa.array([7], pa.int8()), "double", 7),
+    ],
+)
+def test_a_file_of_another_type_gives_its_values(tmp_path, stored, logged, wanted):
+    (tmp_path / "delta/_delta_log").mkdir(parents=True)
+    nested = pa.StructArray.from_arrays([stored], ["x"])
+    pq.write_table(pa.table({"x": stored, "s": nested}), tmp_path / "delta/a.parquet")
+
+    def struct(**types):
+        common = {"nullable": True, "metadata": {}}
+        fields = [{"name": name, "type": of} | common for name, of in types.items()]
+        return {"type": "struct", "fields": fields}
+
+    schema = json.dumps(struct(x=logged, s=struct(x=logged)))
+    table = {"id": "a", "format": {"provider": "parquet", "options": {}}, "schemaString": schema}
+    features = {"readerFeatures": ["timestampNtz"], "writerFeatures": ["timestampNtz"]}
+    file = {"path": "a.parquet", "partitionValues": {}, "size": 1, "modificationTime": 1}
+    actions = [
+        {"protocol": {"minReaderVersion": 3, "minWriterVersion": 7, **features}},
+        {"metaData": table | {"partitionColumns": [], "configuration": {}}},
+        {"add": file | {"dataChange": True}},
+    ]
+    (tmp_path / f"delta/_delta_log/{0:020}.json").write_text("\n".join(map(json.dumps, actions)))
+    assert load(tmp_path / "delta").to_pylist() == [{"x": wanted, "s": {"x": wanted}}]
+    ds = skipstone.adopt(tmp_path / "delta", "memory://", from_footers=True)
+    assert ds.count_rows(f"x = '{wanted}' AND s.x = '{wanted}'") == 1
 
 
 def test_a_missing_file_loads_nothing(delta, tmp_path):
@@ -297,11 +448,12 @@ def test_the_command_loads_and_queries_them(delta, iceberg, command, tmp_path):
         return subprocess.run([command, *arguments], capture_output=True, text=True, check=False)
 
     before = sorted(delta.rglob("*"))
-    assert "read version 0 of" in run("load", tmp_path / "copy", delta).stderr
+    assert "read Delta version 0 of" in run("load", tmp_path / "copy", delta).stderr
     sql = "SELECT count(*) AS n FROM t JOIN u USING (id)"
     done = run("sql", delta, sql, f"--table=u={iceberg}", "--format=json")
     assert json.loads(done.stdout) == {"n": 3}
     assert "files outside its folder" in done.stderr
+    assert "adopt this one" in run("sql", delta, "SELECT 1", "--at=1").stderr
     assert "only read" in run("sql", delta, "DELETE FROM t").stderr
     assert "do not apply" in run("load", tmp_path / "other", delta, "--column-type=id=text").stderr
     assert "that folder by itself" in run("load", tmp_path / "other", delta, delta).stderr

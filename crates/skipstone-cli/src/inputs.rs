@@ -6,8 +6,8 @@ use std::sync::Arc;
 use arrow::array::{RecordBatch, StringArray};
 use arrow::datatypes::{DataType, FieldRef, SchemaRef};
 use clap::Args;
-use skipstone::internal::{is_data_file, is_lake_folder, load_like, source_types};
-use skipstone::{Dataset, Query, ReadOptions, WriteOptions};
+use skipstone::internal::{is_data_file, is_lake, load_like, open_lake, source_types};
+use skipstone::{Dataset, ErrorKind, Query, ReadOptions, WriteOptions};
 
 use crate::bar::{Bar, Unit};
 use crate::command::byte_count;
@@ -106,12 +106,21 @@ impl InputFlags {
         }
         let scratch = has_files.then(Scratch::new).transpose()?;
         let read = self.reading.options()?;
-        let dataset = match (self.at.as_deref(), &scratch) {
-            (Some(at), _) => Dataset::open_at(source, at).await?,
-            (None, Some(scratch)) if names_data(source) => {
-                load(source, scratch, &read, None).await?
+        let (dataset, read_only) = match (self.at.as_deref(), &scratch) {
+            (Some(_), _) if is_lake(source) => {
+                return Err(Failure::wrong_call(
+                    "--at is for a table of ours: adopt this one first",
+                ));
             }
-            (None, _) => Dataset::open(source).await?,
+            (Some(at), _) => {
+                let reason = "--at only reads: restore that version to change it";
+                (Dataset::open_at(source, at).await?, Some(reason))
+            }
+            (None, Some(scratch)) if names_data(source) => {
+                let reason = "a data file is only read: load it into a table to change it";
+                (load(source, scratch, &read, None).await?, Some(reason))
+            }
+            (None, _) => open_table(source).await?,
         };
         let mut tables = Vec::new();
         let mut files = Vec::new();
@@ -119,7 +128,7 @@ impl InputFlags {
             if names_data(&source) {
                 files.push(NamedFile { name, path: source, loads: Vec::new() });
             } else {
-                tables.push((name, Dataset::open(source.as_str()).await?));
+                tables.push((name, open_table(&source).await?.0));
             }
         }
         let column = |(name, text): &(String, String)| {
@@ -127,10 +136,6 @@ impl InputFlags {
         };
         let parameters = (!self.param.is_empty())
             .then(|| RecordBatch::try_from_iter(self.param.iter().map(column)));
-        let read_only =
-            (self.at.as_ref().map(|_| "--at only reads: restore that version to change it"))
-                .or(names_data(source)
-                    .then_some("a data file is only read: load it into a table to change it"));
         Ok(Inputs {
             dataset,
             read_only,
@@ -143,6 +148,23 @@ impl InputFlags {
             scratch,
         })
     }
+}
+
+/// Opens a table of ours, or else a Delta or an Iceberg one. Says why that cannot be changed.
+async fn open_table(source: &str) -> Result<(Dataset, Option<&'static str>)> {
+    let mut missing = None;
+    if !is_lake(source) {
+        match Dataset::open(source).await {
+            Err(error) if error.kind() == ErrorKind::NotFound => missing = Some(error),
+            opened => return Ok((opened?, None)),
+        }
+    }
+    let Some(lake) = open_lake(source).await? else {
+        return Err(missing.map_or_else(|| Failure::wrong_call("its log is empty"), Into::into));
+    };
+    console::tell_notes(&lake.notes);
+    let reason = "a Delta or an Iceberg table is only read: load it into a table to change it";
+    Ok((lake.dataset, Some(reason)))
 }
 
 /// Makes a temporary table of `file`. Its text is parsed as the types of the columns `like`.
@@ -215,7 +237,8 @@ fn names_data(source: &str) -> bool {
     let path = Path::new(source);
     match path.metadata() {
         _ if source == "-" => true,
-        Ok(found) => !found.is_dir() || is_lake_folder(path),
+        _ if is_lake(source) => false,
+        Ok(found) => !found.is_dir(),
         Err(_) => is_data_file(path),
     }
 }

@@ -6,13 +6,19 @@ use std::sync::Arc;
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
 use object_store::prefix::PrefixStore;
-use object_store::{ObjectStore, ObjectStoreExt};
-use skipstone_files::{Error, Result};
+use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
+use skipstone_files::{Error, ErrorKind, Result};
 use skipstone_table::Store;
 use tokio::runtime::Handle;
 
 /// For a file that is read whole, and again once it is decompressed.
 pub(crate) const MOST_BYTES: u64 = 1 << 30;
+
+/// Differs once another file has that name.
+pub(crate) fn stamp(file: &ObjectMeta) -> String {
+    let name = file.location.filename().unwrap_or_default();
+    format!("{name} {} {}", file.size, file.last_modified.timestamp_micros())
+}
 
 #[derive(Debug, Clone)]
 pub(crate) struct Place {
@@ -30,7 +36,12 @@ impl Place {
         self.store.own_location()
     }
 
-    fn at(&self, location: &str) -> Result<Self> {
+    /// The last part of that.
+    pub(crate) fn name(&self) -> &str {
+        self.store.objects().1.filename().unwrap_or_default()
+    }
+
+    pub(crate) fn at(&self, location: &str) -> Result<Self> {
         Ok(Self { store: self.store.beside(location)?, ..self.clone() })
     }
 
@@ -46,11 +57,19 @@ impl Place {
 
     /// What the table in this folder means by a whole path or URL, as Hadoop spells those.
     pub(crate) fn absolute(&self, named: &str) -> Result<Self> {
+        self.named(named, !self.store.is_remote())
+    }
+
+    /// As [`Self::absolute`]. What others write in a bucket must not name a local file.
+    pub(crate) fn named(&self, named: &str, may_be_local: bool) -> Result<Self> {
         let local = named.strip_prefix("file://").or(named.strip_prefix("file:")).unwrap_or(named);
         match local.split_once("://") {
             Some(("s3a" | "s3n", key)) => self.at(&format!("s3://{key}")),
-            Some(_) => self.at(local),
-            None if local.starts_with('/') && !self.store.is_remote() => self.at(local),
+            Some((scheme, _)) if ["s3", "gs", "az"].contains(&scheme) => self.at(local),
+            Some((scheme, _)) => {
+                Err(crate::unsupported(format_args!("it has a file at {scheme}://")))
+            }
+            None if local.starts_with('/') && may_be_local => self.at(local),
             None => Err(Error::input(format_args!("it names `{named}`, outside its folder"))),
         }
     }
@@ -66,17 +85,30 @@ impl Place {
         self.runtime.block_on(request).map_err(failed)
     }
 
+    /// Whether this may be a folder, as far as shows without a request.
+    pub(crate) fn may_be_folder(&self) -> bool {
+        self.store.is_remote() || std::path::Path::new(&self.location()).is_dir()
+    }
+
     /// Whether any file is below this folder.
     pub(crate) fn has_files(&self) -> Result<bool> {
         let (objects, path) = self.store.objects();
         Ok(self.wait(objects.list(Some(path)).take(1).try_collect::<Vec<_>>())?.len() == 1)
     }
 
-    /// The names of the files directly in this folder.
-    pub(crate) fn file_names(&self) -> Result<Vec<String>> {
+    /// The files directly in this folder.
+    pub(crate) fn files(&self) -> Result<Vec<ObjectMeta>> {
         let (objects, path) = self.store.objects();
-        let files = self.wait(objects.list_with_delimiter(Some(path)))?.objects;
-        Ok(files.iter().filter_map(|file| file.location.filename()).map(String::from).collect())
+        Ok(self.wait(objects.list_with_delimiter(Some(path)))?.objects)
+    }
+
+    /// The file that is here, if one is.
+    pub(crate) fn head(&self) -> Result<Option<ObjectMeta>> {
+        let (objects, path) = self.store.objects();
+        match self.wait(objects.head(path)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            found => found.map(Some),
+        }
     }
 
     pub(crate) fn size(&self) -> Result<u64> {

@@ -5,6 +5,7 @@ use pyo3_arrow::{PyRecordBatchReader, PySchema};
 use skipstone::Result;
 use skipstone::internal::store;
 use skipstone_table::Job;
+use skipstone_table::source::SourcePlace;
 
 use crate::place::Place;
 use crate::runtime::wait;
@@ -38,7 +39,8 @@ pub(crate) fn plan_adopt(
     let options = how.options()?;
     wait(py, async {
         let store = store(place)?;
-        let sources: Vec<_> = paths.iter().map(|path| store.beside(path)).collect::<Result<_>>()?;
+        let sources: Vec<_> =
+            paths.iter().map(|path| SourcePlace::beside(&store, path)).collect::<Result<_>>()?;
         let (jobs, notes) = Job::adopt(&store, &sources, &options, count).await?;
         Ok((sent(&jobs)?, notes))
     })

@@ -40,7 +40,7 @@ mod _native {
         job::{commit_jobs, discard_job, plan_adopt, plan_index, plan_write, run_job},
         query::{Batches, Query, Scanner, tokenize},
         settings::{set_auto_vacuum, update_pairs},
-        table::{Table, open},
+        table::{Table, open, trust},
         write::{WriteOptions, adopt, load, write},
     };
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use arrow::array::RecordBatch;
 use pyo3::prelude::*;
 use pyo3_arrow::{PyRecordBatch, PySchema};
-use skipstone::{Dataset, Error, ErrorKind, IndexOptions, SearchResult};
+use skipstone::{Dataset, Error, ErrorKind, IndexOptions, SearchResult, internal};
 
 use crate::chart::Chart;
 use crate::found::Found;
@@ -24,6 +24,11 @@ pub(crate) fn open(py: Python, uri: Place, version: Option<&str>) -> PyResult<Ta
         None => wait(py, Dataset::open(uri)),
     }
     .map(Table)
+}
+
+#[pyfunction]
+pub(crate) fn trust(py: Python, uri: Place, paths: Vec<String>) -> PyResult<()> {
+    wait(py, skipstone::trust(uri, &paths))
 }
 
 /// The Python class of this name.
@@ -66,6 +71,19 @@ impl Table {
         self.0.version()
     }
 
+    /// The version of its source as JSON, if it has changes of that which no refresh has committed.
+    fn ahead(&self) -> PyResult<Option<String>> {
+        let source = self.0.source().filter(|_| internal::table(&self.0).is_ahead());
+        source.map(|source| json(serde_json::to_string(source))).transpose()
+    }
+
+    /// This version with the changes of its source, up to what `ahead` gave.
+    fn at_source(&self, py: Python, source: &str) -> PyResult<Self> {
+        let source = serde_json::from_str(source).map_err(|error| raise(Error::internal(error)))?;
+        let table = wait(py, internal::table(&self.0).at_source_version(source))?;
+        Ok(Self(internal::dataset(table)))
+    }
+
     fn publish_failure(&self) -> Option<&str> {
         self.0.publish_failure()
     }
@@ -96,7 +114,7 @@ impl Table {
     }
 
     fn latest_version(&self, py: Python) -> PyResult<u64> {
-        Ok(wait(py, self.0.latest())?.version())
+        wait(py, self.0.latest_version())
     }
 
     fn tags(&self, py: Python) -> PyResult<BTreeMap<String, u64>> {

@@ -8,7 +8,7 @@ use futures::{StreamExt, TryStreamExt};
 use object_store::{ObjectStoreExt, PutMode};
 use serde::Serialize;
 
-use crate::manifest::{Manifest, line, tags, versions};
+use crate::manifest::{Manifest, SourceVersion, line, tags, versions};
 use crate::{At, Error, ErrorKind, Io, Result, Store, Table};
 
 /// One entry of a table's history.
@@ -33,6 +33,9 @@ pub struct Version {
     /// What its writer stored with it.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub properties: BTreeMap<String, String>,
+    /// The version of the Delta or Iceberg table whose rows it has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<SourceVersion>,
 }
 
 impl Table {
@@ -84,6 +87,7 @@ impl Table {
             let rows = manifest.rows();
             let fragments = manifest.fragment_count();
             let Manifest { version, timestamp, operation, message, properties, .. } = manifest;
+            let source = manifest.source_table.map(|source| source.version);
             let tags = Vec::new();
             (
                 version,
@@ -96,6 +100,7 @@ impl Table {
                     tags,
                     message,
                     properties,
+                    source,
                 },
             )
         };
@@ -123,7 +128,7 @@ impl Table {
     pub async fn create_tag(&self, name: &str) -> Result<()> {
         tags::check_name(name)?;
         self.check_writable()?;
-        tags::create(&self.store, name, &self.manifest, PutMode::Create).await
+        tags::create(&self.store, name, &self.stored().manifest, PutMode::Create).await
     }
 
     /// Makes a tag that exists name this version instead.
@@ -131,7 +136,7 @@ impl Table {
         tags::check_name(name)?;
         self.check_writable()?;
         tags::read(&self.store, name, &Io::default()).await?;
-        tags::create(&self.store, name, &self.manifest, PutMode::Overwrite).await
+        tags::create(&self.store, name, &self.stored().manifest, PutMode::Overwrite).await
     }
 
     /// Removes a tag, whichever version it names.

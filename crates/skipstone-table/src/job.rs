@@ -14,6 +14,7 @@ use crate::commit::{Action, Change, Member, Operation};
 use crate::harvest::{self, Harvest};
 use crate::manifest::check::{Body, Verdict};
 use crate::manifest::{envelope, hint};
+use crate::source::SourcePlace;
 use crate::write::{self, Rows};
 use crate::{
     AdoptOptions, At, Committed, Error, ErrorKind, IndexOptions, Io, Progress, Result, SchemaMode,
@@ -80,6 +81,7 @@ impl Job {
             change: Change {
                 defers_indexes: change.defers_indexes,
                 options: change.options.clone(),
+                source_table: change.source_table.clone(),
                 actions: change.new_indexes().into_iter().map(Action::CreateIndex).collect(),
                 ..Change::new(change.operation, change.columns.clone(), change.zone_rows)
             },
@@ -116,7 +118,7 @@ impl Job {
     /// Up to `count` jobs that adopt `sources`, and notes. There is none if nothing is to be done.
     pub async fn adopt(
         store: &Store,
-        sources: &[Store],
+        sources: &[SourcePlace],
         options: &AdoptOptions,
         count: usize,
     ) -> Result<(Vec<Self>, Vec<String>)> {
@@ -142,7 +144,7 @@ impl Job {
         options: &IndexOptions,
         count: usize,
     ) -> Result<Vec<Self>> {
-        let table = Table::open(store).await?;
+        let table = Table::open(store).await?.with_source_changes().await?.caught_up().await?;
         let Some(change) = indexes::begin(&table, keys, kind, options)? else {
             return Ok(Vec::new());
         };
@@ -256,7 +258,8 @@ impl Job {
                 Work::Adopt { .. } => match Harvest::new(store, &mut change).merge_own().await {
                     Ok(merged) => {
                         store.discard(&merged).await;
-                        widen(base.as_ref(), &mut change).await
+                        let is_kept = change.operation != Operation::Overwrite;
+                        widen(base.as_ref().filter(|_| is_kept), &mut change).await
                     }
                     Err(error) => Err(error),
                 },

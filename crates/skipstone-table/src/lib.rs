@@ -20,6 +20,7 @@ mod optimize;
 mod pages;
 mod publish;
 mod snapshot;
+pub mod source;
 mod summary;
 mod table;
 mod task;
@@ -28,7 +29,7 @@ mod vacuum;
 mod verify;
 mod write;
 
-pub use adopt::{AdoptOptions, Refreshed, adopt, refresh};
+pub use adopt::{AdoptOptions, FolderFiles, Refreshed, adopt, refresh, trust};
 pub use alter::ColumnChange;
 pub use commit::{CommitOptions, Committed, Guard, Operation, Pairs, retrying};
 pub use evolve::SchemaMode;

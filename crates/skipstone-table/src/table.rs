@@ -9,7 +9,7 @@ use tokio::sync::OnceCell;
 
 use crate::commit::turn::{self, Turn};
 use crate::io::OWN_FOLDERS;
-use crate::manifest::{Manifest, hint, versions};
+use crate::manifest::{Manifest, SourceVersion, hint, versions};
 use crate::{ColumnDefault, CommitOptions, Error, ErrorKind, Io, Result, Snapshot, Store};
 
 /// An immutable snapshot. Clones are cheap, and later commits do not change it.
@@ -24,6 +24,8 @@ pub struct Table {
     /// While a change is being run again through this handle.
     pub(crate) turn: Weak<Turn>,
     pub(crate) publish_failure: Option<Arc<str>>,
+    /// The version that it stands on, if it has what the source has done since.
+    stored: Option<Arc<Table>>,
 }
 
 impl Table {
@@ -37,7 +39,39 @@ impl Table {
             commit_options: Arc::default(),
             turn: Weak::new(),
             publish_failure: None,
+            stored: None,
         }
+    }
+
+    /// A version that is only in memory, on top of the `stored` one.
+    pub(crate) fn in_memory(
+        store: &Store,
+        manifest: Manifest,
+        snapshot: Snapshot,
+        stored: Option<&Self>,
+    ) -> Self {
+        Self {
+            snapshot: Arc::new(OnceCell::from(Arc::new(snapshot))),
+            stored: stored.cloned().map(Arc::new),
+            ..Self::new(store, manifest, Io::default())
+        }
+    }
+
+    /// Whether it has changes of its source that no refresh has committed.
+    pub fn is_ahead(&self) -> bool {
+        self.stored.is_some()
+    }
+
+    /// Its version as that is stored, without such changes.
+    #[must_use]
+    pub fn stored(&self) -> Self {
+        let stored = self.stored.as_deref().unwrap_or(self);
+        Self { commit_options: self.commit_options.clone(), ..stored.clone() }
+    }
+
+    /// The Delta or Iceberg table whose rows it has, and which version of that.
+    pub fn source(&self) -> Option<&SourceVersion> {
+        self.manifest.source_table.as_ref().map(|source| &source.version)
     }
 
     /// Opens the latest version.

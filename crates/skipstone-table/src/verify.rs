@@ -35,7 +35,7 @@ pub fn verify<'a>(table: &'a Table, progress: &'a Progress) -> BoxFuture<'a, Res
         let store = table.store.with_empty_cache();
         let io = &Io::default();
         let mut found = Findings::new();
-        let table = Table::new(&store, (*table.manifest).clone(), Io::default());
+        let table = Table::new(&store, (*table.stored().manifest).clone(), Io::default());
         let manifests = futures::stream::iter(versions::list(&store, io).await?)
             .map(|version| versions::read(&store, version, io).map_ok(drop));
         for read in manifests.buffered(16).boxed().collect::<Vec<_>>().await {
@@ -197,6 +197,7 @@ fn agree(stored: &Summary, actual: &Summary) -> bool {
 /// Makes every segment anew, from seeds that are whole and otherwise from the data.
 pub fn rebuild_indexes(table: &Table) -> BoxFuture<'_, Result<Table>> {
     Box::pin(async move {
+        let table = &table.stored();
         let store = table.store.with_empty_cache();
         let io = &Io::default();
         let fresh = Table::new(&store, (*table.manifest).clone(), Io::default());

@@ -48,6 +48,7 @@ pub use object_store;
 pub use skipstone_files::{Error, ErrorKind, Result};
 pub use skipstone_formats::ReadOptions;
 pub use skipstone_mask as mask;
+pub use skipstone_table::source::SourceVersion;
 pub use skipstone_table::{
     AdoptOptions, At, AutoVacuum, CommitOptions, IndexInfo, IndexOptions, Location, Optimized,
     Pairs, Progress, Refreshed, SchemaMode, VacuumOptions, Vacuumed, Version, WriteMode,
@@ -71,7 +72,7 @@ pub use api::query::Query;
 pub use api::scanner::{ColumnOrdering, Scanner};
 pub use api::search::SearchResult;
 pub use api::shuffle::ShuffleOptions;
-pub use api::upkeep::{Verified, drop_dataset};
+pub use api::upkeep::{Verified, drop_dataset, trust};
 pub use api::write::{Written, adopt, uploads_aborted, write_dataset};
 pub use batches::Batches;
 pub use change::columns::{ColumnValues, FillOptions};
@@ -88,7 +89,7 @@ pub mod internal {
 
     pub use crate::api::change::edit;
     pub use crate::api::columns::fill_part;
-    pub use crate::api::lake::is_lake_folder;
+    pub use crate::api::lake::{is_lake, open_lake};
     pub use crate::api::load::load_like;
     pub use crate::api::write::appended;
     pub use crate::change::feeds::source_types;
@@ -96,6 +97,10 @@ pub mod internal {
 
     pub fn store(location: impl Into<crate::Location>) -> crate::Result<skipstone_table::Store> {
         crate::api::dataset::default_database().store(location)
+    }
+
+    pub fn table(dataset: &crate::Dataset) -> &skipstone_table::Table {
+        &dataset.table
     }
 
     pub fn dataset(table: skipstone_table::Table) -> crate::Dataset {

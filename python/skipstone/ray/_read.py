@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 from collections.abc import Iterator
 from typing import Any
@@ -11,7 +12,7 @@ import ray.data
 from ray.data.block import BlockMetadata
 from ray.data.datasource import Datasource, ReadTask
 
-from .._arguments import Columns, Location, Place, StorageOptions, VersionName, version_name
+from .._arguments import Columns, Location, StorageOptions, VersionName, version_name
 from .._dataset import Dataset
 from .._snapshot import Snapshot
 from .._write import place_of
@@ -36,9 +37,13 @@ def read(
         raise TypeError(f"filter is SQL, not {type(filter).__name__}")
     if columns is not None and not columns:
         raise InvalidInputError("Ray keeps no rows without a column: ask for one, or count_rows()")
+    place = place_of(uri, storage_options)
     if version is None and isinstance(uri, Dataset):
-        version = uri.version
-    table = Dataset._of(Snapshot.open(place_of(uri, storage_options), version_name(version)))
+        snapshot = copy.copy(uri._snapshot)
+        snapshot.place = place
+    else:
+        snapshot = Snapshot.open(place, version_name(version))
+    table = Dataset._of(snapshot)
     rows: ray.data.Dataset = ray.data.read_datasource(
         Source(table, columns, filter), **read_options
     )
@@ -72,7 +77,7 @@ class Source(Datasource):
         snapshot, tasks = self._table._snapshot, []
         found = snapshot.table.received(self._interval, self._filter)
         for part, least, most in found.split(parallelism):
-            what = (snapshot.place, snapshot.version, self._columns, self._filter)
+            what = (snapshot, self._columns, self._filter)
             rows = functools.partial(_rows, *what, pa.record_batch(part))
             about = BlockMetadata(
                 most if least == most else None, int(most * self._row_bytes), None
@@ -91,9 +96,9 @@ def _named(rows: functools.partial[Iterator[pa.Table]]) -> Any:
 
 
 def _rows(
-    place: Place, version: int, columns: Columns, filter: str, part: pa.RecordBatch
+    snapshot: Snapshot, columns: Columns, filter: str, part: pa.RecordBatch
 ) -> Iterator[pa.Table]:
-    table = Dataset._of(Snapshot.open(place, str(version)))
+    table = Dataset._of(snapshot)
     reader = table.scanner(columns, filter, interval=part).to_reader()
     is_empty = True
     for batch in reader:

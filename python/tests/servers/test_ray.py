@@ -1,6 +1,7 @@
 import os
 import signal
 
+import deltalake
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -162,6 +163,26 @@ def test_adopting_is_spread_and_commits_once(s3, proxy, lake, uri, options, alon
         assert ds.version == 1 and repr(ds.to_table().to_pydict()) == cells(alone.to_table())
     assert sum(map(puts("_indices"), proxy.requests)) == 4 + 1
     assert ds.sql("SELECT * FROM t WHERE id = 777").analyze()["rows_rechecked"] == 500
+
+
+def test_a_delta_table_is_adopted_indexed_and_read(tmp_path, alone):
+    def append(start, stop):
+        deltalake.write_deltalake(tmp_path / "delta", rows(range(start, stop)), mode="append")
+
+    uri = tmp_path / "ours"
+    for first in range(0, 20_000, 5000):
+        append(first, first + 5000)
+    assert skipstone.ray.adopt(tmp_path / "delta", uri, tasks=2).count_rows() == 20_000
+    append(20_000, 25_000)
+    assert skipstone.ray.create_scalar_index(uri, "key", "BTREE").count_rows() == 25_000
+    append(25_000, 30_000)
+    deltalake.DeltaTable(tmp_path / "delta").optimize.compact()
+    assert skipstone.ray.adopt(tmp_path / "delta", uri, tasks=2).info()["fragments"] == 1
+    append(30_000, ROWS)
+    reads = [skipstone.ray.read(uri, filter=filter) for filter in FILTERS]
+    append(0, 5000)
+    for filter, read in zip(FILTERS, reads, strict=True):
+        assert cells(collected(read)) == cells(alone.to_table(filter=filter))
 
 
 def test_a_failed_job_leaves_no_version(s3, lake, uri, options):

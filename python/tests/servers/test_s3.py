@@ -236,3 +236,40 @@ def test_delta_and_iceberg_tables_load_from_a_bucket(s3, uri, options, lake, tmp
     for nth, source in enumerate([f"s3://{lake}", f"{uri}/_iceberg", iceberg.publish()]):
         ds = skipstone.write_dataset(source, tmp_path / str(nth), storage_options=options)
         assert ds.to_table().sort_by("id") == rows(5, 9)
+
+
+def test_delta_and_iceberg_tables_are_followed_in_a_bucket(s3, proxy, uri, options, lake, tmp_path):
+    def append(start, stop):
+        deltalake.write_deltalake(tmp_path, rows(start, stop), mode="append")
+        new = {path for path in tmp_path.rglob("*.*") if path.is_file()} - copied
+        for path in sorted(new, reverse=True):
+            with s3.files().open_output_stream(f"{lake}/{path.relative_to(tmp_path)}") as file:
+                file.write(path.read_bytes())
+        copied.update(new)
+        iceberg.insert(rows(start, stop))
+
+    copied = set()
+    iceberg = skipstone.write_dataset(rows(0, 0), uri, storage_options=options)
+    iceberg.publish()
+    append(0, 5)
+    sources = {f"{uri}0": f"s3://{lake}", f"{uri}1": f"{uri}/_iceberg"}
+    for ours, source in sources.items():
+        skipstone.adopt(source, ours, storage_options=options)
+        proxy.requests.clear()
+        skipstone.dataset(ours, storage_options=options)
+        assert len(proxy.requests) <= 7
+    append(5, 9)
+    for ours in sources:
+        proxy.requests.clear()
+        ds = skipstone.dataset(ours, storage_options=options)
+        assert ids(ds, "id > 3") == ids(pickle.loads(pickle.dumps(ds)), "id > 3") == [4, 5, 6, 7, 8]
+        assert {request.method for request in proxy.requests} <= {"GET", "HEAD"}
+        assert len(ds.refresh()["added"]) == 1
+        assert ids(ds) == list(range(9))
+    sql = [
+        Path(sys.executable).with_name("skipstone"),
+        "sql",
+        f"s3://{lake}",
+        "SELECT max(id) FROM t",
+    ]
+    assert "8" in subprocess.check_output(sql, env=os.environ | s3.environment(), text=True)

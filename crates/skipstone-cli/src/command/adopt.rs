@@ -13,15 +13,16 @@ use crate::following::Following;
 const EXAMPLES: &str = "\
 Examples:
   skipstone adopt trips archive/2025/
-  skipstone adopt trips 'archive/2026/**/*.parquet' --from-footers";
+  skipstone adopt trips 'archive/2026/**/*.parquet' --from-footers
+  skipstone adopt orders s3://lake/orders";
 
-/// Index Parquet files where they are, without changing them
+/// Index Parquet files, or a Delta or Iceberg table, where they are and without changing them
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Adopt {
     /// The table's folder, created if need be
     table: String,
-    /// Parquet files, folders of them, or quoted globs
+    /// Parquet files, folders of them or quoted globs; or one Delta or Iceberg table
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<String>,
     /// Rows in a zone, the unit that is skipped; stays with the table [default: 8192]
@@ -44,8 +45,10 @@ impl Adopt {
         options.instead_of = self.instead_of;
         options.commit = self.committing.options();
         options.progress = bar.progress();
-        let written = skipstone::adopt(&self.paths, &self.table, &options).await?;
+        let mut written = skipstone::adopt(&self.paths, &self.table, &options).await?;
         bar.clear();
+        let read = written.dataset.source().map(|it| format!("read {it} of `{}`", it.location));
+        written.notes.splice(..0, read);
         tell_written("adopted", &self.table, &written);
         Ok(())
     }

@@ -33,7 +33,7 @@ pub(crate) struct Config {
 
 impl Config {
     pub(super) async fn run(self) -> Result<()> {
-        let mut dataset = Dataset::open(&self.table).await?;
+        let mut dataset = Dataset::open_stored(&self.table).await?;
         let set = self.pairs.into_iter().map(|(key, value)| (key, Some(value)));
         let values = self.unset.into_iter().map(|key| (key, None)).chain(set).collect();
         let pairs = Pairs { values, replaces: false };

@@ -51,8 +51,9 @@ fn text(info: &skipstone::Info) -> String {
         ("indexes", BinaryBytes(info.index_bytes).to_string()),
     ];
     let outside = info.outside.iter().map(|place| ("reads", escape(place).into_owned()));
+    let order = info.order.as_ref().map(|it| ("order", order(it)));
     let facts =
-        facts.into_iter().chain(info.order.as_ref().map(|it| ("order", order(it)))).chain(outside);
+        facts.into_iter().chain(order).chain(source(info).map(|it| ("source", it))).chain(outside);
     let facts: String = facts.map(|(label, value)| format!("{label:<11}{value}\n")).collect();
     let names = ["column", "type", "nullable", "indexes"];
     let mut grid = Grid::new(names.map(|name| (name, Align::Left)));
@@ -72,4 +73,11 @@ fn order(OrderInfo { kind, columns, runs, ordered, .. }: &OrderInfo) -> String {
     // Rounding up would hide rows that are out of order.
     let share = (ordered * 1000.0).floor() / 10.0;
     format!("{kind} by {}: {share}% of the rows in order, {runs}", escape(&columns))
+}
+
+fn source(info: &skipstone::Info) -> Option<String> {
+    let source = info.source.as_ref()?;
+    let behind =
+        info.indexed_source.as_ref().map(|it| format!("; the indexes are of {it} until a refresh"));
+    Some(escape(&format!("{source} of {}{}", source.location, behind.unwrap_or_default())).into())
 }

@@ -27,7 +27,7 @@ pub(crate) struct Log {
 
 impl Log {
     pub(super) async fn run(self) -> Result<()> {
-        let versions = Dataset::open(&self.table).await?.versions().await?;
+        let versions = Dataset::open_stored(&self.table).await?.versions().await?;
         match self.format {
             ReportFormat::Text => console::print(text(&versions)),
             ReportFormat::Json => versions
@@ -38,7 +38,7 @@ impl Log {
 }
 
 fn text(versions: &[Version]) -> String {
-    let mut grid = Grid::new([
+    let mut columns = vec![
         ("version", Align::Right),
         ("time (UTC)", Align::Left),
         ("operation", Align::Left),
@@ -46,9 +46,13 @@ fn text(versions: &[Version]) -> String {
         ("fragments", Align::Right),
         ("tags", Align::Left),
         ("message", Align::Left),
-    ]);
+    ];
+    if versions.iter().any(|version| version.source.is_some()) {
+        columns.push(("source", Align::Left));
+    }
+    let mut grid = Grid::new(columns);
     for version in versions {
-        grid.push([
+        let cells = [
             version.version.to_string(),
             version.timestamp.format("%F %T%.f").to_string(),
             version.operation.clone(),
@@ -56,7 +60,8 @@ fn text(versions: &[Version]) -> String {
             version.fragments.to_string(),
             version.tags.join(", "),
             version.message.clone().unwrap_or_default(),
-        ]);
+        ];
+        grid.push(cells.into_iter().chain(version.source.as_ref().map(ToString::to_string)));
     }
     grid.drain()
 }

@@ -20,6 +20,7 @@ mod tag;
 mod take;
 #[cfg(test)]
 mod tests;
+mod trust;
 mod vacuum;
 mod verify;
 mod zones;
@@ -61,6 +62,7 @@ pub(crate) enum Command {
     Tag(tag::Tag),
     Restore(restore::Restore),
     Refresh(refresh::Refresh),
+    Trust(trust::Trust),
     Publish(publish::Publish),
     Vacuum(vacuum::Vacuum),
     Verify(verify::Verify),
@@ -89,6 +91,7 @@ impl Command {
             Self::Restore(command) => command.run().await,
             Self::Refresh(command) => interruptible(command.run()).await,
             Self::Publish(command) => interruptible(command.run()).await,
+            Self::Trust(command) => command.run().await,
             Self::Config(command) => command.run().await,
             Self::Drop(command) => command.run().await,
             Self::Vacuum(command) => command.run().await,

@@ -24,7 +24,7 @@ pub(crate) struct Publish {
 
 impl Publish {
     pub(super) async fn run(self) -> Result<()> {
-        let mut dataset = Dataset::open(&self.table).await?;
+        let mut dataset = Dataset::open_stored(&self.table).await?;
         if self.off {
             dataset.unpublish().await?;
             console::tell_version("not published", &self.table, &dataset);

@@ -13,7 +13,7 @@ const EXAMPLES: &str = "\
 Examples:
   skipstone refresh trips";
 
-/// Follow adopted folders: index new and changed files, find moved ones, and drop missing ones
+/// Follow what was adopted: index new and changed files, find moved ones, and drop missing ones
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Refresh {
@@ -27,7 +27,7 @@ pub(crate) struct Refresh {
 
 impl Refresh {
     pub(super) async fn run(self) -> Result<()> {
-        let mut dataset = Dataset::open(&self.table).await?;
+        let mut dataset = Dataset::open_stored(&self.table).await?;
         let mut bar = Bar::start("Refreshing", Unit::Bytes);
         let mut options = self.following.options();
         options.commit = self.committing.options();
@@ -45,6 +45,7 @@ impl Refresh {
             counts.push(format!("{} {verb}", files.len()));
         }
         console::tell_notes(&done.notes);
+        counts.extend(dataset.source().map(|source| format!("up to {source}")));
         console::tell_version(&counts.join(", "), &self.table, &dataset);
         Ok(())
     }

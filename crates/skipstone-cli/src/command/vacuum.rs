@@ -41,7 +41,7 @@ pub(crate) struct Vacuum {
 
 impl Vacuum {
     pub(super) async fn run(self) -> Result<()> {
-        let mut dataset = Dataset::open(&self.table).await?;
+        let mut dataset = Dataset::open_stored(&self.table).await?;
         if let Some(commits) = self.every {
             let older_than = self.older_than;
             let vacuum =

@@ -27,7 +27,7 @@ pub(crate) struct Verify {
 
 impl Verify {
     pub(super) async fn run(self) -> Result<()> {
-        let mut dataset = Dataset::open(&self.table).await?;
+        let mut dataset = Dataset::open_stored(&self.table).await?;
         let mut bar = Bar::start("Verifying", Unit::Fragments);
         let found = if self.repair {
             dataset.repair(&bar.progress()).await?

@@ -1,14 +1,12 @@
 //! Hive folders, such as `day=2026-01-05`, as columns.
 
-use std::sync::Arc;
-
-use arrow::array::{ArrayRef, AsArray, StringArray, UInt32Array};
-use arrow::compute::{cast, take};
+use arrow::array::{ArrayRef, AsArray};
+use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field};
-use arrow::error::ArrowError;
 use percent_encoding::percent_decode_str;
 
-use crate::types::{conform, plain};
+use super::constant;
+use crate::types::plain;
 
 /// What Hive, Spark, pyarrow and DuckDB write for NULL.
 const DEFAULT_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
@@ -155,15 +153,4 @@ impl Partition {
             )
         })
     }
-}
-
-/// `text` as one value of `data_type`.
-pub fn constant(text: &str, data_type: &DataType) -> Result<ArrayRef, ArrowError> {
-    let text: ArrayRef = Arc::new(StringArray::from(vec![text]));
-    conform(&conform(&text, plain(data_type))?, data_type)
-}
-
-/// The one value of `constant` in each of `rows` rows.
-pub fn repeated(constant: &ArrayRef, rows: usize) -> Result<ArrayRef, ArrowError> {
-    take(constant, &UInt32Array::from(vec![0; rows]), None)
 }

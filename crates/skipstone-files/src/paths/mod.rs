@@ -1,13 +1,15 @@
 //! Which files a folder stands for, and what their names mean, for loading and adopting alike.
 
+mod constant;
 mod glob;
 mod hive;
 pub mod markers;
 mod tables;
 mod walk;
 
+pub use constant::{constant, constant_text, repeated};
 pub use glob::{Glob, Reach};
-pub use hive::{Partition, constant, folder_note, partition_type, partitions, repeated};
+pub use hive::{Partition, folder_note, partition_type, partitions};
 pub use tables::TableKind;
 pub use walk::{WalkError, Walked, walk};
 

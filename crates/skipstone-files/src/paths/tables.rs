@@ -68,7 +68,7 @@ impl TableKind {
         folder.ancestors().find_map(at)
     }
 
-    /// Whether `load` reads such a table by its log.
+    /// Whether `load` and `adopt` read such a table by its log.
     pub fn is_readable(self) -> bool {
         ["_delta_log", "metadata"].contains(&self.log)
     }
@@ -76,7 +76,7 @@ impl TableKind {
     /// Why the table in the `folder`, as a message names it, is not read.
     pub fn refusal(self, folder: &str) -> String {
         let remedy = if self.is_readable() {
-            "`load` that folder by itself"
+            "give that folder by itself"
         } else {
             "export it to Parquet first"
         };

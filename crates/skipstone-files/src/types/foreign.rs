@@ -45,6 +45,11 @@ pub fn parquet_file_schema(file: &FileMetaData) -> Result<Schema> {
     Ok(Schema::new_with_metadata(fields, schema.metadata))
 }
 
+/// As [`parquet_file_schema`], without the Arrow schema in the footer, which would hide the field ids.
+pub fn bare_parquet_schema(file: &FileMetaData) -> Result<Schema> {
+    parquet_file_schema(&FileMetaData::new(1, 0, None, None, file.schema_descr_ptr(), None))
+}
+
 /// `schema` with the time zones of the `recorded` one. The library takes a zone only if the unit
 /// agrees too, and pyarrow changes units as it writes.
 fn with_recorded_zones(schema: &Schema, recorded: &str) -> Option<Schema> {

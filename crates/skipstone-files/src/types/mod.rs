@@ -17,7 +17,7 @@ use arrow::datatypes::{DataType, Field, FieldRef, Schema};
 
 pub use alike::{alike, is_same_but_for_layout};
 pub use conform::conform;
-pub use foreign::parquet_file_schema;
+pub use foreign::{bare_parquet_schema, parquet_file_schema};
 pub use int96::NearTimes;
 pub use int96::has_nanoseconds;
 pub use limits::require_within_limits;

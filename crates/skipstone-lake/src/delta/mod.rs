@@ -3,27 +3,101 @@
 mod engine;
 mod schema;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use delta_kernel::scan::state::ScanFile;
 use delta_kernel::{Engine, Snapshot as Log};
+use futures::future::BoxFuture;
 use percent_encoding::percent_decode_str;
 use skipstone_files::{Error, Result};
+use skipstone_mask::RowSet;
+use skipstone_table::source::{
+    LogReader, Logged, LoggedFile, PartitionValues, Source, SourceSnapshot, SourceTable,
+    SourceVersion, Wanted,
+};
 
-use crate::place::Place;
-use crate::snapshot::DataFile;
-use crate::{Snapshot, Source};
+use crate::column::{described, schema_of};
+use crate::place::{Place, stamp};
+use crate::{read_log, row_set};
+use engine::Confined;
 use schema::Columns;
 
+const FORMAT: &str = "Delta";
+
+#[derive(Clone)]
 pub(crate) struct Table {
     folder: Place,
 }
 
+impl Source for Table {
+    fn snapshot<'a>(
+        &'a self,
+        wanted: &'a Wanted,
+        known: Option<&'a SourceTable>,
+    ) -> BoxFuture<'a, Result<SourceSnapshot>> {
+        let table = self.clone();
+        let number = match wanted {
+            Wanted::Version(wanted) => wanted.version.and_then(|it| it.try_into().ok()),
+            Wanted::Named | Wanted::Latest => None,
+        };
+        let known = known.filter(|_| number.is_none()).cloned();
+        read_log(FORMAT, self.folder.location(), move || match known {
+            Some(known) if table.is_still_at(&known)? => Ok(None),
+            _ => table.read(number).map(Some),
+        })
+    }
+}
+
 impl Table {
     pub(crate) fn at(place: &Place) -> Result<Option<Self>> {
-        let is_folder = !crate::is_metadata_name(&place.location());
-        let has_log = is_folder && place.join("_delta_log")?.has_files()?;
+        let has_log = place.may_be_folder() && place.join("_delta_log")?.has_files()?;
         Ok(has_log.then(|| Self { folder: place.clone() }))
+    }
+
+    fn commit_stamp(&self, version: i128) -> Result<Option<String>> {
+        let commit = self.folder.join(&format!("_delta_log/{version:020}.json"))?;
+        Ok(commit.head()?.as_ref().map(stamp))
+    }
+
+    /// A log is cleaned up oldest first. So while a commit is there, none after it has been removed.
+    fn is_still_at(&self, known: &SourceTable) -> Result<bool> {
+        let Some(version) = known.version.version else { return Ok(false) };
+        Ok(self.commit_stamp(version.saturating_add(1))?.is_none()
+            && self.commit_stamp(version)?.as_ref() == Some(&known.stamp))
+    }
+
+    /// The version of that `number`, or else the latest.
+    fn read(&self, number: Option<u64>) -> Result<Logged> {
+        let engine = Confined::to(&self.folder);
+        let mut builder = Log::builder_for(engine::root()?);
+        if let Some(number) = number {
+            builder = builder.at_version(number);
+        }
+        let log = builder.build(&engine).map_err(from_kernel)?;
+        let columns = Columns::of(&log)?;
+        let mut files = list_files(log.clone(), &engine).map_err(from_kernel)?;
+        files.sort_by(|a, b| (a.modification_time, &a.path).cmp(&(b.modification_time, &b.path)));
+        let version = SourceVersion {
+            format: FORMAT.into(),
+            location: self.folder.location(),
+            version: Some(log.version().into()),
+            metadata_file: None,
+        };
+        let table = SourceTable {
+            version,
+            table_id: log.table_configuration().metadata().id().into(),
+            folder: self.folder.location(),
+            stamp: self.commit_stamp(log.version().into())?.unwrap_or_default(),
+            columns: described(&columns.all)?,
+        };
+        Ok(Logged {
+            table,
+            schema: schema_of(&columns.all),
+            files: files.iter().map(|file| self.file(file)).collect::<Result<_>>()?,
+            reader: Arc::new(Files { engine, columns, files }),
+            notes: Vec::new(),
+        })
     }
 
     /// The log has URIs, which may be relative.
@@ -35,37 +109,38 @@ impl Table {
         self.folder.join(&path)
     }
 
-    fn file(&self, file: &ScanFile, columns: &Columns, engine: &dyn Engine) -> Result<DataFile> {
-        let deleted =
-            file.dv_info.get_row_indexes(engine, &engine::root()?).map_err(from_kernel)?;
-        Ok(DataFile {
-            place: self.place_of(&file.path)?,
-            size: file.size.try_into().unwrap_or(0),
+    fn file(&self, file: &ScanFile) -> Result<LoggedFile> {
+        let partition = BTreeMap::from_iter(&file.partition_values);
+        // The kernel shows which vector a file has in no other way.
+        let vector = file.dv_info.has_vector().then(|| format!("{:?}", file.dv_info));
+        Ok(LoggedFile {
+            location: self.place_of(&file.path)?.location(),
             rows: None,
-            constants: columns.partition_values(&file.partition_values)?,
-            deleted: deleted.into_iter().flatten().collect(),
+            description: format!("{} {} {partition:?}", file.size, file.modification_time),
+            deletes: vector.unwrap_or_default(),
         })
     }
 }
 
-impl Source for Table {
-    fn format(&self) -> &'static str {
-        "Delta"
+/// Those of one version.
+struct Files {
+    engine: Confined,
+    columns: Columns,
+    files: Vec<ScanFile>,
+}
+
+impl LogReader for Files {
+    fn partition_values(&self, file: usize) -> Result<PartitionValues> {
+        self.columns.partition_values(&self.files[file].partition_values)
     }
 
-    fn latest(&self) -> Result<Snapshot> {
-        let engine = &engine::Confined::to(&self.folder);
-        let log = Log::builder_for(engine::root()?).build(engine).map_err(from_kernel)?;
-        let columns = Columns::of(&log)?;
-        let mut listed = list_files(log.clone(), engine).map_err(from_kernel)?;
-        listed.sort_by(|a, b| (a.modification_time, &a.path).cmp(&(b.modification_time, &b.path)));
-        let files = listed.iter().map(|file| self.file(file, &columns, engine));
-        Ok(Snapshot {
-            folder: self.folder.clone(),
-            version: format!("version {}", log.version()),
-            files: files.collect::<Result<_>>()?,
-            columns: columns.all.into(),
-        })
+    fn deleted_rows(&self, files: &[usize]) -> Result<Vec<RowSet>> {
+        let root = engine::root()?;
+        let read = |&file: &usize| {
+            let positions = self.files[file].dv_info.get_row_indexes(&self.engine, &root);
+            row_set(&positions.map_err(from_kernel)?.into_iter().flatten().collect())
+        };
+        files.iter().map(read).collect()
     }
 }
 

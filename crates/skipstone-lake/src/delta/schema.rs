@@ -8,17 +8,16 @@ use delta_kernel::schema::{DataType, PrimitiveType, StructField};
 use delta_kernel::table_features::ColumnMappingMode;
 use skipstone_files::types::conform;
 use skipstone_files::{Error, Result};
+use skipstone_table::source::{PartitionValues, StoredAs};
 
 use super::from_kernel;
-use crate::column::{Column, Constants, Shape};
+use crate::column::{Column, Shape};
 use crate::unsupported;
 
 pub(super) struct Columns {
     pub(super) all: Vec<Column>,
     partitions: Vec<Partition>,
     mode: ColumnMappingMode,
-    /// The last number of those that have no field id. They count down from 0.
-    last_number: i32,
 }
 
 /// A column whose values the log has, and no file.
@@ -33,7 +32,7 @@ impl Columns {
     pub(super) fn of(log: &Log) -> Result<Self> {
         let table = log.table_configuration();
         let mode = table.column_mapping_mode();
-        let mut columns = Self { all: Vec::new(), partitions: Vec::new(), mode, last_number: 0 };
+        let mut columns = Self { all: Vec::new(), partitions: Vec::new(), mode };
         for (place, field) in log.schema().fields().enumerate() {
             let mut column = columns.field(field)?;
             if table.logical_partition_columns().contains(field.name()) {
@@ -45,25 +44,24 @@ impl Columns {
                 };
                 let key = field.physical_name(mode).into();
                 columns.partitions.push(Partition { place, key, of });
-                column.has_id = false;
-                column.stored_names.clear();
+                column.stored_as = StoredAs::default();
             }
             columns.all.push(column);
         }
         Ok(columns)
     }
 
-    fn field(&mut self, field: &StructField) -> Result<Column> {
+    fn field(&self, field: &StructField) -> Result<Column> {
         let mut column = self.column(field.name(), field.data_type())?;
-        column.stored_names = vec![field.physical_name(self.mode).into()];
+        column.key = field.physical_name(self.mode).into();
+        column.stored_as.names = vec![column.key.clone()];
         if let Some(id) = field.column_mapping_id().filter(|_| self.mode == ColumnMappingMode::Id) {
-            column.number = id.try_into().map_err(Error::input)?;
-            column.has_id = true;
+            column.stored_as.field_id = Some(id.try_into().map_err(Error::input)?);
         }
         Ok(column)
     }
 
-    fn column(&mut self, name: &str, of: &DataType) -> Result<Column> {
+    fn column(&self, name: &str, of: &DataType) -> Result<Column> {
         let shape = match of {
             DataType::Primitive(_) => Shape::Primitive(of.try_into_arrow()?),
             DataType::Struct(fields) => {
@@ -76,19 +74,22 @@ impl Columns {
             }
             DataType::Variant(_) => return Err(unsupported(format_args!("`{name}` is a variant"))),
         };
-        self.last_number -= 1;
-        Ok(Column::new(name, self.last_number, shape))
+        Ok(Column::new(name, name.into(), shape))
     }
 
     /// From the `texts` that the log has for a file.
-    pub(super) fn partition_values(&self, texts: &HashMap<String, String>) -> Result<Constants> {
-        let mut constants = Constants::new();
+    pub(super) fn partition_values(
+        &self,
+        texts: &HashMap<String, String>,
+    ) -> Result<PartitionValues> {
+        let mut values = PartitionValues::new();
         for Partition { place, key, of } in &self.partitions {
             let Some(text) = texts.get(key) else { continue };
             let value = of.parse_scalar(text).and_then(|it| it.to_array(1)).map_err(from_kernel)?;
             let column = &self.all[*place];
-            constants.insert(column.number, conform(&value, column.field.data_type())?);
+            let value = conform(&value, column.field.data_type())?;
+            values.insert(column.key.clone(), column.text_of(&value)?);
         }
-        Ok(constants)
+        Ok(values)
     }
 }

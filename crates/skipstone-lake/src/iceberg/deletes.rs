@@ -1,71 +1,131 @@
 //! Iceberg's three kinds of deletes, all as the positions of rows.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, RecordBatch};
-use arrow::compute::{is_null, nullif};
+use arrow::array::AsArray;
 use arrow::datatypes::{DataType, Int64Type};
-use arrow::row::{RowConverter, Rows, SortField};
 use roaring::RoaringTreemap;
 use skipstone_files::{Error, Result};
+use skipstone_table::source::StoredAs;
 
-use super::Version;
-use super::manifest::{Content, Entry};
+use super::file::FileRows;
+use super::manifest::{Content, Entry, FILE_PATH_ID};
+use super::{Version, equality};
 use crate::column::{Column, Shape};
-use crate::file::FileRows;
 use crate::place::Place;
-use crate::snapshot::DataFile;
 
-/// The field ids that Iceberg keeps for the columns of position deletes.
-const FILE_PATH_ID: i32 = 2_147_483_546;
+/// The field id that Iceberg keeps for the positions in position deletes.
 const POSITION_ID: i32 = 2_147_483_545;
 
 const VECTOR_MAGIC: [u8; 4] = [0xd1, 0xd3, 0x39, 0x64];
 
-/// Marks what the `deletes` delete in `files`, which stand for the entries `data`.
-pub(super) fn apply(
-    version: &Version,
-    deletes: &[&Entry],
-    data: &[&Entry],
-    files: &mut [DataFile],
-) -> Result<()> {
-    let by_path: HashMap<_, _> = data.iter().map(|entry| &*entry.path).zip(0..).collect();
-    let mut by_key = BTreeMap::<_, Vec<_>>::new();
-    for &delete in deletes {
-        let place = version.place_of(&delete.path)?;
-        let target = |path: &str| {
-            by_path.get(path).copied().filter(|&nth: &usize| data[nth].sequence <= delete.sequence)
-        };
-        match &delete.content {
-            Content::PositionDeletes => read_positions(&place, |path, position| {
-                target(path).inspect(|&nth| _ = files[nth].deleted.insert(position));
-            })?,
-            Content::DeletionVector(path, bytes) => {
-                if let Some(nth) = target(path) {
-                    files[nth].deleted |= read_vector(&place, bytes)?;
+/// The data files that a delete file may be for.
+#[derive(PartialEq, Eq, Hash)]
+enum Scope {
+    File(String),
+    /// Without one, it is for all.
+    Partition(Option<String>),
+}
+
+/// The delete files of a snapshot.
+pub(super) struct Deletes {
+    /// They ascend by sequence number.
+    entries: Vec<Entry>,
+    digests: Vec<u128>,
+    by_scope: HashMap<Scope, Vec<usize>>,
+}
+
+impl Deletes {
+    pub(super) fn new(version: &Version, entries: Vec<Entry>) -> Result<Self> {
+        let mut by_scope = HashMap::<_, Vec<_>>::new();
+        let mut digests = Vec::new();
+        for (nth, entry) in entries.iter().enumerate() {
+            let scope = match &entry.content {
+                Content::PositionDeletes(Some(path)) | Content::DeletionVector(path, _) => {
+                    Scope::File(path.clone())
                 }
+                _ => Scope::Partition(version.partition_of(entry)?),
+            };
+            by_scope.entry(scope).or_default().push(nth);
+            let text = format!("{:?}", (&entry.path, entry.size, entry.sequence, &entry.content));
+            let mut digest = [0; 16];
+            digest.copy_from_slice(&blake3::hash(text.as_bytes()).as_bytes()[..16]);
+            digests.push(u128::from_le_bytes(digest));
+        }
+        Ok(Self { entries, digests, by_scope })
+    }
+
+    /// Those that may delete rows of `data`.
+    fn of(&self, version: &Version, data: &Entry) -> Result<Vec<usize>> {
+        if self.entries.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut scopes = vec![Scope::File(data.path.clone()), Scope::Partition(None)];
+        scopes.extend(version.partition_of(data)?.map(|own| Scope::Partition(Some(own))));
+        let is_later = |&nth: &usize| match self.entries[nth].content {
+            Content::EqualityDeletes(_) => self.entries[nth].sequence > data.sequence,
+            _ => self.entries[nth].sequence >= data.sequence,
+        };
+        let in_scope = scopes.iter().filter_map(|scope| self.by_scope.get(scope)).flatten();
+        Ok(in_scope.copied().filter(is_later).collect())
+    }
+
+    /// Differs if other delete files are for `data`. Empty if none is.
+    pub(super) fn digest(&self, version: &Version, data: &Entry) -> Result<String> {
+        let digests = self.of(version, data)?.into_iter().map(|nth| self.digests[nth]);
+        Ok(digests.reduce(u128::wrapping_add).map(|sum| sum.to_string()).unwrap_or_default())
+    }
+
+    /// For each of `data`, the positions of its deleted rows. Only their own delete files are read.
+    pub(super) fn positions(
+        &self,
+        version: &Version,
+        data: &[&Entry],
+    ) -> Result<Vec<RoaringTreemap>> {
+        let mut needed = BTreeSet::new();
+        let mut by_path = HashMap::<_, Vec<_>>::new();
+        for (nth, entry) in data.iter().enumerate() {
+            let own = BTreeSet::from_iter(self.of(version, entry)?);
+            needed.extend(&own);
+            by_path.entry(&*entry.path).or_default().push((nth, own));
+        }
+        let mut deleted = vec![RoaringTreemap::new(); data.len()];
+        let mut by_key = BTreeMap::<_, Vec<_>>::new();
+        for number in needed {
+            let delete: &Entry = &self.entries[number];
+            let place = version.place_of(&delete.path)?;
+            let targets = |path: &str| {
+                let files = by_path.get(path).into_iter().flatten();
+                files.filter(move |(_, own)| own.contains(&number)).map(|(nth, _)| *nth)
+            };
+            match &delete.content {
+                Content::PositionDeletes(_) => read_positions(&place, |path, position| {
+                    targets(path).for_each(|nth| _ = deleted[nth].insert(position));
+                })?,
+                Content::DeletionVector(path, bytes) => {
+                    let vector = read_vector(&place, bytes)?;
+                    targets(path).for_each(|nth| deleted[nth] |= &vector);
+                }
+                Content::EqualityDeletes(ids) => by_key.entry(ids).or_default().push(delete),
+                Content::Data => {}
             }
-            Content::EqualityDeletes(ids) => by_key.entry(ids).or_default().push(delete),
-            Content::Data => {}
         }
-    }
-    for (ids, deletes) in by_key {
-        let key = Key::new(version, ids)?;
-        let deleted = DeletedKeys::read(version, &key, &deletes)?;
-        for (entry, file) in data.iter().zip(&mut *files) {
-            deleted.mark(version, &key, entry, file)?;
+        for (ids, deletes) in by_key {
+            equality::apply(version, ids, &deletes, data, &mut deleted)?;
         }
+        for (entry, rows) in data.iter().zip(&mut deleted) {
+            rows.remove_range(entry.rows..);
+        }
+        Ok(deleted)
     }
-    Ok(())
 }
 
 fn read_positions(place: &Place, mut delete: impl FnMut(&str, u64)) -> Result<()> {
     let column = |name: &str, id, of| Column {
-        has_id: true,
-        stored_names: vec![name.into()],
-        ..Column::new(name, id, Shape::Primitive(of))
+        stored_as: StoredAs { field_id: Some(id), names: vec![name.into()] },
+        ..Column::new(name, name.into(), Shape::Primitive(of))
     };
     let paths = column("file_path", FILE_PATH_ID, DataType::Utf8);
     let columns = Arc::from([paths, column("pos", POSITION_ID, DataType::Int64)]);
@@ -91,111 +151,4 @@ fn read_vector(place: &Place, bytes: &Range<u64>) -> Result<RoaringTreemap> {
     };
     let damaged = || Error::input(format_args!("`{}` has a damaged vector", place.location()));
     parse().ok_or_else(damaged)
-}
-
-/// The fields by which some equality deletes match rows.
-struct Key {
-    /// For each field the column that it is in, with only the fields on the way to it.
-    columns: Arc<[Column]>,
-    converter: RowConverter,
-}
-
-impl Key {
-    fn new(version: &Version, ids: &[i32]) -> Result<Self> {
-        let mapping = version.metadata.name_mapping()?;
-        let mut columns = Vec::new();
-        let mut fields = Vec::new();
-        for &id in ids {
-            // It may have been dropped since.
-            let all = version.metadata.all_schemas().flat_map(|schema| &schema.fields);
-            let mut all = all.filter_map(|field| field.column(&mapping).ok());
-            let found = all.find_map(|column| only_the_way(&column.path_to(id)?));
-            let lacking = || Error::input(format_args!("it deletes by field {id}, and lacks that"));
-            let (column, of) = found.ok_or_else(lacking)?;
-            columns.push(column);
-            fields.push(SortField::new(of));
-        }
-        Ok(Self { columns: columns.into(), converter: RowConverter::new(fields)? })
-    }
-
-    /// The keys of the rows of `entry`, batch by batch.
-    fn read(&self, version: &Version, entry: &Entry) -> Result<impl Iterator<Item = Result<Rows>>> {
-        let constants = version.constants(entry, &self.columns)?;
-        let batches = FileRows::open(&version.place_of(&entry.path)?, &self.columns, &constants)?;
-        Ok(batches.map(|batch: Result<RecordBatch>| {
-            let fields = batch?.columns().iter().map(innermost).collect::<Result<Vec<_>>>()?;
-            Ok(self.converter.convert_columns(&fields)?)
-        }))
-    }
-}
-
-/// The first column of `path` without the fields that are not on it, and the type of the last.
-fn only_the_way(path: &[&Column]) -> Option<(Column, DataType)> {
-    let (last, parents) = path.split_last()?;
-    let around = |inner, parent: &&Column| {
-        let Column { field, children, .. } =
-            Column::new(parent.field.name(), parent.number, Shape::Struct(vec![inner]));
-        Column { field, children, ..Column::clone(parent) }
-    };
-    Some((parents.iter().rfold(Column::clone(last), around), last.field.data_type().clone()))
-}
-
-/// The only field within structs of one field each. It is NULL where one of them is.
-fn innermost(values: &ArrayRef) -> Result<ArrayRef> {
-    match values.as_struct_opt().and_then(|parent| parent.columns().first()) {
-        Some(field) => innermost(&nullif(field, &is_null(values)?)?),
-        None => Ok(values.clone()),
-    }
-}
-
-/// By the partition that they are for, the keys, each with the last sequence number that deletes it.
-struct DeletedKeys(HashMap<Option<String>, InPartition>);
-
-#[derive(Default)]
-struct InPartition {
-    keys: HashMap<Box<[u8]>, i64>,
-    last_sequence: i64,
-}
-
-/// Names the partition of `entry`. Deletes that are in none are for every one.
-fn partition_of(version: &Version, entry: &Entry) -> Result<Option<String>> {
-    let is_partitioned = version.metadata.spec(entry.spec)?.iter().any(|it| it.transform != "void");
-    let values = Vec::from_iter(entry.partition.iter().map(super::value::widest));
-    Ok(is_partitioned.then(|| format!("{} {values:?}", entry.spec)))
-}
-
-impl DeletedKeys {
-    /// `deletes` ascend by sequence number.
-    fn read(version: &Version, key: &Key, deletes: &[&Entry]) -> Result<Self> {
-        let mut all = HashMap::<_, InPartition>::new();
-        for delete in deletes {
-            let deleted = all.entry(partition_of(version, delete)?).or_default();
-            deleted.last_sequence = delete.sequence;
-            for rows in key.read(version, delete)? {
-                deleted.keys.extend(rows?.iter().map(|row| (row.data().into(), delete.sequence)));
-            }
-        }
-        Ok(Self(all))
-    }
-
-    /// A key deletes only the rows that were written before it.
-    fn mark(&self, version: &Version, key: &Key, entry: &Entry, file: &mut DataFile) -> Result<()> {
-        let partitions = [None, partition_of(version, entry)?];
-        let mut later = Vec::from_iter(partitions.iter().filter_map(|it| self.0.get(it)));
-        later.retain(|deleted| deleted.last_sequence > entry.sequence);
-        if later.is_empty() {
-            return Ok(());
-        }
-        let mut position = 0;
-        for rows in key.read(version, entry)? {
-            for row in &rows? {
-                if later.iter().any(|deleted| deleted.keys.get(row.data()) > Some(&entry.sequence))
-                {
-                    file.deleted.insert(position);
-                }
-                position += 1;
-            }
-        }
-        Ok(())
-    }
 }

@@ -1,12 +1,17 @@
 //! Which metadata file is the latest, where no catalog says.
 
+use object_store::ObjectMeta;
 use skipstone_files::{Error, Result};
 
 use super::metadata::Metadata;
 use crate::is_metadata_name;
-use crate::place::Place;
+use crate::place::{Place, stamp};
 
 const HINT: &str = "version-hint.text";
+
+fn name(file: &ObjectMeta) -> &str {
+    file.location.filename().unwrap_or_default()
+}
 
 /// `name` without its endings.
 fn stem(name: &str) -> &str {
@@ -14,47 +19,97 @@ fn stem(name: &str) -> &str {
 }
 
 /// That of `v7`, as a table without a catalog names its files, or of `00007-UUID`, as the others do.
-fn number(name: &str) -> Option<u64> {
-    let stem = stem(name);
+fn number(file: &ObjectMeta) -> Option<u64> {
+    let stem = stem(name(file));
     stem.strip_prefix('v').or_else(|| Some(stem.split_once('-')?.0))?.parse().ok()
 }
 
-/// One of the `names` of the files in `folder`.
-pub(super) fn latest<'a>(folder: &Place, names: &'a [String]) -> Result<&'a str> {
-    let all = Vec::from_iter(names.iter().map(String::as_str).filter(|it| is_metadata_name(it)));
-    let highest = all.iter().filter_map(|name| number(name)).max();
-    let mut candidates = all.clone();
-    candidates.retain(|name| number(name) == highest);
+pub(super) fn has_metadata(files: &[ObjectMeta]) -> bool {
+    files.iter().any(|file| is_metadata_name(name(file)))
+}
 
-    if names.iter().any(|name| name == HINT) {
-        let hint = folder.join(HINT)?.read()?;
-        let hint = String::from_utf8_lossy(&hint);
-        // A number is only a hint, since its writer has committed before it sets that.
-        if hint.trim().parse::<u64>().is_err() {
-            candidates = Vec::from_iter(all.into_iter().filter(|it| stem(it) == stem(hint.trim())));
+/// The metadata files that may be the latest. Writers that race each leave one of the same number.
+pub(super) struct Candidates(Vec<ObjectMeta>);
+
+impl Candidates {
+    /// Among the `files` of `folder`.
+    pub(super) fn among(folder: &Place, files: &[ObjectMeta]) -> Result<Self> {
+        let all = Vec::from_iter(files.iter().filter(|file| is_metadata_name(name(file))));
+        let highest = all.iter().filter_map(|file| number(file)).max();
+        let mut found = all.clone();
+        found.retain(|file| number(file) == highest);
+
+        if files.iter().any(|file| name(file) == HINT) {
+            let hint = folder.join(HINT)?.read()?;
+            let hint = String::from_utf8_lossy(&hint);
+            // A number is only a hint, since its writer has committed before it sets that.
+            if hint.trim().parse::<u64>().is_err() {
+                found = all;
+                found.retain(|file| stem(name(file)) == stem(hint.trim()));
+            }
+        } else if let Some(newest) = of_a_later_table(folder, &all, &found)? {
+            found = vec![newest];
+        } else if found.len() == 1 && highest.is_some() {
+            found.extend(all.iter().filter(|file| number(file).is_none()));
+            found = furthest(folder, found)?;
         }
-    } else if candidates.len() == 1 && highest.is_some() {
-        candidates.extend(all.iter().filter(|name| number(name).is_none()));
-        candidates = furthest(folder, candidates)?;
+        found.sort_by_key(|file| name(file));
+        Ok(Self(found.into_iter().cloned().collect()))
     }
-    match candidates[..] {
-        [only] => Ok(only),
-        [] => Err(Error::input(format_args!("`{HINT}` names no file: give the metadata file"))),
-        [first, second, ..] => Err(Error::input(format_args!(
-            "either of `{first}` and `{second}` may be its latest metadata: give the file that is"
-        ))),
+
+    pub(super) fn has(&self, wanted: &str) -> bool {
+        self.0.iter().any(|file| name(file) == wanted)
+    }
+
+    /// Differs once there are others.
+    pub(super) fn stamp(&self) -> String {
+        Vec::from_iter(self.0.iter().map(stamp)).join(", ")
+    }
+
+    /// The name of the only one.
+    pub(super) fn only(&self) -> Result<&str> {
+        match &self.0[..] {
+            [only] => Ok(name(only)),
+            [] => Err(Error::input(format_args!("`{HINT}` names no file: give the metadata file"))),
+            [first, second, ..] => Err(Error::input(format_args!(
+                "either of `{}` and `{}` may be its latest metadata: give the file that is",
+                name(first),
+                name(second)
+            ))),
+        }
     }
 }
 
-/// Those of the `names` that have the highest sequence number.
-fn furthest<'a>(folder: &Place, names: Vec<&'a str>) -> Result<Vec<&'a str>> {
-    if names.len() == 1 {
-        return Ok(names);
+/// A table that is dropped and made again counts from 0, beside the files of the old one. So this
+/// gives the newest of `all`, if it is of a later table than one that has the `highest` number.
+fn of_a_later_table<'a>(
+    folder: &Place,
+    all: &[&'a ObjectMeta],
+    highest: &[&ObjectMeta],
+) -> Result<Option<&'a ObjectMeta>> {
+    let Some(&newest) = all.iter().max_by_key(|file| (file.last_modified, number(file))) else {
+        return Ok(None);
+    };
+    let Some(other) = highest.iter().find(|file| name(file) != name(newest)) else {
+        return Ok(None);
+    };
+    // An old file that cannot be read is no reason to refuse the table.
+    let Ok(ours) = Metadata::read(&folder.join(name(newest))?) else { return Ok(None) };
+    let theirs = Metadata::read(&folder.join(name(other))?)?;
+    let is_later =
+        ours.table_id() != theirs.table_id() && ours.last_updated_ms > theirs.last_updated_ms;
+    Ok(is_later.then_some(newest))
+}
+
+/// Those of the `files` that have the highest sequence number.
+fn furthest<'a>(folder: &Place, files: Vec<&'a ObjectMeta>) -> Result<Vec<&'a ObjectMeta>> {
+    if files.len() == 1 {
+        return Ok(files);
     }
     let mut numbered = Vec::new();
-    for name in names {
-        numbered.push((Metadata::read(&folder.join(name)?)?.last_sequence_number, name));
+    for file in files {
+        numbered.push((Metadata::read(&folder.join(name(file))?)?.last_sequence_number, file));
     }
     let highest = numbered.iter().map(|(number, _)| *number).max();
-    Ok(numbered.into_iter().filter(|it| Some(it.0) == highest).map(|(_, name)| name).collect())
+    Ok(numbered.into_iter().filter(|it| Some(it.0) == highest).map(|(_, file)| file).collect())
 }

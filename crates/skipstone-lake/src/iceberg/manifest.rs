@@ -11,13 +11,17 @@ use super::Version;
 use crate::place::Place;
 use crate::unsupported;
 
+/// The field id that Iceberg keeps for the paths in position deletes.
+pub(super) const FILE_PATH_ID: i32 = 2_147_483_546;
+
 /// The status of an entry whose file has left the table.
 const DELETED: i64 = 2;
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Content {
     Data,
-    PositionDeletes,
+    /// The path of the only data file that they are for, if the manifest shows that.
+    PositionDeletes(Option<String>),
     /// The path of its data file, and where it is in its own.
     DeletionVector(String, Range<u64>),
     /// The field ids of the key.
@@ -173,7 +177,7 @@ fn content(file: Record) -> Result<Content> {
     let format = file.text("file_format")?.to_uppercase();
     Ok(match (file.optional_number("content").unwrap_or(0), &*format) {
         (0, "PARQUET") => Content::Data,
-        (1, "PARQUET") => Content::PositionDeletes,
+        (1, "PARQUET") => Content::PositionDeletes(only_target(file)),
         (1, "PUFFIN") => {
             let start: u64 = file.number("content_offset")?;
             let end = start.saturating_add(file.number("content_size_in_bytes")?);
@@ -189,4 +193,17 @@ fn content(file: Record) -> Result<Content> {
         (0..=2, _) => return Err(unsupported(format_args!("it has a file in {format}"))),
         (other, _) => return Err(unsupported(format_args!("it has a file of content {other}"))),
     })
+}
+
+/// The data file that all of some position deletes are for.
+fn only_target(file: Record) -> Option<String> {
+    let bound = |name| {
+        let Avro::Array(pairs) = file.get(name)? else { return None };
+        let mut pairs = pairs.iter().filter_map(|pair| Record::of(Some(pair), name).ok());
+        let pair = pairs.find(|pair| pair.optional_number("key") == Some(FILE_PATH_ID.into()))?;
+        let Avro::Bytes(path) = pair.get("value")? else { return None };
+        str::from_utf8(path).ok()
+    };
+    let bounded = || bound("lower_bounds").filter(|&lower| Some(lower) == bound("upper_bounds"));
+    file.text("referenced_data_file").ok().or_else(bounded).map(String::from)
 }

@@ -18,6 +18,10 @@ const LAST_FORMAT_VERSION: u32 = 3;
 pub(super) struct Metadata {
     format_version: u32,
     pub(super) location: String,
+    /// Version 1 may lack it.
+    table_uuid: Option<String>,
+    #[serde(default)]
+    pub(super) last_updated_ms: i64,
     #[serde(default)]
     pub(super) last_sequence_number: i64,
     #[serde(default)]
@@ -53,7 +57,7 @@ pub(super) struct PartitionField {
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) struct Snapshot {
-    snapshot_id: i128,
+    pub(super) snapshot_id: i128,
     pub(super) manifest_list: Option<String>,
     /// Version 1 may have these in place of a list.
     pub(super) manifests: Option<Vec<String>>,
@@ -79,6 +83,10 @@ impl Metadata {
             1..=LAST_FORMAT_VERSION => Ok(metadata),
             other => Err(unsupported(format_args!("it is in format version {other}"))),
         }
+    }
+
+    pub(super) fn table_id(&self) -> &str {
+        self.table_uuid.as_ref().unwrap_or(&self.location)
     }
 
     pub(super) fn current_schema(&self) -> Result<&Schema> {

@@ -1,116 +1,152 @@
 //! Iceberg tables, of the format's versions 1 to 3.
 
+mod catalog;
 mod deletes;
+mod equality;
+mod file;
 mod find;
 mod manifest;
 mod metadata;
 mod schema;
 mod value;
+mod version;
 
-use std::sync::Arc;
+use futures::future::BoxFuture;
+use object_store::ObjectMeta;
+use skipstone_files::{Error, ErrorKind, Result};
+use skipstone_table::Store;
+use skipstone_table::source::{Logged, Source, SourceSnapshot, SourceTable, SourceVersion, Wanted};
+use url::Url;
 
-use skipstone_files::{Error, Result};
-
-use crate::column::{Column, Constants};
-use crate::place::Place;
-use crate::snapshot::DataFile;
-use crate::{Snapshot, Source, is_metadata_name};
-use manifest::{Content, Entry};
+use crate::place::{Place, stamp};
+use crate::read_log;
+use catalog::Catalog;
+use find::Candidates;
 use metadata::Metadata;
+use version::Version;
 
-pub(crate) struct Table {
-    folder: Place,
-    /// The one file that was named, or else all in the folder `metadata`.
-    metadata: Vec<String>,
-    metadata_folder: Place,
+const FORMAT: &str = "Iceberg";
+const METADATA_FOLDER: &str = "metadata";
+
+#[derive(Clone)]
+pub(crate) enum Table {
+    /// With the files of its metadata folder.
+    Folder(Place, Vec<ObjectMeta>),
+    MetadataFile(Place),
+    InCatalog(Box<Catalog>),
 }
 
-impl Table {
-    pub(crate) fn at(place: &Place) -> Result<Option<Self>> {
-        let location = place.location();
-        if let Some((_, name)) = location.rsplit_once('/').filter(|it| is_metadata_name(it.1)) {
-            let metadata_folder = place.parent()?;
-            let folder = metadata_folder.parent()?;
-            return Ok(Some(Self { folder, metadata: vec![name.into()], metadata_folder }));
-        }
-        let metadata_folder = place.join("metadata")?;
-        let metadata = metadata_folder.file_names()?;
-        let is_table = metadata.iter().any(|name| is_metadata_name(name));
-        Ok(is_table.then(|| Self { folder: place.clone(), metadata, metadata_folder }))
-    }
+/// The metadata file of the wanted version.
+struct Found {
+    file: Place,
+    /// Where to look for later ones.
+    location: String,
+    stamp: String,
+    note: Option<String>,
 }
 
 impl Source for Table {
-    fn format(&self) -> &'static str {
-        "Iceberg"
-    }
-
-    fn latest(&self) -> Result<Snapshot> {
-        let name = find::latest(&self.metadata_folder, &self.metadata)?;
-        let metadata = Metadata::read(&self.metadata_folder.join(name)?)?;
-        let columns = schema::columns(metadata.current_schema()?, &metadata.name_mapping()?)?;
-        let version = Version { folder: &self.folder, columns: columns.into(), metadata };
-
-        let mut entries = manifest::entries(&version)?;
-        entries.sort_by(|a, b| (a.sequence, &a.path).cmp(&(b.sequence, &b.path)));
-        let (data, deletes): (Vec<_>, Vec<_>) =
-            entries.iter().partition(|entry| entry.content == Content::Data);
-        let mut files = data.iter().map(|it| version.file(it)).collect::<Result<Vec<_>>>()?;
-        deletes::apply(&version, &deletes, &data, &mut files)?;
-        let version_name = format!("`{name}`");
-        Ok(Snapshot {
-            folder: self.folder.clone(),
-            version: version_name,
-            columns: version.columns,
-            files,
+    fn snapshot<'a>(
+        &'a self,
+        wanted: &'a Wanted,
+        known: Option<&'a SourceTable>,
+    ) -> BoxFuture<'a, Result<SourceSnapshot>> {
+        let table = self.clone();
+        let wanted = wanted.clone();
+        let known = known.map(|known| known.stamp.clone());
+        read_log(FORMAT, self.location(), move || {
+            let found = table.find(&wanted, known.as_deref())?;
+            let is_new = |found: &Found| Some(&found.stamp) != known.as_ref();
+            found.filter(is_new).map(|found| table.read(found)).transpose()
         })
     }
 }
 
-/// The table as one metadata file has it.
-struct Version<'a> {
-    folder: &'a Place,
-    metadata: Metadata,
-    columns: Arc<[Column]>,
-}
+impl Table {
+    pub(crate) fn at(folder: &Place) -> Result<Option<Self>> {
+        let metadata = folder.join(METADATA_FOLDER)?;
+        let files = if metadata.may_be_folder() { metadata.files()? } else { Vec::new() };
+        Ok(find::has_metadata(&files).then(|| Self::Folder(folder.clone(), files)))
+    }
 
-impl Version<'_> {
-    /// A table that was moved still names the `location` that it had.
-    fn place_of(&self, path: &str) -> Result<Place> {
-        let inside = path.strip_prefix(self.metadata.location.trim_end_matches('/'));
-        match inside.filter(|rest| rest.starts_with('/')) {
-            Some(rest) => self.folder.join(rest.trim_start_matches('/')),
-            None => self.folder.absolute(path),
+    pub(crate) fn in_catalog(url: Url, store: &Store) -> Result<Self> {
+        Ok(Self::InCatalog(Box::new(Catalog::new(url, store)?)))
+    }
+
+    fn location(&self) -> String {
+        match self {
+            Self::Folder(place, _) | Self::MetadataFile(place) => place.location(),
+            Self::InCatalog(catalog) => catalog.url.to_string(),
         }
     }
 
-    fn file(&self, entry: &Entry) -> Result<DataFile> {
-        Ok(DataFile {
-            place: self.place_of(&entry.path)?,
-            size: entry.size,
-            rows: Some(entry.rows),
-            constants: self.constants(entry, &self.columns)?,
-            deleted: Default::default(),
-        })
-    }
-
-    /// The values that the partition of `entry` gives to some of `columns`.
-    fn constants(&self, entry: &Entry, columns: &[Column]) -> Result<Constants> {
-        let spec = self.metadata.spec(entry.spec)?;
-        if spec.len() != entry.partition.len() {
-            return Err(Error::input(format_args!(
-                "`{}` is in no partition of its spec",
-                entry.path
-            )));
-        }
-        let mut constants = Constants::new();
-        for (field, value) in spec.iter().zip(&entry.partition) {
-            let source = field.source_id.filter(|_| field.transform == "identity");
-            let path = source.and_then(|id| columns.iter().find_map(|column| column.path_to(id)));
-            if let Some(column) = path.and_then(|mut path| path.pop()) {
-                constants.insert(column.number, value::of_partition(value, &column.field)?);
+    /// `None` if the folder still has the `known` stamp, though it does not show which file is the latest.
+    fn find(&self, wanted: &Wanted, known: Option<&str>) -> Result<Option<Found>> {
+        let location = self.location();
+        match (self, wanted) {
+            (_, Wanted::Version(version)) => {
+                let named = version.metadata_file.as_deref().unwrap_or_default();
+                let file = match self {
+                    Self::Folder(place, _) | Self::MetadataFile(place) => place.absolute(named)?,
+                    Self::InCatalog(catalog) => catalog.place(named)?,
+                };
+                Ok(Some(Found { file, location, stamp: String::new(), note: None }))
+            }
+            (Self::InCatalog(catalog), _) => {
+                let file = catalog.metadata_file()?;
+                Ok(Some(Found { stamp: file.location(), file, location, note: None }))
+            }
+            (Self::Folder(folder, files), _) => {
+                let folder = folder.join(METADATA_FOLDER)?;
+                let candidates = Candidates::among(&folder, files)?;
+                let stamp = candidates.stamp();
+                if Some(&*stamp) == known {
+                    return Ok(None);
+                }
+                let file = folder.join(candidates.only()?)?;
+                Ok(Some(Found { file, location, stamp, note: None }))
+            }
+            (Self::MetadataFile(file), Wanted::Named) => named(file).map(Some),
+            (Self::MetadataFile(file), Wanted::Latest) => {
+                let folder = file.parent()?;
+                let candidates = Candidates::among(&folder, &folder.files()?)?;
+                named(&folder.join(candidates.only()?)?).map(Some)
             }
         }
-        Ok(constants)
     }
+
+    fn read(&self, Found { file, location, stamp, note }: Found) -> Result<Logged> {
+        let metadata = Metadata::read(&file)?;
+        let folder = match self {
+            Self::Folder(folder, _) => folder.clone(),
+            Self::MetadataFile(_) => file.parent()?.parent()?,
+            Self::InCatalog(_) => file.absolute(&metadata.location)?,
+        };
+        let name = SourceVersion {
+            format: FORMAT.into(),
+            location,
+            version: metadata.current_snapshot()?.map(|snapshot| snapshot.snapshot_id),
+            metadata_file: Some(file.location()),
+        };
+        let mut logged = Version::new(folder, metadata)?.logged(name, stamp)?;
+        logged.notes.extend(note);
+        Ok(logged)
+    }
+}
+
+/// Who names the latest metadata file means the table, and who names an older one means that version.
+fn named(file: &Place) -> Result<Found> {
+    let folder = file.parent()?;
+    let files = folder.files()?;
+    let candidates = Candidates::among(&folder, &files)?;
+    let file = file.clone();
+    if folder.name() == METADATA_FOLDER && candidates.has(file.name()) {
+        let location = folder.parent()?.location();
+        return Ok(Found { file, location, stamp: candidates.stamp(), note: None });
+    }
+    let own = files.iter().find(|it| it.location.filename() == Some(file.name()));
+    let missing = || Error::new(ErrorKind::NotFound, "there is no such file");
+    let stamp = format!("only {}", stamp(own.ok_or_else(missing)?));
+    let note = "it is read as that metadata file has it, and no later one counts until a `refresh`";
+    Ok(Found { location: file.location(), file, stamp, note: Some(note.into()) })
 }

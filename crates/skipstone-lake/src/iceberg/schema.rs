@@ -78,9 +78,9 @@ fn column(id: i32, name: &str, of: &Type, mapping: &[MappedField]) -> Result<Col
             Shape::Map([key, column(*value_id, "value", value, within)?].into())
         }
     };
-    let mut column = Column::new(name, id, shape);
-    column.has_id = true;
-    column.stored_names = mapped.map(|field| field.names.clone()).unwrap_or_default();
+    let mut column = Column::new(name, id.to_string(), shape);
+    column.stored_as.field_id = Some(id);
+    column.stored_as.names = mapped.map(|field| field.names.clone()).unwrap_or_default();
     if matches!(of, Type::Primitive(of) if of == "uuid") {
         let mut field = Field::clone(&column.field);
         field.metadata_mut().insert("ARROW:extension:name", "arrow.uuid");

@@ -7,6 +7,7 @@ use super::AdoptOptions;
 use crate::io::is_within;
 use crate::manifest::trust::Trust;
 use crate::manifest::{Fate, Manifest, Sources, SourcesChange};
+use crate::source::SourcePlace;
 use crate::{Error, ErrorKind, Result, Snapshot, Store};
 
 /// How many files one error names.
@@ -22,8 +23,8 @@ pub(super) struct Choices<'a> {
 }
 
 /// Users' `paths`, as a manifest names them.
-fn locations(store: &Store, paths: &[String]) -> Result<Vec<String>> {
-    paths.iter().map(|path| Ok(store.beside(path)?.own_location())).collect()
+pub(super) fn locations(store: &Store, paths: &[String]) -> Result<BTreeSet<String>> {
+    paths.iter().map(|path| Ok(SourcePlace::beside(store, path)?.location())).collect()
 }
 
 /// How a manifest may name a user's `path`, which may have become a link since.

@@ -3,14 +3,14 @@
 use std::collections::{BTreeSet, HashSet};
 
 use futures::{StreamExt, TryStreamExt};
-use object_store::path::Path;
-use object_store::{ObjectMeta, ObjectStoreExt};
 use serde::{Deserialize, Serialize};
-use skipstone_files::paths::{self, Partition, Reach};
+use skipstone_files::paths::{self, Partition};
 
-use crate::io::{Lister, Record, Shape, names};
+use super::folder::FolderFiles;
+use super::logged::LogFacts;
+use crate::io::{Record, Shape};
 use crate::manifest::{ColumnFile, Deletion, Layout, Sources};
-use crate::{Error, ErrorKind, Result, Store};
+use crate::{Error, Result, Store};
 
 const LOOKS_IN_FLIGHT: usize = 32;
 
@@ -31,6 +31,8 @@ pub(crate) struct Found {
     pub(super) from_footers: bool,
     /// Whether new content may be taken from it.
     pub(super) is_trusted: bool,
+    /// Present if it is a source table's.
+    pub(super) logged: Option<LogFacts>,
 }
 
 fn no_partitions() -> Result<Vec<Partition>, String> {
@@ -38,7 +40,7 @@ fn no_partitions() -> Result<Vec<Partition>, String> {
 }
 
 impl Found {
-    fn new(record: Record, partitions: Result<Vec<Partition>, String>, is_trusted: bool) -> Self {
+    pub(super) fn new(record: Record, partitions: Result<Vec<Partition>, String>) -> Self {
         let layout = Layout::default();
         Self {
             record,
@@ -47,7 +49,8 @@ impl Found {
             deletion: None,
             column_files: Vec::new(),
             from_footers: false,
-            is_trusted,
+            is_trusted: false,
+            logged: None,
         }
     }
 
@@ -67,74 +70,24 @@ pub(super) struct Listing {
     /// On what was passed over.
     pub(super) notes: Vec<String>,
     seen: HashSet<String>,
-    lister: Lister,
 }
 
 impl Listing {
-    pub(super) fn new(table: &Store) -> Self {
-        Self { lister: Lister::around(table), ..Self::default() }
-    }
-
-    /// The files of `sources`, each of which must have some.
-    pub(super) async fn of(table: &Store, sources: &[Store]) -> Result<Self> {
-        let mut listing = Self::new(table);
-        for source in sources {
-            let (shape, files) = listing.add(source, true, true).await?;
-            if files == 0 {
-                let place = if shape == Shape::Glob { "that matches" } else { "at" };
-                let message = format!("there is no Parquet file {place} `{}`", source.uri());
-                return Err(Error::new(ErrorKind::NotFound, message));
-            }
-        }
-        Ok(listing)
-    }
-
-    /// Adds the files of `source`. Says what it is, and how many it has.
-    pub(super) async fn add(
-        &mut self,
-        source: &Store,
-        may_be_glob: bool,
-        is_trusted: bool,
-    ) -> Result<(Shape, usize)> {
-        let uri = source.uri();
-        let location = source.own_location();
-        let listed = self.lister.list(source, may_be_glob).await;
-        let listed = listed.map_err(|error| error.context(format_args!("cannot adopt `{uri}`")))?;
+    /// Adds those of `listed` that it lacks.
+    pub(super) fn add(&mut self, listed: FolderFiles, is_trusted: bool) {
+        let location = listed.place.own_location();
         self.places.insert(location.clone());
         match listed.shape {
             Shape::File => false,
             Shape::Folder => self.sources.folders.insert(location),
             Shape::Glob => self.sources.globs.insert(location),
         };
-        let named_in = (listed.shape == Shape::File).then(|| named_folder(source)).flatten();
-        let mut others = 0;
-        for (meta, reach) in &listed.files {
-            if *reach != Reach::Named && !is_parquet(source, meta).await? {
-                others += 1;
-                continue;
+        for file in listed.files {
+            if self.seen.insert(file.record.path.clone()) {
+                self.files.push(Found { is_trusted, ..file });
             }
-            let real = source.real_path(&meta.location);
-            let location = source.location(&real);
-            if !self.seen.insert(location.clone()) {
-                continue;
-            }
-            let partitions = match &named_in {
-                Some(folder) => paths::partitions(&names(folder), usize::MAX, &folders(&real)),
-                None => paths::partitions(&folders(&meta.location), listed.given, &folders(&real)),
-            };
-            let mut record = Record::listed(source, meta);
-            if source.is_local {
-                let gone =
-                    || Error::new(ErrorKind::NotFound, format_args!("`{location}` has gone"));
-                record = Record::of(source, &location).await?.ok_or_else(gone)?;
-            }
-            self.files.push(Found::new(record, partitions, is_trusted));
         }
-        self.notes.extend(listed.note.map(|note| format!("`{uri}`: {note}")));
-        if others > 0 {
-            self.notes.push(format!("`{uri}`: passed over {others} file(s) not named as Parquet"));
-        }
-        Ok((listed.shape, listed.files.len() - others))
+        self.notes.extend(listed.notes);
     }
 
     pub(super) fn has(&self, location: &str) -> bool {
@@ -159,7 +112,7 @@ impl Listing {
             futures::stream::iter(looks).buffered(LOOKS_IN_FLIGHT).try_collect().await?;
         for record in records.into_iter().flatten() {
             let partitions = partitions_at(&record.path);
-            self.files.push(Found::new(record, partitions, false));
+            self.files.push(Found::new(record, partitions));
         }
         Ok(())
     }
@@ -170,24 +123,4 @@ pub(super) fn partitions_at(location: &str) -> Result<Vec<Partition>, String> {
     let folder = location.rsplit_once('/').map_or("", |(folder, _)| folder);
     let folders: Vec<_> = folder.split('/').collect();
     paths::partitions(&folders, folders.len(), &folders)
-}
-
-fn folders(file: &Path) -> Vec<&str> {
-    let mut names = names(file);
-    names.pop();
-    names
-}
-
-/// The folder in which the caller named a local file, which may be a link to another.
-fn named_folder(file: &Store) -> Option<Path> {
-    let named = std::path::absolute(file.uri()).ok().filter(|_| file.is_local)?;
-    Path::from_filesystem_path(named.parent()?).ok()
-}
-
-async fn is_parquet(source: &Store, file: &ObjectMeta) -> Result<bool> {
-    Ok(match file.location.filename().and_then(paths::is_parquet_name) {
-        Some(by_name) => by_name,
-        None if file.size < 4 => false,
-        None => paths::starts_as_parquet(&source.objects.get_range(&file.location, 0..4).await?),
-    })
 }

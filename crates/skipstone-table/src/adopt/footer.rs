@@ -17,7 +17,7 @@ use skipstone_files::without_panic;
 
 use crate::io::{Content, File, OpenFile, Purpose};
 use crate::manifest::Columns;
-use crate::pages::{Chunk, ColumnPages, Walk};
+use crate::pages::{Aliases, Chunk, ColumnPages, Walk};
 use crate::{Error, ErrorKind, Io, Result};
 
 pub(crate) struct Footer {
@@ -30,6 +30,8 @@ pub(crate) struct Footer {
     pub(super) groups: Vec<(usize, Range<u32>)>,
     /// For each of the file's columns, its first leaf.
     first_leaves: Vec<usize>,
+    /// For each of the file's columns, once they are matched with a source table's.
+    pub(super) aliases: Option<Vec<Option<Arc<Aliases>>>>,
 }
 
 impl Footer {
@@ -79,7 +81,7 @@ impl Footer {
             })?;
             groups.push((nth, std::mem::replace(&mut row, end)..end));
         }
-        Ok(Self { file, tail, metadata, schema, groups, first_leaves })
+        Ok(Self { file, tail, metadata, schema, groups, first_leaves, aliases: None })
     }
 
     pub(super) fn rows(&self) -> u32 {
@@ -143,6 +145,7 @@ impl Footer {
     pub(super) fn directory(&self, place: usize) -> Result<ColumnPages> {
         let root = self.metadata.file_metadata().schema_descr().root_schema();
         let mut directory = ColumnPages::new(root.get_fields()[place].clone())?;
+        directory.aliases = self.aliases.as_ref().and_then(|all| all[place].clone());
         for (chunks, leaf) in directory.leaves.iter_mut().zip(self.first_leaf(place)..) {
             for (nth, rows) in &self.groups {
                 let metadata = self.metadata.row_group(*nth).columns().get(leaf);

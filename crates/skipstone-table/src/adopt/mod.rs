@@ -4,8 +4,10 @@ mod choices;
 mod columns;
 mod content;
 mod find;
+mod folder;
 mod footer;
 mod locate;
+mod logged;
 mod matching;
 mod moves;
 mod outside;
@@ -23,19 +25,21 @@ use futures::future::BoxFuture;
 use futures::{StreamExt, TryStreamExt};
 use tokio::sync::Semaphore;
 
-use crate::commit::{Change, Committed, Revision};
+use crate::commit::{Change, Committed, Operation, Revision};
 use crate::harvest::Harvest;
 use crate::io::{File, Record};
 use crate::manifest::{Layout, Origin, runs};
+use crate::source::SourcePlace;
 use crate::summary::Summary;
 use crate::{CommitOptions, Error, Fragment, Io, Progress, Result, Store, Table, evolve, spawn};
 use content::checksums_in;
 pub(crate) use content::read_through;
 pub(crate) use find::Found;
+pub use folder::FolderFiles;
 pub(crate) use footer::Footer;
 use locate::Compare;
 pub(crate) use locate::Whereabouts;
-pub use refresh::{Refreshed, refresh};
+pub use refresh::{Refreshed, refresh, trust};
 use scan::Scan;
 use skipstone_machine::parallelism;
 pub(crate) use start::Start;
@@ -69,15 +73,16 @@ pub struct AdoptOptions {
 }
 
 /// Adds the Parquet files at `sources`, which are files, folders or globs, to a new or existing table.
-/// What this reads is counted in `io`.
+/// Or gives it the rows of one source table. What this reads is counted in `io`.
 pub fn adopt<'a>(
     store: &'a Store,
-    sources: &'a [Store],
+    sources: &[impl Into<SourcePlace> + Clone],
     options: &'a AdoptOptions,
     io: &'a Io,
 ) -> BoxFuture<'a, Result<Committed>> {
+    let sources = Vec::from_iter(sources.iter().cloned().map(Into::into));
     Box::pin(async move {
-        Start::adopt(store, sources, options, io).await?.commit(store, options, io).await
+        Start::adopt(store, &sources, options, io).await?.commit(store, options, io).await
     })
 }
 
@@ -90,8 +95,8 @@ impl Start {
         };
         change.defers_indexes = options.defer_indexes;
         change.options = options.commit.clone();
-        let prepared =
-            add_files(store, &mut change, base.as_ref(), found, &options.progress, io).await;
+        let kept = base.as_ref().filter(|_| change.operation != Operation::Overwrite);
+        let prepared = add_files(store, &mut change, kept, found, &options.progress, io).await;
         Ok(Committed { notes, ..change.commit(prepared, store, base).await? })
     }
 }
@@ -115,6 +120,7 @@ pub(crate) async fn add_files(
     let scan = Arc::new(Scan {
         store: store.clone(),
         columns: change.columns.clone(),
+        source_table: change.source_table.clone(),
         zone_rows: change.zone_rows,
         cores: Arc::new(Semaphore::new(width)),
         progress: Box::new(move |bytes| {
@@ -155,6 +161,7 @@ pub(crate) async fn rescan(
     let scan = Arc::new(Scan {
         store: table.store.clone(),
         columns: table.manifest.columns.clone(),
+        source_table: table.manifest.source_table.clone(),
         zone_rows: zone_rows.unwrap_or(table.manifest.zone_rows),
         cores: Arc::new(Semaphore::new(parallelism())),
         progress: Box::new(drop),
@@ -166,7 +173,11 @@ pub(crate) async fn rescan(
         file = Arc::new(File::adopted(&table.store, &found)?);
         record = Some(found);
     }
-    let footer = Arc::new(Footer::read(&file, false, io).await?);
+    let mut footer = Footer::read(&file, false, io).await?;
+    if let Some(source) = &scan.source_table {
+        footer.match_columns(source, &scan.columns, &Default::default())?;
+    }
+    let footer = Arc::new(footer);
     if footer.rows() != fragment.rows {
         return Err(Error::damaged(&file.name, "it has other rows than were recorded"));
     }
@@ -198,8 +209,14 @@ async fn index(
     io: Io,
 ) -> Result<(Fragment, Summary)> {
     let indexed = async {
-        let footer = Arc::new(Footer::read(&file, found.from_footers, &io).await?);
-        let Layout { ids, constants, .. } = found.layout.clone();
+        let is_unindexed = found.logged.as_ref().is_some_and(|facts| facts.is_unindexed);
+        let mut footer = Footer::read(&file, found.from_footers && !is_unindexed, &io).await?;
+        let Layout { ids, constants, .. } =
+            match found.logged.as_ref().zip(scan.source_table.as_ref()) {
+                Some((facts, source)) => facts.layout(&mut footer, source, &scan.columns)?,
+                None => found.layout.clone(),
+            };
+        let footer = Arc::new(footer);
         if ids.len() != footer.schema.fields().len() {
             return Err(Error::input("it changed while it was being read"));
         }
@@ -236,6 +253,7 @@ async fn index(
             deletion: found.deletion.clone(),
             column_files: found.column_files.clone(),
             run: None,
+            log_entry: found.logged.as_ref().map(|facts| facts.entry.clone()),
             origin: Origin::Adopted { stamp, ctime, content },
         };
         Ok((fragment, summary))

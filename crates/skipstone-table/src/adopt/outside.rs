@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use crate::io::OWN_FOLDERS;
 use crate::io::is_within;
-use crate::manifest::{tags, versions};
+use crate::manifest::{Followed, tags, versions};
 use crate::{Io, Result, Table};
 
 /// More files than this in one folder are shown as that folder.
@@ -17,7 +17,13 @@ impl Table {
     pub async fn outside_places(&self) -> Result<Vec<String>> {
         let snapshot = self.snapshot(&Io::default()).await?;
         let sources = self.manifest.sources(&self.store).await?;
-        let followed = sources.followed();
+        let mut followed = sources.followed();
+        let source = self.manifest.source_table.as_ref();
+        followed.extend(source.map(|it| Followed {
+            place: &it.folder,
+            folder: &it.folder,
+            glob: None,
+        }));
         let adopted = snapshot.adopted_places().map(|place| &snapshot.fragments()[place].path);
         let former = sources.former.iter().filter(|it| !it.is_gone).map(|it| &it.file.path);
 
@@ -37,6 +43,7 @@ impl Table {
         for (folder, files) in by_folder {
             places.extend(if files.len() > NAMED_FILES { vec![folder.into()] } else { files });
         }
+        places.extend(source.map(|it| it.version.location.clone()));
         let own = self.store.own_location();
         Ok(places.into_iter().filter(|place| !is_within(place, &own)).collect())
     }

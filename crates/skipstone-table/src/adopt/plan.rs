@@ -3,7 +3,6 @@
 use std::collections::{HashMap, HashSet};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use skipstone_index::storage::BlockWriter;
 use skipstone_mask::RowSet;
 
 use super::Refreshed;
@@ -14,7 +13,7 @@ use super::find::{Found, Listing};
 use super::matching::{Known, Matcher};
 use crate::commit::{Action, Change, Operation, Revision};
 use crate::io::Record;
-use crate::manifest::{Deletion, Fate, Former, Layout, Sources, SourcesChange};
+use crate::manifest::{Fate, Former, Layout, Sources, SourcesChange};
 use crate::{Error, Fragment, Io, Result, Snapshot};
 
 /// Fills a change with all but the files that it must index.
@@ -341,18 +340,11 @@ impl Plan {
         snapshot: &Snapshot,
         change: &mut Change,
     ) -> Result<()> {
-        if self.returned.is_empty() {
-            return Ok(());
-        }
-        let mut out = BlockWriter::default();
-        let blocks: Vec<_> =
-            self.returned.iter().map(|(_, rows)| out.push(&rows.to_bytes())).collect();
-        let bytes = out.finish();
-        let size = bytes.len() as u64;
-        let path = change.put(&snapshot.store, "_deletions", "deletions", bytes).await?;
-        for ((nth, rows), block) in self.returned.iter().zip(blocks) {
-            let deletion = Deletion { path: path.clone(), size, block, rows: rows.len() as u32 };
-            self.to_index[*nth].deletion = Some(deletion);
+        let (places, sets): (Vec<_>, Vec<_>) =
+            std::mem::take(&mut self.returned).into_iter().unzip();
+        let deletions = change.store_deletions(&snapshot.store, &sets).await?;
+        for (nth, deletion) in places.into_iter().zip(deletions) {
+            self.to_index[nth].deletion = deletion;
         }
         Ok(())
     }

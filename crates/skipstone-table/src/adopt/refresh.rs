@@ -3,8 +3,9 @@
 use futures::future::BoxFuture;
 use serde::Serialize;
 
+use super::choices::locations;
 use super::{AdoptOptions, Start};
-use crate::{Io, Result, Table};
+use crate::{Io, Result, Store, Table, manifest};
 
 /// What a refresh found.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -30,8 +31,14 @@ pub fn refresh<'a>(
     io: &'a Io,
 ) -> BoxFuture<'a, Result<(Table, Refreshed)>> {
     Box::pin(async move {
-        let mut start = Start::refresh(table, options, io).await?;
+        let mut start = Start::refresh(&table.stored(), options, io).await?;
         let report = std::mem::take(&mut start.report);
         Ok((start.commit(&table.store, options, io).await?.table, report))
     })
+}
+
+/// Lets the table in `store` take new content from `paths`, for this user. Nothing is written to it.
+pub async fn trust(store: &Store, paths: &[String]) -> Result<()> {
+    let table = Table::open(store).await?;
+    manifest::trust::allow(&table.manifest, &locations(store, paths)?)
 }

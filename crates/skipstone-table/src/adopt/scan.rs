@@ -12,7 +12,7 @@ use tokio::sync::Semaphore;
 
 use super::footer::Footer;
 use crate::field::ColumnZones;
-use crate::manifest::{ColumnFile, Columns};
+use crate::manifest::{ColumnFile, Columns, SourceTable};
 use crate::pages::{ColumnDecoder, ColumnPages, LeafPages, Walk};
 use crate::summary::{ColumnSummary, Summary};
 use crate::{Error, Io, Result, Store, blocking};
@@ -26,6 +26,7 @@ pub(super) struct Scan {
     /// The table's.
     pub(super) store: Store,
     pub(super) columns: Columns,
+    pub(super) source_table: Option<SourceTable>,
     pub(super) zone_rows: NonZeroU32,
     pub(super) cores: Arc<Semaphore>,
     /// Hears how many more bytes are indexed.

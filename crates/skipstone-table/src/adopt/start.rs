@@ -1,14 +1,18 @@
 //! The first half of an adoption or a refresh: all that comes before files are indexed.
 
+use tokio::sync::Mutex;
+
 use super::choices::Choices;
 use super::columns::HiveKeys;
 use super::find::{Found, Listing};
+use super::folder::Folder;
 use super::plan::{Plan, Planner};
 use super::{AdoptOptions, Refreshed, columns};
 use crate::commit::{self, Action, Change, Operation};
-use crate::io::is_within;
+use crate::io::{Lister, is_within};
 use crate::manifest::trust;
 use crate::manifest::{DEFAULT_ZONE_ROWS, Followed, Sources, SourcesChange, hint};
+use crate::source::{Source, SourcePlace, SourceSnapshot, Wanted};
 use crate::table::require_room;
 use crate::{Error, ErrorKind, Io, Result, Store, Table};
 
@@ -26,15 +30,50 @@ fn has_gone(store: &Store, followed: &Followed) -> Result<bool> {
     Ok(store.at_location(followed.folder)?.local_path("").is_some_and(|folder| !folder.exists()))
 }
 
+/// Only a place that `is_alone` may be a table. Listing any other one refuses it.
+async fn source_at<'a>(
+    store: &Store,
+    place: &SourcePlace,
+    is_alone: bool,
+    lister: &'a Mutex<Lister>,
+) -> Result<Box<dyn Source + 'a>> {
+    if is_alone && let Some(table) = place.table(store).await? {
+        return Ok(table);
+    }
+    match place {
+        SourcePlace::Files(place) => {
+            Ok(Box::new(Folder { place: place.clone(), may_be_glob: true, lister }))
+        }
+        SourcePlace::Catalog { url, .. } => {
+            Err(Error::input(format_args!("`{url}` is a table: give it by itself")))
+        }
+    }
+}
+
 impl Start {
     pub(crate) async fn adopt(
         store: &Store,
-        sources: &[Store],
+        places: &[SourcePlace],
         options: &AdoptOptions,
         io: &Io,
     ) -> Result<Self> {
         let base = Table::open_if_exists(store).await?;
-        let mut listing = Listing::of(store, sources).await?;
+        let lister = Mutex::new(Lister::around(store));
+        let mut listing = Listing::default();
+        for place in places {
+            let source = source_at(store, place, places.len() == 1, &lister).await?;
+            match source.snapshot(&Wanted::Named, None).await? {
+                SourceSnapshot::Folder(listed) => {
+                    listed.require_some()?;
+                    listing.add(listed, true);
+                }
+                SourceSnapshot::Table(logged) => {
+                    return Box::pin(Self::adopt_table(store, base, *logged, options, io)).await;
+                }
+                SourceSnapshot::Unchanged => return Err(Error::internal("no version was known")),
+            }
+        }
+        base.iter().try_for_each(Table::require_own_rows)?;
         let named = SourcesChange {
             added: std::mem::take(&mut listing.sources),
             removed: Sources::leaving_out(listing.places.clone()),
@@ -59,6 +98,9 @@ impl Start {
     }
 
     pub(super) async fn refresh(table: &Table, options: &AdoptOptions, io: &Io) -> Result<Self> {
+        if table.source().is_some() {
+            return Box::pin(Self::refresh_table(table, options, io)).await;
+        }
         Self::follow(table.clone(), SourcesChange::default(), None, options, io).await
     }
 
@@ -166,13 +208,14 @@ async fn list_followed(
     all.retain(|followed| !choices.is_absent(followed.folder));
     // A file counts once, and as trusted if any of its places is.
     all.sort_by_cached_key(|followed| !choices.trust.covers(followed.place));
-    let mut listing = Listing::new(store);
+    let lister = &Mutex::new(Lister::around(store));
+    let mut listing = Listing::default();
     for followed in all {
         let Followed { place, folder, glob } = &followed;
         if !has_gone(store, &followed)? {
-            listing
-                .add(&store.at_location(place)?, glob.is_some(), choices.trust.covers(place))
-                .await?;
+            let source =
+                Folder { place: store.at_location(place)?, may_be_glob: glob.is_some(), lister };
+            listing.add(source.files().await?, choices.trust.covers(place));
         } else if !choices.accepts(folder)
             && snapshot.fragments().iter().any(|fragment| followed.holds(&fragment.path))
         {

@@ -10,7 +10,8 @@ use skipstone_mask::RowAddrSet;
 use super::Change;
 use crate::io::Record;
 use crate::manifest::{
-    ColumnFile, Entries, IndexEntry, Order, Run, Segment, SourcesChange, Supplement,
+    ColumnFile, Deletion, Entries, IndexEntry, LogEntry, Order, Run, Segment, SourcesChange,
+    Supplement,
 };
 use crate::{Fragment, Result, Table};
 
@@ -25,6 +26,12 @@ pub(crate) enum Action {
     #[serde(skip)]
     DeleteRows(RowAddrSet),
     Revise(Revision),
+    /// The source's log says this now of the fragment `id`. Its rows may have come back.
+    FollowLog {
+        id: u32,
+        entry: LogEntry,
+        deletion: Option<Deletion>,
+    },
     /// The fragment with this id gets more columns.
     Attach(u32, ColumnFile),
     /// In every fragment, the column with this id has the value of this text.
@@ -144,6 +151,7 @@ impl Change {
                 action,
                 DeleteRows(_)
                     | Revise(_)
+                    | FollowLog { .. }
                     | Attach(..)
                     | SetConstant(..)
                     | DetachDropped

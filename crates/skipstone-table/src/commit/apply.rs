@@ -10,6 +10,16 @@ use crate::manifest::{IndexEntry, Manifest, Segment, SourcesChange, envelope, ru
 use crate::{Error, ErrorKind, Fragment, Result, Store, Table};
 
 impl Change {
+    /// What it makes of the version that it has `read`, if no other writer comes between.
+    pub(crate) async fn apply_to(
+        &mut self,
+        store: &Store,
+        read: Option<&Table>,
+    ) -> Result<Manifest> {
+        let rebased = Rebased { knows_old: true, ..Rebased::default() };
+        Ok(self.apply(store, read, read, &rebased).await?.0)
+    }
+
     /// Also gives the files of the change that the manifest does not name.
     pub(super) async fn apply(
         &mut self,
@@ -156,6 +166,7 @@ impl Change {
             segments: kept.map(|kept| kept.segments.clone()).unwrap_or_default(),
             indexes,
             sources: kept.and_then(|kept| kept.sources.clone()),
+            source_table: self.source_table.clone().or_else(|| kept?.source_table.clone()),
             order: kept.and_then(|kept| kept.order.clone()),
             loaded: kept.map(|kept| kept.loaded.clone()).unwrap_or_default(),
             metadata: kept.or(base).map(|it| it.metadata.clone()).unwrap_or_default(),

@@ -58,7 +58,11 @@ impl Change {
                 stale_fragments += chunk.fragments;
             }
         }
-        if !has_new_ids && stale_fragments > edits * FRAGMENTS_PER_EDIT {
+        // Edits count only the rows that have gone.
+        let gains_rows = in_chunks.iter().filter(is_changed).any(|old| {
+            substitutes[&old.id].first().is_some_and(|new| new.live_rows() > old.live_rows())
+        });
+        if !has_new_ids && !gains_rows && stale_fragments > edits * FRAGMENTS_PER_EDIT {
             for old in in_chunks.iter().filter(is_changed) {
                 let new = substitutes[&old.id].first();
                 next.edits.rows_removed += old.live_rows() - new.map_or(0, Fragment::live_rows);

@@ -61,8 +61,13 @@ impl Change {
         let found = |what: &str| Ok(Some(what.into()));
         let alters = self.alters(read);
         let only_adds = self.only_adds(read);
+        let has_same_source =
+            read.is_some_and(|read| read.manifest.source_table == base.manifest.source_table);
         match (since, read) {
             (Since::Replaced, _) => return found("put another table in its place"),
+            _ if self.source_table.is_some() && !has_same_source => {
+                return found("adopted or refreshed it");
+            }
             _ if matches!(self.operation, Overwrite | Configure) => return Ok(None),
             (Since::OtherEpoch, _) if !only_adds => return found("overwrote or restored it"),
             (Since::Vacuumed, _) if !only_adds => {

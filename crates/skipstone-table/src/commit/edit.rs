@@ -115,6 +115,14 @@ impl Change {
                         edit(fragment, &|it| *it = it.with_record(revision.to.clone()));
                     }
                 }
+                Action::FollowLog { id, entry, deletion } => {
+                    if let Some(fragment) = find(*id) {
+                        edit(fragment, &|it| {
+                            it.log_entry = Some(entry.clone());
+                            it.deletion.clone_from(deletion);
+                        });
+                    }
+                }
                 Action::Attach(id, file) => {
                     if let Some(fragment) = find(*id) {
                         edit(fragment, &|it| it.column_files.push(file.clone()));
@@ -160,25 +168,38 @@ impl Change {
         store: &Store,
         losing: Vec<(&Fragment, RowSet)>,
     ) -> Result<Substitutes> {
-        let mut out = BlockWriter::default();
-        let mut substitutes = Substitutes::new();
-        let mut partial = Vec::new();
-        for (fragment, rows) in losing {
-            substitutes.insert(fragment.id, Vec::new());
-            if rows.len() < fragment.rows.into() {
-                partial.push((fragment, out.push(&rows.to_bytes()), rows.len() as u32));
-            }
-        }
-        if !partial.is_empty() {
-            let bytes = out.finish();
-            let size = bytes.len() as u64;
-            let path = self.put(store, "_deletions", "deletions", bytes).await?;
-            for (fragment, block, rows) in partial {
-                let deletion = Some(Deletion { path: path.clone(), size, block, rows });
-                substitutes.insert(fragment.id, vec![Fragment { deletion, ..fragment.clone() }]);
-            }
+        let mut substitutes: Substitutes =
+            losing.iter().map(|(it, _)| (it.id, Vec::new())).collect();
+        let partial =
+            losing.into_iter().filter(|(fragment, rows)| rows.len() < fragment.rows.into());
+        let (fragments, sets): (Vec<_>, Vec<_>) = partial.unzip();
+        for (fragment, deletion) in
+            fragments.into_iter().zip(self.store_deletions(store, &sets).await?)
+        {
+            substitutes.insert(fragment.id, vec![Fragment { deletion, ..fragment.clone() }]);
         }
         Ok(substitutes)
+    }
+
+    /// Stores `sets` in one file, and says where each is that has rows.
+    pub(crate) async fn store_deletions(
+        &mut self,
+        store: &Store,
+        sets: &[RowSet],
+    ) -> Result<Vec<Option<Deletion>>> {
+        if sets.iter().all(RowSet::is_empty) {
+            return Ok(vec![None; sets.len()]);
+        }
+        let mut out = BlockWriter::default();
+        let mut push = |rows: &RowSet| (!rows.is_empty()).then(|| out.push(&rows.to_bytes()));
+        let blocks = Vec::from_iter(sets.iter().map(&mut push));
+        let bytes = out.finish();
+        let size = bytes.len() as u64;
+        let path = self.put(store, "_deletions", "deletions", bytes).await?;
+        let deletion = |(rows, block): (&RowSet, Option<_>)| {
+            Some(Deletion { path: path.clone(), size, block: block?, rows: rows.len() as u32 })
+        };
+        Ok(sets.iter().zip(blocks).map(deletion).collect())
     }
 
     async fn store_moves(

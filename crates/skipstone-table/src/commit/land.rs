@@ -92,6 +92,9 @@ impl Change {
     ) -> BoxFuture<'a, Result<Committed, Failure>> {
         Box::pin(async move {
             self.options.check()?;
+            if read.is_some_and(Table::is_ahead) {
+                return Err(Error::internal("a change must start from a stored version").into());
+            }
             if let Some(read) = read.filter(|_| !self.defers_indexes) {
                 Box::pin(indexes::cover_new_fragments(read, self, true)).await?;
             }
@@ -199,6 +202,7 @@ impl Change {
             if base.has_token(self.options.token.as_deref()).await? {
                 return Ok(Next::Repeat(base.clone()));
             }
+            self.respect_owner(read, base)?;
             rebased = self.rebase(read, base).await?;
         }
         store.refuse_link(versions::FOLDER)?;

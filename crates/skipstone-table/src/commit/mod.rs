@@ -8,6 +8,7 @@ mod edit;
 mod land;
 mod moves;
 mod options;
+mod owner;
 mod rebase;
 mod restore;
 mod retry;
@@ -21,8 +22,8 @@ use std::sync::{Arc, Mutex};
 use serde::{Deserialize, Serialize};
 
 use crate::fill::Filling;
-use crate::manifest::Columns;
 use crate::manifest::check::{Body, Verdict, own_path};
+use crate::manifest::{Columns, SourceTable};
 use crate::{Error, ErrorKind, Fragment, Io, Result, Snapshot, Store, Table};
 pub(crate) use action::{Action, Member, Revision};
 pub use action::{Guard, Pairs};
@@ -76,6 +77,8 @@ pub(crate) struct Change {
     /// They go to the end of the table, unless they replace others.
     pub(crate) fragments: Vec<Fragment>,
     pub(crate) actions: Vec<Action>,
+    /// The version of a source table that it brings the table to.
+    pub(crate) source_table: Option<SourceTable>,
     /// Whether new fragments wait for `optimize` to join the secondary indexes.
     pub(crate) defers_indexes: bool,
     /// Every file written for this change, to remove if it is given up.
@@ -132,6 +135,7 @@ impl Change {
             zone_rows,
             fragments: Vec::new(),
             actions: Vec::new(),
+            source_table: None,
             defers_indexes: false,
             written: Vec::new(),
             options: CommitOptions::default(),

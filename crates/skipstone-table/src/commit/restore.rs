@@ -14,6 +14,9 @@ impl Table {
     /// latest manifest is damaged.
     pub async fn restore(&self) -> Result<Self> {
         self.check_writable()?;
+        if self.is_ahead() {
+            self.require_own_rows()?;
+        }
         let pin = Pin::new(&self.store, &self.manifest);
         let mut change = Change::to(self, Operation::Restore);
         let prepared = Box::pin(self.prepare_restore(&pin, &mut change)).await;

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use crate::{Error, ErrorKind, Result};
+
 /// A path or a URL, with the settings of its object store. Text converts to one.
 ///
 /// The URLs are `s3://`, `gs://`, `az://`, `file://` and `memory://`. Settings that are not given come from
@@ -59,4 +61,21 @@ impl fmt::Debug for Location {
 pub(crate) fn is_within(path: &str, place: &str) -> bool {
     let rest = path.strip_prefix(place.trim_end_matches('/'));
     rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+/// URLs are stored, and quoted in messages.
+pub(crate) fn refuse_credentials(uri: &str) -> Result<()> {
+    let authority = uri.split_once("://").and_then(|(_, rest)| rest.split('/').next());
+    let is_signed = || {
+        uri.split_once('?').is_some_and(|(_, query)| {
+            ["X-Amz-", "X-Goog-", "sig="].iter().any(|mark| query.contains(mark))
+        })
+    };
+    if authority.is_some_and(|name| {
+        name.contains(['@', '?']) || name.contains(':') && uri.contains('@') || is_signed()
+    }) {
+        let message = "a URL must hold no credentials: give them as storage options";
+        return Err(Error::new(ErrorKind::InvalidArgument, message));
+    }
+    Ok(())
 }

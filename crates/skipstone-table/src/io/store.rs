@@ -10,7 +10,9 @@ use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
 
 use super::cache::Cache;
 use super::cloud::{self, Bucket, Buckets};
-use super::{File, Io, Location, Purpose, Upload, Uploads};
+use super::overlay::Overlay;
+use super::{File, Io, Location, Purpose, Upload, Uploads, refuse_credentials};
+use crate::source::FindTable;
 use crate::{Error, ErrorKind, Result};
 
 /// How many of the 32 hexadecimal digits in the name of one of our files are random.
@@ -34,6 +36,9 @@ pub struct Store {
     pub(crate) uploads: Arc<Uploads>,
     /// Without one, indexes on expressions are neither used nor kept up.
     pub(crate) compiler: Option<Arc<dyn crate::Compiler>>,
+    /// Without it, only files and folders can be adopted.
+    pub(crate) find_table: Option<FindTable>,
+    overlay: Option<Arc<Overlay>>,
     uri: Arc<str>,
 }
 
@@ -60,18 +65,7 @@ impl Store {
         let refuse = |reason: &dyn std::fmt::Display| {
             Error::new(ErrorKind::InvalidArgument, format_args!("cannot use `{uri}`: {reason}"))
         };
-        let authority = uri.split_once("://").and_then(|(_, rest)| rest.split('/').next());
-        let is_signed = || {
-            uri.split_once('?').is_some_and(|(_, query)| {
-                ["X-Amz-", "X-Goog-", "sig="].iter().any(|mark| query.contains(mark))
-            })
-        };
-        if authority.is_some_and(|name| {
-            name.contains(['@', '?']) || name.contains(':') && uri.contains('@') || is_signed()
-        }) {
-            let message = "a URL must hold no credentials: give them as storage options";
-            return Err(Error::new(ErrorKind::InvalidArgument, message));
-        }
+        refuse_credentials(uri)?;
         if let Some((bucket, key)) = cloud::split(uri) {
             let root = Path::parse(key).map_err(|error| refuse(&error))?;
             let bucket = buckets.get(bucket)?;
@@ -118,6 +112,8 @@ impl Store {
             cache: Arc::default(),
             uploads: Arc::default(),
             compiler: None,
+            find_table: None,
+            overlay: None,
             uri: uri.into(),
         }
     }
@@ -143,6 +139,27 @@ impl Store {
     #[must_use]
     pub fn with_compiler(self, compiler: Arc<dyn crate::Compiler>) -> Self {
         Self { compiler: Some(compiler), ..self }
+    }
+
+    /// The same place, whose tables can adopt and follow those of other formats.
+    #[must_use]
+    pub fn with_source_tables(self, find: FindTable) -> Self {
+        Self { find_table: Some(find), ..self }
+    }
+
+    /// The same place, but what is [put](Self::put) there stays in memory.
+    pub(crate) fn with_overlay(&self) -> Self {
+        Self { overlay: Some(Arc::new(Overlay::over(self))), ..self.clone() }
+    }
+
+    /// The store that has the file at `relative`.
+    fn holder_of(&self, relative: &str) -> &Self {
+        self.overlay.as_ref().and_then(|overlay| overlay.holder_of(relative)).unwrap_or(self)
+    }
+
+    /// The storage option `name`, if it was given.
+    pub fn option(&self, name: &str) -> Option<&str> {
+        self.buckets.options.get(name).map(String::as_str)
     }
 
     /// The place as the user gave it.
@@ -247,11 +264,13 @@ impl Store {
 
     /// A file that the table wrote.
     pub(crate) fn file(&self, relative: &str, size: u64) -> File {
-        File::own(self, self.path(relative), self.name(relative), size)
+        let holder = self.holder_of(relative);
+        File::own(holder, holder.path(relative), self.name(relative), size)
     }
 
     pub(crate) async fn get(&self, relative: &str, io: &Io) -> Result<Bytes> {
-        let bytes = async { self.objects.get(&self.path(relative)).await?.bytes().await }.await;
+        let holder = self.holder_of(relative);
+        let bytes = async { holder.objects.get(&holder.path(relative)).await?.bytes().await }.await;
         io.record(Purpose::Index, bytes.as_ref().map_or(0, |bytes| bytes.len() as u64));
         Ok(bytes?)
     }
@@ -265,6 +284,9 @@ impl Store {
     }
 
     pub(crate) async fn put(&self, relative: &str, bytes: Vec<u8>) -> Result<()> {
+        if let Some(overlay) = &self.overlay {
+            return overlay.put(relative, bytes).await;
+        }
         let mut upload = Upload::new(self, relative)?;
         upload.put(bytes.into()).await?;
         upload.finish().await

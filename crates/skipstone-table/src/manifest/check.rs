@@ -8,7 +8,7 @@ use std::ops::Range;
 use arrow::datatypes::{DataType, Field};
 use skipstone_files::types::item;
 
-use super::envelope::{COLUMN_FILES, FRAGMENT_EDITS, INDEX_KEYS};
+use super::envelope::{COLUMN_FILES, FRAGMENT_EDITS, INDEX_KEYS, SOURCE_TABLE};
 use super::schema::Rescaled;
 use super::{Columns, EditMap, Entries, Fragment, Manifest, Origin, Seed, Segment, Sources};
 use crate::Store;
@@ -66,6 +66,9 @@ impl Body for Manifest {
     fn check(&self) -> Verdict {
         require((1..u64::MAX).contains(&self.version), "its version is out of range")?;
         self.columns.check()?;
+        let source = self.source_table.as_ref();
+        let has_all = source.is_none_or(|it| it.columns.len() == self.columns.ids.len());
+        require(has_all, "its source has other columns")?;
         self.recent.check()?;
         self.sources.iter().try_for_each(|path| own_path(path))?;
         self.moves.iter().try_for_each(|file| own_path(&file.path))?;
@@ -92,7 +95,11 @@ impl Body for Manifest {
         let edits = (!self.edits.is_empty()).then_some(FRAGMENT_EDITS);
         let column_files = (!self.columns.history.filled.is_empty()).then_some(COLUMN_FILES);
         let has_keys = self.indexes.iter().any(|index| index.only_field().is_none());
-        edits.into_iter().chain(column_files).chain(has_keys.then_some(INDEX_KEYS)).collect()
+        let source = self.source_table.as_ref().map(|_| SOURCE_TABLE);
+        [edits, column_files, has_keys.then_some(INDEX_KEYS), source]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 }
 

@@ -41,7 +41,10 @@ pub(super) const INDEX_KEYS: &str = "index-keys";
 /// Each commit publishes its version, and a vacuum keeps what that needs.
 pub(super) const ICEBERG_METADATA: &str = "iceberg-metadata";
 
-const KNOWN_FEATURES: [&str; 8] = [
+/// Its rows are those of a Delta or an Iceberg table, which may have moved on.
+pub(super) const SOURCE_TABLE: &str = "source-table";
+
+const KNOWN_FEATURES: [&str; 9] = [
     FRAGMENT_EDITS,
     ADOPTED_CONTENT,
     COLUMN_DEFAULTS,
@@ -50,6 +53,7 @@ const KNOWN_FEATURES: [&str; 8] = [
     TABLE_SETTINGS,
     INDEX_KEYS,
     ICEBERG_METADATA,
+    SOURCE_TABLE,
 ];
 
 pub(crate) fn seal(body: &(impl Serialize + Body)) -> Result<Vec<u8>> {

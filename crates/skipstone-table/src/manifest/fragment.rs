@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use skipstone_index::storage::Block;
 use skipstone_mask::FragmentId;
 
-use super::{Run, StoredBlock};
+use super::{LogEntry, Run, StoredBlock};
 use crate::io::{Content, Record};
 
 /// The rows of one Parquet file, with the columns that they were given later. No value of it changes.
@@ -33,6 +33,9 @@ pub struct Fragment {
     /// Absent unless its rows are known to be in an order.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) run: Option<Run>,
+    /// Present if it is a source table's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) log_entry: Option<LogEntry>,
 }
 
 /// More columns for the rows of a fragment, the deleted ones included.

@@ -12,6 +12,7 @@ mod ledger;
 pub(crate) mod line;
 mod order;
 mod schema;
+mod source_table;
 mod sources;
 pub(crate) mod tags;
 pub(crate) mod trust;
@@ -38,6 +39,8 @@ pub use order::RowOrder;
 pub(crate) use order::{Order, Run};
 pub use schema::ColumnDefault;
 pub(crate) use schema::{Columns, Filled, History};
+pub(crate) use source_table::LogEntry;
+pub use source_table::{SourceTable, SourceVersion};
 pub(crate) use sources::{Fate, Followed, Former, Layout, Sources, SourcesChange};
 
 /// The version of everything that this release stores.
@@ -82,6 +85,9 @@ pub(crate) struct Manifest {
     pub(crate) indexes: Vec<IndexEntry>,
     /// The file that holds the table's [`Sources`], if it has adopted anything.
     pub(crate) sources: Option<String>,
+    /// The table that owns its rows, if it has adopted one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) source_table: Option<SourceTable>,
     /// What its writer said of this version.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) message: Option<String>,

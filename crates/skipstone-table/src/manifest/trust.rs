@@ -9,8 +9,12 @@ use std::path::PathBuf;
 
 use super::{Manifest, Sources};
 use crate::io::short;
+use crate::{Error, ErrorKind, Result};
 
 type Key = [u8; 32];
+
+/// A folder beside the key, with an empty file named by each signature that is in no table.
+const ALLOWED: &str = "allowed";
 
 fn key_path() -> Option<PathBuf> {
     let given = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from);
@@ -50,6 +54,23 @@ pub(crate) fn sign(manifest: &Manifest, places: &BTreeSet<String>) -> Vec<String
     places.iter().map(|place| signature(&key, table_id, place)).collect()
 }
 
+/// Keeps this user's signatures of `places` beside the key, for a table that is not theirs to write.
+pub(crate) fn allow(manifest: &Manifest, places: &BTreeSet<String>) -> Result<()> {
+    if manifest.table_id.is_none() {
+        return Err(Error::input("the table has no id yet: give --trust to `refresh`"));
+    }
+    let signatures = sign(manifest, places);
+    let keep = || {
+        let folder = key_path()?.with_file_name(ALLOWED);
+        std::fs::create_dir_all(&folder).ok()?;
+        signatures.iter().try_for_each(|name| std::fs::write(folder.join(name), "")).ok()
+    };
+    keep().filter(|()| signatures.len() == places.len()).ok_or_else(|| {
+        let message = "cannot keep your key: set XDG_STATE_HOME to a folder that you can write";
+        Error::new(ErrorKind::Io, message)
+    })
+}
+
 /// The places that this user has signed for one table, or vouches for now.
 pub(crate) struct Trust<'a> {
     signer: Option<(Key, &'a str)>,
@@ -75,6 +96,8 @@ impl<'a> Trust<'a> {
 
     fn is_signed(&self, place: &str) -> bool {
         let Some((key, table_id)) = &self.signer else { return false };
-        self.signatures.contains(&signature(key, table_id, place))
+        let signature = signature(key, table_id, place);
+        let is_allowed = |key: PathBuf| key.with_file_name(ALLOWED).join(&signature).exists();
+        self.signatures.contains(&signature) || key_path().is_some_and(is_allowed)
     }
 }

@@ -3,18 +3,19 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::ArrayRef;
-use arrow::datatypes::{DataType, FieldRef};
+use arrow::array::{ArrayRef, make_array};
+use arrow::datatypes::{DataType, FieldRef, TimeUnit};
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowSelection};
 use parquet::arrow::{
     FieldLevels, ProjectionMask, parquet_to_arrow_field_levels, parquet_to_arrow_schema,
 };
+use parquet::basic::Type as Physical;
 use parquet::file::metadata::ParquetMetaData;
 use skipstone_files::pages::{LeafPages, Source};
-use skipstone_files::types::{conform, decodable, item, map_children, retyped};
+use skipstone_files::types::{conform, decodable, item, map_children, map_leaves, retyped};
 
-use super::ColumnPages;
 use super::flat::FlatDecoder;
+use super::{Aliases, ColumnPages};
 use crate::{Error, ErrorKind, Result};
 
 /// Decodes one column of one file as the table's type.
@@ -23,14 +24,22 @@ pub(crate) struct ColumnDecoder {
     metadata: Arc<ParquetMetaData>,
     levels: FieldLevels,
     pub(super) data_type: DataType,
+    aliases: Option<Arc<Aliases>>,
+    /// `data_type` under the file's names.
+    aliased_type: DataType,
     pub(super) flat: Option<FlatDecoder>,
 }
 
 impl ColumnDecoder {
     pub(crate) fn new(column: &ColumnPages, data_type: &DataType) -> Result<Self> {
         let stored = parquet_to_arrow_schema(column.schema(), None)?;
-        let wanted = decodable(data_type);
-        let hint = |stored: &FieldRef| retyped(stored, as_stored(&wanted, stored.data_type()));
+        let aliases = column.aliases.clone();
+        let aliased_type =
+            aliases.as_ref().map_or_else(|| data_type.clone(), |it| it.stored_type(data_type));
+        let wanted = decodable(&aliased_type);
+        let hint = |stored: &FieldRef| {
+            retyped(stored, as_stored(&wanted, &with_int96_marked(stored.data_type(), column)))
+        };
         let hint = stored.fields().iter().map(hint).collect();
         let levels =
             parquet_to_arrow_field_levels(column.schema(), ProjectionMask::all(), Some(&hint))?;
@@ -39,7 +48,8 @@ impl ColumnDecoder {
             let decoded = before_widening(stored, data_type).unwrap_or_else(|| data_type.clone());
             FlatDecoder::new(column.schema().columns(), stored, &decoded)
         });
-        Ok(Self { metadata: column.metadata.clone(), levels, data_type: data_type.clone(), flat })
+        let metadata = column.metadata.clone();
+        Ok(Self { metadata, levels, data_type: data_type.clone(), aliases, aliased_type, flat })
     }
 
     /// Arrays of up to `batch_rows` of the rows in `runs`. They may need [`Self::conform`].
@@ -75,8 +85,25 @@ impl ColumnDecoder {
 
     /// `decoded` as exactly the table's type.
     pub(crate) fn conform(&self, decoded: ArrayRef) -> Result<ArrayRef> {
-        conform(&decoded, &self.data_type).map_err(|error| Error::new(ErrorKind::TooLarge, error))
+        let values = conform(&decoded, &self.aliased_type);
+        let values = values.map_err(|error| Error::new(ErrorKind::TooLarge, error))?;
+        match &self.aliases {
+            Some(aliases) => aliases.restore(values.to_data(), &self.data_type).map(make_array),
+            None => Ok(values),
+        }
     }
+}
+
+/// Stands for INT96, which the library decodes in any unit. No other Parquet type is in seconds.
+const INT96: DataType = DataType::Timestamp(TimeUnit::Second, None);
+
+/// The library gives INT96 the same type as 64-bit nanoseconds, which need a cast.
+fn with_int96_marked(stored: &DataType, column: &ColumnPages) -> DataType {
+    let mut physical = column.schema().columns().iter().map(|leaf| leaf.physical_type());
+    map_leaves(stored, &mut |leaf| match (physical.next(), leaf) {
+        (Some(Physical::INT96), DataType::Timestamp(..)) => INT96,
+        _ => leaf.clone(),
+    })
 }
 
 /// The type that values are decoded as, if they are narrower as `stored` and must then be cast.
@@ -84,9 +111,10 @@ fn before_widening(stored: &DataType, wanted: &DataType) -> Option<DataType> {
     use DataType::*;
     let is_narrower = match (stored, wanted) {
         // A cast to another zone would move the values.
-        (Timestamp(unit, _), Timestamp(finer, zone)) => {
-            return (unit < finer).then(|| Timestamp(*unit, zone.clone()));
+        (Timestamp(unit, _), Timestamp(other, zone)) => {
+            return (unit != other && *stored != INT96).then(|| Timestamp(*unit, zone.clone()));
         }
+        (Date32, Timestamp(..)) => true,
         (Time32(unit) | Time64(unit), Time64(finer)) => unit < finer,
         (Decimal128(p, s), Decimal32(q, t) | Decimal64(q, t) | Decimal256(q, t)) => {
             (p, s) != (q, t)

@@ -14,8 +14,8 @@ use skipstone_files::without_panic;
 use skipstone_index::storage::{Decoder, Encoder, Malformed, Stored};
 use tokio::sync::OnceCell;
 
-use super::ColumnDecoder;
 use super::annotations::without_unknown;
+use super::{Aliases, ColumnDecoder};
 use crate::{Error, Result};
 
 /// Codecs by their number in the Parquet format.
@@ -30,6 +30,8 @@ pub(crate) struct ColumnPages {
     pub(crate) metadata: Arc<ParquetMetaData>,
     /// For each of the column's leaves, its chunks in row order.
     pub(crate) leaves: Vec<Vec<Chunk>>,
+    /// For a nested column of a source table. Without them, fields are found by name.
+    pub(crate) aliases: Option<Arc<Aliases>>,
     /// Whether it was stored with a checksum for every page.
     pub(super) has_checksums: bool,
     /// Set up on first use. It serves every version in which the column has the same type.
@@ -153,7 +155,7 @@ impl ColumnPages {
         let leaves = schema.columns().iter().map(|_| Vec::new()).collect();
         let file = FileMetaData::new(1, 0, None, None, schema, None);
         let metadata = Arc::new(ParquetMetaData::new(file, Vec::new()));
-        Self { metadata, leaves, has_checksums: false, decoder: Mutex::default() }
+        Self { metadata, leaves, aliases: None, has_checksums: false, decoder: Mutex::default() }
     }
 
     pub(crate) fn schema(&self) -> &SchemaDescriptor {
@@ -167,6 +169,9 @@ impl ColumnPages {
         // The Thrift struct alone, without the length and the magic that end a file.
         out.bytes(&footer[..footer.len() - parquet::file::FOOTER_SIZE]);
         self.leaves.iter().for_each(|chunks| out.list(chunks, encode_chunk));
+        if let Some(aliases) = &self.aliases {
+            out.bytes(&serde_json::to_vec(aliases).map_err(Error::internal)?);
+        }
         Ok(out.finish())
     }
 
@@ -178,6 +183,9 @@ impl ColumnPages {
         for chunks in &mut column.leaves {
             let mut row = 0;
             *chunks = input.list(|input| decode_chunk(input, &mut row))?;
+        }
+        if let Ok(aliases) = input.bytes() {
+            column.aliases = Some(serde_json::from_slice(aliases).map_err(Malformed::new)?);
         }
         column.has_checksums = column.leaves.iter().flatten().all(Chunk::has_checksums);
         Ok(column)

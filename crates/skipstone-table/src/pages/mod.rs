@@ -3,6 +3,7 @@
 //! The page directory says where each page is and which rows it holds, so a read needs neither
 //! the file's footer nor its page index.
 
+mod aliases;
 mod annotations;
 mod bitmap;
 mod decode;
@@ -19,6 +20,7 @@ mod selection;
 mod steps;
 mod walk;
 
+pub(crate) use aliases::Aliases;
 pub(crate) use decode::ColumnDecoder;
 pub(crate) use directory::{Chunk, ChunkPages, ColumnPages, Extent, PageRun};
 pub use flat::Coded;

@@ -30,6 +30,14 @@ pub fn publish(store: &Store) -> BoxFuture<'_, Result<(Table, String)>> {
     Box::pin(async move {
         let mut table = Table::open(store).await?;
         table.check_writable()?;
+        if let Some(source) = table.source() {
+            let message = format!(
+                "cannot publish `{}`: other engines can read its source, `{}`",
+                store.uri(),
+                source.location
+            );
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
         if !table.manifest.is_published() {
             // So a table that is refused stays as it was.
             publication::write(&table).await?;

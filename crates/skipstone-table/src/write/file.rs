@@ -137,6 +137,7 @@ impl FileWriter {
             deletion: None,
             column_files: Vec::new(),
             run: None,
+            log_entry: None,
         })
     }
 

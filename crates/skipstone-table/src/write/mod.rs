@@ -175,6 +175,7 @@ impl Start {
             (WriteMode::Overwrite, _) => Operation::Overwrite,
             (WriteMode::Append | WriteMode::CreateOrAppend, _) => Operation::Append,
         };
+        base.iter().try_for_each(Table::require_own_rows)?;
         if base.is_none() {
             require_room(store, options.mode != WriteMode::CreateOrAppend).await?;
         }

@@ -98,6 +98,7 @@ impl Dataset {
     }
 
     async fn plan_fill(&self, values: &ColumnValues, options: &FillOptions) -> Result<ColumnPlan> {
+        self.table.require_own_rows()?;
         let scan = ScanOptions {
             now: options.now.map(Into::into),
             memory_limit: options.memory_limit,

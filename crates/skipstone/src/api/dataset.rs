@@ -8,7 +8,7 @@ use skipstone_table::{Table, retrying};
 use crate::api::query::Source;
 use crate::planner::{Database, Session};
 use crate::scan::{ScanOptions, mentions_address};
-use crate::{At, CommitOptions, Location, Query, Result};
+use crate::{At, CommitOptions, Location, Query, Result, SourceVersion};
 
 /// One version of a table. Clones are cheap, and commits by others do not change what it reads.
 #[derive(Debug, Clone)]
@@ -43,8 +43,14 @@ impl Dataset {
         Session::new(&self.database, &self.table, options)
     }
 
-    /// Opens the latest version of the table at `uri`, a path or a URL.
+    /// Opens the latest version of the table at `uri`, a path or a URL. If it has adopted a Delta or
+    /// an Iceberg table, it has the rows that this has now.
     pub async fn open(uri: impl Into<Location>) -> Result<Self> {
+        Self::open_stored(uri).await?.with_source_changes().await
+    }
+
+    /// As [`Self::open`], with the rows of the last refresh. No source is looked at.
+    pub async fn open_stored(uri: impl Into<Location>) -> Result<Self> {
         Table::open(&default_database().store(uri)?).await.map(Self::new)
     }
 
@@ -56,7 +62,12 @@ impl Dataset {
     /// Opens the latest version of the table in the folder `root` of any object store that lists
     /// in the order of names, and can create an object only if it is absent.
     pub async fn open_in(store: Arc<dyn ObjectStore>, root: &str) -> Result<Self> {
-        Table::open(&default_database().store_in(store, root)).await.map(Self::new)
+        let table = Table::open(&default_database().store_in(store, root)).await?;
+        Self::new(table).with_source_changes().await
+    }
+
+    pub(crate) async fn with_source_changes(&self) -> Result<Self> {
+        Ok(self.with_table(self.table.with_source_changes().await?))
     }
 
     /// The same version, whose first change has a message or a token, or other limits on retries.
@@ -65,16 +76,29 @@ impl Dataset {
         self.with_table(self.table.with_commit_options(options))
     }
 
-    /// Makes a change and moves to the version that it gives. After a conflict, `attempt` is given
-    /// the latest version.
+    /// Changes rows or columns, and moves to the version that this gives. After a conflict,
+    /// `attempt` is given the latest version.
     pub(crate) async fn commit<'a, T: Default>(
         &mut self,
         attempt: impl Fn(Self) -> BoxFuture<'a, Result<(Table, T)>>,
     ) -> Result<T> {
-        let (table, outcome) = match self.table.already_committed().await? {
+        self.table.require_own_rows()?;
+        self.commit_upkeep(attempt).await
+    }
+
+    /// As [`Self::commit`], for a change that a table may make though its source owns its rows.
+    pub(crate) async fn commit_upkeep<'a, T: Default>(
+        &mut self,
+        attempt: impl Fn(Self) -> BoxFuture<'a, Result<(Table, T)>>,
+    ) -> Result<T> {
+        let stored = self.table.stored();
+        let (mut table, outcome) = match stored.already_committed().await? {
             Some(latest) => (latest, T::default()),
-            None => retrying(&self.table, |table| attempt(self.with_table(table))).await?,
+            None => retrying(&stored, |table| attempt(self.with_table(table))).await?,
         };
+        if self.table.is_ahead() {
+            table = table.with_source_changes().await?;
+        }
         self.table = table.unchanged();
         Ok(outcome)
     }
@@ -94,6 +118,11 @@ impl Dataset {
     /// Which version this is. They count from 1.
     pub fn version(&self) -> u64 {
         self.table.version()
+    }
+
+    /// The Delta or Iceberg table whose rows it has, and which version of that.
+    pub fn source(&self) -> Option<&SourceVersion> {
+        self.table.source()
     }
 
     /// A statement in which this table is `t`. Nothing runs until that is asked for.

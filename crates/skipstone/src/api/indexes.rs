@@ -34,7 +34,7 @@ impl<Text: AsRef<str>, const COUNT: usize> IndexKeys for [Text; COUNT] {
 impl Dataset {
     /// Builds an index on `keys`, in place of any of that kind on them, and moves to the new version.
     ///
-    /// `kind` is `btree`, `bitmap`, `bloom`, `ngram`, `label-list`, `json` or `zonemap`. Only a btree
+    /// `kind` is `btree`, `bitmap`, `bloom`, `ngram`, `label-list`, `json`, `inverted` or `zonemap`. Only a btree
     /// takes several keys. Every field has its zone map already, so asking for that only optimizes
     /// the indexes.
     pub async fn create_scalar_index(
@@ -44,8 +44,9 @@ impl Dataset {
         options: &IndexOptions,
     ) -> Result<()> {
         let keys = &keys.texts();
+        self.table = self.table.caught_up().await?;
         let before = self.clone();
-        let is_there = self.commit(|Self { table, .. }| {
+        let is_there = self.commit_upkeep(|Self { table, .. }| {
             Box::pin(async move {
                 Ok(create_index(&table, keys, kind, options)
                     .await?
@@ -64,7 +65,7 @@ impl Dataset {
     /// stand for both.
     pub async fn drop_index(&mut self, keys: impl IndexKeys, kind: Option<&str>) -> Result<()> {
         let keys = &keys.texts();
-        self.commit(|Self { table, .. }| {
+        self.commit_upkeep(|Self { table, .. }| {
             Box::pin(async move { Ok((drop_index(&table, keys, kind).await?, ())) })
         })
         .await

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::Serialize;
 use skipstone_table::{Fragment, Io, RowOrder, Table};
 
-use crate::{Dataset, Result};
+use crate::{Dataset, Result, SourceVersion};
 
 /// The size and shape of one version of a table.
 #[derive(Debug, Clone, Serialize)]
@@ -33,6 +33,12 @@ pub struct Info {
     pub zone_rows: u32,
     /// The folders, globs and files outside its own folder that it reads or follows.
     pub outside: Vec<String>,
+    /// The Delta or Iceberg table whose rows it has, if any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<SourceVersion>,
+    /// The version of that which was last indexed, if the source has moved on since.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub indexed_source: Option<SourceVersion>,
     /// The order that it remembers, if any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub order: Option<OrderInfo>,
@@ -122,6 +128,12 @@ impl Dataset {
             index_bytes: snapshot.index_bytes(),
             zone_rows: table.zone_rows(),
             outside: table.outside_places().await?,
+            source: table.source().cloned(),
+            indexed_source: table
+                .stored()
+                .source()
+                .filter(|&it| Some(it) != table.source())
+                .cloned(),
             order: table.order().map(|order| OrderInfo::new(table, &order, fragments)),
             columns: columns.collect(),
         })

@@ -8,11 +8,10 @@ use std::time::UNIX_EPOCH;
 
 use arrow::datatypes::SchemaRef;
 use skipstone_formats::ListedFile;
-use skipstone_lake::Snapshot;
 use skipstone_table::{Committed, Store, Table, blocking};
 
 use super::dataset::default_database;
-use super::files::Files;
+use super::files::{Files, Opened};
 use super::lake;
 use super::write::add_defaults;
 use crate::change::defaults::with_defaults;
@@ -23,7 +22,7 @@ use crate::{Error, ErrorKind, Location, ReadOptions, Result, WriteMode, WriteOpt
 /// commit. If that fails, the table is as it was. Files in object storage are read twice, so they
 /// are first copied to the temporary folder. A path may be a folder, a glob or a zip archive.
 ///
-/// The only path may also be a Delta table, an Iceberg table or a metadata file of one.
+/// The only path may also be a Delta or an Iceberg table, as for [`adopt`](crate::adopt).
 pub async fn load(
     paths: &[PathBuf],
     uri: impl Into<Location>,
@@ -31,12 +30,16 @@ pub async fn load(
     options: &WriteOptions,
 ) -> Result<Written> {
     let store = default_database().store(uri)?;
-    if let Some(snapshot) = lake::find(paths, read, &store).await? {
+    if let Some(Written { dataset, notes, .. }) = lake::find(paths, read, &store).await? {
         if options.skip_loaded {
             let message = "--skip-loaded is for files: overwrite the table to follow another";
             return Err(Error::new(ErrorKind::InvalidArgument, message));
         }
-        return write_input(&store, Input::Table(snapshot), options, None).await;
+        let rows = lake::rows(&dataset, options.progress.clone()).await?;
+        return Ok(Written {
+            notes,
+            ..write_input(&store, Input::Table(rows), options, None).await?
+        });
     }
     let files = Files::find(paths, read, &store).await?;
     let mut retries = options.commit.conflict_retries;
@@ -62,16 +65,13 @@ pub async fn load_like(
     like: Option<SchemaRef>,
 ) -> Result<Written> {
     let store = default_database().store(uri)?;
-    let input = match lake::find(paths, read, &store).await? {
-        Some(snapshot) => Input::Table(snapshot),
-        None => Input::Files(Files::find(paths, read, &store).await?),
-    };
+    let input = Input::Files(Files::find(paths, read, &store).await?);
     write_input(&store, input, options, like).await
 }
 
 enum Input {
     Files(Files),
-    Table(Snapshot),
+    Table(Opened),
 }
 
 fn skips(options: &WriteOptions) -> bool {
@@ -108,7 +108,7 @@ async fn write_input(
         let target = table.as_ref().map(Table::schema).or(like.as_ref());
         let opened = match input {
             Input::Files(files) => files.open(target.map(Arc::as_ref), mode, progress, sender)?,
-            Input::Table(snapshot) => lake::open(snapshot, progress, &sender),
+            Input::Table(rows) => rows,
         };
         with_defaults(default_database(), table.as_ref(), mode, opened.schema, opened.rows)
     };

@@ -34,7 +34,7 @@ impl Dataset {
     }
 
     async fn set(&mut self, change: fn(&mut Transaction, Pairs), pairs: Pairs) -> Result<()> {
-        self.commit(|dataset| {
+        self.commit_upkeep(|dataset| {
             let mut transaction = Transaction::new(&dataset.table, Operation::Configure);
             change(&mut transaction, pairs.clone());
             Box::pin(async { Ok((transaction.commit(Ok(())).await?.table, ())) })

@@ -29,6 +29,13 @@ pub async fn drop_dataset(uri: impl Into<Location>) -> Result<()> {
     skipstone_table::drop_table(&default_database().store(uri)?).await
 }
 
+/// Lets the table at `uri` read `paths`, which someone else adopted into it. That holds for this user
+/// from now on, and nothing is written to the table.
+pub async fn trust(uri: impl Into<Location>, paths: &[impl AsRef<str>]) -> Result<()> {
+    let paths = Vec::from_iter(paths.iter().map(|path| path.as_ref().to_owned()));
+    skipstone_table::trust(&default_database().store(uri)?, &paths).await
+}
+
 impl Dataset {
     /// Another version of this table.
     pub async fn checkout(&self, at: impl Into<At>) -> Result<Self> {
@@ -37,7 +44,12 @@ impl Dataset {
 
     /// The newest version of this table.
     pub async fn latest(&self) -> Result<Self> {
-        Table::open(self.table.store()).await.map(|table| self.with_table(table))
+        self.with_table(Table::open(self.table.store()).await?).with_source_changes().await
+    }
+
+    /// The number of that version.
+    pub async fn latest_version(&self) -> Result<u64> {
+        Ok(Table::open(self.table.store()).await?.version())
     }
 
     /// Every version of the table, oldest first.
@@ -80,9 +92,11 @@ impl Dataset {
     /// drops missing ones, and moves to the new version if there is one. It stops at a file that
     /// has changed or gone since the table deleted, updated or copied rows of it, unless `options`
     /// settle that. `options.zone_rows` is not used.
+    ///
+    /// If it has adopted a Delta or an Iceberg table, this moves to that one's latest snapshot.
     pub async fn refresh(&mut self, options: &AdoptOptions) -> Result<Refreshed> {
         let mut dataset = self.with_commit_options(options.commit.clone());
-        let refreshed = dataset.commit(|Self { table, .. }| {
+        let refreshed = dataset.commit_upkeep(|Self { table, .. }| {
             Box::pin(async move { skipstone_table::refresh(&table, options, &Io::default()).await })
         });
         let refreshed = refreshed.await?;
@@ -96,7 +110,8 @@ impl Dataset {
     /// Secondary indexes take in the rows that they lack, and `progress` hears of the rows read. If
     /// there was anything to do, this moves to the new version.
     pub async fn optimize_indices(&mut self, progress: &Progress) -> Result<Optimized> {
-        self.commit(|Self { table, .. }| {
+        self.table = self.table.caught_up().await?;
+        self.commit_upkeep(|Self { table, .. }| {
             Box::pin(
                 async move { skipstone_table::optimize(&table, progress, &Io::default()).await },
             )
@@ -125,7 +140,8 @@ impl Dataset {
     pub async fn repair(&mut self, progress: &Progress) -> Result<Verified> {
         let found = skipstone_table::verify(&self.table, progress).await?;
         if found.iter().any(|(_, remedy)| *remedy == Remedy::Reindex) {
-            self.table = skipstone_table::rebuild_indexes(&self.table).await?;
+            let rebuilt = skipstone_table::rebuild_indexes(&self.table).await?;
+            self.table = rebuilt.with_source_changes().await?;
         }
         let rewritten = found.iter().filter_map(|(_, remedy)| {
             if let Remedy::Rewrite(id) = remedy { Some(*id) } else { None }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatchReader;
 use arrow::datatypes::SchemaRef;
+use skipstone_table::source::SourcePlace;
 use skipstone_table::{AddDefaults, Committed, Io, Rows, SchemaMode, Store, Table};
 
 use crate::api::dataset::default_database;
@@ -101,13 +102,18 @@ fn rows_for(
 
 /// Indexes Parquet files, folders or globs where they are, and adds them to the table at `uri`,
 /// which is created, or given more or wider columns, if need be. The files are never changed.
+///
+/// The only path may also be a Delta table's folder, an Iceberg table's folder or metadata file, or
+/// `iceberg+https://HOST/PATH/NAMESPACE.TABLE` in a REST catalog. That source then owns the rows.
 pub async fn adopt(
     paths: &[impl AsRef<str>],
     uri: impl Into<Location>,
     options: &AdoptOptions,
 ) -> Result<Written> {
     let store = default_database().store(uri)?;
-    let sources: Vec<_> =
-        paths.iter().map(|path| store.beside(path.as_ref())).collect::<Result<_>>()?;
+    let sources: Vec<_> = paths
+        .iter()
+        .map(|path| SourcePlace::beside(&store, path.as_ref()))
+        .collect::<Result<_>>()?;
     skipstone_table::adopt(&store, &sources, options, &Io::default()).await.map(Written::new)
 }

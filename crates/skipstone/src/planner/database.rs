@@ -59,7 +59,8 @@ impl Database {
     }
 
     fn own(&self, store: Store) -> Store {
-        store.sharing(&self.resources().cache, self.uploads()).with_compiler(Arc::new(self.clone()))
+        let store = store.sharing(&self.resources().cache, self.uploads());
+        store.with_compiler(Arc::new(self.clone())).with_source_tables(skipstone_lake::table_at)
     }
 
     pub(crate) fn uploads(&self) -> &Arc<Uploads> {

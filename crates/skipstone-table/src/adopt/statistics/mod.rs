@@ -17,7 +17,7 @@ use std::sync::Arc;
 use arrow::datatypes::DataType;
 use parquet::basic::Type as Physical;
 use parquet::file::metadata::ColumnChunkMetaData;
-use skipstone_files::types::{time_digits, with_shape_of};
+use skipstone_files::types::{alike, is_widening, time_digits, with_shape_of};
 use skipstone_index::key::{KeyForm, KeyType};
 use skipstone_index::zone_map::FragmentZones;
 
@@ -25,8 +25,8 @@ use super::footer::Footer;
 use crate::Result;
 use crate::field::{nested_fields, same_field};
 use crate::manifest::Columns;
-use crate::pages::ColumnPages;
-use crate::summary::{ColumnSummary, Summary};
+use crate::pages::{Aliases, ColumnPages};
+use crate::summary::{ColumnSummary, Summary, unknown_zones};
 use writer::Writer;
 
 /// The program that wrote the file, if none of its statistics are used.
@@ -52,22 +52,8 @@ pub(super) fn summarize(
         };
         let column = Column::new(footer, place, writer)?;
         row_bytes = row_bytes.saturating_add(column.row_bytes());
-        // Statistics are in the order, the width and the unit of the file's own values.
-        let own = with_shape_of(field.data_type(), footer.schema.field(place).data_type());
-        let stored = nested_fields(&own).into_iter().zip(fields::zones(&column, &own));
-        let mut stored: HashMap<_, _> =
-            stored.map(|((path, own), zones)| (path, (own, zones))).collect();
-        let zones = nested_fields(field.data_type()).into_iter().map(|(path, wide)| {
-            let path = same_field(field.data_type(), &path, &own);
-            let Some((own, zones)) = path.and_then(|path| stored.remove(&path)) else {
-                return FragmentZones::of_nulls(KeyType::of(wide), footer.rows());
-            };
-            zones.widened(KeyForm::of(own).scale + time_digits(own) - time_digits(wide), wide)
-        });
-        summaries.push(ColumnSummary {
-            zones: zones.collect(),
-            pages: Some(Arc::new(column.directory)),
-        });
+        let zones = column.zones(field.data_type(), footer.schema.field(place).data_type());
+        summaries.push(ColumnSummary { zones, pages: Some(Arc::new(column.directory)) });
     }
     let summary = Summary { scanned: false, rows: footer.rows(), columns: summaries };
     Ok((summary, row_bytes))
@@ -98,8 +84,9 @@ impl<'a> Column<'a> {
             }
         }
         let fields = nested_fields(footer.schema.field(place).data_type());
-        let has_dictionary =
-            (fields.iter()).any(|(_, field)| matches!(field, DataType::Dictionary(..)));
+        // A source table's files are read without their Arrow types, which would tell.
+        let has_dictionary = footer.aliases.is_some()
+            || (fields.iter()).any(|(_, field)| matches!(field, DataType::Dictionary(..)));
         Ok(Self {
             footer,
             writer,
@@ -107,6 +94,32 @@ impl<'a> Column<'a> {
             first_leaf,
             directory,
         })
+    }
+
+    /// For each field of the type `ours`, where the file has the type `stored`.
+    fn zones(&self, ours: &DataType, stored: &DataType) -> Vec<FragmentZones> {
+        let rows = self.footer.rows();
+        let aliases = self.directory.aliases.as_deref();
+        let ours = &aliases.map_or_else(|| ours.clone(), |aliases| aliases.stored_type(ours));
+        let fields = nested_fields(ours).into_iter();
+        // A source table may read its files as types that their statistics do not convert to.
+        let is_converted = self.footer.aliases.is_some() && !alike(stored, ours, is_widening);
+        if is_converted || aliases.is_some_and(Aliases::has_defaults) {
+            return fields.map(|(_, field)| unknown_zones(KeyType::of(field), rows)).collect();
+        }
+        // Statistics are in the order, the width and the unit of the file's own values.
+        let own = with_shape_of(ours, stored);
+        let known = nested_fields(&own).into_iter().zip(fields::zones(self, &own));
+        let mut known: HashMap<_, _> =
+            known.map(|((path, own), zones)| (path, (own, zones))).collect();
+        let zones = fields.map(|(path, wide)| {
+            let path = same_field(ours, &path, &own);
+            let Some((own, zones)) = path.and_then(|path| known.remove(&path)) else {
+                return FragmentZones::of_nulls(KeyType::of(wide), rows);
+            };
+            zones.widened(KeyForm::of(own).scale + time_digits(own) - time_digits(wide), wide)
+        });
+        zones.collect()
     }
 
     fn chunk(&self, leaf: usize, group: usize) -> &'a ColumnChunkMetaData {

@@ -41,7 +41,7 @@ pub(crate) struct Bucket {
 /// The clients that one set of storage options has given.
 #[derive(Default)]
 pub(super) struct Buckets {
-    options: BTreeMap<String, String>,
+    pub(super) options: BTreeMap<String, String>,
     open: Mutex<HashMap<String, Arc<Bucket>>>,
 }
 

@@ -10,8 +10,10 @@ use object_store::gcp::GoogleConfigKey;
 
 use crate::{Error, ErrorKind, Result};
 
-/// Our one option of our own.
 const MAX_RETRIES: &str = "max_retries";
+
+/// The options that `object_store` lacks.
+const OWN_OPTIONS: [&str; 3] = [MAX_RETRIES, "iceberg_token", "iceberg_credential"];
 
 /// Settings that belong together, by words in their names. An option for one of a family takes
 /// the place of all that the environment has of it.
@@ -59,7 +61,7 @@ fn wrong_call(message: String) -> Error {
 /// Refuses an option that no store knows.
 pub(super) fn check(options: &BTreeMap<String, String>) -> Result<()> {
     let is_known = |key: &&String| {
-        *key == MAX_RETRIES
+        OWN_OPTIONS.contains(&key.as_str())
             || [Cloud::Aws, Cloud::Google, Cloud::Azure]
                 .iter()
                 .any(|cloud| cloud.name(key).is_some())

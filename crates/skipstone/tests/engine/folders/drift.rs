@@ -213,7 +213,7 @@ async fn planned_jobs_widen_and_take_keys_as_one_process_does() {
     lake.put("k=2/a.parquet", &xs(2, column("Float64", "0.1")));
     lake.put("k=3/a.parquet", &xs(3, column("Int16", "5")));
     let store = Store::at(uri(&lake.table)).unwrap();
-    let sources = [store.beside(&lake.path("*/*.parquet")).unwrap()];
+    let sources = [store.beside(&lake.path("*/*.parquet")).unwrap().into()];
     let mut done = Vec::new();
     for job in Job::adopt(&store, &sources, &lake.options, 2).await.unwrap().0 {
         let job = Job::from_bytes(&job.to_bytes().unwrap()).unwrap();

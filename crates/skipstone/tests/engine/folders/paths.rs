@@ -58,9 +58,11 @@ async fn a_path_or_a_glob_that_reaches_into_a_table_is_refused() {
     for (log, kind) in [("_delta_log/0.json", "Delta"), ("metadata/1.metadata.json", "Iceberg")] {
         let lake = lake(&["t/data/k=1/a.parquet", "beside.pq"]);
         lake.mark(&format!("t/{log}"));
-        for path in ["", "t", "t/data", "t/data/k=1/a.parquet", "*/*/*/*", "**/*.parquet", "*"] {
+        for path in ["", "t/data", "t/data/k=1/a.parquet", "*/*/*/*", "**/*.parquet", "*"] {
             lake.refuses(path, &["/t` is", kind, "wrong rows"]).await;
         }
+        // The table itself is read by its log, which here is broken.
+        lake.refuses("t", &["/t` as a table of", kind]).await;
         assert_eq!(all_ids(&lake.adopt("**/*.pq").await).await, [1]);
     }
 }

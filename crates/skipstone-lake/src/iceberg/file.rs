@@ -1,21 +1,26 @@
-//! Reading one of a source's Parquet files.
+//! Reading the Parquet files that say which rows are deleted, and the keys of data files.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow::array::{RecordBatch, RecordBatchOptions, StructArray};
-use arrow::datatypes::{Schema, SchemaRef};
+use arrow::array::{
+    Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions, StructArray, new_null_array,
+};
+use arrow::datatypes::{DataType, SchemaRef};
 use parquet::DecodeResult;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ArrowReaderOptions;
 use parquet::arrow::push_decoder::{ParquetPushDecoder, ParquetPushDecoderBuilder};
-use parquet::file::metadata::{
-    FileMetaData, PageIndexPolicy, ParquetMetaData, ParquetMetaDataPushDecoder,
-};
-use skipstone_files::types::parquet_file_schema;
+use parquet::file::metadata::{PageIndexPolicy, ParquetMetaData, ParquetMetaDataPushDecoder};
+use skipstone_files::paths::repeated;
+use skipstone_files::types::{bare_parquet_schema, conform};
 use skipstone_files::{Error, Result, without_panic};
 
-use crate::column::{Column, Constants, field_id, fields_of};
+use crate::column::{Column, schema_of};
 use crate::place::Place;
+
+/// By a column's key, its one value in all rows of a file that lacks it.
+pub(crate) type Constants = HashMap<String, ArrayRef>;
 
 const BATCH_ROWS: usize = 8192;
 
@@ -45,7 +50,7 @@ impl FileRows {
             place: place.clone(),
             size,
             columns: columns.clone(),
-            schema: Arc::new(Schema::new(fields_of(columns))),
+            schema: schema_of(columns),
             constants: constants.clone(),
         })
     }
@@ -63,7 +68,7 @@ impl FileRows {
         };
         let rows = RecordBatchOptions::new().with_row_count(Some(stored.num_rows()));
         let stored = StructArray::from(stored);
-        let values = self.columns.iter().map(|it| it.values_among(&stored, &self.constants));
+        let values = self.columns.iter().map(|it| values_among(it, &stored, &self.constants));
         let values = values.collect::<Result<_>>()?;
         Ok(Some(RecordBatch::try_new_with_options(self.schema.clone(), values, &rows)?))
     }
@@ -77,6 +82,25 @@ impl Iterator for FileRows {
     }
 }
 
+/// The values of `column` in the rows of `stored`, the fields of a file or of a struct in one. A key
+/// is never within a list or a map.
+fn values_among(column: &Column, stored: &StructArray, constants: &Constants) -> Result<ArrayRef> {
+    let data_type = column.field.data_type();
+    let Some(place) = column.stored_as.place_among(stored.fields()) else {
+        return match constants.get(&column.key).or(column.default.as_ref()) {
+            Some(value) => repeated(value, stored.len()).map_err(Error::input),
+            None => Ok(new_null_array(data_type, stored.len())),
+        };
+    };
+    let values = stored.column(place);
+    let (DataType::Struct(fields), Some(parent)) = (data_type, values.as_struct_opt()) else {
+        return Ok(conform(values, data_type)?);
+    };
+    let children = column.children.iter().map(|child| values_among(child, parent, constants));
+    let children = children.collect::<Result<_>>()?;
+    Ok(Arc::new(StructArray::try_new(fields.clone(), children, parent.nulls().cloned())?))
+}
+
 fn in_file(place: &Place, error: Error) -> Error {
     error.context(format_args!("cannot read `{}`", place.location()))
 }
@@ -84,7 +108,7 @@ fn in_file(place: &Place, error: Error) -> Error {
 fn footer(place: &Place, size: u64) -> Result<ParquetMetaData> {
     let mut decoder =
         ParquetMetaDataPushDecoder::try_new(size)?.with_page_index_policy(PageIndexPolicy::Skip);
-    let mut ranges = Vec::from_iter([size.saturating_sub(TAIL_BYTES)..size]);
+    let mut ranges = Vec::from_iter(Some(size.saturating_sub(TAIL_BYTES)..size));
     loop {
         let bytes = place.read_ranges(&ranges, size)?;
         decoder.push_ranges(ranges, bytes)?;
@@ -97,14 +121,12 @@ fn footer(place: &Place, size: u64) -> Result<ParquetMetaData> {
 }
 
 fn decoder(metadata: ParquetMetaData, columns: &[Column]) -> Result<ParquetPushDecoder> {
-    // The table says what the types are, and an Arrow schema in the footer would hide the field ids.
     let leaves = metadata.file_metadata().schema_descr_ptr();
-    let stored = parquet_file_schema(&FileMetaData::new(1, 0, None, None, leaves.clone(), None))?;
-    let has_ids = stored.fields().iter().any(|field| field_id(field).is_some());
-    if !has_ids && columns.iter().all(|it| it.has_id && it.stored_names.is_empty()) {
+    let stored = bare_parquet_schema(metadata.file_metadata())?;
+    if !columns.iter().any(|column| column.stored_as.can_be_sought_in(stored.fields())) {
         return Err(Error::input("it has no field ids, and the table no name mapping"));
     }
-    let roots = columns.iter().filter_map(|column| column.place_among(stored.fields()));
+    let roots = columns.iter().filter_map(|column| column.stored_as.place_among(stored.fields()));
     let roots = ProjectionMask::roots(&leaves, roots);
     let options = ArrowReaderOptions::new().with_schema(Arc::new(stored));
     let builder =
