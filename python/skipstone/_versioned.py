@@ -206,8 +206,9 @@ class Tags(Mapping[str, int]):
         self._open(version).move_tag(tag)
 
     def _open(self, version: VersionName | None) -> _native.Table:
-        name = version_name(self._snapshot.version if version is None else version)
-        return _native.open(self._snapshot.place, name)
+        if version is None:
+            return self._snapshot.table
+        return _native.open(self._snapshot.place, version_name(version))
 
     def delete(self, tag: str) -> None:
         """Remove `tag`."""

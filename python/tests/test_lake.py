@@ -10,6 +10,7 @@ import subprocess
 import tarfile
 import zlib
 from datetime import date, datetime
+from decimal import Decimal
 from pathlib import Path
 
 import deltalake
@@ -26,6 +27,7 @@ from skipstone.errors import InvalidInputError, UnsupportedError
 
 SEEDS = range(*map(int, os.environ.get("SKIPSTONE_SEEDS", "0..3").split("..")))
 SHARED = Path(__file__).parents[3] / "shared/lake"
+FILE = dict(path="a.parquet", partitionValues={}, size=1, modificationTime=1, dataChange=True)
 
 
 def rows(table):
@@ -340,13 +342,40 @@ def test_which_metadata_is_the_latest(iceberg):
     shutil.copy(iceberg, iceberg.parent / "00009-a.metadata.json")
     edit(iceberg, lambda table: table.update({"current-snapshot-id": -1}))
     assert len(ids(folder)) == 8
-    hint.write_text(iceberg.name.split(".")[0] + "\n")
-    assert ids(folder) == []
-    hint.unlink()
+    for stale in [iceberg.name.split(".")[0], "1", ""]:
+        hint.write_text(stale)
+        assert len(ids(folder)) == 8
     (iceberg.parent / "00009-b.gz.metadata.json").write_bytes(gzip.compress(iceberg.read_bytes()))
     with pytest.raises(InvalidInputError, match="may be its latest metadata"):
         load(folder)
     assert ids(iceberg.parent / "00009-b.gz.metadata.json") == []
+    hint.write_text("00009-b\n")
+    assert ids(folder) == []
+
+
+def test_nested_defaults(iceberg, tmp_path):
+    uri = skipstone.adopt(iceberg, tmp_path / "ours").uri
+
+    def field(id, name, of, default):
+        return {"id": id, "name": name, "required": False, "type": of, "initial-default": default}
+
+    inner = [field(51, "a", "int", 7), field(52, "b", "date", None), field(53, "c", "string", "x")]
+    items = {"type": "list", "element-id": 55, "element": "long"}
+    pairs = {"type": "map", "key-id": 57, "key": "string", "value-id": 58, "value": "double"}
+    added = [
+        field(50, "s", {"type": "struct", "fields": inner}, {"53": "y"}),
+        field(54, "l", items, [1, None]),
+        field(56, "m", pairs, {"keys": ["k"], "values": [0.5]}),
+    ]
+    edit(iceberg, lambda table: table["schemas"][0]["fields"].extend(added))
+    row = {"s": {"a": 7, "b": None, "c": "y"}, "l": [1, None], "m": [("k", 0.5)]}
+    assert load(iceberg).select(row).to_pylist() == [row] * 8
+    for ds in [skipstone.dataset(uri), skipstone.adopt(iceberg, tmp_path / "new")]:
+        for _ in range(2):
+            assert ds.count_rows("s.a = 7 AND s.b IS NULL AND s IS NOT NULL AND l[1] = 1") == 8
+            assert ds.count_rows("s.c = 'x' OR m IS NULL") == 0
+            ds.refresh()
+        assert ds.verify()["problems"] == []
 
 
 def test_what_iceberg_has_and_we_lack_is_refused_by_name(iceberg):
@@ -391,12 +420,77 @@ def test_what_delta_has_and_we_lack_is_refused_by_name(delta):
 def test_a_log_cannot_send_a_request_elsewhere(delta):
     url = "http://127.0.0.1:1/vector?X-Amz-Signature=1"
     vector = {"storageType": "p", "pathOrInlineDv": url, "offset": 1, "sizeInBytes": 9}
-    file = {"path": "a.parquet", "partitionValues": {}, "size": 1, "modificationTime": 1}
-    deletes = {"dataChange": True, "deletionVector": vector | {"cardinality": 1}}
-    commit(delta, {"add": file | deletes})
+    commit(delta, {"add": FILE | {"deletionVector": vector | {"cardinality": 1}}})
     shutil.copy(next(delta.glob("*.parquet")), delta / "a.parquet")
-    with pytest.raises(InvalidInputError, match="by a whole URL"):
+    with pytest.raises(InvalidInputError, match="a file at http://"):
         load(delta)
+
+
+def test_a_deletion_vector_outside_the_folder(delta, tmp_path):
+    vector = struct.pack("<IQI", 1681511377, 1, 0) + BitMap([1, 3]).serialize()
+    path = tmp_path / "a vector.bin"
+    crc = struct.pack(">I", zlib.crc32(vector))
+    path.write_bytes(b"\1" + struct.pack(">I", len(vector)) + vector + crc)
+    shutil.copy(next(delta.glob("*.parquet")), delta / "a.parquet")
+    where = {"pathOrInlineDv": path.as_uri(), "offset": 1, "sizeInBytes": len(vector)}
+    deletes = {"deletionVector": {"storageType": "p", "cardinality": 2} | where}
+    commit(delta, {"add": FILE | deletes})
+    assert ids(delta) == [0, 0, 1, 2, 2, 3, 4, 4]
+
+
+def struct_of(**types):
+    common = {"nullable": True, "metadata": {}}
+    fields = [{"name": name, "type": of} | common for name, of in types.items()]
+    return {"type": "struct", "fields": fields}
+
+
+def delta_of(folder, stored, logged, **partition):
+    """A table of one file, which has the `stored` rows, and whose log has the `logged` schema."""
+    (folder / "_delta_log").mkdir(parents=True)
+    pq.write_table(pa.table(stored), folder / "a.parquet")
+    table = {"id": "a", "format": {"provider": "parquet", "options": {}}, "configuration": {}}
+    table |= {"schemaString": json.dumps(logged), "partitionColumns": list(partition)}
+    features = {"readerFeatures": ["timestampNtz"], "writerFeatures": ["timestampNtz"]}
+    actions = [
+        {"protocol": {"minReaderVersion": 3, "minWriterVersion": 7, **features}},
+        {"metaData": table},
+        {"add": FILE | {"partitionValues": partition}},
+    ]
+    (folder / f"_delta_log/{0:020}.json").write_text("\n".join(map(json.dumps, actions)))
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("stored", "logged"),
+    [(1.5, "integer"), (5, "string"), ("5", "long"), (0.1, "float"), (Decimal("1.25"), "long")],
+)
+def test_a_file_whose_values_would_change_is_refused(tmp_path, stored, logged):
+    with pytest.raises(InvalidInputError, match=r"`x` is .*, not "):
+        load(delta_of(tmp_path / "delta", {"x": [stored]}, struct_of(x=logged)))
+
+
+def test_delta_takes_names_in_any_case(tmp_path):
+    delta = delta_of(tmp_path / "delta", {"é": [1], "a": [2]}, struct_of(É="long", A="long"))
+    assert load(delta).to_pylist() == [{"É": 1, "A": 2}]
+
+
+@pytest.mark.parametrize(
+    ("text", "logged", "wanted"),
+    [
+        ("1", "decimal(12,2)", 1),
+        ("1.25", "decimal(20,5)", Decimal("1.25")),
+        ("2026-01-02", "timestamp_ntz", datetime(2026, 1, 2)),
+        ("1.256", "decimal(12,2)", None),
+        ("soon", "date", None),
+    ],
+)
+def test_a_partition_value_of_a_narrower_type(tmp_path, text, logged, wanted):
+    delta = delta_of(tmp_path / "delta", {"x": [1]}, struct_of(x="long", p=logged), p=text)
+    if wanted is None:
+        with pytest.raises(InvalidInputError, match=f"has `{text}` for `p`"):
+            load(delta)
+    else:
+        assert load(delta)["p"].to_pylist() == [wanted]
 
 
 @pytest.mark.parametrize(
@@ -410,25 +504,8 @@ def test_a_log_cannot_send_a_request_elsewhere(delta):
     ],
 )
 def test_a_file_of_another_type_gives_its_values(tmp_path, stored, logged, wanted):
-    (tmp_path / "delta/_delta_log").mkdir(parents=True)
-    nested = pa.StructArray.from_arrays([stored], ["x"])
-    pq.write_table(pa.table({"x": stored, "s": nested}), tmp_path / "delta/a.parquet")
-
-    def struct(**types):
-        common = {"nullable": True, "metadata": {}}
-        fields = [{"name": name, "type": of} | common for name, of in types.items()]
-        return {"type": "struct", "fields": fields}
-
-    schema = json.dumps(struct(x=logged, s=struct(x=logged)))
-    table = {"id": "a", "format": {"provider": "parquet", "options": {}}, "schemaString": schema}
-    features = {"readerFeatures": ["timestampNtz"], "writerFeatures": ["timestampNtz"]}
-    file = {"path": "a.parquet", "partitionValues": {}, "size": 1, "modificationTime": 1}
-    actions = [
-        {"protocol": {"minReaderVersion": 3, "minWriterVersion": 7, **features}},
-        {"metaData": table | {"partitionColumns": [], "configuration": {}}},
-        {"add": file | {"dataChange": True}},
-    ]
-    (tmp_path / f"delta/_delta_log/{0:020}.json").write_text("\n".join(map(json.dumps, actions)))
+    columns = {"x": stored, "s": pa.StructArray.from_arrays([stored], ["x"])}
+    delta_of(tmp_path / "delta", columns, struct_of(x=logged, s=struct_of(x=logged)))
     assert load(tmp_path / "delta").to_pylist() == [{"x": wanted, "s": {"x": wanted}}]
     ds = skipstone.adopt(tmp_path / "delta", "memory://", from_footers=True)
     assert ds.count_rows(f"x = '{wanted}' AND s.x = '{wanted}'") == 1
@@ -457,4 +534,5 @@ def test_the_command_loads_and_queries_them(delta, iceberg, command, tmp_path):
     assert "only read" in run("sql", delta, "DELETE FROM t").stderr
     assert "do not apply" in run("load", tmp_path / "other", delta, "--column-type=id=text").stderr
     assert "that folder by itself" in run("load", tmp_path / "other", delta, delta).stderr
+    assert "lies in its source" in run("load", delta / "copy", delta).stderr
     assert sorted(delta.rglob("*")) == before

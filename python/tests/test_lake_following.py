@@ -1,6 +1,7 @@
 """Following a Delta or an Iceberg table that was adopted."""
 
 import json
+import os
 import pickle
 import shutil
 import subprocess
@@ -92,6 +93,54 @@ def test_another_process_has_the_same_rows(ds):
     assert received.scanner(filter="id > 1900", interval=interval).count_rows() == 599
 
 
+def test_an_address_never_comes_to_name_another_row(ds):
+    append(2000, 2001)
+    append(3000, 3001)
+    found = skipstone.dataset("ours").to_table(filter="id >= 2000", with_row_address=True)
+    first, second = found.sort_by("id")["_rowaddr"].to_pylist()
+    deltalake.DeltaTable("lake").delete("id = 2000")
+    latest = skipstone.dataset("ours")
+    assert latest.take_rows([second])["id"].to_pylist() == [3000]
+    for _ in range(2):
+        assert first not in latest.to_table(with_row_address=True)["_rowaddr"].to_pylist()
+        latest.refresh()
+
+
+def test_a_tag_names_the_rows_that_were_seen(ds, command):
+    append(2000, 2001)
+    latest = skipstone.dataset("ours")
+    with pytest.raises(InvalidInputError, match="`refresh` first"):
+        latest.tags.create("seen")
+    assert subprocess.run([command, "tag", "ours", "seen"], check=False).returncode != 0
+    latest.tags.create("adopted", 1)
+    latest.refresh()
+    latest.tags.create("seen")
+    assert [skipstone.dataset("ours", version=it).count_rows() for it in latest.tags] == [
+        2000,
+        2001,
+    ]
+
+
+def test_a_log_that_lacks_the_next_commit_has_moved_on(ds, here):
+    append(2000, 2001)
+    append(2001, 2002)
+    deltalake.DeltaTable("lake").create_checkpoint()
+    (here / f"lake/_delta_log/{1:020}.json").unlink()
+    assert skipstone.dataset("ours").count_rows() == 2002
+
+
+def test_a_repair_needs_no_file_that_the_source_has_removed(ds, here):
+    before = files(here / "ours/_indices")
+    ds.create_scalar_index("id", "BTREE")
+    deltalake.DeltaTable("lake").delete("part = 'p0'")
+    deltalake.DeltaTable("lake").vacuum(0, dry_run=False, enforce_retention_duration=False)
+    for path in files(here / "ours/_indices").keys() - before.keys():
+        path.write_bytes(bytes(path.stat().st_size))
+    done = skipstone.dataset("ours").verify(repair=True)
+    assert done["repaired"] and not done["problems"]
+    assert skipstone.dataset("ours").count_rows("id = 1234") == 1
+
+
 @pytest.mark.parametrize(
     ("key", "kind", "filter"),
     [
@@ -179,6 +228,8 @@ def test_another_table_in_its_place_is_not_taken_for_it(ds):
     ds.refresh()
     assert skipstone.dataset("ours").to_table(filter="id = 8") == rows(8, 9)
     assert ds.list_indices()[-1]["name"] == "id_idx"
+    behind = skipstone.dataset("ours", version=1)
+    assert not any(behind.refresh().values()) and behind.version == ds.version
     assert skipstone.adopt("other", "ours", instead_of="lake").to_table() == rows(0, 5)
 
 
@@ -248,7 +299,7 @@ def test_an_older_metadata_file_means_that_version_until_a_refresh(catalog):
     assert (ds.count_rows(), skipstone.dataset("fixed").count_rows()) == (6, 7)
 
 
-def test_an_iceberg_table_that_is_made_again_is_followed(catalog):
+def test_an_iceberg_table_that_is_made_again_is_followed(catalog, here):
     table = catalog.create_table("n.t", rows(0, 1).schema)
     for start in range(3):
         table.append(rows(start, start + 1))
@@ -256,3 +307,36 @@ def test_an_iceberg_table_that_is_made_again_is_followed(catalog):
     catalog.drop_table("n.t")
     catalog.create_table("n.t", rows(0, 1).schema).append(rows(8, 9))
     assert skipstone.dataset("ours").to_table()["id"].to_pylist() == [8]
+    shutil.copytree("lake/n/t", "copy")
+    for path in sorted(here.glob("copy/metadata/*")):
+        os.utime(path, (1e9, 1e9))
+    assert skipstone.adopt("copy", "memory://").to_table()["id"].to_pylist() == [8]
+
+
+def test_metadata_in_a_folder_of_its_own_is_followed(catalog, here):
+    elsewhere = {"write.metadata.path": (here / "elsewhere").as_uri()}
+    table = catalog.create_table("n.t", rows(0, 1).schema, properties=elsewhere)
+    table.append(rows(0, 2))
+    ds = skipstone.adopt(table.metadata_location, "ours")
+    for count in [3, 4]:
+        table.append(rows(count, count + 1))
+        assert skipstone.dataset("ours").count_rows() == count
+        ds.refresh()
+
+
+def test_a_partition_by_a_name_that_avro_forbids(catalog):
+    table = catalog.create_table("n.t", pa.schema({"größe": pa.int64()}))
+    table.update_spec().add_identity("größe").commit()
+    table.append(pa.table({"größe": [1, 2]}))
+    assert skipstone.adopt("lake/n/t", "ours").count_rows('"größe" = 2') == 1
+
+
+@pytest.mark.parametrize("spelling", ["file:{}", "file://{}/", "{}"])
+def test_a_moved_table_is_found_however_it_spells_its_location(catalog, here, spelling):
+    table = catalog.create_table("n.t", rows(0, 1).schema)
+    table.append(rows(0, 2))
+    latest = max(here.glob("lake/n/t/metadata/*.json"))
+    location = spelling.format(here / "lake/n/t")
+    latest.write_text(json.dumps(json.loads(latest.read_text()) | {"location": location}))
+    (here / "lake/n/t").rename("moved")
+    assert skipstone.adopt("moved", "ours").to_table()["id"].to_pylist() == [0, 1]

@@ -20,6 +20,15 @@ pub(crate) fn stamp(file: &ObjectMeta) -> String {
     format!("{name} {} {}", file.size, file.last_modified.timestamp_micros())
 }
 
+/// One spelling for the several that Hadoop has.
+pub(crate) fn plain_location(named: &str) -> String {
+    let local = named.strip_prefix("file://").or(named.strip_prefix("file:")).unwrap_or(named);
+    match local.split_once("://") {
+        Some(("s3a" | "s3n", key)) => format!("s3://{key}"),
+        _ => local.trim_start_matches("./").into(),
+    }
+}
+
 #[derive(Debug, Clone)]
 pub(crate) struct Place {
     store: Store,
@@ -62,14 +71,13 @@ impl Place {
 
     /// As [`Self::absolute`]. What others write in a bucket must not name a local file.
     pub(crate) fn named(&self, named: &str, may_be_local: bool) -> Result<Self> {
-        let local = named.strip_prefix("file://").or(named.strip_prefix("file:")).unwrap_or(named);
-        match local.split_once("://") {
-            Some(("s3a" | "s3n", key)) => self.at(&format!("s3://{key}")),
-            Some((scheme, _)) if ["s3", "gs", "az"].contains(&scheme) => self.at(local),
+        let plain = &*plain_location(named);
+        match plain.split_once("://") {
+            Some((scheme, _)) if ["s3", "gs", "az"].contains(&scheme) => self.at(plain),
             Some((scheme, _)) => {
                 Err(crate::unsupported(format_args!("it has a file at {scheme}://")))
             }
-            None if local.starts_with('/') && may_be_local => self.at(local),
+            None if plain.starts_with('/') && may_be_local => self.at(plain),
             None => Err(Error::input(format_args!("it names `{named}`, outside its folder"))),
         }
     }
@@ -100,6 +108,16 @@ impl Place {
     pub(crate) fn files(&self) -> Result<Vec<ObjectMeta>> {
         let (objects, path) = self.store.objects();
         Ok(self.wait(objects.list_with_delimiter(Some(path)))?.objects)
+    }
+
+    /// The files directly in this folder whose names come after `name`.
+    pub(crate) fn files_after(&self, name: &str) -> Result<Vec<ObjectMeta>> {
+        let (objects, path) = self.store.objects();
+        let offset = path.clone().join(name);
+        let mut files: Vec<_> =
+            self.wait(objects.list_with_offset(Some(path), &offset).try_collect())?;
+        files.retain(|file| file.location.parts().count() == offset.parts().count());
+        Ok(files)
     }
 
     /// The file that is here, if one is.

@@ -127,16 +127,28 @@ impl Table {
     /// Names this version, and keeps it from vacuum.
     pub async fn create_tag(&self, name: &str) -> Result<()> {
         tags::check_name(name)?;
-        self.check_writable()?;
-        tags::create(&self.store, name, &self.stored().manifest, PutMode::Create).await
+        self.check_taggable()?;
+        tags::create(&self.store, name, &self.manifest, PutMode::Create).await
     }
 
     /// Makes a tag that exists name this version instead.
     pub async fn move_tag(&self, name: &str) -> Result<()> {
         tags::check_name(name)?;
-        self.check_writable()?;
+        self.check_taggable()?;
         tags::read(&self.store, name, &Io::default()).await?;
-        tags::create(&self.store, name, &self.stored().manifest, PutMode::Overwrite).await
+        tags::create(&self.store, name, &self.manifest, PutMode::Overwrite).await
+    }
+
+    fn check_taggable(&self) -> Result<()> {
+        if self.is_ahead() {
+            let message = format!(
+                "the source has changed since version {}, so a tag would name other rows: \
+                 `refresh` first, or give that version",
+                self.version()
+            );
+            return Err(Error::new(ErrorKind::InvalidArgument, message));
+        }
+        self.check_writable()
     }
 
     /// Removes a tag, whichever version it names.

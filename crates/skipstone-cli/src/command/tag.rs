@@ -39,6 +39,7 @@ impl Tag {
     pub(super) async fn run(self) -> Result<()> {
         let dataset = match self.version.as_deref().or(self.at.as_deref()) {
             Some(at) => Dataset::open_at(&self.table, at).await?,
+            None if self.name.is_some() && !self.delete => Dataset::open(&self.table).await?,
             None => Dataset::open_stored(&self.table).await?,
         };
         match &self.name {

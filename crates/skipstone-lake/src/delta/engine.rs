@@ -1,5 +1,6 @@
-//! How the kernel reads a log: on the caller's runtime, and only from the table's folder.
+//! How the kernel reads a log: on the caller's runtime, and only from our stores.
 
+use std::slice::from_ref;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -12,6 +13,7 @@ use delta_kernel::{
 use delta_kernel_default_engine::DefaultEngine;
 use delta_kernel_default_engine::executor::TaskExecutor;
 use futures::future::BoxFuture;
+use percent_encoding::percent_decode_str;
 use skipstone_files::{Error, Result};
 use tokio::runtime::{EnterGuard, Handle};
 use url::Url;
@@ -23,24 +25,46 @@ pub(super) fn root() -> Result<Url> {
     Url::parse("file:///").map_err(Error::internal)
 }
 
+/// Tells a deletion vector's path within the folder from a whole `file:` URL.
+pub(super) fn root_of_vectors() -> Result<Url> {
+    Url::parse("table:///").map_err(Error::internal)
+}
+
 /// The default engine would fetch any signed URL that a log names. This one refuses those, and writes.
 #[derive(Clone)]
-pub(super) struct Confined(Arc<DefaultEngine<Runtime>>);
+pub(super) struct Confined {
+    default: Arc<DefaultEngine<Runtime>>,
+    folder: Place,
+}
 
 impl Confined {
     pub(super) fn to(folder: &Place) -> Self {
         let runtime = Arc::new(Runtime(folder.runtime.clone()));
-        Self(Arc::new(
-            DefaultEngine::builder(folder.as_store()).with_task_executor(runtime).build(),
-        ))
+        let default = DefaultEngine::builder(folder.as_store()).with_task_executor(runtime).build();
+        Self { default: Arc::new(default), folder: folder.clone() }
+    }
+
+    /// A shallow clone has the vectors of its original.
+    fn read_vectors(&self, (url, range): &FileSlice) -> Result<Bytes> {
+        let text = percent_decode_str(url.as_str()).decode_utf8().map_err(Error::input)?;
+        let place = match text.strip_prefix("table:///") {
+            Some(relative) => self.folder.join(relative)?,
+            None => self.folder.absolute(&text)?,
+        };
+        match range {
+            Some(range) => Ok(place.read_ranges(from_ref(range), place.size()?)?.remove(0)),
+            None => place.read(),
+        }
     }
 }
 
-fn require_inside(url: &Url) -> KernelResult<()> {
-    if url.scheme() == "file" {
-        return Ok(());
-    }
-    Err(KernelError::unsupported("its log names a checkpoint or a deletion vector by a whole URL"))
+/// A checkpoint may name a sidecar by a whole URL, though that is always in the table's own log.
+fn inside(file: &FileMeta) -> KernelResult<FileMeta> {
+    let Some((_, in_log)) = file.location.path().rsplit_once("/_delta_log/") else {
+        return Err(KernelError::unsupported("its checkpoint names a file outside its log"));
+    };
+    let location = Url::parse(&format!("file:///_delta_log/{in_log}"))?;
+    Ok(FileMeta { location, ..file.clone() })
 }
 
 fn only_reads<T>() -> KernelResult<T> {
@@ -49,11 +73,11 @@ fn only_reads<T>() -> KernelResult<T> {
 
 impl Engine for Confined {
     fn evaluation_handler(&self) -> Arc<dyn EvaluationHandler> {
-        self.0.evaluation_handler()
+        self.default.evaluation_handler()
     }
 
     fn json_handler(&self) -> Arc<dyn JsonHandler> {
-        self.0.json_handler()
+        self.default.json_handler()
     }
 
     fn storage_handler(&self) -> Arc<dyn StorageHandler> {
@@ -67,16 +91,20 @@ impl Engine for Confined {
 
 impl StorageHandler for Confined {
     fn list_from(&self, path: &Url) -> KernelResult<KernelResultIteratorStatic<FileMeta>> {
-        self.0.storage_handler().list_from(path)
+        self.default.storage_handler().list_from(path)
     }
 
     fn read_files(&self, files: Vec<FileSlice>) -> KernelResult<KernelResultIteratorStatic<Bytes>> {
-        files.iter().try_for_each(|(url, _)| require_inside(url))?;
-        self.0.storage_handler().read_files(files)
+        // The kernel's hint is the only other file that it reads this way.
+        if files.iter().all(|(url, _)| url.as_str() == "file:///_delta_log/_last_checkpoint") {
+            return self.default.storage_handler().read_files(files);
+        }
+        let read = |file| self.read_vectors(file).map_err(KernelError::generic);
+        Ok(Box::new(Vec::from_iter(files.iter().map(read)).into_iter()))
     }
 
     fn head(&self, path: &Url) -> KernelResult<FileMeta> {
-        self.0.storage_handler().head(path)
+        self.default.storage_handler().head(path)
     }
 
     fn copy_atomic(&self, _: &Url, _: &Url) -> KernelResult<()> {
@@ -99,13 +127,12 @@ impl ParquetHandler for Confined {
         schema: SchemaRef,
         predicate: Option<PredicateRef>,
     ) -> KernelResult<FileDataReadResultIterator> {
-        files.iter().try_for_each(|file| require_inside(&file.location))?;
-        self.0.parquet_handler().read_parquet_files(files, schema, predicate)
+        let files: Vec<_> = files.iter().map(inside).collect::<KernelResult<_>>()?;
+        self.default.parquet_handler().read_parquet_files(&files, schema, predicate)
     }
 
     fn read_parquet_footer(&self, file: &FileMeta) -> KernelResult<ParquetFooter> {
-        require_inside(&file.location)?;
-        self.0.parquet_handler().read_parquet_footer(file)
+        self.default.parquet_handler().read_parquet_footer(&inside(file)?)
     }
 
     fn write_parquet_file(

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use delta_kernel::scan::state::ScanFile;
 use delta_kernel::{Engine, Snapshot as Log};
 use futures::future::BoxFuture;
+use object_store::ObjectMeta;
 use percent_encoding::percent_decode_str;
 use skipstone_files::{Error, Result};
 use skipstone_mask::RowSet;
@@ -60,11 +61,13 @@ impl Table {
         Ok(commit.head()?.as_ref().map(stamp))
     }
 
-    /// A log is cleaned up oldest first. So while a commit is there, none after it has been removed.
+    /// Looking for the next commit would not do, since a checkpoint may stand in for that.
     fn is_still_at(&self, known: &SourceTable) -> Result<bool> {
         let Some(version) = known.version.version else { return Ok(false) };
-        Ok(self.commit_stamp(version.saturating_add(1))?.is_none()
-            && self.commit_stamp(version)?.as_ref() == Some(&known.stamp))
+        let files = self.folder.join("_delta_log")?.files_after(&format!("{version:020}"))?;
+        let number = |file: &ObjectMeta| file.location.filename()?.split('.').next()?.parse().ok();
+        Ok(files.iter().all(|file| number(file) <= Some(version))
+            && files.iter().any(|file| stamp(file) == known.stamp))
     }
 
     /// The version of that `number`, or else the latest.
@@ -135,7 +138,7 @@ impl LogReader for Files {
     }
 
     fn deleted_rows(&self, files: &[usize]) -> Result<Vec<RowSet>> {
-        let root = engine::root()?;
+        let root = engine::root_of_vectors()?;
         let read = |&file: &usize| {
             let positions = self.files[file].dv_info.get_row_indexes(&self.engine, &root);
             row_set(&positions.map_err(from_kernel)?.into_iter().flatten().collect())

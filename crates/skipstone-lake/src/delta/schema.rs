@@ -2,15 +2,17 @@
 
 use std::collections::HashMap;
 
+use arrow::array::ArrayRef;
+use arrow::datatypes::DataType as ArrowType;
 use delta_kernel::Snapshot as Log;
 use delta_kernel::engine::arrow_conversion::TryIntoArrow;
 use delta_kernel::schema::{DataType, PrimitiveType, StructField};
 use delta_kernel::table_features::ColumnMappingMode;
+use skipstone_files::paths::constant;
 use skipstone_files::types::conform;
 use skipstone_files::{Error, Result};
 use skipstone_table::source::{PartitionValues, StoredAs};
 
-use super::from_kernel;
 use crate::column::{Column, Shape};
 use crate::unsupported;
 
@@ -85,11 +87,33 @@ impl Columns {
         let mut values = PartitionValues::new();
         for Partition { place, key, of } in &self.partitions {
             let Some(text) = texts.get(key) else { continue };
-            let value = of.parse_scalar(text).and_then(|it| it.to_array(1)).map_err(from_kernel)?;
             let column = &self.all[*place];
-            let value = conform(&value, column.field.data_type())?;
+            let data_type = column.field.data_type();
+            let name = column.field.name();
+            let wrong = |_| Error::input(format_args!("a partition has `{text}` for `{name}`"));
+            let value = match of.parse_scalar(text).and_then(|it| it.to_array(1)) {
+                Ok(value) => conform(&value, data_type)?,
+                // The log keeps the text of the type that the column had then.
+                Err(_) => exactly(text, data_type).map_err(wrong)?,
+            };
             values.insert(column.key.clone(), column.text_of(&value)?);
         }
         Ok(values)
     }
+}
+
+/// A narrower number's or a date's `text`, as a value of `data_type`.
+fn exactly(text: &str, data_type: &ArrowType) -> Result<ArrayRef> {
+    let narrower = match data_type {
+        ArrowType::Timestamp(..) => ArrowType::Date32,
+        ArrowType::Decimal128(..) => ArrowType::Decimal256(76, 38),
+        other => other.clone(),
+    };
+    let read = constant(text, &narrower)?;
+    let value = conform(&read, data_type)?;
+    let has_time = narrower == ArrowType::Date32 && text.contains(':');
+    if has_time || conform(&value, &narrower)? != read {
+        return Err(Error::input("it would be rounded"));
+    }
+    Ok(value)
 }

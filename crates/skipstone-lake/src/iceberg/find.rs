@@ -1,5 +1,7 @@
 //! Which metadata file is the latest, where no catalog says.
 
+use std::collections::BTreeSet;
+
 use object_store::ObjectMeta;
 use skipstone_files::{Error, Result};
 
@@ -28,6 +30,13 @@ pub(super) fn has_metadata(files: &[ObjectMeta]) -> bool {
     files.iter().any(|file| is_metadata_name(name(file)))
 }
 
+/// Differs once another of a folder's `files` may be the latest metadata.
+pub(super) fn folder_stamp(files: &[ObjectMeta]) -> String {
+    let telling = files.iter().filter(|file| is_metadata_name(name(file)) || name(file) == HINT);
+    let stamps = BTreeSet::from_iter(telling.map(stamp));
+    blake3::hash(format!("{stamps:?}").as_bytes()).to_string()
+}
+
 /// The metadata files that may be the latest. Writers that race each leave one of the same number.
 pub(super) struct Candidates(Vec<ObjectMeta>);
 
@@ -39,18 +48,19 @@ impl Candidates {
         let mut found = all.clone();
         found.retain(|file| number(file) == highest);
 
-        if files.iter().any(|file| name(file) == HINT) {
+        let unnumbered = all.iter().copied().filter(|file| number(file).is_none());
+        if let Some(latest) = of_a_later_table(folder, &all, &found)? {
+            found = vec![latest];
+        } else if files.iter().any(|file| name(file) == HINT) {
             let hint = folder.join(HINT)?.read()?;
             let hint = String::from_utf8_lossy(&hint);
-            // A number is only a hint, since its writer has committed before it sets that.
-            if hint.trim().parse::<u64>().is_err() {
-                found = all;
-                found.retain(|file| stem(name(file)) == stem(hint.trim()));
+            // Writers set it after they commit, or never, so it does not outrank a number.
+            let mut choices = found.iter().copied().chain(unnumbered);
+            if let Some(hinted) = choices.find(|file| stem(name(file)) == stem(hint.trim())) {
+                found = vec![hinted];
             }
-        } else if let Some(newest) = of_a_later_table(folder, &all, &found)? {
-            found = vec![newest];
         } else if found.len() == 1 && highest.is_some() {
-            found.extend(all.iter().filter(|file| number(file).is_none()));
+            found.extend(unnumbered);
             found = furthest(folder, found)?;
         }
         found.sort_by_key(|file| name(file));
@@ -61,16 +71,11 @@ impl Candidates {
         self.0.iter().any(|file| name(file) == wanted)
     }
 
-    /// Differs once there are others.
-    pub(super) fn stamp(&self) -> String {
-        Vec::from_iter(self.0.iter().map(stamp)).join(", ")
-    }
-
     /// The name of the only one.
     pub(super) fn only(&self) -> Result<&str> {
         match &self.0[..] {
             [only] => Ok(name(only)),
-            [] => Err(Error::input(format_args!("`{HINT}` names no file: give the metadata file"))),
+            [] => Err(Error::input("it has no metadata file")),
             [first, second, ..] => Err(Error::input(format_args!(
                 "either of `{}` and `{}` may be its latest metadata: give the file that is",
                 name(first),
@@ -81,24 +86,35 @@ impl Candidates {
 }
 
 /// A table that is dropped and made again counts from 0, beside the files of the old one. So this
-/// gives the newest of `all`, if it is of a later table than one that has the `highest` number.
+/// gives the last file of a later table among `all` than those that have the `highest` number.
 fn of_a_later_table<'a>(
     folder: &Place,
     all: &[&'a ObjectMeta],
     highest: &[&ObjectMeta],
 ) -> Result<Option<&'a ObjectMeta>> {
-    let Some(&newest) = all.iter().max_by_key(|file| (file.last_modified, number(file))) else {
+    // It is the newest, or in a copy, whose times say nothing, the last to repeat a number.
+    let newest = all.iter().copied().max_by_key(|file| (file.last_modified, number(file)));
+    let mut seen = BTreeSet::new();
+    let repeated = all.iter().filter_map(|file| number(file)).filter(|&it| !seen.insert(it)).max();
+    let repeating = all.iter().copied().filter(|it| repeated.is_some() && number(it) == repeated);
+    let mut rivals = Vec::from_iter(newest.into_iter().chain(repeating));
+    rivals.retain(|rival| highest.iter().any(|file| name(file) != name(rival)));
+    if rivals.is_empty() {
         return Ok(None);
-    };
-    let Some(other) = highest.iter().find(|file| name(file) != name(newest)) else {
-        return Ok(None);
-    };
+    }
+    let read = |file: &ObjectMeta| Metadata::read(&folder.join(name(file))?);
     // An old file that cannot be read is no reason to refuse the table.
-    let Ok(ours) = Metadata::read(&folder.join(name(newest))?) else { return Ok(None) };
-    let theirs = Metadata::read(&folder.join(name(other))?)?;
+    let readable = rivals.into_iter().filter_map(|file| Some((read(file).ok()?, file)));
+    let Some((ours, latest)) = readable.max_by_key(|(it, _)| it.last_updated_ms) else {
+        return Ok(None);
+    };
+    let Some(other) = highest.iter().find(|file| name(file) != name(latest)) else {
+        return Ok(None);
+    };
+    let theirs = read(other)?;
     let is_later =
         ours.table_id() != theirs.table_id() && ours.last_updated_ms > theirs.last_updated_ms;
-    Ok(is_later.then_some(newest))
+    Ok(is_later.then_some(latest))
 }
 
 /// Those of the `files` that have the highest sequence number.

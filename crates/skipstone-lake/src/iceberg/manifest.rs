@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use apache_avro::Reader;
 use apache_avro::types::Value as Avro;
+use apache_avro::validator::{RecordFieldNameValidator, set_record_field_name_validator};
 use skipstone_files::{Error, Result};
 
 use super::Version;
@@ -95,6 +96,7 @@ type Header = HashMap<String, Vec<u8>>;
 
 /// What `parse` makes of each record of the file at `place`.
 fn read<T>(place: &Place, parse: impl Fn(Record, &Header) -> Result<Option<T>>) -> Result<Vec<T>> {
+    _ = set_record_field_name_validator(Box::new(AnyName));
     let bytes = place.read()?;
     let parse_all = || {
         let reader = Reader::new(&*bytes).map_err(Error::input)?;
@@ -206,4 +208,13 @@ fn only_target(file: Record) -> Option<String> {
     };
     let bounded = || bound("lower_bounds").filter(|&lower| Some(lower) == bound("upper_bounds"));
     file.text("referenced_data_file").ok().or_else(bounded).map(String::from)
+}
+
+/// Writers name a partition's field after its column, also in letters that Avro forbids.
+struct AnyName;
+
+impl RecordFieldNameValidator for AnyName {
+    fn validate(&self, _: &str) -> apache_avro::AvroResult<()> {
+        Ok(())
+    }
 }

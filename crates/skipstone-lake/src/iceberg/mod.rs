@@ -27,6 +27,8 @@ use version::Version;
 
 const FORMAT: &str = "Iceberg";
 const METADATA_FOLDER: &str = "metadata";
+/// Starts the stamp of a table that stays at one metadata file.
+const FIXED: &str = "only ";
 
 #[derive(Clone)]
 pub(crate) enum Table {
@@ -53,11 +55,23 @@ impl Source for Table {
     ) -> BoxFuture<'a, Result<SourceSnapshot>> {
         let table = self.clone();
         let wanted = wanted.clone();
-        let known = known.map(|known| known.stamp.clone());
+        let known = known.cloned();
         read_log(FORMAT, self.location(), move || {
-            let found = table.find(&wanted, known.as_deref())?;
-            let is_new = |found: &Found| Some(&found.stamp) != known.as_ref();
-            found.filter(is_new).map(|found| table.read(found)).transpose()
+            let stamp = known.as_ref().map(|known| &*known.stamp);
+            let follows = stamp.is_some_and(|stamp| !stamp.starts_with(FIXED));
+            let wanted = match wanted {
+                Wanted::Named if follows => Wanted::Latest,
+                other => other,
+            };
+            let found = table.find(&wanted, stamp)?;
+            let is_new = |found: &Found| Some(&*found.stamp) != stamp;
+            let logged = found.filter(is_new).map(|found| table.read(found)).transpose()?;
+            if let (Self::MetadataFile(_), Some(known), Some(logged)) = (&table, known, &logged)
+                && known.table_id != logged.table.table_id
+            {
+                return Err(Error::input("the latest metadata in its folder is of another table"));
+            }
+            Ok(logged)
         })
     }
 }
@@ -97,20 +111,12 @@ impl Table {
                 Ok(Some(Found { stamp: file.location(), file, location, note: None }))
             }
             (Self::Folder(folder, files), _) => {
-                let folder = folder.join(METADATA_FOLDER)?;
-                let candidates = Candidates::among(&folder, files)?;
-                let stamp = candidates.stamp();
-                if Some(&*stamp) == known {
-                    return Ok(None);
-                }
-                let file = folder.join(candidates.only()?)?;
-                Ok(Some(Found { file, location, stamp, note: None }))
+                latest(&folder.join(METADATA_FOLDER)?, files, known, location)
             }
             (Self::MetadataFile(file), Wanted::Named) => named(file).map(Some),
             (Self::MetadataFile(file), Wanted::Latest) => {
                 let folder = file.parent()?;
-                let candidates = Candidates::among(&folder, &folder.files()?)?;
-                named(&folder.join(candidates.only()?)?).map(Some)
+                latest(&folder, &folder.files()?, known, followed(file)?)
             }
         }
     }
@@ -119,8 +125,10 @@ impl Table {
         let metadata = Metadata::read(&file)?;
         let folder = match self {
             Self::Folder(folder, _) => folder.clone(),
-            Self::MetadataFile(_) => file.parent()?.parent()?,
-            Self::InCatalog(_) => file.absolute(&metadata.location)?,
+            Self::MetadataFile(_) if file.parent()?.name() == METADATA_FOLDER => {
+                file.parent()?.parent()?
+            }
+            Self::MetadataFile(_) | Self::InCatalog(_) => file.absolute(&metadata.location)?,
         };
         let name = SourceVersion {
             format: FORMAT.into(),
@@ -134,19 +142,39 @@ impl Table {
     }
 }
 
+/// Among the `files` of `folder`, unless they still have the `known` stamp.
+fn latest(
+    folder: &Place,
+    files: &[ObjectMeta],
+    known: Option<&str>,
+    location: String,
+) -> Result<Option<Found>> {
+    let stamp = find::folder_stamp(files);
+    if Some(&*stamp) == known {
+        return Ok(None);
+    }
+    let file = folder.join(Candidates::among(folder, files)?.only()?)?;
+    Ok(Some(Found { file, location, stamp, note: None }))
+}
+
+/// The location by which the successors of a metadata `file` are found.
+fn followed(file: &Place) -> Result<String> {
+    let folder = file.parent()?;
+    Ok(if folder.name() == METADATA_FOLDER { folder.parent()?.location() } else { file.location() })
+}
+
 /// Who names the latest metadata file means the table, and who names an older one means that version.
 fn named(file: &Place) -> Result<Found> {
     let folder = file.parent()?;
     let files = folder.files()?;
-    let candidates = Candidates::among(&folder, &files)?;
     let file = file.clone();
-    if folder.name() == METADATA_FOLDER && candidates.has(file.name()) {
-        let location = folder.parent()?.location();
-        return Ok(Found { file, location, stamp: candidates.stamp(), note: None });
+    if Candidates::among(&folder, &files)?.has(file.name()) {
+        let stamp = find::folder_stamp(&files);
+        return Ok(Found { location: followed(&file)?, file, stamp, note: None });
     }
     let own = files.iter().find(|it| it.location.filename() == Some(file.name()));
     let missing = || Error::new(ErrorKind::NotFound, "there is no such file");
-    let stamp = format!("only {}", stamp(own.ok_or_else(missing)?));
+    let stamp = format!("{FIXED}{}", stamp(own.ok_or_else(missing)?));
     let note = "it is read as that metadata file has it, and no later one counts until a `refresh`";
     Ok(Found { location: file.location(), file, stamp, note: Some(note.into()) })
 }

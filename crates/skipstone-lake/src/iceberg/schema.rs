@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::{DataType, Field, TimeUnit};
+use arrow::datatypes::{DECIMAL128_MAX_PRECISION, DataType, Field, TimeUnit};
 use serde::Deserialize;
 use serde_json::Value;
 use skipstone_files::Result;
@@ -54,7 +54,7 @@ impl SchemaField {
     pub(super) fn column(&self, mapping: &[MappedField]) -> Result<Column> {
         let mut column = column(self.id, &self.name, &self.r#type, mapping)?;
         let default = self.initial_default.as_ref();
-        column.default = default.map(|it| value::of_default(it, &column.field)).transpose()?;
+        column.default = default.map(|it| value::of_default(it, &column)).transpose()?;
         Ok(column)
     }
 }
@@ -97,7 +97,9 @@ fn primitive(name: &str) -> Option<DataType> {
     }
     if let Some(both) = name.strip_prefix("decimal(").and_then(|rest| rest.strip_suffix(')')) {
         let (digits, scale) = both.split_once(',')?;
-        return Some(Decimal128(digits.trim().parse().ok()?, scale.trim().parse().ok()?));
+        let digits =
+            digits.trim().parse().ok().filter(|it| (1..=DECIMAL128_MAX_PRECISION).contains(it));
+        return Some(Decimal128(digits?, scale.trim().parse().ok()?));
     }
     Some(match name {
         "boolean" => Boolean,

@@ -4,15 +4,18 @@ use std::sync::Arc;
 
 use apache_avro::types::Value as Avro;
 use arrow::array::{
-    ArrayRef, BinaryArray, BooleanArray, Date32Array, Decimal128Array, Float32Array, Float64Array,
-    Int32Array, Int64Array, StringArray, new_null_array,
+    Array, ArrayRef, BinaryArray, BooleanArray, Date32Array, Decimal128Array, Float32Array,
+    Float64Array, Int32Array, Int64Array, ListArray, MapArray, StringArray, StructArray,
+    new_empty_array, new_null_array,
 };
+use arrow::buffer::OffsetBuffer;
+use arrow::compute::concat;
 use arrow::datatypes::{DataType, Field};
 use serde_json::Value;
 use skipstone_files::types::conform;
 use skipstone_files::{Error, Result};
 
-use crate::unsupported;
+use crate::column::{Column, fields_of};
 
 fn bytes(value: &[u8]) -> ArrayRef {
     Arc::new(BinaryArray::from(vec![value]))
@@ -64,15 +67,42 @@ pub(super) fn of_partition(value: &Avro, field: &Field) -> Result<ArrayRef> {
     conform(&stored, of).map_err(|_| wrong())
 }
 
-/// The `initial-default` of `field`.
-pub(super) fn of_default(value: &Value, field: &Field) -> Result<ArrayRef> {
-    let of = field.data_type();
-    let name = field.name();
+/// The `initial-default` of `column`.
+pub(super) fn of_default(value: &Value, column: &Column) -> Result<ArrayRef> {
+    let of = column.field.data_type();
+    let name = column.field.name();
     let wrong = || Error::input(format_args!("`{name}` cannot have the default {value}"));
-    let stored: ArrayRef = match (value, of) {
-        (Value::Array(_) | Value::Object(_), _) => {
-            return Err(unsupported(format_args!("`{name}` has a nested default")));
+    let all = |values: &Value, column: &Column| -> Result<ArrayRef> {
+        let mut all = new_empty_array(column.field.data_type());
+        for value in values.as_array().ok_or_else(wrong)? {
+            all = concat(&[&all, &of_default(value, column)?])?;
         }
+        Ok(all)
+    };
+    let stored: ArrayRef = match (value, of) {
+        (Value::Null, _) => new_null_array(of, 1),
+        (Value::Object(given), DataType::Struct(fields)) => {
+            let child = |child: &Column| match (given.get(&child.key), &child.default) {
+                (None, Some(default)) => Ok(default.clone()),
+                (value, _) => of_default(value.unwrap_or_default(), child),
+            };
+            let children = column.children.iter().map(child).collect::<Result<_>>()?;
+            Arc::new(StructArray::try_new_with_length(fields.clone(), children, None, 1)?)
+        }
+        (_, DataType::List(item)) => {
+            let items = all(value, &column.children[0])?;
+            let offsets = OffsetBuffer::from_lengths([items.len()]);
+            Arc::new(ListArray::try_new(item.clone(), offsets, items, None)?)
+        }
+        (_, DataType::Map(entry, _)) => {
+            let keys = all(&value["keys"], &column.children[0])?;
+            let values = all(&value["values"], &column.children[1])?;
+            let entries =
+                StructArray::try_new(fields_of(&column.children), vec![keys, values], None)?;
+            let offsets = OffsetBuffer::from_lengths([entries.len()]);
+            Arc::new(MapArray::try_new(entry.clone(), offsets, entries, None, false)?)
+        }
+        (Value::Array(_) | Value::Object(_), _) => return Err(wrong()),
         (Value::String(text), DataType::Binary | DataType::FixedSizeBinary(_)) => {
             bytes(&hex::decode(text.replace('-', "")).map_err(|_| wrong())?)
         }

@@ -15,7 +15,7 @@ use super::manifest::{self, Content, Entry};
 use super::metadata::Metadata;
 use super::{schema, value};
 use crate::column::{Column, described, schema_of};
-use crate::place::Place;
+use crate::place::{Place, plain_location};
 use crate::row_set;
 
 pub(super) struct Version {
@@ -64,7 +64,9 @@ impl Version {
 
     /// A table that was moved still names the `location` that it had.
     pub(super) fn place_of(&self, path: &str) -> Result<Place> {
-        let inside = path.strip_prefix(self.metadata.location.trim_end_matches('/'));
+        let location = plain_location(&self.metadata.location);
+        let plain = plain_location(path);
+        let inside = plain.strip_prefix(location.trim_end_matches('/'));
         match inside.filter(|rest| rest.starts_with('/')) {
             Some(rest) => self.folder.join(rest.trim_start_matches('/')),
             None => self.folder.absolute(path),

@@ -38,17 +38,20 @@ impl Change {
         let [base_manifest, kept_manifest] = [base, kept].map(|table| Some(&*table?.manifest));
         let mut next = self.successor(base_manifest, kept_manifest, self.alters(read))?;
         let first_id = next.next_fragment_id - self.fragments.len() as u32;
+        let ids = self.given_ids.clone();
+        let ids = ids.unwrap_or_else(|| Vec::from_iter(first_id..next.next_fragment_id));
+        next.next_fragment_id = ids.iter().map(|id| id + 1).fold(next.next_fragment_id, u32::max);
         let numbered = self
             .fragments
             .iter()
-            .zip(first_id..)
-            .map(|(fragment, id)| Fragment { id, ..fragment.clone() });
+            .zip(&ids)
+            .map(|(fragment, &id)| Fragment { id, ..fragment.clone() });
         let fragments: Vec<_> = numbered.collect();
 
         let id = |member: &Member| match *member {
             Member::Existing(id) if knows_old => id,
             Member::Existing(_) => Segment::NO_FRAGMENT,
-            Member::New(nth) => first_id + nth as u32,
+            Member::New(nth) => ids[nth],
         };
         self.apply_to_indexes(&mut next, knows_old, id);
         next.name_indexes();

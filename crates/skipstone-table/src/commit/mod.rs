@@ -91,6 +91,9 @@ pub(crate) struct Change {
     pub(crate) moves: Option<Arc<Mutex<Moves>>>,
     #[serde(skip)]
     pub(crate) filling: Option<Filling>,
+    /// Those of its fragments, if they are not to be the next ones. Only for a version in memory.
+    #[serde(skip)]
+    pub(crate) given_ids: Option<Vec<u32>>,
 }
 
 /// What a write added to a table.
@@ -142,6 +145,7 @@ impl Change {
             gathers: false,
             moves: None,
             filling: None,
+            given_ids: None,
         }
     }
 

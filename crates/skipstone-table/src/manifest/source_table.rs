@@ -39,7 +39,7 @@ pub struct SourceTable {
     pub table_id: String,
     /// Files are known by their paths below it, so that it may move.
     pub folder: String,
-    /// Lets its format see, without reading the log, that it has no later version.
+    /// Lets its format see, without reading the log, that it has no later version. Empty if nothing does.
     pub stamp: String,
     /// In the order of the table's.
     pub columns: Vec<SourceColumn>,

@@ -59,6 +59,6 @@ impl StoredAs {
             return exact;
         }
         // Delta, which has no ids then, takes names in any letter case.
-        find(str::eq_ignore_ascii_case)
+        find(|a, b| a.to_lowercase() == b.to_lowercase())
     }
 }

@@ -107,7 +107,10 @@ impl Snapshot {
             return Ok(seed.field_zones(&self.columns, field, &[0], io).await?.remove(0));
         }
         Ok(match fragment.and_then(|fragment| fragment.constants.get(&id)) {
-            Some(text) => FragmentZones::of_constant(&paths::constant(text, data_type)?, rows)?,
+            Some(text) => {
+                let column = self.columns.schema.field(field.column).data_type();
+                FragmentZones::of_constant(&field.values(&paths::constant(text, column)?)?, rows)?
+            }
             None => FragmentZones::of_nulls(KeyType::of(data_type), rows),
         })
     }

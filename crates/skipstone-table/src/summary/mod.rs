@@ -11,6 +11,7 @@ mod unknown;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use arrow::array::ArrayRef;
 use arrow::datatypes::DataType;
 use skipstone_files::paths;
 use skipstone_index::key::{KeyForm, KeyType};
@@ -18,7 +19,7 @@ use skipstone_index::storage::{Block, BlockWriter, Encoder, Stored};
 use skipstone_index::zone_map::{self, FragmentZones};
 
 use crate::Result;
-use crate::field::{nested_fields, same_field};
+use crate::field::{nested_fields, nested_values, same_field};
 use crate::manifest::Columns;
 use crate::pages::ColumnPages;
 use contents::{ColumnContents, Contents};
@@ -50,7 +51,9 @@ impl Summary {
         for (column, (id, field)) in self.columns.iter_mut().zip(columns.iter()) {
             if let Some(text) = constants.get(&id) {
                 let value = paths::constant(text, field.data_type())?;
-                column.zones = vec![FragmentZones::of_constant(&value, self.rows)?];
+                let zones = |values: &ArrayRef| FragmentZones::of_constant(values, self.rows);
+                column.zones =
+                    nested_values(&value)?.iter().map(zones).collect::<Result<_, _>>()?;
             }
         }
         Ok(self)

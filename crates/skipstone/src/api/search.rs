@@ -176,7 +176,7 @@ impl SearchResult {
             let theirs = sent.version.0;
             let ours = dataset.version();
             return Err(refuse(if theirs == ours {
-                "it is of another table".into()
+                "it is of another table, or of another version of its source".into()
             } else {
                 format!("it is of version {theirs}, and this is version {ours}")
             }));

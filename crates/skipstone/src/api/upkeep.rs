@@ -140,7 +140,10 @@ impl Dataset {
     pub async fn repair(&mut self, progress: &Progress) -> Result<Verified> {
         let found = skipstone_table::verify(&self.table, progress).await?;
         if found.iter().any(|(_, remedy)| *remedy == Remedy::Reindex) {
-            let rebuilt = skipstone_table::rebuild_indexes(&self.table).await?;
+            // The source may have removed files of the stored version. But damage can stop a refresh.
+            let current = async { self.table.with_source_changes().await?.caught_up().await };
+            let current = current.await.unwrap_or_else(|_| self.table.stored());
+            let rebuilt = skipstone_table::rebuild_indexes(&current).await?;
             self.table = rebuilt.with_source_changes().await?;
         }
         let rewritten = found.iter().filter_map(|(_, remedy)| {

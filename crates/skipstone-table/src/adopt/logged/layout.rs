@@ -1,6 +1,7 @@
 //! Where one file of a source table has that table's columns.
 
 use std::collections::BTreeMap;
+use std::mem::discriminant;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, Fields};
@@ -127,12 +128,7 @@ fn aliases_of(
 ) -> Result<Aliases> {
     let wanted = ours.data_type();
     let found = stored.data_type();
-    let is_same_shape = if wanted.is_nested() || found.is_nested() {
-        std::mem::discriminant(wanted) == std::mem::discriminant(found)
-    } else {
-        true
-    };
-    if !is_same_shape && !found.is_null() {
+    if !can_be_read_as(found, wanted) {
         let name = ours.name();
         return Err(Error::input(format_args!("`{name}` is {found}, not {wanted}")));
     }
@@ -155,4 +151,26 @@ fn aliases_of(
         children = vec![Aliases { name: Some(entries.name().clone()), default: None, children }];
     }
     Ok(Aliases { name: Some(stored.name().clone()), default: None, children })
+}
+
+/// Arrow would cast more than this, and round or invent values.
+fn can_be_read_as(found: &DataType, wanted: &DataType) -> bool {
+    use DataType::*;
+    let scale = |of: &DataType| match of {
+        Decimal32(_, scale) | Decimal64(_, scale) | Decimal128(_, scale) | Decimal256(_, scale) => {
+            *scale
+        }
+        _ => 0,
+    };
+    match (found, wanted) {
+        (Null, _) => true,
+        _ if found.is_nested() || wanted.is_nested() => discriminant(found) == discriminant(wanted),
+        (Float64, Float32) => false,
+        _ if found.is_floating() => wanted.is_floating(),
+        (_, Utf8 | Binary | Boolean) if found.is_numeric() => false,
+        _ if wanted.is_numeric() => {
+            found.is_numeric() && (wanted.is_floating() || scale(found) <= scale(wanted))
+        }
+        _ => true,
+    }
 }

@@ -44,13 +44,7 @@ impl Start {
             }
         };
         let SourceTable { version, folder, .. } = &logged.table;
-        if crate::io::is_within(&store.own_location(), folder) {
-            let message = format!(
-                "`{}` lies in its source, whose vacuum could remove it: choose another folder",
-                store.uri()
-            );
-            return Err(Error::new(ErrorKind::InvalidArgument, message));
-        }
+        require_outside(store, &logged.table)?;
         let mut trusted = locations(store, &options.trust)?;
         trusted.extend([version.location.clone(), folder.clone()]);
         let operation = Operation::Adopt;
@@ -69,6 +63,11 @@ impl Start {
     ) -> Result<Self> {
         refuse_folder_options(options)?;
         let store = &table.store;
+        // The source decides the rows, so whatever has landed since is only work that is done.
+        let latest = Table::open(store).await?.with_commit_options(table.commit_options().clone());
+        let is_same_table = latest.manifest.table_id == table.manifest.table_id;
+        let table =
+            if is_same_table && latest.version() > table.version() { &latest } else { table };
         let trusted = locations(store, &options.trust)?;
         let place = table.trusted_source(trusted.clone()).await?;
         let plan = match table.read_source(&place, &Wanted::Latest).await? {
@@ -116,6 +115,17 @@ impl Start {
         change.push(Action::Follow(Box::new(follows)));
         Ok(Self { base, change: Some(change), found: to_index, report })
     }
+}
+
+fn require_outside(store: &Store, source: &SourceTable) -> Result<()> {
+    if !crate::io::is_within(&store.own_location(), &source.folder) {
+        return Ok(());
+    }
+    let message = format!(
+        "`{}` lies in its source, whose vacuum could remove it: choose another folder",
+        store.uri()
+    );
+    Err(Error::new(ErrorKind::InvalidArgument, message))
 }
 
 fn refuse_folder_options(options: &AdoptOptions) -> Result<()> {
@@ -181,7 +191,10 @@ impl Table {
             );
             return Err(Error::new(ErrorKind::NotFound, message));
         };
-        match source.snapshot(wanted, self.manifest.source_table.as_ref()).await? {
+        let known = self.manifest.source_table.as_ref();
+        match source.snapshot(wanted, known).await? {
+            // A Delta log whose last commit is only in a checkpoint has no stamp.
+            SourceSnapshot::Table(logged) if Some(&logged.table) == known => Ok(None),
             SourceSnapshot::Table(logged) => Ok(Some(*logged)),
             SourceSnapshot::Unchanged => Ok(None),
             SourceSnapshot::Folder(_) => Err(Error::internal("a table's source has no log")),

@@ -1,6 +1,6 @@
 //! A table as a refresh would leave it, made in memory and without indexing.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use futures::future::BoxFuture;
 
@@ -10,7 +10,10 @@ use crate::commit::Operation;
 use crate::io::short;
 use crate::manifest::{DEFAULT_ZONE_ROWS, Manifest};
 use crate::source::{Logged, SourcePlace, SourceSnapshot, SourceVersion, Wanted};
-use crate::{Committed, Io, Progress, Result, Snapshot, Store, Table, evolve};
+use crate::{Committed, Fragment, Io, Progress, Result, Snapshot, Store, Table, evolve};
+
+/// Their ids end at twice this, so that an address is also a positive `BIGINT`.
+const FIRST_UNINDEXED_ID: u32 = 1 << 30;
 
 impl Table {
     /// This version with what its source has done since, if it has one. Nothing is written.
@@ -56,6 +59,7 @@ impl Table {
             let SourceSnapshot::Table(logged) = source.snapshot(&Wanted::Named, None).await? else {
                 return Ok(None);
             };
+            super::require_outside(store, &logged.table)?;
             let table = in_memory(store, None, &logged).await?;
             let version = &logged.table.version;
             let read = format!("read {version} of `{}`", version.location);
@@ -87,8 +91,11 @@ async fn in_memory(store: &Store, stored: Option<&Table>, logged: &Logged) -> Re
     }
     change.defers_indexes = true;
     add_files(overlay, &mut change, None, to_index, &Progress::default(), io).await?;
-    if let Some(base) = base.filter(|_| change.operation != Operation::Overwrite) {
-        evolve::carry_indexes_over(base, &mut change).await?;
+    if let Some(base) = base {
+        change.given_ids = Some(ids_by_file(&change.fragments, &*base.snapshot(io).await?));
+        if change.operation != Operation::Overwrite {
+            evolve::carry_indexes_over(base, &mut change).await?;
+        }
     }
     let mut manifest = change.apply_to(overlay, base).await?;
     if let Some(Table { manifest: stored, .. }) = stored {
@@ -100,4 +107,20 @@ async fn in_memory(store: &Store, stored: Option<&Table>, logged: &Logged) -> Re
     }
     let snapshot = Snapshot::load(overlay, &manifest, io).await?;
     Ok(Table::in_memory(store, manifest, snapshot, stored))
+}
+
+/// The next ids in turn would go to other files once the source changes again, or a refresh lands.
+/// An address that was kept would then name another row.
+fn ids_by_file(unindexed: &[Fragment], stored: &Snapshot) -> Vec<u32> {
+    let mut taken: HashSet<_> = stored.fragments().iter().map(|fragment| fragment.id).collect();
+    let id = |fragment: &Fragment| {
+        let entry = fragment.log_entry.as_ref().map(|entry| &entry.file);
+        let hash = blake3::hash(format!("{} {entry:?}", fragment.path).as_bytes());
+        let mut number = u32::from_le_bytes(std::array::from_fn(|nth| hash.as_bytes()[nth]));
+        while !taken.insert(FIRST_UNINDEXED_ID + number % FIRST_UNINDEXED_ID) {
+            number = number.wrapping_add(1);
+        }
+        FIRST_UNINDEXED_ID + number % FIRST_UNINDEXED_ID
+    };
+    unindexed.iter().map(id).collect()
 }

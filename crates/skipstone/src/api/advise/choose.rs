@@ -191,6 +191,10 @@ impl Chooser<'_> {
 
     /// The simpler ones first.
     fn orders(&self) -> Vec<Action> {
+        // Only its source can sort such a table.
+        if self.dataset.source().is_some() {
+            return Vec::new();
+        }
         let names =
             self.commonest(|query| &query.fields).into_iter().map(|field| self.name(&field));
         // The command could not be given a name with a comma.
