@@ -62,7 +62,8 @@ impl Table {
                 At::Time(time) => as_of(store, *time, &io).await?,
             };
             if let Some(manifest) = found {
-                return Ok(Self::new(store, manifest, io));
+                let table = Self::new(store, manifest, io);
+                return table.require_table().map(|()| table);
             }
             let last = Self::open(store).await?.version();
             let those = match line::list(store, &io).await?.first() {

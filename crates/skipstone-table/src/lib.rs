@@ -10,6 +10,7 @@ mod evolve;
 mod field;
 mod field_zones;
 mod fill;
+mod folder;
 mod harvest;
 mod history;
 mod indexes;
@@ -43,7 +44,7 @@ pub use indexes::{
 };
 pub use io::{Cache, Io, IoCounts, Location, Store, Uploads};
 pub use job::{Job, even_shares};
-pub use manifest::{At, AutoVacuum, ColumnDefault, Fragment, KeyPart, RowOrder};
+pub use manifest::{At, AutoVacuum, ColumnDefault, Fragment, KeyPart, RowOrder, View};
 pub use optimize::{Optimized, optimize};
 #[cfg(fuzzing)]
 pub use pages::fuzzing;
@@ -52,7 +53,7 @@ pub use publish::{publish, unpublish};
 use skipstone_files::MERGE_REMEDY;
 pub use skipstone_files::{Error, ErrorKind, Result};
 pub use snapshot::Snapshot;
-pub use table::Table;
+pub use table::{Table, not_a_table};
 pub use task::{PerProcess, Progress, blocking, spawn, spawn_on};
 pub use transaction::Transaction;
 pub use vacuum::{VacuumOptions, Vacuumed, drop_table, vacuum};

@@ -7,10 +7,11 @@ use arrow::datatypes::SchemaRef;
 use futures::future::BoxFuture;
 use tokio::sync::OnceCell;
 
+use crate::commit::Draft;
 use crate::commit::turn::{self, Turn};
 use crate::io::OWN_FOLDERS;
-use crate::manifest::{Manifest, SourceVersion, hint, versions};
-use crate::{ColumnDefault, CommitOptions, Error, ErrorKind, Io, Result, Snapshot, Store};
+use crate::manifest::{Manifest, SourceVersion, View, hint, versions};
+use crate::{ColumnDefault, CommitOptions, Error, ErrorKind, Io, Result, Snapshot, Store, folder};
 
 /// An immutable snapshot. Clones are cheap, and later commits do not change it.
 #[derive(Debug, Clone)]
@@ -24,8 +25,15 @@ pub struct Table {
     /// While a change is being run again through this handle.
     pub(crate) turn: Weak<Turn>,
     pub(crate) publish_failure: Option<Arc<str>>,
-    /// The version that it stands on, if it has what the source has done since.
-    stored: Option<Arc<Table>>,
+    pub(crate) unstored: Option<Arc<Unstored>>,
+}
+
+/// Why a handle has other rows than a stored version.
+#[derive(Debug)]
+pub(crate) enum Unstored {
+    /// It has what the source has done since this one.
+    Ahead(Table),
+    Draft(Draft),
 }
 
 impl Table {
@@ -39,7 +47,7 @@ impl Table {
             commit_options: Arc::default(),
             turn: Weak::new(),
             publish_failure: None,
-            stored: None,
+            unstored: None,
         }
     }
 
@@ -52,20 +60,20 @@ impl Table {
     ) -> Self {
         Self {
             snapshot: Arc::new(OnceCell::from(Arc::new(snapshot))),
-            stored: stored.cloned().map(Arc::new),
+            unstored: stored.map(|stored| Arc::new(Unstored::Ahead(stored.clone()))),
             ..Self::new(store, manifest, Io::default())
         }
     }
 
     /// Whether it has changes of its source that no refresh has committed.
     pub fn is_ahead(&self) -> bool {
-        self.stored.is_some()
+        matches!(self.unstored.as_deref(), Some(Unstored::Ahead(_)))
     }
 
     /// Its version as that is stored, without such changes.
     #[must_use]
     pub fn stored(&self) -> Self {
-        let stored = self.stored.as_deref().unwrap_or(self);
+        let Some(Unstored::Ahead(stored)) = self.unstored.as_deref() else { return self.clone() };
         Self { commit_options: self.commit_options.clone(), ..stored.clone() }
     }
 
@@ -83,23 +91,51 @@ impl Table {
     }
 
     /// Opens the latest version, or finds that there is no table yet.
-    pub fn open_if_exists(store: &Store) -> BoxFuture<'_, Result<Option<Self>>> {
+    pub async fn open_if_exists(store: &Store) -> Result<Option<Self>> {
+        let entry = Self::open_entry(store).await?.filter(|entry| !entry.is_dropped());
+        entry.iter().try_for_each(Self::require_table)?;
+        Ok(entry)
+    }
+
+    /// Opens the latest version, though that may be a view or say that the table is dropped.
+    pub fn open_entry(store: &Store) -> BoxFuture<'_, Result<Option<Self>>> {
         Box::pin(async move {
             let io = Io::default();
-            let manifest = versions::latest(store, &io).await?;
-            Ok(manifest.map(|manifest| Self::new(store, manifest, io)))
+            let Some(mut manifest) = versions::latest(store, &io).await? else { return Ok(None) };
+            manifest.naming.is_dropped |= folder::has_been_renamed(store, &manifest).await?;
+            Ok(Some(Self::new(store, manifest, io)))
         })
     }
 
-    /// The latest version. If that is `known`, what it has read is kept.
+    /// As [`Self::open_entry`]. If that is `known`, what it has read is kept.
     pub(crate) async fn latest_or(store: &Store, known: Option<&Self>) -> Result<Option<Self>> {
-        Ok(match (Self::open_if_exists(store).await?, known) {
-            (Some(latest), Some(known)) if latest.commit_id() == known.commit_id() => {
+        Ok(match (Self::open_entry(store).await?, known) {
+            (Some(latest), Some(known)) if latest.commit_id() == known.commit_id() && !latest.is_dropped() => {
                 Some(known.clone())
             }
             (None, Some(_)) => return Err(not_a_table(store).await),
             (latest, _) => latest,
         })
+    }
+
+    /// Whether this version says that there is no table of its name.
+    pub fn is_dropped(&self) -> bool {
+        self.manifest.naming.is_dropped
+    }
+
+    /// Its query, if it is a view.
+    pub fn view(&self) -> Option<&View> {
+        self.manifest.naming.view.as_ref()
+    }
+
+    pub(crate) fn require_table(&self) -> Result<()> {
+        let uri = self.store.uri();
+        if self.is_dropped() {
+            let message = format!("`{uri}` was dropped in version {}", self.version());
+            return Err(Error::new(ErrorKind::NotFound, message));
+        }
+        let is_view = || Error::input(format_args!("`{uri}` is a view: only SQL on its folder reads it"));
+        self.view().map_or(Ok(()), |_| Err(is_view()))
     }
 
     /// Where the table is.
@@ -169,10 +205,12 @@ impl Table {
 }
 
 /// Says what is at a place that has no table.
-pub(crate) async fn not_a_table(store: &Store) -> Error {
+pub async fn not_a_table(store: &Store) -> Error {
     let uri = store.uri();
     let message = if store.is_file().await {
         format!("`{uri}` is a file, not a table")
+    } else if Table::open_entry(store).await.is_ok_and(|it| it.is_some_and(|it| it.is_dropped())) {
+        format!("there is no table at `{uri}`: it was dropped or renamed, and UNDROP TABLE has it back")
     } else if store.entries().await.is_ok_and(|entries| !entries.is_empty()) {
         format!(
             "`{uri}` is not a table: it has no versions; `load` and `adopt` make tables of files"

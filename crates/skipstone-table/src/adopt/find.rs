@@ -29,6 +29,8 @@ pub(crate) struct Found {
     /// The columns that the table had given its rows.
     pub(super) column_files: Vec<ColumnFile>,
     pub(super) from_footers: bool,
+    /// Whether only its layout is wanted, so that each of its rows is read and checked.
+    pub(super) is_unindexed: bool,
     /// Whether new content may be taken from it.
     pub(super) is_trusted: bool,
     /// Present if it is a source table's.
@@ -49,6 +51,7 @@ impl Found {
             deletion: None,
             column_files: Vec::new(),
             from_footers: false,
+            is_unindexed: false,
             is_trusted: false,
             logged: None,
         }

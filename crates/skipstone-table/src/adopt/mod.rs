@@ -16,6 +16,7 @@ mod refresh;
 mod scan;
 mod start;
 mod statistics;
+mod unindexed;
 
 use std::num::NonZeroU32;
 use std::sync::Arc;
@@ -209,8 +210,7 @@ async fn index(
     io: Io,
 ) -> Result<(Fragment, Summary)> {
     let indexed = async {
-        let is_unindexed = found.logged.as_ref().is_some_and(|facts| facts.is_unindexed);
-        let mut footer = Footer::read(&file, found.from_footers && !is_unindexed, &io).await?;
+        let mut footer = Footer::read(&file, found.from_footers && !found.is_unindexed, &io).await?;
         let Layout { ids, constants, .. } =
             match found.logged.as_ref().zip(scan.source_table.as_ref()) {
                 Some((facts, source)) => facts.layout(&mut footer, source, &scan.columns)?,

@@ -16,7 +16,8 @@ impl Change {
         store: &Store,
         read: Option<&Table>,
     ) -> Result<Manifest> {
-        let rebased = Rebased { knows_old: true, ..Rebased::default() };
+        let deleted = self.deleted_rows().cloned().unwrap_or_default();
+        let rebased = Rebased { knows_old: true, deleted, ..Rebased::default() };
         Ok(self.apply(store, read, read, &rebased).await?.0)
     }
 
@@ -31,12 +32,15 @@ impl Change {
         let knows_old = rebased.knows_old;
         // The version whose fragments and indexes the change starts from.
         let kept = match self.operation {
-            Operation::Restore => read,
+            Operation::Restore | Operation::Undrop | Operation::Transaction => read,
             Operation::Overwrite => None,
-            _ => base,
+            _ => base.filter(|base| !base.is_dropped()),
         };
         let [base_manifest, kept_manifest] = [base, kept].map(|table| Some(&*table?.manifest));
         let mut next = self.successor(base_manifest, kept_manifest, self.alters(read))?;
+        if let Some(draft) = read.and_then(Table::draft).filter(|_| self.operation == Operation::Transaction) {
+            next.operation = draft.operation.into();
+        }
         let first_id = next.next_fragment_id - self.fragments.len() as u32;
         let ids = self.given_ids.clone();
         let ids = ids.unwrap_or_else(|| Vec::from_iter(first_id..next.next_fragment_id));
@@ -140,21 +144,25 @@ impl Change {
         if ids_used >= Segment::NO_FRAGMENT.into() {
             return Err(Error::new(ErrorKind::Unsupported, "the table has used every fragment id"));
         }
-        let operation = if base.is_none() && self.operation != Operation::Adopt {
+        // A new table takes only its numbers from a dropped one of its name.
+        let lasting = base.filter(|base| !base.naming.is_dropped || self.operation.restores());
+        let operation = if lasting.is_none() && self.operation != Operation::Adopt {
             Operation::Create
         } else {
             self.operation
         };
         let mut indexes = kept.map(|kept| kept.indexes.clone()).unwrap_or_default();
         indexes.retain(|index| index.is_within(&columns));
-        let table_id = base.and_then(|base| base.table_id.clone());
+        let table_id = base.or(kept).and_then(|it| it.table_id.clone());
+        let mut naming = base.map(|base| base.naming.lasting()).unwrap_or_default();
+        naming.view = kept.and_then(|kept| kept.naming.view.clone());
         Ok(Manifest {
             writer_features: Vec::new(),
             table_id: Some(table_id.unwrap_or_else(Manifest::new_table_id)),
             version: base.map_or(1, |base| base.version.saturating_add(1)),
             parent_id: base.map(|base| base.commit_id.clone()),
             epoch: kept
-                .filter(|_| self.operation != Operation::Restore)
+                .filter(|_| !self.operation.restores())
                 .map_or(&commit_id, |kept| &kept.epoch)
                 .clone(),
             commit_id,
@@ -170,12 +178,13 @@ impl Change {
             indexes,
             sources: kept.and_then(|kept| kept.sources.clone()),
             source_table: self.source_table.clone().or_else(|| kept?.source_table.clone()),
+            naming,
             order: kept.and_then(|kept| kept.order.clone()),
             loaded: kept.map(|kept| kept.loaded.clone()).unwrap_or_default(),
-            metadata: kept.or(base).map(|it| it.metadata.clone()).unwrap_or_default(),
+            metadata: kept.or(lasting).map(|it| it.metadata.clone()).unwrap_or_default(),
             // These outlive an overwrite or a restore: no old vacuum setting may come back.
-            config: base.map(|base| base.config.clone()).unwrap_or_default(),
-            tokens: base.map(|base| base.tokens.clone()).unwrap_or_default(),
+            config: lasting.map(|base| base.config.clone()).unwrap_or_default(),
+            tokens: lasting.map(|base| base.tokens.clone()).unwrap_or_default(),
             moves: base.and_then(|base| base.moves.clone()),
             message: self.options.message.clone(),
             properties: self.options.properties.clone(),

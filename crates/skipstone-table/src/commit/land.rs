@@ -9,7 +9,7 @@ use super::{Change, Committed, Operation, restore};
 use crate::manifest::check::Body;
 use crate::manifest::tags::Pin;
 use crate::manifest::{Manifest, hint, versions};
-use crate::{Error, ErrorKind, Fragment, Io, Result, Store, Table, indexes, publish, vacuum};
+use crate::{Error, ErrorKind, Fragment, Io, Result, Store, Table, folder, indexes, publish, vacuum};
 
 /// A writer that has lost so many races for a version's number asks the others to wait.
 const RACES_BEFORE_A_TURN: u32 = 3;
@@ -98,6 +98,12 @@ impl Change {
             if let Some(read) = read.filter(|_| !self.defers_indexes) {
                 Box::pin(indexes::cover_new_fragments(read, self, true)).await?;
             }
+            if let Some(read) = read.filter(|_| self.operation != Operation::Transaction)
+                && let Some(draft) = read.draft()
+            {
+                let table = Box::pin(self.add_to_draft(read, draft)).await?;
+                return Ok(self.committed(table));
+            }
             let mut turn = None;
             let mut landed = self.race(store, read, pin, &mut turn).await;
             if let Some(turn) = turn {
@@ -124,6 +130,8 @@ impl Change {
             let start = Instant::now();
             let has_turn = turn.is_some() || given_turn.is_some();
             let base = Box::pin(self.base(store, read, has_turn)).await?;
+            let base = Box::pin(folder::settle_renaming(base)).await?;
+            self.require_standing(store, read, base.as_ref()).await?;
             if let Some((read, base)) = read.zip(base.as_ref()) {
                 Box::pin(self.fill_added_fragments(read, base)).await?;
             }
@@ -174,7 +182,8 @@ impl Change {
     ) -> Result<Option<Table>> {
         let latest = || async {
             match self.operation {
-                Operation::Restore => restore::base(store, read).await,
+                Operation::Restore | Operation::Undrop => restore::base(store, read).await,
+                Operation::Transaction => Table::open_entry(store).await,
                 _ => Table::latest_or(store, read).await,
             }
         };
@@ -198,12 +207,15 @@ impl Change {
         }
         hint::require_conditions(store).await?;
         let mut rebased = Default::default();
-        if let Some(base) = &base {
+        if let Some(base) = base.as_ref().filter(|base| !base.is_dropped()) {
             if base.has_token(self.options.token.as_deref()).await? {
                 return Ok(Next::Repeat(base.clone()));
             }
             self.respect_owner(read, base)?;
             rebased = self.rebase(read, base).await?;
+        }
+        if let Some(draft) = read.and_then(Table::draft) {
+            draft.require_base(store, base.as_ref())?;
         }
         store.refuse_link(versions::FOLDER)?;
         self.refuse_own_files(store)?;

@@ -4,6 +4,7 @@ mod action;
 mod apply;
 mod chunks;
 mod conflicts;
+mod draft;
 mod edit;
 mod land;
 mod moves;
@@ -27,6 +28,7 @@ use crate::manifest::{Columns, SourceTable};
 use crate::{Error, ErrorKind, Fragment, Io, Result, Snapshot, Store, Table};
 pub(crate) use action::{Action, Member, Revision};
 pub use action::{Guard, Pairs};
+pub(crate) use draft::Draft;
 pub(crate) use land::Failure;
 pub(crate) use moves::Moves;
 pub use options::CommitOptions;
@@ -64,6 +66,16 @@ pub enum Operation {
     Alter,
     /// Changes its config or its metadata.
     Configure,
+    /// As `Restore`, where that version is a dropped one.
+    Undrop,
+    /// Puts a draft in its place, which began on that very version.
+    Transaction,
+}
+
+impl Operation {
+    fn restores(self) -> bool {
+        matches!(self, Self::Restore | Self::Undrop)
+    }
 }
 
 /// Files that are written, and wait to become part of a version. What only adds files can be sent
@@ -159,7 +171,7 @@ impl Change {
     /// Whether it brings other columns than those of the version that it has `read`.
     fn alters(&self, read: Option<&Table>) -> bool {
         match self.operation {
-            Operation::Create | Operation::Overwrite | Operation::Restore => false,
+            Operation::Create | Operation::Overwrite | Operation::Restore | Operation::Undrop => false,
             Operation::Alter => true,
             _ => read.is_some_and(|read| read.manifest.columns != self.columns),
         }

@@ -47,11 +47,17 @@ impl Change {
         match self.operation {
             Operation::Create => return Err(already_exists(uri)),
             // Its pin has shown that the version is this table's.
-            Operation::Restore => return Ok(Rebased::default()),
+            Operation::Restore | Operation::Undrop | Operation::Transaction => {
+                return Ok(Rebased::default());
+            }
             _ if read.is_some_and(|read| read.commit_id() == base.commit_id()) => {
                 return Ok(rebased);
             }
             _ => {}
+        }
+        let moves = |table: &Table| table.manifest.naming.folder_moves;
+        if read.is_some_and(|read| moves(read) != moves(base)) {
+            return conflict("renamed it");
         }
         let since = Since::of(read, base).await?;
         if let Some(what) = self.table_conflict(read, base, since).await? {

@@ -13,12 +13,16 @@ impl Table {
     /// Commits this version's columns and rows again, as the latest. This alone works where the
     /// latest manifest is damaged.
     pub async fn restore(&self) -> Result<Self> {
+        self.restore_as(Operation::Restore).await
+    }
+
+    pub(crate) async fn restore_as(&self, operation: Operation) -> Result<Self> {
         self.check_writable()?;
         if self.is_ahead() {
             self.require_own_rows()?;
         }
         let pin = Pin::new(&self.store, &self.manifest);
-        let mut change = Change::to(self, Operation::Restore);
+        let mut change = Change::to(self, operation);
         let prepared = Box::pin(self.prepare_restore(&pin, &mut change)).await;
         let restored = change.commit_pinned(prepared, &self.store, Some(self.clone()), Some(&pin));
         let restored = restored.await;
@@ -46,7 +50,8 @@ impl Table {
             return Ok(());
         }
         let ours = self.manifest.sources(&self.store).await?;
-        let latest = Self::open(&self.store).await?.manifest.sources(&self.store).await?;
+        let latest = Self::open_entry(&self.store).await?.unwrap_or_else(|| self.clone());
+        let latest = latest.manifest.sources(&self.store).await?;
         let mut sources = SourcesChange::default();
         for followed in ours.followed() {
             if moves.iter().any(|it| followed.holds(&it.from.path)) {

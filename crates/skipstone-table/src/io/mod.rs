@@ -9,7 +9,9 @@ mod listing;
 mod location;
 mod overlay;
 mod record;
+mod relatives;
 mod store;
+mod transfer;
 mod upload;
 
 use std::sync::Arc;

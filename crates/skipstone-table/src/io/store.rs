@@ -39,7 +39,9 @@ pub struct Store {
     /// Without it, only files and folders can be adopted.
     pub(crate) find_table: Option<FindTable>,
     overlay: Option<Arc<Overlay>>,
-    uri: Arc<str>,
+    /// The temporary folder that it is in, which lasts as long as any store in it.
+    pub(super) temporary: Option<Arc<tempfile::TempDir>>,
+    pub(super) uri: Arc<str>,
 }
 
 /// A store's own form would show its credentials.
@@ -114,6 +116,7 @@ impl Store {
             compiler: None,
             find_table: None,
             overlay: None,
+            temporary: None,
             uri: uri.into(),
         }
     }

@@ -56,9 +56,12 @@ pub(crate) struct Upload {
 
 impl Upload {
     pub(crate) fn new(store: &Store, relative: &str) -> Result<Self> {
-        let path = store.path_to_change(relative)?;
+        Ok(Self::at(store, store.path_to_change(relative)?))
+    }
+
+    pub(super) fn at(store: &Store, path: Path) -> Self {
         let (size, next, sending, parts) = Default::default();
-        Ok(Self { store: store.clone(), path, size, next, sending, parts })
+        Self { store: store.clone(), path, size, next, sending, parts }
     }
 
     pub(crate) async fn put(&mut self, mut bytes: Bytes) -> Result<()> {

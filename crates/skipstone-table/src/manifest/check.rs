@@ -8,7 +8,7 @@ use std::ops::Range;
 use arrow::datatypes::{DataType, Field};
 use skipstone_files::types::item;
 
-use super::envelope::{COLUMN_FILES, FRAGMENT_EDITS, INDEX_KEYS, SOURCE_TABLE};
+use super::envelope::{COLUMN_FILES, FRAGMENT_EDITS, INDEX_KEYS, NAMING, SOURCE_TABLE};
 use super::schema::Rescaled;
 use super::{Columns, EditMap, Entries, Fragment, Manifest, Origin, Seed, Segment, Sources};
 use crate::Store;
@@ -96,7 +96,8 @@ impl Body for Manifest {
         let column_files = (!self.columns.history.filled.is_empty()).then_some(COLUMN_FILES);
         let has_keys = self.indexes.iter().any(|index| index.only_field().is_none());
         let source = self.source_table.as_ref().map(|_| SOURCE_TABLE);
-        [edits, column_files, has_keys.then_some(INDEX_KEYS), source]
+        let naming = self.naming.may_be_no_table().then_some(NAMING);
+        [edits, column_files, has_keys.then_some(INDEX_KEYS), source, naming]
             .into_iter()
             .flatten()
             .collect()

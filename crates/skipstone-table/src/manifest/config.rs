@@ -39,7 +39,8 @@ impl Manifest {
 
     /// Whether each commit writes Iceberg metadata.
     pub(crate) fn is_published(&self) -> bool {
-        self.config.get(PUBLISH).is_some_and(|value| value == "true")
+        let is_table = !self.naming.is_dropped && self.naming.view.is_none();
+        is_table && self.config.get(PUBLISH).is_some_and(|value| value == "true")
     }
 
     pub(crate) fn auto_vacuum(&self) -> Option<AutoVacuum> {

@@ -44,7 +44,10 @@ pub(super) const ICEBERG_METADATA: &str = "iceberg-metadata";
 /// Its rows are those of a Delta or an Iceberg table, which may have moved on.
 pub(super) const SOURCE_TABLE: &str = "source-table";
 
-const KNOWN_FEATURES: [&str; 9] = [
+/// It is a view, or has been dropped, or may have been renamed.
+pub(super) const NAMING: &str = "naming";
+
+const KNOWN_FEATURES: [&str; 10] = [
     FRAGMENT_EDITS,
     ADOPTED_CONTENT,
     COLUMN_DEFAULTS,
@@ -54,6 +57,7 @@ const KNOWN_FEATURES: [&str; 9] = [
     INDEX_KEYS,
     ICEBERG_METADATA,
     SOURCE_TABLE,
+    NAMING,
 ];
 
 pub(crate) fn seal(body: &(impl Serialize + Body)) -> Result<Vec<u8>> {

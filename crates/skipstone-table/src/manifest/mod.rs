@@ -10,6 +10,7 @@ pub(crate) mod hint;
 mod index;
 mod ledger;
 pub(crate) mod line;
+mod naming;
 mod order;
 mod schema;
 mod source_table;
@@ -35,6 +36,8 @@ pub(crate) use fragment::{ColumnFile, Deletion, Origin, Seed};
 pub use index::KeyPart;
 pub(crate) use index::{FieldId, IndexEntry};
 pub(crate) use ledger::{Entries, Ledger, LedgerFile};
+pub use naming::View;
+pub(crate) use naming::{Naming, RenamedFrom, Renaming};
 pub use order::RowOrder;
 pub(crate) use order::{Order, Run};
 pub use schema::ColumnDefault;
@@ -88,6 +91,8 @@ pub(crate) struct Manifest {
     /// The table that owns its rows, if it has adopted one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) source_table: Option<SourceTable>,
+    #[serde(default, skip_serializing_if = "Naming::is_plain")]
+    pub(crate) naming: Naming,
     /// What its writer said of this version.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) message: Option<String>,

@@ -94,7 +94,7 @@ impl<'a> Trust<'a> {
         folders.chain([path]).any(|place| self.given.contains(place) || self.is_signed(place))
     }
 
-    fn is_signed(&self, place: &str) -> bool {
+    pub(crate) fn is_signed(&self, place: &str) -> bool {
         let Some((key, table_id)) = &self.signer else { return false };
         let signature = signature(key, table_id, place);
         let is_allowed = |key: PathBuf| key.with_file_name(ALLOWED).join(&signature).exists();

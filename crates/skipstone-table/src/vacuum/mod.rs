@@ -15,6 +15,7 @@ use serde::Serialize;
 
 use crate::io::OWN_FOLDERS;
 use crate::manifest::{Manifest, tags, versions};
+use crate::table::not_a_table;
 use crate::{AutoVacuum, Error, ErrorKind, Io, Result, Store, Table};
 pub use drop::drop_table;
 use needed::Needed;
@@ -67,7 +68,7 @@ pub fn vacuum<'a>(store: &'a Store, options: &'a VacuumOptions) -> BoxFuture<'a,
     Box::pin(async move {
         let io = &Io::default();
         let orphan_cutoff = ago(options.orphans_older_than);
-        let latest = Table::open(store).await?;
+        let Some(latest) = Table::open_entry(store).await? else { return Err(not_a_table(store).await) };
         latest.check_writable()?;
         for folder in OWN_FOLDERS.into_iter().chain([versions::FOLDER, tags::FOLDER]) {
             store.refuse_link(folder)?;
@@ -132,6 +133,12 @@ pub fn vacuum<'a>(store: &'a Store, options: &'a VacuumOptions) -> BoxFuture<'a,
         if !options.dry_run {
             let removals: Vec<_> = done.files.iter().map(|path| remove(store, path)).collect();
             futures::stream::iter(removals).buffer_unordered(16).try_collect::<()>().await?;
+            // Nothing is left to have back.
+            let is_alone = kept.iter().eq([&latest.version()]) && tagged.is_empty();
+            let is_final = latest.is_dropped() && latest.manifest.naming.renaming.is_none();
+            if is_final && is_alone && latest.manifest.timestamp <= cutoff {
+                drop::remove_last_version(&latest).await?;
+            }
         }
         Ok(done)
     })

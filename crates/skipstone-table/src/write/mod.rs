@@ -150,7 +150,10 @@ pub(crate) async fn upkeep(
     if Box::pin(evolve::carry_indexes_over(base, change)).await? || change.fragments.is_empty() {
         return Ok(());
     }
-    Box::pin(gather::when_due(base, change, file_rows)).await;
+    // A version tells of one move of rows, and a draft may make several.
+    if base.draft().is_none() {
+        Box::pin(gather::when_due(base, change, file_rows)).await;
+    }
     harvest::when_due(&base.store, change, Some(base)).await
 }
 

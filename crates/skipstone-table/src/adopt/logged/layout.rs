@@ -25,8 +25,6 @@ pub(crate) struct LogFacts {
     pub(super) partition_values: PartitionValues,
     pub(super) rows: Option<u64>,
     pub(super) last_deleted: Option<u32>,
-    /// Whether only its layout is wanted, so that each of its rows is read and checked.
-    pub(crate) is_unindexed: bool,
 }
 
 impl LogFacts {

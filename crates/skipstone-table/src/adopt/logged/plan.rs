@@ -122,7 +122,6 @@ impl Planner<'_> {
                 partition_values: self.logged.reader.partition_values(nth)?,
                 rows: files[nth].rows,
                 last_deleted,
-                is_unindexed: false,
             });
         }
         let deletions = plan.change.store_deletions(self.store, &deleted).await?;

@@ -5,12 +5,13 @@ use std::collections::{BTreeSet, HashSet};
 use futures::future::BoxFuture;
 
 use super::plan::{Plan, Planner};
-use crate::adopt::{AdoptOptions, add_files, refresh};
+use crate::adopt::unindexed::add_unindexed;
+use crate::adopt::{AdoptOptions, refresh};
 use crate::commit::Operation;
 use crate::io::short;
 use crate::manifest::{DEFAULT_ZONE_ROWS, Manifest};
 use crate::source::{Logged, SourcePlace, SourceSnapshot, SourceVersion, Wanted};
-use crate::{Committed, Fragment, Io, Progress, Result, Snapshot, Store, Table, evolve};
+use crate::{Committed, Fragment, Io, Result, Snapshot, Store, Table, evolve};
 
 /// Their ids end at twice this, so that an address is also a positive `BIGINT`.
 const FIRST_UNINDEXED_ID: u32 = 1 << 30;
@@ -84,13 +85,8 @@ async fn in_memory(store: &Store, stored: Option<&Table>, logged: &Logged) -> Re
     let zone_rows = base.map_or(DEFAULT_ZONE_ROWS, |base| base.manifest.zone_rows);
     let planner =
         Planner { store: overlay, base, logged, operation: Operation::Refresh, zone_rows, io };
-    let Plan { mut change, mut to_index, .. } = planner.plan().await?;
-    for file in &mut to_index {
-        file.from_footers = true;
-        file.logged.iter_mut().for_each(|facts| facts.is_unindexed = true);
-    }
-    change.defers_indexes = true;
-    add_files(overlay, &mut change, None, to_index, &Progress::default(), io).await?;
+    let Plan { mut change, to_index, .. } = planner.plan().await?;
+    add_unindexed(overlay, &mut change, to_index).await?;
     if let Some(base) = base {
         change.given_ids = Some(ids_by_file(&change.fragments, &*base.snapshot(io).await?));
         if change.operation != Operation::Overwrite {
