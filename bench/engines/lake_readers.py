@@ -1,6 +1,7 @@
 """The readers of Delta and Iceberg tables. Each keeps one snapshot open, where it can."""
 
 import importlib.resources
+import os
 import sys
 from pathlib import Path
 
@@ -75,6 +76,8 @@ def duckdb(path: Path) -> Connection:
 def clickhouse(path: Path) -> Connection:
     from engines.clickhouse import open_session
 
+    # It reads such tables only below the working folder.
+    os.chdir(path.parent)
     session = open_session(":memory:")
     function = "deltaLakeLocal" if _is_delta(path) else "icebergLocal"
 

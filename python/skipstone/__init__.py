@@ -1,12 +1,14 @@
 """Filtered queries on Parquet that read almost nothing and never lose a row.
 
-`write_dataset` and `adopt` make a table, and `dataset` opens one. The names are Lance's.
+`write_dataset` and `adopt` make a table, and `dataset` opens one. `connect` opens a folder of
+them. The names are Lance's.
 """
 
 import importlib
 from types import ModuleType
 
 from ._chart import ZoneChart
+from ._connection import Connection, connect
 from ._dataset import Dataset, dataset
 from ._from_lance import from_lance
 from ._full_text import FtsToken, tokenize
@@ -37,6 +39,7 @@ __all__ = [
     "BooleanQuery",
     "BoostQuery",
     "ColumnOrdering",
+    "Connection",
     "Dataset",
     "FtsToken",
     "FullTextOperator",
@@ -56,6 +59,7 @@ __all__ = [
     "__version__",
     "adopt",
     "batch_udf",
+    "connect",
     "dataset",
     "from_lance",
     "tokenize",

@@ -51,7 +51,8 @@ class Changes(Versioned):
                 raise UnsupportedError(f"cannot change rows by `{filter}`: write it as SQL")
             filter, parameters = pushed.sql, pushed.parameters
         query = _native.edit(self._committing(commit), values, filter)
-        return self._commit(*_native.execute(query.using(True, parameter_row(parameters)), False))
+        changed, _ = _native.execute(query.using(True, parameter_row(parameters)), False)
+        return self._commit(*changed)
 
     @_lance.also_called(predicate="filter")
     def delete(

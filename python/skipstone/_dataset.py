@@ -31,7 +31,7 @@ from ._full_text import FullTextArgument
 from ._hosts.duckdb import PosesAsPyarrowDataset
 from ._indexes import Indexes, Stats
 from ._optimize import Optimizer
-from ._query import Query
+from ._query import DatasetQuery, Query
 from ._scanner import ColumnOrdering, Scanner
 from ._settings import Settings
 from ._shuffled import Shuffled
@@ -317,7 +317,7 @@ class Dataset(Changes, ColumnChanges, Indexes, Settings, PosesAsPyarrowDataset):
         sql: str,
         parameters: Parameters = None,
         *,
-        tables: Mapping[str, Dataset] | None = None,
+        tables: Mapping[str, Any] | None = None,
         use_scalar_index: bool = True,
         memory_limit: int | None = None,
     ) -> Query:
@@ -328,12 +328,27 @@ class Dataset(Changes, ColumnChanges, Indexes, Settings, PosesAsPyarrowDataset):
         Args:
             sql: One statement.
             parameters: A list of values for `?` or `$1`, or a dict of them for `$name`.
-            tables: More tables, by the names that the SQL gives them.
+            tables: More tables, by the names that the SQL gives them: datasets, frames, Arrow
+                data, or the paths of tables and data files.
             use_scalar_index: If false, use no statistics and check every row.
             memory_limit: The bytes that its joins, groups, sorts and windows may hold before they
                 spill. Statements without one share a part of what the process may use.
         """
-        return Query(self, sql, parameters, tables or {}, use_scalar_index, memory_limit)
+        return DatasetQuery(self, sql, parameters, tables, use_scalar_index, memory_limit)
+
+    def export(
+        self, folder: Location, format: str = "parquet", *, partition_by: str | Iterable[str] = ()
+    ) -> list[str]:
+        """Write the rows to a new folder, whole or not at all, and return the files' paths in it.
+
+        Args:
+            folder: A path, or a URL that takes this dataset's storage options.
+            format: `parquet`, `csv` or `json`.
+            partition_by: The columns whose values name Hive folders, such as `month=7`.
+        """
+        place = Place.of(folder, self._snapshot.place.options)
+        keys = [partition_by] if isinstance(partition_by, str) else list(partition_by)
+        return _native.export(self._snapshot.table, place, format, keys)
 
     def insert(self, data: Any, *, mode: str = "append", **options: Any) -> None:
         """Append `data`, or overwrite with it. `options` are those of `write_dataset`."""

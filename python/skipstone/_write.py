@@ -75,7 +75,8 @@ def write_dataset(
     place = place_of(uri, storage_options)
     read_options = _lance.own(options)
     how = writing(
-        mode=mode,
+        # The table of a dataset may have been dropped or renamed, and must not be made again.
+        mode="insert" if mode == "append" and isinstance(uri, Dataset) else mode,
         schema_mode=schema_mode,
         zone_rows=zone_rows,
         max_rows_per_file=max_rows_per_file,

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pyarrow as pa
@@ -46,6 +47,7 @@ def test_examples_run(page, samples, command, tmp_path, monkeypatch):
         shutil.copytree(samples, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(command.parent), prepend=os.pathsep)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     names = {}
     for language, example in examples(page):
         if language == "sh":
@@ -62,3 +64,11 @@ def test_links_lead_somewhere(page):
         if anchor:
             titles = re.findall(r"^#+ (.*)", path.read_text().lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
+
+
+def test_the_page_of_functions_has_them_all():
+    routines = skipstone.connect().sql("FROM information_schema.routines").to_table()
+    names = set(routines["routine_name"].to_pylist())
+    listed = set(re.findall(r"`([a-z0-9_]+)`", PAGES["functions.md"].read_text()))
+    unlisted = {name for name in names - listed if name.replace("array_", "list_") not in listed}
+    assert (unlisted, listed - names) == (set(), {"list_", "array_"})

@@ -27,7 +27,8 @@ from skipstone.errors import InvalidInputError, UnsupportedError
 
 SEEDS = range(*map(int, os.environ.get("SKIPSTONE_SEEDS", "0..3").split("..")))
 SHARED = Path(__file__).parents[3] / "shared/lake"
-FILE = dict(path="a.parquet", partitionValues={}, size=1, modificationTime=1, dataChange=True)
+FILE = {"path": "a.parquet", "partitionValues": {}, "size": 1, "modificationTime": 1}
+FILE |= {"dataChange": True}
 
 
 def rows(table):

@@ -1,7 +1,6 @@
 //! Why a command ends early, and the message and exit status of each reason.
 
 use arrow::error::ArrowError;
-use parquet::errors::ParquetError;
 use skipstone::ErrorKind;
 
 use crate::console;
@@ -22,6 +21,7 @@ pub(crate) enum Failure {
 
 /// Ctrl-C drops `work`, which aborts its uploads. Ending the process at once would leave them.
 pub(crate) async fn interruptible(work: impl Future<Output = Result<()>>) -> Result<()> {
+    let _handling = crate::signals::HandlesInterrupts::new();
     tokio::select! {
         biased;
         Ok(()) = tokio::signal::ctrl_c() => Err(Failure::Interrupted),
@@ -75,12 +75,6 @@ impl From<clap::Error> for Failure {
 
 impl From<ArrowError> for Failure {
     fn from(error: ArrowError) -> Self {
-        Self::printing(error)
-    }
-}
-
-impl From<ParquetError> for Failure {
-    fn from(error: ParquetError) -> Self {
         Self::printing(error)
     }
 }

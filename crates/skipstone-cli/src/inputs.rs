@@ -4,17 +4,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::{RecordBatch, StringArray};
-use arrow::datatypes::{DataType, FieldRef, SchemaRef};
 use clap::Args;
-use skipstone::internal::{is_data_file, is_lake, load_like, open_lake, source_types};
-use skipstone::{Dataset, ErrorKind, Query, ReadOptions, WriteOptions};
+use skipstone::internal::{before_temporary_folders, is_data_file, is_lake, open_lake};
+use skipstone::{Connection, DataFile, Dataset, ErrorKind, Query};
 
 use crate::bar::{Bar, Unit};
 use crate::command::byte_count;
-use crate::console;
 use crate::failure::{Failure, Result};
 use crate::reading::Reading;
-use crate::scratch::Scratch;
+use crate::{console, signals};
 
 #[derive(Args)]
 pub(crate) struct InputFlags {
@@ -43,46 +41,14 @@ pub(crate) fn pair(text: &str) -> std::result::Result<(String, String), &'static
 }
 
 pub(crate) struct Inputs {
-    pub(crate) dataset: Dataset,
-    /// Why `t` cannot be changed, if it cannot.
-    pub(crate) read_only: Option<&'static str>,
+    pub(crate) connection: Connection,
+    /// Why the source is no table, unless it is one or an empty folder.
+    no_table: Option<String>,
     tables: Vec<(String, Dataset)>,
-    files: Vec<NamedFile>,
-    read: ReadOptions,
+    files: Vec<(String, DataFile)>,
     parameters: Option<RecordBatch>,
     use_index: bool,
     memory_limit: Option<u64>,
-    /// Holds the tables made of data files.
-    pub(crate) scratch: Option<Scratch>,
-}
-
-/// A data file that the SQL has a name for.
-struct NamedFile {
-    name: String,
-    path: String,
-    /// Its rows, as they were read with the types of some columns, or with none.
-    loads: Vec<(Option<SchemaRef>, Dataset)>,
-}
-
-impl NamedFile {
-    async fn table(
-        &mut self,
-        scratch: &Scratch,
-        read: &ReadOptions,
-        like: Option<SchemaRef>,
-    ) -> Result<Dataset> {
-        if let Some((_, table)) = self.loads.iter().find(|(types, _)| *types == like) {
-            return Ok(table.clone());
-        }
-        let table = load(&self.path, scratch, read, like.clone()).await?;
-        self.loads.push((like, table.clone()));
-        Ok(table)
-    }
-}
-
-/// Whether text that was read as the `guessed` type may give another value than as the `wanted`.
-fn loses_text(guessed: &DataType, wanted: &DataType) -> bool {
-    !guessed.is_string() && wanted.is_string() || guessed.is_floating() && wanted.is_decimal()
 }
 
 impl InputFlags {
@@ -104,29 +70,35 @@ impl InputFlags {
         if self.at.is_some() && names_data(source) {
             return Err(Failure::wrong_call("--at is for a table: a data file has no versions"));
         }
-        let scratch = has_files.then(Scratch::new).transpose()?;
+        before_temporary_folders(signals::catch);
         let read = self.reading.options()?;
-        let (dataset, read_only) = match (self.at.as_deref(), &scratch) {
-            (Some(_), _) if is_lake(source) => {
+        let file = |source: &str| DataFile::new(&[source.into()], &read);
+        let mut no_table = None;
+        let connection = match self.at.as_deref() {
+            Some(_) if is_lake(source) => {
                 return Err(Failure::wrong_call(
                     "--at is for a table of ours: adopt this one first",
                 ));
             }
-            (Some(at), _) => {
+            Some(at) => {
                 let reason = "--at only reads: restore that version to change it";
-                (Dataset::open_at(source, at).await?, Some(reason))
+                Connection::alone(&Dataset::open_at(source, at).await?, Some(reason))
             }
-            (None, Some(scratch)) if names_data(source) => {
+            None if names_data(source) => {
                 let reason = "a data file is only read: load it into a table to change it";
-                (load(source, scratch, &read, None).await?, Some(reason))
+                Connection::alone(&copy_of(file(source)).await?, Some(reason))
             }
-            (None, _) => open_table(source).await?,
+            None => {
+                let connection;
+                (connection, no_table) = connect(source).await?;
+                connection
+            }
         };
         let mut tables = Vec::new();
         let mut files = Vec::new();
         for (name, source) in self.tables.iter().cloned() {
             if names_data(&source) {
-                files.push(NamedFile { name, path: source, loads: Vec::new() });
+                files.push((name, file(&source)));
             } else {
                 tables.push((name, open_table(&source).await?.0));
             }
@@ -137,21 +109,19 @@ impl InputFlags {
         let parameters = (!self.param.is_empty())
             .then(|| RecordBatch::try_from_iter(self.param.iter().map(column)));
         Ok(Inputs {
-            dataset,
-            read_only,
+            connection,
+            no_table,
             tables,
             files,
-            read,
             parameters: parameters.transpose()?,
             use_index: !self.no_index,
             memory_limit: self.memory_limit,
-            scratch,
         })
     }
 }
 
 /// Opens a table of ours, or else a Delta or an Iceberg one. Says why that cannot be changed.
-async fn open_table(source: &str) -> Result<(Dataset, Option<&'static str>)> {
+async fn open_table(source: &str) -> skipstone::Result<(Dataset, Option<&'static str>)> {
     let mut missing = None;
     if !is_lake(source) {
         match Dataset::open(source).await {
@@ -160,75 +130,75 @@ async fn open_table(source: &str) -> Result<(Dataset, Option<&'static str>)> {
         }
     }
     let Some(lake) = open_lake(source).await? else {
-        return Err(missing.map_or_else(|| Failure::wrong_call("its log is empty"), Into::into));
+        return Err(missing.unwrap_or_else(|| {
+            skipstone::Error::new(ErrorKind::InvalidArgument, "its log is empty")
+        }));
     };
     console::tell_notes(&lake.notes);
     let reason = "a Delta or an Iceberg table is only read: load it into a table to change it";
     Ok((lake.dataset, Some(reason)))
 }
 
-/// Makes a temporary table of `file`. Its text is parsed as the types of the columns `like`.
-async fn load(
-    file: &str,
-    scratch: &Scratch,
-    read: &ReadOptions,
-    like: Option<SchemaRef>,
-) -> Result<Dataset> {
+/// To a table, or else to a folder of them. Then it also says why `source` is no table.
+async fn connect(source: &str) -> Result<(Connection, Option<String>)> {
+    match open_table(source).await {
+        Ok((dataset, read_only)) => Ok((Connection::alone(&dataset, read_only), None)),
+        Err(error) if error.kind() == ErrorKind::NotFound && !is_lake(source) => {
+            let is_empty =
+                std::fs::read_dir(source).is_ok_and(|mut entries| entries.next().is_none());
+            Ok((skipstone::connect(source).await?, (!is_empty).then(|| error.to_string())))
+        }
+        Err(error) => Err(error.into()),
+    }
+}
+
+async fn copy_of(file: DataFile) -> Result<Dataset> {
     let mut bar = Bar::start("Reading", Unit::Bytes);
-    let mut options = WriteOptions::default();
-    options.progress = bar.progress();
-    let table = format!("{}/{}", scratch.path(), uuid::Uuid::new_v4());
-    let written = load_like(&[file.into()], table.as_str().into(), read, &options, like).await?;
+    let (dataset, notes) = file.progress(bar.progress()).open().await?;
     bar.clear();
-    console::tell_notes(&written.notes);
-    Ok(written.dataset)
+    console::tell_notes(&notes);
+    Ok(dataset)
 }
 
 impl Inputs {
-    pub(crate) fn is_change(&self, sql: &str) -> bool {
-        self.dataset.sql(sql).is_change()
+    /// A query that reads nothing would hide a mistyped path.
+    pub(crate) async fn require_source(&self, query: &str) -> Result<()> {
+        let reading = ["from", "table", "show", "describe", "summarize", "pivot", "unpivot"];
+        let mut words = query.split(|letter: char| !letter.is_alphabetic());
+        if let Some(reason) = &self.no_table
+            && !words.any(|word| reading.iter().any(|it| it.eq_ignore_ascii_case(word)))
+            && self.connection.table_names().await?.is_empty()
+        {
+            return Err(Failure::Failed(reason.clone()));
+        }
+        Ok(())
     }
 
-    /// A change reads data files as an append to `t` would, so that no digit is lost on the way.
-    pub(crate) async fn query(&mut self, sql: &str) -> Result<Query> {
-        let mut query = self.dataset.sql(sql).use_scalar_index(self.use_index);
-        let changed = query.is_change().then(|| self.dataset.schema());
-        let types =
-            |columns: &[&str]| Some(Arc::new(source_types(sql, changed.as_ref()?, columns)));
+    pub(crate) fn tell_notes(&self) {
+        console::tell_notes(&self.connection.take_notes());
+    }
+
+    /// As [`Self::query`], for SQL that has none of the user's placeholders.
+    pub(crate) fn unbound_query(&self, sql: &str) -> Query {
+        let mut query = self.connection.sql(sql).use_scalar_index(self.use_index);
         for (name, table) in &self.tables {
             query = query.table(name, table);
         }
-        for file in &mut self.files {
-            let Some(scratch) = &self.scratch else { break };
-            let mut table = file.table(scratch, &self.read, types(&[])).await?;
-            // Only now is it known what `*` stands for.
-            let schema = table.schema();
-            let wanted = types(&Vec::from_iter(schema.fields().iter().map(|it| &**it.name())));
-            let is_text_lost = |field: &FieldRef| {
-                let fed = wanted.as_ref().and_then(|all| all.field_with_name(field.name()).ok());
-                fed.is_some_and(|fed| loses_text(field.data_type(), fed.data_type()))
-            };
-            if wanted != types(&[])
-                && let Some(field) = schema.fields().iter().find(|it| is_text_lost(it))
-            {
-                if file.path == "-" {
-                    let name = field.name();
-                    return Err(Failure::wrong_call(format!(
-                        "name the columns of standard input in place of `*`, so that `{name}` is \
-                         read as the type that it is to have"
-                    )));
-                }
-                table = file.table(scratch, &self.read, wanted).await?;
-            }
-            query = query.table(&file.name, &table);
+        for (name, file) in &self.files {
+            query = query.file(name, file);
         }
+        query
+    }
+
+    pub(crate) fn query(&self, sql: &str) -> Query {
+        let mut query = self.unbound_query(sql);
         if let Some(values) = &self.parameters {
             query = query.parameters(values.clone());
         }
         if let Some(bytes) = self.memory_limit {
             query = query.memory_limit(bytes);
         }
-        Ok(query)
+        query
     }
 }
 

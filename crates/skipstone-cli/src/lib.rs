@@ -10,9 +10,10 @@ mod grid;
 mod inputs;
 mod output;
 mod reading;
-mod scratch;
+mod script;
 mod session;
 mod shell;
+mod signals;
 
 use std::ffi::OsString;
 

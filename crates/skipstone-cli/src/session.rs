@@ -1,69 +1,111 @@
-//! Runs statements on one table and prints their results.
+//! Runs statements and shows their results.
 
 use std::io::{self, IsTerminal};
 
+use arrow::datatypes::Schema;
 use futures::TryStreamExt;
-use skipstone::CommitOptions;
-use skipstone::internal::counted;
+use skipstone::internal::encode::Encoding;
+use skipstone::internal::{self, counted};
+use skipstone::{Batches, CommitOptions, Executed, Query};
 
 use crate::bar::{Bar, Unit};
 use crate::console;
-use crate::failure::{Failure, Result};
+use crate::failure::{Failure, Result, interruptible};
 use crate::inputs::Inputs;
-use crate::output::{Format, Output, Reader};
+use crate::output::{self, Output, Reader};
 
 pub(crate) struct Session {
     pub(crate) inputs: Inputs,
-    pub(crate) format: Format,
+    /// `None` is aligned columns.
+    pub(crate) encoding: Option<Encoding>,
+    /// Whether only the ends of a long result are shown.
+    pub(crate) previews: bool,
+    /// Where the result goes, if not to standard output.
+    pub(crate) file: Option<String>,
+    pub(crate) has_result: bool,
     pub(crate) escape_formulas: bool,
     pub(crate) defer_indexes: bool,
     pub(crate) commit: CommitOptions,
 }
 
 impl Session {
-    /// A change applies to the latest version, which later statements then see.
-    async fn change(&mut self, sql: &str) -> Result<()> {
-        if let Some(reason) = self.inputs.read_only {
-            return Err(Failure::wrong_call(reason));
+    pub(crate) async fn run(&mut self, sql: &str) -> Result<()> {
+        let query = self.inputs.query(sql);
+        if query.is_change() {
+            return interruptible(self.execute(query)).await;
         }
-        self.inputs.dataset =
-            self.inputs.dataset.latest().await?.with_commit_options(self.commit.clone());
-        let query = self.inputs.query(sql).await?;
+        self.inputs.require_source(sql).await?;
+        let mut bar = Bar::start("Querying", Unit::Rows);
+        let batches = query.progress(bar.progress()).to_batches().await;
+        self.inputs.tell_notes();
+        self.show(batches?, &mut bar).await
+    }
+
+    /// Fails if the statements have left a transaction open.
+    pub(crate) async fn finish(&self, outcome: Result<()>) -> Result<()> {
+        let connection = &self.inputs.connection;
+        if !connection.is_in_transaction() {
+            return outcome;
+        }
+        connection.execute(&connection.sql("ROLLBACK")).await?;
+        outcome
+            .and(Err(Failure::Failed("the transaction has no COMMIT, so it is rolled back".into())))
+    }
+
+    async fn execute(&mut self, query: Query) -> Result<()> {
         let mut bar = Bar::start("Changing", Unit::Rows);
-        let done =
-            query.defer_indexes(self.defer_indexes).progress(bar.progress()).execute().await?;
+        let query = query.defer_indexes(self.defer_indexes).progress(bar.progress());
+        let done = self.inputs.connection.execute_with(&query, &self.commit).await;
         bar.clear();
-        let counts =
-            [("inserted", done.inserted), ("updated", done.updated), ("deleted", done.deleted)];
-        let parts = counts
-            .iter()
-            .filter(|(_, rows)| *rows > 0)
-            .map(|(verb, rows)| format!("{verb} {}", counted(*rows, "row")));
-        let otherwise = if done.dataset.version() == self.inputs.dataset.version() {
-            "nothing changed"
-        } else {
-            "altered"
-        };
-        console::tell_version(
-            &parts.reduce(|all, part| format!("{all}, {part}")).unwrap_or(otherwise.into()),
-            "t",
-            &done.dataset,
-        );
-        self.inputs.dataset = done.dataset;
-        Ok(())
+        self.inputs.tell_notes();
+        let done = done?;
+        match &done.dataset {
+            Some(dataset) => console::tell_version(&summary(&done), &done.table, dataset),
+            None => console::tell(&summary(&done)),
+        }
+        match done.returned {
+            Some(rows) => self.show(rows.into(), &mut bar).await,
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn is_binary(&self) -> bool {
+        matches!(self.encoding, Some(Encoding::Arrow | Encoding::Parquet(_)))
+    }
+
+    fn output(&mut self, schema: &Schema, is_terminal: bool) -> Result<Output> {
+        if std::mem::replace(&mut self.has_result, true)
+            && (self.is_binary() || self.file.is_some())
+        {
+            let place = if self.file.is_some() { "-o" } else { "this --format" };
+            return Err(Failure::wrong_call(format!(
+                "{place} holds one result, but a second statement has one"
+            )));
+        }
+        // The lines of EXPLAIN are of no use in part.
+        let is_plan = matches!(&schema.fields()[..], [only] if only.name() == "plan");
+        if self.previews && !is_plan {
+            return output::preview(schema);
+        }
+        output::start(
+            self.encoding,
+            schema,
+            Reader { is_terminal, is_spreadsheet: self.escape_formulas },
+        )
     }
 
     /// Prints each batch as it arrives.
-    pub(crate) async fn run(&mut self, sql: &str) -> Result<()> {
-        if self.inputs.is_change(sql) {
-            return self.change(sql).await;
+    async fn show(&mut self, mut batches: Batches, bar: &mut Bar) -> Result<()> {
+        if let Some(file) = self.file.clone() {
+            let output = self.output(&batches.schema(), false)?;
+            let rows =
+                internal::write_file(batches, &internal::store(file.as_str())?, output).await?;
+            bar.clear();
+            console::tell(&format!("wrote {} to `{file}`", counted(rows, "row")));
+            return Ok(());
         }
         let terminal = io::stdout().is_terminal();
-        let query = self.inputs.query(sql).await?;
-        let mut bar = Bar::start("Querying", Unit::Rows);
-        let mut batches = query.progress(bar.progress()).to_batches().await?;
-        let reader = Reader { is_terminal: terminal, is_spreadsheet: self.escape_formulas };
-        let mut output = Output::new(self.format, &batches.schema(), reader)?;
+        let mut output = self.output(&batches.schema(), terminal)?;
         let printed = async {
             while let Some(batch) = batches.try_next().await? {
                 let bytes = output.encode(&batch)?;
@@ -85,4 +127,16 @@ impl Session {
         }
         console::print(output.finish()?)
     }
+}
+
+fn summary(done: &Executed) -> String {
+    let counts =
+        [("inserted", done.inserted), ("updated", done.updated), ("deleted", done.deleted)];
+    let counts = counts.into_iter().filter(|(_, rows)| *rows > 0);
+    let mut parts =
+        Vec::from_iter(counts.map(|(verb, rows)| format!("{verb} {}", counted(rows, "row"))));
+    if !done.summary.is_empty() {
+        parts.insert(0, done.summary.clone());
+    }
+    if parts.is_empty() { "nothing changed".into() } else { parts.join(", ") }
 }

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use pyo3::prelude::*;
-use pyo3_arrow::PyRecordBatchReader;
-use skipstone::{Changed, CompactOptions, MergeInsert, VacuumOptions};
+use pyo3_arrow::{PyRecordBatch, PyRecordBatchReader};
+use skipstone::{Changed, CompactOptions, ExportOptions, MergeInsert, VacuumOptions};
 
 use crate::place::Place;
 use crate::query::Query;
@@ -25,8 +25,29 @@ pub(crate) fn borrowed(pairs: &[(String, String)]) -> Vec<(&str, &str)> {
 }
 
 #[pyfunction]
-pub(crate) fn execute(py: Python, query: &Query, defer_indexes: bool) -> PyResult<Outcome> {
-    wait(py, query.0.clone().defer_indexes(defer_indexes).execute()).map(outcome)
+pub(crate) fn execute(
+    py: Python,
+    query: &Query,
+    defer_indexes: bool,
+) -> PyResult<(Outcome, Option<PyRecordBatch>)> {
+    let mut changed = wait(py, query.0.clone().defer_indexes(defer_indexes).execute())?;
+    let returned = changed.returned.take().map(Into::into);
+    Ok((outcome(changed), returned))
+}
+
+/// Gives the paths of the files within `folder`.
+#[pyfunction]
+pub(crate) fn export(
+    py: Python,
+    table: &Table,
+    folder: Place,
+    format: String,
+    partition_by: Vec<String>,
+) -> PyResult<Vec<String>> {
+    let mut options = ExportOptions::default();
+    options.format = Some(format);
+    options.partition_by = partition_by;
+    Ok(wait(py, table.0.export(folder, &options))?.files)
 }
 
 /// The change that gives `values` to the rows that match, or with none deletes them.

@@ -3,6 +3,7 @@
 mod change;
 mod chart;
 mod columns;
+mod connection;
 mod expression;
 mod found;
 mod job;
@@ -29,12 +30,13 @@ mod _native {
     #[pymodule_export]
     use super::{
         change::{
-            compact, drop_table, edit, execute, merge, merge_files, refresh, restore, vacuum,
-            verify,
+            compact, drop_table, edit, execute, export, merge, merge_files, refresh, restore,
+            vacuum, verify,
         },
         chart::Chart,
         columns::{add_columns, alter_columns, drop_columns, fill_columns, fill_part},
         command,
+        connection::{Connection, connect, vacuum_folder},
         expression::expression_tokens,
         found::Found,
         job::{commit_jobs, discard_job, plan_adopt, plan_index, plan_write, run_job},

@@ -1,6 +1,7 @@
 //! Queries and their results.
 
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use arrow::array::{ArrayRef, AsArray, RecordBatch, RecordBatchIterator};
@@ -13,11 +14,13 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 use pyo3_arrow::{PyArray, PyRecordBatch, PySchema};
-use skipstone::{ColumnOrdering, Error, ErrorKind, FullTextQuery, ShuffleOptions};
+use skipstone::{
+    ColumnOrdering, DataFile, Error, ErrorKind, FullTextQuery, ReadOptions, ShuffleOptions,
+};
 use skipstone_table::spawn;
 
 use crate::runtime::{block_on, raise, wait};
-use crate::table::json;
+use crate::table::{Table, json};
 
 /// Batches as a capsule of the Arrow C stream interface.
 fn stream<'py>(
@@ -143,6 +146,17 @@ impl Query {
             query = query.parameters(values.into());
         }
         Self(query)
+    }
+
+    fn naming(
+        &self,
+        tables: Vec<(String, PyRef<Table>)>,
+        files: Vec<(String, Vec<PathBuf>)>,
+    ) -> Self {
+        let query =
+            tables.iter().fold(self.0.clone(), |query, (name, table)| query.table(name, &table.0));
+        let file = |paths| DataFile::new(paths, &ReadOptions::default());
+        Self(files.iter().fold(query, |query, (name, paths)| query.file(name, &file(paths))))
     }
 
     fn memory_limit(&self, bytes: u64) -> Self {

@@ -141,10 +141,8 @@ impl Table {
         json(serde_json::to_string(&wait(py, self.0.info())?))
     }
 
-    fn sql(&self, sql: &str, tables: Vec<(String, PyRef<Self>)>) -> Query {
-        Query(
-            tables.iter().fold(self.0.sql(sql), |query, (name, table)| query.table(name, &table.0)),
-        )
+    fn sql(&self, sql: &str) -> Query {
+        Query(self.0.sql(sql))
     }
 
     /// Each of `columns` is a name, with the SQL that computes it if it is not the table's.

@@ -55,6 +55,7 @@ impl WriteOptions {
         options.mode = match &*mode {
             "create" => WriteMode::Create,
             "append" => WriteMode::CreateOrAppend,
+            "insert" => WriteMode::Append,
             "overwrite" => WriteMode::Overwrite,
             _ => {
                 return Err(wrong_call(format_args!(

@@ -14,10 +14,17 @@ mod plan;
 mod session;
 mod types;
 
-pub use bind::{Binder, Catalog, Output, Parameters, Relation, identifier, is_default};
+pub use bind::{
+    At, Binder, Catalog, Files, Found, Output, Parameters, Reference, Relation, View, functions,
+    identifier, is_default, quoted, table_name,
+};
 pub use datafusion::sql::sqlparser::ast;
 pub use error::{refuse, refuse_any};
-pub use parse::{Parsed, Stack, Statements, parse_expression, parse_expressions, split};
+pub use parse::shorthand::BY_NAME;
+pub use parse::{
+    Command, Content, CopyTo, Create, NewIndex, Object, OldIndex, Options, Parsed, Stack,
+    Statements, parse_expression, parse_expressions, split,
+};
 pub use plan::{by_halves, needs_guard, ungrouped};
 pub use session::session;
 pub use skipstone_exact::Typed;

@@ -43,6 +43,7 @@ pub use indexes::{
     Secondary, TextSearcher, create_index, drop_index, list_indexes,
 };
 pub use io::{Cache, Io, IoCounts, Location, Store, Uploads};
+pub use io::{TemporaryFolder, before_temporary_folders, remove_temporary_folders};
 pub use job::{Job, even_shares};
 pub use manifest::{At, AutoVacuum, ColumnDefault, Fragment, KeyPart, RowOrder, View};
 pub use optimize::{Optimized, optimize};

@@ -91,10 +91,12 @@ impl Table {
     }
 
     /// Opens the latest version, or finds that there is no table yet.
-    pub async fn open_if_exists(store: &Store) -> Result<Option<Self>> {
-        let entry = Self::open_entry(store).await?.filter(|entry| !entry.is_dropped());
-        entry.iter().try_for_each(Self::require_table)?;
-        Ok(entry)
+    pub fn open_if_exists(store: &Store) -> BoxFuture<'_, Result<Option<Self>>> {
+        Box::pin(async move {
+            let entry = Self::open_entry(store).await?.filter(|entry| !entry.is_dropped());
+            entry.iter().try_for_each(Self::require_table)?;
+            Ok(entry)
+        })
     }
 
     /// Opens the latest version, though that may be a view or say that the table is dropped.
@@ -110,7 +112,9 @@ impl Table {
     /// As [`Self::open_entry`]. If that is `known`, what it has read is kept.
     pub(crate) async fn latest_or(store: &Store, known: Option<&Self>) -> Result<Option<Self>> {
         Ok(match (Self::open_entry(store).await?, known) {
-            (Some(latest), Some(known)) if latest.commit_id() == known.commit_id() && !latest.is_dropped() => {
+            (Some(latest), Some(known))
+                if latest.commit_id() == known.commit_id() && !latest.is_dropped() =>
+            {
                 Some(known.clone())
             }
             (None, Some(_)) => return Err(not_a_table(store).await),
@@ -134,7 +138,8 @@ impl Table {
             let message = format!("`{uri}` was dropped in version {}", self.version());
             return Err(Error::new(ErrorKind::NotFound, message));
         }
-        let is_view = || Error::input(format_args!("`{uri}` is a view: only SQL on its folder reads it"));
+        let is_view =
+            || Error::input(format_args!("`{uri}` is a view: only SQL on its folder reads it"));
         self.view().map_or(Ok(()), |_| Err(is_view()))
     }
 
@@ -210,7 +215,9 @@ pub async fn not_a_table(store: &Store) -> Error {
     let message = if store.is_file().await {
         format!("`{uri}` is a file, not a table")
     } else if Table::open_entry(store).await.is_ok_and(|it| it.is_some_and(|it| it.is_dropped())) {
-        format!("there is no table at `{uri}`: it was dropped or renamed, and UNDROP TABLE has it back")
+        format!(
+            "there is no table at `{uri}`: it was dropped or renamed, and UNDROP TABLE has it back"
+        )
     } else if store.entries().await.is_ok_and(|entries| !entries.is_empty()) {
         format!(
             "`{uri}` is not a table: it has no versions; `load` and `adopt` make tables of files"

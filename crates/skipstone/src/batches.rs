@@ -5,7 +5,7 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use arrow::array::RecordBatch;
+use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::compute::concat_batches;
 use arrow::datatypes::SchemaRef;
 use datafusion::common::utils::memory::RecordBatchMemoryCounter;
@@ -46,6 +46,18 @@ impl Batches {
             Ok(())
         });
         Self::new(schema, batches.build().map_err(from_datafusion))
+    }
+
+    /// The same rows, with the names of the columns of `schema`.
+    pub(crate) fn named_as(self, schema: SchemaRef) -> Self {
+        let named = schema.clone();
+        let rename = move |batch: Result<RecordBatch>| {
+            let (_, columns, rows) = batch?.into_parts();
+            let options =
+                RecordBatchOptions::new().with_row_count(Some(rows)).with_match_field_names(false);
+            Ok(RecordBatch::try_new_with_options(named.clone(), columns, &options)?)
+        };
+        Self { schema, stream: self.stream.map(rename).boxed(), ..self }
     }
 
     /// The same rows in batches that all have so many `rows`, but for the last.
@@ -118,5 +130,11 @@ impl Stream for Batches {
 impl std::fmt::Debug for Batches {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Batches").field("schema", &self.schema).finish_non_exhaustive()
+    }
+}
+
+impl From<RecordBatch> for Batches {
+    fn from(batch: RecordBatch) -> Self {
+        Self::new(batch.schema(), futures::stream::iter([Ok(batch)]))
     }
 }

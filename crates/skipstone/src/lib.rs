@@ -1,7 +1,7 @@
 //! Filtered queries on Parquet that read almost nothing and never lose a row.
 //!
 //! A [`Dataset`] is one version of a table. Make one with [`write_dataset`], [`load`] or
-//! [`adopt`], and ask it questions in SQL, where it is called `t`.
+//! [`adopt`], and ask it questions in SQL, where it is called `t`. Or [`connect`] to a folder of them.
 //!
 //! ```
 //! use std::sync::Arc;
@@ -26,6 +26,7 @@ mod api;
 mod batches;
 mod bounds;
 mod change;
+mod encode;
 mod error;
 mod explain;
 mod expr;
@@ -63,7 +64,10 @@ pub use api::change::{Changed, MergeInsert};
 pub use api::chart::ZoneChart;
 pub use api::columns::ColumnAlteration;
 pub use api::compact::{CompactOptions, Compacted};
+pub use api::connection::{Connection, Executed, connect, vacuum};
+pub use api::data_file::DataFile;
 pub use api::dataset::{Dataset, dataset};
+pub use api::export::{ExportOptions, Exported};
 pub use api::full_text::tokenize;
 pub use api::indexes::IndexKeys;
 pub use api::info::{ColumnInfo, Info, OrderInfo};
@@ -81,19 +85,21 @@ pub use explain::{Counters, Explanation};
 /// What the command and the Python package share with this crate. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use skipstone_files::footers::declare_type_defined_orders;
     pub use skipstone_files::is_catching_panics;
-    pub use skipstone_files::types::{portable_schema, to_portable};
-    pub use skipstone_formats::{END_MARKER_KEY, is_data_file, is_null_marker};
-    pub use skipstone_sql::Statements;
+    pub use skipstone_formats::is_data_file;
+    pub use skipstone_sql::{Statements, quoted, split};
+    pub use skipstone_table::{before_temporary_folders, remove_temporary_folders};
 
     pub use crate::api::change::edit;
     pub use crate::api::columns::fill_part;
+    pub use crate::api::export::write_file;
     pub use crate::api::lake::{is_lake, open_lake};
-    pub use crate::api::load::load_like;
     pub use crate::api::write::appended;
-    pub use crate::change::feeds::source_types;
     pub use crate::wording::{counted, escape, escape_json, escape_lines, grouped};
+
+    pub mod encode {
+        pub use crate::encode::{Encode, Encoding, Output, Reader, for_each_row, text};
+    }
 
     pub fn store(location: impl Into<crate::Location>) -> crate::Result<skipstone_table::Store> {
         crate::api::dataset::default_database().store(location)

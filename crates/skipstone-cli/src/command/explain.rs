@@ -33,14 +33,16 @@ pub(crate) struct Explain {
 
 impl Explain {
     pub(super) async fn run(self) -> Result<()> {
-        let mut inputs = self.inputs.open(&self.table).await?;
-        let query = inputs.query(&self.sql).await?;
+        let inputs = self.inputs.open(&self.table).await?;
+        inputs.require_source(&self.sql).await?;
+        let query = inputs.query(&self.sql);
         let explanation = if self.analyze {
             let bar = Bar::start("Querying", Unit::Rows);
             query.progress(bar.progress()).analyze().await?
         } else {
             query.explain().await?
         };
+        inputs.tell_notes();
         match self.format {
             ReportFormat::Text => console::print_lines(&explanation.to_string()),
             ReportFormat::Json => console::print_json(&serde_json::to_value(&explanation)?),

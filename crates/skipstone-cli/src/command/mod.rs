@@ -7,6 +7,7 @@ mod completions;
 mod config;
 mod drop;
 mod explain;
+mod export;
 mod index;
 mod info;
 mod load;
@@ -40,7 +41,7 @@ Examples:
   skipstone sql flights \"SELECT carrier, count(*) FROM t WHERE month = 7 GROUP BY carrier\"
   skipstone explain flights --analyze \"SELECT * FROM t WHERE month = 7\"
 
-A table is a folder, or a URL such as s3://bucket/flights. In SQL it is called t.";
+A table is a folder, or a URL such as s3://bucket/flights. In SQL it has the name of that folder, and opened alone it is also t.";
 
 /// Filtered queries on Parquet that read almost nothing and never lose a row
 #[derive(Parser)]
@@ -50,6 +51,7 @@ pub(crate) enum Command {
     Adopt(adopt::Adopt),
     Sql(sql::Sql),
     Explain(explain::Explain),
+    Export(export::Export),
     #[command(subcommand)]
     Index(index::Index),
     Zones(zones::Zones),
@@ -78,6 +80,7 @@ impl Command {
             Self::Adopt(command) => interruptible(command.run()).await,
             Self::Sql(command) => command.run().await,
             Self::Explain(command) => command.run().await,
+            Self::Export(command) => interruptible(command.run()).await,
             Self::Index(command) => interruptible(command.run()).await,
             Self::Zones(command) => command.run().await,
             Self::Advise(command) => command.run().await,

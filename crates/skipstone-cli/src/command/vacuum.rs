@@ -20,7 +20,7 @@ Examples:
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Vacuum {
-    /// The table's folder
+    /// The table's folder, or a folder of tables. Dropped ones go once they are old enough
     table: String,
     /// Keep the versions that were the latest within this time
     #[arg(long, value_name = "AGE", default_value = "7d", value_parser = age)]
@@ -41,8 +41,8 @@ pub(crate) struct Vacuum {
 
 impl Vacuum {
     pub(super) async fn run(self) -> Result<()> {
-        let mut dataset = Dataset::open_stored(&self.table).await?;
         if let Some(commits) = self.every {
+            let mut dataset = Dataset::open_stored(&self.table).await?;
             let older_than = self.older_than;
             let vacuum =
                 NonZeroU64::new(commits).map(|interval| AutoVacuum { interval, older_than });
@@ -56,17 +56,30 @@ impl Vacuum {
         options.retain_versions = self.retain_versions;
         (options.older_than, options.orphans_older_than, options.dry_run) =
             (self.older_than, self.orphans_older_than, self.dry_run);
-        let done = dataset.vacuum(&options).await?;
+        let all = skipstone::vacuum(&self.table, &options).await?;
+        for (name, done) in &all {
+            let label = if all.len() > 1 { format!("`{name}`: ") } else { String::new() };
+            self.report(&label, done)?;
+        }
+        Ok(())
+    }
+
+    fn report(&self, label: &str, done: &skipstone::Vacuumed) -> Result<()> {
         if self.dry_run {
-            done.versions
+            done.versions.iter().try_for_each(|version| {
+                console::print_line(&format!("{label}version {version}"))
+            })?;
+            done.files
                 .iter()
-                .try_for_each(|version| console::print_line(&format!("version {version}")))?;
-            done.files.iter().try_for_each(|file| console::print_line(file))?;
+                .try_for_each(|file| console::print_line(&format!("{label}{file}")))?;
         }
         let verb = if self.dry_run { "would remove" } else { "removed" };
         let versions = counted(done.versions.len() as u64, "version");
         let files = counted(done.files.len() as u64, "file");
-        console::tell(&format!("{verb} {versions} and {files} of {}", counted(done.bytes, "byte")));
+        console::tell(&format!(
+            "{label}{verb} {versions} and {files} of {}",
+            counted(done.bytes, "byte")
+        ));
         Ok(())
     }
 }

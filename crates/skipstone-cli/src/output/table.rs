@@ -2,10 +2,10 @@
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
+use skipstone::Result;
 use skipstone::internal::counted;
+use skipstone::internal::encode::{Encode, for_each_row};
 
-use super::{Encode, cells};
-use crate::failure::Result;
 use crate::grid::{Align, Grid};
 
 /// About how much is held back to align it. A result that is smaller has one header.
@@ -17,28 +17,35 @@ pub(super) struct Table {
     held_bytes: usize,
 }
 
+pub(super) fn grid_for(schema: &Schema) -> Grid {
+    Grid::new(schema.fields().iter().map(|field| {
+        let align = if field.data_type().is_numeric() { Align::Right } else { Align::Left };
+        (field.name().as_str(), align)
+    }))
+}
+
+pub(super) fn shown(cell: Option<&str>) -> &str {
+    match cell {
+        None => "NULL",
+        Some("NULL") => "\"NULL\"",
+        Some(text) => text,
+    }
+}
+
 impl Table {
     pub(super) fn new(schema: &Schema) -> Self {
-        let columns = schema.fields().iter().map(|field| {
-            let align = if field.data_type().is_numeric() { Align::Right } else { Align::Left };
-            (field.name().as_str(), align)
-        });
-        Self { grid: Grid::new(columns), rows: 0, held_bytes: 0 }
+        Self { grid: grid_for(schema), rows: 0, held_bytes: 0 }
     }
 }
 
 impl Encode for Table {
     fn encode(&mut self, batch: &RecordBatch) -> Result<Vec<u8>> {
         let mut out = String::new();
-        cells::for_each_row(batch, |cells| {
+        for_each_row(batch, |cells| {
             self.held_bytes += size_of::<Vec<String>>();
             self.grid.push(cells.map(|cell| {
                 self.held_bytes += size_of::<String>() + cell.map_or(0, str::len);
-                match cell {
-                    None => "NULL",
-                    Some("NULL") => "\"NULL\"",
-                    Some(text) => text,
-                }
+                shown(cell)
             }));
             if self.held_bytes >= BLOCK_BYTES {
                 out += &self.grid.drain();

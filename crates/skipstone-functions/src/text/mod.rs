@@ -13,7 +13,7 @@ use datafusion::functions::{string, unicode};
 use datafusion::functions_nested::concat::array_concat_udf;
 
 pub(crate) use self::case::initcap;
-use crate::function::parameter::{ANY, BLOB, LIST, LIST_OR_NULL, PRINTED, TEXT};
+use crate::function::parameter::{ANY, BLOB, INTEGER, LIST, LIST_OR_NULL, PRINTED, TEXT};
 use crate::function::{Call, Form, Udf, apply, define, replace, with_aliases};
 use crate::list;
 
@@ -41,8 +41,9 @@ pub(crate) fn functions() -> Vec<Udf> {
         define(&["unicode", "ord"], [Form::new(&[TEXT], Int32, code_point)]),
         with_aliases(string::starts_with(), &["prefix"]),
         with_aliases(string::ends_with(), &["suffix"]),
-        printf::function(),
+        define(&["slice"], [Form::new(&[TEXT, INTEGER, INTEGER], Utf8, slice)]),
     ];
+    functions.extend(printf::functions());
     functions.extend(case::functions());
     functions.extend(encoding::functions());
     functions
@@ -68,6 +69,20 @@ fn code_point(call: &Call) -> Result<ArrayRef> {
     let text = call.text(0)?;
     call.primitives::<Int32Type>(|row| {
         Ok(text.at(row).chars().next().map_or(-1, |first| first as i32))
+    })
+}
+
+/// The characters from one place to another, which count from 1, or from the end if they are negative.
+fn slice(call: &Call) -> Result<ArrayRef> {
+    let text = call.text(0)?;
+    let first = call.integer(1)?;
+    let last = call.integer(2)?;
+    call.texts(|row| {
+        let length = text.at(row).chars().count() as i64;
+        let from_start = |place: i64| if place < 0 { length + place + 1 } else { place };
+        let start = from_start(first.at(row)).max(1) - 1;
+        let end = from_start(last.at(row)).max(0);
+        Ok(Some(String::from_iter(text.at(row).chars().take(end as usize).skip(start as usize))))
     })
 }
 

@@ -1,4 +1,6 @@
-//! `printf`, with C's conversions.
+//! `printf` and `format`, with C's conversions.
+
+use std::borrow::Cow;
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::DataType::{Boolean, Float64, Utf8};
@@ -16,24 +18,60 @@ const VALUE: Parameter = Parameter::new("any value", |given| match given {
 /// The greatest width or precision.
 const MAX_WIDTH: usize = 10_000;
 
-pub(super) fn function() -> Udf {
-    define(&["printf"], [Form::new(&[TEXT, VALUE], Utf8, printf).optional(1).repeating()])
+pub(super) fn functions() -> [Udf; 2] {
+    let function = |name, read: Read| {
+        let form = Form::new(&[TEXT, VALUE], Utf8, move |call| printf(call, read));
+        define(&[name], [form.optional(1).repeating()])
+    };
+    [function("printf", |format| Some(format.into())), function("format", with_conversions)]
 }
 
-fn printf(call: &Call) -> Result<ArrayRef> {
+/// Gives a format as `printf` takes it.
+type Read = fn(&str) -> Option<Cow<'_, str>>;
+
+/// `{}` is `%s`, and `{:.2f}` is `%.2f`.
+fn with_conversions(mut rest: &str) -> Option<Cow<'_, str>> {
+    let mut format = String::new();
+    while let Some(place) = rest.find(['{', '}', '%']) {
+        format.push_str(&rest[..place]);
+        rest = &rest[place..];
+        let length = match rest.as_bytes() {
+            [b'%', ..] => {
+                format.push_str("%%");
+                1
+            }
+            [b'{', b'{', ..] | [b'}', b'}', ..] => {
+                format.push_str(&rest[..1]);
+                2
+            }
+            _ => {
+                let (field, _) = rest.strip_prefix('{')?.split_once('}')?;
+                let conversion = if field.is_empty() { "s" } else { field.strip_prefix(':')? };
+                conversion
+                    .ends_with(char::is_alphabetic)
+                    .then(|| format.extend(["%", conversion]))?;
+                field.len() + 2
+            }
+        };
+        rest = &rest[length..];
+    }
+    Some((format + rest).into())
+}
+
+fn printf(call: &Call, read: Read) -> Result<ArrayRef> {
     let format = call.text(0)?;
     let columns =
         (1..call.len()).map(|position| call.array(position)).collect::<Result<Vec<_>>>()?;
     call.texts(|row| {
         let mut columns = columns.iter();
-        let mut rest = format.at(row);
+        let unreadable = || call.error(format!("cannot read the format '{}'", format.at(row)));
+        let format = read(format.at(row)).ok_or_else(unreadable)?;
+        let mut rest = &*format;
         let mut result = String::new();
         while let Some((before, after)) = rest.split_once('%') {
             result.push_str(before);
             rest = after;
-            let conversion = Conversion::parse(&mut rest).ok_or_else(|| {
-                call.error(format!("cannot read the format '{}'", format.at(row)))
-            })?;
+            let conversion = Conversion::parse(&mut rest).ok_or_else(unreadable)?;
             if conversion.letter == '%' {
                 result.push('%');
                 continue;

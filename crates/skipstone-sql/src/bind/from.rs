@@ -7,9 +7,11 @@ use datafusion::sql::sqlparser::ast::{
     TableWithJoins,
 };
 
+use super::sample::has_seed;
 use super::scope::{Scope, simple_name};
-use super::{Binder, Relation, identifier};
+use super::{Binder, Relation, identifier, table_name};
 use crate::error::{quote, refuse, refuse_any};
+use crate::parse::shorthand::USING_SAMPLE;
 
 impl Binder<'_> {
     /// Each table may refer to those before it, with or without the word LATERAL.
@@ -19,6 +21,22 @@ impl Binder<'_> {
         outer: Option<&Scope>,
     ) -> Result<Relation> {
         let Some((first, rest)) = tables.split_first() else { return Ok(Relation::one_row()) };
+        if let TableFactor::Table { name, sample: Some(sample), .. } = &first.relation
+            && simple_name(name, "a table").is_ok_and(|name| identifier(name) == USING_SAMPLE)
+        {
+            // A seed draws by addresses where it can.
+            if let [TableWithJoins { relation, joins }] = rest
+                && joins.is_empty()
+                && let mut table @ TableFactor::Table { sample: None, .. } = relation.clone()
+            {
+                if let TableFactor::Table { sample: own, .. } = &mut table {
+                    *own = Some(sample.clone());
+                }
+                return self.table_factor(&table, outer);
+            }
+            let rows = self.from(rest, outer)?;
+            return self.sample(rows, Some(sample));
+        }
         let mut left = self.joined_tables(first, outer)?;
         for table in rest {
             let right = self.joined_tables(table, Some(&Scope::of(&left, outer)))?;
@@ -64,22 +82,23 @@ impl Binder<'_> {
                     ("a table's version in SQL", version.is_some()),
                     ("PARTITION on a table", !partitions.is_empty()),
                     ("a JSON path on a table", json_path.is_some()),
-                    ("WITH ORDINALITY on a table", *with_ordinality && args.is_none()),
                 ])?;
-                let name = simple_name(name, "a table")?;
-                let rows = match args {
-                    Some(TableFunctionArgs { args, settings }) => {
-                        refuse_any(&[("SETTINGS", settings.is_some())])?;
-                        self.table_function(
-                            &identifier(name),
-                            &arguments(args)?,
+                let has_settings =
+                    matches!(args, Some(TableFunctionArgs { args: _, settings: Some(_) }));
+                refuse_any(&[("SETTINGS", has_settings)])?;
+                let args = args.as_ref().map(|it| &it.args[..]);
+                let rows =
+                    match self.table(name, args, alias.as_ref(), has_seed(sample.as_ref()))? {
+                        Some(_) if *with_ordinality => return refuse("WITH ORDINALITY on a table"),
+                        Some(rows) => rows,
+                        None => self.table_function(
+                            &table_name(name)?,
+                            &arguments(args.unwrap_or_default())?,
                             *with_ordinality,
                             alias.as_ref(),
                             outer,
-                        )?
-                    }
-                    None => self.table(name, alias.as_ref())?,
-                };
+                        )?,
+                    };
                 self.sample(rows, sample.as_ref())
             }
             TableFactor::Derived { lateral: _, subquery, alias, sample } => {
@@ -115,8 +134,26 @@ impl Binder<'_> {
                     outer,
                 )
             }
-            TableFactor::Pivot { .. } => refuse("PIVOT"),
-            TableFactor::Unpivot { .. } | TableFactor::UnpivotExpr { .. } => refuse("UNPIVOT"),
+            TableFactor::Pivot {
+                table,
+                aggregate_functions,
+                value_column,
+                value_source,
+                default_on_null,
+                alias,
+            } => {
+                refuse_any(&[("DEFAULT ON NULL", default_on_null.is_some())])?;
+                let rows = self.table_factor(table, outer)?;
+                self.standard_pivot(rows, aggregate_functions, value_column, value_source)?
+                    .aliased(alias.as_ref())
+            }
+            TableFactor::Unpivot { table, value, name, columns, null_inclusion, alias } => {
+                let rows = self.table_factor(table, outer)?;
+                let keeps_nulls = *null_inclusion == Some(ast::NullInclusion::IncludeNulls);
+                self.standard_unpivot(rows, columns, name, value, keeps_nulls)?
+                    .aliased(alias.as_ref())
+            }
+            TableFactor::UnpivotExpr { .. } => refuse("UNPIVOT of a value"),
             TableFactor::TableFunction { .. } => refuse("TABLE(...)"),
             TableFactor::JsonTable { .. } | TableFactor::OpenJsonTable { .. } => {
                 refuse("a JSON table")
@@ -127,12 +164,24 @@ impl Binder<'_> {
         }
     }
 
-    fn table(&mut self, name: &ast::Ident, alias: Option<&ast::TableAlias>) -> Result<Relation> {
-        if let Some(rows) = self.cte(name)? {
-            return rows.aliased(alias);
+    /// `None` if it is a call of a table function.
+    fn table(
+        &mut self,
+        name: &ast::ObjectName,
+        arguments: Option<&[FunctionArg]>,
+        alias: Option<&ast::TableAlias>,
+        wants_address: bool,
+    ) -> Result<Option<Relation>> {
+        if arguments.is_none()
+            && let Ok(name) = simple_name(name, "a table")
+            && let Some(rows) = self.cte(name)?
+        {
+            return rows.aliased(alias).map(Some);
         }
-        let source = self.catalog.table(&identifier(name))?;
-        self.scan(&identifier(alias.map_or(name, |alias| &alias.name)), source)?.aliased(alias)
+        let Some(reference) = self.reference(name, arguments)? else { return Ok(None) };
+        let rows =
+            self.referenced_rows(&reference, alias.map(|alias| &alias.name), wants_address)?;
+        rows.aliased(alias).map(Some)
     }
 }
 

@@ -1,13 +1,14 @@
 //! JOIN, with ON, USING or NATURAL.
 
 use datafusion::common::{Result, plan_err};
+use datafusion::logical_expr::utils::split_conjunction_owned;
 use datafusion::logical_expr::{Expr, JoinType, LogicalPlanBuilder, Operator};
 use datafusion::sql::sqlparser::ast::{self, Ident, JoinConstraint, JoinOperator};
 
 use super::relation::{NamedColumn, Visibility};
 use super::scope::{Scope, named, only, simple_name};
 use super::{Binder, Relation};
-use crate::error::{refuse, refuse_any};
+use crate::error::refuse;
 use crate::plan::or_else;
 use crate::types::{compare, unify};
 
@@ -26,7 +27,6 @@ impl Binder<'_> {
     ) -> Result<Relation> {
         use JoinOperator::*;
         let ast::Join { relation, global, join_operator } = join;
-        refuse_any(&[("GLOBAL JOIN", *global)])?;
         let right = self.table_factor(relation, Some(&Scope::of(&left, outer)))?;
         let (kind, constraint) = match join_operator {
             CrossJoin(JoinConstraint::None) => {
@@ -56,6 +56,10 @@ impl Binder<'_> {
         };
         if *constraint == JoinConstraint::None {
             return plan_err!("a JOIN needs ON or USING; for every pair of rows, write CROSS JOIN");
+        }
+        // That is how the parser is given an ASOF join.
+        if *global {
+            return self.short_as_of_join(left, right, kind, constraint, outer);
         }
         self.join_relations(left, right, kind, constraint, outer)
     }
@@ -98,6 +102,55 @@ impl Binder<'_> {
         let nearest = self.row_condition(nearest, &scope, "MATCH_CONDITION")?;
         let plan =
             LogicalPlanBuilder::new(left.plan).asof_join_on(right.plan, on, nearest)?.build()?;
+        self.merge_keys(Relation::new(plan, both), keys, JoinType::Left)
+    }
+
+    /// The nearest row is that of the one inequality after ON, or of the last key after USING.
+    fn short_as_of_join(
+        &mut self,
+        left: Relation,
+        right: Relation,
+        kind: JoinType,
+        constraint: &JoinConstraint,
+        outer: Option<&Scope>,
+    ) -> Result<Relation> {
+        if !matches!(kind, JoinType::Inner | JoinType::Left) {
+            return refuse("an ASOF join that is neither inner nor left");
+        }
+        let both = [&left.columns[..], &right.columns].concat();
+        let scope = Scope { columns: &both, outer, ..Scope::default() };
+        let keys = shared_keys(&left, &right, constraint)?;
+        let (nearest, on) = match keys.split_last() {
+            Some((last, others)) => (
+                compare(last.left.value(), Operator::GtEq, last.right.value())?,
+                self.join_condition(constraint, others, &scope)?,
+            ),
+            None => {
+                let terms =
+                    self.join_condition(constraint, &[], &scope)?.map(split_conjunction_owned);
+                let is_inequality = |term: &Expr| {
+                    use Operator::{Gt, GtEq, Lt, LtEq};
+                    matches!(term, Expr::BinaryExpr(it) if matches!(it.op, Lt | LtEq | Gt | GtEq))
+                };
+                let (nearest, on): (Vec<_>, Vec<_>) =
+                    terms.into_iter().flatten().partition(is_inequality);
+                let Ok([Expr::BinaryExpr(mut nearest)]) = <[_; 1]>::try_from(nearest) else {
+                    return plan_err!("an ASOF join needs exactly one of <, <=, > and >= after ON");
+                };
+                if nearest.left.column_refs().iter().any(|it| right.plan.schema().has_column(it)) {
+                    std::mem::swap(&mut nearest.left, &mut nearest.right);
+                    nearest.op = nearest.op.swap().unwrap_or(nearest.op);
+                }
+                (Expr::BinaryExpr(nearest), on.into_iter().reduce(Expr::and))
+            }
+        };
+        let mut plan = LogicalPlanBuilder::new(left.plan)
+            .asof_join_on(right.plan, on, nearest.clone())?
+            .build()?;
+        if kind == JoinType::Inner {
+            // It is NULL where no row was found.
+            plan = self.plans.filter(plan, nearest)?;
+        }
         self.merge_keys(Relation::new(plan, both), keys, JoinType::Left)
     }
 

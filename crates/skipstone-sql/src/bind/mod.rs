@@ -1,13 +1,17 @@
 //! Finds what each name in a statement stands for, gives each expression its type, and plans it.
 
+mod catalog;
+mod columns;
 mod cte;
 mod expr;
 mod from;
 mod group;
 mod join;
+mod named;
 mod order;
 mod parameters;
 mod pipe;
+mod pivot;
 mod query;
 mod relation;
 mod sample;
@@ -16,7 +20,9 @@ mod select;
 mod select_list;
 mod set_operation;
 mod statement;
+mod summary;
 mod table_function;
+mod unpivot;
 mod values;
 mod window;
 
@@ -26,24 +32,20 @@ use std::sync::Arc;
 use datafusion::common::Result;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::execution::SessionState;
-use datafusion::logical_expr::TableSource;
 use skipstone_exact::Typed;
 
 use crate::parse::past_limit;
 use crate::plan::PlanBuilder;
+pub use catalog::{At, Catalog, Files, Found, Reference, View};
+pub use expr::functions;
+pub use named::table_name;
 pub use parameters::Parameters;
 pub use relation::{Output, Relation};
-pub use scope::identifier;
+pub use scope::{identifier, quoted};
 pub use values::is_default;
 
 /// Each use of an alias or a WITH query copies it, so a short statement can stand for a huge one.
 const MOST_COPIED_NODES: usize = 1_000_000;
-
-/// The tables that SQL can name.
-pub trait Catalog: Sync {
-    /// The table called `name`, or an error that says which there are.
-    fn table(&self, name: &str) -> Result<Arc<dyn TableSource>>;
-}
 
 /// Plans one statement.
 pub struct Binder<'a> {
@@ -59,6 +61,10 @@ pub struct Binder<'a> {
     /// The names under which tables have been scanned.
     scan_names: HashSet<String>,
     copied_nodes: usize,
+    /// The views that are being bound, innermost last, each with its levels of nesting.
+    views: Vec<(Arc<View>, usize)>,
+    /// How many queries have been handed to [`Catalog::values`].
+    probes: usize,
 }
 
 impl<'a> Binder<'a> {
@@ -77,6 +83,8 @@ impl<'a> Binder<'a> {
             outer_aggregates: Vec::new(),
             scan_names: HashSet::new(),
             copied_nodes: 0,
+            views: Vec::new(),
+            probes: 0,
         }
     }
 

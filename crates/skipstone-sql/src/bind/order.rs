@@ -8,6 +8,7 @@ use datafusion::sql::sqlparser::ast::{
 };
 use skipstone_exact::Typed;
 
+use super::expr::without_case;
 use super::scope::{Scope, named};
 use super::{Binder, Relation};
 use crate::error::{refuse, refuse_any};
@@ -29,7 +30,13 @@ impl Binder<'_> {
             OrderByKind::Expressions(exprs) => {
                 for OrderByExpr { expr, options, with_fill } in exprs {
                     refuse_any(&[("WITH FILL", with_fill.is_some())])?;
-                    keys.extend(sorted(self.output_or_expr(expr, scope, "ORDER BY")?, options)?);
+                    let caseless = without_case(expr);
+                    let mut key =
+                        self.output_or_expr(caseless.unwrap_or(expr), scope, "ORDER BY")?;
+                    if caseless.is_some() {
+                        key = self.call("lower", vec![key])?;
+                    }
+                    keys.extend(sorted(key, options)?);
                 }
             }
         }

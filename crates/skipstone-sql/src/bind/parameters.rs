@@ -50,6 +50,9 @@ fn in_utc(value: &ArrayRef) -> Result<ArrayRef> {
 impl Binder<'_> {
     /// A parameter is a literal, so its text takes the type of what it meets, and is never SQL.
     pub(super) fn parameter(&mut self, placeholder: &str) -> Result<Typed> {
+        if !self.views.is_empty() {
+            return plan_err!("a view cannot have the placeholder `{placeholder}`");
+        }
         let name = placeholder.strip_prefix('$');
         let Some(place) = name.and_then(|name| self.parameters.place(name)) else {
             return plan_err!("the placeholder `{placeholder}` has no value");

@@ -59,7 +59,7 @@ impl Binder<'_> {
                 let right = self.body(right, outer)?;
                 self.set_operation(left, *op, *set_quantifier, right)
             }
-            SetExpr::Table(_) => refuse("TABLE in place of SELECT * FROM"),
+            SetExpr::Table(_) => refuse("TABLE here"),
             SetExpr::Insert(_) | SetExpr::Update(_) | SetExpr::Delete(_) | SetExpr::Merge(_) => {
                 refuse("a change inside a query, or after WITH,")
             }

@@ -22,6 +22,8 @@ pub struct Relation {
     /// The order that the rows are meant to be in. Sorting waits until something depends on it.
     pub(super) order: Vec<SortExpr>,
     pub(super) is_sorted: bool,
+    /// Present while the rows are those of one table, and have their addresses.
+    pub(super) address: Option<Typed>,
 }
 
 #[derive(Debug, Clone)]
@@ -76,7 +78,7 @@ impl NamedColumn {
 
 impl Relation {
     pub(super) fn new(plan: LogicalPlan, columns: Vec<NamedColumn>) -> Self {
-        Self { plan, columns, order: Vec::new(), is_sorted: false }
+        Self { plan, columns, order: Vec::new(), is_sorted: false, address: None }
     }
 
     /// One row with no columns.
@@ -101,6 +103,21 @@ impl Relation {
                 NamedColumn { name: name.into(), visibility: Visibility::Synonym, ..last.clone() };
             self.columns.push(synonym);
         }
+        self
+    }
+
+    /// The same rows, whose columns can be named only with their table's name.
+    pub fn qualified(mut self) -> Self {
+        self.columns.iter_mut().for_each(|column| column.visibility = Visibility::Qualified);
+        self
+    }
+
+    /// The same rows, whose first columns `*` leaves out.
+    pub fn hiding(mut self, count: usize) -> Self {
+        self.columns
+            .iter_mut()
+            .take(count)
+            .for_each(|column| column.visibility = Visibility::Synonym);
         self
     }
 
@@ -182,7 +199,7 @@ impl Binder<'_> {
         plan::replace_in(rows.order.iter_mut().map(|key| &mut key.expr), |part| {
             Ok(part.try_as_col().map(|column| renamed[column].clone().into()))
         })?;
-        Ok(Relation { plan: plan::project(rows.plan, outputs)?, ..rows })
+        Ok(Relation { plan: plan::project(rows.plan, outputs)?, address: None, ..rows })
     }
 
     /// Computes `values`. One that is a column already stays that column, and none comes twice.
@@ -207,6 +224,21 @@ impl Binder<'_> {
             columns.push(column);
         }
         Ok((plan::project(input, outputs)?, columns))
+    }
+
+    /// The `outputs` for each of `rows`, as a table called `name`.
+    pub fn computed(
+        &mut self,
+        rows: &Relation,
+        outputs: Vec<Output>,
+        name: &str,
+    ) -> Result<Relation> {
+        let values = outputs.iter().map(|output| output.value.expr.clone()).collect();
+        let (plan, columns) = self.compute(rows.sorted_plan(), values)?;
+        let column = |(output, column): (Output, _)| {
+            NamedColumn::new(output.name, column, output.value.data_type)
+        };
+        Ok(Relation::new(plan, outputs.into_iter().zip(columns).map(column).collect()).called(name))
     }
 
     /// The plan of a whole statement, which gives `outputs` for each of `rows`.

@@ -35,6 +35,11 @@ pub fn identifier(ident: &Ident) -> String {
     }
 }
 
+/// SQL for exactly that `name`.
+pub fn quoted(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
+
 /// The one part of `name`, which is the name of `what`.
 pub(super) fn simple_name<'a>(name: &'a ObjectName, what: &str) -> Result<&'a Ident> {
     match &name.0[..] {

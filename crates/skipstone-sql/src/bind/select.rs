@@ -127,8 +127,15 @@ impl Binder<'_> {
         };
         let mut plan = input.plan.clone();
         if let Some(sql) = clauses.filter {
-            let predicate =
-                self.row_condition(sql, &Scope { aliases: &outputs, ..scope }, "WHERE")?;
+            let scope = Scope { aliases: &outputs, ..scope };
+            let predicate = match self.for_each_column(sql, &scope)? {
+                Some(each) => {
+                    let terms =
+                        each.iter().map(|(_, sql)| self.row_condition(sql, &scope, "WHERE"));
+                    plan::all(terms.collect::<Result<_>>()?)
+                }
+                None => self.row_condition(sql, &scope, "WHERE")?,
+            };
             plan = self.plans.filter(plan, predicate)?;
         }
         let mut bound = self.bind_clauses(outputs, &clauses, &scope)?;

@@ -30,6 +30,12 @@ impl Binder<'_> {
         for item in items {
             let scope = Scope { aliases: &outputs, ..*scope };
             let more = match item {
+                SelectItem::UnnamedExpr(sql)
+                    if let Some(each) = self.for_each_column(sql, &scope)? =>
+                {
+                    let output = |(name, sql)| Ok(Output { name, value: self.expr(&sql, &scope)? });
+                    each.into_iter().map(output).collect::<Result<_>>()?
+                }
                 SelectItem::UnnamedExpr(sql) => self.unnamed_item(sql, &scope)?,
                 SelectItem::ExprWithAlias { expr, alias } => {
                     if alias.quote_style == Some('\'') && matches!(expr, ast::Expr::Value(_)) {
@@ -207,7 +213,7 @@ fn column_name(sql: &ast::Expr, value: &Typed, scope: &Scope) -> String {
 }
 
 /// With functions in lower case, and without the groups that a long chain was cut into.
-fn sql_text(mut sql: ast::Expr) -> String {
+pub(super) fn sql_text(mut sql: ast::Expr) -> String {
     let _ = visit_expressions_mut(&mut sql, |part| {
         if let ast::Expr::Function(call) = part
             && let Ok(name) = simple_name(&call.name, "a function").map(identifier)

@@ -2,7 +2,7 @@
 
 use super::relation::NamedColumn;
 use datafusion::common::Result;
-use datafusion::logical_expr::Expr;
+use datafusion::logical_expr::{Expr, lit};
 use datafusion::logical_expr::{JoinType, LogicalPlan, LogicalPlanBuilder};
 use datafusion::sql::sqlparser::ast::{
     self, DescribeAlias, ShowStatementIn, ShowStatementOptions, Statement,
@@ -10,9 +10,10 @@ use datafusion::sql::sqlparser::ast::{
 use skipstone_exact::Typed;
 
 use super::expr::forbid_calls;
-use super::scope::{Scope, simple_name};
-use super::{Binder, Relation, identifier};
+use super::scope::Scope;
+use super::{Binder, Found, Output, Relation};
 use crate::parse::unknown_statement;
+use crate::plan;
 
 impl Binder<'_> {
     /// Plans a statement that only reads.
@@ -56,8 +57,17 @@ impl Binder<'_> {
                         filter_position: None,
                     },
             } => {
-                let name = identifier(simple_name(table_name, "a table")?);
-                LogicalPlanBuilder::describe(self.catalog.table(&name)?.schema())?.build()
+                let Some(reference) = self.reference(table_name, None)? else {
+                    return unknown_statement();
+                };
+                let schema = match self.find(&reference, false)? {
+                    Found::Rows(source) => source.schema(),
+                    Found::Addressed(_) | Found::View(_) => {
+                        let rows = self.referenced_rows(&reference, None, false)?;
+                        self.finish(&rows, rows.outputs())?.schema().inner().clone()
+                    }
+                };
+                LogicalPlanBuilder::describe(schema)?.build()
             }
             _ => unknown_statement(),
         }
@@ -71,6 +81,36 @@ impl Binder<'_> {
     /// The rows of a table or a subquery, as it would follow FROM.
     pub fn source(&mut self, source: &ast::TableFactor) -> Result<Relation> {
         self.table_factor(source, None)
+    }
+
+    /// The rows of `tables`, as they would follow FROM.
+    pub fn sources(&mut self, tables: &[ast::TableWithJoins]) -> Result<Relation> {
+        self.from(tables, None)
+    }
+
+    /// The values of a select list on each of `rows`.
+    pub fn row_outputs(
+        &mut self,
+        items: &[ast::SelectItem],
+        rows: &Relation,
+    ) -> Result<Vec<Output>> {
+        let outputs = self.select_list(items, &Scope::of(rows, None))?;
+        outputs.iter().try_for_each(|it| forbid_calls(&it.value.expr, "a value of one row"))?;
+        Ok(outputs)
+    }
+
+    /// Divides `rows` in those that are the first with their `keys`, in their order, and the others. A
+    /// NULL equals no key.
+    pub fn firsts_and_repeats(&mut self, rows: Relation, keys: Vec<Expr>) -> Result<[Relation; 2]> {
+        let (numbered, place) = self.plans.number_rows(rows.plan, Vec::new(), Vec::new())?;
+        let order = vec![place.sort(true, false)];
+        let mut is_first = Vec::from_iter(keys.iter().cloned().map(Expr::is_null));
+        let (numbered, nth) = self.plans.number_rows(numbered, keys, order.clone())?;
+        is_first.push(nth.eq(lit(1_u64)));
+        let is_first = plan::any(is_first);
+        let repeats = plan::filter(numbered.clone(), vec![plan::not(is_first.clone())])?;
+        let firsts = Relation::new(plan::filter(numbered, vec![is_first])?, rows.columns.clone());
+        Ok([firsts.order_by(order), Relation::new(repeats, rows.columns)])
     }
 
     /// The value of `sql` on each of `rows`.

@@ -13,6 +13,7 @@ use super::relation::{NamedColumn, Visibility};
 use super::scope::Scope;
 use super::{Binder, Relation, identifier};
 use crate::error::{did_you_mean, nearest};
+use crate::parse::shorthand::{DESCRIBE, PIVOT, SUMMARIZE, UNPIVOT};
 use crate::plan::{self, contains};
 use crate::types::{element_type, type_name};
 
@@ -27,6 +28,27 @@ impl Binder<'_> {
         alias: Option<&TableAlias>,
         outer: Option<&Scope>,
     ) -> Result<Relation> {
+        match (name, arguments) {
+            (PIVOT, [ast::Expr::Subquery(rows), on, using, groups]) => {
+                let rows = self.query(rows, outer)?;
+                return self
+                    .short_pivot(rows, items(on), items(using), items(groups))?
+                    .aliased(alias);
+            }
+            (UNPIVOT, [ast::Expr::Subquery(rows), on, name, value]) => {
+                let rows = self.query(rows, outer)?;
+                return self.unpivot(rows, items(on), name, value, false)?.aliased(alias);
+            }
+            (DESCRIBE, [ast::Expr::Subquery(rows)]) => {
+                let rows = self.query(rows, outer)?;
+                return self.description(&rows)?.aliased(alias);
+            }
+            (SUMMARIZE, [ast::Expr::Subquery(rows)]) => {
+                let rows = self.query(rows, outer)?;
+                return self.summary(rows)?.aliased(alias);
+            }
+            _ => {}
+        }
         if !FUNCTIONS.contains(&name) {
             let near = did_you_mean(nearest(name, FUNCTIONS.into_iter()));
             return plan_err!("there is no table function `{name}`{near}");
@@ -150,6 +172,12 @@ impl Binder<'_> {
         }
         Ok(input)
     }
+}
+
+/// Those of a clause that the parser was given as a subquery.
+fn items(clause: &ast::Expr) -> &[ast::SelectItem] {
+    let ast::Expr::Subquery(query) = clause else { return &[] };
+    query.body.as_select().map_or(&[], |select| &select.projection)
 }
 
 pub(super) fn as_list(value: Typed) -> Result<Typed> {

@@ -60,6 +60,7 @@ impl Dialect for Skipstone {
         supports_from_first_select
         supports_group_by_expr
         supports_group_by_with_modifier
+        supports_insert_table_alias
         supports_lambda_functions
         supports_limit_comma
         supports_named_fn_args_with_assignment_operator

@@ -9,7 +9,7 @@ pub(super) const MOST_BYTES: usize = 16 << 20;
 const MOST_VALUES: usize = 500_000;
 const MOST_TERMS: usize = 20_000;
 const MOST_TABLES: usize = 256;
-pub(super) const MOST_DEPTH: usize = 256;
+pub(crate) const MOST_DEPTH: usize = 256;
 
 /// A thread of any size has the stack for so many levels, terms and tables together.
 const SHALLOW: usize = 40;
@@ -72,6 +72,15 @@ pub(crate) fn past_limit<T>(most: usize, what: &str) -> Result<T> {
 
 /// Gives the stack that `sql` needs, if it is within the limits.
 pub(super) fn check(sql: &str) -> Result<Stack> {
+    Ok(measure(sql)?.1)
+}
+
+/// Its levels of nesting, if it is within the limits.
+pub(crate) fn depth(sql: &str) -> Result<usize> {
+    Ok(measure(sql)?.0)
+}
+
+fn measure(sql: &str) -> Result<(usize, Stack)> {
     if sql.len() > MOST_BYTES {
         return past_limit(MOST_BYTES, "bytes");
     }
@@ -143,6 +152,7 @@ pub(super) fn check(sql: &str) -> Result<Stack> {
         }
         before = token;
     }
-    let is_deep = group.around + group.depth() + terms + CALL * tables > SHALLOW;
-    Ok(if is_deep { Stack::Large } else { Stack::Own })
+    let depth = group.around + group.depth();
+    let is_deep = depth + terms + CALL * tables > SHALLOW;
+    Ok((depth, if is_deep { Stack::Large } else { Stack::Own }))
 }

@@ -1,22 +1,27 @@
 //! From SQL text to syntax trees that are safe to recurse over.
 
 mod chains;
+mod command;
 mod dialect;
 mod limits;
 mod missing_syntax;
 mod placeholders;
 mod script;
+pub(crate) mod shorthand;
 mod stack;
 mod tokens;
 
 use datafusion::common::{Result, not_impl_err, plan_datafusion_err, plan_err};
 use datafusion::error::DataFusionError;
-use datafusion::sql::sqlparser::ast::{self, DescribeAlias, Statement, VisitMut};
+use datafusion::sql::sqlparser::ast::{
+    self, DescribeAlias, FromTable, Statement, TableFactor, TableObject, VisitMut,
+};
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer};
 
 use crate::error::{refuse, refuse_any};
-pub(crate) use limits::past_limit;
+pub use command::{Command, Content, CopyTo, Create, NewIndex, Object, OldIndex, Options};
+pub(crate) use limits::{MOST_DEPTH, depth, past_limit};
 pub(crate) use missing_syntax::exclusion;
 pub use script::{Statements, split};
 pub use stack::Stack;
@@ -33,7 +38,7 @@ pub struct Parsed {
 impl Parsed {
     /// Parses `sql`, if it is one statement within the limits.
     pub fn new(sql: &str) -> Result<Self> {
-        let mut statements = parse(sql, &mut 0, |parser| {
+        let mut statements = parse(sql, true, &mut 0, |parser| {
             let statements = parser.parse_statements()?;
             // The parser stops without a word at a stray END.
             parser.expect_token(&Token::EOF)?;
@@ -74,6 +79,24 @@ impl Parsed {
         use Statement::*;
         matches!(self.statement, Insert(_) | Delete(_) | Update(_) | Merge(_) | AlterTable(_))
     }
+
+    /// The table that it changes, if it names one.
+    pub fn changed_table(&self) -> Option<&ast::ObjectName> {
+        let factor = match &self.statement {
+            Statement::AlterTable(alter) => return Some(&alter.name),
+            Statement::Insert(ast::Insert { table: TableObject::TableName(name), .. }) => {
+                return Some(name);
+            }
+            Statement::Delete(ast::Delete {
+                from: FromTable::WithFromKeyword(from) | FromTable::WithoutKeyword(from),
+                ..
+            }) => &from.first()?.relation,
+            Statement::Update(update) => &update.table.relation,
+            Statement::Merge(merge) => &merge.table,
+            _ => return None,
+        };
+        if let TableFactor::Table { name, .. } = factor { Some(name) } else { None }
+    }
 }
 
 /// Parses `sql`, if it is one expression within the limits.
@@ -88,7 +111,7 @@ pub fn parse_expressions<'a>(texts: impl IntoIterator<Item = &'a str>) -> Result
 }
 
 fn expression(sql: &str, placeholder_count: &mut usize) -> Result<ast::Expr> {
-    parse(sql, placeholder_count, |parser| {
+    parse(sql, false, placeholder_count, |parser| {
         let expr = parser.parse_expr()?;
         match parser.peek_token_ref().token {
             Token::EOF => Ok(expr),
@@ -98,18 +121,22 @@ fn expression(sql: &str, placeholder_count: &mut usize) -> Result<ast::Expr> {
 }
 
 pub(crate) fn unknown_statement<T>() -> Result<T> {
-    not_impl_err!("only queries, INSERT, DELETE, UPDATE, MERGE and ALTER TABLE are supported")
+    not_impl_err!(
+        "only queries, INSERT, DELETE, UPDATE, MERGE and ALTER TABLE are supported, and on a connection CREATE, DROP, COPY and transactions"
+    )
 }
 
 fn parse<T: VisitMut>(
     sql: &str,
+    is_statement: bool,
     placeholder_count: &mut usize,
     read: impl FnOnce(&mut Parser) -> Result<T, ParserError>,
 ) -> Result<T> {
     let stack = limits::check(sql)?;
     stack.call(|| {
         let tokens = Tokenizer::new(&dialect::Skipstone, sql).tokenize_with_location();
-        let tokens = missing_syntax::rewrite(tokens.map_err(|error| syntax_error(error.into()))?)?;
+        let tokens = tokens.map_err(|error| syntax_error(error.into()))?;
+        let tokens = missing_syntax::rewrite(shorthand::rewrite(tokens, is_statement)?)?;
         // The parser takes several steps for one of our levels.
         let parser = Parser::new(&dialect::Skipstone).with_recursion_limit(4 * limits::MOST_DEPTH);
         let mut parser = parser.with_tokens_with_locations(tokens);

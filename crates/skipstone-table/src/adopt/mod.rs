@@ -210,7 +210,8 @@ async fn index(
     io: Io,
 ) -> Result<(Fragment, Summary)> {
     let indexed = async {
-        let mut footer = Footer::read(&file, found.from_footers && !found.is_unindexed, &io).await?;
+        let mut footer =
+            Footer::read(&file, found.from_footers && !found.is_unindexed, &io).await?;
         let Layout { ids, constants, .. } =
             match found.logged.as_ref().zip(scan.source_table.as_ref()) {
                 Some((facts, source)) => facts.layout(&mut footer, source, &scan.columns)?,

@@ -11,7 +11,11 @@ use crate::manifest::DEFAULT_ZONE_ROWS;
 use crate::{Io, Progress, Result, Snapshot, Store, Table};
 
 /// Adds `files` to `change`, with the zones that say nothing.
-pub(super) async fn add_unindexed(overlay: &Store, change: &mut Change, mut files: Vec<Found>) -> Result<()> {
+pub(super) async fn add_unindexed(
+    overlay: &Store,
+    change: &mut Change,
+    mut files: Vec<Found>,
+) -> Result<()> {
     for file in &mut files {
         file.from_footers = true;
         file.is_unindexed = true;
@@ -30,7 +34,9 @@ impl Table {
             let mut listed = Folder { place, may_be_glob: true, lister }.files().await?;
             listed.require_some()?;
             let overlay = &store.with_overlay();
-            let columns = columns::settle(overlay, None, &mut listed.files, true, &mut listed.notes, io).await?;
+            let columns =
+                columns::settle(overlay, None, &mut listed.files, true, &mut listed.notes, io)
+                    .await?;
             let mut change = Change::new(Operation::Adopt, columns, DEFAULT_ZONE_ROWS);
             add_unindexed(overlay, &mut change, listed.files).await?;
             let manifest = change.apply_to(overlay, None).await?;

@@ -38,7 +38,9 @@ impl Change {
         };
         let [base_manifest, kept_manifest] = [base, kept].map(|table| Some(&*table?.manifest));
         let mut next = self.successor(base_manifest, kept_manifest, self.alters(read))?;
-        if let Some(draft) = read.and_then(Table::draft).filter(|_| self.operation == Operation::Transaction) {
+        if let Some(draft) =
+            read.and_then(Table::draft).filter(|_| self.operation == Operation::Transaction)
+        {
             next.operation = draft.operation.into();
         }
         let first_id = next.next_fragment_id - self.fragments.len() as u32;

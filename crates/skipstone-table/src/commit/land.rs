@@ -9,7 +9,9 @@ use super::{Change, Committed, Operation, restore};
 use crate::manifest::check::Body;
 use crate::manifest::tags::Pin;
 use crate::manifest::{Manifest, hint, versions};
-use crate::{Error, ErrorKind, Fragment, Io, Result, Store, Table, folder, indexes, publish, vacuum};
+use crate::{
+    Error, ErrorKind, Fragment, Io, Result, Store, Table, folder, indexes, publish, vacuum,
+};
 
 /// A writer that has lost so many races for a version's number asks the others to wait.
 const RACES_BEFORE_A_TURN: u32 = 3;
@@ -129,6 +131,7 @@ impl Change {
         for nth in 1..=MOST_RACES {
             let start = Instant::now();
             let has_turn = turn.is_some() || given_turn.is_some();
+            let _in_place = folder::FolderLock::shared(store).await;
             let base = Box::pin(self.base(store, read, has_turn)).await?;
             let base = Box::pin(folder::settle_renaming(base)).await?;
             self.require_standing(store, read, base.as_ref()).await?;

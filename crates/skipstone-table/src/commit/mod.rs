@@ -171,7 +171,9 @@ impl Change {
     /// Whether it brings other columns than those of the version that it has `read`.
     fn alters(&self, read: Option<&Table>) -> bool {
         match self.operation {
-            Operation::Create | Operation::Overwrite | Operation::Restore | Operation::Undrop => false,
+            Operation::Create | Operation::Overwrite | Operation::Restore | Operation::Undrop => {
+                false
+            }
             Operation::Alter => true,
             _ => read.is_some_and(|read| read.manifest.columns != self.columns),
         }

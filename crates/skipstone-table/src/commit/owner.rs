@@ -29,7 +29,8 @@ impl Change {
     ) -> Result<()> {
         let Some(latest) = latest else { return Ok(()) };
         match self.operation {
-            Operation::Restore | Operation::Transaction => Ok(()),
+            Operation::Transaction => Ok(()),
+            Operation::Restore => latest.require_table(),
             Operation::Undrop if latest.is_dropped() => Ok(()),
             Operation::Undrop => Err(already_exists(store.uri())),
             _ if latest.is_dropped() && read.is_some() => Err(not_a_table(store).await),

@@ -1,9 +1,9 @@
 //! Dropping a table by a commit, and having it back.
 
 use super::rename::settle_origin;
-use super::settle_renaming;
+use super::{FolderLock, settle_renaming};
 use crate::commit::Operation;
-use crate::manifest::{Manifest, Naming, hint, line, versions};
+use crate::manifest::{Manifest, Naming, hint, line, tags, versions};
 use crate::table::not_a_table;
 use crate::{Error, ErrorKind, Io, Result, Store, Table, publish};
 
@@ -44,7 +44,8 @@ impl Manifest {
 }
 
 pub(super) fn others_came_first(store: &Store) -> Error {
-    let message = format!("conflict: `{}` is as it was, since other writers came first", store.uri());
+    let message =
+        format!("conflict: `{}` is as it was, since other writers came first", store.uri());
     Error::new(ErrorKind::Conflict, message)
 }
 
@@ -54,6 +55,7 @@ impl Table {
         let store = &self.store;
         hint::require_conditions(store).await?;
         for _ in 0..MOST_TRIES {
+            let _in_place = FolderLock::shared(store).await;
             let latest = self.latest_of_same_kind().await?;
             settle_origin(&latest).await?;
             if latest.commit_drop("drop").await? {
@@ -96,15 +98,22 @@ impl Table {
         let gone = || refuse(ErrorKind::NotFound, "there is none, or a vacuum has removed it");
         let latest = Self::open_entry(store).await?.ok_or_else(gone)?;
         if !latest.is_dropped() {
-            return Err(refuse(ErrorKind::AlreadyExists, "it is there; `restore` takes any version"));
+            return Err(refuse(
+                ErrorKind::AlreadyExists,
+                "it is there; `restore` takes any version",
+            ));
         }
         let io = &Io::default();
+        let mut last = None;
         for version in line::list(store, io).await?.into_iter().rev() {
-            let found = versions::read(store, version, io).await?;
-            if let Some(manifest) = found.filter(|it| !it.naming.is_dropped) {
-                return Self::new(store, manifest, Io::default()).restore_as(Operation::Undrop).await;
+            last = versions::read(store, version, io).await?.filter(|it| !it.naming.is_dropped);
+            if last.is_some() {
+                break;
             }
         }
-        Err(gone())
+        // A vacuum leaves what is tagged.
+        let tagged = tags::named(store).await?.into_values();
+        let last = tagged.chain(last).max_by_key(|manifest| manifest.version).ok_or_else(gone)?;
+        Self::new(store, last, Io::default()).restore_as(Operation::Undrop).await
     }
 }

@@ -9,10 +9,11 @@ use std::collections::BTreeSet;
 use futures::{StreamExt, TryStreamExt};
 use object_store::ObjectStoreExt;
 
+use super::FolderLock;
 use super::drop::{MOST_TRIES, others_came_first};
 use crate::commit::already_exists;
 use crate::io::is_within;
-use crate::manifest::{Manifest, Naming, RenamedFrom, Renaming, hint, versions};
+use crate::manifest::{Manifest, Naming, RenamedFrom, Renaming, hint, trust, versions};
 use crate::table::require_room;
 use crate::{Error, Io, Result, Store, Table, publish, vacuum};
 
@@ -34,7 +35,8 @@ pub(crate) async fn has_been_renamed(store: &Store, manifest: &Manifest) -> Resu
 /// may follow it.
 pub(crate) async fn settle_renaming(latest: Option<Table>) -> Result<Option<Table>> {
     let Some(table) = latest.as_ref() else { return Ok(None) };
-    let Some(renaming) = table.manifest.naming.renaming.as_ref().filter(|_| !table.is_dropped()) else {
+    let Some(renaming) = table.manifest.naming.renaming.as_ref().filter(|_| !table.is_dropped())
+    else {
         return Ok(latest);
     };
     let target = sibling(&table.store, &renaming.to)?;
@@ -42,7 +44,10 @@ pub(crate) async fn settle_renaming(latest: Option<Table>) -> Result<Option<Tabl
     // Taking the only number that it may have keeps it from landing.
     let mut fence = table.manifest.dropped("drop");
     put_after(&mut fence, theirs.as_ref());
-    fence.naming = Naming { is_dropped: true, ..theirs.as_ref().map(|it| it.naming.lasting()).unwrap_or_default() };
+    fence.naming = Naming {
+        is_dropped: true,
+        ..theirs.as_ref().map(|it| it.naming.lasting()).unwrap_or_default()
+    };
     fence.tokens = Default::default();
     if fence.version == renaming.version && theirs.is_none_or(|it| it.naming.is_dropped) {
         versions::create(&target, &fence).await?;
@@ -81,6 +86,7 @@ impl Table {
         let target = sibling(&self.store, name)?;
         hint::require_conditions(&self.store).await?;
         for _ in 0..MOST_TRIES {
+            let lock = FolderLock::exclusive(&self.store).await?;
             let latest = self.latest_of_same_kind().await?;
             let theirs = Self::open_entry(&target).await?;
             if theirs.as_ref().is_some_and(|it| !it.is_dropped()) {
@@ -88,7 +94,10 @@ impl Table {
             }
             require_room(&target, false).await?;
             settle_origin(&latest).await?;
-            let is_free = target.local_path("").is_some_and(|folder| !folder.exists());
+            if theirs.is_none() {
+                vacuum::remove_empty_folders(&target);
+            }
+            let is_free = lock.is_held() && target.local_path("").is_some_and(|it| !it.exists());
             let renamed = if is_free && !latest.has_adopted_files_inside().await? {
                 latest.move_folder(&target).await?
             } else {
@@ -126,7 +135,9 @@ impl Table {
         use std::io::ErrorKind::{AlreadyExists, DirectoryNotEmpty, NotFound};
         match move_folder() {
             Ok(()) => Ok(Some(Self::new(target, next, Io::default()))),
-            Err(error) if matches!(error.kind(), AlreadyExists | DirectoryNotEmpty | NotFound) => Ok(None),
+            Err(error) if matches!(error.kind(), AlreadyExists | DirectoryNotEmpty | NotFound) => {
+                Ok(None)
+            }
             Err(error) => {
                 let message = format!("cannot move `{}`: {error}", self.store.uri());
                 Err(Error::new(crate::ErrorKind::Io, message))
@@ -136,24 +147,53 @@ impl Table {
 
     /// As [`Self::move_folder`], to a `target` that may have a `dropped` table.
     async fn copy_to(&self, target: &Store, dropped: Option<Self>) -> Result<Option<Self>> {
+        // A link is as old as its file, so a vacuum would take it for an orphan.
+        let _lock = FolderLock::exclusive(target).await?;
         self.copy_files(target).await?;
         let last = dropped.as_ref().map(|it| &*it.manifest);
         let mut renamed = self.manifest.followed_by("rename");
         put_after(&mut renamed, last);
+        self.pass_trust_to(&renamed).await?;
         let mut announced = self.manifest.followed_by("rename");
-        announced.naming.renaming = Some(Renaming { to: target.table_name().into(), version: renamed.version });
+        announced.naming.renaming =
+            Some(Renaming { to: target.table_name().into(), version: renamed.version });
         let commit_id = announced.commit_id.clone();
-        renamed.naming.renamed_from = Some(RenamedFrom { name: self.store.table_name().into(), commit_id });
+        renamed.naming.renamed_from =
+            Some(RenamedFrom { name: self.store.table_name().into(), commit_id });
         if let Some(dropped) = &dropped {
             settle_origin(dropped).await?;
         }
-        if !versions::create(&self.store, &announced).await? || !versions::create(target, &renamed).await? {
+        if !versions::create(&self.store, &announced).await?
+            || !versions::create(target, &renamed).await?
+        {
             return Ok(None);
         }
         let renamed = Self::new(target, renamed, Io::default());
         // It is renamed either way.
         settle_origin(&renamed).await.ok();
         Ok(Some(renamed))
+    }
+
+    /// This user's signatures are of the table's id, which may be another in the `renamed` one.
+    async fn pass_trust_to(&self, renamed: &Manifest) -> Result<()> {
+        let mut sources = self.manifest.sources(&self.store).await?;
+        let mut places = &sources.folders | &sources.globs;
+        let snapshot = self.snapshot(&Io::default()).await?;
+        let adopted = snapshot.fragments().iter().filter(|it| it.is_adopted());
+        places.extend(adopted.map(|fragment| fragment.path.clone()));
+        if let Some(source) = &self.manifest.source_table {
+            places.extend([source.version.location.clone(), source.folder.clone()]);
+        }
+        if let Some(view) = self.view() {
+            places.insert(view.signed_text());
+            sources.signatures.extend(view.signature.clone());
+        }
+        let trust = trust::Trust::new(&self.manifest, &sources, BTreeSet::new());
+        places.retain(|place| trust.is_signed(place));
+        if places.is_empty() || renamed.table_id == self.manifest.table_id {
+            return Ok(());
+        }
+        trust::allow(renamed, &places)
     }
 
     /// Those of this version. A local copy is a link.

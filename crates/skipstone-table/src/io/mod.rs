@@ -11,6 +11,7 @@ mod overlay;
 mod record;
 mod relatives;
 mod store;
+mod temporary;
 mod transfer;
 mod upload;
 
@@ -95,3 +96,4 @@ impl Io {
         IoCounts { data_bytes, index_bytes, requests }
     }
 }
+pub use temporary::{TemporaryFolder, before_temporary_folders, remove_temporary_folders};

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use object_store::memory::InMemory;
 use object_store::path::{Path, PathPart};
 
 use super::Store;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 impl Store {
     /// The last part of its path.
@@ -15,31 +16,37 @@ impl Store {
 
     pub(crate) fn child(&self, name: &str) -> Result<Self> {
         let root = self.root.clone().join(PathPart::parse(name).map_err(Error::input)?);
-        Ok(Self { root, uri: self.name(name).into(), ..self.clone() })
+        Ok(self.moved(root, self.name(name)))
     }
 
     pub(crate) fn parent(&self) -> Self {
         let root: Path = self.root.parent().unwrap_or_default();
         let given = self.uri.trim_end_matches('/').strip_suffix(&format!("/{}", self.table_name()));
         let uri = given.map_or_else(|| self.location(&root), String::from);
-        Self { root, uri: uri.into(), ..self.clone() }
+        self.moved(root, uri)
     }
 
-    /// A new, private folder in the local `parent`. It is removed once no store in it is left.
-    pub fn temporary(&self, parent: &std::path::Path) -> Result<Self> {
-        let failed = |error: &dyn std::fmt::Display| {
-            let message = format!("cannot make a temporary table in `{}`: {error}", parent.display());
-            Error::new(ErrorKind::Io, message)
-        };
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let folder = builder.prefix("skipstone-").tempdir_in(parent).map_err(|it| failed(&it))?;
-        let path = folder.path().to_str().ok_or_else(|| failed(&"its name is not UTF-8"))?;
-        let mut store = self.beside(path)?;
+    fn moved(&self, root: Path, uri: String) -> Self {
+        let mut store = self.clone();
+        store.root = root;
+        store.uri = uri.into();
+        store
+    }
+
+    /// As [`Self::beside`], with all that a table needs.
+    pub fn beside_as_table(&self, location: &str) -> Result<Self> {
+        let mut store = self.beside(location)?;
         store.compiler.clone_from(&self.compiler);
         store.find_table = self.find_table;
-        store.temporary = Some(Arc::new(folder));
         Ok(store)
+    }
+
+    /// A new place in memory.
+    #[must_use]
+    pub fn in_memory(&self) -> Self {
+        let mut store = self.moved("table".into(), "memory://".into());
+        store.objects = Arc::new(InMemory::new());
+        store.is_local = false;
+        store
     }
 }

@@ -40,7 +40,7 @@ pub struct Store {
     pub(crate) find_table: Option<FindTable>,
     overlay: Option<Arc<Overlay>>,
     /// The temporary folder that it is in, which lasts as long as any store in it.
-    pub(super) temporary: Option<Arc<tempfile::TempDir>>,
+    pub(super) temporary: Option<Arc<super::TemporaryFolder>>,
     pub(super) uri: Arc<str>,
 }
 
@@ -308,7 +308,8 @@ impl Store {
         }
     }
 
-    pub(crate) async fn is_file(&self) -> bool {
+    /// Whether this place is a file, and so no folder.
+    pub async fn is_file(&self) -> bool {
         matches!(self.as_file().await, Ok(Some(_)))
     }
 

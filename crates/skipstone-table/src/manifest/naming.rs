@@ -40,6 +40,13 @@ pub(crate) struct RenamedFrom {
     pub(crate) commit_id: String,
 }
 
+impl View {
+    /// No place starts so.
+    pub(crate) fn signed_text(&self) -> String {
+        format!("\0view {:?}", (&self.base, &self.sql))
+    }
+}
+
 impl Naming {
     pub(crate) fn is_plain(&self) -> bool {
         *self == Self::default()

@@ -5,6 +5,7 @@ use futures::{StreamExt, TryStreamExt};
 use super::needed::Needed;
 use super::{own_files, remove, remove_publications};
 use crate::commit::turn;
+use crate::folder::FolderLock;
 use crate::io::OWN_FOLDERS;
 use crate::manifest::{hint, tags, versions};
 use crate::table::not_a_table;
@@ -13,6 +14,7 @@ use crate::{Io, Result, Store, Table};
 /// Removes every version and tag, and every file that the table wrote. Adopted files stay, and so
 /// does whatever else is in its folder.
 pub async fn drop_table(store: &Store) -> Result<()> {
+    let _in_place = FolderLock::shared(store).await;
     let Some(table) = Table::open_entry(store).await? else { return Err(not_a_table(store).await) };
     let folders = OWN_FOLDERS.into_iter().chain([versions::FOLDER, tags::FOLDER]);
     folders.into_iter().try_for_each(|folder| store.refuse_link(folder))?;
@@ -45,7 +47,7 @@ pub(super) async fn remove_last_version(dropped: &Table) -> Result<()> {
     Ok(())
 }
 
-fn remove_empty_folders(store: &Store) {
+pub(crate) fn remove_empty_folders(store: &Store) {
     let folders = OWN_FOLDERS.into_iter().chain([versions::FOLDER, tags::FOLDER, ""]);
     for folder in folders.filter_map(|folder| store.local_path(folder)) {
         // It stays if it holds other files.

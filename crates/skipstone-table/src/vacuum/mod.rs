@@ -13,11 +13,13 @@ use futures::{StreamExt, TryStreamExt};
 use object_store::ObjectStoreExt;
 use serde::Serialize;
 
+use crate::folder::FolderLock;
 use crate::io::OWN_FOLDERS;
 use crate::manifest::{Manifest, tags, versions};
 use crate::table::not_a_table;
 use crate::{AutoVacuum, Error, ErrorKind, Io, Result, Store, Table};
 pub use drop::drop_table;
+pub(crate) use drop::remove_empty_folders;
 use needed::Needed;
 use published::Published;
 pub(crate) use published::remove_publications;
@@ -68,7 +70,10 @@ pub fn vacuum<'a>(store: &'a Store, options: &'a VacuumOptions) -> BoxFuture<'a,
     Box::pin(async move {
         let io = &Io::default();
         let orphan_cutoff = ago(options.orphans_older_than);
-        let Some(latest) = Table::open_entry(store).await? else { return Err(not_a_table(store).await) };
+        let _in_place = FolderLock::shared(store).await;
+        let Some(latest) = Table::open_entry(store).await? else {
+            return Err(not_a_table(store).await);
+        };
         latest.check_writable()?;
         for folder in OWN_FOLDERS.into_iter().chain([versions::FOLDER, tags::FOLDER]) {
             store.refuse_link(folder)?;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::mpsc;
 
-use arrow::array::RecordBatchReader;
+use arrow::array::{RecordBatch, RecordBatchReader};
 use arrow::datatypes::SchemaRef;
 use skipstone_sql::Stack;
 use skipstone_table::{FieldPath, Fit, Rows, SchemaMode, blocking};
@@ -11,7 +11,7 @@ use skipstone_table::{FieldPath, Fit, Rows, SchemaMode, blocking};
 use super::files::Files;
 use super::query::Source;
 use crate::change::defaults::Incoming;
-use crate::change::{Counts, Edit, KeyedMerge, When};
+use crate::change::{Edit, KeyedMerge, Outcome, When};
 use crate::error::from_datafusion;
 use crate::scan::ScanOptions;
 use crate::{Batches, Dataset, Error, ErrorKind, Progress, Query, ReadOptions, Result};
@@ -28,11 +28,14 @@ pub struct Changed {
     pub updated: u64,
     /// How many rows were deleted.
     pub deleted: u64,
+    /// The rows of its RETURNING, if it has one.
+    pub returned: Option<RecordBatch>,
 }
 
 impl Changed {
-    pub(crate) fn new(dataset: Dataset, [inserted, updated, deleted]: Counts) -> Self {
-        Self { dataset, inserted, updated, deleted }
+    pub(crate) fn new(dataset: Dataset, outcome: Outcome) -> Self {
+        let Outcome { counts: [inserted, updated, deleted], returned } = outcome;
+        Self { dataset, inserted, updated, deleted, returned }
     }
 }
 

@@ -31,7 +31,7 @@ pub async fn open_lake(path: &str) -> Result<Option<Written>> {
     open_beside(&default_database().store("memory://")?, path).await
 }
 
-async fn open_beside(store: &Store, path: &str) -> Result<Option<Written>> {
+pub(super) async fn open_beside(store: &Store, path: &str) -> Result<Option<Written>> {
     if !is_lake(path) && !may_be_remote_folder(path) {
         return Ok(None);
     }

@@ -57,16 +57,15 @@ pub async fn load(
 }
 
 /// As [`load`], for a new table of one query. It reads text as if it appended to the columns `like`.
-pub async fn load_like(
+pub(super) async fn load_like(
     paths: &[PathBuf],
-    uri: Location,
+    store: &Store,
     read: &ReadOptions,
     options: &WriteOptions,
     like: Option<SchemaRef>,
 ) -> Result<Written> {
-    let store = default_database().store(uri)?;
-    let input = Input::Files(Files::find(paths, read, &store).await?);
-    write_input(&store, input, options, like).await
+    let input = Input::Files(Files::find(paths, read, store).await?);
+    write_input(store, input, options, like).await
 }
 
 enum Input {

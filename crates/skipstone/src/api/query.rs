@@ -8,26 +8,34 @@ use datafusion::logical_expr::LogicalPlan;
 use futures::TryStreamExt;
 use futures::future::BoxFuture;
 use skipstone_sql::ast::Statement;
-use skipstone_sql::{Parameters, Parsed, Stack};
+use skipstone_sql::{Command, Parameters, Parsed, Stack};
 use skipstone_table::{Operation, Table};
 
+use super::dataset::default_database;
+use super::resolve::Resolver;
 use crate::change::columns::ColumnPlan;
-use crate::change::{ChangePlan, Counts, Edit, plan_alter_table};
+use crate::change::{ChangePlan, Edit, Outcome, plan_alter_table};
 use crate::error::from_datafusion;
-use crate::planner::{Named, Planner, Session};
-use crate::scan::{Scan, ScanOptions};
-use crate::{Batches, Changed, Dataset, Error, ErrorKind, Explanation, Progress, Result, Scanner};
+use crate::planner::{Named, Planner, Session, UNNAMED};
+use crate::scan::{Scan, ScanOptions, mentions_address};
+use crate::{
+    Batches, Changed, Connection, DataFile, Dataset, Error, ErrorKind, Explanation, Progress,
+    Result, Scanner,
+};
 
-const CHANGE_VERBS: [&str; 5] = ["alter", "delete", "insert", "merge", "update"];
+const CHANGE_VERBS: [&str; 6] = ["alter", "delete", "insert", "merge", "truncate", "update"];
 
 /// A question to a table, or a change to it. It can be run any number of times.
 #[derive(Debug, Clone)]
 #[must_use = "a query does nothing until it is run"]
 pub struct Query {
-    dataset: Dataset,
-    source: Source,
+    /// The table that it is about. That of a statement on a connection is found when it is run.
+    dataset: Option<Dataset>,
+    pub(super) connection: Option<Connection>,
+    pub(super) source: Source,
     stack: Stack,
-    session: Session,
+    pub(super) session: Session,
+    pub(super) files: Vec<(String, DataFile)>,
     parameters: Option<RecordBatch>,
     defer_indexes: bool,
 }
@@ -62,13 +70,45 @@ impl Query {
         let stack = Stack::for_all(source.texts());
         let in_table_order = matches!(source, Source::Scanner(_));
         Self {
-            dataset: dataset.clone(),
+            dataset: Some(dataset.clone()),
+            connection: None,
+            files: Vec::new(),
             stack,
             source,
             session: dataset.session(ScanOptions { in_table_order, ..options }),
             parameters: None,
             defer_indexes: false,
         }
+    }
+
+    pub(super) fn on_connection(connection: &Connection, sql: &str) -> Self {
+        Self {
+            dataset: None,
+            connection: Some(connection.clone()),
+            source: Source::Sql(sql.into()),
+            // The views that it names may be deep.
+            stack: Stack::Large,
+            session: Session::without_tables(default_database(), ScanOptions::default()),
+            files: Vec::new(),
+            parameters: None,
+            defer_indexes: false,
+        }
+    }
+
+    /// Other SQL, with the same tables, values and settings.
+    pub(super) fn with_sql(&self, sql: &str) -> Self {
+        Self { source: Source::Sql(sql.into()), ..self.clone() }
+    }
+
+    /// For a statement on a connection, which changes `table`.
+    pub(super) fn changing(&self, table: Table) -> Self {
+        let mut query = self.clone();
+        query.session.tables.insert(0, (UNNAMED.into(), Named::Table(table.clone())));
+        Self { dataset: Some(Dataset::new(table)), ..query }
+    }
+
+    pub(super) fn sql(&self) -> Option<&str> {
+        if let Source::Sql(sql) = &self.source { Some(sql) } else { None }
     }
 
     /// Whether to use indexes, as is the default. Without them, no statistics of any kind are
@@ -91,6 +131,12 @@ impl Query {
         self
     }
 
+    /// Lets the SQL name the rows of `file` as `name`.
+    pub fn file(mut self, name: &str, file: &DataFile) -> Self {
+        self.files.push((name.into(), file.clone()));
+        self
+    }
+
     /// Whether a change leaves its new rows out of the secondary indexes until they are optimized.
     pub fn defer_indexes(mut self, yes: bool) -> Self {
         self.defer_indexes = yes;
@@ -110,9 +156,13 @@ impl Query {
         self
     }
 
-    /// Whether it is an INSERT, DELETE, UPDATE, MERGE or ALTER TABLE, which [`Self::execute`] runs.
+    /// Whether it is a statement to execute, and not a query: a change to a table, or on a
+    /// connection also a CREATE, a DROP, a COPY or the like.
     pub fn is_change(&self) -> bool {
         let Source::Sql(sql) = &self.source else { return matches!(self.source, Source::Edit(_)) };
+        if self.connection.is_some() && !matches!(Command::parse(sql), Ok(None)) {
+            return true;
+        }
         // Most queries have none of these words, and need no parsing to tell.
         let is_verb = |word: &str| CHANGE_VERBS.iter().any(|verb| verb.eq_ignore_ascii_case(word));
         let is_select =
@@ -123,34 +173,38 @@ impl Query {
     }
 
     /// Makes a change, in one commit. If that fails, or no row changes, the table is as it was.
+    ///
+    /// [`Connection::execute`] runs the statements of a connection.
     pub async fn execute(&self) -> Result<Changed> {
-        let mut dataset = self.dataset.for_change(self.source.texts());
-        let change = dataset.commit(|latest| Box::pin(self.on(latest).change()));
-        let counts = self.stack.run(change).await?;
-        Ok(Changed::new(dataset, counts))
+        let Some(dataset) = &self.dataset else {
+            return Err(Error::new(ErrorKind::InvalidArgument, "its connection must execute it"));
+        };
+        let mut changed = dataset.for_change(self.source.texts());
+        let change = changed.commit(|latest| Box::pin(self.on(&dataset.table, latest).change()));
+        let outcome = self.stack.run(change).await?;
+        Ok(Changed::new(changed, outcome))
     }
 
-    /// The same statement on another version.
-    fn on(&self, dataset: Dataset) -> Self {
+    /// The same statement on a `new` version in place of the `old`.
+    fn on(&self, old: &Table, new: Dataset) -> Self {
         let mut query = self.clone();
         for (_, named) in &mut query.session.tables {
-            if named.is(&self.dataset.table) {
-                *named = Named::Table(dataset.table.clone());
+            if named.is(old) {
+                *named = Named::Table(new.table.clone());
             }
         }
-        Self { dataset, ..query }
+        Self { dataset: Some(new), ..query }
     }
 
-    async fn change(self) -> Result<(Table, Counts)> {
-        match self.plan(None).await? {
-            (planner, Plan::Change(change), None) => {
-                change.execute(planner, &self.dataset.table, self.defer_indexes).await
+    async fn change(self) -> Result<(Table, Outcome)> {
+        match (self.plan(None).await?, &self.dataset) {
+            ((planner, Plan::Change(change), None), Some(Dataset { table, .. })) => {
+                change.execute(planner, table, self.defer_indexes).await
             }
-            (_, Plan::Alter(change), None) => Ok((change.execute(None).await?, Counts::default())),
-            _ => Err(Error::new(
-                ErrorKind::InvalidArgument,
-                "the statement changes nothing: ask for its result",
-            )),
+            ((_, Plan::Alter(change), None), _) => {
+                Ok((change.execute(None).await?, Outcome::default()))
+            }
+            _ => Err(changes_nothing()),
         }
     }
 
@@ -164,13 +218,10 @@ impl Query {
             (planner, plan, Some(analyze)) => {
                 let (explanation, _) = explain(&planner, plan, analyze.then(Instant::now)).await?;
                 let lines = StringArray::from_iter_values(explanation.to_string().lines());
-                let lines = RecordBatch::try_from_iter([("plan", Arc::new(lines) as _)])?;
-                Ok(Batches::new(lines.schema(), futures::stream::iter([Ok(lines)])))
+                Ok(RecordBatch::try_from_iter([("plan", Arc::new(lines) as _)])?.into())
             }
             (planner, Plan::Query(plan), None) => Ok(planner.physical(&plan).await?.execute()),
-            (_, Plan::Change(_) | Plan::Alter(_), None) => {
-                Err(Error::new(ErrorKind::InvalidArgument, "a change has no result: `execute` it"))
-            }
+            (_, Plan::Change(_) | Plan::Alter(_), None) => Err(has_no_result()),
         }
     }
 
@@ -206,7 +257,12 @@ impl Query {
     /// What its plan may be kept under. A plan has the values of its parameters in it.
     fn text(&self) -> Option<String> {
         match &self.source {
-            _ if self.parameters.is_some() => None,
+            _ if self.parameters.is_some()
+                || self.connection.is_some()
+                || !self.files.is_empty() =>
+            {
+                None
+            }
             Source::Sql(sql) => Some(format!("SQL {sql}")),
             Source::Scanner(scanner) => Some(scanner.text()),
             Source::Edit(_) => None,
@@ -215,7 +271,11 @@ impl Query {
 
     pub(crate) fn planner(&self) -> Planner {
         let mut planner = self.session.clone().planner();
-        planner.stack = self.stack;
+        planner.stack = if self.connection.is_some() {
+            Stack::for_all(self.source.texts())
+        } else {
+            self.stack
+        };
         planner
     }
 
@@ -229,8 +289,11 @@ impl Query {
             if let Some(plan) = text.and_then(|text| planner.cached(text)) {
                 return Ok((planner, Plan::Query(plan), None));
             }
-            let (plan, explain) = self.bind(&mut planner, text).await.map_err(from_datafusion)?;
-            Ok((planner, plan, explain))
+            let bound = self.bind(&mut planner, text).await;
+            if let (Err(_), Some(connection)) = (&bound, &self.connection) {
+                connection.fail_transaction();
+            }
+            bound.map(|(plan, explain)| (planner, plan, explain))
         })
     }
 
@@ -238,28 +301,72 @@ impl Query {
         &self,
         planner: &mut Planner,
         text: Option<&str>,
-    ) -> datafusion::error::Result<(Plan, Option<bool>)> {
+    ) -> Result<(Plan, Option<bool>)> {
         if let Some(row) = &self.parameters {
-            planner.parameters = Parameters::new(row)?;
+            planner.parameters = Parameters::new(row).map_err(from_datafusion)?;
         }
-        let table = &self.dataset.table;
-        let parsed = match &self.source {
-            Source::Scanner(scanner) => {
-                return Ok((Plan::Query(scanner.plan(planner, text)?), None));
+        let mut changed = self.dataset.as_ref().map(|dataset| dataset.table.clone());
+        let plan = match (&self.source, &changed) {
+            (Source::Sql(_), _) => None,
+            (Source::Scanner(scanner), _) => Some(scanner.plan(planner, text).map(Plan::Query)),
+            (Source::Edit(edit), table) => {
+                table.as_ref().map(|it| edit.plan(planner, it).map(Plan::Change))
             }
-            Source::Edit(edit) => return Ok((Plan::Change(edit.plan(planner, table)?), None)),
-            Source::Sql(sql) => Parsed::new(sql)?,
         };
-        let plan = if let Statement::AlterTable(alter) = &parsed.statement {
-            Plan::Alter(Box::new(Box::pin(plan_alter_table(planner, table, alter)).await?))
-        } else if parsed.is_change() {
-            Plan::Change(Box::pin(ChangePlan::new(planner, table, &parsed.statement)).await?)
-        } else {
-            let text = text.filter(|_| parsed.explain.is_none());
-            Plan::Query(planner.query(text, |binder| binder.statement(&parsed.statement))?)
-        };
-        Ok((plan, parsed.explain))
+        if let Some(plan) = plan {
+            return Ok((plan.map_err(from_datafusion)?, None));
+        }
+        let sql = self.sql().unwrap_or_default();
+        if self.connection.is_some() && Command::parse(sql).map_err(from_datafusion)?.is_some() {
+            return Err(has_no_result());
+        }
+        let parsed = Parsed::new(sql).map_err(from_datafusion)?;
+        if let (None, Some(connection)) = (&changed, &self.connection)
+            && parsed.is_change()
+        {
+            let table = connection.table_to_change(self, &parsed).await?;
+            planner.session.tables.insert(0, (UNNAMED.into(), Named::Table(table.clone())));
+            changed = Some(table);
+        }
+        planner.names_addresses = mentions_address(sql);
+        let changed = changed.filter(|_| parsed.is_change());
+        let mut resolver = Resolver::new(self, changed.as_ref());
+        loop {
+            match bind_statement(planner, &parsed, changed.as_ref(), text).await {
+                Ok(plan) => return Ok((plan, parsed.explain)),
+                Err(error) => resolver.settle(planner, error).await?,
+            }
+        }
     }
+}
+
+/// `changed` is its table, if it is a change.
+async fn bind_statement(
+    planner: &Planner,
+    parsed: &Parsed,
+    changed: Option<&Table>,
+    text: Option<&str>,
+) -> datafusion::error::Result<Plan> {
+    Ok(match (&parsed.statement, changed) {
+        (Statement::AlterTable(alter), Some(table)) => {
+            Plan::Alter(Box::new(Box::pin(plan_alter_table(planner, table, alter)).await?))
+        }
+        (change, Some(table)) => {
+            Plan::Change(Box::pin(ChangePlan::new(planner, table, change)).await?)
+        }
+        (query, None) => {
+            let text = text.filter(|_| parsed.explain.is_none());
+            Plan::Query(planner.query(text, |binder| binder.statement(query))?)
+        }
+    })
+}
+
+pub(super) fn changes_nothing() -> Error {
+    Error::new(ErrorKind::InvalidArgument, "the statement changes nothing: ask for its result")
+}
+
+fn has_no_result() -> Error {
+    Error::new(ErrorKind::InvalidArgument, "a change has no result: `execute` it")
 }
 
 /// An explanation, and the scans that it tells of.

@@ -175,8 +175,10 @@ impl SearchResult {
         if sent.version.1 != dataset.table.commit_id() {
             let theirs = sent.version.0;
             let ours = dataset.version();
-            return Err(refuse(if theirs == ours {
+            return Err(refuse(if theirs == ours && dataset.source().is_some() {
                 "it is of another table, or of another version of its source".into()
+            } else if theirs == ours {
+                "it is of another table".into()
             } else {
                 format!("it is of version {theirs}, and this is version {ours}")
             }));

@@ -28,7 +28,7 @@ impl Edit {
         let filter = parsed.pop_if(|_| self.filter.is_some());
         let binder = &mut planner.binder();
         let target = Target::called(planner, binder, table, TABLE.into())?;
-        let rows = selected(binder, &target, filter.as_ref())?;
+        let rows = selected(binder, target.rows.clone(), filter.as_ref())?;
         let mut assignments = Vec::new();
         for ((name, _), value) in self.values.iter().flatten().zip(&parsed) {
             let place = target.place(&Ident::with_quote('"', name))?;

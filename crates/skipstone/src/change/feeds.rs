@@ -7,17 +7,17 @@ use skipstone_sql::ast::{
     self, AssignmentTarget, BinaryOperator, Expr, MergeAction, MergeInsertKind, MergeUpdateKind,
     SelectItem, SetExpr, Statement, TableFactor,
 };
-use skipstone_sql::{Parsed, identifier};
-
-use crate::planner::TABLE;
+use skipstone_sql::{Parsed, identifier, table_name};
 
 /// The types to parse a data file's text as, if `sql` changes a table with this `schema`.
 ///
 /// Each column takes the type of the one that it feeds, or else that of its namesake, so that
 /// `1.10` does not become `1.1` on its way to a column of text. `*` stands for `file_columns`.
-pub fn source_types(sql: &str, schema: &Schema, file_columns: &[&str]) -> Schema {
-    let mut feeds = Feeds { schema, alias: TABLE.into(), file_columns, found: Vec::new() };
+pub(crate) fn source_types(sql: &str, schema: &Schema, file_columns: &[&str]) -> Schema {
+    let mut feeds = Feeds { schema, alias: String::new(), file_columns, found: Vec::new() };
     if let Ok(parsed) = Parsed::new(sql) {
+        feeds.alias =
+            parsed.changed_table().and_then(|name| table_name(name).ok()).unwrap_or_default();
         feeds.statement(&parsed.statement);
     }
     let mut fed = feeds.found;

@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use datafusion::common::{Result, plan_err};
-use datafusion::logical_expr::{JoinType, TableSource};
+use datafusion::logical_expr::{JoinType, LogicalPlan, TableSource};
 use futures::{FutureExt, TryFutureExt, TryStreamExt};
 use skipstone_mask::{IndexExprResult, RowAddrMask};
 use skipstone_sql::ast::{
     self, MergeAction, MergeClauseKind, MergeInsertKind, MergeUpdateKind, TableFactor,
 };
-use skipstone_sql::{Binder, Output, Relation, identifier};
+use skipstone_sql::{Binder, Relation, identifier};
 use skipstone_table::{Guard, Operation, Table};
 
 use super::target::{Assignment, Target};
@@ -41,8 +41,15 @@ pub(super) async fn plan(
         clauses,
         output,
     } = merge;
-    refuse("MERGE", &[("a hint", !optimizer_hints.is_empty()), ("RETURNING", output.is_some())])?;
-    let target = Target::new(planner, binder, table, target)?;
+    refuse("MERGE", &[("a hint", !optimizer_hints.is_empty())])?;
+    let returning = match output {
+        Some(ast::OutputClause::Returning { returning_token: _, select_items }) => {
+            Some(select_items)
+        }
+        Some(ast::OutputClause::Output { .. }) => return unsupported("MERGE with OUTPUT"),
+        None => None,
+    };
+    let target = Target::new(planner, binder, table, target)?.returning(returning);
     let source = Source::read(planner, binder, source).await?;
     plan_clauses(planner, binder, &target, &source, on, clauses)
 }
@@ -106,7 +113,10 @@ impl Source {
             _ => return unsupported("a source of MERGE that has no name"),
         };
         let rows = binder.source(sql)?;
-        let plan = binder.finish(&rows, rows.outputs())?;
+        Self::stored(planner, name, binder.finish(&rows, rows.outputs())?).await
+    }
+
+    pub(super) async fn stored(planner: &Planner, name: String, plan: LogicalPlan) -> Result<Self> {
         let stored = planner.run(plan).and_then(|batches| planner.store(batches));
         Ok(Self::new(name, stored.await.map_err(to_datafusion)?))
     }
@@ -115,20 +125,9 @@ impl Source {
         Self { name, rows }
     }
 
-    fn scan(&self, binder: &mut Binder) -> Result<Relation> {
+    pub(super) fn scan(&self, binder: &mut Binder) -> Result<Relation> {
         binder.scan(&self.name, self.rows.clone())
     }
-}
-
-/// Each of the source's columns, for the table's of that name.
-fn by_name(target: &Target, source: &Relation) -> Result<Vec<Assignment>> {
-    let names = target.table.schema().fields().iter().map(|field| field.name());
-    let places: HashMap<_, _> = names.zip(0..).collect();
-    let assign = |Output { name, value }| match places.get(&name) {
-        Some(&place) => Ok((place, value)),
-        None => Ok((target.place(&ast::Ident::new(name))?, value)),
-    };
-    source.outputs().into_iter().map(assign).collect()
 }
 
 fn updated(
@@ -143,7 +142,7 @@ fn updated(
     refuse("MERGE", &[("WHERE in a clause", has_where)])?;
     match kind {
         MergeUpdateKind::Set(all) => target.assignments(binder, all, pairs),
-        MergeUpdateKind::Wildcard => by_name(target, source),
+        MergeUpdateKind::Wildcard => target.by_name(source),
     }
 }
 
@@ -160,7 +159,7 @@ fn inserted(
         MergeInsertKind::Values(ast::Values { explicit_row: _, value_keyword: _, rows }) => rows,
         MergeInsertKind::Row | MergeInsertKind::Wildcard => {
             refuse("MERGE", &[("a list of columns and no VALUES", !columns.is_empty())])?;
-            return by_name(target, source);
+            return target.by_name(source);
         }
     };
     let places = target.places(columns)?;
@@ -174,7 +173,7 @@ fn inserted(
 }
 
 /// Sees whether rows that another writer added match the source, and so would be there twice.
-fn guard(planner: &Planner, target: &Target, source: &Source, on: &ast::Expr) -> Guard {
+pub(super) fn guard(planner: &Planner, target: &Target, source: &Source, on: &ast::Expr) -> Guard {
     let parts = (planner.clone(), target.name.clone(), source.clone(), on.clone());
     Box::new(move |table, added| {
         let (planner, name, source, on) = parts.clone();

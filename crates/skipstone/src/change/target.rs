@@ -1,5 +1,6 @@
 //! The table that a statement changes, and the values that it gives the columns.
 
+use std::collections::HashMap;
 use std::ops::ControlFlow;
 
 use arrow::datatypes::{DataType, Field, Schema};
@@ -13,7 +14,7 @@ use skipstone_table::{FieldPath, Table};
 
 use super::{Effect, defaults, unsupported};
 use crate::error::{from_datafusion, to_datafusion};
-use crate::planner::{Planner, TABLE};
+use crate::planner::{Planner, TABLE, UNNAMED};
 
 /// A value for the column at a place.
 pub(super) type Assignment = (usize, Typed);
@@ -24,6 +25,8 @@ pub(super) struct Target {
     pub(super) name: String,
     /// Its columns, and then each row's address.
     pub(super) rows: Relation,
+    /// What follows RETURNING.
+    pub(super) returning: Vec<ast::SelectItem>,
 }
 
 impl Target {
@@ -77,7 +80,11 @@ impl Target {
         name: String,
     ) -> Result<Self> {
         let rows = planner.addressed_rows(binder, &name)?;
-        Ok(Self { table: table.clone(), name, rows })
+        Ok(Self { table: table.clone(), name, rows, returning: Vec::new() })
+    }
+
+    pub(super) fn returning(self, items: Option<&Vec<ast::SelectItem>>) -> Self {
+        Self { returning: items.cloned().unwrap_or_default(), ..self }
     }
 
     pub(super) fn place(&self, name: &Ident) -> Result<usize> {
@@ -132,7 +139,7 @@ impl Target {
         Ok((place, binder.value(sql, rows)?))
     }
 
-    /// A step that has `effect` on `rows`. A column without a value keeps its own, or gets its default.
+    /// A step that has `effect` on `rows`. Its last columns are those of RETURNING.
     pub(super) fn step(
         &self,
         binder: &mut Binder,
@@ -140,6 +147,33 @@ impl Target {
         rows: &Relation,
         values: Vec<Assignment>,
     ) -> Result<(Effect, LogicalPlan)> {
+        let mut outputs = self.outputs(binder, effect, values)?;
+        if self.returning.is_empty() {
+            return Ok((effect, binder.finish(rows, outputs)?));
+        }
+        let width = outputs.len();
+        if effect == Effect::Update {
+            // The row is about to get another address.
+            outputs[0].name = UNNAMED.into();
+        } else if !effect.writes() {
+            outputs
+                .extend(self.rows.outputs().into_iter().take(self.table.schema().fields().len()));
+        }
+        let rows = binder.computed(rows, outputs, &self.name)?;
+        let mut outputs = rows.outputs();
+        outputs.truncate(width);
+        let rows = rows.hiding(usize::from(effect != Effect::Insert));
+        outputs.extend(binder.row_outputs(&self.returning, &rows)?);
+        Ok((effect, binder.finish(&rows, outputs)?))
+    }
+
+    /// The columns that rows have for an `effect`. One without a value keeps its own, or gets its default.
+    pub(super) fn outputs(
+        &self,
+        binder: &mut Binder,
+        effect: Effect,
+        values: Vec<Assignment>,
+    ) -> Result<Vec<Output>> {
         let schema = self.table.schema();
         let mut given = vec![None; schema.fields().len()];
         for (place, value) in values {
@@ -167,7 +201,18 @@ impl Target {
                 outputs.push(Output { name: old.name, value });
             }
         }
-        Ok((effect, binder.finish(rows, outputs)?))
+        Ok(outputs)
+    }
+
+    /// Each of `values`, for the column of its name.
+    pub(super) fn by_name(&self, values: &Relation) -> Result<Vec<Assignment>> {
+        let names = self.table.schema().fields().iter().map(|field| field.name());
+        let places: HashMap<_, _> = names.zip(0..).collect();
+        let assign = |Output { name, value }| match places.get(&name) {
+            Some(&place) => Ok((place, value)),
+            None => Ok((self.place(&Ident::new(name))?, value)),
+        };
+        values.outputs().into_iter().map(assign).collect()
     }
 }
 
@@ -181,18 +226,17 @@ pub(super) fn stored_as(value: Typed, column: &Field) -> Result<Typed> {
 
 /// What a statement calls the `table` that it changes.
 pub(super) fn table_name(planner: &Planner, table: &Table, name: &ObjectName) -> Result<String> {
-    let name = match &name.0[..] {
-        [part] if let Some(ident) = part.as_ident() => identifier(ident),
-        _ => name.to_string(),
-    };
-    if !planner.find(&name)?.is(table) {
+    let name = skipstone_sql::table_name(name)?;
+    // A connection has found its table by this very name.
+    let is_found = planner.session.tables[0].0 == UNNAMED;
+    if !is_found && !planner.given(&name)?.is(table) {
         return plan_err!("only the table `{}` can be changed, not `{name}`", TABLE);
     }
     Ok(name)
 }
 
 /// The place of a column, whose name has any letter case unless it is quoted.
-pub(super) fn column_place(schema: &Schema, name: &Ident) -> Result<usize> {
+pub(crate) fn column_place(schema: &Schema, name: &Ident) -> Result<usize> {
     if let Some((place, _)) = schema.fields().find(&identifier(name)) {
         return Ok(place);
     }

@@ -2,6 +2,7 @@
 //! normalised and lowered.
 
 mod cache;
+mod catalog;
 mod database;
 mod fields;
 mod index_keys;
@@ -16,12 +17,12 @@ mod source;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use datafusion::common::{Result, plan_err};
+use datafusion::common::Result;
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::{LogicalPlan, TableSource};
 use futures::future::BoxFuture;
 use skipstone_mask::{FragmentId, IndexExprResult};
-use skipstone_sql::{Binder, Catalog, Parameters, Relation, Stack};
+use skipstone_sql::{Binder, Parameters, Relation, Stack};
 use skipstone_table::{Io, Table};
 
 use crate::batches::Batches;
@@ -29,11 +30,13 @@ use crate::error::from_datafusion;
 use crate::pipeline::{Context, Stored};
 use crate::scan::{ROW_ID, whole_fragments};
 use cache::PlanKey;
+use catalog::Lookups;
+pub(crate) use catalog::{Answer, Question};
 pub(crate) use database::Database;
 pub(crate) use fields::field;
 use normalise::{Features, normalise};
 pub(crate) use physical::PhysicalPlan;
-pub(crate) use session::{Session, TABLE};
+pub(crate) use session::{Session, TABLE, UNNAMED};
 use source::TableSlot;
 pub(crate) use source::{Named, StoredRows, scans_table};
 
@@ -49,12 +52,9 @@ pub(crate) struct Planner {
     rows_named: Arc<AtomicU64>,
     pub(crate) stack: Stack,
     pub(crate) parameters: Parameters,
-}
-
-impl Catalog for Planner {
-    fn table(&self, name: &str) -> Result<Arc<dyn TableSource>> {
-        Ok(self.source_in(self.slot(name)?, false, false))
-    }
+    /// Whether the statement may name the addresses of any table.
+    pub(crate) names_addresses: bool,
+    lookups: Lookups,
 }
 
 impl Planner {
@@ -66,6 +66,8 @@ impl Planner {
             rows_named: Arc::default(),
             stack: Stack::Own,
             parameters: Parameters::default(),
+            names_addresses: false,
+            lookups: Lookups::default(),
             session,
         }
     }
@@ -74,8 +76,7 @@ impl Planner {
     pub(crate) fn on_version(&self, table: Table, rows: IndexExprResult) -> Self {
         let mut planner = self.clone();
         planner.session.options.interval = Some(rows);
-        // A later table of the same name would win, so this one comes first.
-        planner.session.tables.insert(0, (TABLE.into(), Named::Table(table)));
+        planner.session.tables.insert(0, (UNNAMED.into(), Named::Table(table)));
         planner
     }
 
@@ -103,22 +104,6 @@ impl Planner {
             }
             state
         })
-    }
-
-    /// Another letter case will do.
-    fn slot(&self, name: &str) -> Result<usize> {
-        let exact = self.session.tables.iter().rposition(|(ours, _)| ours == name);
-        let alike =
-            || self.session.tables.iter().rposition(|(ours, _)| ours.eq_ignore_ascii_case(name));
-        match exact.or_else(alike) {
-            Some(slot) => Ok(slot),
-            None => plan_err!("table '{name}' not found; this one is called `{TABLE}`"),
-        }
-    }
-
-    /// What `name` stands for.
-    pub(crate) fn find(&self, name: &str) -> Result<&Named> {
-        Ok(&self.session.tables[self.slot(name)?].1)
     }
 
     /// The table that the statement is about.
@@ -185,6 +170,8 @@ impl Planner {
             && !features.clock
         {
             let plan = Arc::new(normalise(plan, &features, &self.timeless)?);
+            // What was looked up is not in the key.
+            let text = text.filter(|_| self.lookups.is_empty());
             text.inspect(|text| self.session.database.plans().insert(self.key(text), &plan));
             return Ok(plan);
         }

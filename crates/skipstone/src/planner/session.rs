@@ -8,9 +8,12 @@ use crate::scan::ScanOptions;
 /// The name of the table in SQL.
 pub(crate) const TABLE: &str = "t";
 
+/// Starts the names of tables that SQL finds in another way.
+pub(crate) const UNNAMED: &str = "\0";
+
 #[derive(Debug, Clone)]
 pub(crate) struct Session {
-    pub(super) database: Database,
+    pub(crate) database: Database,
     pub(crate) options: ScanOptions,
     /// The first is the one that a statement is about.
     pub(crate) tables: Vec<(String, Named)>,
@@ -19,7 +22,11 @@ pub(crate) struct Session {
 impl Session {
     pub(crate) fn new(database: &Database, table: &Table, options: ScanOptions) -> Self {
         let tables = vec![(TABLE.into(), Named::Table(table.clone()))];
-        Self { database: database.clone(), options, tables }
+        Self { tables, ..Self::without_tables(database, options) }
+    }
+
+    pub(crate) fn without_tables(database: &Database, options: ScanOptions) -> Self {
+        Self { database: database.clone(), options, tables: Vec::new() }
     }
 
     /// Starts a statement.

@@ -12,6 +12,7 @@ use crate::scan::with_address;
 
 /// What a name in SQL can stand for.
 #[derive(Debug, Clone)]
+#[expect(clippy::large_enum_variant, reason = "nearly all are tables")]
 pub(crate) enum Named {
     Table(Table),
     Rows(Arc<StoredRows>),

@@ -4,9 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// In the order in which a statement passes through them.
-const LAYERS: [&str; 16] = [
-    "api", "change", "explain", "planner", "operator", "sink", "scan", "keys", "pipeline",
-    "filter", "bounds", "expr", "batches", "memory", "wording", "error",
+const LAYERS: [&str; 17] = [
+    "api", "encode", "change", "explain", "planner", "operator", "sink", "scan", "keys",
+    "pipeline", "filter", "bounds", "expr", "batches", "memory", "wording", "error",
 ];
 
 /// What the crate's root has from the crates below it.

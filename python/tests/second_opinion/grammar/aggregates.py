@@ -53,6 +53,22 @@ def count(draw, scope, _family, in_window):
     return counted("count(*)", scope)
 
 
+@_form_of([Family.INTEGER], 0.5, "count_if")
+def count_if(draw, scope, _family, in_window):
+    need(not in_window)
+    draw.rely_on(Dialect.DUCKDB)
+    return counted(f"count_if({condition(draw, scope)})", scope)
+
+
+@_form_of((*EXACT, Family.TEXT, Family.DATE), 0.5, "arg_max, quantile_disc")
+def picked(draw, scope, family, _in_window):
+    draw.rely_on(Dialect.DUCKDB)
+    subject = value(draw, scope, (family,), plain=1)
+    # Rows that tie have the same value.
+    call = draw.one_of("arg_max({0}, {0})", "arg_min({0}, {0})", "quantile_disc({0}, 0.5)")
+    return subject.rewritten(call.format(subject))
+
+
 @_form_of(_WITH_EXTREMES, 3, "min, max")
 def extreme(draw, scope, family, _in_window):
     subject = expression(draw, scope, family, 0.7)

@@ -9,6 +9,8 @@ def sampled(draw: Draw) -> Statement:
     if draw.chance(0.4):
         draw.rely_on(Dialect.DUCKDB)
         clause = f"TABLESAMPLE ({draw.one_of(1, 2, 5, 100)} ROWS)"
+        if draw.chance(0.5, "sample with a seed"):
+            clause = draw.one_of(f"{clause} REPEATABLE (7)", "USING SAMPLE 3 ROWS (reservoir, 7)")
         counted = draw.one_of("*", "DISTINCT id")
         return Statement(f"SELECT count({counted}) FROM {table} {clause}")
     percent = draw.one_of(0, 0, 100)

@@ -155,6 +155,17 @@ def semi_join(draw, left, outer):
     return replace(left, sql=f"{left.sql} {kind} {right.sql} ON {_on(draw, left, right, [], kind)}")
 
 
+@JOINS.add(1, "ASOF join")
+def as_of_join(draw, left, _outer):
+    draw.rely_on(Dialect.DUCKDB, binding=True)
+    # Ids do not repeat, so one row is the nearest.
+    right = named(draw, draw.pick(draw.relations[1:3]), aliased=True)
+    ids = [c for c in left.columns if c.qualified and name_of(c) == "id"]
+    on = f"{used(draw, draw.pick(ids))} {draw.one_of('>=', '>', '<=', '<')} {right.columns[1]}"
+    kind = draw.one_of("ASOF JOIN", "ASOF LEFT JOIN")
+    return combined(left, right, f"{left.sql} {kind} {right.sql} ON {on}")
+
+
 @JOINS.add(2, "cross or comma join")
 def cross_join(draw, left, outer):
     right = _right_side(draw, outer)

@@ -10,6 +10,7 @@ from .expressions import condition, family_in, value
 from .hazards import HAZARDS
 from .model import Query, Scope
 from .ordering import sort_key
+from .reshaping import reshaped
 from .samples import sampled
 from .selects import QUERIES, Request, plain_select, select_star, windowed_select
 from .sources import from_clause, join_using, named, unqualified
@@ -144,3 +145,8 @@ def hazard(draw):
 @STATEMENTS.add(1.2, "TABLESAMPLE")
 def sample(draw):
     return sampled(draw)
+
+
+@STATEMENTS.add(1, "PIVOT, UNPIVOT")
+def reshape(draw):
+    return reshaped(draw)

@@ -43,6 +43,19 @@ def text_function(draw, scope, family):
     return subject.rewritten(draw.pick(_CALLS).format(subject))
 
 
+@form_of(Family.TEXT, 1, "printf, regexp_extract, slice")
+def short_text_function(draw, scope, family):
+    draw.rely_on(Dialect.DUCKDB)
+    subject = column(draw, scope, (family,))
+    calls = (
+        "printf('<%s>', {})",
+        "format('<{{}}>', {})",
+        "regexp_extract({}, '[a-c]+')",
+        "({})[2:-2]",
+    )
+    return subject.rewritten(draw.pick(calls).format(subject))
+
+
 @form_of(Family.TEXT, 3, "concatenation")
 def concatenation(draw, scope, family):
     left = expression(draw, scope, family)

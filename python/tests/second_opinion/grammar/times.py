@@ -40,6 +40,15 @@ def truncated(draw, scope, family):
     return subject.rewritten(f"date_trunc('{unit}', {subject})")
 
 
+@form_of(Family.TIMESTAMP, 0.5, "time_bucket")
+def bucket(draw, scope, family):
+    draw.rely_on(Dialect.DUCKDB)
+    subject = value(draw, scope, (family,), plain=1)
+    need(subject.stored and not subject.stored.arrow.tz and subject.stored.arrow.unit != "ns")
+    width = draw.one_of("15 minutes", "1 day", "7 days", "3 months")
+    return subject.rewritten(f"time_bucket(INTERVAL '{width}', {subject})")
+
+
 @form_of(INSTANTS, 2, "cast of a time")
 def converted(draw, scope, family):
     subject = value(draw, scope, INSTANTS)

@@ -4,17 +4,20 @@ use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, FieldRef};
 use datafusion::common::{Result, ScalarValue, plan_err};
+use datafusion::execution::SessionState;
 use datafusion::logical_expr::type_coercion::functions::{UDFCoercionExt, fields_with_udf};
 use datafusion::logical_expr::{Operator, ReturnFieldArgs};
 use skipstone_exact::{Typed, cast, cast_value};
 
+use super::macros;
 use super::operator::{bitwise, depth};
 use crate::bind::Binder;
 use crate::error::{did_you_mean, nearest};
 use crate::types::{canonical, common_type, element_type, number, type_name, unify, untyped_text};
 
 /// The functions that the binder itself expands.
-const BUILT_IN: [&str; 8] = ["coalesce", "nullif", "ifnull", "if", "mod", "xor", "unnest", "row"];
+const BUILT_IN: [&str; 9] =
+    ["coalesce", "nullif", "ifnull", "if", "mod", "xor", "unnest", "row", "typeof"];
 
 /// The functions that look for equal elements, and return none.
 const SEARCHES: [&str; 5] =
@@ -33,6 +36,7 @@ impl Binder<'_> {
                 return bitwise(left.clone(), Operator::BitwiseXor, right.clone());
             }
             ("unnest", [value]) => return super::nested::unnest(value.clone()),
+            ("typeof", [value]) => return Ok(Typed::literal(type_name(&value.data_type))),
             ("make_map", _) => return self.map_of_pairs(arguments),
             ("map", all) if !matches!(all, [keys, values] if depth(&keys.data_type).min(depth(&values.data_type)) > 0) =>
             {
@@ -117,18 +121,30 @@ impl Binder<'_> {
     }
 
     pub(super) fn no_such_function<T>(&self, name: &str) -> Result<T> {
-        let state = self.plans.state;
-        let known = (state.scalar_functions().keys())
-            .chain(state.aggregate_functions().keys())
-            .chain(state.window_functions().keys())
-            .chain(state.higher_order_functions().keys());
-        let known =
-            known.map(String::as_str).filter(|known| !known.starts_with('_')).chain(BUILT_IN);
+        let known = functions(self.plans.state).map(|(name, _)| name);
         match nearest(name, known) {
             Some(near) if near == name => plan_err!("`{name}` does not take these arguments here"),
             near => plan_err!("there is no function `{name}`{}", did_you_mean(near)),
         }
     }
+}
+
+/// The name of each function that SQL can call, and its kind. A name may come twice.
+pub fn functions(state: &SessionState) -> impl Iterator<Item = (&str, &'static str)> {
+    let scalars = state.scalar_functions().keys().chain(state.higher_order_functions().keys());
+    let scalars = scalars
+        .map(String::as_str)
+        .chain(BUILT_IN)
+        .chain(macros::names(false).map(|it| it as &str));
+    let aggregates = state
+        .aggregate_functions()
+        .keys()
+        .map(String::as_str)
+        .chain(macros::names(true).map(|it| it as &str));
+    (scalars.map(|name| (name, "scalar")))
+        .chain(aggregates.map(|name| (name, "aggregate")))
+        .chain(state.window_functions().keys().map(|name| (name.as_str(), "window")))
+        .filter(|(name, _)| !name.starts_with('_'))
 }
 
 /// Whether a search is for a constant that equals only itself. Its list is then left to its index.

@@ -10,6 +10,12 @@ use crate::bind::scope::Scope;
 use crate::plan::{all, any};
 use crate::types::{compare, in_list};
 
+/// The `x` of `x COLLATE NOCASE`.
+pub(in crate::bind) fn without_case(sql: &ast::Expr) -> Option<&ast::Expr> {
+    let ast::Expr::Collate { expr, collation } = sql else { return None };
+    collation.to_string().eq_ignore_ascii_case("nocase").then_some(expr)
+}
+
 impl Binder<'_> {
     pub(super) fn comparison(
         &mut self,
@@ -22,6 +28,12 @@ impl Binder<'_> {
             let left = self.exprs(left, scope)?;
             let right = self.exprs(right, scope)?;
             return self.compare_rows(&left, op, &right);
+        }
+        let caseless = [left, right].map(without_case);
+        if caseless.iter().any(Option::is_some) {
+            let left = self.call_with("lower", [caseless[0].unwrap_or(left)], scope)?;
+            let right = self.call_with("lower", [caseless[1].unwrap_or(right)], scope)?;
+            return self.compare(left, op, right);
         }
         let left = self.expr(left, scope)?;
         let right = self.expr(right, scope)?;

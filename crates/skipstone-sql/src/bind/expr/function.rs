@@ -143,6 +143,9 @@ impl Binder<'_> {
                 return plan_err!("a subquery as an argument needs brackets of its own");
             }
         }
+        if let Some(value) = self.macro_call(&call, sql, scope)? {
+            return Ok(value);
+        }
         if let Some(over) = over {
             return self.window_call(&call, over, scope);
         }

@@ -8,6 +8,7 @@ mod constant;
 mod function;
 mod lambda;
 mod literal;
+mod macros;
 mod nested;
 mod operator;
 mod pattern;
@@ -29,6 +30,8 @@ use super::scope::Scope;
 use crate::error::{quote, refuse};
 use crate::plan;
 use crate::types::{boolean, cast_target, plain, type_name, untyped_text};
+pub use call::functions;
+pub(super) use comparison::without_case;
 pub(super) use nested::STRUCT_TO_SPREAD;
 pub(super) use placement::{forbid_aggregates, forbid_calls, forbid_windows, has_aggregate};
 use subquery::Quantifier;
@@ -123,7 +126,7 @@ impl Binder<'_> {
                 let like = self.like(expr, pattern, escape_char.as_deref(), scope)?;
                 Expr::SimilarTo(datafusion::logical_expr::Like { negated: *negated, ..like })
             }
-            Collate { .. } => return refuse("COLLATE"),
+            Collate { .. } => return refuse("COLLATE, but for NOCASE in a comparison or in ORDER BY,"),
             Lambda(_) => return refuse("`->`, or a lambda outside a function that takes one,"),
             // The forms of these that are supported have been taken already.
             Like { .. } | ILike { .. } | Cast { .. } | Struct { .. } | Ceil { .. } | Floor { .. }

@@ -13,7 +13,7 @@ use crate::bind::scope::{Scope, named};
 use crate::bind::table_function::as_list;
 use crate::bind::{Binder, Output, identifier};
 use crate::error::{did_you_mean, nearest, quote, refuse};
-use crate::types::{element_type, type_name, untyped_text};
+use crate::types::{element_type, plain, type_name, untyped_text};
 
 /// The alias on the struct of `unnest(struct)`, whose fields the select list makes columns.
 pub(crate) const STRUCT_TO_SPREAD: &str = "unnest";
@@ -130,6 +130,16 @@ impl Binder<'_> {
     fn subscript(&mut self, value: Typed, subscript: &Subscript, scope: &Scope) -> Result<Typed> {
         let index = match subscript {
             Subscript::Index { index } => self.expr(index, scope)?,
+            Subscript::Slice { lower_bound, upper_bound, stride: None }
+                if plain(&value.data_type).is_string() =>
+            {
+                let mut arguments = vec![value];
+                for (bound, default) in [(lower_bound, 1_i64), (upper_bound, -1)] {
+                    let bound = bound.as_ref().map(|sql| self.expr(sql, scope)).transpose()?;
+                    arguments.push(bound.unwrap_or(Typed::literal(default)));
+                }
+                return self.call("slice", arguments);
+            }
             Subscript::Slice { lower_bound, upper_bound, stride } => {
                 let mut arguments = vec![as_list(value)?];
                 for (bound, default) in [(lower_bound, 1_i64), (upper_bound, -1), (stride, 1)] {
@@ -148,6 +158,10 @@ impl Binder<'_> {
                 self.field(value, &name)
             }
             (DataType::Map(..), _) => self.call("map_extract_value", vec![value, index]),
+            (text, None) if plain(text).is_string() => {
+                let last = self.copy(&index)?;
+                self.call("slice", vec![value, index, last])
+            }
             _ => self.call("array_element", vec![as_list(value)?, cast(index, &DataType::Int64)?]),
         }
     }

@@ -109,6 +109,11 @@ impl Lowering<'_> {
     }
 
     fn projection(&mut self, node: &logical::Projection, needed: &[usize]) -> Result<Plan> {
+        let once = Needed::new(needed.to_vec());
+        // `random()` must have one value, however often its column is wanted.
+        if once.len() < needed.len() && once.iter().any(|&it| node.expr[it].is_volatile()) {
+            return Ok(pick(self.projection(node, &once)?, once.len(), once.places(needed)));
+        }
         let columns = Columns::of(node.input.schema());
         let mut outputs = Vec::new();
         for &output in needed {

@@ -1,26 +1,29 @@
-//! CSV with a header. Arrow's writer cannot tell NULL from the empty string.
+//! CSV. Arrow's writer cannot tell NULL from the empty string.
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
-use skipstone::internal::{escape, is_null_marker};
+use skipstone_formats::is_null_marker;
 
 use super::{Encode, Reader, cells};
-use crate::failure::Result;
+use crate::Result;
+use crate::wording::escape;
 
 pub(super) struct Csv {
     out: String,
     reader: Reader,
+    delimiter: char,
     columns: usize,
     /// The length of the latest row from its last comma on, or of its line end.
     tail: usize,
 }
 
 impl Csv {
-    pub(super) fn new(schema: &Schema, reader: Reader) -> Self {
+    pub(super) fn new(schema: &Schema, reader: Reader, delimiter: char, has_header: bool) -> Self {
         let out = String::new();
-        let mut csv = Self { out, reader, columns: schema.fields().len(), tail: 0 };
-        let names = schema.fields().iter().map(|field| field.name().as_str());
-        csv.push_row(names.map(Some));
+        let mut csv = Self { out, reader, delimiter, columns: schema.fields().len(), tail: 0 };
+        if has_header {
+            csv.push_row(schema.fields().iter().map(|field| Some(field.name().as_str())));
+        }
         csv
     }
 
@@ -29,7 +32,7 @@ impl Csv {
         for (number, cell) in cells.enumerate() {
             if number > 0 {
                 last_comma = Some(self.out.len());
-                self.out.push(',');
+                self.out.push(self.delimiter);
             }
             match cell {
                 Some(text) if self.reader.is_terminal => self.push_text(&escape(text)),
@@ -49,7 +52,7 @@ impl Csv {
         let needs_quotes = text.is_empty()
             || is_null_marker(text)
             || text.trim().len() != text.len()
-            || text.contains([',', '"', '\r', '\n'])
+            || text.contains([self.delimiter, '"', '\r', '\n'])
             // Some spreadsheets also start a cell after these.
             || self.reader.is_spreadsheet && text.contains([';', '\t']);
         if !needs_quotes {

@@ -6,11 +6,11 @@ use arrow::array::{Array, AsArray, ListLikeArray, RecordBatch, StructArray};
 use arrow::datatypes::{DataType, Field, FieldRef};
 use arrow::error::ArrowError;
 use arrow::json::writer::{Encoder, EncoderFactory, EncoderOptions, NullableEncoder, make_encoder};
-use skipstone::internal::escape_json;
 
 use super::Encode;
 use super::scalar::{Scalars, is_uuid, non_finite, uuid_text};
-use crate::failure::Failure;
+use crate::Error;
+use crate::wording::escape_json;
 
 pub(super) struct Json {
     terminal: bool,
@@ -23,7 +23,7 @@ impl Json {
 }
 
 impl Encode for Json {
-    fn encode(&mut self, batch: &RecordBatch) -> Result<Vec<u8>, Failure> {
+    fn encode(&mut self, batch: &RecordBatch) -> Result<Vec<u8>, Error> {
         let rows = StructArray::from(batch.clone());
         let field = Arc::new(Field::new("row", rows.data_type().clone(), false));
         let mut encoder = encoder(&field, &rows)?;
@@ -38,7 +38,7 @@ impl Encode for Json {
         Ok(out)
     }
 
-    fn finish(self: Box<Self>) -> Result<Vec<u8>, Failure> {
+    fn finish(self: Box<Self>) -> Result<Vec<u8>, Error> {
         Ok(Vec::new())
     }
 

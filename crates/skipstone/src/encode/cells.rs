@@ -11,7 +11,7 @@ use super::json;
 use super::scalar::{Scalars, is_uuid, uuid_text};
 
 /// Calls `visit` with each row's cells, of which NULL is `None`.
-pub(super) fn for_each_row(
+pub fn for_each_row(
     batch: &RecordBatch,
     mut visit: impl FnMut(&mut dyn Iterator<Item = Option<&str>>),
 ) -> Result<(), ArrowError> {

@@ -3,10 +3,10 @@
 use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
 use arrow::ipc::writer::StreamWriter;
-use skipstone::internal::END_MARKER_KEY;
+use skipstone_formats::END_MARKER_KEY;
 
 use super::Encode;
-use crate::failure::Result;
+use crate::Result;
 
 pub(super) struct Ipc(StreamWriter<Vec<u8>>);
 

@@ -7,10 +7,11 @@ use arrow::datatypes::SchemaRef;
 use parquet::arrow::{ArrowSchemaConverter, ArrowWriter};
 use parquet::basic::{Compression, LogicalType, Type};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
-use skipstone::internal::{declare_type_defined_orders, portable_schema, to_portable};
+use skipstone_files::footers::declare_type_defined_orders;
+use skipstone_files::types::{portable_schema, to_portable};
 
 use super::Encode;
-use crate::failure::{Failure, Result};
+use crate::{Error, Result};
 
 /// A row group is held in memory until it is whole.
 const MAX_ROW_GROUP_BYTES: usize = 64 << 20;
@@ -21,10 +22,10 @@ pub(super) struct Parquet {
 }
 
 impl Parquet {
-    pub(super) fn new(schema: &SchemaRef) -> Result<Self> {
+    pub(super) fn new(schema: &SchemaRef, compression: Compression) -> Result<Self> {
         let schema = Arc::new(portable_schema(schema));
         let mut properties = WriterProperties::builder()
-            .set_compression(Compression::SNAPPY)
+            .set_compression(compression)
             .set_max_row_group_bytes(Some(MAX_ROW_GROUP_BYTES));
         for leaf in ArrowSchemaConverter::new().convert(&schema)?.columns() {
             // Parquet's bounds leave NaN out, and readers that trust them lose those rows.
@@ -49,7 +50,7 @@ impl Encode for Parquet {
                 let name = field.name();
                 let own = values.data_type();
                 let stored = field.data_type();
-                Failure::Failed(format!(
+                Error::input(format_args!(
                     "Parquet has {own} as {stored}, which would change a value of `{name}`: cast it"
                 ))
             })?);
