@@ -84,9 +84,10 @@ impl Table {
 
     /// Opens the latest version.
     pub async fn open(store: &Store) -> Result<Self> {
-        match Self::open_if_exists(store).await? {
-            Some(table) => Ok(table),
-            None => Err(not_a_table(store).await),
+        match Self::open_entry(store).await? {
+            Some(entry) if entry.is_dropped() => Err(was_dropped(store)),
+            Some(entry) => entry.require_table().map(|()| entry),
+            None => Err(has_no_versions(store).await),
         }
     }
 
@@ -211,13 +212,21 @@ impl Table {
 
 /// Says what is at a place that has no table.
 pub async fn not_a_table(store: &Store) -> Error {
+    match Table::open_entry(store).await {
+        Ok(Some(entry)) if entry.is_dropped() => was_dropped(store),
+        _ => has_no_versions(store).await,
+    }
+}
+
+fn was_dropped(store: &Store) -> Error {
+    let reason = "it was dropped or renamed, and UNDROP TABLE has it back";
+    Error::new(ErrorKind::NotFound, format!("there is no table at `{}`: {reason}", store.uri()))
+}
+
+async fn has_no_versions(store: &Store) -> Error {
     let uri = store.uri();
     let message = if store.is_file().await {
         format!("`{uri}` is a file, not a table")
-    } else if Table::open_entry(store).await.is_ok_and(|it| it.is_some_and(|it| it.is_dropped())) {
-        format!(
-            "there is no table at `{uri}`: it was dropped or renamed, and UNDROP TABLE has it back"
-        )
     } else if store.entries().await.is_ok_and(|entries| !entries.is_empty()) {
         format!(
             "`{uri}` is not a table: it has no versions; `load` and `adopt` make tables of files"
