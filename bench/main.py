@@ -27,6 +27,7 @@ from sections import (
     load,
     memory,
     overhead,
+    planning,
     queries,
     refresh,
     remote,
@@ -56,6 +57,7 @@ SECTIONS: dict[str, Callable[[Plan], object]] = {
     "scale": scale.run,
     "limits": limits.run,
     "remote": remote.run,
+    "planning": planning.run,
 }
 ENGINE_GROUPS = {"skipstone": list(RIVALS), "peers": PEERS}
 PACKAGES = (

@@ -10,7 +10,12 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Literal, Self
 
-Fault = Literal["503", "429", "403", "reset", "hang", "lose reply", "cut reply", "no condition"]
+Fault = Literal[
+    "503", "429", "403", "reset", "hang", "lose reply", "cut reply", "stall reply", "no condition"
+]
+Reply = tuple[int, dict[str, str], bytes]
+
+SLOW_PIECE_BYTES = 16 << 10
 
 
 @dataclass
@@ -34,6 +39,10 @@ class Proxy(ThreadingHTTPServer):
         self.port, self.upstream, self.delay = self.server_address[1], upstream, delay
         self.requests: list[Request] = []
         self.spoil: Callable[[Request], Fault | None] = lambda _: None
+        self.answer: Callable[[Request, bytes], Reply | None] = lambda *_: None
+        """Given a request and its body, it may reply in place of the server."""
+        self.bytes_per_second: float | None = None
+        """Of each body, either way."""
         self.lock = threading.Lock()
 
     def __enter__(self) -> Self:
@@ -64,6 +73,7 @@ class _Handler(BaseHTTPRequestHandler):
         headers = {name.lower(): value for name, value in self.headers.items()}
         request = Request(self.command, self.path, headers)
         body = self.rfile.read(int(headers.get("content-length", 0)))
+        self.pause_for(len(body))
         with self.server.lock:
             self.server.requests.append(request)
             fault = request.fault = self.server.spoil(request)
@@ -77,6 +87,10 @@ class _Handler(BaseHTTPRequestHandler):
             return self.reset()
         if fault == "no condition" and headers.get("if-none-match") == "*":
             return self.overwrite(request, body)
+        if own := self.server.answer(request, body):
+            status, head, content = own
+            length = ("Content-Length", str(len(content)))
+            return self.reply(request, status, [*head.items(), length], content)
         self.forward(request, body)
 
     do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = relay
@@ -90,11 +104,13 @@ class _Handler(BaseHTTPRequestHandler):
         head = [pair for pair in answer.getheaders() if pair[0].lower() != "transfer-encoding"]
         if answer.getheader("Content-Length") is None and request.method != "HEAD":
             head.append(("Content-Length", str(len(content))))
-        is_cut = request.fault == "cut reply"
+        is_cut = request.fault in ("cut reply", "stall reply")
         self.reply(
             request, answer.status, head, content[: len(content) // 2] if is_cut else content
         )
         if is_cut:
+            # A reset at once could discard what has been sent.
+            time.sleep(2 if request.fault == "stall reply" else 0.1)
             self.reset()
 
     def overwrite(self, request: Request, body: bytes) -> None:
@@ -111,8 +127,16 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in head:
             self.send_header(name, value)
         self.end_headers()
-        if request.method != "HEAD":
-            self.wfile.write(body)
+        if request.method == "HEAD":
+            return
+        step = SLOW_PIECE_BYTES if self.server.bytes_per_second else max(len(body), 1)
+        for start in range(0, len(body), step):
+            self.wfile.write(body[start : start + step])
+            self.pause_for(step)
+
+    def pause_for(self, size: int) -> None:
+        if self.server.bytes_per_second:
+            time.sleep(size / self.server.bytes_per_second)
 
     def reset(self) -> None:
         self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))

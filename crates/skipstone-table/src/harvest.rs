@@ -9,14 +9,30 @@ use futures::{StreamExt, TryStreamExt};
 
 use crate::commit::{Action, Change, Member};
 use crate::manifest::{Origin, Segment, Supplement};
-use crate::summary::{self, Summary, SummaryFile};
+use crate::summary::{self, Encoded, Summary, SummaryFile};
 use crate::{ErrorKind, Fragment, Io, Result, Snapshot, Store, Table};
 
 /// A write harvests by itself once this many fragments wait.
 pub(crate) const MOST_WAITING: usize = 16;
 
 /// A segment is built in memory, so it takes no more summaries once it is about this large.
-pub(crate) const SEGMENT_BYTES: u64 = 16 << 20;
+const SEGMENT_BYTES: u64 = 16 << 20;
+
+/// A query of a large table loads all the fragments of the segments that it cannot rule out.
+fn most_fragments(fan_out: usize) -> usize {
+    fan_out * fan_out / 8
+}
+
+/// Whether a segment of so many `bytes` and `fragments` is worth merging with others.
+fn is_small(bytes: u64, fragments: usize, fan_out: usize) -> bool {
+    bytes < SEGMENT_BYTES / 4 && fragments < most_fragments(fan_out) / 4
+}
+
+impl Segment {
+    pub(crate) fn is_small(&self, fan_out: usize) -> bool {
+        is_small(self.size, self.len(), fan_out)
+    }
+}
 
 /// Packs summaries into segments, and adds those to a change.
 pub(crate) struct Harvest<'a> {
@@ -54,7 +70,9 @@ impl<'a> Harvest<'a> {
         self.bytes += summary.stored_size();
         self.members.push(member);
         self.summaries.push(summary);
-        if self.bytes >= SEGMENT_BYTES { self.flush().await } else { Ok(()) }
+        let is_full = self.bytes >= SEGMENT_BYTES
+            || self.members.len() >= most_fragments(self.change.fan_out);
+        if is_full { self.flush().await } else { Ok(()) }
     }
 
     /// Adds the change's own fragments.
@@ -78,11 +96,7 @@ impl<'a> Harvest<'a> {
     }
 
     /// Takes over those of the `staying` fragments that the summaries at `homes` answer for.
-    async fn absorb(
-        &mut self,
-        old: &Old<'_>,
-        homes: impl IntoIterator<Item = usize>,
-    ) -> Result<()> {
+    async fn absorb(&mut self, old: &Old, homes: impl IntoIterator<Item = usize>) -> Result<()> {
         let read = |home: usize| async move {
             let (positions, ids): (Vec<_>, Vec<_>) = old.staying_in(home).unzip();
             if positions.is_empty() {
@@ -93,7 +107,7 @@ impl<'a> Harvest<'a> {
         };
         // A segment is large in memory, and a seed is not.
         let (segments, seeds): (Vec<_>, Vec<_>) =
-            homes.into_iter().partition(|&home| home < old.segments.len());
+            homes.into_iter().partition(|&home| home < old.segments().len());
         let segments = futures::stream::iter(segments).then(read);
         let mut all =
             segments.chain(futures::stream::iter(seeds).map(read).buffered(MOST_WAITING)).boxed();
@@ -101,7 +115,7 @@ impl<'a> Harvest<'a> {
             for (id, summary) in ids.into_iter().zip(summaries) {
                 self.add(Member::Existing(id), summary).await?;
             }
-            self.change.drop_segments(old.segments.get(home).map(|segment| segment.path.clone()));
+            self.change.drop_segments(old.segments().get(home).map(|segment| segment.path.clone()));
         }
         Ok(())
     }
@@ -112,7 +126,7 @@ impl<'a> Harvest<'a> {
         for action in std::mem::take(&mut self.change.actions) {
             match action {
                 Action::AddSegment { index: None, segment, members }
-                    if segment.size < SEGMENT_BYTES / 4 =>
+                    if is_small(segment.size, members.len(), self.change.fan_out) =>
                 {
                     small.push((segment, members));
                 }
@@ -143,8 +157,9 @@ impl<'a> Harvest<'a> {
     /// Takes over every summary of `base` that the change does not replace already.
     pub(crate) async fn absorb_all(&mut self, base: &Table) -> Result<()> {
         let old = Old::new(base, self.change).await?;
-        let is_left =
-            |&home: &usize| old.segments.get(home).is_none_or(|it| !self.change.drops_segment(it));
+        let is_left = |&home: &usize| {
+            old.segments().get(home).is_none_or(|it| !self.change.drops_segment(it))
+        };
         let homes = Vec::from_iter((0..old.snapshot.summaries.len()).filter(is_left));
         self.absorb(&old, homes).await?;
         self.flush().await
@@ -155,10 +170,15 @@ impl<'a> Harvest<'a> {
         if self.summaries.is_empty() {
             return Ok(());
         }
-        let (bytes, contents) = summary::encode(&self.change.columns, &self.summaries)?;
+        let Encoded { bytes, contents, root_bytes } =
+            summary::encode(&self.change.columns, &self.summaries)?;
         let size = bytes.len() as u64;
         let path = self.change.put(self.store, "_indices", "segment", bytes).await?;
-        let segment = Segment::new(path, size, contents, None);
+        let segment = Segment {
+            rollups: summary::rollups_of(&self.change.columns, &self.summaries),
+            root_bytes: Some(root_bytes),
+            ..Segment::new(path, size, contents, None)
+        };
         let members = std::mem::take(&mut self.members);
         self.change.push(Action::AddSegment { index: None, segment, members });
         (self.summaries, self.bytes) = (Vec::new(), 0);
@@ -167,17 +187,28 @@ impl<'a> Harvest<'a> {
 }
 
 /// The summaries of the version that a change has read.
-struct Old<'a> {
+struct Old {
     /// With the columns that the change gives it.
     snapshot: Arc<Snapshot>,
-    segments: &'a [Segment],
     staying: HashSet<u32>,
+    fan_out: usize,
 }
 
-impl<'a> Old<'a> {
-    async fn new(base: &'a Table, change: &Change) -> Result<Self> {
-        let snapshot = change.preview(base).await?;
-        Ok(Self { staying: change.staying(&snapshot), snapshot, segments: &base.manifest.segments })
+impl Old {
+    async fn new(base: &Table, change: &Change) -> Result<Self> {
+        Ok(Self::of(change.preview(base).await?, change))
+    }
+
+    fn of(snapshot: Arc<Snapshot>, change: &Change) -> Self {
+        Self { staying: change.staying(&snapshot), snapshot, fan_out: change.fan_out }
+    }
+
+    fn segments(&self) -> &[Segment] {
+        &self.snapshot.segments
+    }
+
+    fn is_small(&self, home: usize) -> bool {
+        self.segments()[home].is_small(self.fan_out)
     }
 
     /// The position and id of each staying fragment that the summary at `home` answers for.
@@ -189,18 +220,18 @@ impl<'a> Old<'a> {
     }
 
     fn seeds(&self) -> Range<usize> {
-        self.segments.len()..self.snapshot.summaries.len()
+        self.segments().len()..self.snapshot.summaries.len()
     }
 
     fn small_segments(&self, mut incoming: usize) -> Range<usize> {
         let is_small = |&home: &usize| {
             let fragments = self.staying_in(home).count();
-            let is_small = fragments <= incoming && self.segments[home].size < SEGMENT_BYTES / 4;
+            let is_small = fragments <= incoming && self.is_small(home);
             incoming += fragments;
             is_small
         };
-        let count = (0..self.segments.len()).rev().take_while(is_small).count();
-        self.segments.len() - count..self.segments.len()
+        let count = (0..self.segments().len()).rev().take_while(is_small).count();
+        self.segments().len() - count..self.segments().len()
     }
 }
 
@@ -209,7 +240,7 @@ impl<'a> Old<'a> {
 pub(crate) async fn for_compaction(base: &Table, change: &mut Change) -> Result<()> {
     let old = Old::new(base, change).await?;
     let mut is_stale = Vec::new();
-    for (segment, file) in old.segments.iter().zip(&old.snapshot.summaries) {
+    for (segment, file) in old.segments().iter().zip(&old.snapshot.summaries) {
         let mut has_dropped_column = false;
         for file in [file].into_iter().chain(&file.supplements) {
             has_dropped_column |=
@@ -220,8 +251,8 @@ pub(crate) async fn for_compaction(base: &Table, change: &mut Change) -> Result<
     if !change.edits_fragments() && !is_stale.contains(&true) {
         return Ok(());
     }
-    let is_due = |&home: &usize| is_stale[home] || old.segments[home].size < SEGMENT_BYTES / 4;
-    let homes = Vec::from_iter((0..old.segments.len()).filter(is_due).chain(old.seeds()));
+    let is_due = |&home: &usize| is_stale[home] || old.is_small(home);
+    let homes = Vec::from_iter((0..old.segments().len()).filter(is_due).chain(old.seeds()));
     let mut harvest = Harvest::new(&base.store, change);
     harvest.absorb(&old, homes).await?;
     harvest.add_new_seeds().await?;
@@ -233,14 +264,14 @@ pub(crate) async fn for_compaction(base: &Table, change: &mut Change) -> Result<
 pub(crate) async fn supplement(base: &Table, change: &mut Change, ids: &[u32]) -> Result<()> {
     let old = Old::new(base, change).await?;
     let columns = change.columns.only(ids);
-    for (home, segment) in old.segments.iter().enumerate() {
+    for (home, segment) in old.segments().iter().enumerate() {
         if old.staying_in(home).count() < MOST_WAITING || change.drops_segment(segment) {
             continue;
         }
         let positions = Vec::from_iter(0..segment.ids().count());
         let summaries =
             old.snapshot.later_summaries(home, &positions, &columns, &Io::default()).await?;
-        let (bytes, contents) = summary::encode(&columns, &summaries)?;
+        let Encoded { bytes, contents, .. } = summary::encode(&columns, &summaries)?;
         let size = bytes.len() as u64;
         let path = change.put(&base.store, "_indices", "segment", bytes).await?;
         change.push(Action::Supplement(segment.path.clone(), Supplement { path, size, contents }));
@@ -291,7 +322,7 @@ async fn take_seeds(
     }
     let mut harvest = Harvest::new(store, change);
     if let Some(table) = kept {
-        let old = Old::new(table, harvest.change).await?;
+        let old = Old::of(harvest.change.preview_newest(table).await?, harvest.change);
         let staying = old.seeds().filter(|&home| old.staying_in(home).next().is_some()).count();
         let incoming = staying + harvest.change.fragments.len();
         harvest.absorb(&old, old.small_segments(incoming).chain(old.seeds())).await?;

@@ -83,6 +83,7 @@ impl Job {
                 options: change.options.clone(),
                 source_table: change.source_table.clone(),
                 actions: change.new_indexes().into_iter().map(Action::CreateIndex).collect(),
+                fan_out: change.fan_out,
                 ..Change::new(change.operation, change.columns.clone(), change.zone_rows)
             },
             work,

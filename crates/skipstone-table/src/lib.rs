@@ -19,7 +19,9 @@ mod job;
 mod manifest;
 mod optimize;
 mod pages;
+mod prune;
 mod publish;
+mod read_ahead;
 mod snapshot;
 pub mod source;
 mod summary;
@@ -50,6 +52,7 @@ pub use optimize::{Optimized, optimize};
 #[cfg(fuzzing)]
 pub use pages::fuzzing;
 pub use pages::{Coded, FragmentReader, Halves, Pages, Selection};
+pub use prune::{RunFilter, Runs};
 pub use publish::{publish, unpublish};
 use skipstone_files::MERGE_REMEDY;
 pub use skipstone_files::{Error, ErrorKind, Result};

@@ -3,7 +3,7 @@
 use futures::future::BoxFuture;
 
 use crate::commit::{Change, Member, Operation};
-use crate::harvest::{Harvest, SEGMENT_BYTES};
+use crate::harvest::Harvest;
 use crate::{Io, Progress, Result, Table};
 
 /// What optimising a table's indexes did. If all are 0, there was nothing to do.
@@ -30,7 +30,6 @@ pub fn optimize<'a>(
 ) -> BoxFuture<'a, Result<(Table, Optimized)>> {
     Box::pin(async move {
         let store = &table.store;
-        let manifest = &*table.manifest;
         let snapshot = table.snapshot(io).await?;
         let mut to_scan = Vec::new();
         for place in snapshot.adopted_places() {
@@ -39,16 +38,16 @@ pub fn optimize<'a>(
             }
         }
         let is_stale = |nth: usize| to_scan.iter().any(|&place| snapshot.homes[place].0 == nth);
-        let is_small = |nth: usize| manifest.segments[nth].size < SEGMENT_BYTES / 4;
+        let is_small = |nth: usize| snapshot.segments[nth].is_small(table.manifest.fan_out());
         let mut merged: Vec<_> =
-            (0..manifest.segments.len()).filter(|&n| is_small(n) || is_stale(n)).collect();
-        let harvested = manifest.waiting().count();
+            (0..snapshot.segments.len()).filter(|&n| is_small(n) || is_stale(n)).collect();
+        let harvested = table.unharvested_fragments();
         if harvested == 0 && to_scan.is_empty() && merged.len() < 2 {
             merged.clear();
         }
 
         let mut change = Change::to(table, Operation::Optimize);
-        change.drop_segments(merged.iter().map(|&nth| manifest.segments[nth].path.clone()));
+        change.drop_segments(merged.iter().map(|&nth| snapshot.segments[nth].path.clone()));
         let mut scanned = 0;
         let total = snapshot.rows_of(&to_scan) + crate::indexes::rows_behind(&snapshot);
         let prepared = async {
@@ -62,7 +61,7 @@ pub fn optimize<'a>(
                     harvest.add(member, summary).await?;
                     scanned += snapshot.rows_of(&[place]);
                     progress.report(scanned, total);
-                } else if nth >= manifest.segments.len() || merged.binary_search(&nth).is_ok() {
+                } else if nth >= snapshot.segments.len() || merged.binary_search(&nth).is_ok() {
                     for summary in snapshot.read_summaries(nth, &[position], io).await? {
                         harvest.add(member, summary).await?;
                     }

@@ -14,16 +14,14 @@ use skipstone_mask::{FragmentId, RowAddr, RowAddrMask, RowSet};
 
 use crate::adopt::Whereabouts;
 use crate::io::{BlockFile, File};
-use crate::manifest::{
-    Columns, Deletion, IndexEntry, Manifest, Origin, Segment, envelope, versions,
-};
+use crate::manifest::{Columns, Deletion, IndexEntry, Manifest, Origin, Segment, envelope};
 use crate::summary::SummaryFile;
 use crate::{Error, FieldPath, FieldZones, Fragment, Io, Result, Secondary, Store};
 
 const READS_IN_FLIGHT: usize = 16;
-const READ_AHEAD_FILES: usize = 8;
+const CHUNKS_IN_FLIGHT: usize = 96;
 
-/// What a query needs of a version. A fragment's *place* is its index in table order.
+/// What a query needs of a version, or of [some of its fragments](crate::Table::snapshot_for). A fragment's *place* is its index in table order.
 #[derive(Debug)]
 pub struct Snapshot {
     pub(crate) columns: Columns,
@@ -34,7 +32,8 @@ pub struct Snapshot {
     places: HashMap<FragmentId, usize>,
     /// How many live rows there are up to the end of each fragment.
     ends: Vec<u64>,
-    /// The manifest's segments in its order, then the seeds that wait.
+    pub(crate) segments: Vec<Segment>,
+    /// Those segments, then the seeds that wait.
     pub(crate) summaries: Vec<SummaryFile>,
     /// For each fragment, which of `summaries` answers for it, and its position in there.
     pub(crate) homes: Vec<(usize, usize)>,
@@ -60,15 +59,17 @@ impl Snapshot {
         io: &'a Io,
     ) -> BoxFuture<'a, Result<Self>> {
         Box::pin(async move {
-            let chunks = manifest
-                .chunks
-                .iter()
-                .map(|chunk| envelope::read::<Vec<Fragment>>(store, &chunk.path, io));
+            let trees = manifest.trees(store, io).await?;
+            let listed = Vec::from_iter(trees.chunks.entries().chain(&manifest.chunks));
+            let reads =
+                listed.iter().map(|it| envelope::read::<Vec<Fragment>>(store, &it.path, io));
+            let reads = futures::stream::iter(Vec::from_iter(reads)).buffered(CHUNKS_IN_FLIGHT);
             let (chunks, mut edits) =
-                futures::try_join!(try_join_all(chunks), manifest.edits.read(store, io))?;
-            let damaged =
-                |reason| Error::damaged(&store.name(&versions::path(manifest.version)), reason);
-            manifest.check_chunks(&chunks).map_err(damaged)?;
+                futures::try_join!(reads.try_collect::<Vec<_>>(), manifest.edits.read(store, io))?;
+            let damaged = |reason| manifest.damaged(store, reason);
+            for (chunk, fragments) in listed.iter().zip(&chunks) {
+                chunk.check_holds(fragments).map_err(damaged)?;
+            }
 
             let mut fragments = Vec::new();
             let mut spans = Vec::new();
@@ -85,13 +86,10 @@ impl Snapshot {
             }
             fragments.extend(manifest.recent.iter().cloned());
             manifest.check_fragments(&fragments).map_err(damaged)?;
-            let snapshot = Self::of(
-                store,
-                &manifest.columns,
-                fragments,
-                &manifest.segments,
-                &manifest.indexes,
-            )?;
+            let segments =
+                Vec::from_iter(trees.segments.entries().chain(&manifest.segments).cloned());
+            let snapshot =
+                Self::of(store, &manifest.columns, fragments, &segments, &manifest.indexes)?;
             Ok(Self { chunks: spans, whereabouts: Whereabouts::of(manifest), ..snapshot })
         })
     }
@@ -172,6 +170,7 @@ impl Snapshot {
             files,
             places,
             ends,
+            segments: segments.to_vec(),
             summaries,
             homes,
             secondaries,
@@ -184,22 +183,6 @@ impl Snapshot {
     /// Whether reads take long, so that few should wait for one another.
     pub fn is_remote(&self) -> bool {
         self.is_remote
-    }
-
-    /// Starts on what a query of a remote table will likely need, where that is few files: the
-    /// summaries, and the secondary indexes of the columns that it `filters`.
-    pub async fn read_ahead(&self, filters: &[usize], io: &Io) -> Result<()> {
-        let are_few = |files: usize| self.store.is_remote() && files <= READ_AHEAD_FILES;
-        let summaries = self.summaries.iter().filter(|_| are_few(self.summaries.len()));
-        let indexes = self
-            .secondaries
-            .iter()
-            .filter(|index| index.definition.reads_any(filters) && are_few(index.segments.len()));
-        let segments =
-            indexes.flat_map(|index| (0..index.segments.len()).map(move |nth| index.open(nth, io)));
-        let (summaries, segments): (Vec<_>, Vec<_>) =
-            (summaries.map(|summary| summary.contents(io)).collect(), segments.collect());
-        futures::try_join!(try_join_all(summaries), try_join_all(segments)).map(drop)
     }
 
     /// The fragments, in table order.

@@ -11,6 +11,7 @@ use crate::commit::Draft;
 use crate::commit::turn::{self, Turn};
 use crate::io::OWN_FOLDERS;
 use crate::manifest::{Manifest, SourceVersion, View, hint, versions};
+use crate::prune::PartialSnapshots;
 use crate::{ColumnDefault, CommitOptions, Error, ErrorKind, Io, Result, Snapshot, Store, folder};
 
 /// An immutable snapshot. Clones are cheap, and later commits do not change it.
@@ -18,14 +19,21 @@ use crate::{ColumnDefault, CommitOptions, Error, ErrorKind, Io, Result, Snapshot
 pub struct Table {
     pub(crate) store: Store,
     pub(crate) manifest: Arc<Manifest>,
-    snapshot: Arc<OnceCell<Arc<Snapshot>>>,
+    pub(crate) loaded: Arc<Loaded>,
     /// What opening read, until a job takes it on its own account.
-    opening: Io,
+    pub(crate) opening: Io,
     pub(crate) commit_options: Arc<CommitOptions>,
     /// While a change is being run again through this handle.
     pub(crate) turn: Weak<Turn>,
     pub(crate) publish_failure: Option<Arc<str>>,
     pub(crate) unstored: Option<Arc<Unstored>>,
+}
+
+/// The snapshots that a handle and its clones have read.
+#[derive(Debug, Default)]
+pub(crate) struct Loaded {
+    whole: OnceCell<Arc<Snapshot>>,
+    pub(crate) partial: PartialSnapshots,
 }
 
 /// Why a handle has other rows than a stored version.
@@ -42,7 +50,7 @@ impl Table {
         Self {
             store: store.clone(),
             manifest: Arc::new(manifest),
-            snapshot: Arc::default(),
+            loaded: Arc::default(),
             opening,
             commit_options: Arc::default(),
             turn: Weak::new(),
@@ -59,10 +67,15 @@ impl Table {
         stored: Option<&Self>,
     ) -> Self {
         Self {
-            snapshot: Arc::new(OnceCell::from(Arc::new(snapshot))),
+            loaded: Arc::new(Loaded { whole: Arc::new(snapshot).into(), ..Loaded::default() }),
             unstored: stored.map(|stored| Arc::new(Unstored::Ahead(stored.clone()))),
             ..Self::new(store, manifest, Io::default())
         }
+    }
+
+    /// Whether some of its metadata is in no store.
+    pub(crate) fn is_in_memory(&self) -> bool {
+        self.loaded.whole.get().is_some_and(|snapshot| snapshot.store.has_overlay())
     }
 
     /// Whether it has changes of its source that no refresh has committed.
@@ -190,6 +203,16 @@ impl Table {
         self.manifest.rows()
     }
 
+    /// Whether it has any index but its zone maps.
+    pub fn has_secondary_indexes(&self) -> bool {
+        !self.manifest.indexes.is_empty()
+    }
+
+    /// How many fragments there are.
+    pub fn fragment_count(&self) -> usize {
+        self.manifest.fragment_count()
+    }
+
     /// How many rows new zones get.
     pub fn zone_rows(&self) -> u32 {
         self.manifest.zone_rows.get()
@@ -206,7 +229,7 @@ impl Table {
             io.absorb(&self.opening);
             Snapshot::load(&self.store, &self.manifest, io).await.map(Arc::new)
         };
-        self.snapshot.get_or_try_init(load).await.cloned()
+        self.loaded.whole.get_or_try_init(load).await.cloned()
     }
 }
 

@@ -10,10 +10,10 @@ use skipstone_mask::FragmentId;
 use crate::commit::{Change, Member, Operation};
 use crate::harvest::Harvest;
 use crate::io::{File, Purpose};
-use crate::manifest::{Origin, Segment, tags, versions};
+use crate::manifest::{Entry, Origin, Segment, Tree, tags, versions};
 use crate::summary::{Summary, SummaryFile};
 use crate::{
-    Error, ErrorKind, FragmentReader, Io, Progress, Result, Snapshot, Table, adopt, spawn,
+    Error, ErrorKind, FragmentReader, Io, Progress, Result, Snapshot, Store, Table, adopt, spawn,
 };
 
 /// What would mend some damage.
@@ -49,7 +49,10 @@ pub fn verify<'a>(table: &'a Table, progress: &'a Progress) -> BoxFuture<'a, Res
         let Some(snapshot) = note(&mut found, table.snapshot(io).await, Remedy::None)? else {
             return Ok(found);
         };
-        for segment in &table.manifest.segments {
+        let trees = table.manifest.trees(&store, io).await?;
+        note(&mut found, check_outlines(&store, &trees.chunks), Remedy::None)?;
+        note(&mut found, check_outlines(&store, &trees.segments), Remedy::Reindex)?;
+        for segment in &snapshot.segments {
             note(&mut found, read_all(&table, segment).await, Remedy::Reindex)?;
         }
         for index in &snapshot.secondaries {
@@ -93,6 +96,21 @@ async fn read_all(table: &Table, segment: &Segment) -> Result<()> {
     let positions = Vec::from_iter(0..file.fragments.len());
     for file in [&file].into_iter().chain(&file.supplements) {
         file.read(&table.manifest.columns, &positions, &Io::default()).await?;
+    }
+    if !segment.rollups.cover(&file.rollups(&table.manifest.columns, &Io::default()).await?) {
+        return Err(Error::damaged(&file.file.name, "it has values outside its roll-ups"));
+    }
+    Ok(())
+}
+
+fn check_outlines<T: Entry>(store: &Store, tree: &Tree<T>) -> Result<()> {
+    for (branch, node) in &tree.nodes {
+        if !node.outlines().iter().all(|inner| branch.outline.covers(inner)) {
+            return Err(Error::damaged(
+                &store.name(&branch.path),
+                "it has more than its tree says",
+            ));
+        }
     }
     Ok(())
 }
@@ -203,7 +221,7 @@ pub fn rebuild_indexes(table: &Table) -> BoxFuture<'_, Result<Table>> {
         let fresh = Table::new(&store, (*table.manifest).clone(), Io::default());
         let snapshot = fresh.snapshot(io).await?;
         let mut change = Change::to(table, Operation::Optimize);
-        change.drop_segments(table.manifest.segments.iter().map(|segment| segment.path.clone()));
+        change.drop_segments(snapshot.segments.iter().map(|segment| segment.path.clone()));
         let mut revisions = Vec::new();
         let prepared = async {
             let mut harvest = Harvest::new(&store, &mut change);

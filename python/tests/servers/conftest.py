@@ -9,11 +9,17 @@ from servers.proxy import Proxy
 
 
 @pytest.fixture(scope="session", autouse=True)
-def only_loopback():
+def only_loopback(tmp_path_factory):
     if not os.environ.get("SKIPSTONE_ONLY_LOOPBACK"):
         pytest.skip("scripts/test-servers runs this")
     for name in [name for name in os.environ if name.startswith("AWS_") or "proxy" in name.lower()]:
         del os.environ[name]
+    nothing = str(tmp_path_factory.mktemp("aws") / "absent")
+    os.environ.update(
+        AWS_CONFIG_FILE=nothing,
+        AWS_SHARED_CREDENTIALS_FILE=nothing,
+        AWS_EC2_METADATA_DISABLED="true",
+    )
 
 
 @pytest.fixture(scope="session")

@@ -10,6 +10,7 @@ import events
 import numpy as np
 import pytest
 import skipstone
+from pyarrow.fs import FileSelector
 
 ROWS = 400_000
 COUNT_WIDE = "ts >= TIMESTAMP '2026-01-01 04:00:00' AND ts < TIMESTAMP '2026-01-01 22:00:00'"
@@ -77,3 +78,21 @@ print(found["id"].to_pylist())"""
     found = subprocess.check_output([sys.executable, "-c", search, ds.uri], env=environment)
     assert json.loads(found) == [1, 100_004, 200_007]
     assert len(proxy.requests) <= 20
+
+
+def test_a_point_query_reads_a_small_part_of_the_summaries_in_three_waits(s3, proxy, options, uri):
+    rows = events.events(0, ROWS, np.random.default_rng(1))
+    skipstone.write_dataset(
+        rows, uri, max_rows_per_file=ROWS // 20, zone_rows=128, storage_options=s3.options()
+    )
+    (segment,) = s3.files().get_file_info(FileSelector(f"{uri[5:]}/_indices"))
+    waits = []
+    proxy.delay = 0.3
+    proxy.spoil = lambda own: waits.append(all(one.status for one in proxy.requests[:-1]))
+    found = skipstone.dataset(uri, storage_options=options).to_table(
+        ["device", "reading"], filter="id = 270000"
+    )
+    assert found == rows.select(["device", "reading"]).slice(270000, 1)
+    assert sum(waits) == 3
+    read = sum(one.reply_bytes for one in proxy.requests if "/data/" not in one.path)
+    assert read < segment.size / 10

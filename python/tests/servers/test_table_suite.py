@@ -5,8 +5,6 @@ import random
 import re
 import subprocess
 
-import pytest
-
 SUITES = [
     "commits::",
     "changes::races",
@@ -25,29 +23,23 @@ LOCAL = [
 ]
 
 
-@pytest.mark.parametrize("is_faulty", [False, True])
-def test_the_table_tests_pass(s3, proxy, is_faulty):
-    dice = random.Random(1)
-    proxy.spoil = lambda _: dice.choice(["503", "lose reply", *[None] * 38])
-    environment = os.environ | s3.environment(proxy.port if is_faulty else None)
-    environment |= {"SKIPSTONE_TEST_BUCKET": "s3://tables", "SKIPSTONE_SEEDS": "0..2"}
-    command = [
-        "cargo",
-        "test",
-        "--workspace",
-        "--frozen",
-        "--no-fail-fast",
-        "--test=table",
-        "--test=engine",
-        "--",
-    ]
-    command += [
-        "--test-threads=8",
-        *SUITES,
-        *["changes::history"] * is_faulty,
-        *(f"--skip={name}" for name in LOCAL),
-    ]
+def run_table_tests(bucket, variables, more_suites=()):
+    command = ["cargo", "test", "--workspace", "--frozen", "--no-fail-fast"]
+    command += ["--test=table", "--test=engine", "--", "--test-threads=8", *SUITES, *more_suites]
+    command += [f"--skip={name}" for name in LOCAL]
+    environment = os.environ | variables
+    environment |= {"SKIPSTONE_TEST_BUCKET": bucket, "SKIPSTONE_SEEDS": "0..2"}
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
     assert sum(map(int, re.findall(r"(\d+) passed", done.stdout))) >= 36
-    assert not is_faulty or sum(one.fault is not None for one in proxy.requests) > 100
+
+
+def test_the_table_tests_pass(s3):
+    run_table_tests("s3://tables", s3.environment())
+
+
+def test_the_table_tests_pass_through_a_bad_network(s3, proxy):
+    dice = random.Random(1)
+    proxy.spoil = lambda _: dice.choice(["503", "lose reply", *[None] * 38])
+    run_table_tests("s3://tables", s3.environment(proxy.port), ["changes::history"])
+    assert sum(one.fault is not None for one in proxy.requests) > 100

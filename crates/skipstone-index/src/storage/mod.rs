@@ -62,6 +62,11 @@ impl BlockWriter {
         block
     }
 
+    /// Where the next block will start.
+    pub fn end(&self) -> u64 {
+        self.bytes.len() as u64
+    }
+
     /// All the blocks.
     pub fn finish(self) -> Vec<u8> {
         self.bytes
@@ -114,6 +119,9 @@ pub trait BlockSource: Send + Sync {
 
     /// Offers the decoded form of `block`, which takes about `size` bytes of memory.
     fn keep(&self, block: Block, value: Cached, size: usize);
+
+    /// Hears that some bytes which it gave are damaged, so that it does not keep them.
+    fn forget(&self) {}
 }
 
 #[async_trait]
@@ -173,6 +181,7 @@ impl dyn BlockSource + '_ {
             let ranges: Vec<_> = missing.iter().map(|&at| blocks[at].range()).collect();
             for (at, bytes) in missing.into_iter().zip(self.read(&ranges).await?) {
                 let value = blocks[at].verify(&bytes).and_then(|()| decode(at, &bytes));
+                let value = value.inspect_err(|_| self.forget());
                 let value = Arc::new(value.map_err(|reason| self.damaged(reason))?);
                 self.keep(blocks[at], value.clone(), value.memory_size());
                 loaded[at] = Some(value);

@@ -137,7 +137,7 @@ pub(super) async fn load_strays(
     Ok(entries.iter().map(|entry| Some(Strays(entry.strays?.map(&mut rows)))).collect())
 }
 
-fn encode_zone(out: &mut Encoder, zone: &Zone) {
+pub(super) fn encode_zone(out: &mut Encoder, zone: &Zone) {
     out.number(zone.rows);
     out.option(zone.nulls, Encoder::number);
     match zone.nans {
@@ -170,7 +170,7 @@ fn encode_zone(out: &mut Encoder, zone: &Zone) {
     out.option(zone.sum, Encoder::wide);
 }
 
-fn decode_zone(input: &mut Decoder, key_type: KeyType) -> Result<Zone, Malformed> {
+pub(super) fn decode_zone(input: &mut Decoder, key_type: KeyType) -> Result<Zone, Malformed> {
     let (rows, nulls): (u32, Option<u32>) = (input.number()?, input.option(Decoder::number)?);
     let mut counted = u64::from(nulls.unwrap_or(0));
     let mut count =

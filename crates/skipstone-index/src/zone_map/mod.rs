@@ -7,6 +7,7 @@ mod derive;
 mod expression;
 mod float_sum;
 mod format;
+mod hull;
 mod judgement;
 mod rule;
 mod search;
@@ -24,6 +25,7 @@ pub use build::ZoneBuilder;
 pub(crate) use expression::ExpressionZones;
 pub use float_sum::float_of_sum;
 pub use format::{Zones, read, write};
+pub use hull::Hull;
 pub use rule::{CoarseFirst, IsTrue, Verdict, ZoneRule};
 pub use search::{ZoneMap, ZoneSegment};
 pub use stored::StoredZones;
@@ -71,6 +73,11 @@ impl FragmentZones {
     pub fn stored_size(&self) -> usize {
         let strays = self.strays.iter().flat_map(|strays| &strays.0);
         32 * self.zones.len() + strays.map(RowSet::heap_size).sum::<usize>()
+    }
+
+    /// The classes and bounds of the whole fragment.
+    pub fn hull(&self) -> Hull {
+        Hull::new(self.key_type, &self.rollup())
     }
 
     /// The statistics of the whole fragment.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::format::{Root, load_root, load_strays, load_zones, write};
-use super::{FragmentZones, Strays, Zone, Zones};
+use super::{FragmentZones, Hull, Strays, Zone, Zones};
 use crate::Result;
 use crate::key::KeyType;
 use crate::storage::{Block, BlockSource, BlockWriter};
@@ -40,6 +40,11 @@ impl StoredZones {
     /// The statistics of a whole fragment.
     pub fn rollup(&self, position: usize) -> Option<&Zone> {
         self.root.rollups.zones.get(position)
+    }
+
+    /// The classes and bounds of a whole fragment.
+    pub fn hull(&self, position: usize) -> Option<Hull> {
+        Some(Hull::new(self.key_type, self.rollup(position)?))
     }
 
     /// The zones of a fragment. Together they have the rows of its roll-up.

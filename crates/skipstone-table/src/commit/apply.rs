@@ -43,6 +43,10 @@ impl Change {
         {
             next.operation = draft.operation.into();
         }
+        // A change of columns may drop or supplement any segment.
+        let stays_above =
+            kept.is_some_and(|kept| self.stays_above_trees(kept)) && !self.alters(read);
+        let unfolded = if stays_above { None } else { Some(next.unfold(store).await?) };
         let first_id = next.next_fragment_id - self.fragments.len() as u32;
         let ids = self.given_ids.clone();
         let ids = ids.unwrap_or_else(|| Vec::from_iter(first_id..next.next_fragment_id));
@@ -76,6 +80,7 @@ impl Change {
         self.change_sources(store, sources, &mut next).await?;
         self.seal_recent(store, &mut next).await?;
         self.apply_settings(store, &mut next).await?;
+        Box::pin(self.fold(store, unfolded, &mut next)).await?;
         next.writer_features = next.used_writer_features();
         Ok((next, unused))
     }
@@ -173,9 +178,11 @@ impl Change {
             columns,
             zone_rows: kept.map_or(self.zone_rows, |kept| kept.zone_rows),
             next_fragment_id: ids_used as u32,
+            chunk_tree: kept.and_then(|kept| kept.chunk_tree.clone()),
             chunks: kept.map(|kept| kept.chunks.clone()).unwrap_or_default(),
             edits: kept.map(|kept| kept.edits.clone()).unwrap_or_default(),
             recent: kept.map(|kept| kept.recent.clone()).unwrap_or_default(),
+            segment_tree: kept.and_then(|kept| kept.segment_tree.clone()),
             segments: kept.map(|kept| kept.segments.clone()).unwrap_or_default(),
             indexes,
             sources: kept.and_then(|kept| kept.sources.clone()),

@@ -6,11 +6,18 @@ use super::Change;
 use crate::manifest::{Chunk, EditFile, EditMap, Edits, Manifest, envelope};
 use crate::{Fragment, Io, Result, Snapshot, Store};
 
-/// How many fragments a manifest lists itself before they move to a chunk. A first chunk costs
-/// readers a round of requests, so it is put off for longer.
-const RECENT_FRAGMENTS: usize = 16;
-const FIRST_CHUNK_FRAGMENTS: usize = 64;
-const MOST_CHUNK_FRAGMENTS: usize = 1024;
+impl Manifest {
+    /// How many fragments it lists itself before they move to a chunk. A first chunk costs readers
+    /// a round of requests, so it is put off for longer.
+    fn most_recent_fragments(&self) -> usize {
+        let is_first = self.chunks.is_empty() && self.chunk_tree.is_none();
+        (self.fan_out() / if is_first { 2 } else { 8 }).max(1)
+    }
+
+    fn most_chunk_fragments(&self) -> usize {
+        8 * self.fan_out()
+    }
+}
 
 /// How many edits a manifest lists itself before they move to a file.
 const RECENT_EDITS: usize = 16;
@@ -77,7 +84,7 @@ impl Change {
         for ((chunk, span), is_stale) in chunks.zip(is_stale) {
             if is_stale {
                 let new = substituted(&fragments[span.places.clone()], substitutes);
-                next.chunks.extend(self.seal(&snapshot.store, &new).await?);
+                self.seal(&snapshot.store, &new, next).await?;
             } else {
                 next.chunks.push(chunk);
             }
@@ -105,35 +112,34 @@ impl Change {
     /// Moves the manifest's own fragments to a chunk, if many are harvested.
     pub(super) async fn seal_recent(&mut self, store: &Store, next: &mut Manifest) -> Result<()> {
         let harvested = next.recent.iter().take_while(|one| next.is_harvested(one)).count();
-        let least = if next.chunks.is_empty() { FIRST_CHUNK_FRAGMENTS } else { RECENT_FRAGMENTS };
-        if harvested < least {
+        if harvested < next.most_recent_fragments() {
             return Ok(());
         }
         let mut sealed: Vec<_> = next.recent.drain(..harvested).collect();
         // Opening reads every chunk, so small ones merge. A vacuum may have removed one.
         while let Some(last) = next.chunks.last()
             && last.fragments <= 2 * sealed.len()
-            && last.fragments + sealed.len() <= MOST_CHUNK_FRAGMENTS
+            && last.fragments + sealed.len() <= next.most_chunk_fragments()
             && let Ok(older) = envelope::read::<Vec<_>>(store, &last.path, &Io::default()).await
         {
             sealed.splice(..0, older);
             next.chunks.pop();
         }
-        next.chunks.extend(self.seal(store, &sealed).await?);
-        Ok(())
+        self.seal(store, &sealed, next).await
     }
 
-    /// Stores `fragments` in chunks.
-    async fn seal(&mut self, store: &Store, fragments: &[Fragment]) -> Result<Vec<Chunk>> {
-        let mut chunks = Vec::new();
-        for fragments in fragments.chunks(MOST_CHUNK_FRAGMENTS) {
+    /// Stores `fragments` in chunks, and adds those to `next`.
+    async fn seal(
+        &mut self,
+        store: &Store,
+        fragments: &[Fragment],
+        next: &mut Manifest,
+    ) -> Result<()> {
+        for fragments in fragments.chunks(next.most_chunk_fragments()) {
             let bytes = envelope::seal(&fragments.to_vec())?;
-            chunks.push(Chunk {
-                path: self.put(store, "_fragments", "chunk", bytes).await?,
-                fragments: fragments.len(),
-                rows: fragments.iter().map(Fragment::live_rows).sum(),
-            });
+            let path = self.put(store, "_fragments", "chunk", bytes).await?;
+            next.chunks.push(Chunk::new(path, fragments));
         }
-        Ok(chunks)
+        Ok(())
     }
 }

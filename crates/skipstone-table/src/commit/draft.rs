@@ -144,9 +144,9 @@ impl Table {
         }
         let written = BTreeSet::from_iter(written);
         let snapshot = self.snapshot(&Io::default()).await?;
+        let metadata = self.manifest.metadata_files(&self.store).await?;
         let of_fragments = snapshot.fragments().iter().flat_map(|fragment| fragment.own_files());
-        let needed =
-            self.manifest.metadata_files().chain(of_fragments).filter(|it| written.contains(it));
+        let needed = metadata.iter().chain(of_fragments).filter(|it| written.contains(it));
         let looks = Vec::from_iter(needed.map(|path| self.store.exists(path)));
         if futures::stream::iter(looks)
             .buffer_unordered(LOOKS_IN_FLIGHT)

@@ -28,7 +28,13 @@ impl Change {
         rebased: &Rebased,
         next: &mut Manifest,
     ) -> Result<Edited> {
-        let snapshot = kept.snapshot(&Io::default()).await?;
+        // If it still has its trees, only recent fragments change.
+        let is_partial = next.has_trees();
+        let snapshot = if is_partial {
+            kept.newest_snapshot().await?
+        } else {
+            kept.snapshot(&Io::default()).await?
+        };
         let revised = self.revised(&snapshot);
         let mut substitutes: Substitutes =
             revised.iter().map(|(&id, fragment)| (id, vec![fragment.clone()])).collect();
@@ -63,6 +69,7 @@ impl Change {
                 next.chunks.clear();
                 next.edits = Edits::default();
             }
+            None if is_partial => next.recent = substituted(&next.recent, &substitutes),
             None => self.substitute(&snapshot, &substitutes, !replaced.is_empty(), next).await?,
         }
         if !replaced.is_empty() {
@@ -84,9 +91,11 @@ impl Change {
             let record = revised.get(&old.id).unwrap_or(old).record();
             former.extend(record.map(|file| Former { file, fate, is_gone: false }));
         }
-        let of_indexes = next.indexes.iter_mut().map(|index| &mut index.segments);
-        for segments in of_indexes.chain([&mut next.segments]) {
-            segments.retain(|segment| segment.ids().any(|id| live.contains(&id)));
+        if !is_partial {
+            let of_indexes = next.indexes.iter_mut().map(|index| &mut index.segments);
+            for segments in of_indexes.chain([&mut next.segments]) {
+                segments.retain(|segment| segment.ids().any(|id| live.contains(&id)));
+            }
         }
         // These follow the files themselves, and copy no rows.
         if matches!(self.operation, Operation::Adopt | Operation::Refresh) {

@@ -14,6 +14,7 @@ mod rebase;
 mod restore;
 mod retry;
 mod settings;
+mod trees;
 pub(crate) mod turn;
 
 use std::collections::HashSet;
@@ -24,7 +25,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::fill::Filling;
 use crate::manifest::check::{Body, Verdict, own_path};
-use crate::manifest::{Columns, SourceTable};
+use crate::manifest::{Columns, DEFAULT_FAN_OUT, SourceTable};
 use crate::{Error, ErrorKind, Fragment, Io, Result, Snapshot, Store, Table};
 pub(crate) use action::{Action, Member, Revision};
 pub use action::{Guard, Pairs};
@@ -86,6 +87,8 @@ pub(crate) struct Change {
     /// What the new files were written with.
     pub(crate) columns: Columns,
     pub(crate) zone_rows: NonZeroU32,
+    /// The table's, which bounds the fragments in a new segment.
+    pub(crate) fan_out: usize,
     /// They go to the end of the table, unless they replace others.
     pub(crate) fragments: Vec<Fragment>,
     pub(crate) actions: Vec<Action>,
@@ -148,6 +151,7 @@ impl Change {
             operation,
             columns,
             zone_rows,
+            fan_out: DEFAULT_FAN_OUT,
             fragments: Vec::new(),
             actions: Vec::new(),
             source_table: None,
@@ -164,6 +168,7 @@ impl Change {
     pub(crate) fn to(table: &Table, operation: Operation) -> Self {
         Self {
             options: table.commit_options().clone(),
+            fan_out: table.manifest.fan_out(),
             ..Self::new(operation, table.manifest.columns.clone(), table.manifest.zone_rows)
         }
     }
@@ -188,8 +193,25 @@ impl Change {
         let mut revised = self.revised(&snapshot);
         let revise = |one: &Fragment| revised.remove(&one.id).unwrap_or_else(|| one.clone());
         let fragments = snapshot.fragments().iter().map(revise).collect();
-        let segments = &base.manifest.segments;
-        Snapshot::of(&base.store, &self.columns, fragments, segments, &[]).map(Arc::new)
+        Snapshot::of(&base.store, &self.columns, fragments, &snapshot.segments, &[]).map(Arc::new)
+    }
+
+    /// Whether it is an append that leaves the trees of `base` unread.
+    pub(crate) fn stays_above_trees(&self, base: &Table) -> bool {
+        let is_recent = |id| base.manifest.recent.iter().any(|fragment| fragment.id == id);
+        base.manifest.has_trees()
+            && self.operation == Operation::Append
+            && self.columns == base.manifest.columns
+            && !self.edits_in_place()
+            && self.replaced_fragments().all(is_recent)
+    }
+
+    /// As [`Self::preview`], but perhaps only the fragments that a write would gather or harvest.
+    pub(crate) async fn preview_newest(&self, base: &Table) -> Result<Arc<Snapshot>> {
+        if self.stays_above_trees(base) {
+            return base.newest_snapshot().await;
+        }
+        self.preview(base).await
     }
 
     /// The ids of the fragments of `snapshot` that it does not replace.

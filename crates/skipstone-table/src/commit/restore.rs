@@ -70,8 +70,9 @@ impl Table {
 
     async fn require_own_files(&self) -> Result<()> {
         let snapshot = self.snapshot(&Io::default()).await?;
+        let metadata = self.manifest.metadata_files(&self.store).await?;
         let of_fragments = snapshot.fragments().iter().flat_map(|fragment| fragment.own_files());
-        let mut paths: Vec<_> = self.manifest.metadata_files().chain(of_fragments).collect();
+        let mut paths: Vec<_> = metadata.iter().chain(of_fragments).collect();
         paths.sort_unstable();
         paths.dedup();
         let checks: Vec<_> =

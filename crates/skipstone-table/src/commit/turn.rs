@@ -46,7 +46,7 @@ impl Claim {
 
     async fn write(self, store: &Store, mode: PutMode) -> object_store::Result<()> {
         let bytes = serde_json::to_vec(&self).unwrap_or_default();
-        store.objects.put_opts(&store.path(NAME), bytes.into(), mode.into()).await.map(drop)
+        store.put_as(&store.path(NAME), bytes, mode).await.map(drop)
     }
 }
 

@@ -31,9 +31,11 @@ impl Manifest {
         let mut next = self.followed_by(operation);
         next.epoch.clone_from(&next.commit_id);
         next.naming = Naming { is_dropped: true, ..self.naming.lasting() };
+        next.chunk_tree = None;
         next.chunks.clear();
         next.edits = Default::default();
         next.recent.clear();
+        next.segment_tree = None;
         next.segments.clear();
         next.indexes.clear();
         next.sources = None;

@@ -199,8 +199,9 @@ impl Table {
     /// Those of this version. A local copy is a link.
     async fn copy_files(&self, target: &Store) -> Result<()> {
         let snapshot = self.snapshot(&Io::default()).await?;
+        let metadata = self.manifest.metadata_files(&self.store).await?;
         let of_fragments = snapshot.fragments().iter().flat_map(|fragment| fragment.own_files());
-        let paths: BTreeSet<_> = self.manifest.metadata_files().chain(of_fragments).collect();
+        let paths: BTreeSet<_> = metadata.iter().chain(of_fragments).collect();
         let copy = async |path: &String| {
             if !target.exists(path).await? {
                 target.objects.copy(&self.store.path(path), &target.path_to_change(path)?).await?;

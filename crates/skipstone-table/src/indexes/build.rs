@@ -8,12 +8,13 @@ use arrow::datatypes::Field;
 use futures::{StreamExt, TryStreamExt};
 use skipstone_index::batches::decoded_bytes;
 use skipstone_index::secondary::{SegmentBuilder, Settings};
+use skipstone_index::zone_map::Hull;
 use skipstone_machine::{parallelism, working_memory};
 
 use super::{Definition, Evaluated};
 use crate::commit::{Action, Change, Member};
 use crate::io::Upload;
-use crate::manifest::{IndexEntry, Segment};
+use crate::manifest::{IndexEntry, RollupKey, Rollups, Segment};
 use crate::{
     Error, ErrorKind, FragmentReader, Io, Progress, Result, Selection, Snapshot, Store, blocking,
     spawn,
@@ -116,14 +117,29 @@ impl Build<'_> {
                 self.progress.report(done, total);
             }
             builder.end_fragment()?;
-            members.push(part.member);
+            members.push(part);
         }
         segments.push((upload(&store, change, builder).await?, members));
-        for (segment, members) in segments {
-            let segment = Segment { meaning: self.definition.meaning.clone(), ..segment };
+        for (segment, parts) in segments {
+            let rollups = self.key_range(&parts).await.unwrap_or_default();
+            let segment = Segment { meaning: self.definition.meaning.clone(), rollups, ..segment };
+            let members = parts.iter().map(|part| part.member).collect();
             change.push(Action::AddSegment { index: Some(self.entry.clone()), segment, members });
         }
         Ok(())
+    }
+
+    /// The roll-up of the first key in `parts`, if that is a field.
+    async fn key_range(&self, parts: &[&Part]) -> Option<Rollups> {
+        let field = self.definition.keys.first()?.field()?;
+        let mut whole = None::<Hull>;
+        for Part { snapshot, place, .. } in parts {
+            let (home, position) = snapshot.homes[*place];
+            let zones = snapshot.zones_in(home, field, &Io::default()).await.ok()??;
+            let hull = zones.hull(position)?;
+            whole = Some(whole.map_or(hull.clone(), |whole| whole.merge(&hull)));
+        }
+        Some(Rollups::new([(RollupKey::new(&parts.first()?.snapshot.columns, field), whole?)]))
     }
 }
 
@@ -184,7 +200,7 @@ async fn upload(store: &Store, change: &mut Change, builder: SegmentBuilder) -> 
     let path = Store::fresh_name("_indices", "index");
     let failed = |error| Error::new(ErrorKind::Io, error);
     change.written.push(path.clone());
-    let mut upload = Upload::new(store, &path)?;
+    let mut upload = Upload::new(store, &path)?.of_size(contents.range().end);
     let mut checksum = crc32fast::Hasher::new();
     let mut size = 0;
     loop {

@@ -15,7 +15,7 @@ use super::Definition;
 use super::text::Remembered;
 use crate::io::{BlockFile, File};
 use crate::manifest::{Columns, IndexEntry};
-use crate::{Error, Fragment, Io, Result, Snapshot, Store};
+use crate::{Error, Fragment, Io, Result, Runs, Snapshot, Store};
 
 /// Each distinct value that a fragment has, with its rows; NULL has no key.
 type Groups = Vec<(Option<Key>, RowSet)>;
@@ -79,6 +79,22 @@ impl Secondary {
         self.uncovered.is_empty()
     }
 
+    /// What `then` makes of the key ranges of its segments.
+    pub fn with_key_ranges<T>(&self, snapshot: &Snapshot, then: impl FnOnce(&Runs) -> T) -> T {
+        let rollups = Vec::from_iter(self.entry.segments.iter().map(|segment| &segment.rollups));
+        Runs::of(&snapshot.columns, &rollups, then)
+    }
+
+    /// How many segments it has.
+    pub fn segment_count(&self) -> usize {
+        self.segments.len()
+    }
+
+    /// Whether segment `nth` answers for any row.
+    pub(crate) fn is_used(&self, nth: usize) -> bool {
+        self.rows[nth] > 0
+    }
+
     pub(crate) fn covers(&self, place: usize) -> bool {
         self.homes[place].is_some()
     }
@@ -110,7 +126,7 @@ impl Secondary {
     /// The segments that answer for any row, each with the ids of its fragments.
     pub(super) async fn open_all(&self, io: &Io) -> Result<Vec<(Segment, &[Option<FragmentId>])>> {
         let open =
-            (0..self.segments.len()).filter(|&nth| self.rows[nth] > 0).map(|nth| async move {
+            (0..self.segments.len()).filter(|&nth| self.is_used(nth)).map(|nth| async move {
                 Ok::<_, Error>(self.open(nth, io).await?.map(|it| (it, &self.segments[nth].1[..])))
             });
         Ok(try_join_all(Vec::from_iter(open)).await?.into_iter().flatten().collect())

@@ -27,13 +27,25 @@ impl Weighter<Key, (Cached, usize)> for BySize {
 
 /// Stores that share one keep what they have decoded in it. It takes no memory until it is used.
 #[derive(Default)]
-pub struct Cache(OnceLock<Entries>);
+pub struct Cache {
+    entries: OnceLock<Entries>,
+    avoids_disk: bool,
+}
 
 type Entries = quick_cache::sync::Cache<Key, (Cached, usize), BySize>;
 
 impl Cache {
+    /// For those who must see what the store itself has.
+    pub(super) fn without_disk() -> Self {
+        Self { avoids_disk: true, ..Self::default() }
+    }
+
+    pub(super) fn may_use_disk(&self) -> bool {
+        !self.avoids_disk
+    }
+
     fn entries(&self) -> &Entries {
-        self.0.get_or_init(|| Entries::with_weighter(4096, working_memory(), BySize))
+        self.entries.get_or_init(|| Entries::with_weighter(4096, working_memory(), BySize))
     }
 }
 
@@ -50,6 +62,10 @@ pub(crate) fn get(file: &File, offset: u64) -> Option<Cached> {
 
 pub(crate) fn insert(file: &File, offset: u64, value: Cached, size: usize) {
     file.store.cache.entries().insert((file.identity.clone(), offset), (value, size));
+}
+
+pub(super) fn remove(file: &File, offset: u64) {
+    file.store.cache.entries().remove(&(file.identity.clone(), offset));
 }
 
 /// The entry at `offset`. Those who race to make it get the same one.

@@ -11,8 +11,8 @@ use object_store::{GetOptions, GetResultPayload, ObjectMeta, ObjectStore, Object
 use super::{Io, Purpose, Record, Store};
 use crate::{Error, ErrorKind, Result};
 
-/// Ranges this close share a request, where a request is slow.
-const REMOTE_GAP: u64 = 256 << 10;
+/// Ranges this close share a request to a store whose speed is not measured.
+const UNMEASURED_GAP: u64 = 256 << 10;
 
 /// No gap is bridged that would make a request larger than this.
 const MERGED_BYTES: u64 = 8 << 20;
@@ -36,8 +36,7 @@ pub(crate) struct File {
 impl File {
     /// A file that the table wrote.
     pub(crate) fn own(store: &Store, path: Path, name: String, size: u64) -> Self {
-        let bucket = store.bucket.as_ref().map_or("", |bucket| &bucket.identity);
-        let identity = format!("{bucket}\0{path}\0{size}").into();
+        let identity = format!("{}\0{size}", store.identity(&path)).into();
         Self { store: store.clone(), path, name, size, stamp: None, identity }
     }
 
@@ -143,7 +142,7 @@ impl OpenFile {
         if ranges.iter().any(|range| range.start > range.end || range.end > self.file.size) {
             return Err(Error::damaged(&self.file.name, "it refers to bytes past its end"));
         }
-        let requests = merge(ranges, if self.handle.is_some() { 0 } else { REMOTE_GAP });
+        let requests = merge(ranges, self.gap_bytes());
         let fetched: Vec<Bytes> = match &self.handle {
             Some(handle) => {
                 let read = |range| read_local(handle, range);
@@ -169,6 +168,15 @@ impl OpenFile {
         Ok(ranges.iter().map(cut).collect())
     }
 
+    /// Ranges this close share a request.
+    fn gap_bytes(&self) -> u64 {
+        match &self.file.store.bucket {
+            Some(bucket) => bucket.link.gap_bytes(),
+            None if self.handle.is_some() => 0,
+            None => UNMEASURED_GAP,
+        }
+    }
+
     pub(crate) async fn read_one(&self, range: Range<u64>, purpose: Purpose) -> Result<Bytes> {
         Ok(self.read(&[range], purpose).await?.pop().unwrap_or_default())
     }
@@ -180,7 +188,7 @@ impl OpenFile {
         let etag = file
             .stamp
             .as_ref()
-            .filter(|_| file.store.bucket.is_some())
+            .filter(|_| file.store.bucket.as_ref().is_some_and(|bucket| !bucket.is_web()))
             .map(|stamp| format!("\"{stamp}\""));
         let options = GetOptions::new().with_range(Some(range.clone())).with_if_match(etag);
         let reply = file.store.objects.get_opts(&file.path, options).await;

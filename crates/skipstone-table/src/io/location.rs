@@ -7,7 +7,7 @@ use crate::{Error, ErrorKind, Result};
 
 /// A path or a URL, with the settings of its object store. Text converts to one.
 ///
-/// The URLs are `s3://`, `gs://`, `az://`, `file://` and `memory://`. Settings that are not given come from
+/// The URLs are `s3://`, `gs://`, `az://`, `https://`, `file://` and `memory://`. Settings that are not given come from
 /// the environment.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Location {
@@ -66,6 +66,10 @@ pub(crate) fn is_within(path: &str, place: &str) -> bool {
 /// URLs are stored, and quoted in messages.
 pub(crate) fn refuse_credentials(uri: &str) -> Result<()> {
     let authority = uri.split_once("://").and_then(|(_, rest)| rest.split('/').next());
+    if uri.starts_with("https://") && uri.contains(['?', '#']) {
+        let message = "an https:// URL must have no `?` or `#`, since what follows may be a secret";
+        return Err(Error::new(ErrorKind::InvalidArgument, message));
+    }
     let is_signed = || {
         uri.split_once('?').is_some_and(|(_, query)| {
             ["X-Amz-", "X-Goog-", "sig="].iter().any(|mark| query.contains(mark))

@@ -3,6 +3,8 @@
 mod blocks;
 pub(crate) mod cache;
 mod cloud;
+mod create;
+mod disk_cache;
 mod download;
 mod file;
 mod listing;
@@ -23,6 +25,7 @@ use tokio::runtime::Handle;
 use crate::{Result, spawn_on};
 pub(crate) use blocks::BlockFile;
 pub use cache::Cache;
+pub(crate) use disk_cache::CachedFile;
 pub(crate) use file::{File, OpenFile};
 pub(crate) use listing::{Lister, Shape, names};
 pub use location::Location;
@@ -58,13 +61,20 @@ pub struct IoCounts {
 pub struct Io {
     counts: Arc<[AtomicU64; 3]>,
     runtime: Option<Handle>,
+    /// Whether it reads only the blocks that are asked for, and no file's tail with them.
+    is_sparing: bool,
 }
 
 impl Io {
     /// For a job on threads that compute. Its requests run on the runtime of the thread that calls
     /// this, so that no connection waits for a busy core.
     pub fn served_here() -> Self {
-        Self { counts: Arc::default(), runtime: Handle::try_current().ok() }
+        Self { runtime: Handle::try_current().ok(), ..Self::default() }
+    }
+
+    /// The same job, for reads that know all the blocks that it will need.
+    pub(crate) fn sparing(&self) -> Self {
+        Self { is_sparing: true, ..self.clone() }
     }
 
     /// Runs a `request` to a store where it should.

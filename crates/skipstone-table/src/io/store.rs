@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use futures::StreamExt;
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
 use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
@@ -69,8 +70,8 @@ impl Store {
         };
         refuse_credentials(uri)?;
         if let Some((bucket, key)) = cloud::split(uri) {
-            let root = Path::parse(key).map_err(|error| refuse(&error))?;
             let bucket = buckets.get(bucket)?;
+            let root = bucket.path(key).map_err(|error| refuse(&error))?;
             let store = Self::new(bucket.objects.clone(), root, uri);
             return Ok(Self {
                 lists_in_order: bucket.lists_in_order,
@@ -82,7 +83,7 @@ impl Store {
         let path = match url::Url::parse(uri) {
             Ok(url) if uri.contains("://") => {
                 (url.to_file_path().ok()).filter(|_| url.scheme() == "file").ok_or_else(|| {
-                    refuse(&"only paths and s3://, gs://, az://, file:// and memory:// URLs are supported")
+                    refuse(&"only paths and s3://, gs://, az://, https://, file:// and memory:// URLs are supported")
                 })?
             }
             _ => PathBuf::from(uri),
@@ -129,7 +130,7 @@ impl Store {
     /// The same place, from which everything is read anew.
     #[must_use]
     pub fn with_empty_cache(&self) -> Self {
-        Self { cache: Arc::default(), ..self.clone() }
+        Self { cache: Arc::new(Cache::without_disk()), ..self.clone() }
     }
 
     /// The same place, with a cache and uploads that others share in place of its own.
@@ -153,6 +154,10 @@ impl Store {
     /// The same place, but what is [put](Self::put) there stays in memory.
     pub(crate) fn with_overlay(&self) -> Self {
         Self { overlay: Some(Arc::new(Overlay::over(self))), ..self.clone() }
+    }
+
+    pub(crate) fn has_overlay(&self) -> bool {
+        self.overlay.is_some()
     }
 
     /// The store that has the file at `relative`.
@@ -211,7 +216,12 @@ impl Store {
 
     /// How a manifest names `path` of this store, wherever the table is.
     pub(crate) fn location(&self, path: &Path) -> String {
-        format!("{}/{path}", self.bucket.as_ref().map_or("", |bucket| &bucket.url))
+        self.bucket.as_ref().map_or_else(|| format!("/{path}"), |bucket| bucket.location(path))
+    }
+
+    /// Tells `path` from the same one in any other store.
+    pub(super) fn identity(&self, path: &Path) -> String {
+        format!("{}\0{path}", self.bucket.as_ref().map_or("", |bucket| &bucket.identity))
     }
 
     /// How a manifest names this place itself.
@@ -304,8 +314,14 @@ impl Store {
             // Some stores give an empty object for a folder.
             Ok(file) => Ok(Some(file).filter(|file| file.size > 0 || self.bucket.is_none())),
             Err(object_store::Error::NotFound { .. }) => Ok(None),
+            // A policy for what is in a folder does not cover the folder's own key.
+            Err(error) if cloud::is_denied(&error) && self.can_list_files().await => Ok(None),
             Err(error) => Err(error.into()),
         }
+    }
+
+    async fn can_list_files(&self) -> bool {
+        matches!(self.objects.list(Some(&self.root)).next().await, Some(Ok(_)))
     }
 
     /// Whether this place is a file, and so no folder.

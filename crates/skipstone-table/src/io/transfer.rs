@@ -20,7 +20,8 @@ impl Store {
     pub async fn upload_file(&self, local: &Path) -> Result<()> {
         let unreadable = |error| Error::new(ErrorKind::Io, error);
         let file = std::fs::File::open(local).map_err(unreadable)?;
-        let mut upload = Upload::at(self, self.root.clone());
+        let size = file.metadata().map_err(unreadable)?.len();
+        let mut upload = Upload::at(self, self.root.clone()).of_size(size);
         loop {
             let mut piece = Vec::new();
             if (&file).take(PIECE_BYTES).read_to_end(&mut piece).map_err(unreadable)? == 0 {

@@ -17,6 +17,10 @@ use crate::{PerProcess, Result, spawn};
 
 /// Some stores need every part but the last to be of one size.
 const PART_BYTES: usize = 8 << 20;
+
+/// S3 takes 10,000 parts. A file whose size is not known keeps the rest for larger ones.
+const EQUAL_PARTS: u64 = 9000;
+const PARTS_PER_DOUBLING: u64 = 100;
 const PARTS_IN_FLIGHT: usize = 4;
 
 /// The uploads in parts of some stores: those that are under way, and those being aborted.
@@ -49,6 +53,9 @@ pub(crate) struct Upload {
     store: Store,
     path: Path,
     size: u64,
+    /// What `size` will be at the end, or 0.
+    expected_size: u64,
+    parts_sent: u64,
     next: PutPayloadMut,
     sending: VecDeque<BoxFuture<'static, Result<()>>>,
     parts: Option<Box<dyn MultipartUpload>>,
@@ -60,14 +67,24 @@ impl Upload {
     }
 
     pub(super) fn at(store: &Store, path: Path) -> Self {
-        let (size, next, sending, parts) = Default::default();
-        Self { store: store.clone(), path, size, next, sending, parts }
+        let (size, expected_size, parts_sent, next, sending, parts) = Default::default();
+        Self { store: store.clone(), path, size, expected_size, parts_sent, next, sending, parts }
+    }
+
+    /// For a file that will have so many bytes.
+    pub(crate) fn of_size(mut self, bytes: u64) -> Self {
+        self.expected_size = bytes;
+        self
+    }
+
+    fn room_in_part(&self) -> usize {
+        part_bytes(self.expected_size, self.parts_sent) - self.next.content_length()
     }
 
     pub(crate) async fn put(&mut self, mut bytes: Bytes) -> Result<()> {
         self.size += bytes.len() as u64;
-        while self.next.content_length() + bytes.len() > PART_BYTES {
-            self.next.push(bytes.split_to(PART_BYTES - self.next.content_length()));
+        while bytes.len() > self.room_in_part() {
+            self.next.push(bytes.split_to(self.room_in_part()));
             self.send(PARTS_IN_FLIGHT - 1).await?;
         }
         self.next.push(bytes);
@@ -85,6 +102,7 @@ impl Upload {
             }
         };
         let part = parts.put_part(std::mem::take(&mut self.next).freeze());
+        self.parts_sent += 1;
         self.sending.push_back(spawn(async { Ok(part.await?) }).boxed());
         while self.sending.len() > left
             && let Some(oldest) = self.sending.pop_front()
@@ -113,6 +131,13 @@ impl Upload {
     }
 }
 
+/// The size of the part that comes after so many.
+fn part_bytes(expected_size: u64, parts_sent: u64) -> usize {
+    let equal = PART_BYTES.max(expected_size.div_ceil(EQUAL_PARTS) as usize);
+    let doublings = parts_sent.saturating_sub(EQUAL_PARTS).div_ceil(PARTS_PER_DOUBLING);
+    equal << doublings.min(9)
+}
+
 impl Drop for Upload {
     fn drop(&mut self) {
         let Some(mut parts) = self.parts.take() else { return };
@@ -129,5 +154,31 @@ impl Drop for Upload {
         let mut aborts = self.store.uploads.aborts();
         aborts.retain(|abort| !abort.is_finished());
         aborts.push(abort);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parts(size: u64, expected_size: u64) -> Vec<u64> {
+        let mut left = size;
+        let next = |sent| {
+            let part = left.min(part_bytes(expected_size, sent) as u64);
+            left -= part;
+            (part > 0).then_some(part)
+        };
+        (0..).map_while(next).collect()
+    }
+
+    #[test]
+    fn a_file_fits_in_the_parts_that_s3_takes() {
+        for size in [1 << 20, 80 << 30, 200 << 30, 1 << 40] {
+            for parts in [parts(size, size), parts(size, 0)] {
+                assert!(parts.len() <= 10_000 && parts.iter().all(|&part| part <= 5 << 30));
+            }
+            let known = parts(size, size);
+            assert!(known[..known.len() - 1].iter().all(|&part| part == known[0]));
+        }
     }
 }

@@ -8,11 +8,14 @@ use std::ops::Range;
 use arrow::datatypes::{DataType, Field};
 use skipstone_files::types::item;
 
-use super::envelope::{COLUMN_FILES, FRAGMENT_EDITS, INDEX_KEYS, NAMING, SOURCE_TABLE};
+use super::envelope::{COLUMN_FILES, FRAGMENT_EDITS, INDEX_KEYS, NAMING, SOURCE_TABLE, TREES};
 use super::schema::Rescaled;
-use super::{Columns, EditMap, Entries, Fragment, Manifest, Origin, Seed, Segment, Sources};
-use crate::Store;
+use super::{
+    Chunk, Columns, EditMap, Entries, Entry, Fragment, IdSet, Manifest, Origin, Outline, Seed,
+    Segment, Sources, versions,
+};
 use crate::io::Record;
+use crate::{Error, Store};
 
 /// Says what is wrong, as the end of a sentence on the file.
 pub(crate) type Verdict = Result<(), String>;
@@ -37,7 +40,7 @@ const MOST_COLUMN_FILES: usize = 10_000;
 /// No store holds a larger file.
 const MOST_BYTES: u64 = 1 << 48;
 
-fn require(holds: bool, otherwise: &str) -> Verdict {
+pub(super) fn require(holds: bool, otherwise: &str) -> Verdict {
     holds.then_some(()).ok_or_else(|| otherwise.into())
 }
 
@@ -75,18 +78,25 @@ impl Body for Manifest {
         let mut ledgers = self.tokens.files.iter().chain(&self.loaded.files);
         ledgers.try_for_each(|file| own_path(&file.path))?;
         let mut fragments = self.recent.len() as u64;
-        for chunk in &self.chunks {
-            own_path(&chunk.path)?;
-            fragments = fragments.saturating_add(chunk.fragments as u64);
+        self.chunk_tree
+            .iter()
+            .chain(&self.segment_tree)
+            .try_for_each(|root| own_path(&root.path))?;
+        self.chunks.iter().try_for_each(Chunk::check)?;
+        for outline in self.chunk_outlines() {
+            fragments = fragments.saturating_add(outline.fragments as u64);
             require(fragments <= self.next_fragment_id.into(), "it has more fragments than ids")?;
-            let most_rows = chunk.fragments as u64 * u64::from(u32::MAX);
-            require(chunk.rows <= most_rows, "a chunk has too many rows")?;
+            let most_rows = outline.fragments as u64 * u64::from(u32::MAX);
+            require(outline.rows <= most_rows, "a chunk has too many rows")?;
         }
         self.check_edits()?;
-        for segments in self.indexes.iter().map(|index| &index.segments).chain([&self.segments]) {
+        let in_tree = self.segment_tree.as_ref().map_or(0, |root| root.outline.fragments as u64);
+        let of_indexes = self.indexes.iter().map(|index| (&index.segments, 0));
+        for (segments, more) in of_indexes.chain([(&self.segments, in_tree)]) {
             segments.iter().try_for_each(Segment::check)?;
             let covered = count(segments.iter().flat_map(|segment| &segment.fragments));
-            require(covered <= fragments + MOST_IDS, "an index covers too many fragments")?;
+            let fits = covered.saturating_add(more) <= fragments + MOST_IDS;
+            require(fits, "an index covers too many fragments")?;
         }
         Ok(())
     }
@@ -97,7 +107,8 @@ impl Body for Manifest {
         let has_keys = self.indexes.iter().any(|index| index.only_field().is_none());
         let source = self.source_table.as_ref().map(|_| SOURCE_TABLE);
         let naming = self.naming.may_be_no_table().then_some(NAMING);
-        [edits, column_files, has_keys.then_some(INDEX_KEYS), source, naming]
+        let trees = self.has_trees().then_some(TREES);
+        [edits, column_files, has_keys.then_some(INDEX_KEYS), source, naming, trees]
             .into_iter()
             .flatten()
             .collect()
@@ -105,31 +116,53 @@ impl Body for Manifest {
 }
 
 impl Manifest {
+    /// The error for a check that it has failed.
+    pub(crate) fn damaged(&self, store: &Store, reason: String) -> Error {
+        Error::damaged(&store.name(&versions::path(self.version)), reason)
+    }
+
+    fn chunk_outlines(&self) -> Vec<Outline> {
+        let root = self.chunk_tree.iter().map(|root| root.outline.clone());
+        root.chain(self.chunks.iter().map(Chunk::outline)).collect()
+    }
+
     fn check_edits(&self) -> Verdict {
         self.edits.files.iter().try_for_each(|file| own_path(&file.path))?;
         self.edits.recent.check()?;
-        let fragments: usize = self.chunks.iter().map(|chunk| chunk.fragments).sum();
-        let rows: u64 = self.chunks.iter().map(|chunk| chunk.rows).sum();
+        let (fragments, rows) = Outline::counts(&self.chunk_outlines());
         let fit = self.edits.fragments_removed <= fragments && self.edits.rows_removed <= rows;
         require(fit, "its edits remove more than its chunks hold")
     }
 
-    /// Checks its `chunks` as they are stored.
-    pub(crate) fn check_chunks(&self, chunks: &[Vec<Fragment>]) -> Verdict {
-        for (chunk, fragments) in self.chunks.iter().zip(chunks) {
-            let found = (fragments.len(), fragments.iter().map(Fragment::live_rows).sum());
-            require(found == (chunk.fragments, chunk.rows), "it miscounts what a chunk holds")?;
-        }
-        Ok(())
+    /// Checks some of its `fragments`.
+    pub(crate) fn check_ids(&self, fragments: &[Fragment]) -> Verdict {
+        let mut seen = HashSet::new();
+        let is_apart = |one: &Fragment| one.id < self.next_fragment_id && seen.insert(one.id);
+        require(fragments.iter().all(is_apart), "a fragment's id is taken, or was never given")
     }
 
     /// Checks all of its `fragments`, after their edits.
     pub(crate) fn check_fragments(&self, fragments: &[Fragment]) -> Verdict {
-        let mut seen = HashSet::new();
-        let is_apart = |one: &Fragment| one.id < self.next_fragment_id && seen.insert(one.id);
-        require(fragments.iter().all(is_apart), "a fragment's id is taken, or was never given")?;
+        self.check_ids(fragments)?;
         let found = (fragments.len(), fragments.iter().map(Fragment::live_rows).sum());
         require(found == (self.fragment_count(), self.rows()), "it miscounts what its edits remove")
+    }
+}
+
+impl Body for Chunk {
+    fn check(&self) -> Verdict {
+        own_path(&self.path)
+    }
+}
+
+impl Chunk {
+    /// Checks the `fragments` that its file has.
+    pub(crate) fn check_holds(&self, fragments: &[Fragment]) -> Verdict {
+        let found = (fragments.len(), fragments.iter().map(Fragment::live_rows).sum());
+        require(found == (self.fragments, self.rows), "it miscounts what a chunk holds")?;
+        let ids = IdSet::new(self.outline().ids);
+        let is_listed = |one: &Fragment| ids.has(one.id) || self.ids.is_none();
+        require(fragments.iter().all(is_listed), "it mistakes the ids in a chunk")
     }
 }
 
@@ -229,16 +262,5 @@ impl Body for Sources {
 impl Body for (u64, String) {
     fn check(&self) -> Verdict {
         Ok(())
-    }
-}
-
-/// The hint in a bucket.
-impl Body for (String, Manifest) {
-    fn check(&self) -> Verdict {
-        self.1.check()
-    }
-
-    fn reader_features(&self) -> Vec<&'static str> {
-        self.1.reader_features()
     }
 }

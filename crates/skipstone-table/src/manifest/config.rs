@@ -2,12 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU64;
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use super::Manifest;
 use super::check::Verdict;
 
 const GATHER_APPENDS: &str = "skipstone.gather_appends";
+const FAN_OUT: &str = "skipstone.fan_out";
+const FAN_OUTS: RangeInclusive<usize> = 2..=1024;
+pub(crate) const DEFAULT_FAN_OUT: usize = 128;
 pub(crate) const PUBLISH: &str = "skipstone.publish";
 
 /// A vacuum that commits run.
@@ -37,6 +41,11 @@ impl Manifest {
         self.config.get(GATHER_APPENDS).is_none_or(|value| value != "false")
     }
 
+    /// How many entries a node of its trees has. The sizes of its other lists follow from that.
+    pub(crate) fn fan_out(&self) -> usize {
+        self.config.get(FAN_OUT).and_then(|text| fan_out(text)).unwrap_or(DEFAULT_FAN_OUT)
+    }
+
     /// Whether each commit writes Iceberg metadata.
     pub(crate) fn is_published(&self) -> bool {
         let is_table = !self.naming.is_dropped && self.naming.view.is_none();
@@ -50,18 +59,29 @@ impl Manifest {
     }
 }
 
+fn fan_out(text: &str) -> Option<usize> {
+    text.parse().ok().filter(|number| FAN_OUTS.contains(number))
+}
+
 /// A setting that is misspelt must not pass for a note.
 pub(crate) fn check_config(config: &BTreeMap<String, Option<String>>) -> Verdict {
     for (key, value) in config {
         let Some(value) = value else { continue };
         let (is_valid, expected) = match key.as_str() {
             GATHER_APPENDS | PUBLISH => (value.parse::<bool>().is_ok(), "true or false"),
+            FAN_OUT => (fan_out(value).is_some(), "a whole number from 2 to 1024"),
             AutoVacuum::INTERVAL => (value.parse::<NonZeroU64>().is_ok(), "a whole number from 1"),
             AutoVacuum::OLDER_THAN => {
                 (humantime::parse_duration(value).is_ok(), "an age such as 7d")
             }
             _ if key.starts_with("skipstone.") || key.starts_with("lance.auto_cleanup.") => {
-                let known = [GATHER_APPENDS, PUBLISH, AutoVacuum::INTERVAL, AutoVacuum::OLDER_THAN];
+                let known = [
+                    GATHER_APPENDS,
+                    FAN_OUT,
+                    PUBLISH,
+                    AutoVacuum::INTERVAL,
+                    AutoVacuum::OLDER_THAN,
+                ];
                 return Err(format!("`{key}` is no setting: there are {}", known.join(", ")));
             }
             _ => continue,

@@ -1,11 +1,15 @@
 //! The stored form of manifests and chunks: three lines, which are the CRC-32 of the other two in
 //! hexadecimal, a header in JSON, and the body in JSON.
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::check::Body;
 use super::{FORMAT_VERSION, WRITER};
+use crate::io::{CachedFile, cache};
 use crate::{Error, ErrorKind, Io, Result, Store};
 
 /// Read before the body, whose shape a later release may change.
@@ -47,7 +51,10 @@ pub(super) const SOURCE_TABLE: &str = "source-table";
 /// It is a view, or has been dropped, or may have been renamed.
 pub(super) const NAMING: &str = "naming";
 
-const KNOWN_FEATURES: [&str; 10] = [
+/// Older chunks or segments are in trees.
+pub(super) const TREES: &str = "trees";
+
+const KNOWN_FEATURES: [&str; 11] = [
     FRAGMENT_EDITS,
     ADOPTED_CONTENT,
     COLUMN_DEFAULTS,
@@ -58,6 +65,7 @@ const KNOWN_FEATURES: [&str; 10] = [
     ICEBERG_METADATA,
     SOURCE_TABLE,
     NAMING,
+    TREES,
 ];
 
 pub(crate) fn seal(body: &(impl Serialize + Body)) -> Result<Vec<u8>> {
@@ -72,11 +80,15 @@ pub(crate) fn seal(body: &(impl Serialize + Body)) -> Result<Vec<u8>> {
     Ok(format!("{:08x}\n{lines}", crc32fast::hash(lines.as_bytes())).into_bytes())
 }
 
+/// The header and the body, if their checksum is right.
+fn checked_lines(bytes: &[u8]) -> Option<&[u8]> {
+    let (checksum, lines) = bytes.split_at_checked(9)?;
+    (checksum == format!("{:08x}\n", crc32fast::hash(lines)).as_bytes()).then_some(lines)
+}
+
 pub(crate) fn open<T: DeserializeOwned + Body>(name: &str, bytes: &[u8]) -> Result<T> {
-    let (checksum, lines) = bytes.split_at_checked(9).unwrap_or_default();
-    if checksum != format!("{:08x}\n", crc32fast::hash(lines)).as_bytes() {
-        return Err(Error::damaged(name, "its checksum is wrong"));
-    }
+    let lines =
+        checked_lines(bytes).ok_or_else(|| Error::damaged(name, "its checksum is wrong"))?;
     let mut json = serde_json::Deserializer::from_slice(lines);
     let header = Header::deserialize(&mut json).map_err(|error| Error::damaged(name, error))?;
     require_format(name, header.format_version, &header.writer)?;
@@ -91,7 +103,42 @@ pub(crate) async fn read<T: DeserializeOwned + Body>(
     path: &str,
     io: &Io,
 ) -> Result<T> {
-    open(&store.name(path), &store.get(path, io).await?)
+    Ok(read_with_size(store, path, io).await?.0)
+}
+
+/// As [`read`], for a file that never changes and that other queries will need too.
+pub(crate) async fn read_shared<T: DeserializeOwned + Body + Send + Sync + 'static>(
+    store: &Store,
+    path: &str,
+    io: &Io,
+) -> Result<Arc<T>> {
+    let file = store.file(path, 0);
+    if let Some(body) = cache::get(&file, 0).and_then(|kept| kept.downcast().ok()) {
+        return Ok(body);
+    }
+    let (body, size) = read_with_size::<T>(store, path, io).await?;
+    let body = Arc::new(body);
+    cache::insert(&file, 0, body.clone(), 2 * size);
+    Ok(body)
+}
+
+async fn read_with_size<T: DeserializeOwned + Body>(
+    store: &Store,
+    path: &str,
+    io: &Io,
+) -> Result<(T, usize)> {
+    const WHOLE: Range<u64> = 0..u64::MAX;
+    let name = &store.name(path);
+    // Only files with random names never change.
+    let on_disk = Store::is_own_path(path).then(|| CachedFile::of(&store.file(path, 0))).flatten();
+    if let Some(bytes) = on_disk.as_ref().and_then(|file| file.get(&WHOLE)) {
+        return Ok((open(name, &bytes)?, bytes.len()));
+    }
+    let bytes = store.get(path, io).await?;
+    if let Some(file) = on_disk.filter(|_| checked_lines(&bytes).is_some()) {
+        file.insert(vec![(WHOLE, bytes.clone())]).await;
+    }
+    Ok((open(name, &bytes)?, bytes.len()))
 }
 
 pub(crate) fn require_format(name: &str, version: u32, writer: &str) -> Result<()> {

@@ -55,7 +55,7 @@ pub(super) async fn is_in_line(store: &Store, new: &Manifest) -> Result<bool> {
 /// Goes by its oldest data file, or else by another of its files.
 async fn has_its_files(store: &Store, manifest: &Manifest) -> Result<bool> {
     let of_fragments = manifest.recent.iter().flat_map(|fragment| fragment.own_files());
-    let Some(oldest) = of_fragments.chain(manifest.metadata_files()).next() else {
+    let Some(oldest) = of_fragments.chain(manifest.named_files()).next() else {
         return Ok(true);
     };
     if store.exists(oldest).await? {

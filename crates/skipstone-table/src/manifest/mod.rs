@@ -12,10 +12,13 @@ mod ledger;
 pub(crate) mod line;
 mod naming;
 mod order;
+mod outline;
+mod rollups;
 mod schema;
 mod source_table;
 mod sources;
 pub(crate) mod tags;
+mod tree;
 pub(crate) mod trust;
 pub(crate) mod versions;
 
@@ -29,7 +32,7 @@ use skipstone_index::storage::Block;
 
 pub use at::At;
 pub use config::AutoVacuum;
-pub(crate) use config::{PUBLISH, check_config};
+pub(crate) use config::{DEFAULT_FAN_OUT, PUBLISH, check_config};
 pub(crate) use edits::{EditFile, EditMap, Edits};
 pub use fragment::Fragment;
 pub(crate) use fragment::{ColumnFile, Deletion, Origin, Seed};
@@ -40,11 +43,14 @@ pub use naming::View;
 pub(crate) use naming::{Naming, RenamedFrom, Renaming};
 pub use order::RowOrder;
 pub(crate) use order::{Order, Run};
+pub(crate) use outline::{IdSet, Outline};
+pub(crate) use rollups::{RollupKey, Rollups};
 pub use schema::ColumnDefault;
 pub(crate) use schema::{Columns, Filled, History};
 pub(crate) use source_table::LogEntry;
 pub use source_table::{SourceTable, SourceVersion};
 pub(crate) use sources::{Fate, Followed, Former, Layout, Sources, SourcesChange};
+pub(crate) use tree::{Branch, Entry, Node, Tree, Trees};
 
 /// The version of everything that this release stores.
 pub(crate) const FORMAT_VERSION: u32 = 1;
@@ -75,6 +81,9 @@ pub(crate) struct Manifest {
     pub(crate) zone_rows: NonZeroU32,
     /// Ids are never reused, so an index entry can be absent but never stale.
     pub(crate) next_fragment_id: u32,
+    /// The chunks before `chunks`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) chunk_tree: Option<Branch>,
     /// The older fragments, in table order. A segment covers each of them.
     pub(crate) chunks: Vec<Chunk>,
     /// What has become of those fragments since their chunks were written.
@@ -82,6 +91,9 @@ pub(crate) struct Manifest {
     pub(crate) edits: Edits,
     /// The fragments after those.
     pub(crate) recent: Vec<Fragment>,
+    /// The segments before `segments`. None covers a fragment of `recent`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) segment_tree: Option<Branch>,
     /// Where two cover one fragment, the later one answers.
     pub(crate) segments: Vec<Segment>,
     /// The secondary indexes.
@@ -128,7 +140,8 @@ impl Manifest {
     pub(crate) fn rows(&self) -> u64 {
         let recent = self.recent.iter().map(Fragment::live_rows);
         let listed: u64 = self.chunks.iter().map(|chunk| chunk.rows).chain(recent).sum();
-        listed - self.edits.rows_removed
+        let in_tree = self.chunk_tree.as_ref().map_or(0, |root| root.outline.rows);
+        in_tree + listed - self.edits.rows_removed
     }
 
     /// What a writer must understand, going by what this version uses.
@@ -164,27 +177,30 @@ impl Manifest {
         self.parent_id.as_ref() == Some(&parent.commit_id)
     }
 
-    /// The segments of the summaries and of every secondary index.
-    pub(crate) fn all_segments(&self) -> impl Iterator<Item = &Segment> {
-        self.segments.iter().chain(self.indexes.iter().flat_map(|index| &index.segments))
-    }
-
-    /// The table's own files that it names, less those of its fragments.
-    pub(crate) fn metadata_files(&self) -> impl Iterator<Item = &String> {
+    /// The table's own files that it names itself, less those of its fragments.
+    pub(crate) fn named_files(&self) -> impl Iterator<Item = &String> {
         let chunks = self.chunks.iter().map(|chunk| &chunk.path);
         let edits = self.edits.files.iter().map(|file| &file.path);
-        let segments = self.all_segments().map(|segment| &segment.path);
-        let supplements = self.segments.iter().flat_map(|segment| &segment.supplements);
-        let ledgers = self.tokens.files.iter().chain(&self.loaded.files);
-        let more = supplements.map(|file| &file.path).chain(ledgers.map(|file| &file.path));
-        chunks.chain(edits).chain(segments).chain(&self.sources).chain(more)
+        let of_indexes = self.indexes.iter().flat_map(|index| &index.segments);
+        let segments = self.segments.iter().chain(of_indexes).flat_map(Segment::files);
+        let ledgers = self.tokens.files.iter().chain(&self.loaded.files).map(|file| &file.path);
+        let roots = self.chunk_tree.iter().chain(&self.segment_tree).map(|root| &root.path);
+        chunks.chain(edits).chain(segments).chain(&self.sources).chain(ledgers).chain(roots)
     }
 
     pub(crate) fn fragment_count(&self) -> usize {
+        let in_tree = self.chunk_tree.as_ref().map_or(0, |root| root.outline.fragments);
         let in_chunks: usize = self.chunks.iter().map(|chunk| chunk.fragments).sum();
-        in_chunks - self.edits.fragments_removed + self.recent.len()
+        in_tree + in_chunks - self.edits.fragments_removed + self.recent.len()
     }
 
+    /// How many of its segments come before the first that covers one of the `recent` fragments.
+    pub(crate) fn segments_before_recent(&self) -> usize {
+        let recent = IdSet::new(runs(self.recent.iter().map(|fragment| fragment.id)));
+        self.segments.iter().take_while(|segment| !recent.has_any(&segment.fragments)).count()
+    }
+
+    /// For one of its `recent` fragments.
     pub(crate) fn is_harvested(&self, fragment: &Fragment) -> bool {
         let mut runs = self.segments.iter().flat_map(|segment| &segment.fragments);
         runs.any(|run| run.contains(&fragment.id))
@@ -197,16 +213,30 @@ impl Manifest {
 }
 
 /// An immutable file that lists fragments, so that a commit need not write them all again.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Chunk {
     pub(crate) path: String,
     pub(crate) fragments: usize,
     /// Less the deleted ones.
     pub(crate) rows: u64,
+    /// They have every fragment's id, and perhaps others.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) ids: Option<Vec<Range<u32>>>,
+}
+
+impl Chunk {
+    pub(crate) fn new(path: String, fragments: &[Fragment]) -> Self {
+        Self {
+            path,
+            fragments: fragments.len(),
+            rows: fragments.iter().map(Fragment::live_rows).sum(),
+            ids: Some(IdSet::new(runs(fragments.iter().map(|fragment| fragment.id))).coarse()),
+        }
+    }
 }
 
 /// A file that holds the summaries of several fragments.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Segment {
     pub(crate) path: String,
     pub(crate) size: u64,
@@ -223,11 +253,17 @@ pub(crate) struct Segment {
     pub(crate) fragments: Vec<Range<u32>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) supplements: Vec<Supplement>,
+    /// Of all its fragments. In a secondary index, only those of the first key.
+    #[serde(default, skip_serializing_if = "Rollups::is_empty")]
+    pub(crate) rollups: Rollups,
+    /// How many bytes at the end of a segment of summaries hold what every query reads first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) root_bytes: Option<u64>,
 }
 
 /// The summaries of columns that the fragments of a segment were given later, in its order. It only
 /// spares readers the seed of each column file.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Supplement {
     pub(crate) path: String,
     pub(crate) size: u64,
@@ -241,8 +277,27 @@ impl Segment {
 
     /// The commit gives it its fragments.
     pub(crate) fn new(path: String, size: u64, contents: Block, checksum: Option<u32>) -> Self {
-        let (meaning, fragments, supplements) = Default::default();
-        Self { path, size, contents, checksum, meaning, fragments, supplements }
+        let (meaning, fragments, supplements, rollups, root_bytes) = Default::default();
+        Self {
+            path,
+            size,
+            contents,
+            checksum,
+            meaning,
+            fragments,
+            supplements,
+            rollups,
+            root_bytes,
+        }
+    }
+
+    /// How many fragments it has, with those that have left the table.
+    pub(crate) fn len(&self) -> usize {
+        self.fragments.iter().map(Range::len).sum()
+    }
+
+    fn files(&self) -> impl Iterator<Item = &String> {
+        [&self.path].into_iter().chain(self.supplements.iter().map(|file| &file.path))
     }
 
     pub(crate) fn ids(&self) -> impl Iterator<Item = u32> + '_ {

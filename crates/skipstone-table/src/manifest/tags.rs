@@ -164,7 +164,7 @@ async fn create_pinned(pin: &Pin<'_>, name: &str, mode: PutMode) -> Result<()> {
     pin.make().await?;
     let location = store.path_to_change(&path(name))?;
     let bytes = envelope::seal(manifest)?;
-    match store.objects.put_opts(&location, bytes.into(), mode.into()).await {
+    match store.put_as(&location, bytes, mode).await {
         Ok(_) => {}
         // It may be visible and yet not synced.
         Err(error) if is_local_failure(&error) => return Err(error.into()),

@@ -89,13 +89,12 @@ async fn read_newest(
 
 /// Lists the first names and reads the hint at the same time, which is mostly all that it takes.
 async fn latest_in_bucket(store: &Store, io: &Io) -> Result<Option<Option<Manifest>>> {
-    let Some(bucket) = store.bucket.as_ref().filter(|_| store.lists_in_order) else {
-        return Ok(None);
-    };
+    let pages = store.bucket.as_ref().and_then(|bucket| bucket.pages.as_ref());
+    let Some(pages) = pages.filter(|_| store.lists_in_order) else { return Ok(None) };
     let folder = format!("{}/", store.path(FOLDER));
     let options = PaginatedListOptions { max_keys: Some(LISTED_NAMES), ..Default::default() };
     io.record(Purpose::Index, 0);
-    let list = bucket.pages.list_paginated(Some(&folder), options).err_into::<Error>();
+    let list = pages.list_paginated(Some(&folder), options).err_into::<Error>();
     let (page, hinted) = futures::try_join!(list, hint::read_remote(store, io).map(Ok))?;
     let mut listed = page.result.objects.iter().filter_map(|file| Some((file, version_of(file)?)));
     let Some((file, version)) = listed.next() else {
@@ -170,7 +169,7 @@ pub(crate) async fn create(store: &Store, manifest: &Manifest) -> Result<bool> {
     let location = store.path_to_change(&path(manifest.version))?;
     let bytes = envelope::seal(manifest)?;
     let unsure = |error: Error| error.context("cannot tell whether the commit landed");
-    let created = store.objects.put_opts(&location, bytes.into(), PutMode::Create.into()).await;
+    let created = store.put_as(&location, bytes, PutMode::Create).await;
     let e_tag = created.as_ref().ok().and_then(|created| created.e_tag.clone());
     let mut unsynced = None;
     if let Err(error) = created {

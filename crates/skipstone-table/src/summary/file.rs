@@ -27,6 +27,8 @@ pub(crate) struct SummaryFile {
     base: u64,
     contents: Block,
     pub(crate) size: u64,
+    /// How much of its end is read at once, unless all is.
+    tail_bytes: u64,
     /// The id of each stored fragment; `None` where this file does not answer for it.
     pub(crate) fragments: Arc<[Option<FragmentId>]>,
     pub(crate) supplements: Vec<SummaryFile>,
@@ -59,7 +61,17 @@ impl SummaryFile {
     fn new(file: Arc<File>, seed: Seed, fragments: Arc<[Option<FragmentId>]>) -> Self {
         let Seed { offset: base, size, contents } = seed;
         let assembled = Mutex::default();
-        Self { file, base, contents, size, fragments, supplements: Vec::new(), assembled }
+        let supplements = Vec::new();
+        Self {
+            file,
+            base,
+            contents,
+            size,
+            tail_bytes: TAIL_BYTES,
+            fragments,
+            supplements,
+            assembled,
+        }
     }
 
     pub(crate) fn segment(
@@ -73,7 +85,8 @@ impl SummaryFile {
         };
         let supplement = |it: &Supplement| whole(&it.path, it.size, it.contents);
         let supplements = segment.supplements.iter().map(supplement).collect();
-        Self { supplements, ..whole(&segment.path, segment.size, segment.contents) }
+        let tail_bytes = segment.root_bytes.unwrap_or(TAIL_BYTES).min(WHOLE_BYTES);
+        Self { supplements, tail_bytes, ..whole(&segment.path, segment.size, segment.contents) }
     }
 
     pub(crate) fn seed(file: Arc<File>, seed: &Seed, id: FragmentId) -> Self {
@@ -84,14 +97,17 @@ impl SummaryFile {
         Self::new(store.file(&file.path, file.size).into(), file.seed, [None].into())
     }
 
+    pub(crate) fn is_read_whole(&self) -> bool {
+        self.size <= WHOLE_BYTES
+    }
+
+    pub(crate) fn blocks(&self, io: &Io) -> BlockFile {
+        let tail = if self.is_read_whole() { self.size } else { self.tail_bytes };
+        BlockFile::within(&self.file, self.base..self.base.saturating_add(self.size), tail, io)
+    }
+
     pub(crate) fn source(&self, io: &Io) -> Arc<dyn BlockSource> {
-        let tail = if self.size <= WHOLE_BYTES { self.size } else { TAIL_BYTES };
-        Arc::new(BlockFile::within(
-            &self.file,
-            self.base..self.base.saturating_add(self.size),
-            tail,
-            io,
-        ))
+        Arc::new(self.blocks(io))
     }
 
     pub(crate) async fn contents(&self, io: &Io) -> Result<Arc<Contents>> {

@@ -6,6 +6,7 @@
 mod contents;
 mod file;
 mod lookup;
+mod rollups;
 mod unknown;
 
 use std::collections::BTreeMap;
@@ -24,6 +25,7 @@ use crate::manifest::Columns;
 use crate::pages::ColumnPages;
 use contents::{ColumnContents, Contents};
 pub(crate) use file::SummaryFile;
+pub(crate) use rollups::rollups_of;
 pub(crate) use unknown::{unbounded, unknown_zones};
 
 #[derive(Debug)]
@@ -87,8 +89,16 @@ impl ColumnSummary {
     }
 }
 
-/// Stores `summaries`, and says which block of the bytes lists their contents.
-pub(crate) fn encode(columns: &Columns, summaries: &[Summary]) -> Result<(Vec<u8>, Block)> {
+/// Some summaries, as they are stored.
+pub(crate) struct Encoded {
+    pub(crate) bytes: Vec<u8>,
+    /// The block that lists what they hold.
+    pub(crate) contents: Block,
+    /// How many of the last bytes are the roll-ups, and say where the other blocks are.
+    pub(crate) root_bytes: u64,
+}
+
+pub(crate) fn encode(columns: &Columns, summaries: &[Summary]) -> Result<Encoded> {
     encode_part(columns, columns, summaries)
 }
 
@@ -97,7 +107,7 @@ pub(crate) fn encode_part(
     table: &Columns,
     columns: &Columns,
     summaries: &[Summary],
-) -> Result<(Vec<u8>, Block)> {
+) -> Result<Encoded> {
     let in_table: BTreeMap<_, _> = table.iter().collect();
     let mut out = BlockWriter::default();
     // A query wants the pages of several columns of few fragments, but the zones of few columns
@@ -123,6 +133,7 @@ pub(crate) fn encode_part(
     });
     let roots: Vec<_> = roots.collect();
     // What every query needs comes last, to be read with the contents.
+    let roots_start = out.end();
     let (scanned, rows) = summaries.iter().map(|summary| (summary.scanned, summary.rows)).unzip();
     let mut contents = Contents::new(scanned, rows);
     for ((&id, blocks), roots) in columns.ids.iter().zip(directories).zip(roots) {
@@ -133,5 +144,5 @@ pub(crate) fn encode_part(
         contents.columns.insert(id, ColumnContents { pages: out.push(&list.finish()), zones });
     }
     let contents = out.push(&contents.encode());
-    Ok((out.finish(), contents))
+    Ok(Encoded { root_bytes: out.end() - roots_start, bytes: out.finish(), contents })
 }

@@ -35,7 +35,7 @@ pub async fn drop_table(store: &Store) -> Result<()> {
     let removals = Vec::from_iter(own.map(|(path, ..)| remove(store, path)));
     futures::stream::iter(removals).buffer_unordered(16).try_collect::<()>().await?;
     remove_empty_folders(store);
-    Ok(())
+    store.clear_disk_cache()
 }
 
 /// Removes the only version of a table that is `dropped`. Another writer may be making a new one.

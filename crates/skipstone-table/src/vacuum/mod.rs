@@ -138,6 +138,7 @@ pub fn vacuum<'a>(store: &'a Store, options: &'a VacuumOptions) -> BoxFuture<'a,
         if !options.dry_run {
             let removals: Vec<_> = done.files.iter().map(|path| remove(store, path)).collect();
             futures::stream::iter(removals).buffer_unordered(16).try_collect::<()>().await?;
+            store.clear_disk_cache()?;
             // Nothing is left to have back.
             let is_alone = kept.iter().eq([&latest.version()]) && tagged.is_empty();
             let is_final = latest.is_dropped() && latest.manifest.naming.renaming.is_none();

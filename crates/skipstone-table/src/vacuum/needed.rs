@@ -40,8 +40,11 @@ impl Needed {
     pub(super) async fn add(&mut self, store: &Store, manifest: &Manifest) -> Result<()> {
         // Its unknown parts might name files.
         envelope::require_features(store.uri(), "vacuum", &manifest.writer_features)?;
+        let metadata = manifest.metadata_files(store).await?;
+        let manifest = &mut manifest.clone();
+        manifest.unfold(store).await?;
         self.read_lists(store, manifest).await?;
-        self.own.extend(manifest.metadata_files().cloned());
+        self.own.extend(metadata);
         let moves = manifest.moves.iter().filter(|file| file.version == manifest.version);
         self.own.extend(moves.map(|file| file.path.clone()));
 

@@ -110,7 +110,8 @@ impl FileWriter {
             rows: self.rows,
             columns: self.summary.drain(..).map(column).collect(),
         };
-        let (bytes, contents) = summary::encode_part(&self.table, &self.columns, &[summary])?;
+        let summary::Encoded { bytes, contents, .. } =
+            summary::encode_part(&self.table, &self.columns, &[summary])?;
         let seed = Seed {
             offset: self.parquet.bytes_written() as u64,
             size: bytes.len() as u64,

@@ -39,9 +39,13 @@ pub(super) async fn when_due(base: &Table, change: &mut Change, file_rows: Optio
 }
 
 async fn gather(base: &Table, change: &mut Change, most_rows: u64) -> Result<()> {
-    let snapshot = change.preview(base).await?;
-    let is_waiting = |place: usize| snapshot.homes[place].0 >= base.manifest.segments.len();
-    let places = Vec::from_iter(choose(snapshot.fragments(), is_waiting, most_rows));
+    let snapshot = change.preview_newest(base).await?;
+    // In a partial snapshot, only the recent fragments are known to be neighbours.
+    let older = snapshot.fragments().len() - base.manifest.recent.len();
+    let start = if change.stays_above_trees(base) { older } else { 0 };
+    let is_waiting = |nth: usize| snapshot.homes[start + nth].0 >= snapshot.segments.len();
+    let chosen = choose(&snapshot.fragments()[start..], is_waiting, most_rows);
+    let places = Vec::from_iter(chosen.map(|nth| start + nth));
     let columns = given_columns(&snapshot, &places);
     if places.len() < LEAST_FRAGMENTS || columns.is_empty() {
         return Ok(());

@@ -23,7 +23,7 @@ use arrow::datatypes::SchemaRef;
 use futures::future::BoxFuture;
 
 use crate::commit::{self, Action, Change, Committed, Failure, Operation};
-use crate::manifest::{Columns, DEFAULT_ZONE_ROWS, Order, hint};
+use crate::manifest::{Columns, DEFAULT_FAN_OUT, DEFAULT_ZONE_ROWS, Order, hint};
 use crate::table::{not_a_table, require_room};
 use crate::{
     AutoVacuum, CommitOptions, ErrorKind, FieldPath, Pairs, Progress, Result, RowOrder, SchemaMode,
@@ -222,6 +222,7 @@ impl Start {
             defers_indexes: options.defer_indexes,
             options: options.commit.clone(),
             actions,
+            fan_out: self.base.as_ref().map_or(DEFAULT_FAN_OUT, |base| base.manifest.fan_out()),
             ..Change::new(self.operation, columns, self.zone_rows)
         })
     }

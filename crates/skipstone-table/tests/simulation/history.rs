@@ -10,7 +10,9 @@ use object_store::memory::InMemory;
 use object_store::{ObjectStore, path::Path};
 use rand::distr::weighted::WeightedIndex;
 use rand::prelude::*;
-use skipstone_table::{At, ErrorKind, Progress, Store, Table, WriteMode, verify};
+use skipstone_table::{
+    At, ErrorKind, Operation, Pairs, Progress, Store, Table, Transaction, WriteMode, verify,
+};
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
@@ -68,6 +70,8 @@ struct History<'a> {
     /// Whether a commit that was under way when the table was made again may have left its manifest.
     may_have_stray: bool,
     next_value: i64,
+    /// Whether each chunk and segment but the last goes into a tree.
+    has_trees: bool,
     log: Vec<String>,
     events: &'a mut BTreeMap<&'static str, u64>,
 }
@@ -90,6 +94,7 @@ pub async fn run(seed: u64, events: &mut BTreeMap<&'static str, u64>) -> Checked
         commits: HashMap::new(),
         may_have_stray: false,
         next_value: 0,
+        has_trees: seed.is_multiple_of(4),
         log: Vec::new(),
         events,
     };
@@ -154,6 +159,14 @@ impl History<'_> {
         self.may_have_stray = false;
         let table = write(&self.direct, WriteMode::Create, &self.latest).await.unwrap();
         self.commits.insert(table.commit_id().into(), (self.latest.clone(), self.generation));
+        if self.has_trees {
+            let mut transaction = Transaction::new(&table, Operation::Configure);
+            let values = [("skipstone.fan_out".into(), Some("2".into()))].into();
+            transaction.configure(Pairs { values, replaces: false });
+            let table = transaction.commit(Ok(())).await.unwrap().table;
+            self.version = table.version();
+            self.commits.insert(table.commit_id().into(), (self.latest.clone(), self.generation));
+        }
         self.log.push(format!("the table is made, with {:?}", self.latest));
     }
 

@@ -6,6 +6,7 @@ use datafusion::physical_expr::expressions::BinaryExpr;
 use skipstone_index::Predicate;
 use skipstone_index::key::KeySet;
 use skipstone_index::secondary::Conjunction;
+use skipstone_index::zone_map::ZoneRule;
 use skipstone_mask::Truth;
 use skipstone_sql::by_halves;
 use skipstone_table::FieldPath;
@@ -42,6 +43,17 @@ pub(super) enum Subject {
     Expr(Option<ExprBounds>),
     /// Tests of several keys of the secondary index at this place.
     Keys(usize, Conjunction),
+}
+
+impl Subject {
+    /// How zones judge it, and the fields whose zones those are.
+    pub(super) fn zone_rule(&self) -> Option<(&[FieldPath], &dyn ZoneRule)> {
+        match self {
+            Self::Expr(None) | Self::Keys(..) => None,
+            Self::Expr(Some(bounds)) => Some((&bounds.fields, bounds)),
+            Self::Field(field, predicate) => Some((std::slice::from_ref(field), predicate)),
+        }
+    }
 }
 
 /// `parts` joined by `op`, which has the columns of the first. It can run only if all have those.

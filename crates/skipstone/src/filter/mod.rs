@@ -4,6 +4,7 @@ mod ask;
 mod index_expr;
 mod parts;
 mod ranking;
+mod runs;
 mod search;
 mod servers;
 mod together;

@@ -11,11 +11,11 @@ use futures::future::BoxFuture;
 use skipstone_index::Predicate;
 use skipstone_index::key::{Key, KeySet};
 use skipstone_index::secondary::{Conjunction, Lookup, Plan};
-use skipstone_index::zone_map::{IsTrue, ZoneMap, ZoneRule};
+use skipstone_index::zone_map::{IsTrue, ZoneMap};
 use skipstone_mask::{
     IndexExprResult, NullableIndexExprResult, NullableRowAddrMask, RowAddrMask, Truth,
 };
-use skipstone_table::{FieldPath, Io, Secondary, Snapshot};
+use skipstone_table::{FieldPath, Io, Runs, Secondary, Snapshot};
 
 use super::ask::Ask;
 use super::index_expr::{IndexExpr, Leaf, Subject};
@@ -310,13 +310,22 @@ struct Asker<'a> {
 impl Asker<'_> {
     /// The place of the index to ask before the zone map, if a few keys are wanted.
     fn finder(&self, subject: &Subject) -> Option<usize> {
-        let Subject::Field(field, Predicate::In(keys)) = subject else { return None };
+        let Subject::Field(field, test @ Predicate::In(keys)) = subject else { return None };
         let finds = |Secondary { definition, .. }: &Secondary| {
             matches!(&definition.keys[..], [key] if key.field() == Some(field))
                 && definition.index.finds_keys()
         };
         let place = self.snapshot.secondaries().iter().position(finds)?;
-        keys.points(FEW_KEYS).map(|_| place)
+        keys.points(FEW_KEYS)?;
+        // Where segments differ in their keys, the zone map spares opening most of them.
+        let index = &self.snapshot.secondaries()[place];
+        let rules_some_out = |ranges: &Runs| {
+            let verdicts = ranges.judge(std::slice::from_ref(field), test);
+            verdicts.iter().any(|verdict| verdict.upper < Truth::True)
+        };
+        let is_clustered =
+            index.segment_count() > 1 && index.with_key_ranges(self.snapshot, rules_some_out);
+        (!is_clustered).then_some(place)
     }
 
     fn doubted(&self, answer: &Answer) -> RowAddrMask {
@@ -331,11 +340,7 @@ impl Asker<'_> {
     }
 
     async fn zone_maps(&self, answer: &mut Answer, subject: &Subject) -> Result<()> {
-        let (fields, rule): (&[_], &dyn ZoneRule) = match subject {
-            Subject::Expr(None) | Subject::Keys(..) => return Ok(()),
-            Subject::Expr(Some(bounds)) => (&bounds.fields, bounds),
-            Subject::Field(field, predicate) => (std::slice::from_ref(field), predicate),
-        };
+        let Some((fields, rule)) = subject.zone_rule() else { return Ok(()) };
         let rule = if self.needs_nulls { rule } else { &IsTrue(rule) };
         let zones = self.snapshot.zone_map(fields, self.io).await?;
         answer.meet(ZoneMap::KIND, zones.search(rule, &self.doubted(answer)).await?)

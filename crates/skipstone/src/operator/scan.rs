@@ -25,8 +25,12 @@ impl ScanOperator {
         Self { request, output, form: Form::Coded, searched: OnceCell::new() }
     }
 
-    /// Loads the list of fragments, and fails if an adopted file has changed.
+    /// Loads the list of fragments, and fails if an adopted file has changed. Of a large table,
+    /// the search chooses what to load.
     pub(crate) async fn open(&self) -> Result<()> {
+        if self.request.table.is_pruned() {
+            return Ok(());
+        }
         self.request.table.snapshot(&self.request.io).await?.check_adopted_files().await
     }
 

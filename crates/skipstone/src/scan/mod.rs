@@ -4,6 +4,7 @@ mod address;
 mod checks;
 mod filtered;
 mod join_keys;
+mod load;
 mod metrics;
 mod morsel;
 mod output;
@@ -25,6 +26,7 @@ use crate::expr::{TableExpr, describe};
 use crate::filter::{Filter, IndexWalk, Ranking, SearchOutcome};
 use crate::keys::KeyFilter;
 use crate::pipeline::Context;
+use crate::wording::counted;
 use crate::{Progress, Result};
 pub(crate) use address::{
     ROW_ID, address_name, is_address, mentions_address, whole_fragments, with_address,
@@ -104,10 +106,14 @@ pub(crate) struct ReadRequest {
 
 impl ScanRequest {
     /// Asks the indexes, for a scan that will read the columns of `schema`.
-    pub(crate) async fn search(self, schema: SchemaRef, context: Arc<Context>) -> Result<Scan> {
+    pub(crate) async fn search(mut self, schema: SchemaRef, context: Arc<Context>) -> Result<Scan> {
+        self.filter.fill_in_subqueries()?;
+        let snapshot = self.snapshot().await?;
+        if self.asks_indexes() && self.table.store().is_remote() {
+            Box::pin(load::read_ahead(&self.table, &snapshot, &self.filter, &schema, &self.io))
+                .await?;
+        }
         let Self { table, mut filter, row_limit, order, options, io } = self;
-        filter.fill_in_subqueries()?;
-        let snapshot = table.snapshot(&io).await?;
         let indexes = snapshot.secondaries();
         let wanted = order.as_ref().filter(|_| options.interval.is_none());
         let walk =
@@ -127,19 +133,20 @@ impl ScanRequest {
                 }
             }
         };
-        let found = if snapshot.is_remote() && !options.ignore_indexes && options.interval.is_none()
-        {
-            let columns: Vec<_> =
-                filter.conjuncts.iter().flat_map(|one| one.columns.clone()).collect();
-            futures::try_join!(Box::pin(search), Box::pin(snapshot.read_ahead(&columns, &io)))?.0
-        } else {
-            search.await?
-        };
+        let mut found = search.await?;
+        let unloaded = table.fragment_count() - snapshot.fragments().len();
+        if unloaded > 0 {
+            found = load::confined(found, &snapshot);
+        }
         let upper = found.interval.upper();
         let live = IndexExprResult::exact(snapshot.live_rows(upper, &io).await?);
         let plan = ReadPlan::new(shapes(&snapshot, upper, &context), &(&found.interval & &live));
         let candidates = plan.candidates();
         let metrics = ScanMetrics::new(io);
+        if unloaded > 0 {
+            let fragments = counted(unloaded as u64, "fragment");
+            metrics.note(format!("the roll-ups of their segments ruled out {fragments} unread"));
+        }
         if !options.ignore_indexes && candidates - plan.certain() >= ROWS_WORTH_A_PROOF {
             let rows = upper & live.upper();
             for conjunct in &mut filter.conjuncts {

@@ -31,6 +31,7 @@ mod statistics;
 mod support;
 mod surface;
 mod text_search;
+mod trees;
 mod types;
 mod windows;
 mod work;

@@ -25,7 +25,7 @@ use tokio::sync::OnceCell;
 /// A dataset in a folder that lasts as long as it does.
 pub struct Fixture {
     pub dataset: Dataset,
-    _folder: TempDir,
+    pub folder: TempDir,
 }
 
 impl std::ops::Deref for Fixture {
@@ -33,6 +33,20 @@ impl std::ops::Deref for Fixture {
 
     fn deref(&self) -> &Dataset {
         &self.dataset
+    }
+}
+
+impl Fixture {
+    pub fn path(&self) -> std::path::PathBuf {
+        self.folder.path().join("table")
+    }
+
+    /// The latest version at another path, where nothing of it is cached.
+    pub async fn copied(&self) -> Self {
+        let folder = TempDir::new().unwrap();
+        let mut copy = std::process::Command::new("cp");
+        assert!(copy.arg("-r").arg(self.path()).arg(folder.path()).status().unwrap().success());
+        Self { dataset: Dataset::open(&uri(&folder)).await.unwrap(), folder }
     }
 }
 
@@ -66,7 +80,25 @@ pub async fn written(batches: &[RecordBatch], zone_rows: u32) -> Fixture {
     for batch in batches {
         append(&uri(&folder), batch, zone_rows).await;
     }
-    Fixture { dataset: Dataset::open(&uri(&folder)).await.unwrap(), _folder: folder }
+    Fixture { dataset: Dataset::open(&uri(&folder)).await.unwrap(), folder }
+}
+
+pub async fn set_fan_out(table: &mut Dataset, fan_out: usize) {
+    let values = [("skipstone.fan_out".into(), Some(fan_out.to_string()))].into();
+    table.update_config(skipstone::Pairs { values, replaces: false }).await.unwrap();
+}
+
+/// A table of small fragments, whose chunks and segments are in trees.
+pub async fn in_trees(batches: &[RecordBatch], file_rows: u32, fan_out: usize) -> Fixture {
+    let folder = TempDir::new().unwrap();
+    let schema = batches[0].schema();
+    set_fan_out(&mut append(&uri(&folder), &batches[0].slice(0, 0), 2).await, fan_out).await;
+    let mut options = WriteOptions::default();
+    options.mode = WriteMode::Append;
+    options.max_rows_per_file = NonZeroU32::new(file_rows);
+    let rows = RecordBatchIterator::new(Vec::from_iter(batches.iter().cloned().map(Ok)), schema);
+    let table = skipstone::write_dataset(rows, &uri(&folder), &options).await.unwrap();
+    Fixture { dataset: optimized(&table).await, folder }
 }
 
 pub fn write_parquet(path: &Path, batch: &RecordBatch, properties: WriterProperties) {
@@ -92,7 +124,7 @@ pub async fn adopted(
     let mut options = AdoptOptions::default();
     (options.zone_rows, options.from_footers) = (NonZeroU32::new(zone_rows), from_footers);
     let adopted = skipstone::adopt(&[files.to_str().unwrap()], &uri(&folder), &options).await;
-    Fixture { dataset: adopted.unwrap().dataset, _folder: folder }
+    Fixture { dataset: adopted.unwrap().dataset, folder }
 }
 
 /// The same table with its seeds harvested. `table` keeps the version it had.

@@ -1,37 +1,77 @@
 //! Every request to a bucket passes through here, below `object_store`'s retries and backoff.
 
-use async_trait::async_trait;
-use object_store::ClientOptions;
-use object_store::client::{
-    HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpResponse, HttpService,
-    ReqwestConnector,
-};
-use tokio::sync::Semaphore;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use super::settings::Secrets;
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures::StreamExt;
+use http::response::Parts;
+use http::{Method, StatusCode};
+use http_body::Frame;
+use http_body_util::StreamBody;
+use object_store::client::{
+    HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpResponse,
+    HttpResponseBody, HttpService, ReqwestConnector,
+};
+use object_store::{ClientConfigKey, ClientOptions};
+use tokio::sync::Semaphore;
+use tokio::time::timeout;
+
+use super::link::{Link, MOST_REQUESTS};
+use super::refusal::{Reaction, Refusal, element};
+use super::settings::{Cloud, Secrets, Settings};
+use super::signer::{Signature, Signer};
 use crate::{Error, ErrorKind};
 
-/// How many requests one client has in flight.
-const MOST_REQUESTS: usize = 96;
+/// The client does not show how an upload goes, so each so many bytes of it get one more time-out.
+/// The system notices sooner if the connection has died.
+const UPLOAD_BYTES_PER_TIMEOUT: usize = 512 << 10;
+
+/// Each is for another region or other credentials than the last.
+const MOST_NEW_SIGNATURES: usize = 10;
 
 #[derive(Debug, Clone)]
 pub(super) struct Connector {
     bucket: String,
+    is_web: bool,
     secrets: Secrets,
+    signer: Option<Arc<Signer>>,
+    pub(super) link: Arc<Link>,
 }
 
 impl Connector {
-    pub(super) fn new(bucket: &str, secrets: Secrets) -> Self {
-        Self { bucket: bucket.into(), secrets }
+    pub(super) fn new(bucket: &str, settings: &Settings) -> Self {
+        Self {
+            bucket: bucket.into(),
+            is_web: settings.cloud == Cloud::Web,
+            secrets: settings.secrets(),
+            signer: None,
+            link: Arc::default(),
+        }
+    }
+
+    pub(super) fn signing_with(&self, signer: Signer) -> Self {
+        Self { signer: Some(Arc::new(signer)), ..self.clone() }
     }
 }
 
 impl HttpConnector for Connector {
     fn connect(&self, options: &ClientOptions) -> object_store::Result<HttpClient> {
-        let client = ReqwestConnector::default().connect(options)?;
+        let given = options.get_config_value(&ClientConfigKey::Timeout).unwrap_or_default();
+        let silence = humantime::parse_duration(&given).map_err(|error| {
+            let source = format!("`timeout` is no duration: {error}").into();
+            object_store::Error::Generic { store: "Config", source }
+        })?;
+        let mut options = options.clone().with_timeout_disabled();
+        // Loading the system's certificates takes longer than a small query.
+        if self.signer.as_ref().is_some_and(|signer| signer.is_plain) {
+            options = options.with_config(ClientConfigKey::NoSystemCertificates, "true");
+        }
         Ok(HttpClient::new(Service {
-            client,
+            client: ReqwestConnector::default().connect(&options)?,
             about: self.clone(),
+            silence,
             turns: Semaphore::new(MOST_REQUESTS),
         }))
     }
@@ -41,79 +81,170 @@ impl HttpConnector for Connector {
 struct Service {
     client: HttpClient,
     about: Connector,
+    /// How long a reply may pause.
+    silence: Duration,
     turns: Semaphore,
 }
 
-/// The text of the first element `name` in an error's XML.
-fn element<'a>(xml: &'a str, name: &str) -> Option<&'a str> {
-    Some(xml.split_once(&format!("<{name}>"))?.1.split_once('<')?.0)
+struct Reply {
+    head: Parts,
+    body: Vec<Bytes>,
+    /// Why the body stops short, if it does.
+    cut: Option<HttpError>,
+    signature: Option<Signature>,
+}
+
+impl Reply {
+    fn refusal(&self) -> Option<Refusal> {
+        (!self.head.status.is_success()).then(|| Refusal::new(&self.head, &self.body.concat()))
+    }
+
+    /// Given the start of an object and then an error, `object_store` asks for the rest.
+    fn into_response(self) -> HttpResponse {
+        let frames = self.body.into_iter().map(Frame::data).map(Ok).chain(self.cut.map(Err));
+        let body = StreamBody::new(futures::stream::iter(frames));
+        HttpResponse::from_parts(self.head, HttpResponseBody::new(body))
+    }
+}
+
+fn give_up(error: Error) -> HttpError {
+    HttpError::new(HttpErrorKind::Unknown, error)
+}
+
+fn not_found() -> HttpResponse {
+    let mut response = HttpResponse::new(Bytes::new().into());
+    *response.status_mut() = StatusCode::NOT_FOUND;
+    response
 }
 
 #[async_trait]
 impl HttpService for Service {
     async fn call(&self, request: HttpRequest) -> Result<HttpResponse, HttpError> {
-        let (Connector { bucket, secrets }, _turn) = (&self.about, self.turns.acquire().await);
-        let is_creation =
-            request.method() == "PUT" && request.headers().contains_key("if-none-match");
+        let Connector { bucket, secrets, is_web, .. } = &self.about;
+        match request.method().as_str() {
+            "GET" | "HEAD" => {}
+            // A web server has files, and no folders.
+            "PROPFIND" => return Ok(not_found()),
+            _ if *is_web => {
+                let message = format!("`{bucket}` is a web server, which is only read");
+                return Err(give_up(Error::new(ErrorKind::Unsupported, message)));
+            }
+            _ => {}
+        }
+        let _turn = self.turns.acquire().await;
+        let reply = self.send_until_well_signed(&request).await?;
+        let Some(refusal) = reply.refusal() else { return Ok(reply.into_response()) };
         let is_for_credentials = ["/latest/api/token", "/latest/meta-data/"]
             .iter()
             .any(|path| request.uri().path().starts_with(path))
             && !request.headers().contains_key("authorization");
+        if is_for_credentials && !is_web {
+            return Ok(reply.into_response());
+        }
+        if refusal.may_hide_absence() && self.is_absent(&request).await {
+            return Ok(not_found());
+        }
+        let is_creation =
+            request.method() == Method::PUT && request.headers().contains_key("if-none-match");
+        let credential = reply.signature.and_then(|signature| signature.credential);
+        let said = secrets.with(credential.as_deref()).hide(&refusal.text());
+        match refusal.reaction(bucket, &said, is_creation) {
+            Reaction::Retry => Err(self.retry(&request, &said)),
+            Reaction::GiveUp(error) => Err(HttpError::new_boxed(HttpErrorKind::Unknown, error)),
+            Reaction::PassOn => Ok(HttpResponse::from_parts(reply.head, said.into())),
+        }
+    }
+}
+
+impl Service {
+    /// All that we send is safe to send again: a writer reads back what it may have created.
+    fn retry(&self, request: &HttpRequest, reason: &dyn std::fmt::Display) -> HttpError {
+        let Connector { bucket, secrets, .. } = &self.about;
         let host = request.uri().authority().map(ToString::to_string).unwrap_or_default();
-        // All that we send is safe to send again: a writer reads back what it may have created.
-        let retry = |reason: &dyn std::fmt::Display| {
-            let message =
-                format!("`{bucket}` at {host} does not answer, even after retries: {reason}");
-            HttpError::new(
-                HttpErrorKind::Request,
-                Error::new(ErrorKind::Io, secrets.hide(&message)),
-            )
-        };
-        let failed = |error: HttpError| {
-            let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| {
-                error.source()
-            });
-            retry(causes.last().unwrap_or(&error))
-        };
-        // With the body read here, a reply that is cut short is retried too.
-        let (head, body) = self.client.execute(request).await.map_err(failed)?.into_parts();
-        let body = body.bytes().await.map_err(failed)?;
-        if head.status.is_success() || is_for_credentials {
-            return Ok(HttpResponse::from_parts(head, body.into()));
+        let message = format!("`{bucket}` at {host} does not answer, even after retries: {reason}");
+        HttpError::new(HttpErrorKind::Request, Error::new(ErrorKind::Io, secrets.hide(&message)))
+    }
+
+    /// What `step` gives, unless that takes longer than `limit`.
+    async fn within<T>(
+        &self,
+        limit: Duration,
+        request: &HttpRequest,
+        step: impl Future<Output = Result<T, HttpError>>,
+    ) -> Result<T, HttpError> {
+        let silent =
+            |_| self.retry(request, &format!("silent for {}", humantime::format_duration(limit)));
+        timeout(limit, step).await.map_err(silent)?.map_err(|error| {
+            let first: &dyn std::error::Error = &error;
+            let causes = std::iter::successors(Some(first), |error| error.source());
+            self.retry(request, causes.last().unwrap_or(first))
+        })
+    }
+
+    async fn send_until_well_signed(&self, request: &HttpRequest) -> Result<Reply, HttpError> {
+        let mut reply = self.send(request).await?;
+        for _ in 0..MOST_NEW_SIGNATURES {
+            let Some((signer, sent)) = self.about.signer.as_ref().zip(reply.signature.as_ref())
+            else {
+                break;
+            };
+            let Some(refusal) = reply.refusal() else { break };
+            if !signer.learns_from(&refusal, sent).await {
+                break;
+            }
+            reply = self.send(request).await?;
+        }
+        Ok(reply)
+    }
+
+    /// Reads the whole body here, so that no turn waits for a caller.
+    async fn send(&self, request: &HttpRequest) -> Result<Reply, HttpError> {
+        let mut signed = request.clone();
+        let mut signature = None;
+        if let Some(signer) = &self.about.signer {
+            signature = Some(signer.sign(&mut signed).await.map_err(give_up)?);
+        }
+        let timeouts = 1 + request.body().content_length() / UPLOAD_BYTES_PER_TIMEOUT;
+        let patience = self.silence.saturating_mul(timeouts as u32);
+        let sent_at = Instant::now();
+        let response = self.within(patience, request, self.client.execute(signed)).await?;
+        let answered_at = Instant::now();
+        let (head, rest) = response.into_parts();
+        let ignores_range =
+            request.headers().contains_key("range") && head.status == StatusCode::OK;
+        if ignores_range && self.about.is_web {
+            let message = format!("`{}` does not serve ranges of a file", self.about.bucket);
+            return Err(give_up(Error::new(ErrorKind::Unsupported, message)));
         }
 
-        // The rest of an error can quote the request, with its key and token.
-        let xml = String::from_utf8_lossy(&body);
-        let said: Vec<_> =
-            ["Code", "Message"].iter().filter_map(|name| element(&xml, name)).collect();
-        let said =
-            if said.is_empty() { head.status.to_string() } else { secrets.hide(&said.join(": ")) };
-        let give_up = |kind, message: String| {
-            Err(HttpError::new(HttpErrorKind::Unknown, Error::new(kind, message)))
-        };
-        let region =
-            head.headers.get("x-amz-bucket-region").and_then(|region| region.to_str().ok());
-        match (head.status.as_u16(), region) {
-            (301 | 400, Some(region)) => give_up(
-                ErrorKind::Io,
-                format!("`{bucket}` is in the region {region}: set AWS_REGION ({said})"),
-            ),
-            (401 | 403, _) => {
-                give_up(ErrorKind::Io, format!("access to `{bucket}` is denied: {said}"))
+        let is_object = head.status.is_success() && head.headers.contains_key("etag");
+        let can_resume = is_object && request.method() == Method::GET;
+        let mut reply = Reply { head, body: Vec::new(), cut: None, signature };
+        let mut rest = rest.bytes_stream();
+        while reply.cut.is_none() {
+            let next = async { rest.next().await.transpose() };
+            match self.within(self.silence, request, next).await {
+                Ok(Some(piece)) => reply.body.push(piece),
+                Ok(None) => break,
+                Err(error) if can_resume && !reply.body.is_empty() => reply.cut = Some(error),
+                Err(error) => return Err(error),
             }
-            (404, _)
-                if said.starts_with("NoSuchBucket") || said.starts_with("ContainerNotFound") =>
-            {
-                give_up(ErrorKind::NotFound, format!("the bucket `{bucket}` does not exist"))
-            }
-            // Another writer is creating the same object, and may yet fail.
-            (409, _) if is_creation && said.starts_with("ConditionalRequestConflict") => {
-                Err(retry(&said))
-            }
-            (400, _) if said.starts_with("RequestTimeout") => Err(retry(&said)),
-            (501, _) if is_creation => give_up(ErrorKind::Unsupported, said),
-            (408 | 429 | 500.., _) => Err(retry(&said)),
-            _ => Ok(HttpResponse::from_parts(head, said.into())),
         }
+        if can_resume {
+            let bytes = reply.body.iter().map(Bytes::len).sum();
+            self.about.link.record(answered_at - sent_at, bytes, answered_at..=Instant::now());
+        }
+        Ok(reply)
+    }
+
+    /// Whether a listing shows that the object which `request` reads is not there.
+    async fn is_absent(&self, request: &HttpRequest) -> bool {
+        let listing = self.about.signer.as_ref().and_then(|signer| signer.listing_for(request));
+        let Some(listing) = listing else { return false };
+        let Ok(reply) = self.send(&listing).await else { return false };
+        let xml = String::from_utf8_lossy(&reply.body.concat()).into_owned();
+        let is_whole =
+            reply.head.status.is_success() && element(&xml, "IsTruncated") == Some("false");
+        is_whole && reply.cut.is_none() && element(&xml, "Key").is_none()
     }
 }

@@ -1,23 +1,39 @@
-//! Buckets in S3, Google Cloud Storage and Azure.
+//! Buckets in S3, Google Cloud Storage and Azure, and web servers.
 
 mod credentials;
 mod http;
+mod link;
+mod profile;
+mod refusal;
 mod settings;
+mod shared;
+mod signer;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
+use object_store::aws::AmazonS3Builder;
 use object_store::azure::MicrosoftAzureBuilder;
 use object_store::gcp::GoogleCloudStorageBuilder;
+use object_store::http::HttpBuilder;
 use object_store::list::PaginatedListStore;
+use object_store::path::Path;
 use object_store::{BackoffConfig, ObjectStore, RetryConfig};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
+use super::disk_cache::DiskCache;
 use crate::{Error, ErrorKind, Result};
+use credentials::Credentials;
 use http::Connector;
+use link::Link;
+pub(super) use refusal::is_denied;
 use settings::{Cloud, Settings};
+use signer::Signer;
+
+/// What would change the meaning of a path in a web URL.
+const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'%').add(b'?').add(b'#');
 
 /// Splits a URL of an object store into that of its bucket, and a key.
 pub(super) fn split(url: &str) -> Option<(&str, &str)> {
@@ -28,14 +44,17 @@ pub(super) fn split(url: &str) -> Option<(&str, &str)> {
 
 pub(crate) struct Bucket {
     /// Such as `s3://name`.
-    pub(super) url: String,
+    url: String,
+    cloud: Cloud,
     /// Tells it from a bucket of the same name behind another endpoint.
     pub(super) identity: String,
     pub(super) objects: Arc<dyn ObjectStore>,
-    pub(crate) pages: Arc<dyn PaginatedListStore>,
+    pub(crate) pages: Option<Arc<dyn PaginatedListStore>>,
     pub(super) lists_in_order: bool,
     /// Whether it has been seen to refuse to create an object that exists.
     pub(crate) keeps_conditions: AtomicBool,
+    pub(super) link: Arc<Link>,
+    pub(super) disk_cache: Option<DiskCache>,
 }
 
 /// The clients that one set of storage options has given.
@@ -56,24 +75,26 @@ impl Buckets {
         let url = &*url.replacen("s3a://", "s3://", 1);
         let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
         if !open.contains_key(url) {
-            open.insert(
-                url.into(),
-                Arc::new(Bucket::connect(url, &Settings::new(url, &self.options)?)?),
-            );
+            open.insert(url.into(), Arc::new(Bucket::connect(url, &self.options)?));
         }
         Ok(open[url].clone())
     }
 }
 
 impl Bucket {
-    fn connect(url: &str, settings: &Settings) -> Result<Self> {
-        let backoff = BackoffConfig { max_backoff: Duration::from_secs(5), ..Default::default() };
-        let retry =
-            RetryConfig { backoff, max_retries: settings.max_retries, ..Default::default() };
+    fn connect(url: &str, options: &BTreeMap<String, String>) -> Result<Self> {
+        let settings = &Settings::new(url, options)?;
+        let retry = RetryConfig {
+            backoff: BackoffConfig { max_backoff: Duration::from_secs(5), ..Default::default() },
+            max_retries: settings.max_retries,
+            retry_timeout: Duration::MAX,
+        };
         let refuse = |error: object_store::Error| {
             let reason = settings.secrets().hide(&error.to_string());
             Error::new(ErrorKind::InvalidArgument, format_args!("cannot use `{url}`: {reason}"))
         };
+        let connector = Connector::new(url, settings);
+        let link = connector.link.clone();
         macro_rules! configured {
             ($builder:ident) => {
                 settings
@@ -81,35 +102,63 @@ impl Bucket {
                     .fold($builder::new(), |builder, (key, value)| builder.with_config(key, value))
                     .with_url(url)
                     .with_retry(retry.clone())
-                    .with_http_connector(Connector::new(url, settings.secrets()))
+                    .with_http_connector(connector.clone())
             };
         }
-        let mut lists_in_order = true;
+        let is_express = settings.is_on("s3_express");
         let (objects, pages) = match settings.cloud {
             Cloud::Aws => {
-                let builder = configured!(AmazonS3Builder);
-                let is_express = builder.get_config_value(&AmazonS3ConfigKey::S3Express);
-                lists_in_order = !is_express.is_some_and(|text| settings::is_true(&text));
-                both(credentials::build(builder, settings, url, retry).map_err(refuse)?)
+                let mut builder = configured!(AmazonS3Builder);
+                let credentials = Credentials::new(url, settings, &builder, &retry)?;
+                if let Some(credentials) = &credentials {
+                    builder = builder.with_credentials(credentials.clone());
+                }
+                // S3 Express has one region, and sessions that `object_store` keeps.
+                if !is_express {
+                    let signer = Signer::new(url, settings, credentials);
+                    builder = builder.with_http_connector(connector.signing_with(signer));
+                }
+                both(builder.build().map_err(refuse)?)
             }
             Cloud::Google => both(configured!(GoogleCloudStorageBuilder).build().map_err(refuse)?),
             Cloud::Azure => both(configured!(MicrosoftAzureBuilder).build().map_err(refuse)?),
+            Cloud::Web => (Arc::new(configured!(HttpBuilder).build().map_err(refuse)?) as _, None),
         };
-        let identity = format!("{}\0{url}", settings.endpoints().collect::<String>());
         Ok(Self {
             url: url.into(),
-            identity,
+            cloud: settings.cloud,
+            identity: format!("{}\0{url}", settings.place_names().collect::<String>()),
             objects,
             pages,
-            lists_in_order,
+            lists_in_order: !is_express,
             keeps_conditions: false.into(),
+            link,
+            disk_cache: DiskCache::open(options)?,
         })
+    }
+
+    /// Whether it is a web server, whose ETags may be weak or absent.
+    pub(crate) fn is_web(&self) -> bool {
+        self.cloud == Cloud::Web
+    }
+
+    /// The path that a URL means by the `key` after the bucket.
+    pub(super) fn path(&self, key: &str) -> Result<Path, object_store::path::Error> {
+        if self.is_web() { Path::from_url_path(key) } else { Path::parse(key) }
+    }
+
+    /// The URL of `path`.
+    pub(super) fn location(&self, path: &Path) -> String {
+        if self.is_web() {
+            return format!("{}/{}", self.url, utf8_percent_encode(path.as_ref(), ESCAPED));
+        }
+        format!("{}/{path}", self.url)
     }
 }
 
 fn both(
     store: impl ObjectStore + PaginatedListStore,
-) -> (Arc<dyn ObjectStore>, Arc<dyn PaginatedListStore>) {
+) -> (Arc<dyn ObjectStore>, Option<Arc<dyn PaginatedListStore>>) {
     let store = Arc::new(store);
-    (store.clone(), store)
+    (store.clone(), Some(store))
 }

@@ -4,26 +4,36 @@ use std::collections::BTreeMap;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use object_store::aws::AmazonS3ConfigKey;
+use aws_config::profile::ProfileSet;
+use object_store::ClientConfigKey;
+use object_store::aws::{AmazonS3ConfigKey, AwsCredential};
 use object_store::azure::AzureConfigKey;
 use object_store::gcp::GoogleConfigKey;
 
+use super::profile::Profile;
+use crate::io::disk_cache;
 use crate::{Error, ErrorKind, Result};
 
 const MAX_RETRIES: &str = "max_retries";
+const PROFILE: [&str; 2] = ["aws_profile", "profile"];
 
 /// The options that `object_store` lacks.
-const OWN_OPTIONS: [&str; 3] = [MAX_RETRIES, "iceberg_token", "iceberg_credential"];
+const OWN_OPTIONS: [&[&str]; 3] =
+    [&[MAX_RETRIES, "iceberg_token", "iceberg_credential"], &PROFILE, &disk_cache::OPTIONS];
 
 /// Settings that belong together, by words in their names. An option for one of a family takes
 /// the place of all that the environment has of it.
-const FAMILIES: [&[&str]; 2] = [&["access_key", "session_token"], &["endpoint"]];
+const FAMILIES: [&[&str]; 2] = [
+    &["access_key", "session_token", "profile", "account_key", "sas_key", "storage_token"],
+    &["endpoint"],
+];
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Cloud {
     Aws,
     Google,
     Azure,
+    Web,
 }
 
 impl Cloud {
@@ -32,6 +42,7 @@ impl Cloud {
             "s3" | "s3a" => Some(Self::Aws),
             "gs" => Some(Self::Google),
             "az" => Some(Self::Azure),
+            "https" => Some(Self::Web),
             _ => None,
         }
     }
@@ -42,15 +53,26 @@ impl Cloud {
             Self::Aws => key.parse::<AmazonS3ConfigKey>().ok()?.as_ref().into(),
             Self::Google => key.parse::<GoogleConfigKey>().ok()?.as_ref().into(),
             Self::Azure => key.parse::<AzureConfigKey>().ok()?.as_ref().into(),
+            // What is allowed of one's own endpoint is not of every host that a table may name.
+            Self::Web if key.starts_with("allow_") => return None,
+            Self::Web => key.parse::<ClientConfigKey>().ok()?.as_ref().into(),
         })
     }
 
-    fn prefix(self) -> &'static str {
+    /// That of its variables in the environment.
+    fn prefix(self) -> Option<&'static str> {
         match self {
-            Self::Aws => "AWS_",
-            Self::Google => "GOOGLE_",
-            Self::Azure => "AZURE_",
+            Self::Aws => Some("AWS_"),
+            Self::Google => Some("GOOGLE_"),
+            Self::Azure => Some("AZURE_"),
+            Self::Web => None,
         }
+    }
+
+    fn is_bucket_name(self, name: &str) -> bool {
+        let marks = if self == Self::Web { "-._:[]" } else { "-._" };
+        let is_plain = |one: char| one.is_ascii_alphanumeric() || marks.contains(one);
+        !name.is_empty() && name.chars().all(is_plain)
     }
 }
 
@@ -61,7 +83,7 @@ fn wrong_call(message: String) -> Error {
 /// Refuses an option that no store knows.
 pub(super) fn check(options: &BTreeMap<String, String>) -> Result<()> {
     let is_known = |key: &&String| {
-        OWN_OPTIONS.contains(&key.as_str())
+        OWN_OPTIONS.concat().contains(&key.as_str())
             || [Cloud::Aws, Cloud::Google, Cloud::Azure]
                 .iter()
                 .any(|cloud| cloud.name(key).is_some())
@@ -70,51 +92,103 @@ pub(super) fn check(options: &BTreeMap<String, String>) -> Result<()> {
     unknown.map_or(Ok(()), |key| Err(wrong_call(format!("there is no storage option `{key}`"))))
 }
 
-pub(super) fn is_true(text: &str) -> bool {
+fn is_true(text: &str) -> bool {
     ["1", "true", "on", "yes", "y"].contains(&&*text.to_ascii_lowercase())
 }
 
 pub(super) struct Settings {
     pub(super) cloud: Cloud,
     pub(super) max_retries: usize,
+    /// The AWS profile that an option names.
+    pub(super) profile: Option<String>,
+    /// What `~/.aws` holds, if it was read.
+    pub(super) profiles: Option<ProfileSet>,
+    /// Whether they say where a role's credentials are, in a way that the AWS SDK does not read.
+    pub(super) describes_role: bool,
     values: BTreeMap<String, String>,
+}
+
+/// The settings of the environment that none of the `given` names displaces.
+fn from_environment(cloud: Cloud, given: &[&str]) -> BTreeMap<String, String> {
+    let family = |name: &str| {
+        FAMILIES.iter().position(|words| {
+            words.iter().any(|word| name.contains(word))
+                && !name.contains("metadata")
+                && !name.ends_with("sts")
+        })
+    };
+    let is_displaced = |name: &str| {
+        family(name).is_some_and(|ours| given.iter().any(|other| family(other) == Some(ours)))
+    };
+    let setting = |(key, value): (std::ffi::OsString, std::ffi::OsString)| {
+        let prefix = cloud.prefix()?;
+        let key = key.to_str().filter(|key| key.starts_with(prefix) && !value.is_empty())?;
+        let name = cloud.name(&key.to_ascii_lowercase()).filter(|name| !is_displaced(name))?;
+        Some((name, value.into_string().ok()?))
+    };
+    std::env::vars_os().filter_map(setting).collect()
 }
 
 impl Settings {
     pub(super) fn new(url: &str, options: &BTreeMap<String, String>) -> Result<Self> {
-        let refuse = |reason: &str| wrong_call(format!("cannot use `{url}`: {reason}"));
-        let cloud = url.split_once("://").filter(|(_, name)| {
-            !name.is_empty()
-                && name.chars().all(|one| one.is_ascii_alphanumeric() || "-._".contains(one))
+        Self::gather(url, options)
+            .map_err(|reason| wrong_call(format!("cannot use `{url}`: {reason}")))
+    }
+
+    fn gather(url: &str, options: &BTreeMap<String, String>) -> Result<Self, String> {
+        let cloud = url.split_once("://").and_then(|(scheme, name)| {
+            Cloud::of_scheme(scheme).filter(|cloud| cloud.is_bucket_name(name))
         });
-        let cloud = cloud
-            .and_then(|(scheme, _)| Cloud::of_scheme(scheme))
-            .ok_or_else(|| refuse("it names no bucket"))?;
+        let cloud = cloud.ok_or("it names no bucket")?;
         let given: BTreeMap<_, _> = options
             .iter()
             .filter_map(|(key, value)| Some((cloud.name(key)?, value.clone())))
             .collect();
-        let family = |name: &str| {
-            FAMILIES.iter().position(|words| {
-                words.iter().any(|word| name.contains(word))
-                    && !name.contains("metadata")
-                    && !name.ends_with("sts")
-            })
-        };
-        let is_displaced = |name: &str| {
-            family(name).is_some_and(|ours| given.keys().any(|other| family(other) == Some(ours)))
-        };
-        let from_environment = |(key, value): (std::ffi::OsString, std::ffi::OsString)| {
-            let key =
-                key.to_str().filter(|key| key.starts_with(cloud.prefix()) && !value.is_empty())?;
-            Some((
-                cloud.name(&key.to_ascii_lowercase()).filter(|name| !is_displaced(name))?,
-                value.into_string().ok()?,
-            ))
-        };
-        let mut values: BTreeMap<_, _> = std::env::vars_os().filter_map(from_environment).collect();
+        let profile = PROFILE.iter().find_map(|name| options.get(*name));
+        let profile = profile.filter(|_| cloud == Cloud::Aws).cloned();
+        let mut names = Vec::from_iter(given.keys().map(String::as_str));
+        names.extend(profile.as_ref().map(|_| "profile"));
+        let mut values = from_environment(cloud, &names);
+        let is_of_role =
+            |name: &&str| name.contains("web_identity") || name.contains("container_cred");
+        let describes_role = names.iter().any(is_of_role);
         values.extend(given);
-        for (name, value) in &mut values {
+        let describes_role = describes_role || values.contains_key("aws_metadata_endpoint");
+
+        let max_retries = options.get(MAX_RETRIES).map_or(Ok(10), |text| text.parse());
+        let max_retries = max_retries.map_err(|_| "`max_retries` is not a whole number")?;
+        let mut settings =
+            Self { cloud, max_retries, profile, profiles: None, describes_role, values };
+        if cloud == Cloud::Aws {
+            settings.add_profile()?;
+        }
+        settings.tidy()?;
+        settings.endpoints().try_for_each(|endpoint| settings.check_endpoint(endpoint))?;
+        Ok(settings)
+    }
+
+    /// Keys that come from elsewhere are not for the endpoint of the default profile.
+    fn add_profile(&mut self) -> Result<(), String> {
+        let has_other_keys =
+            self.get("aws_access_key_id").is_some() || self.is_on("skip_signature");
+        let selected = std::env::var("AWS_PROFILE").ok().filter(|name| !name.is_empty());
+        let name = self.profile.as_deref().or(selected.as_deref().filter(|_| !has_other_keys));
+        if name.is_none() && has_other_keys {
+            return Ok(());
+        }
+        let Profile { region, endpoint, files } = Profile::read(name)?;
+        self.profiles = files;
+        if self.get("aws_region").or(self.get("aws_default_region")).is_none() {
+            self.values.extend(region.map(|region| ("aws_region".into(), region)));
+        }
+        if self.endpoints().next().is_none() {
+            self.values.extend(endpoint.map(|endpoint| ("aws_endpoint".into(), endpoint)));
+        }
+        Ok(())
+    }
+
+    fn tidy(&mut self) -> Result<(), String> {
+        for (name, value) in &mut self.values {
             // One that was read from a file often ends in a line break.
             *value = value.trim().into();
             if name.ends_with("timeout") && value.parse::<f64>().is_ok() {
@@ -124,52 +198,58 @@ impl Settings {
                 || name.ends_with("region")
                 || name.contains("endpoint");
             if is_sent && !value.chars().all(|one| one.is_ascii_graphic()) {
-                return Err(refuse(&format!(
+                return Err(format!(
                     "`{name}` holds a space or another character that cannot be sent"
-                )));
-            }
-        }
-        let max_retries = options.get(MAX_RETRIES).map_or(Ok(10), |text| text.parse());
-        let max_retries = max_retries.map_err(|_| refuse("`max_retries` is not a whole number"))?;
-
-        let settings = Self { cloud, max_retries, values };
-        for endpoint in settings.endpoints() {
-            let parsed =
-                url::Url::parse(endpoint).ok().filter(|url| url.scheme().starts_with("http"));
-            let parsed =
-                parsed.ok_or_else(|| refuse("its endpoint must start with https:// or http://"))?;
-            // Errors quote the URL of their request.
-            if !parsed.username().is_empty()
-                || parsed.password().is_some()
-                || parsed.query().is_some()
-            {
-                return Err(refuse("its endpoint must hold no user, password or query"));
-            }
-            if parsed.scheme() == "http" && !settings.is_on("allow_http") {
-                return Err(refuse(
-                    "its endpoint is not encrypted: set AWS_ALLOW_HTTP, or the storage option `allow_http`, to true",
                 ));
             }
         }
-        Ok(settings)
+        Ok(())
+    }
+
+    fn check_endpoint(&self, endpoint: &str) -> Result<(), String> {
+        let parsed = url::Url::parse(endpoint).ok().filter(|url| url.scheme().starts_with("http"));
+        let parsed = parsed.ok_or("its endpoint must start with https:// or http://")?;
+        // Errors quote the URL of their request.
+        if !parsed.username().is_empty() || parsed.password().is_some() || parsed.query().is_some()
+        {
+            return Err("its endpoint must hold no user, password or query".into());
+        }
+        if parsed.scheme() == "http" && !self.is_on("allow_http") {
+            let prefix = self.cloud.prefix().unwrap_or_default();
+            return Err(format!(
+                "its endpoint is not encrypted: set {prefix}ALLOW_HTTP, or the storage option `allow_http`, to true"
+            ));
+        }
+        Ok(())
     }
 
     pub(super) fn of<Key: FromStr>(&self) -> impl Iterator<Item = (Key, &str)> {
         self.values.iter().filter_map(|(name, value)| Some((name.parse().ok()?, &**value)))
     }
 
-    pub(super) fn has(&self, name: &str) -> bool {
-        self.values.contains_key(name)
+    pub(super) fn get(&self, name: &str) -> Option<&str> {
+        self.values.get(name).map(String::as_str)
+    }
+
+    /// Where to look for a bucket of S3 first.
+    pub(super) fn region(&self) -> &str {
+        self.get("aws_region").or(self.get("aws_default_region")).unwrap_or("us-east-1")
     }
 
     pub(super) fn is_on(&self, name: &str) -> bool {
         self.values.iter().any(|(ours, value)| ours.ends_with(name) && is_true(value))
     }
 
-    /// Those of the store itself.
+    /// Those of the store itself. The first is used.
     pub(super) fn endpoints(&self) -> impl Iterator<Item = &str> {
-        let names = ["aws_endpoint", "aws_endpoint_url_s3", "azure_storage_endpoint"];
-        names.into_iter().filter_map(|name| self.values.get(name)).map(String::as_str)
+        let names =
+            ["aws_endpoint_url_s3", "aws_endpoint", "azure_storage_endpoint", "google_base_url"];
+        names.into_iter().filter_map(|name| self.get(name))
+    }
+
+    /// What tells buckets of one name apart.
+    pub(super) fn place_names(&self) -> impl Iterator<Item = &str> {
+        self.endpoints().chain(self.get("azure_storage_account_name"))
     }
 
     pub(super) fn secrets(&self) -> Secrets {
@@ -186,6 +266,12 @@ impl Settings {
 pub(super) struct Secrets(Arc<[String]>);
 
 impl Secrets {
+    /// These, and the parts of a `credential`.
+    pub(super) fn with(&self, credential: Option<&AwsCredential>) -> Self {
+        let parts = credential.into_iter().flat_map(|it| it.token.iter().chain([&it.key_id]));
+        Self(self.0.iter().chain(parts.filter(|part| part.len() > 5)).cloned().collect())
+    }
+
     pub(super) fn hide(&self, text: &str) -> String {
         self.0.iter().fold(text.into(), |text, secret| text.replace(secret, "***"))
     }

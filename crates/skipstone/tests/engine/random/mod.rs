@@ -16,7 +16,7 @@ use rand::prelude::*;
 use skipstone::Dataset;
 
 use crate::support::{
-    Fixture, KIND_SETS, Reference, adopted, ids, indexed, optimized, rows, seeds, written,
+    Fixture, KIND_SETS, Reference, adopted, ids, in_trees, indexed, optimized, rows, seeds, written,
 };
 use filters::Filters;
 use shapes::Shape;
@@ -125,12 +125,14 @@ async fn check(
 }
 
 /// The table in each state, and the folders that hold them.
-async fn states(table: &RandomTable, seed: u64) -> ([State; 6], [Fixture; 3]) {
+async fn states(table: &RandomTable, seed: u64) -> ([State; 7], [Fixture; 4]) {
     let RandomTable { batches, zone_rows, properties, .. } = table;
     let seeded = written(batches, *zone_rows).await;
     let scanned = adopted(batches, *zone_rows, properties, false).await;
     let from_footers = adopted(batches, *zone_rows, properties, true).await;
+    let with_trees = in_trees(batches, 3, [2, 4][seed as usize % 2]).await;
     let states = [
+        State::new("in trees", &with_trees).await,
         State::new("seeded", &seeded).await,
         State::new("harvested", &optimized(&seeded).await).await,
         State::new("adopted", &scanned).await,
@@ -140,7 +142,7 @@ async fn states(table: &RandomTable, seed: u64) -> ([State; 6], [Fixture; 3]) {
             .await,
         State::new("with all kinds", &indexed(&seeded, KIND_SETS[5]).await).await,
     ];
-    (states, [seeded, scanned, from_footers])
+    (states, [seeded, scanned, from_footers, with_trees])
 }
 
 fn report(seed: u64, state: &State, table: &RandomTable, fault: &str) {

@@ -15,7 +15,7 @@ use skipstone::{AdoptOptions, Dataset, ErrorKind, WriteOptions};
 use tempfile::TempDir;
 
 use super::{Cells, all_ids, cells, reader};
-use crate::support::{KIND_SETS, Reference, ids, seeds, uri, write_parquet};
+use crate::support::{KIND_SETS, Reference, ids, seeds, set_fan_out, uri, write_parquet};
 pub use draw::{KINDS, Kind};
 use model::{Row, Snapshot, batch, fixed_columns};
 pub use steps::Step;
@@ -84,6 +84,12 @@ impl History {
         }
         history.record(first, Dataset::open(&uri).await.unwrap(), None).await;
         history
+    }
+
+    async fn set_fan_out(&mut self, fan_out: usize) {
+        let (snapshot, mut table) = self.versions[&self.latest()].clone();
+        set_fan_out(&mut table, fan_out).await;
+        self.record(snapshot, table, None).await;
     }
 
     /// Indexes both fixed columns with those of `kinds` that fit integers.
@@ -268,9 +274,13 @@ impl History {
 
 async fn run(written_or_adopted: u64) {
     let (mut histories, mut reruns, mut rebases, mut gathered) = (0, 0, 0, 0);
-    for seed in seeds("0..4").filter(|seed| seed % 2 == written_or_adopted) {
+    for seed in seeds("0..7").filter(|seed| seed % 2 == written_or_adopted) {
         println!("seed {seed}");
         let mut history = History::new(seed, true).await;
+        // So few fragments make trees only if their nodes are small.
+        if seed % 8 >= 4 {
+            history.set_fan_out([2, 4, 8, 16][(seed / 2 + seed / 8) as usize % 4]).await;
+        }
         history.index(KIND_SETS[(seed + seed / 6) as usize % 6]).await;
         for _ in 0..STEPS {
             let kind = KINDS.choose_weighted(&mut history.rng, |(_, weight)| *weight).unwrap().0;
