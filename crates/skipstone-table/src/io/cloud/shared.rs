@@ -7,7 +7,9 @@ use crate::PerProcess;
 
 const MOST_VALUES: usize = 64;
 
-pub(super) struct Shared<Key, Value>(PerProcess<Mutex<VecDeque<(Key, Arc<Value>)>>>);
+pub(super) struct Shared<Key, Value>(PerProcess<Mutex<Entries<Key, Value>>>);
+
+type Entries<Key, Value> = VecDeque<(Key, Arc<Value>)>;
 
 impl<Key: PartialEq, Value> Shared<Key, Value> {
     pub(super) const fn new() -> Self {
