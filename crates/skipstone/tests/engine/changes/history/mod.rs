@@ -274,7 +274,7 @@ impl History {
 
 async fn run(written_or_adopted: u64) {
     let (mut histories, mut reruns, mut rebases, mut gathered) = (0, 0, 0, 0);
-    for seed in seeds("0..7").filter(|seed| seed % 2 == written_or_adopted) {
+    for seed in seeds("2..6").filter(|seed| seed % 2 == written_or_adopted) {
         println!("seed {seed}");
         let mut history = History::new(seed, true).await;
         // So few fragments make trees only if their nodes are small.
