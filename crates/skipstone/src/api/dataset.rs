@@ -51,7 +51,8 @@ impl Dataset {
 
     /// As [`Self::open`], with the rows of the last refresh. No source is looked at.
     pub async fn open_stored(uri: impl Into<Location>) -> Result<Self> {
-        Table::open(&default_database().store(uri)?).await.map(Self::new)
+        let store = default_database().store(uri)?;
+        default_database().prepare_during(&store, Table::open(&store)).await.map(Self::new)
     }
 
     /// Opens the table at `uri` at a version, a tag or a time.

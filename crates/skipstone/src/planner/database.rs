@@ -7,7 +7,7 @@ use datafusion::execution::SessionState;
 use datafusion::execution::context::SessionConfig;
 use object_store::ObjectStore;
 use object_store::memory::InMemory;
-use skipstone_table::{Cache, Location, PerProcess, Store, Uploads};
+use skipstone_table::{Cache, Location, PerProcess, Store, Uploads, blocking};
 
 use super::cache::PlanCache;
 use crate::Result;
@@ -81,6 +81,21 @@ impl Database {
             state.execution_props_mut().query_execution_start_time = None;
             Arc::new(state)
         })
+    }
+
+    /// What `opening` gives. While that waits for a remote `store`, another thread sets up the state.
+    pub(crate) async fn prepare_during<T>(
+        &self,
+        store: &Store,
+        opening: impl Future<Output = T>,
+    ) -> T {
+        if !store.is_remote() || self.resources().state.get().is_some() {
+            return opening.await;
+        }
+        let database = self.clone();
+        let set_up = blocking(move || Ok(database.state().clone()));
+        // Both end here, since the child of a fork would wait for ever on what was half set up.
+        futures::join!(opening, set_up).0
     }
 
     /// For one statement. Without a limit of its own it shares the default one.

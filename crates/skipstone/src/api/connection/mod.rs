@@ -61,7 +61,9 @@ pub async fn connect(uri: impl Into<Location>) -> Result<Connection> {
     if location.memory_name().is_some() {
         return Ok(Connection::new(store.temporary()?, None, None));
     }
-    if !store.is_file().await && Table::open_entry(&store).await?.is_none() {
+    let looks = futures::future::join(store.is_file(), Table::open_entry(&store));
+    let (is_file, entry) = default_database().prepare_during(&store, looks).await;
+    if !is_file && entry?.is_none() {
         return Ok(Connection::new(store, None, None));
     }
     Ok(Connection::new(store, Some(Dataset::open(location).await?.table), None))
