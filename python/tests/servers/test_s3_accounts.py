@@ -119,6 +119,32 @@ def test_a_profile_gives_its_region_and_endpoint(account, proxy, uri, tmp_path, 
     assert 400 not in {request.status for request in proxy.requests}
 
 
+def test_keys_of_the_environment_go_to_the_selected_profiles_region(
+    account, proxy, uri, tmp_path, monkeypatch
+):
+    account.region = "eu-north-1"
+    keys = account.issue("environment", is_temporary=False)
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", keys["AccessKeyId"])
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", keys["SecretAccessKey"])
+    monkeypatch.setenv("AWS_PROFILE", "own")
+    (tmp_path / ".aws/config").write_text("[profile own]\nregion = eu-north-1\n")
+    use(uri)
+    assert 400 not in {request.status for request in proxy.requests}
+    monkeypatch.setenv("AWS_PROFILE", "absent")
+    use(uri)
+
+
+@pytest.mark.parametrize(
+    "option", ["role_arn", "web_identity_token_file", "container_credentials_full_uri"]
+)
+def test_half_a_role_is_refused(account, proxy, uri, tmp_path, monkeypatch, option):
+    monkeypatch.setenv("AWS_METADATA_ENDPOINT", account.url)
+    (tmp_path / ".aws/credentials").write_text(f"[default]\n{keys_of(account, 'me')}")
+    with pytest.raises(InvalidInputError, match=f"aws_{option}`.* together"):
+        skipstone.dataset(uri, storage_options={option: f"{account.url}/container"})
+    assert not proxy.requests
+
+
 def test_the_region_of_a_bucket_is_found_once(account, proxy, uri, tmp_path):
     assume_role(tmp_path, account)
     account.region = "ap-south-1"
@@ -196,6 +222,15 @@ def test_a_policy_for_the_prefix_of_a_table_is_enough(s3, account, uri, tmp_path
         ds.checkout_version("three")
     with pytest.raises(StorageError, match="denied"):
         skipstone.dataset(f"{uri}2")
+
+
+def test_a_key_that_is_created_after_its_denial_is_read(account, proxy, uri, tmp_path):
+    assume_role(tmp_path, account)
+    use(uri).tags.create("two")
+    faults = iter(["403"])
+    proxy.spoil = lambda request: next(faults, None) if "two" in request.path else None
+    assert skipstone.dataset(uri, version="two").count_rows() == 2
+    assert 403 in {request.status for request in proxy.requests}
 
 
 def test_a_policy_for_the_prefix_of_files_is_enough(s3, account, lake, tmp_path):

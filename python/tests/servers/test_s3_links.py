@@ -1,5 +1,6 @@
 """Slow and broken links, and the cache on disk."""
 
+import fcntl
 import os
 import random
 import stat
@@ -136,3 +137,13 @@ def test_a_cache_that_others_could_read_is_refused(options, uri, tmp_path):
     (tmp_path / f"skipstone-{os.geteuid()}").chmod(0o755)
     with pytest.raises(InvalidInputError, match="yours alone"):
         skipstone.dataset(uri, storage_options=options | {"cache_dir": str(tmp_path)})
+
+
+def test_a_process_that_is_suspended_with_the_lock_stops_no_other(run, indexed, tmp_path):
+    run(*LOOKUP)
+    (ledger,) = tmp_path.rglob("used")
+    for file in entries(tmp_path):
+        file.unlink()
+    with ledger.open() as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        assert run(*LOOKUP) == ("id\n1\n", COLD)

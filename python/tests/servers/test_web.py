@@ -5,7 +5,6 @@ import io
 import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -30,7 +29,7 @@ class Files(BaseHTTPRequestHandler):
         site.requests.append(self.headers)
         if self.path.startswith("/moved/"):
             return self.reply(302, {"Location": self.path.removeprefix("/moved")})
-        content = site.files.get(unquote(self.path))
+        content = site.files.get(self.path.replace("%20", " ").replace("%25", "%"))
         if content is None:
             return self.reply(404, {})
         etag = site.etag.format(hashlib.sha1(content).hexdigest())
@@ -101,6 +100,12 @@ def test_files_load_and_are_queried_through_redirects(site, tmp_path, options):
     found = skipstone.connect(tmp_path).sql(f"SELECT max(id) AS id FROM '{moved}'").to_table()
     assert found["id"].to_pylist() == [199_999]
     assert not any("Authorization" in head for head in site.requests)
+
+
+def test_an_escaped_slash_stays_escaped(site, tmp_path):
+    site.files = {"/refs%2Fconvert/a.parquet": parquet(ROWS)}
+    skipstone.adopt(f"{site.url}/refs%2Fconvert/a.parquet", tmp_path / "t")
+    assert skipstone.dataset(tmp_path / "t").to_table() == ROWS
 
 
 def test_what_a_web_server_cannot_do_is_refused(site, tmp_path, monkeypatch):

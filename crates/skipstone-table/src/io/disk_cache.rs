@@ -8,7 +8,7 @@ use std::fs;
 use std::io::{self, Read, Seek, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, Instant, SystemTime};
 
 use bytes::Bytes;
 
@@ -26,6 +26,9 @@ const ENTRY_OVERHEAD: u64 = 8 << 10;
 
 /// Holds at least as many bytes as the entries take. Writers lock it.
 const LEDGER: &str = "used";
+
+/// For that lock, whose holder may have been suspended.
+const LONGEST_WAIT: Duration = Duration::from_millis(250);
 
 #[derive(Debug, Clone)]
 pub(crate) struct DiskCache {
@@ -61,7 +64,13 @@ impl DiskCache {
         let path = self.folder.join(LEDGER);
         let mut ledger =
             fs::File::options().read(true).write(true).create(true).truncate(false).open(path)?;
-        ledger.lock()?;
+        let asked_at = Instant::now();
+        while let Err(error) = ledger.try_lock() {
+            if asked_at.elapsed() > LONGEST_WAIT {
+                return Err(error.into());
+            }
+            std::thread::sleep(Duration::from_millis(1));
+        }
         let mut stored = [0; 8];
         let known = ledger.read_exact(&mut stored).map(|()| u64::from_le_bytes(stored));
         let has_room = |used: &u64| used.saturating_add(bytes) <= self.most_bytes;

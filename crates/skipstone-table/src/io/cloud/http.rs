@@ -22,6 +22,7 @@ use super::link::{Link, MOST_REQUESTS};
 use super::refusal::{Reaction, Refusal, element};
 use super::settings::{Cloud, Secrets, Settings};
 use super::signer::{Signature, Signer};
+use super::{ESCAPED_SLASH, KEPT_SLASH};
 use crate::{Error, ErrorKind};
 
 /// The client does not show how an upload goes, so each so many bytes of it get one more time-out.
@@ -132,7 +133,15 @@ impl HttpService for Service {
             _ => {}
         }
         let _turn = self.turns.acquire().await;
-        let reply = self.send_until_well_signed(&request).await?;
+        let mut reply = self.send_until_well_signed(&request).await?;
+        if reply.refusal().is_some_and(|refusal| refusal.may_hide_absence()) {
+            match self.is_listed(&request).await {
+                Some(false) => return Ok(not_found()),
+                // It may have been created since.
+                Some(true) => reply = self.send_until_well_signed(&request).await?,
+                None => {}
+            }
+        }
         let Some(refusal) = reply.refusal() else { return Ok(reply.into_response()) };
         let is_for_credentials = ["/latest/api/token", "/latest/meta-data/"]
             .iter()
@@ -140,9 +149,6 @@ impl HttpService for Service {
             && !request.headers().contains_key("authorization");
         if is_for_credentials && !is_web {
             return Ok(reply.into_response());
-        }
-        if refusal.may_hide_absence() && self.is_absent(&request).await {
-            return Ok(not_found());
         }
         let is_creation =
             request.method() == Method::PUT && request.headers().contains_key("if-none-match");
@@ -204,6 +210,10 @@ impl Service {
         if let Some(signer) = &self.about.signer {
             signature = Some(signer.sign(&mut signed).await.map_err(give_up)?);
         }
+        if self.about.is_web {
+            let url = signed.uri().to_string().replace(KEPT_SLASH, ESCAPED_SLASH);
+            *signed.uri_mut() = url.parse().map_err(|error| give_up(Error::internal(error)))?;
+        }
         let timeouts = 1 + request.body().content_length() / UPLOAD_BYTES_PER_TIMEOUT;
         let patience = self.silence.saturating_mul(timeouts as u32);
         let sent_at = Instant::now();
@@ -237,14 +247,16 @@ impl Service {
         Ok(reply)
     }
 
-    /// Whether a listing shows that the object which `request` reads is not there.
-    async fn is_absent(&self, request: &HttpRequest) -> bool {
-        let listing = self.about.signer.as_ref().and_then(|signer| signer.listing_for(request));
-        let Some(listing) = listing else { return false };
-        let Ok(reply) = self.send(&listing).await else { return false };
+    /// Whether a listing has the object which `request` reads, if one can tell.
+    async fn is_listed(&self, request: &HttpRequest) -> Option<bool> {
+        let listing = self.about.signer.as_ref()?.listing_for(request)?;
+        let reply = self.send(&listing).await.ok()?;
         let xml = String::from_utf8_lossy(&reply.body.concat()).into_owned();
+        if element(&xml, "Key").is_some() {
+            return reply.head.status.is_success().then_some(true);
+        }
         let is_whole =
             reply.head.status.is_success() && element(&xml, "IsTruncated") == Some("false");
-        is_whole && reply.cut.is_none() && element(&xml, "Key").is_none()
+        (is_whole && reply.cut.is_none()).then_some(false)
     }
 }

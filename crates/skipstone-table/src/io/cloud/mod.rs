@@ -35,6 +35,10 @@ use signer::Signer;
 /// What would change the meaning of a path in a web URL.
 const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'%').add(b'?').add(b'#');
 
+/// To a web server this is no `/`, so a path keeps it as text, which `object_store` escapes again.
+const ESCAPED_SLASH: &str = "%2F";
+const KEPT_SLASH: &str = "%252F";
+
 /// Splits a URL of an object store into that of its bucket, and a key.
 pub(super) fn split(url: &str) -> Option<(&str, &str)> {
     let (scheme, rest) = url.split_once("://")?;
@@ -144,13 +148,19 @@ impl Bucket {
 
     /// The path that a URL means by the `key` after the bucket.
     pub(super) fn path(&self, key: &str) -> Result<Path, object_store::path::Error> {
-        if self.is_web() { Path::from_url_path(key) } else { Path::parse(key) }
+        if self.is_web() {
+            return Path::from_url_path(
+                key.replace("%2f", "%2F").replace(ESCAPED_SLASH, KEPT_SLASH),
+            );
+        }
+        Path::parse(key)
     }
 
     /// The URL of `path`.
     pub(super) fn location(&self, path: &Path) -> String {
         if self.is_web() {
-            return format!("{}/{}", self.url, utf8_percent_encode(path.as_ref(), ESCAPED));
+            let escaped = utf8_percent_encode(path.as_ref(), ESCAPED).to_string();
+            return format!("{}/{}", self.url, escaped.replace(KEPT_SLASH, ESCAPED_SLASH));
         }
         format!("{}/{path}", self.url)
     }

@@ -24,8 +24,24 @@ const OWN_OPTIONS: [&[&str]; 3] =
 /// Settings that belong together, by words in their names. An option for one of a family takes
 /// the place of all that the environment has of it.
 const FAMILIES: [&[&str]; 2] = [
-    &["access_key", "session_token", "profile", "account_key", "sas_key", "storage_token"],
+    &[
+        "access_key",
+        "session_token",
+        "profile",
+        "web_identity",
+        "container_cred",
+        "account_key",
+        "sas_key",
+        "storage_token",
+    ],
     &["endpoint"],
+];
+
+/// The ways in which options can say where a role's credentials are. Each needs all its settings.
+const ROLES: [&[&str]; 3] = [
+    &["aws_web_identity_token_file", "aws_role_arn"],
+    &["aws_container_credentials_relative_uri"],
+    &["aws_container_credentials_full_uri", "aws_container_authorization_token_file"],
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -129,6 +145,20 @@ fn from_environment(cloud: Cloud, given: &[&str]) -> BTreeMap<String, String> {
     std::env::vars_os().filter_map(setting).collect()
 }
 
+/// Whether the `given` options are of a role. With half of one, requests would be someone else's.
+fn gives_role(given: &[&str], values: &BTreeMap<String, String>) -> Result<bool, String> {
+    let is_given = |role: &&[&str]| role.iter().any(|name| given.contains(name));
+    let Some(role) = ROLES.into_iter().find(is_given) else { return Ok(false) };
+    if role.iter().all(|name| values.contains_key(*name)) {
+        return Ok(true);
+    }
+    Err(format!("give `{}` together, or else a profile that has the role", role.join("` and `")))
+}
+
+fn selected_profile() -> Option<String> {
+    std::env::var("AWS_PROFILE").ok().filter(|name| !name.is_empty())
+}
+
 impl Settings {
     pub(super) fn new(url: &str, options: &BTreeMap<String, String>) -> Result<Self> {
         Self::gather(url, options)
@@ -149,34 +179,36 @@ impl Settings {
         let mut names = Vec::from_iter(given.keys().map(String::as_str));
         names.extend(profile.as_ref().map(|_| "profile"));
         let mut values = from_environment(cloud, &names);
-        let is_of_role =
-            |name: &&str| name.contains("web_identity") || name.contains("container_cred");
-        let describes_role = names.iter().any(is_of_role);
-        values.extend(given);
-        let describes_role = describes_role || values.contains_key("aws_metadata_endpoint");
+        values.extend(given.clone());
+        let may_ask_machine = profile.is_none() && selected_profile().is_none();
+        let describes_role = gives_role(&names, &values)?
+            || may_ask_machine && values.contains_key("aws_metadata_endpoint");
 
         let max_retries = options.get(MAX_RETRIES).map_or(Ok(10), |text| text.parse());
         let max_retries = max_retries.map_err(|_| "`max_retries` is not a whole number")?;
         let mut settings =
             Self { cloud, max_retries, profile, profiles: None, describes_role, values };
         if cloud == Cloud::Aws {
-            settings.add_profile()?;
+            settings.add_profile(given.contains_key("aws_access_key_id"))?;
         }
         settings.tidy()?;
         settings.endpoints().try_for_each(|endpoint| settings.check_endpoint(endpoint))?;
         Ok(settings)
     }
 
-    /// Keys that come from elsewhere are not for the endpoint of the default profile.
-    fn add_profile(&mut self) -> Result<(), String> {
+    /// Keys that come from elsewhere are not for the endpoint of the default profile, and those of
+    /// an option not for that of the environment's either.
+    fn add_profile(&mut self, has_keys_as_options: bool) -> Result<(), String> {
         let has_other_keys =
             self.get("aws_access_key_id").is_some() || self.is_on("skip_signature");
-        let selected = std::env::var("AWS_PROFILE").ok().filter(|name| !name.is_empty());
-        let name = self.profile.as_deref().or(selected.as_deref().filter(|_| !has_other_keys));
-        if name.is_none() && has_other_keys {
-            return Ok(());
-        }
-        let Profile { region, endpoint, files } = Profile::read(name)?;
+        let selected = selected_profile().filter(|_| !has_keys_as_options);
+        let Profile { region, endpoint, files } = match (&self.profile, selected) {
+            (Some(name), _) => Profile::read(Some(name))?,
+            (None, name) if !has_other_keys => Profile::read(name.as_deref())?,
+            // A container is often given the variables without the files.
+            (None, Some(name)) => Profile::read(Some(&name)).unwrap_or_default(),
+            (None, None) => return Ok(()),
+        };
         self.profiles = files;
         if self.get("aws_region").or(self.get("aws_default_region")).is_none() {
             self.values.extend(region.map(|region| ("aws_region".into(), region)));
