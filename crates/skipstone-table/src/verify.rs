@@ -52,6 +52,7 @@ pub fn verify<'a>(table: &'a Table, progress: &'a Progress) -> BoxFuture<'a, Res
         let trees = table.manifest.trees(&store, io).await?;
         note(&mut found, check_outlines(&store, &trees.chunks), Remedy::None)?;
         note(&mut found, check_outlines(&store, &trees.segments), Remedy::Reindex)?;
+        note(&mut found, check_harvested(&snapshot), Remedy::Reindex)?;
         for segment in &snapshot.segments {
             note(&mut found, read_all(&table, segment).await, Remedy::Reindex)?;
         }
@@ -113,6 +114,16 @@ fn check_outlines<T: Entry>(store: &Store, tree: &Tree<T>) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// A query of a large table finds the fragments of chunks only through their segments.
+fn check_harvested(snapshot: &Snapshot) -> Result<()> {
+    let in_chunks = snapshot.chunks.last().map_or(0, |last| last.places.end);
+    let is_waiting = |&(home, _): &(usize, usize)| home >= snapshot.segments.len();
+    let Some(place) = snapshot.homes[..in_chunks].iter().position(is_waiting) else {
+        return Ok(());
+    };
+    Err(Error::damaged(&snapshot.files[place].name, "a chunk lists it, and no segment covers it"))
 }
 
 async fn check_fragment(table: Table, snapshot: Arc<Snapshot>, place: usize) -> Result<Findings> {

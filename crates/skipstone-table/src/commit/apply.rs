@@ -43,9 +43,12 @@ impl Change {
         {
             next.operation = draft.operation.into();
         }
+        let leaves_trees = |kept| {
+            self.stays_above_trees(kept)
+                || rebased.drops_gathering && self.appends_above_trees(kept)
+        };
         // A change of columns may drop or supplement any segment.
-        let stays_above =
-            kept.is_some_and(|kept| self.stays_above_trees(kept)) && !self.alters(read);
+        let stays_above = kept.is_some_and(leaves_trees) && !self.alters(read);
         let unfolded = if stays_above { None } else { Some(next.unfold(store).await?) };
         let first_id = next.next_fragment_id - self.fragments.len() as u32;
         let ids = self.given_ids.clone();

@@ -17,6 +17,11 @@ impl Manifest {
     fn most_chunk_fragments(&self) -> usize {
         8 * self.fan_out()
     }
+
+    /// Every query reads all edits, however few chunks it needs.
+    fn most_edits(&self) -> usize {
+        2 * self.most_chunk_fragments()
+    }
 }
 
 /// How many edits a manifest lists itself before they move to a file.
@@ -69,7 +74,9 @@ impl Change {
         let gains_rows = in_chunks.iter().filter(is_changed).any(|old| {
             substitutes[&old.id].first().is_some_and(|new| new.live_rows() > old.live_rows())
         });
-        if !has_new_ids && !gains_rows && stale_fragments > edits * FRAGMENTS_PER_EDIT {
+        let edits_are_few =
+            stale_fragments > edits * FRAGMENTS_PER_EDIT && edits <= next.most_edits();
+        if !has_new_ids && !gains_rows && edits_are_few {
             for old in in_chunks.iter().filter(is_changed) {
                 let new = substitutes[&old.id].first();
                 next.edits.rows_removed += old.live_rows() - new.map_or(0, Fragment::live_rows);

@@ -199,11 +199,15 @@ impl Change {
     /// Whether it is an append that leaves the trees of `base` unread.
     pub(crate) fn stays_above_trees(&self, base: &Table) -> bool {
         let is_recent = |id| base.manifest.recent.iter().any(|fragment| fragment.id == id);
+        self.appends_above_trees(base) && self.replaced_fragments().all(is_recent)
+    }
+
+    /// As [`Self::stays_above_trees`], if it were to gather nothing.
+    fn appends_above_trees(&self, base: &Table) -> bool {
         base.manifest.has_trees()
             && self.operation == Operation::Append
             && self.columns == base.manifest.columns
             && !self.edits_in_place()
-            && self.replaced_fragments().all(is_recent)
     }
 
     /// As [`Self::preview`], but perhaps only the fragments that a write would gather or harvest.

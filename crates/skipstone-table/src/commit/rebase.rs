@@ -67,16 +67,21 @@ impl Change {
             return Ok(Rebased { drops_gathering: self.gathers, ..Rebased::default() });
         };
         let is_guard = |action: &Action| matches!(action, Action::Require(_));
-        let hangs_on_rows = self.edits_fragments()
-            || self.actions.iter().any(is_guard)
+        let hangs_on_all_rows = self.actions.iter().any(is_guard)
             || self.filling.is_some()
             || self.alters(Some(read))
                 && evolve::needs_check(&read.manifest.columns, &self.columns);
-        if hangs_on_rows {
-            let meanwhile = Meanwhile::between(read, base).await?;
-            if let Some(what) = self.rebase_rows(&meanwhile, &mut rebased).await? {
-                return conflict(what);
-            }
+        if !hangs_on_all_rows && !self.edits_fragments() {
+            return Ok(rebased);
+        }
+        let needs_only_newest =
+            !hangs_on_all_rows && self.stays_above_trees(read) && self.appends_above_trees(base);
+        if needs_only_newest && !self.stays_above_trees(base) {
+            return Ok(Rebased { drops_gathering: true, ..Rebased::default() });
+        }
+        let meanwhile = Meanwhile::between(read, base, needs_only_newest).await?;
+        if let Some(what) = self.rebase_rows(&meanwhile, &mut rebased).await? {
+            return conflict(what);
         }
         Ok(rebased)
     }
@@ -171,9 +176,13 @@ struct Meanwhile<'a> {
 }
 
 impl<'a> Meanwhile<'a> {
-    async fn between(read: &'a Table, base: &'a Table) -> Result<Self> {
-        let before = read.snapshot(&Io::default()).await?;
-        let now = base.snapshot(&Io::default()).await?;
+    async fn between(read: &'a Table, base: &'a Table, only_newest: bool) -> Result<Self> {
+        let io = &Io::default();
+        let (before, now) = if only_newest {
+            (read.newest_snapshot().await?, base.newest_snapshot().await?)
+        } else {
+            (read.snapshot(io).await?, base.snapshot(io).await?)
+        };
         let is_new = |&place: &usize| before.place(now.fragments()[place].id()).is_none();
         let added = (0..now.fragments().len()).filter(is_new).collect();
         Ok(Self { read, base, before, now, added })

@@ -85,9 +85,9 @@ impl Secondary {
         Runs::of(&snapshot.columns, &rollups, then)
     }
 
-    /// How many segments it has.
-    pub fn segment_count(&self) -> usize {
-        self.segments.len()
+    /// How many rows each segment answers for.
+    pub fn segment_rows(&self) -> &[u64] {
+        &self.rows
     }
 
     /// Whether segment `nth` answers for any row.

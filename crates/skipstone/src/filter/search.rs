@@ -29,6 +29,9 @@ use crate::{Error, ErrorKind, Result};
 const FEW_KEYS: usize = 64;
 const FIRST_TRY_ROWS: u64 = 1024;
 
+/// The range of fewer keys than this often misses one by chance, though they are in no order.
+const TELLING_ROWS: u64 = 512;
+
 /// What is known of a filter before any data is read.
 #[derive(Debug)]
 pub(crate) struct SearchOutcome {
@@ -319,12 +322,13 @@ impl Asker<'_> {
         keys.points(FEW_KEYS)?;
         // Where segments differ in their keys, the zone map spares opening most of them.
         let index = &self.snapshot.secondaries()[place];
+        let rows = index.segment_rows();
         let rules_some_out = |ranges: &Runs| {
             let verdicts = ranges.judge(std::slice::from_ref(field), test);
-            verdicts.iter().any(|verdict| verdict.upper < Truth::True)
+            let mut segments = verdicts.iter().zip(rows);
+            segments.any(|(verdict, &rows)| verdict.upper < Truth::True && rows >= TELLING_ROWS)
         };
-        let is_clustered =
-            index.segment_count() > 1 && index.with_key_ranges(self.snapshot, rules_some_out);
+        let is_clustered = rows.len() > 1 && index.with_key_ranges(self.snapshot, rules_some_out);
         (!is_clustered).then_some(place)
     }
 

@@ -92,12 +92,15 @@ async fn appends_and_pruned_queries_need_no_older_file() {
     assert!(hidden.len() > 100);
 
     let mut table = table.copied().await;
-    for id in 400..420 {
-        let insert = format!("INSERT INTO t VALUES ({id}, {id})");
-        table.dataset = table.sql(&insert).execute().await.unwrap().dataset;
+    let mut behind = table.dataset.clone();
+    for id in 400..460 {
+        // The later ones race.
+        let writer = if id < 420 { &table.dataset } else { &behind };
+        let inserted = writer.sql(&format!("INSERT INTO t VALUES ({id}, {id})")).execute().await;
+        behind = std::mem::replace(&mut table.dataset, inserted.unwrap().dataset);
     }
     let found = table.sql("SELECT id FROM t WHERE id >= 400").to_table().await.unwrap();
-    assert_eq!(ids(&found), Vec::from_iter(400..420));
+    assert_eq!(ids(&found), Vec::from_iter(400..460));
     let error = table.sql("SELECT * FROM t WHERE id = 5").to_table().await.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::NotFound);
 }
@@ -119,6 +122,15 @@ async fn a_change_writes_few_nodes_and_a_vacuum_keeps_the_rest() {
     assert_eq!(table.verify(&Default::default()).await.unwrap().problems, [""; 0]);
     let found = table.sql("SELECT id FROM t WHERE id BETWEEN 99 AND 104").to_table().await;
     assert_eq!(ids(&found.unwrap()), [99, 104]);
+}
+
+#[tokio::test]
+async fn scattered_deletes_leave_no_more_edits_than_two_chunks_have_fragments() {
+    let mut table = table(3200).await;
+    let deleted = table.sql("DELETE FROM t WHERE id % 32 = 0").execute().await;
+    table.dataset = deleted.unwrap().dataset;
+    assert_eq!(files(&table, "_fragments", "edits").len(), 0);
+    assert_eq!(table.count_rows(None).await.unwrap(), 3100);
 }
 
 #[tokio::test]
@@ -159,6 +171,15 @@ async fn verify_finds_rollups_that_leave_values_out() {
     let table = table.copied().await;
     let problems = table.verify(&Default::default()).await.unwrap().problems;
     assert!(problems.len() == 1 && problems[0].contains("more than its tree says"), "{problems:?}");
+}
+
+#[tokio::test]
+async fn verify_finds_a_fragment_of_a_chunk_that_no_segment_covers() {
+    let table = table(100).await;
+    edit_manifest(&table, |body| body["segment_tree"] = Value::Null);
+    let table = table.copied().await;
+    let problems = table.verify(&Default::default()).await.unwrap().problems;
+    assert!(problems.len() == 1 && problems[0].contains("no segment"), "{problems:?}");
 }
 
 #[tokio::test]
