@@ -145,6 +145,28 @@ def test_half_a_role_is_refused(account, proxy, uri, tmp_path, monkeypatch, opti
     assert not proxy.requests
 
 
+def test_a_profile_that_an_option_names_comes_before_the_environment(
+    account, uri, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("AWS_ENDPOINT_URL_S3", "http://127.0.0.1:1")
+    monkeypatch.setenv("AWS_METADATA_ENDPOINT", "http://127.0.0.1:1")
+    monkeypatch.setenv("AWS_SKIP_SIGNATURE", "true")
+    settings = f"{keys_of(account, 'own')}endpoint_url = {account.url}\n"
+    (tmp_path / ".aws/config").write_text(f"[profile own]\n{settings}")
+    use(uri, profile="own", max_retries=0)
+    assert set(account.used) == {"own"}
+
+
+def test_a_process_is_asked_again_when_its_environment_changes(account, uri, tmp_path, monkeypatch):
+    (tmp_path / "keys.py").write_text("import os; print(os.environ['TENANT_KEYS'])")
+    process = f"credential_process = {sys.executable} {tmp_path / 'keys.py'}"
+    (tmp_path / ".aws/config").write_text(f"[default]\n{process}\n")
+    for tenant in "ab":
+        monkeypatch.setenv("TENANT_KEYS", json.dumps(account.issue(tenant) | {"Version": 1}))
+        use(uri)
+        assert account.used[-1] == tenant
+
+
 def test_the_region_of_a_bucket_is_found_once(account, proxy, uri, tmp_path):
     assume_role(tmp_path, account)
     account.region = "ap-south-1"

@@ -1,11 +1,14 @@
 """Slow and broken links, and the cache on disk."""
 
 import fcntl
+import json
 import os
 import random
 import stat
 import subprocess
 import sys
+import zlib
+from base64 import b64decode, b64encode
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from pathlib import Path
@@ -44,6 +47,46 @@ def test_silence_ends_in_an_error(proxy, options, uri):
     proxy.spoil = lambda _: "hang"
     with pytest.raises(StorageError, match="silent for 100ms"):
         skipstone.dataset(uri, storage_options=options | {"timeout": "100ms", "max_retries": 1})
+
+
+def test_a_redirected_write_is_not_taken_for_done(proxy, options, uri):
+    ds = skipstone.write_dataset({"id": [1]}, uri, storage_options=options)
+
+    def redirect(request, _):
+        if request.method == "PUT" and "_versions" in request.path:
+            return 303, {"Location": "/page"}, b""
+        return (200, {"ETag": '"0"'}, b"") if request.path == "/page" else None
+
+    proxy.answer = redirect
+    with pytest.raises(StorageError, match="redirects"):
+        ds.insert({"id": [2]})
+
+
+def test_a_redirected_read_takes_no_credentials_along(proxy, options, uri):
+    skipstone.write_dataset({"id": [1]}, uri, storage_options=options)
+    proxy.answer = lambda it, _: (
+        (403, {}, b"") if it.path == "/other" else (307, {"Location": "/other"}, b"")
+    )
+    with pytest.raises(StorageError, match="denied"):
+        skipstone.dataset(uri, storage_options=options | {"aws_session_token": "hunter2"})
+    followed = [one.headers for one in proxy.requests if one.path == "/other"]
+    assert followed and not any("authorization" in it or "hunter2" in str(it) for it in followed)
+
+
+def test_damaged_rollups_in_the_hint_are_read_again(s3, options, uri):
+    rows = {"id": range(20_000), "x": [random.Random(id).random() for id in range(20_000)]}
+    skipstone.write_dataset(rows, uri, max_rows_per_file=500, zone_rows=2, storage_options=options)
+    with s3.files().open_input_stream(f"{uri[5:]}/_latest") as hint:
+        _, header, body = hint.read().decode().splitlines()
+    etag, manifest, ends = json.loads(body)
+    assert ends
+    zeros = {path: b64encode(bytes(len(b64decode(end)))).decode() for path, end in ends.items()}
+    lines = f"{header}\n{json.dumps([etag, manifest, zeros])}\n".encode()
+    with s3.files().open_output_stream(f"{uri[5:]}/_latest") as hint:
+        hint.write(b"%08x\n%s" % (zlib.crc32(lines), lines))
+    command = [Path(sys.executable).with_name("skipstone"), "sql", uri, "--format=csv"]
+    command.append("SELECT id FROM t WHERE id = 777")
+    assert subprocess.check_output(command, env=os.environ | s3.environment()) == b"id\n777\n"
 
 
 @pytest.fixture

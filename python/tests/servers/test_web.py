@@ -88,9 +88,16 @@ def test_a_file_is_adopted_read_in_part_and_refreshed(site, tmp_path, etag):
     site.files["/a 100%.parquet"] = parquet(others)
     with pytest.raises(SkipstoneError, match="has changed|checksum"):
         skipstone.dataset(tmp_path / "t").to_table()
-    if etag:
-        ds.refresh()
-        assert ds.to_table() == others
+    ds.refresh()
+    assert ds.to_table() == others
+
+
+def test_a_large_file_whose_change_would_go_unseen_is_not_loaded(site, tmp_path):
+    site.etag = ""
+    assert skipstone.write_dataset(f"{site.url}/b.csv", tmp_path / "small").count_rows() == 1
+    site.files["/b.csv"] += b"7\n" * (4 << 20)
+    with pytest.raises(UnsupportedError, match="no ETag and no Last-Modified"):
+        skipstone.write_dataset(f"{site.url}/b.csv", tmp_path / "large")
 
 
 def test_files_load_and_are_queried_through_redirects(site, tmp_path, options):
@@ -102,9 +109,9 @@ def test_files_load_and_are_queried_through_redirects(site, tmp_path, options):
     assert not any("Authorization" in head for head in site.requests)
 
 
-def test_an_escaped_slash_stays_escaped(site, tmp_path):
-    site.files = {"/refs%2Fconvert/a.parquet": parquet(ROWS)}
-    skipstone.adopt(f"{site.url}/refs%2Fconvert/a.parquet", tmp_path / "t")
+def test_escapes_are_sent_as_they_were_typed(site, tmp_path):
+    site.files = {"/refs%2Fconvert/a%2Bb.parquet": parquet(ROWS)}
+    skipstone.adopt(f"{site.url}/refs%2Fconvert/a%2Bb.parquet", tmp_path / "t")
     assert skipstone.dataset(tmp_path / "t").to_table() == ROWS
 
 

@@ -167,6 +167,22 @@ impl dyn BlockSource + '_ {
         Ok(self.load(&[block], |_, bytes| decode(bytes)).await?.remove(0))
     }
 
+    /// A wrong checksum is tried once more, since the damage may be in a kept copy or on the way.
+    async fn read_verified(&self, blocks: &[Block]) -> Result<Vec<Bytes>> {
+        let ranges = Vec::from_iter(blocks.iter().map(|block| block.range()));
+        let verify = |all: &[Bytes]| {
+            let verdict = blocks.iter().zip(all).try_for_each(|(block, it)| block.verify(it));
+            verdict.inspect_err(|_| self.forget())
+        };
+        let first = self.read(&ranges).await?;
+        if verify(&first).is_ok() {
+            return Ok(first);
+        }
+        let second = self.read(&ranges).await?;
+        verify(&second).map_err(|reason| self.damaged(reason))?;
+        Ok(second)
+    }
+
     /// Decodes `blocks`, reading together those that are not cached. `decode` is given a block's
     /// place in `blocks`, and bytes whose checksum was right.
     pub async fn load<T: Stored>(
@@ -178,10 +194,9 @@ impl dyn BlockSource + '_ {
         let mut loaded: Vec<Option<Arc<T>>> = blocks.iter().map(from_cache).collect();
         let missing: Vec<_> = (0..blocks.len()).filter(|&at| loaded[at].is_none()).collect();
         if !missing.is_empty() {
-            let ranges: Vec<_> = missing.iter().map(|&at| blocks[at].range()).collect();
-            for (at, bytes) in missing.into_iter().zip(self.read(&ranges).await?) {
-                let value = blocks[at].verify(&bytes).and_then(|()| decode(at, &bytes));
-                let value = value.inspect_err(|_| self.forget());
+            let wanted = Vec::from_iter(missing.iter().map(|&at| blocks[at]));
+            for (at, bytes) in missing.into_iter().zip(self.read_verified(&wanted).await?) {
+                let value = decode(at, &bytes).inspect_err(|_| self.forget());
                 let value = Arc::new(value.map_err(|reason| self.damaged(reason))?);
                 self.keep(blocks[at], value.clone(), value.memory_size());
                 loaded[at] = Some(value);

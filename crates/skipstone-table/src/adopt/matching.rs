@@ -139,7 +139,8 @@ impl<'a> Matcher<'a> {
     }
 
     async fn is_same(&self, known: &Known, found: usize) -> Result<bool> {
-        if known.record().is_untouched(&self.found[found].record) {
+        let now = &self.found[found].record;
+        if now.has_stamp() && known.record().is_untouched(now) {
             return Ok(true);
         }
         let probe = &self.probes[found];

@@ -204,7 +204,12 @@ impl Table {
         let paths: BTreeSet<_> = metadata.iter().chain(of_fragments).collect();
         let copy = async |path: &String| {
             if !target.exists(path).await? {
-                target.objects.copy(&self.store.path(path), &target.path_to_change(path)?).await?;
+                let to = target.path_to_change(path)?;
+                let copied = target.objects.copy(&self.store.path(path), &to).await;
+                let step = if target.is_remote() { "copy" } else { "make a hard link to" };
+                copied.map_err(|it| {
+                    Error::from(it).context(format_args!("cannot {step} `{path}`"))
+                })?;
             }
             Ok::<_, Error>(())
         };

@@ -50,6 +50,9 @@ impl DiskCache {
         };
         let mebibytes = setting(MEBIBYTES).map_or(Ok(DEFAULT_MEBIBYTES), |text| text.parse());
         let mebibytes = mebibytes.map_err(|_| refuse(&"`cache_mib` is not a whole number"))?;
+        if given.starts_with('~') {
+            return Err(refuse(&"only a shell reads `~`: give the whole path"));
+        }
         let folder = std::path::absolute(&given).and_then(|parent| private_folder(&parent));
         let folder = folder.map_err(|error| refuse(&error))?;
         Ok(Some(Self { folder, most_bytes: mebibytes.saturating_mul(1 << 20) }))

@@ -41,10 +41,17 @@ impl Store {
         let failed = |error| {
             Error::new(ErrorKind::Io, format_args!("cannot make a local copy of `{name}`: {error}"))
         };
+        let record = Record::listed(self, object);
+        if size > PIECE_BYTES && !record.has_stamp() {
+            let reason =
+                "its server gives no ETag and no Last-Modified, so a change would go unseen";
+            let message = format!("cannot read `{name}` in pieces: {reason}; download it first");
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
         let path = to.join(object.location.as_ref());
         path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(failed)?;
         let mut copy = std::fs::File::create(path).map_err(failed)?;
-        let file = Arc::new(File::adopted(self, &Record::listed(self, object))?);
+        let file = Arc::new(File::adopted(self, &record)?);
         let file = &file.open(&Io::default()).await?;
         let read = |start: u64| file.read_one(start..size.min(start + PIECE_BYTES), Purpose::Data);
         let mut pieces =

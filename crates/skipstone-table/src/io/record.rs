@@ -84,6 +84,11 @@ impl Record {
             && self.ctime.is_none_or(|ctime| Some(ctime) == now.ctime)
     }
 
+    /// Whether its stamp changes when it does. A web server may give no ETag and no time.
+    pub(crate) fn has_stamp(&self) -> bool {
+        !self.path.starts_with("https://") || self.stamp != DateTime::UNIX_EPOCH.to_rfc3339()
+    }
+
     /// Whether its content covers every row.
     pub(crate) fn is_complete(&self) -> bool {
         let covers_all =

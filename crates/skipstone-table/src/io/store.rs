@@ -71,7 +71,7 @@ impl Store {
         refuse_credentials(uri)?;
         if let Some((bucket, key)) = cloud::split(uri) {
             let bucket = buckets.get(bucket)?;
-            let root = bucket.path(key).map_err(|error| refuse(&error))?;
+            let root = Path::parse(key).map_err(|error| refuse(&error))?;
             let store = Self::new(bucket.objects.clone(), root, uri);
             return Ok(Self {
                 lists_in_order: bucket.lists_in_order,

@@ -57,6 +57,7 @@ struct ChainInputs {
     region: String,
     profiles: Option<ProfileSet>,
     names_profile: bool,
+    /// A `credential_process` may read any.
     variables: BTreeMap<OsString, OsString>,
 }
 
@@ -147,13 +148,11 @@ impl CredentialProvider for Credentials {
 
 impl Chain {
     fn shared(settings: &Settings) -> Arc<Self> {
-        let is_read =
-            |name: &OsString| name == "HOME" || name.as_encoded_bytes().starts_with(b"AWS_");
         let inputs = ChainInputs {
             region: settings.region().into(),
             profiles: settings.profiles.clone(),
             names_profile: settings.profile.is_some(),
-            variables: std::env::vars_os().filter(|(name, _)| is_read(name)).collect(),
+            variables: std::env::vars_os().collect(),
         };
         let profile = settings.profile.clone();
         CHAINS.get(inputs, || Self {

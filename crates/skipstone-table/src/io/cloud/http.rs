@@ -11,18 +11,18 @@ use http::{Method, StatusCode};
 use http_body::Frame;
 use http_body_util::StreamBody;
 use object_store::client::{
-    HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpResponse,
-    HttpResponseBody, HttpService, ReqwestConnector,
+    HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpRequestBody,
+    HttpResponse, HttpResponseBody, HttpService,
 };
 use object_store::{ClientConfigKey, ClientOptions};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
+use super::client::{client, duration};
 use super::link::{Link, MOST_REQUESTS};
 use super::refusal::{Reaction, Refusal, element};
 use super::settings::{Cloud, Secrets, Settings};
 use super::signer::{Signature, Signer};
-use super::{ESCAPED_SLASH, KEPT_SLASH};
 use crate::{Error, ErrorKind};
 
 /// The client does not show how an upload goes, so each so many bytes of it get one more time-out.
@@ -31,6 +31,8 @@ const UPLOAD_BYTES_PER_TIMEOUT: usize = 512 << 10;
 
 /// Each is for another region or other credentials than the last.
 const MOST_NEW_SIGNATURES: usize = 10;
+
+const MOST_REDIRECTS: usize = 10;
 
 #[derive(Debug, Clone)]
 pub(super) struct Connector {
@@ -59,20 +61,18 @@ impl Connector {
 
 impl HttpConnector for Connector {
     fn connect(&self, options: &ClientOptions) -> object_store::Result<HttpClient> {
-        let given = options.get_config_value(&ClientConfigKey::Timeout).unwrap_or_default();
-        let silence = humantime::parse_duration(&given).map_err(|error| {
-            let source = format!("`timeout` is no duration: {error}").into();
-            object_store::Error::Generic { store: "Config", source }
-        })?;
-        let mut options = options.clone().with_timeout_disabled();
+        let refuse = |source| object_store::Error::Generic { store: "Config", source };
+        let limit = |key| duration(options, key).map_err(refuse);
+        let silence = limit(ClientConfigKey::ReadTimeout)?.or(limit(ClientConfigKey::Timeout)?);
+        let mut options = options.clone();
         // Loading the system's certificates takes longer than a small query.
         if self.signer.as_ref().is_some_and(|signer| signer.is_plain) {
             options = options.with_config(ClientConfigKey::NoSystemCertificates, "true");
         }
         Ok(HttpClient::new(Service {
-            client: ReqwestConnector::default().connect(&options)?,
+            client: HttpClient::new(client(&options).map_err(refuse)?),
             about: self.clone(),
-            silence,
+            silence: silence.unwrap_or(Duration::MAX),
             turns: Semaphore::new(MOST_REQUESTS),
         }))
     }
@@ -118,6 +118,24 @@ fn not_found() -> HttpResponse {
     response
 }
 
+/// The read that `response` asks for in the place of `request`. Another region needs a signature.
+fn redirected(request: &HttpRequest, response: &HttpResponse) -> Option<HttpRequest> {
+    let is_read = [Method::GET, Method::HEAD].contains(request.method());
+    let names_region = response.headers().contains_key("x-amz-bucket-region");
+    if !is_read || !response.status().is_redirection() || names_region {
+        return None;
+    }
+    let location = response.headers().get("location")?.to_str().ok()?;
+    let url = url::Url::parse(&request.uri().to_string()).ok()?.join(location).ok()?;
+    let mut next = http::Request::builder().method(request.method()).uri(url.as_str());
+    for (name, value) in request.headers() {
+        if name == "range" || name.as_str().starts_with("if-") {
+            next = next.header(name, value);
+        }
+    }
+    next.body(HttpRequestBody::empty()).ok()
+}
+
 #[async_trait]
 impl HttpService for Service {
     async fn call(&self, request: HttpRequest) -> Result<HttpResponse, HttpError> {
@@ -143,6 +161,10 @@ impl HttpService for Service {
             }
         }
         let Some(refusal) = reply.refusal() else { return Ok(reply.into_response()) };
+        if *is_web && refusal.status == StatusCode::METHOD_NOT_ALLOWED {
+            let message = format!("`{bucket}` does not allow {} requests", request.method());
+            return Err(give_up(Error::new(ErrorKind::Unsupported, message)));
+        }
         let is_for_credentials = ["/latest/api/token", "/latest/meta-data/"]
             .iter()
             .any(|path| request.uri().path().starts_with(path))
@@ -203,6 +225,16 @@ impl Service {
         Ok(reply)
     }
 
+    /// The reply to `request`, after the redirects of a read. Those get no credentials.
+    async fn follow(&self, mut request: HttpRequest) -> Result<HttpResponse, HttpError> {
+        for _ in 0..MOST_REDIRECTS {
+            let response = self.client.execute(request.clone()).await?;
+            let Some(next) = redirected(&request, &response) else { return Ok(response) };
+            request = next;
+        }
+        self.client.execute(request).await
+    }
+
     /// Reads the whole body here, so that no turn waits for a caller.
     async fn send(&self, request: &HttpRequest) -> Result<Reply, HttpError> {
         let mut signed = request.clone();
@@ -211,13 +243,14 @@ impl Service {
             signature = Some(signer.sign(&mut signed).await.map_err(give_up)?);
         }
         if self.about.is_web {
-            let url = signed.uri().to_string().replace(KEPT_SLASH, ESCAPED_SLASH);
+            // The path has the escapes that were typed, which `object_store` has escaped again.
+            let url = signed.uri().to_string().replace("%25", "%");
             *signed.uri_mut() = url.parse().map_err(|error| give_up(Error::internal(error)))?;
         }
         let timeouts = 1 + request.body().content_length() / UPLOAD_BYTES_PER_TIMEOUT;
         let patience = self.silence.saturating_mul(timeouts as u32);
         let sent_at = Instant::now();
-        let response = self.within(patience, request, self.client.execute(signed)).await?;
+        let response = self.within(patience, request, self.follow(signed)).await?;
         let answered_at = Instant::now();
         let (head, rest) = response.into_parts();
         let ignores_range =

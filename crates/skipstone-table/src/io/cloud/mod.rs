@@ -1,5 +1,6 @@
 //! Buckets in S3, Google Cloud Storage and Azure, and web servers.
 
+mod client;
 mod credentials;
 mod http;
 mod link;
@@ -21,7 +22,6 @@ use object_store::http::HttpBuilder;
 use object_store::list::PaginatedListStore;
 use object_store::path::Path;
 use object_store::{BackoffConfig, ObjectStore, RetryConfig};
-use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
 use super::disk_cache::DiskCache;
 use crate::{Error, ErrorKind, Result};
@@ -31,13 +31,6 @@ use link::Link;
 pub(super) use refusal::is_denied;
 use settings::{Cloud, Settings};
 use signer::Signer;
-
-/// What would change the meaning of a path in a web URL.
-const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'%').add(b'?').add(b'#');
-
-/// To a web server this is no `/`, so a path keeps it as text, which `object_store` escapes again.
-const ESCAPED_SLASH: &str = "%2F";
-const KEPT_SLASH: &str = "%252F";
 
 /// Splits a URL of an object store into that of its bucket, and a key.
 pub(super) fn split(url: &str) -> Option<(&str, &str)> {
@@ -146,22 +139,8 @@ impl Bucket {
         self.cloud == Cloud::Web
     }
 
-    /// The path that a URL means by the `key` after the bucket.
-    pub(super) fn path(&self, key: &str) -> Result<Path, object_store::path::Error> {
-        if self.is_web() {
-            return Path::from_url_path(
-                key.replace("%2f", "%2F").replace(ESCAPED_SLASH, KEPT_SLASH),
-            );
-        }
-        Path::parse(key)
-    }
-
     /// The URL of `path`.
     pub(super) fn location(&self, path: &Path) -> String {
-        if self.is_web() {
-            let escaped = utf8_percent_encode(path.as_ref(), ESCAPED).to_string();
-            return format!("{}/{}", self.url, escaped.replace(KEPT_SLASH, ESCAPED_SLASH));
-        }
         format!("{}/{path}", self.url)
     }
 }

@@ -84,6 +84,11 @@ impl Refusal {
                 let message = format!("access to `{bucket}` is denied: {said}");
                 Reaction::GiveUp(Denied(Error::new(ErrorKind::Io, message)).into())
             }
+            (301..=303 | 307 | 308, _) => {
+                let message =
+                    format!("`{bucket}` redirects: give the endpoint that has it ({said})");
+                give_up(ErrorKind::Io, message)
+            }
             (404, "NoSuchBucket" | "ContainerNotFound") => {
                 give_up(ErrorKind::NotFound, format!("the bucket `{bucket}` does not exist"))
             }

@@ -16,6 +16,7 @@ use crate::{Error, ErrorKind, Result};
 
 const MAX_RETRIES: &str = "max_retries";
 const PROFILE: [&str; 2] = ["aws_profile", "profile"];
+const S3_ENDPOINTS: [&str; 2] = ["aws_endpoint_url_s3", "aws_endpoint"];
 
 /// The options that `object_store` lacks.
 const OWN_OPTIONS: [&[&str]; 3] =
@@ -37,7 +38,12 @@ const FAMILIES: [&[&str]; 2] = [
     &["endpoint"],
 ];
 
-/// The ways in which options can say where a role's credentials are. Each needs all its settings.
+/// What in the environment would come before the credentials that options name.
+const OVERRULED: [&str; 4] =
+    ["aws_access_key_id", "aws_secret_access_key", "aws_session_token", "aws_skip_signature"];
+
+/// The ways in which options can say where a role's credentials are. With half of one, requests
+/// would be someone else's.
 const ROLES: [&[&str]; 3] = [
     &["aws_web_identity_token_file", "aws_role_arn"],
     &["aws_container_credentials_relative_uri"],
@@ -108,7 +114,7 @@ pub(super) fn check(options: &BTreeMap<String, String>) -> Result<()> {
     unknown.map_or(Ok(()), |key| Err(wrong_call(format!("there is no storage option `{key}`"))))
 }
 
-fn is_true(text: &str) -> bool {
+pub(super) fn is_true(text: &str) -> bool {
     ["1", "true", "on", "yes", "y"].contains(&&*text.to_ascii_lowercase())
 }
 
@@ -145,16 +151,6 @@ fn from_environment(cloud: Cloud, given: &[&str]) -> BTreeMap<String, String> {
     std::env::vars_os().filter_map(setting).collect()
 }
 
-/// Whether the `given` options are of a role. With half of one, requests would be someone else's.
-fn gives_role(given: &[&str], values: &BTreeMap<String, String>) -> Result<bool, String> {
-    let is_given = |role: &&[&str]| role.iter().any(|name| given.contains(name));
-    let Some(role) = ROLES.into_iter().find(is_given) else { return Ok(false) };
-    if role.iter().all(|name| values.contains_key(*name)) {
-        return Ok(true);
-    }
-    Err(format!("give `{}` together, or else a profile that has the role", role.join("` and `")))
-}
-
 fn selected_profile() -> Option<String> {
     std::env::var("AWS_PROFILE").ok().filter(|name| !name.is_empty())
 }
@@ -170,8 +166,11 @@ impl Settings {
             Cloud::of_scheme(scheme).filter(|cloud| cloud.is_bucket_name(name))
         });
         let cloud = cloud.ok_or("it names no bucket")?;
+        // Both S3 and Azure take `token`, and one set of options serves every bucket.
+        let has_aws_keys = options.keys().any(|key| key.ends_with("access_key_id"));
         let given: BTreeMap<_, _> = options
             .iter()
+            .filter(|(key, _)| !(cloud == Cloud::Azure && *key == "token" && has_aws_keys))
             .filter_map(|(key, value)| Some((cloud.name(key)?, value.clone())))
             .collect();
         let profile = PROFILE.iter().find_map(|name| options.get(*name));
@@ -179,9 +178,26 @@ impl Settings {
         let mut names = Vec::from_iter(given.keys().map(String::as_str));
         names.extend(profile.as_ref().map(|_| "profile"));
         let mut values = from_environment(cloud, &names);
+        let role = ROLES.into_iter().find(|role| role.iter().any(|name| names.contains(name)));
+        let has_keys_as_options = names.contains(&"aws_access_key_id");
+        if has_keys_as_options || profile.is_some() || role.is_some() {
+            values.retain(|name, _| !OVERRULED.contains(&name.as_str()));
+        }
         values.extend(given.clone());
+        let has_all = |role: &[&str]| role.iter().all(|name| values.contains_key(*name));
+        if let Some(role) = role.filter(|role| !has_all(role)) {
+            let names = role.join("` and `");
+            return Err(format!("give `{names}` together, or else a profile that has the role"));
+        }
+        let gives_sts = names.contains(&"aws_endpoint_url_sts") && !has_keys_as_options;
+        if gives_sts && !has_all(ROLES[0]) {
+            return Err(
+                "the option for STS serves only a web identity: set AWS_ENDPOINT_URL_STS".into()
+            );
+        }
         let may_ask_machine = profile.is_none() && selected_profile().is_none();
-        let describes_role = gives_role(&names, &values)?
+        let describes_role = role.is_some()
+            || gives_sts
             || may_ask_machine && values.contains_key("aws_metadata_endpoint");
 
         let max_retries = options.get(MAX_RETRIES).map_or(Ok(10), |text| text.parse());
@@ -189,7 +205,7 @@ impl Settings {
         let mut settings =
             Self { cloud, max_retries, profile, profiles: None, describes_role, values };
         if cloud == Cloud::Aws {
-            settings.add_profile(given.contains_key("aws_access_key_id"))?;
+            settings.add_profile(&names)?;
         }
         settings.tidy()?;
         settings.endpoints().try_for_each(|endpoint| settings.check_endpoint(endpoint))?;
@@ -198,10 +214,10 @@ impl Settings {
 
     /// Keys that come from elsewhere are not for the endpoint of the default profile, and those of
     /// an option not for that of the environment's either.
-    fn add_profile(&mut self, has_keys_as_options: bool) -> Result<(), String> {
+    fn add_profile(&mut self, given: &[&str]) -> Result<(), String> {
         let has_other_keys =
             self.get("aws_access_key_id").is_some() || self.is_on("skip_signature");
-        let selected = selected_profile().filter(|_| !has_keys_as_options);
+        let selected = selected_profile().filter(|_| !given.contains(&"aws_access_key_id"));
         let Profile { region, endpoint, files } = match (&self.profile, selected) {
             (Some(name), _) => Profile::read(Some(name))?,
             (None, name) if !has_other_keys => Profile::read(name.as_deref())?,
@@ -212,6 +228,10 @@ impl Settings {
         self.profiles = files;
         if self.get("aws_region").or(self.get("aws_default_region")).is_none() {
             self.values.extend(region.map(|region| ("aws_region".into(), region)));
+        }
+        let gives_endpoint = S3_ENDPOINTS.iter().any(|name| given.contains(name));
+        if self.profile.is_some() && endpoint.is_some() && !gives_endpoint {
+            self.values.retain(|name, _| !S3_ENDPOINTS.contains(&name.as_str()));
         }
         if self.endpoints().next().is_none() {
             self.values.extend(endpoint.map(|endpoint| ("aws_endpoint".into(), endpoint)));
@@ -239,8 +259,12 @@ impl Settings {
     }
 
     fn check_endpoint(&self, endpoint: &str) -> Result<(), String> {
-        let parsed = url::Url::parse(endpoint).ok().filter(|url| url.scheme().starts_with("http"));
-        let parsed = parsed.ok_or("its endpoint must start with https:// or http://")?;
+        if !endpoint.starts_with("https://") && !endpoint.starts_with("http://") {
+            return Err("its endpoint must start with https:// or http://".into());
+        }
+        let is_sendable = endpoint.parse::<http::Uri>().is_ok() && !endpoint.contains('#');
+        let parsed = url::Url::parse(endpoint).ok().filter(|_| is_sendable);
+        let parsed = parsed.ok_or("its endpoint is no URL")?;
         // Errors quote the URL of their request.
         if !parsed.username().is_empty() || parsed.password().is_some() || parsed.query().is_some()
         {
@@ -274,9 +298,8 @@ impl Settings {
 
     /// Those of the store itself. The first is used.
     pub(super) fn endpoints(&self) -> impl Iterator<Item = &str> {
-        let names =
-            ["aws_endpoint_url_s3", "aws_endpoint", "azure_storage_endpoint", "google_base_url"];
-        names.into_iter().filter_map(|name| self.get(name))
+        let names = S3_ENDPOINTS.into_iter().chain(["azure_storage_endpoint", "google_base_url"]);
+        names.filter_map(|name| self.get(name))
     }
 
     /// What tells buckets of one name apart.
