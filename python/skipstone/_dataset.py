@@ -224,6 +224,8 @@ class Dataset(Changes, ColumnChanges, Indexes, Settings, PosesAsPyarrowDataset):
 
     def count_rows(self, filter: str | pc.Expression | None = None, **options: Any) -> int:
         """How many rows match `filter`. `options` are those of `scanner`."""
+        if filter is None and not options:
+            return self._snapshot.table.count_rows()
         plain = Dataset._of(self._snapshot) if self._scan_options else self
         return plain.scanner(filter=filter, **options).count_rows()
 

@@ -71,6 +71,10 @@ impl Table {
         self.0.version()
     }
 
+    fn count_rows(&self, py: Python) -> PyResult<u64> {
+        wait(py, self.0.count_rows(None))
+    }
+
     /// The version of its source as JSON, if it has changes of that which no refresh has committed.
     fn ahead(&self) -> PyResult<Option<String>> {
         let source = self.0.source().filter(|_| internal::table(&self.0).is_ahead());

@@ -37,11 +37,11 @@ impl Edits {
 
     /// The last edit of each fragment.
     pub(crate) async fn read(&self, store: &Store, io: &Io) -> Result<EditMap> {
-        let read = |file| envelope::read::<EditMap>(store, file, io);
+        let read = |file| envelope::read_shared::<EditMap>(store, file, io);
         let files = try_join_all(self.files.iter().map(|file| read(&file.path))).await?;
         let mut all = EditMap::new();
         for edits in files {
-            all.extend(edits);
+            all.extend(EditMap::clone(&edits));
         }
         all.extend(self.recent.clone());
         Ok(all)

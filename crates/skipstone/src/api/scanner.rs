@@ -66,6 +66,9 @@ impl Dataset {
 
     /// How many rows match `filter`, which is what would follow WHERE.
     pub async fn count_rows(&self, filter: Option<&str>) -> Result<u64> {
+        if filter.is_none() && self.table.is_pruned() {
+            return Ok(self.table.rows());
+        }
         let scanner =
             Scanner { columns: Some(Vec::new()), filter: filter.map(Into::into), ..self.scanner() };
         let add = |rows, batch: RecordBatch| async move { Ok(rows + batch.num_rows() as u64) };

@@ -44,7 +44,7 @@ impl Counters {
         let live = scan.table.rows() * metrics.runs().max(1);
         let io = metrics.io.counts();
         self.rows_live += live;
-        self.rows_skipped += live - metrics.rows_read();
+        self.rows_skipped += live.saturating_sub(metrics.rows_read());
         self.rows_certain += metrics.rows_certain();
         self.rows_rechecked += metrics.rows_rechecked();
         self.data_bytes_read += io.data_bytes;

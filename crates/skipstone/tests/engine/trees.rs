@@ -69,6 +69,24 @@ async fn strays_negations_and_expressions_keep_their_rows() {
 }
 
 #[tokio::test]
+async fn only_a_count_of_all_rows_comes_from_the_manifest() {
+    let table = table(200).await;
+    let reference = Reference::new(&[numbers(0..200)]);
+    for sql in [
+        "SELECT count(*), count(1) + 1 FROM t AS other",
+        "SELECT count(*), count(x) FROM t",
+        "SELECT count(NULL) FROM t",
+        "SELECT count(DISTINCT 1) FROM t",
+        "SELECT count(*) FILTER (WHERE id < 9) FROM t",
+        "SELECT count(*) FROM t WHERE id < 9",
+        "SELECT count(*) FROM (SELECT * FROM t LIMIT 9)",
+        "SELECT count(*) FROM t GROUP BY id < 100",
+    ] {
+        reference.check_alone(&table, sql).await;
+    }
+}
+
+#[tokio::test]
 async fn a_point_query_reads_hardly_more_of_a_larger_table() {
     let mut done = Vec::new();
     for rows in [200, 3200] {
@@ -101,6 +119,8 @@ async fn appends_and_pruned_queries_need_no_older_file() {
     }
     let found = table.sql("SELECT id FROM t WHERE id >= 400").to_table().await.unwrap();
     assert_eq!(ids(&found), Vec::from_iter(400..460));
+    let counted = table.sql("SELECT count(*) AS id FROM t").to_table().await.unwrap();
+    assert_eq!((ids(&counted), table.count_rows(None).await.unwrap()), (vec![460], 460));
     let error = table.sql("SELECT * FROM t WHERE id = 5").to_table().await.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::NotFound);
 }
@@ -130,7 +150,7 @@ async fn scattered_deletes_leave_no_more_edits_than_two_chunks_have_fragments() 
     let deleted = table.sql("DELETE FROM t WHERE id % 32 = 0").execute().await;
     table.dataset = deleted.unwrap().dataset;
     assert_eq!(files(&table, "_fragments", "edits").len(), 0);
-    assert_eq!(table.count_rows(None).await.unwrap(), 3100);
+    assert_eq!(table.count_rows(Some("id % 32 < 2")).await.unwrap(), 100);
 }
 
 #[tokio::test]

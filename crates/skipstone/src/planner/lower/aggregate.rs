@@ -5,14 +5,16 @@ use std::sync::Arc;
 use arrow::compute::SortOptions;
 use datafusion::common::{Result, internal_err, not_impl_err};
 use datafusion::logical_expr::utils::grouping_set_to_exprlist;
-use datafusion::logical_expr::{self as logical, Aggregate, Expr};
+use datafusion::logical_expr::{self as logical, Aggregate, Expr, LogicalPlan, Values, lit};
 use datafusion::physical_expr::aggregate::LoweredAggregateBuilder;
 
 use super::expr::{Columns, Needed};
-use super::{Lowering, nullable, pick};
+use super::{Lowering, leaf, nullable, pick};
 use crate::error::to_datafusion;
 use crate::expr::TableExpr;
 use crate::operator::{AggregateOperator, Input, Plan, Sort};
+use crate::planner::Session;
+use crate::planner::source::{Named, TableSlot};
 use crate::scan::RowLimit;
 use crate::sink::aggregate::{Aggregation, Call, GroupingSet};
 
@@ -58,6 +60,11 @@ fn required_order(calls: &[Call]) -> Result<Vec<(TableExpr, SortOptions)>> {
 
 impl Lowering<'_> {
     pub(super) fn aggregate(&mut self, node: &Aggregate, needed: &[usize]) -> Result<Plan> {
+        if let Some(rows) = self.known_count(node) {
+            let values = vec![vec![lit(rows as i64); node.aggr_expr.len()]];
+            let schema = node.schema.clone();
+            return Ok(leaf(&LogicalPlan::Values(Values { schema, values }), needed));
+        }
         let columns = Columns::of(node.input.schema());
         let key_count = node.schema.fields().len() - node.aggr_expr.len();
         let outputs = Needed::new((0..key_count).chain(needed.iter().copied()).collect());
@@ -90,6 +97,32 @@ impl Lowering<'_> {
         let plan =
             AggregateOperator { input, aggregation, schema: nullable(&node.schema, &outputs) };
         Ok(pick(Arc::new(plan), outputs.len(), outputs.places(needed)))
+    }
+
+    /// If it only counts the rows of a large table, whose list of fragments is slow to load.
+    fn known_count(&self, node: &Aggregate) -> Option<u64> {
+        let counts_rows = |expr: &Expr| {
+            let Expr::AggregateFunction(call) = expr.clone().unalias_nested().data else {
+                return false;
+            };
+            let is_plain = !call.params.distinct && call.params.filter.is_none();
+            let is_on_a_value =
+                matches!(&call.params.args[..], [Expr::Literal(value, _)] if !value.is_null());
+            call.func.name() == "count" && is_plain && is_on_a_value
+        };
+        let mut input = &*node.input;
+        while let LogicalPlan::SubqueryAlias(alias) = input {
+            input = &alias.input;
+        }
+        let LogicalPlan::TableScan(scan) = input else { return None };
+        let Session { tables, options, .. } = &self.planner.session;
+        let slot = scan.source.downcast_ref::<TableSlot>()?.slot;
+        let Named::Table(table) = &tables[slot].1 else { return None };
+        let is_whole =
+            scan.filters.is_empty() && scan.fetch.is_none() && options.interval.is_none();
+        let may_skip = table.is_pruned() && is_whole && !options.ignore_indexes;
+        (may_skip && node.group_expr.is_empty() && node.aggr_expr.iter().all(counts_rows))
+            .then(|| table.rows())
     }
 
     fn call(&mut self, named: &Expr, columns: &Columns) -> Result<Call> {
