@@ -23,6 +23,7 @@ use arrow::array::{
 use arrow::datatypes::Int64Type;
 use futures::TryStreamExt;
 use object_store::aws::AmazonS3Builder;
+use object_store::azure::MicrosoftAzureBuilder;
 use object_store::{ObjectStore, ObjectStoreExt};
 use skipstone::{Changed, Dataset, Result, VacuumOptions};
 use tempfile::TempDir;
@@ -101,7 +102,7 @@ pub struct Files(BTreeMap<String, Vec<u8>>);
 
 impl Files {
     pub fn read(uri: &str) -> Self {
-        if let Some((_, root)) = uri.strip_prefix("s3://").and_then(|rest| rest.split_once('/')) {
+        if let Some((_, root)) = uri.split_once("://").and_then(|(_, rest)| rest.split_once('/')) {
             let read =
                 || tokio::runtime::Runtime::new().unwrap().block_on(Self::download(uri, root));
             return std::thread::scope(|threads| threads.spawn(read).join().unwrap());
@@ -119,8 +120,12 @@ impl Files {
     }
 
     async fn download(uri: &str, root: &str) -> Self {
-        let (store, mut files) =
-            (AmazonS3Builder::from_env().with_url(uri).build().unwrap(), BTreeMap::new());
+        let store: Box<dyn ObjectStore> = if uri.starts_with("az://") {
+            Box::new(MicrosoftAzureBuilder::from_env().with_url(uri).build().unwrap())
+        } else {
+            Box::new(AmazonS3Builder::from_env().with_url(uri).build().unwrap())
+        };
+        let mut files = BTreeMap::new();
         for file in store.list(Some(&root.into())).try_collect::<Vec<_>>().await.unwrap() {
             let bytes = store.get(&file.location).await.unwrap().bytes().await.unwrap();
             files.insert(file.location.as_ref()[root.len() + 1..].into(), bytes.into());

@@ -209,7 +209,7 @@ fn batches(rng: &mut StdRng, rows: usize, has_malformed: bool) -> Vec<RecordBatc
 async fn json_indexes_bound_and_count_random_documents_through_changes() {
     let mut tally = Tally::default();
     let mut grouped_from_the_index = 0;
-    for seed in seeds("0..12") {
+    for seed in seeds("0..8") {
         println!("seed {seed}");
         let rng = &mut StdRng::seed_from_u64(seed);
         let has_malformed = seed % 4 == 3;

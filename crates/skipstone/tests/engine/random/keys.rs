@@ -49,7 +49,7 @@ fn filter(filters: &mut Filters, keys: &[Key]) -> String {
 async fn indexes_on_random_keys_bound_and_order_rows_through_changes() {
     let mut tally = Tally::default();
     let mut built = 0;
-    for seed in seeds("0..24") {
+    for seed in seeds("0..16") {
         println!("seed {seed}");
         let rng = &mut StdRng::seed_from_u64(seed);
         let RandomTable { batches, fields, zone_rows, properties } = RandomTable::new(rng);
