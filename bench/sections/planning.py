@@ -29,9 +29,11 @@ from sections.remote import DELAY_SECONDS
 
 SIZES = (1000, 1_000_000)
 SEGMENT_FRAGMENTS, CHUNK_FRAGMENTS = 100, 1024
+# With fewer there is no tree, and a query opens each.
+LEAST_SEGMENTS = 20
 # As many zones as a fragment of a million rows has.
 REAL_ROWS, ZONE_ROWS, CLAIMED_ROWS = 1 << 16, 512, 1 << 20
-WANTED = 3_333_333
+WANTED = 2_222_222
 ROUNDS, APPENDS = 5, 48
 
 Json = dict[str, Any]
@@ -103,41 +105,45 @@ def append_ms(uri: str, storage: dict[str, str]) -> float:
 
 
 def make(path: Path, size: int) -> None:
-    rows = events.events(0, SEGMENT_FRAGMENTS * REAL_ROWS, np.random.default_rng(1))
+    per_segment = min(SEGMENT_FRAGMENTS, size // LEAST_SEGMENTS)
+    rows = events.events(0, per_segment * REAL_ROWS, np.random.default_rng(1))
     skipstone.write_dataset(rows, path, max_rows_per_file=REAL_ROWS, zone_rows=ZONE_ROWS)
     (file,) = (path / "_versions").iterdir()
     header, manifest = _read(file)
     real = [one for chunk in manifest["chunks"] for one in _read(path / chunk["path"])[1]]
+    real += manifest["recent"]
     (segment,) = manifest["segments"]
     first_real = size // 2
 
     def fragment(id: int) -> Json:
-        if 0 <= id - first_real < SEGMENT_FRAGMENTS:
+        if 0 <= id - first_real < per_segment:
             return {**real[id - first_real], "id": id}
         return {**real[0], "id": id, "rows": CLAIMED_ROWS, "path": _name("data", "parquet")}
 
-    manifest.update(chunks=[], segments=[], next_fragment_id=size)
+    manifest.update(chunks=[], recent=[], segments=[], next_fragment_id=size)
+    (path / "_fragments").mkdir(exist_ok=True)
     for start in range(0, size, CHUNK_FRAGMENTS):
         ids = range(start, min(size, start + CHUNK_FRAGMENTS))
         fragments, name = [fragment(id) for id in ids], _name("_fragments", "chunk")
         _write(path / name, header, fragments)
         chunk = {"path": name, "fragments": len(ids), "rows": sum(it["rows"] for it in fragments)}
         manifest["chunks"].append(chunk | {"ids": [{"start": ids.start, "end": ids.stop}]})
-    for start in range(0, size, SEGMENT_FRAGMENTS):
-        entry = segment | {"fragments": [{"start": start, "end": start + SEGMENT_FRAGMENTS}]}
+    for start in range(0, size, per_segment):
+        entry = segment | {"fragments": [{"start": start, "end": start + per_segment}]}
         if start != first_real:
             entry["path"] = _name("_indices", "segment")
-            entry["rollups"] = _moved(segment["rollups"], (start - first_real) * CLAIMED_ROWS)
+            least = (start - first_real) * CLAIMED_ROWS
+            most = least + per_segment * CLAIMED_ROWS - 1
+            entry["rollups"] = _moved(segment["rollups"], least, most)
         manifest["segments"].append(entry)
     _write(file, header, manifest)
     skipstone.dataset(path).update_config({"made": "yes"})
 
 
-def _moved(rollups: str, least: int) -> str:
-    """`rollups` for a segment whose first column counts from `least`."""
+def _moved(rollups: str, least: int, most: int) -> str:
+    """`rollups` for a segment whose first column counts from `least` to `most`."""
     stored = base64.b64decode(rollups)
     hull_at = 1 + stored[0]
-    most = least + SEGMENT_FRAGMENTS * CLAIMED_ROWS - 1
     # An integer, one row, no NULL and no NaN; two attained bounds; no sum.
     hull = bytes([1, 1, 1, 0, 0, 0, 0, 1, 1, *_signed(least), 1, 1, *_signed(most), 0])
     others = stored[hull_at + 1 + stored[hull_at] :]

@@ -3,7 +3,7 @@
 import importlib
 import sys
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Any
@@ -16,7 +16,7 @@ from measure import job
 from report import figure, megabytes, print_table
 from servers import seaweed
 from servers.proxy import Proxy
-from suites import Query, Suite
+from suites import EVENTS, Query, Suite
 
 from sections import Plan
 
@@ -48,7 +48,13 @@ def run(plan: Plan) -> dict[str, Any]:
         with Proxy(s3.port, DELAY_SECONDS) as proxy:
             storage = s3.options(proxy.port)
             results = {q.name: _compare(plan, engines, q, proxy, storage) for q in plan.queries}
+            ours = [engine for engine in engines if engine.is_ours]
+            points = [q for q in plan.queries if q.name == "point" and copies.suite is EVENTS]
+            pairs = [replace(query, select="id, reading") for query in points]
+            of_two = [_compare(plan, ours, query, proxy, storage) for query in pairs]
     _print(results, engines)
+    for one in (run for runs in of_two for run in runs.values()):
+        print(f"\nFor two numbers, `point` takes {_cell(one)}.")
     return {name: {e: asdict(run) for e, run in runs.items()} for name, runs in results.items()}
 
 
@@ -111,15 +117,15 @@ def cold(
     return (time.perf_counter() - start) * 1e3, digest(answer, query, schema)
 
 
-def _print(results: dict[str, dict[str, Run]], engines: list[Engine]) -> None:
-    def cell(run: Run) -> str:
-        return f"{figure(run.ms)} / {run.requests:,} / {megabytes(run.bytes)}" + (
-            "" if run.correct else " (wrong)"
-        )
+def _cell(run: Run) -> str:
+    figures = f"{figure(run.ms)} / {run.requests:,} / {megabytes(run.bytes)}"
+    return figures if run.correct else f"{figures} (wrong)"
 
+
+def _print(results: dict[str, dict[str, Run]], engines: list[Engine]) -> None:
     rows, ratios = [], []
     for name, runs in results.items():
-        rows.append([name, *(cell(runs[engine.name]) for engine in engines), ""])
+        rows.append([name, *(_cell(runs[engine.name]) for engine in engines), ""])
         peers = [run.ms for engine, run in runs.items() if engine != "written" and run.correct]
         if peers and "written" in runs:
             ratios.append(min(peers) / runs["written"].ms)
