@@ -1,5 +1,6 @@
 //! A folder of tables. Each name in it is a folder with versions of its own, so there is no catalog.
 
+mod copy;
 mod drop;
 mod lock;
 mod rename;

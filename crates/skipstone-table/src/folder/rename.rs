@@ -6,18 +6,14 @@
 
 use std::collections::BTreeSet;
 
-use futures::{StreamExt, TryStreamExt};
-use object_store::ObjectStoreExt;
-
 use super::FolderLock;
 use super::drop::{MOST_TRIES, others_came_first};
 use crate::commit::already_exists;
 use crate::io::is_within;
+use crate::manifest::tags::Pin;
 use crate::manifest::{Manifest, Naming, RenamedFrom, Renaming, hint, trust, versions};
 use crate::table::require_room;
 use crate::{Error, Io, Result, Store, Table, publish, vacuum};
-
-const COPIES_IN_FLIGHT: usize = 16;
 
 fn sibling(store: &Store, name: &str) -> Result<Store> {
     store.parent().table_called(name)
@@ -148,8 +144,8 @@ impl Table {
     /// As [`Self::move_folder`], to a `target` that may have a `dropped` table.
     async fn copy_to(&self, target: &Store, dropped: Option<Self>) -> Result<Option<Self>> {
         // A link is as old as its file, so a vacuum would take it for an orphan.
-        let _lock = FolderLock::exclusive(target).await?;
-        self.copy_files(target).await?;
+        let lock = FolderLock::exclusive(target).await?;
+        let reused = self.copy_files(target).await?;
         let last = dropped.as_ref().map(|it| &*it.manifest);
         let mut renamed = self.manifest.followed_by("rename");
         put_after(&mut renamed, last);
@@ -160,12 +156,20 @@ impl Table {
         let commit_id = announced.commit_id.clone();
         renamed.naming.renamed_from =
             Some(RenamedFrom { name: self.store.table_name().into(), commit_id });
-        if let Some(dropped) = &dropped {
-            settle_origin(dropped).await?;
-        }
-        if !versions::create(&self.store, &announced).await?
-            || !versions::create(target, &renamed).await?
-        {
+        let pin = Pin::new(target, &renamed);
+        let commit = async {
+            if let Some(dropped) = &dropped {
+                settle_origin(dropped).await?;
+                if !reused.is_empty() && !lock.is_held() {
+                    dropped.keep_from_vacuums(reused, &pin).await?;
+                }
+            }
+            let is_announced = versions::create(&self.store, &announced).await?;
+            Result::<_>::Ok(is_announced && versions::create(target, &renamed).await?)
+        };
+        let has_landed = commit.await;
+        pin.release().await;
+        if !has_landed? {
             return Ok(None);
         }
         let renamed = Self::new(target, renamed, Io::default());
@@ -194,26 +198,5 @@ impl Table {
             return Ok(());
         }
         trust::allow(renamed, &places)
-    }
-
-    /// Those of this version. A local copy is a link.
-    async fn copy_files(&self, target: &Store) -> Result<()> {
-        let snapshot = self.snapshot(&Io::default()).await?;
-        let metadata = self.manifest.metadata_files(&self.store).await?;
-        let of_fragments = snapshot.fragments().iter().flat_map(|fragment| fragment.own_files());
-        let paths: BTreeSet<_> = metadata.iter().chain(of_fragments).collect();
-        let copy = async |path: &String| {
-            if !target.exists(path).await? {
-                let to = target.path_to_change(path)?;
-                let copied = target.objects.copy(&self.store.path(path), &to).await;
-                let step = if target.is_remote() { "copy" } else { "make a hard link to" };
-                copied.map_err(|it| {
-                    Error::from(it).context(format_args!("cannot {step} `{path}`"))
-                })?;
-            }
-            Ok::<_, Error>(())
-        };
-        let copies = Vec::from_iter(paths.into_iter().map(copy));
-        futures::stream::iter(copies).buffer_unordered(COPIES_IN_FLIGHT).try_collect().await
     }
 }

@@ -9,6 +9,7 @@
 mod actions;
 mod history;
 mod model;
+mod renames;
 mod store;
 
 use std::collections::BTreeMap;

@@ -123,7 +123,7 @@ impl ObjectStore for Scheduled {
         self.request("list", prefix, self.objects.list_with_delimiter(prefix)).await
     }
 
-    async fn copy_opts(&self, _: &Path, _: &Path, _: CopyOptions) -> Result<()> {
-        panic!("a table copies no object")
+    async fn copy_opts(&self, from: &Path, to: &Path, options: CopyOptions) -> Result<()> {
+        self.request("copy", Some(to), self.objects.copy_opts(from, to, options)).await
     }
 }

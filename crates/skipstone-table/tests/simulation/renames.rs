@@ -1,0 +1,103 @@
+//! A table returns to its old name in a bucket, while a vacuum clears that name.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use object_store::ObjectStore;
+use object_store::memory::InMemory;
+use skipstone_table::{ErrorKind, Result, Store, Table, VacuumOptions, WriteMode, vacuum};
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+
+use crate::actions::write;
+use crate::model::Contents;
+use crate::store::{Request, Scheduled};
+
+fn table_in(objects: Arc<dyn ObjectStore>, name: &str) -> Store {
+    Store::new(objects, "folder".into(), "bucket").table_called(name).unwrap()
+}
+
+fn scheduled(objects: &Arc<InMemory>, name: &str) -> (Store, UnboundedReceiver<Request>) {
+    let (requests, waiting) = unbounded_channel();
+    (table_in(Arc::new(Scheduled { objects: objects.clone(), requests }), name), waiting)
+}
+
+/// Whether the client had that many requests left.
+async fn serve(waiting: &mut UnboundedReceiver<Request>, count: usize) -> bool {
+    for _ in 0..count {
+        let Some(request) = waiting.recv().await else { return false };
+        request.turn.send(None).ok();
+        request.done.await.ok();
+    }
+    true
+}
+
+async fn rename_back(store: Store) -> Result<()> {
+    Table::open(&store).await?.rename("old").await.map(drop)
+}
+
+async fn clear(store: Store, orphans_older_than: Duration) -> Result<()> {
+    let mut options = VacuumOptions::default();
+    options.older_than = Duration::ZERO;
+    options.orphans_older_than = orphans_older_than;
+    vacuum(&store, &options).await.map(drop)
+}
+
+struct Race {
+    is_refused: bool,
+    /// Whether it was still running when the other's turn came.
+    has_vacuum_paused: bool,
+    has_rename_paused: bool,
+}
+
+/// The vacuum sends so many requests, then the rename does, and then each sends the rest.
+async fn race(of_vacuum: usize, of_rename: usize) -> Race {
+    let objects = Arc::new(InMemory::new());
+    let rows = vec![[("id".into(), 7)].into()];
+    let contents = Contents { columns: vec!["id".into()], rows };
+    let old = table_in(objects.clone(), "old");
+    write(&old, WriteMode::Create, &contents).await.unwrap().rename("new").await.unwrap();
+
+    let (cleared, mut clearing) = scheduled(&objects, "old");
+    let (renamed, mut renaming) = scheduled(&objects, "new");
+    let schedule = async {
+        let paused = [serve(&mut clearing, of_vacuum).await, serve(&mut renaming, of_rename).await];
+        serve(&mut clearing, usize::MAX).await;
+        serve(&mut renaming, usize::MAX).await;
+        paused
+    };
+    let (cleared, renamed, [has_vacuum_paused, has_rename_paused]) =
+        tokio::join!(clear(cleared, Duration::MAX), rename_back(renamed), schedule);
+
+    cleared.unwrap();
+    if let Err(error) = &renamed {
+        assert_eq!(error.kind(), ErrorKind::Conflict, "{error}");
+        assert!(error.to_string().contains("a vacuum may be removing"), "{error}");
+        // The first vacuum may have left nothing.
+        if Table::open_entry(&old).await.unwrap().is_some() {
+            clear(old, Duration::ZERO).await.unwrap();
+        }
+        rename_back(table_in(objects.clone(), "new")).await.unwrap();
+    }
+    let table = Table::open(&table_in(objects, "old")).await.unwrap();
+    let found = Contents::of(&table).await.map_err(|error| error.to_string());
+    assert_eq!(found, Ok(contents), "after {of_vacuum} and {of_rename} requests");
+    Race { is_refused: renamed.is_err(), has_vacuum_paused, has_rename_paused }
+}
+
+#[tokio::test]
+async fn a_vacuum_of_the_old_name_takes_no_file_from_a_table_that_returns_to_it() {
+    let mut refusals = Vec::new();
+    'all: for of_vacuum in 0.. {
+        for of_rename in 0.. {
+            let race = race(of_vacuum, of_rename).await;
+            refusals.push(race.is_refused);
+            if !race.has_vacuum_paused {
+                break 'all;
+            }
+            if !race.has_rename_paused {
+                break;
+            }
+        }
+    }
+    assert!(refusals.contains(&true) && refusals.contains(&false));
+}
