@@ -50,12 +50,17 @@ struct Race {
 }
 
 /// The vacuum sends so many requests, then the rename does, and then each sends the rest.
-async fn race(of_vacuum: usize, of_rename: usize) -> Race {
+async fn race(of_vacuum: usize, of_rename: usize, has_tag: bool) -> Race {
     let objects = Arc::new(InMemory::new());
     let rows = vec![[("id".into(), 7)].into()];
     let contents = Contents { columns: vec!["id".into()], rows };
     let old = table_in(objects.clone(), "old");
-    write(&old, WriteMode::Create, &contents).await.unwrap().rename("new").await.unwrap();
+    if has_tag {
+        // It keeps the vacuum from removing the name's last version, after which a rename starts anew.
+        let first = write(&old, WriteMode::Create, &contents).await.unwrap();
+        first.create_tag("first").await.unwrap();
+    }
+    write(&old, WriteMode::Overwrite, &contents).await.unwrap().rename("new").await.unwrap();
 
     let (cleared, mut clearing) = scheduled(&objects, "old");
     let (renamed, mut renaming) = scheduled(&objects, "new");
@@ -84,12 +89,11 @@ async fn race(of_vacuum: usize, of_rename: usize) -> Race {
     Race { is_refused: renamed.is_err(), has_vacuum_paused, has_rename_paused }
 }
 
-#[tokio::test]
-async fn a_vacuum_of_the_old_name_takes_no_file_from_a_table_that_returns_to_it() {
+async fn run_every_race(has_tag: bool) {
     let mut refusals = Vec::new();
     'all: for of_vacuum in 0.. {
         for of_rename in 0.. {
-            let race = race(of_vacuum, of_rename).await;
+            let race = race(of_vacuum, of_rename, has_tag).await;
             refusals.push(race.is_refused);
             if !race.has_vacuum_paused {
                 break 'all;
@@ -100,4 +104,10 @@ async fn a_vacuum_of_the_old_name_takes_no_file_from_a_table_that_returns_to_it(
         }
     }
     assert!(refusals.contains(&true) && refusals.contains(&false));
+}
+
+#[tokio::test]
+async fn a_vacuum_of_the_old_name_takes_no_file_from_a_table_that_returns_to_it() {
+    run_every_race(false).await;
+    run_every_race(true).await;
 }
