@@ -40,8 +40,9 @@ class Result(ABC):
 
     def to_table(self) -> pa.Table:
         """The whole result."""
-        table = pa.RecordBatchReader._import_from_c_capsule(self._query().collect()).read_all()
-        schema = self._restored_schema(table.schema)
+        stream, has_metadata = self._query().collect()
+        table = pa.RecordBatchReader._import_from_c_capsule(stream).read_all()
+        schema = self._restored_schema(table.schema) if has_metadata else None
         return table if schema is None else _frames.restored(table, schema)
 
     def to_batches(self) -> Iterator[pa.RecordBatch]:

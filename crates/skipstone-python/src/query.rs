@@ -167,13 +167,16 @@ impl Query {
         self.0.is_change()
     }
 
-    /// The whole result, as a stream that is already in memory.
-    fn collect<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
+    /// The whole result, as a stream that is already in memory, and whether its schema has any
+    /// metadata. Looking for that from Python would take a quarter of a small query's time.
+    fn collect<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyCapsule>, bool)> {
         let (schema, batches) = wait(py, async {
             let batches = self.0.to_batches().await?;
             Ok((batches.schema(), fewer(batches.to_table().await?)))
         })?;
-        stream(py, schema, batches.into_iter().map(Ok))
+        let has_metadata = !schema.metadata().is_empty()
+            || schema.fields().iter().any(|field| !field.metadata().is_empty());
+        Ok((stream(py, schema, batches.into_iter().map(Ok))?, has_metadata))
     }
 
     fn count(&self, py: Python) -> PyResult<usize> {
