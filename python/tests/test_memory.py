@@ -114,15 +114,43 @@ def test_wide_rows_come_in_short_batches(wide, sql):
     assert sum(sizes) > 48e6 and max(sizes) < 10e6
 
 
-def test_a_sort_takes_more_categories_than_one_dictionary_can_number(here):
-    names = [f"name {nth}" for nth in range(300)]
+NAMES = [f"name {nth:03}" for nth in range(300)]
+
+
+def categorical(values):
+    """No fragment has more of them than keys of 8 bits can number."""
     for start in (0, 100, 200):
         codes = pa.array(range(100), pa.int8())
-        column = pa.DictionaryArray.from_arrays(codes, names[start : start + 100])
+        column = pa.DictionaryArray.from_arrays(codes, values[start : start + 100])
         table = {"id": range(start, start + 100), "c": column}
         ds = skipstone.write_dataset(table, "t", mode="append")
+    return ds
+
+
+def test_a_sort_takes_more_categories_than_one_dictionary_can_number(here):
+    ds = categorical(NAMES)
     found = ds.sql("SELECT * FROM t ORDER BY id DESC").to_table()
-    assert found.schema == ds.schema and found["c"].to_pylist() == names[::-1]
+    assert found.schema == ds.schema and found["c"].to_pylist() == NAMES[::-1]
+
+
+@pytest.mark.parametrize("values", [NAMES, list(range(300)), [nth / 2 for nth in range(300)]])
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT unnest(array_agg(c)) FROM t",
+        "SELECT unnest(list(DISTINCT c ORDER BY c)) FROM t",
+        "SELECT unnest(every) FROM (SELECT id, array_agg(c) OVER () AS every FROM t) WHERE id = 0",
+        "SELECT unnest(ARRAY(SELECT c FROM t))",
+        "SELECT first(c ORDER BY id) FROM t GROUP BY id",
+        "SELECT s.x FROM (SELECT unnest(array_agg({x: c})) AS s FROM t)",
+        "SELECT c FROM (FROM t WHERE id % 2 = 0) FULL JOIN (FROM t WHERE id % 2 = 1) USING (c)",
+        "SELECT b.c FROM t a ASOF JOIN t b ON a.id >= b.id",
+        "SELECT a.c FROM t a ASOF JOIN t b ON a.id >= b.id",
+        "SELECT if(a.id % 2 = 0, a.c, b.c) FROM t a JOIN t b ON a.id = (b.id + 150) % 300",
+    ],
+)
+def test_statements_gather_more_categories_than_one_dictionary_can_number(here, values, sql):
+    assert sorted(categorical(values).sql(sql).to_table().column(0).to_pylist()) == values
 
 
 @pytest.mark.parametrize("is_sql", [False, True])

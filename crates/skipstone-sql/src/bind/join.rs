@@ -10,7 +10,7 @@ use super::scope::{Scope, named, only, simple_name};
 use super::{Binder, Relation};
 use crate::error::refuse;
 use crate::plan::or_else;
-use crate::types::{compare, unify};
+use crate::types::{compare, unify, with_wide_keys};
 
 /// A column of each side, which USING or NATURAL makes one.
 struct SharedKey {
@@ -95,6 +95,8 @@ impl Binder<'_> {
         constraint: &JoinConstraint,
         outer: Option<&Scope>,
     ) -> Result<Relation> {
+        let left = self.ready_to_gather(left)?;
+        let right = self.ready_to_gather(right)?;
         let both = [&left.columns[..], &right.columns].concat();
         let scope = Scope { columns: &both, outer, ..Scope::default() };
         let keys = shared_keys(&left, &right, constraint)?;
@@ -117,6 +119,8 @@ impl Binder<'_> {
         if !matches!(kind, JoinType::Inner | JoinType::Left) {
             return refuse("an ASOF join that is neither inner nor left");
         }
+        let left = self.ready_to_gather(left)?;
+        let right = self.ready_to_gather(right)?;
         let both = [&left.columns[..], &right.columns].concat();
         let scope = Scope { columns: &both, outer, ..Scope::default() };
         let keys = shared_keys(&left, &right, constraint)?;
@@ -152,6 +156,21 @@ impl Binder<'_> {
             plan = self.plans.filter(plan, nearest)?;
         }
         self.merge_keys(Relation::new(plan, both), keys, JoinType::Left)
+    }
+
+    /// An as-of join puts rows from many batches into one.
+    fn ready_to_gather(&mut self, mut rows: Relation) -> Result<Relation> {
+        for named in &mut rows.columns {
+            let wide = with_wide_keys(named.value())?;
+            if wide.data_type != named.data_type {
+                let (plan, mut added) =
+                    self.plans.extend(rows.plan, vec![wide.expr], &named.name)?;
+                rows.plan = plan;
+                named.column = added.remove(0);
+                named.data_type = wide.data_type;
+            }
+        }
+        Ok(rows)
     }
 
     fn join_condition(

@@ -9,9 +9,9 @@ mod names;
 mod nested_order;
 
 use arrow::datatypes::{DataType, IntervalUnit};
-use datafusion::common::ScalarValue;
+use datafusion::common::{Result, ScalarValue};
 use datafusion::logical_expr::Expr;
-use skipstone_exact::Typed;
+use skipstone_exact::{Typed, cast};
 
 pub(crate) use canonical::{canonical, has_other_forms};
 pub(crate) use common::{common_type, unify};
@@ -27,6 +27,16 @@ pub(crate) const INTERVAL: DataType = DataType::Interval(IntervalUnit::MonthDayN
 /// The type of the values, whether or not a dictionary holds them.
 pub(crate) fn plain(data_type: &DataType) -> &DataType {
     if let DataType::Dictionary(_, values) = data_type { values } else { data_type }
+}
+
+/// `value`, fit to be gathered from many rows, which may have more values than short keys can number.
+pub(crate) fn with_wide_keys(value: Typed) -> Result<Typed> {
+    match value.data_type.clone() {
+        DataType::Dictionary(keys, values) if keys.primitive_width() < Some(4) => {
+            cast(value, &DataType::Dictionary(DataType::Int32.into(), values))
+        }
+        _ => Ok(value),
+    }
 }
 
 /// The type of a list's elements, if `data_type` is a list.

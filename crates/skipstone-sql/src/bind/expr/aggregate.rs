@@ -52,7 +52,8 @@ impl Binder<'_> {
             // With DISTINCT, DataFusion wants the very argument as the key.
             if let (Some(given), [coerced, ..], [key]) = (first, &arguments[..], &mut order_by[..])
                 && key.expr == given.expr
-                && plain(&given.data_type).is_string()
+                && (plain(&given.data_type).is_string()
+                    || plain(&given.data_type) == plain(&coerced.data_type))
             {
                 key.expr = coerced.expr.clone();
             }

@@ -13,7 +13,9 @@ use super::macros;
 use super::operator::{bitwise, depth};
 use crate::bind::Binder;
 use crate::error::{did_you_mean, nearest};
-use crate::types::{canonical, common_type, element_type, number, type_name, unify, untyped_text};
+use crate::types::{
+    canonical, common_type, element_type, number, type_name, unify, untyped_text, with_wide_keys,
+};
 
 /// The functions that the binder itself expands.
 const BUILT_IN: [&str; 9] =
@@ -22,6 +24,22 @@ const BUILT_IN: [&str; 9] =
 /// The functions that look for equal elements, and return none.
 const SEARCHES: [&str; 5] =
     ["array_has", "array_has_all", "array_has_any", "array_position", "array_positions"];
+
+/// The functions that mix the values of several rows or columns, or put them inside other values.
+const GATHERING: [&str; 12] = [
+    "any_value",
+    "array_agg",
+    "first",
+    "first_value",
+    "greatest",
+    "last",
+    "last_value",
+    "least",
+    "make_array",
+    "named_struct",
+    "nth_value",
+    "struct",
+];
 
 impl Binder<'_> {
     pub(in crate::bind) fn call(&mut self, name: &str, mut arguments: Vec<Typed>) -> Result<Typed> {
@@ -170,8 +188,11 @@ pub(super) fn fields(values: &[Typed]) -> Vec<FieldRef> {
 pub(super) fn coerce(
     name: &str,
     function: &impl UDFCoercionExt,
-    arguments: Vec<Typed>,
+    mut arguments: Vec<Typed>,
 ) -> Result<Vec<Typed>> {
+    if GATHERING.contains(&function.name()) {
+        arguments = arguments.into_iter().map(with_wide_keys).collect::<Result<_>>()?;
+    }
     let cast_all = |arguments: Vec<Typed>, wanted: Vec<FieldRef>| {
         arguments
             .into_iter()

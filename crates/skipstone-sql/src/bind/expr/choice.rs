@@ -10,7 +10,7 @@ use super::as_condition;
 use crate::bind::Binder;
 use crate::bind::scope::Scope;
 use crate::plan::{all, case};
-use crate::types::{has_own_order, plain, unify};
+use crate::types::{has_own_order, plain, unify, with_wide_keys};
 
 impl Binder<'_> {
     pub(super) fn case(
@@ -96,7 +96,8 @@ fn null() -> Typed {
 
 /// There is a result for each condition, and a last one for the rows that meet none.
 pub(super) fn choose(conditions: Vec<Expr>, results: Vec<Typed>, what: &str) -> Result<Typed> {
-    let mut results = unify(results, what)?;
+    let results = unify(results, what)?.into_iter().map(with_wide_keys);
+    let mut results: Vec<_> = results.collect::<Result<_>>()?;
     let otherwise = results.pop().unwrap_or_else(null);
     if results.is_empty() {
         return Ok(otherwise);

@@ -16,7 +16,7 @@ use crate::bind::table_function::as_list;
 use crate::bind::{Binder, Relation};
 use crate::error::refuse;
 use crate::plan;
-use crate::types::{comparable, unknown};
+use crate::types::{comparable, unknown, with_wide_keys};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Quantifier {
@@ -38,7 +38,8 @@ impl Binder<'_> {
     /// `ARRAY(SELECT ...)`.
     pub(super) fn list_subquery(&mut self, query: &ast::Query, scope: &Scope) -> Result<Typed> {
         let rows = self.query(query, Some(scope))?;
-        let mut call = self.plans.aggregate_call("array_agg", only_column(&rows)?.expr)?;
+        let item = with_wide_keys(only_column(&rows)?)?;
+        let mut call = self.plans.aggregate_call("array_agg", item.expr)?;
         if !rows.order.is_empty() {
             call = call.order_by(rows.order).build()?;
         }
