@@ -52,10 +52,7 @@ impl Table {
     pub(super) async fn keep_from_vacuums(&self, reused: Vec<Reused>, pin: &Pin<'_>) -> Result<()> {
         pin.place().await?;
         let store = &self.store;
-        let dropped_at = store.modified(&versions::path(self.version())).await?;
-        let now = Utc::now();
-        // No version here has named a file that came after the drop.
-        let safe_after = dropped_at.unwrap_or(now).max(now - SAFE_AGE_OF_ORPHANS);
+        let safe_after = self.last_had_files().await?.max(Utc::now() - SAFE_AGE_OF_ORPHANS);
         let at_risk = reused.into_iter().filter(|file| file.modified <= safe_after);
         let at_risk = at_risk.map(|file| file.path).collect();
         if vacuum::are_all_needed(store, at_risk).await? {
@@ -67,5 +64,21 @@ impl Table {
             store.uri()
         );
         Err(Error::new(ErrorKind::Conflict, message))
+    }
+
+    /// A time by the store's clock, after which no file came that a version of this dropped table
+    /// has named. The drops that fence off failed renames do not count.
+    async fn last_had_files(&self) -> Result<DateTime<Utc>> {
+        let io = &Io::default();
+        let mut first_drop = self.version();
+        while first_drop > 1 {
+            let before = versions::read_if_whole(&self.store, first_drop - 1, io).await?;
+            if !before.is_some_and(|manifest| manifest.naming.is_dropped) {
+                let dropped_at = self.store.modified(&versions::path(first_drop)).await?;
+                return Ok(dropped_at.unwrap_or_else(Utc::now));
+            }
+            first_drop -= 1;
+        }
+        Ok(DateTime::<Utc>::MIN_UTC)
     }
 }

@@ -1,4 +1,4 @@
-//! A table returns to its old name in a bucket, while a vacuum clears that name.
+//! Renames in a bucket, which race with a vacuum or are cut short.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,6 +11,10 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use crate::actions::write;
 use crate::model::Contents;
 use crate::store::{Request, Scheduled};
+
+fn one_row() -> Contents {
+    Contents { columns: vec!["id".into()], rows: vec![[("id".into(), 7)].into()] }
+}
 
 fn table_in(objects: Arc<dyn ObjectStore>, name: &str) -> Store {
     Store::new(objects, "folder".into(), "bucket").table_called(name).unwrap()
@@ -52,8 +56,7 @@ struct Race {
 /// The vacuum sends so many requests, then the rename does, and then each sends the rest.
 async fn race(of_vacuum: usize, of_rename: usize, has_tag: bool) -> Race {
     let objects = Arc::new(InMemory::new());
-    let rows = vec![[("id".into(), 7)].into()];
-    let contents = Contents { columns: vec!["id".into()], rows };
+    let contents = one_row();
     let old = table_in(objects.clone(), "old");
     if has_tag {
         // It keeps the vacuum from removing the name's last version, after which a rename starts anew.
@@ -110,4 +113,33 @@ async fn run_every_race(has_tag: bool) {
 async fn a_vacuum_of_the_old_name_takes_no_file_from_a_table_that_returns_to_it() {
     run_every_race(false).await;
     run_every_race(true).await;
+}
+
+#[tokio::test]
+async fn a_rename_that_was_cut_short_can_be_tried_again() {
+    for was_taken in [false, true] {
+        for requests in 0.. {
+            let objects = Arc::new(InMemory::new());
+            let old = table_in(objects.clone(), "old");
+            let new = table_in(objects.clone(), "new");
+            if was_taken {
+                let other = write(&old, WriteMode::Create, &one_row()).await.unwrap();
+                other.drop_name().await.unwrap();
+            }
+            write(&new, WriteMode::Create, &one_row()).await.unwrap();
+
+            let (renamed, mut renaming) = scheduled(&objects, "new");
+            let is_cut_short = tokio::select! {
+                _ = rename_back(renamed) => false,
+                has_paused = serve(&mut renaming, requests) => has_paused,
+            };
+            if Table::open(&old).await.is_err() {
+                rename_back(new).await.unwrap();
+            }
+            assert_eq!(Contents::of(&Table::open(&old).await.unwrap()).await.unwrap(), one_row());
+            if !is_cut_short {
+                break;
+            }
+        }
+    }
 }
