@@ -55,6 +55,28 @@ def test_categories_keep_their_order(categories, ordered):
         assert list(table.to_pandas()["level"].cat.categories) == categories
 
 
+@pytest.mark.parametrize("entries", [pa.string(), pa.large_string(), pa.string_view()])
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "c LIKE 'abc%'",
+        "c ILIKE '%BCD%'",
+        "c NOT LIKE 'x%'",
+        "lower(c) LIKE '%bcd%'",
+        "c ~ '^abc'",
+        "c SIMILAR TO 'abc%'",
+        "regexp_like(c, '^abc')",
+    ],
+)
+def test_patterns_match_categories_of_any_text_as_they_do_plain_text(entries, condition):
+    codes = pa.array([0] * 4 + [1] * 4, pa.int8())
+    column = pa.DictionaryArray.from_arrays(codes, pa.array(["abcde", "xyz"], entries))
+    ds = write_dataset(pa.table({"id": range(8), "c": column}), "t", zone_rows=4)
+    query = ds.sql(f"SELECT id FROM t WHERE {condition} ORDER BY id")
+    assert query.to_table()["id"].to_pylist() == [0, 1, 2, 3]
+    assert query.analyze()["rows_skipped"] == 4
+
+
 def test_ordered_categories_survive_a_parquet_file():
     frame = pd.DataFrame({"level": pd.Categorical(["hi", "lo"], LEVELS, ordered=True)})
     frame.to_parquet("a.parquet")

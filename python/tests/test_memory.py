@@ -144,6 +144,7 @@ def test_a_sort_takes_more_categories_than_one_dictionary_can_number(here):
         "SELECT first(c ORDER BY id) FROM t GROUP BY id",
         "SELECT s.x FROM (SELECT unnest(array_agg({x: c})) AS s FROM t)",
         "SELECT c FROM (FROM t WHERE id % 2 = 0) FULL JOIN (FROM t WHERE id % 2 = 1) USING (c)",
+        "SELECT c FROM t JOIN t u USING (c) ASOF JOIN t v (i, d) ON t.id >= v.i GROUP BY t.c",
         "SELECT b.c FROM t a ASOF JOIN t b ON a.id >= b.id",
         "SELECT a.c FROM t a ASOF JOIN t b ON a.id >= b.id",
         "SELECT if(a.id % 2 = 0, a.c, b.c) FROM t a JOIN t b ON a.id = (b.id + 150) % 300",

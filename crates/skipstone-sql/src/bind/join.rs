@@ -160,14 +160,18 @@ impl Binder<'_> {
 
     /// An as-of join puts rows from many batches into one.
     fn ready_to_gather(&mut self, mut rows: Relation) -> Result<Relation> {
-        for named in &mut rows.columns {
-            let wide = with_wide_keys(named.value())?;
-            if wide.data_type != named.data_type {
-                let (plan, mut added) =
-                    self.plans.extend(rows.plan, vec![wide.expr], &named.name)?;
-                rows.plan = plan;
-                named.column = added.remove(0);
-                named.data_type = wide.data_type;
+        for place in 0..rows.columns.len() {
+            let narrow = rows.columns[place].clone();
+            let wide = with_wide_keys(narrow.value())?;
+            if wide.data_type == narrow.data_type {
+                continue;
+            }
+            let (plan, added) = self.plans.extend(rows.plan, vec![wide.expr], &narrow.name)?;
+            rows.plan = plan;
+            // A key of USING has several names.
+            for named in rows.columns.iter_mut().filter(|it| it.column == narrow.column) {
+                named.column = added[0].clone();
+                named.data_type = wide.data_type.clone();
             }
         }
         Ok(rows)
