@@ -2,14 +2,17 @@
 
 import fcntl
 import os
+import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import datetime, timedelta, timezone
+from pathlib import Path
 
 import deltalake
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import skipstone
 from skipstone.errors import ConflictError, InvalidInputError, NotFoundError, SkipstoneError
@@ -112,6 +115,37 @@ def test_a_rename_that_copies_keeps_what_its_user_trusts(db, here):
         db.execute(f"ALTER {kind} {name} RENAME TO stock")
         assert rows(db, "FROM stock") == [(1,)]
         db.execute(f"DROP {kind} stock")
+
+
+def test_a_rename_that_copies_takes_every_kind_of_file(db, here):
+    rows = {"id": range(200), "n": range(200)}
+    ds = skipstone.write_dataset(pa.table(rows).slice(0, 2), "db/large")
+    ds.update_config({"skipstone.fan_out": "2"})
+    pq.write_table(pa.table({"id": [-1], "n": [-1]}), "adopted.parquet")
+    skipstone.adopt("adopted.parquet", "db/large")
+    for start in range(2, 200, 2):
+        part = pa.table(rows).slice(start, 2)
+        options = {"max_rows_per_file": 1, "commit_token": str(start)}
+        ds = skipstone.write_dataset(part, "db/large", mode="append", **options)
+    ds.create_scalar_index("n", "BTREE")
+    ds.add_columns({"twice": "2 * id"})
+    ds.update({"n": "-n"}, where="id % 11 = 0")
+    ds.insert([{"id": 200}, {"id": 201}])
+    ds.delete("id = 200")
+    expected = ds.to_table()
+
+    db.execute("DROP TABLE stock")
+    db.execute("ALTER TABLE large RENAME TO stock")
+    shutil.rmtree("db/large")
+    renamed = db.table("stock")
+    renamed.cleanup_old_versions(timedelta(0), delete_unverified=True)
+    kinds = {path.suffix[1:] for path in Path("db/stock").glob("*/*")}
+    assert kinds >= {"chunk", "node", "edits", "sources", "ledger", "segment", "index", "deletions"}
+    assert renamed.verify()["problems"] == []
+    assert renamed.to_table() == expected
+    assert renamed.count_rows("n = -33") == 1
+    renamed.insert([{"id": 2}], commit_token="2")
+    assert len(renamed) == len(expected)
 
 
 def test_a_rename_waits_for_a_vacuum(db, here):

@@ -1,84 +1,119 @@
 //! Copying a version's files to the table's new name.
 //!
-//! A name that the table had before may still have those files, and a vacuum there may be about to
-//! remove them. Copying them again would not help, since no store removes on condition.
+//! Each copy gets a fresh name. The table may have been there before, and a vacuum may be about to
+//! remove its files of that time.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
-use chrono::{DateTime, TimeDelta, Utc};
 use futures::{StreamExt, TryStreamExt};
 use object_store::ObjectStoreExt;
+use serde::Serialize;
 
-use crate::manifest::tags::Pin;
-use crate::manifest::versions;
-use crate::{Error, ErrorKind, Io, Result, Store, Table, vacuum};
+use crate::manifest::check::Body;
+use crate::manifest::{Chunk, EditMap, Entry, Manifest, Node, Segment, Tree, Trees, envelope};
+use crate::{Error, Fragment, Io, Result, Store, Table};
 
 const COPIES_IN_FLIGHT: usize = 16;
 
-/// What an interrupted rename has copied is an orphan, and vacuums leave those for longer than this.
-const SAFE_AGE_OF_ORPHANS: TimeDelta = TimeDelta::days(1);
-
-/// A file that the new name had already.
-pub(super) struct Reused {
-    path: String,
-    modified: DateTime<Utc>,
+/// Lasts through the tries of one rename, so that each copies only what is new.
+pub(super) struct Copies {
+    pub(super) target: Store,
+    /// By the path of the original.
+    paths: HashMap<String, String>,
 }
 
-impl Table {
-    /// Those of this version that `target` lacks. A local copy is a link.
-    pub(super) async fn copy_files(&self, target: &Store) -> Result<Vec<Reused>> {
-        let snapshot = self.snapshot(&Io::default()).await?;
-        let metadata = self.manifest.metadata_files(&self.store).await?;
-        let of_fragments = snapshot.fragments().iter().flat_map(|fragment| fragment.own_files());
-        let paths: BTreeSet<_> = metadata.iter().chain(of_fragments).collect();
-        let copies = Vec::from_iter(paths.into_iter().map(|path| self.copy_file(path, target)));
-        let copies = futures::stream::iter(copies).buffer_unordered(COPIES_IN_FLIGHT);
-        let reused: Vec<_> = copies.try_collect().await?;
-        Ok(reused.into_iter().flatten().collect())
+impl Copies {
+    pub(super) fn to(target: &Store) -> Self {
+        Self { target: target.clone(), paths: HashMap::new() }
     }
 
-    async fn copy_file(&self, path: &str, target: &Store) -> Result<Option<Reused>> {
-        if let Some(modified) = target.modified(path).await? {
-            return Ok(Some(Reused { path: path.into(), modified }));
-        }
-        let to = target.path_to_change(path)?;
-        let copied = target.objects.copy(&self.store.path(path), &to).await;
-        let step = if target.is_remote() { "copy" } else { "make a hard link to" };
-        copied.map_err(|it| Error::from(it).context(format_args!("cannot {step} `{path}`")))?;
-        Ok(None)
+    /// Copies the files of `table`, and makes `manifest`, which has the same ones, name the copies.
+    pub(super) async fn make(&mut self, table: &Table, manifest: &mut Manifest) -> Result<()> {
+        let snapshot = table.snapshot(&Io::default()).await?;
+        let metadata = table.manifest.metadata_files(&table.store).await?;
+        let of_fragments = snapshot.fragments().iter().flat_map(Fragment::own_files);
+        let originals: BTreeSet<_> = metadata.iter().chain(of_fragments).collect();
+
+        // These name other files, so they are written anew, and then passed over below.
+        self.write_lists(table).await?;
+        let paths = Vec::from_iter(originals.into_iter().map(|from| (from, self.path_of(from))));
+        let copies = Vec::from_iter(paths.iter().map(|(from, to)| self.copy(table, from, to)));
+        futures::stream::iter(copies)
+            .buffer_unordered(COPIES_IN_FLIGHT)
+            .try_collect::<()>()
+            .await?;
+
+        manifest.named_files_mut().for_each(|path| self.redirect(path));
+        let edited = manifest.edits.recent.values_mut().flatten();
+        manifest.recent.iter_mut().chain(edited).for_each(|it| self.redirect_fragment(it));
+        Ok(())
     }
 
-    /// Places `pin`, and fails unless every vacuum of this dropped table will then spare `reused`.
-    pub(super) async fn keep_from_vacuums(&self, reused: Vec<Reused>, pin: &Pin<'_>) -> Result<()> {
-        pin.place().await?;
-        let store = &self.store;
-        let safe_after = self.last_had_files().await?.max(Utc::now() - SAFE_AGE_OF_ORPHANS);
-        let at_risk = reused.into_iter().filter(|file| file.modified <= safe_after);
-        let at_risk = at_risk.map(|file| file.path).collect();
-        if vacuum::are_all_needed(store, at_risk).await? {
+    /// A local copy is a link.
+    async fn copy(&self, table: &Table, from: &str, to: &str) -> Result<()> {
+        let target = &self.target;
+        if target.exists(to).await? {
             return Ok(());
         }
-        let message = format!(
-            "conflict: a vacuum may be removing the table's old files from `{}`: once it has ended, \
-             `vacuum --orphans-older-than 0` there, and try again",
-            store.uri()
-        );
-        Err(Error::new(ErrorKind::Conflict, message))
+        let copied =
+            target.objects.copy(&table.store.path(from), &target.path_to_change(to)?).await;
+        let step = if target.is_remote() { "copy" } else { "make a hard link to" };
+        copied.map_err(|it| Error::from(it).context(format_args!("cannot {step} `{from}`")))
     }
 
-    /// A time by the store's clock, after which no file came that a version of this dropped table
-    /// has named. The drops that fence off failed renames do not count.
-    async fn last_had_files(&self) -> Result<DateTime<Utc>> {
+    async fn write_lists(&mut self, table: &Table) -> Result<()> {
         let io = &Io::default();
-        let mut first_drop = self.version();
-        while first_drop > 1 {
-            let before = versions::read_if_whole(&self.store, first_drop - 1, io).await?;
-            if !before.is_some_and(|manifest| manifest.naming.is_dropped) {
-                let dropped_at = self.store.modified(&versions::path(first_drop)).await?;
-                return Ok(dropped_at.unwrap_or_else(Utc::now));
-            }
-            first_drop -= 1;
+        let Trees { chunks, segments } = table.manifest.trees(&table.store, io).await?;
+        for Chunk { path, .. } in chunks.entries().chain(&table.manifest.chunks) {
+            let mut fragments: Vec<Fragment> = envelope::read(&table.store, path, io).await?;
+            fragments.iter_mut().for_each(|fragment| self.redirect_fragment(fragment));
+            self.write(path, &fragments).await?;
         }
-        Ok(DateTime::<Utc>::MIN_UTC)
+        for file in &table.manifest.edits.files {
+            let mut edits: EditMap = envelope::read(&table.store, &file.path, io).await?;
+            edits.values_mut().flatten().for_each(|fragment| self.redirect_fragment(fragment));
+            self.write(&file.path, &edits).await?;
+        }
+        self.write_tree(&chunks, |chunk| vec![&mut chunk.path]).await?;
+        self.write_tree(&segments, |segment| Segment::files_mut(segment).collect()).await
+    }
+
+    async fn write_tree<T: Entry>(
+        &mut self,
+        tree: &Tree<T>,
+        files_of: fn(&mut T) -> Vec<&mut String>,
+    ) -> Result<()> {
+        for (branch, node) in &tree.nodes {
+            let mut node = Node { branches: node.branches.clone(), entries: node.entries.clone() };
+            node.branches.iter_mut().for_each(|inner| self.redirect(&mut inner.path));
+            node.entries.iter_mut().flat_map(files_of).for_each(|path| self.redirect(path));
+            self.write(&branch.path, &node).await?;
+        }
+        Ok(())
+    }
+
+    async fn write(&mut self, original: &str, body: &(impl Serialize + Body)) -> Result<()> {
+        let path = self.path_of(original);
+        if self.target.exists(&path).await? {
+            return Ok(());
+        }
+        self.target.put(&path, envelope::seal(body)?).await
+    }
+
+    fn redirect_fragment(&mut self, fragment: &mut Fragment) {
+        fragment.own_files_mut().for_each(|path| self.redirect(path));
+    }
+
+    fn redirect(&mut self, path: &mut String) {
+        *path = self.path_of(path);
+    }
+
+    fn path_of(&mut self, original: &str) -> String {
+        let fresh = || {
+            let (folder, name) = original.split_once('/').unwrap_or_default();
+            let (_, extension) = name.split_once('.').unwrap_or_default();
+            Store::fresh_name(folder, extension)
+        };
+        self.paths.entry(original.into()).or_insert_with(fresh).clone()
     }
 }

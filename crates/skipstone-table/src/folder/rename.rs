@@ -7,10 +7,10 @@
 use std::collections::BTreeSet;
 
 use super::FolderLock;
+use super::copy::Copies;
 use super::drop::{MOST_TRIES, others_came_first};
 use crate::commit::already_exists;
 use crate::io::is_within;
-use crate::manifest::tags::Pin;
 use crate::manifest::{Manifest, Naming, RenamedFrom, Renaming, hint, trust, versions};
 use crate::table::require_room;
 use crate::{Error, Io, Result, Store, Table, publish, vacuum};
@@ -81,6 +81,7 @@ impl Table {
     pub async fn rename(&self, name: &str) -> Result<Self> {
         let target = sibling(&self.store, name)?;
         hint::require_conditions(&self.store).await?;
+        let mut copies = Copies::to(&target);
         for _ in 0..MOST_TRIES {
             let lock = FolderLock::exclusive(&self.store).await?;
             let latest = self.latest_of_same_kind().await?;
@@ -97,7 +98,7 @@ impl Table {
             let renamed = if is_free && !latest.has_adopted_files_inside().await? {
                 latest.move_folder(&target).await?
             } else {
-                latest.copy_to(&target, theirs).await?
+                latest.copy_to(&mut copies, theirs).await?
             };
             if let Some(mut renamed) = renamed {
                 if renamed.manifest.is_published() {
@@ -141,14 +142,15 @@ impl Table {
         }
     }
 
-    /// As [`Self::move_folder`], to a `target` that may have a `dropped` table.
-    async fn copy_to(&self, target: &Store, dropped: Option<Self>) -> Result<Option<Self>> {
+    /// As [`Self::move_folder`], to a target that may have a `dropped` table.
+    async fn copy_to(&self, copies: &mut Copies, dropped: Option<Self>) -> Result<Option<Self>> {
+        let target = &copies.target.clone();
         // A link is as old as its file, so a vacuum would take it for an orphan.
-        let lock = FolderLock::exclusive(target).await?;
-        let reused = self.copy_files(target).await?;
+        let _lock = FolderLock::exclusive(target).await?;
         let last = dropped.as_ref().map(|it| &*it.manifest);
         let mut renamed = self.manifest.followed_by("rename");
         put_after(&mut renamed, last);
+        copies.make(self, &mut renamed).await?;
         self.pass_trust_to(&renamed).await?;
         let mut announced = self.manifest.followed_by("rename");
         announced.naming.renaming =
@@ -156,20 +158,12 @@ impl Table {
         let commit_id = announced.commit_id.clone();
         renamed.naming.renamed_from =
             Some(RenamedFrom { name: self.store.table_name().into(), commit_id });
-        let pin = Pin::new(target, &renamed);
-        let commit = async {
-            if let Some(dropped) = &dropped {
-                settle_origin(dropped).await?;
-                if !reused.is_empty() && !lock.is_held() {
-                    dropped.keep_from_vacuums(reused, &pin).await?;
-                }
-            }
-            let is_announced = versions::create(&self.store, &announced).await?;
-            Result::<_>::Ok(is_announced && versions::create(target, &renamed).await?)
-        };
-        let has_landed = commit.await;
-        pin.release().await;
-        if !has_landed? {
+        if let Some(dropped) = &dropped {
+            settle_origin(dropped).await?;
+        }
+        if !versions::create(&self.store, &announced).await?
+            || !versions::create(target, &renamed).await?
+        {
             return Ok(None);
         }
         let renamed = Self::new(target, renamed, Io::default());

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use chrono::{DateTime, Utc};
 use futures::StreamExt;
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
@@ -290,14 +289,9 @@ impl Store {
     }
 
     pub(crate) async fn exists(&self, relative: &str) -> Result<bool> {
-        Ok(self.modified(relative).await?.is_some())
-    }
-
-    /// `None` if there is no such file.
-    pub(crate) async fn modified(&self, relative: &str) -> Result<Option<DateTime<Utc>>> {
         match self.objects.head(&self.path(relative)).await {
-            Ok(meta) => Ok(Some(meta.last_modified)),
-            Err(object_store::Error::NotFound { .. }) => Ok(None),
+            Ok(_) => Ok(true),
+            Err(object_store::Error::NotFound { .. }) => Ok(false),
             Err(error) => Err(error.into()),
         }
     }

@@ -134,6 +134,14 @@ impl Fragment {
         data.into_iter().chain(column_files).chain(deletion)
     }
 
+    /// The same as [`Self::own_files`].
+    pub(crate) fn own_files_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let data = (!self.is_adopted()).then_some(&mut self.path);
+        let column_files = self.column_files.iter_mut().map(|file| &mut file.path);
+        let deletion = self.deletion.as_mut().map(|deletion| &mut deletion.path);
+        data.into_iter().chain(column_files).chain(deletion)
+    }
+
     /// How many bytes its files have.
     pub fn size(&self) -> u64 {
         self.size + self.column_files.iter().map(|file| file.size).sum::<u64>()

@@ -188,6 +188,19 @@ impl Manifest {
         chunks.chain(edits).chain(segments).chain(&self.sources).chain(ledgers).chain(roots)
     }
 
+    /// The same as [`Self::named_files`].
+    pub(crate) fn named_files_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let chunks = self.chunks.iter_mut().map(|chunk| &mut chunk.path);
+        let edits = self.edits.files.iter_mut().map(|file| &mut file.path);
+        let of_indexes = self.indexes.iter_mut().flat_map(|index| &mut index.segments);
+        let segments = self.segments.iter_mut().chain(of_indexes).flat_map(Segment::files_mut);
+        let ledgers = self.tokens.files.iter_mut().chain(&mut self.loaded.files);
+        let ledgers = ledgers.map(|file| &mut file.path);
+        let roots = self.chunk_tree.iter_mut().chain(&mut self.segment_tree);
+        let roots = roots.map(|root| &mut root.path);
+        chunks.chain(edits).chain(segments).chain(&mut self.sources).chain(ledgers).chain(roots)
+    }
+
     pub(crate) fn fragment_count(&self) -> usize {
         let in_tree = self.chunk_tree.as_ref().map_or(0, |root| root.outline.fragments);
         let in_chunks: usize = self.chunks.iter().map(|chunk| chunk.fragments).sum();
@@ -294,6 +307,11 @@ impl Segment {
     /// How many fragments it has, with those that have left the table.
     pub(crate) fn len(&self) -> usize {
         self.fragments.iter().map(Range::len).sum()
+    }
+
+    pub(crate) fn files_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let supplements = self.supplements.iter_mut().map(|file| &mut file.path);
+        [&mut self.path].into_iter().chain(supplements)
     }
 
     fn files(&self) -> impl Iterator<Item = &String> {

@@ -91,7 +91,7 @@ pub(crate) async fn pins_until(store: &Store, time: DateTime<Utc>) -> Result<Vec
     Ok(names.filter(|name| name.starts_with(PIN)).map(String::from).collect())
 }
 
-/// Keeps a version from vacuums while it is being tagged, restored or renamed.
+/// Keeps a version from vacuums while it is being tagged or restored.
 ///
 /// A vacuum removes manifests, then reads the tags and pins, then removes files. So if a manifest or
 /// a named tag still holds the version once the pin is there, every vacuum will spare its files.
@@ -109,14 +109,9 @@ impl<'a> Pin<'a> {
         Self { store, manifest, path }
     }
 
-    /// Without the check, which is then the caller's to do.
-    pub(crate) async fn place(&self) -> Result<()> {
-        hint::require_conditions(self.store).await?;
-        self.store.put(&self.path, envelope::seal(self.manifest)?).await
-    }
-
     pub(crate) async fn make(&self) -> Result<()> {
-        self.place().await?;
+        hint::require_conditions(self.store).await?;
+        self.store.put(&self.path, envelope::seal(self.manifest)?).await?;
         if self.is_in_versions().await? {
             return Ok(());
         }

@@ -21,7 +21,6 @@ use crate::{AutoVacuum, Error, ErrorKind, Io, Result, Store, Table};
 pub use drop::drop_table;
 pub(crate) use drop::remove_empty_folders;
 use needed::Needed;
-pub(crate) use needed::are_all_needed;
 use published::Published;
 pub(crate) use published::remove_publications;
 

@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::manifest::{EditMap, Manifest, envelope, tags, versions};
-use crate::{ErrorKind, Fragment, Io, Result, Store};
+use crate::manifest::{EditMap, Manifest, envelope};
+use crate::{Fragment, Io, Result, Store};
 
 #[derive(Default)]
 pub(super) struct Needed {
@@ -26,29 +26,6 @@ struct List {
 /// The last part of `path`, if a table could have given it.
 fn name(path: &str) -> Option<&str> {
     path.rsplit('/').next().filter(|name| Store::is_fresh_name(name))
-}
-
-/// Whether some version or named tag needs each of `paths`.
-pub(crate) async fn are_all_needed(store: &Store, mut paths: Vec<String>) -> Result<bool> {
-    let io = &Io::default();
-    let mut needed = Needed::default();
-    let mut listed = versions::list(store, io).await?;
-    let mut tagged = tags::named(store).await?.into_values();
-    while !paths.is_empty() {
-        let manifest = match listed.pop() {
-            Some(version) => versions::read_if_whole(store, version, io).await?,
-            None if tagged.len() == 0 => return Ok(false),
-            None => tagged.next(),
-        };
-        let Some(manifest) = manifest else { continue };
-        match needed.add(store, &manifest).await {
-            // A vacuum is removing its chunks.
-            Err(error) if error.kind() == ErrorKind::NotFound => {}
-            added => added?,
-        }
-        paths.retain(|path| !needed.has(path));
-    }
-    Ok(true)
 }
 
 impl Needed {

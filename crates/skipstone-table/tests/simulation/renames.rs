@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use object_store::ObjectStore;
 use object_store::memory::InMemory;
-use skipstone_table::{ErrorKind, Result, Store, Table, VacuumOptions, WriteMode, vacuum};
+use object_store::{ObjectStore, ObjectStoreExt};
+use skipstone_table::{Result, Store, Table, VacuumOptions, WriteMode, vacuum};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use crate::actions::write;
@@ -39,15 +39,13 @@ async fn rename_back(store: Store) -> Result<()> {
     Table::open(&store).await?.rename("old").await.map(drop)
 }
 
-async fn clear(store: Store, orphans_older_than: Duration) -> Result<()> {
+async fn clear(store: Store) -> Result<()> {
     let mut options = VacuumOptions::default();
     options.older_than = Duration::ZERO;
-    options.orphans_older_than = orphans_older_than;
     vacuum(&store, &options).await.map(drop)
 }
 
 struct Race {
-    is_refused: bool,
     /// Whether it was still running when the other's turn came.
     has_vacuum_paused: bool,
     has_rename_paused: bool,
@@ -74,45 +72,49 @@ async fn race(of_vacuum: usize, of_rename: usize, has_tag: bool) -> Race {
         paused
     };
     let (cleared, renamed, [has_vacuum_paused, has_rename_paused]) =
-        tokio::join!(clear(cleared, Duration::MAX), rename_back(renamed), schedule);
+        tokio::join!(clear(cleared), rename_back(renamed), schedule);
 
     cleared.unwrap();
-    if let Err(error) = &renamed {
-        assert_eq!(error.kind(), ErrorKind::Conflict, "{error}");
-        assert!(error.to_string().contains("a vacuum may be removing"), "{error}");
-        // The first vacuum may have left nothing.
-        if Table::open_entry(&old).await.unwrap().is_some() {
-            clear(old, Duration::ZERO).await.unwrap();
-        }
-        rename_back(table_in(objects.clone(), "new")).await.unwrap();
-    }
+    renamed.unwrap();
     let table = Table::open(&table_in(objects, "old")).await.unwrap();
     let found = Contents::of(&table).await.map_err(|error| error.to_string());
     assert_eq!(found, Ok(contents), "after {of_vacuum} and {of_rename} requests");
-    Race { is_refused: renamed.is_err(), has_vacuum_paused, has_rename_paused }
+    Race { has_vacuum_paused, has_rename_paused }
 }
 
 async fn run_every_race(has_tag: bool) {
-    let mut refusals = Vec::new();
-    'all: for of_vacuum in 0.. {
+    for of_vacuum in 0.. {
         for of_rename in 0.. {
             let race = race(of_vacuum, of_rename, has_tag).await;
-            refusals.push(race.is_refused);
             if !race.has_vacuum_paused {
-                break 'all;
+                return;
             }
             if !race.has_rename_paused {
                 break;
             }
         }
     }
-    assert!(refusals.contains(&true) && refusals.contains(&false));
 }
 
 #[tokio::test]
 async fn a_vacuum_of_the_old_name_takes_no_file_from_a_table_that_returns_to_it() {
     run_every_race(false).await;
     run_every_race(true).await;
+}
+
+#[tokio::test]
+async fn a_table_returns_to_its_old_name_with_none_of_the_paths_that_it_had() {
+    let objects = Arc::new(InMemory::new());
+    let data = "folder/old/data".into();
+    let old = table_in(objects.clone(), "old");
+    write(&old, WriteMode::Create, &one_row()).await.unwrap().rename("new").await.unwrap();
+    let before = objects.list_with_delimiter(Some(&data)).await.unwrap().objects;
+    objects.delete(&before[0].location).await.unwrap();
+
+    rename_back(table_in(objects.clone(), "new")).await.unwrap();
+    // A second vacuum's removal arrives late.
+    objects.delete(&before[0].location).await.unwrap();
+    assert_eq!(Contents::of(&Table::open(&old).await.unwrap()).await.unwrap(), one_row());
 }
 
 #[tokio::test]
