@@ -51,13 +51,13 @@ pub(super) fn like(text: Typed, pattern: Typed) -> Result<Like> {
             );
         }
     }
-    let text = with_plain_entries(as_text(text)?)?;
+    let text = with_utf8_entries(as_text(text)?)?;
     let pattern = cast(as_text(pattern)?, plain(&text.data_type))?;
     Ok(Like::new(false, Box::new(text.expr), Box::new(pattern.expr), None, false))
 }
 
-/// DataFusion matches a dictionary only if its entries are `Utf8`, and those of pandas are larger.
-fn with_plain_entries(text: Typed) -> Result<Typed> {
+/// DataFusion matches a dictionary only if its entries are `Utf8`, and pandas gives `LargeUtf8`.
+fn with_utf8_entries(text: Typed) -> Result<Typed> {
     match text.data_type.clone() {
         DataType::Dictionary(keys, _) => {
             cast(text, &DataType::Dictionary(keys, DataType::Utf8.into()))
